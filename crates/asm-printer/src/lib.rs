@@ -1,0 +1,1 @@
+//! Internal to spirv-llc: SPIR-V modules as binary or text.

@@ -1,0 +1,1 @@
+//! Internal to spirv-llc: the stages from LLVM IR to a SPIR-V module.

@@ -1,0 +1,1 @@
+//! Internal to spirv-llc: readers for LLVM's text and bitcode.

@@ -1,0 +1,1 @@
+//! Internal to spirv-llc: LLVM IR in dense arrays.

@@ -1,0 +1,1 @@
+//! Internal to spirv-llc: SPIR-V's instructions, as tables and as words.

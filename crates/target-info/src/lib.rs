@@ -1,0 +1,1 @@
+//! Internal to spirv-llc: what each SPIR-V target may use.

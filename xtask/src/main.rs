@@ -1,3 +1,46 @@
-//! Development tasks.
+//! Development tasks. Run `cargo xtask` for the list.
 
-fn main() {}
+mod tablegen;
+mod tools;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+/// A subcommand. It parses its own arguments.
+struct Task {
+    name: &'static str,
+    arguments: &'static str,
+    about: &'static str,
+    run: fn(&[String]) -> Result<()>,
+}
+
+const TASKS: &[Task] = &[Task {
+    name: "gen",
+    arguments: "[--check]",
+    about: "write mc-desc's tables from the Khronos grammar, or check that they are fresh",
+    run: tablegen::run,
+}];
+
+fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let Some(task) = TASKS.iter().find(|task| arguments.first().is_some_and(|name| name == task.name)) else {
+        eprintln!("Usage: cargo xtask TASK\n");
+        for task in TASKS {
+            eprintln!("  {} {}\n      {}", task.name, task.arguments, task.about);
+        }
+        return ExitCode::FAILURE;
+    };
+    match (task.run)(&arguments[1..]) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,1 +1,60 @@
 //! Internal to spirv-llc: SPIR-V modules as binary or text.
+
+mod readable_names;
+
+use std::io::{self, Write};
+
+use spirv_llc_mc_desc::{InstPrinter, Module, Opcode};
+
+/// How text spells ids.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IdStyle {
+    /// `%12`: assembles to the very same words, given `--preserve-numeric-ids`.
+    #[default]
+    Numeric,
+    /// `%uint_4`, `%main`: from `OpName`, or from what a type or constant is.
+    Readable,
+}
+
+/// Writes the binary in the host's byte order, straight from the module's buffers. They can be many and small, so a
+/// file needs a `BufWriter`.
+pub fn write_binary(module: &Module, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(bytemuck::cast_slice(&module.header()))?;
+    module.sections().try_for_each(|section| out.write_all(bytemuck::cast_slice(section.words())))
+}
+
+/// The binary, as words.
+pub fn to_words(module: &Module) -> Vec<u32> {
+    let mut words = Vec::with_capacity(module.word_count());
+    words.extend(module.header());
+    module.sections().for_each(|section| words.extend_from_slice(section.words()));
+    words
+}
+
+/// Writes assembly for `spirv-as`, a line at a time.
+pub fn write_text(module: &Module, ids: IdStyle, out: &mut dyn Write) -> io::Result<()> {
+    // `spirv-as` takes the version from this comment when it is given no target.
+    writeln!(out, "; SPIR-V\n; Version: {}", module.version)?;
+    writeln!(out, "; Generator: {}; {}", module.generator >> 16, module.generator & 0xffff)?;
+    writeln!(out, "; Bound: {}\n; Schema: 0", module.id_bound)?;
+    let mut printer = match ids {
+        IdStyle::Numeric => InstPrinter::default(),
+        IdStyle::Readable => InstPrinter::with_names(readable_names::choose(module)),
+    };
+    let mut line = Vec::new();
+    let mut in_block = false;
+    for instruction in module.instructions() {
+        line.clear();
+        match instruction.opcode {
+            Opcode::Function => line.push(b'\n'),
+            Opcode::Label => in_block = true,
+            Opcode::FunctionEnd => in_block = false,
+            _ if in_block => line.extend_from_slice(b"  "),
+            _ => {}
+        }
+        printer.print(instruction, &mut line);
+        line.push(b'\n');
+        out.write_all(&line)?;
+    }
+    Ok(())
+}

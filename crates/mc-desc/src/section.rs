@@ -1,0 +1,137 @@
+//! A buffer of encoded instructions.
+
+use crate::{Instructions, Opcode};
+
+/// Instructions, as words.
+///
+/// An instruction can hold 65,535 words. A longer one is dropped and remembered in [`Section::oversized`], so that
+/// callers check once, not at each instruction.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Section {
+    words: Vec<u32>,
+    oversized: Option<Opcode>,
+}
+
+impl Section {
+    /// The most words in an instruction, its first included.
+    pub const MAX_INSTRUCTION_WORDS: usize = u16::MAX as usize;
+
+    /// An empty section.
+    pub const fn new() -> Self {
+        Self { words: Vec::new(), oversized: None }
+    }
+
+    /// Appends an instruction whose operands are already words.
+    #[inline]
+    pub fn push(&mut self, opcode: Opcode, operands: &[u32]) {
+        self.begin(opcode).words(operands);
+    }
+
+    /// Starts an instruction, which ends when the encoder is dropped.
+    ///
+    /// ```
+    /// # use spirv_llc_mc_desc::{Id, Opcode, Section};
+    /// let mut section = Section::new();
+    /// section.begin(Opcode::Name).word(Id(7)).string("main");
+    /// assert_eq!(section.words(), [Opcode::Name.header(4), 7, u32::from_le_bytes(*b"main"), 0]);
+    /// ```
+    #[inline]
+    pub fn begin(&mut self, opcode: Opcode) -> Encoder<'_> {
+        let start = self.words.len();
+        self.words.push(0);
+        Encoder { section: self, start, opcode }
+    }
+
+    /// Appends whole instructions that are already encoded.
+    pub fn extend_from_words(&mut self, words: &[u32]) {
+        self.words.extend_from_slice(words);
+    }
+
+    /// Appends another section's instructions.
+    pub fn append(&mut self, other: &Section) {
+        self.extend_from_words(&other.words);
+        self.oversized = self.oversized.or(other.oversized);
+    }
+
+    /// The encoded words.
+    #[inline]
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// The encoded words, for patching operands.
+    #[inline]
+    pub fn words_mut(&mut self) -> &mut [u32] {
+        &mut self.words
+    }
+
+    /// Whether it holds no instruction.
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    /// The instructions, in order.
+    pub fn instructions(&self) -> Instructions<'_> {
+        Instructions(&self.words)
+    }
+
+    /// The first instruction that was dropped for its length.
+    pub fn oversized(&self) -> Option<Opcode> {
+        self.oversized
+    }
+}
+
+/// Takes whole, encoded instructions without copying them.
+impl From<Vec<u32>> for Section {
+    fn from(words: Vec<u32>) -> Self {
+        Self { words, oversized: None }
+    }
+}
+
+/// An instruction being appended to a [`Section`].
+pub struct Encoder<'a> {
+    section: &'a mut Section,
+    start: usize,
+    opcode: Opcode,
+}
+
+impl Encoder<'_> {
+    /// Adds an id, an enumerant or a literal word.
+    #[inline]
+    pub fn word(&mut self, word: impl Into<u32>) -> &mut Self {
+        self.section.words.push(word.into());
+        self
+    }
+
+    /// Adds several one-word operands.
+    #[inline]
+    pub fn words<W: Copy + Into<u32>>(&mut self, words: &[W]) -> &mut Self {
+        self.section.words.extend(words.iter().map(|&word| word.into()));
+        self
+    }
+
+    /// Adds a string. SPIR-V ends strings with a zero byte, so `text` is cut at its first one.
+    pub fn string(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
+        let text = text.as_ref();
+        let text = &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())];
+        let (whole, rest) = text.as_chunks::<4>();
+        let mut last = [0; 4];
+        last[..rest.len()].copy_from_slice(rest);
+        self.section.words.extend(whole.iter().chain([&last]).map(|&bytes| u32::from_le_bytes(bytes)));
+        self
+    }
+}
+
+impl Drop for Encoder<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let Section { words, oversized } = self.section;
+        match u16::try_from(words.len() - self.start) {
+            Ok(word_count) => words[self.start] = self.opcode.header(word_count),
+            Err(_) => {
+                words.truncate(self.start);
+                oversized.get_or_insert(self.opcode);
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Outside tools: pinned conda-forge packages, installed on first use.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// A conda environment. Each has its own prefix, because they need different versions of LLVM.
+pub(crate) struct Tool {
+    name: &'static str,
+    packages: &'static [&'static str],
+}
+
+pub(crate) const SPIRV_HEADERS: Tool = Tool { name: "spirv-headers", packages: &["spirv-headers=1.4.350.0"] };
+
+impl Tool {
+    /// The tool's prefix, under `.tools` or `$SPIRV_LLC_TOOLS`. Installs it unless the pinned versions are there.
+    pub(crate) fn prefix(&self) -> Result<PathBuf> {
+        let root =
+            std::env::var_os("SPIRV_LLC_TOOLS").map_or_else(|| crate::workspace_root().join(".tools"), PathBuf::from);
+        fs::create_dir_all(&root).with_context(|| format!("cannot create {}", root.display()))?;
+        let lock = File::create(root.join(format!("{}.lock", self.name)))?;
+        lock.lock()?;
+
+        let prefix = root.join(self.name);
+        let stamp = prefix.join("pinned.txt");
+        let pins = self.packages.join(" ");
+        if fs::read_to_string(&stamp).is_ok_and(|installed| installed == pins) {
+            return Ok(prefix);
+        }
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix)?;
+        }
+        eprintln!("installing {pins} into {}", prefix.display());
+        let mut install = Command::new("micromamba");
+        install.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
+        match install.args(self.packages).status() {
+            Err(error) if error.kind() == ErrorKind::NotFound => bail!(
+                "micromamba is needed to install {pins}; put it on PATH: \
+                 https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+            ),
+            status => ensure!(status?.success(), "micromamba could not install {pins}"),
+        }
+        fs::write(stamp, pins)?;
+        Ok(prefix)
+    }
+}

@@ -1,1 +1,34 @@
-//! Internal to spirv-llc: readers for LLVM's text and bitcode.
+//! Reads LLVM IR, text or bitcode, of LLVM 7 to 23. Internal to `spirv-llc`: this API may change in any release.
+//!
+//! Every difference between versions ends here. [`read`] gives the module at once and leaves the function bodies in the
+//! input, to be decoded one at a time on any thread.
+
+mod error;
+
+use spirv_llc_ir::{Body, DataLayout, Function, Module};
+
+pub use error::{Position, ReadError};
+
+/// How to read a module.
+#[derive(Clone, Copy)]
+pub struct ReadOptions<'a> {
+    /// Whether to decode debug info, or skip it.
+    pub debug_info: bool,
+    /// Gives the data layout of a module that states none, from its triple.
+    pub default_layout: &'a dyn Fn(&str) -> DataLayout,
+}
+
+/// The function bodies of a module, still encoded.
+pub trait Bodies: Sync {
+    /// Decodes the body of a function that `module` defines.
+    fn decode(&self, module: &Module, function: Function) -> Result<Body, ReadError>;
+
+    /// Roughly how many instructions a function has, to plan the work.
+    fn size_hint(&self, function: Function) -> usize;
+}
+
+/// Reads everything but the function bodies. The format is told by the content.
+pub fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>), ReadError> {
+    let _ = (input, options);
+    Err(ReadError::new("the input is in no format that can be read", Position::Whole))
+}

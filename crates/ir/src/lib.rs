@@ -1,1 +1,47 @@
-//! Internal to spirv-llc: LLVM IR in dense arrays.
+//! LLVM IR in dense arrays. Internal to `spirv-llc`: this API may change in any release.
+//!
+//! A [`Module`] holds what functions share: types, signatures, globals and metadata. A [`Body`] owns one function's
+//! instructions and constants and never changes the module, so bodies are read and rewritten in parallel. This crate
+//! knows no SPIR-V and no LLVM version.
+
+#[macro_use]
+mod keyword;
+
+mod attributes;
+mod body;
+mod builder;
+mod cfg;
+mod constants;
+mod data_layout;
+pub mod debug_info;
+mod dfg;
+mod intrinsic;
+mod layout;
+pub mod limits;
+mod metadata;
+mod module;
+mod op;
+mod rewrite;
+mod type_table;
+mod types;
+
+pub use attributes::{FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags};
+pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
+pub use builder::Builder;
+pub use cfg::{Cfg, reverse_postorder};
+pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use data_layout::{Align, DataLayout, DataLayoutError};
+pub use dfg::{BlockList, ByteList, Dfg, IndexList, Node, UNDEFINED_LANE, Value};
+pub use intrinsic::Intrinsic;
+pub use metadata::{Attachment, AttachmentKind, Attachments, Md, MdNode, Metadata};
+pub use module::{
+    Alias, AliasData, CallingConvention, Function, FunctionData, GlobalValue, Linkage, Module, Variable, VariableData,
+    Visibility,
+};
+pub use op::{
+    Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate, MaskedOp, Op, Ordering,
+    RmwOp, SyncScope, TargetOp,
+};
+pub use rewrite::Edit;
+pub use type_table::{FunctionType, StructType, TargetType, TypeData, Types};
+pub use types::{AddressSpace, FloatKind, Type, TypeKind};

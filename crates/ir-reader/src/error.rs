@@ -1,0 +1,40 @@
+//! Why and where reading failed.
+
+use std::ops::Range;
+
+use thiserror::Error;
+
+/// A place in the input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// No place in particular.
+    Whole,
+    /// A range of bytes of a text file.
+    Text(Range<usize>),
+    /// An offset in bits into a bitcode file.
+    Bit(u64),
+}
+
+/// Input that is malformed, past a limit, or without meaning on a device.
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
+#[error("{}", .0.message)]
+pub struct ReadError(Box<Details>);
+
+/// Boxed, so that the readers' results stay small.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    message: String,
+    position: Position,
+}
+
+impl ReadError {
+    #[cold]
+    pub(crate) fn new(message: impl Into<String>, position: Position) -> Self {
+        Self(Box::new(Details { message: message.into(), position }))
+    }
+
+    /// Where the fault lies.
+    pub fn position(&self) -> &Position {
+        &self.0.position
+    }
+}

@@ -1,0 +1,87 @@
+//! The attributes of functions and parameters that matter to a backend. The readers skip the rest.
+
+use bitflags::bitflags;
+
+use crate::{Align, Type};
+
+bitflags! {
+    /// A function's attributes that take no value.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct FunctionFlags: u8 {
+        /// `alwaysinline`.
+        const ALWAYS_INLINE = 1 << 0;
+        /// `noinline`.
+        const NO_INLINE = 1 << 1;
+        /// `optnone`.
+        const OPT_NONE = 1 << 2;
+        /// `memory(none)`, once `readnone`.
+        const READ_NONE = 1 << 3;
+        /// A `memory(…)` that reads and never writes, once `readonly`.
+        const READ_ONLY = 1 << 4;
+        /// `convergent`.
+        const CONVERGENT = 1 << 5;
+        /// `noreturn`.
+        const NO_RETURN = 1 << 6;
+    }
+
+    /// A parameter's or result's attributes that take no value.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct ParamFlags: u16 {
+        /// `zeroext`.
+        const ZERO_EXT = 1 << 0;
+        /// `signext`.
+        const SIGN_EXT = 1 << 1;
+        /// `byval`: the callee gets a copy of the pointee.
+        const BY_VAL = 1 << 2;
+        /// `sret`.
+        const STRUCT_RET = 1 << 3;
+        /// `noalias`.
+        const NO_ALIAS = 1 << 4;
+        /// `captures(none)`, once `nocapture`.
+        const NO_CAPTURE = 1 << 5;
+        /// `readonly`.
+        const READ_ONLY = 1 << 6;
+        /// `readnone`.
+        const READ_NONE = 1 << 7;
+        /// `byref`.
+        const BY_REF = 1 << 8;
+    }
+}
+
+/// What is known of a parameter or result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ParamAttributes {
+    /// The attributes without a value.
+    pub flags: ParamFlags,
+    /// The type in `byval(…)`, `sret(…)` or `byref(…)`, or else what a typed pointer pointed to.
+    pub pointee: Option<Type>,
+    /// `align`.
+    pub align: Option<Align>,
+    /// `dereferenceable(…)`, or 0.
+    pub dereferenceable: u64,
+}
+
+/// The attributes of a function. Those of a call are not kept.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FunctionAttributes {
+    /// The attributes without a value.
+    pub flags: FunctionFlags,
+    /// `"key"="value"` pairs, shared by the functions of one attribute group.
+    pub strings: std::sync::Arc<[(Box<str>, Box<str>)]>,
+    /// The result's attributes.
+    pub result: ParamAttributes,
+    /// The parameters' attributes. Trailing parameters without any may be left out.
+    pub params: Vec<ParamAttributes>,
+}
+
+impl FunctionAttributes {
+    /// The value of a string attribute; empty if it has none.
+    pub fn string(&self, key: &str) -> Option<&str> {
+        self.strings.iter().find(|pair| &*pair.0 == key).map(|pair| &*pair.1)
+    }
+
+    /// The attributes of a parameter.
+    pub fn param(&self, index: usize) -> ParamAttributes {
+        self.params.get(index).copied().unwrap_or_default()
+    }
+}

@@ -1,0 +1,191 @@
+//! The `target datalayout` string.
+
+use std::str::FromStr;
+
+use thiserror::Error;
+
+use crate::AddressSpace;
+
+/// An alignment in bytes: a power of two up to 2³².
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Align(u8);
+
+impl Align {
+    /// Any address.
+    pub const ONE: Self = Self(0);
+    const MAX_LOG2: u8 = 32;
+
+    /// The alignment of `bytes`, if LLVM allows it.
+    pub fn new(bytes: u64) -> Option<Self> {
+        if bytes.is_power_of_two() { Self::from_log2(bytes.trailing_zeros().into()) } else { None }
+    }
+
+    /// The alignment of 2 to the power of `log2`, if LLVM allows it.
+    pub fn from_log2(log2: u64) -> Option<Self> {
+        (log2 <= Self::MAX_LOG2.into()).then_some(Self(log2 as u8))
+    }
+
+    /// The least alignment of at least `bytes`.
+    pub fn covering(bytes: u64) -> Self {
+        bytes.checked_next_power_of_two().and_then(Self::new).unwrap_or(Self(Self::MAX_LOG2))
+    }
+
+    /// The alignment in bytes.
+    pub const fn bytes(self) -> u64 {
+        1 << self.0
+    }
+
+    /// What is known of an address `offset` bytes past one so aligned.
+    pub fn at_offset(self, offset: u64) -> Self {
+        Self(self.0.min(offset.trailing_zeros() as u8))
+    }
+
+    /// Rounds `offset` up to a multiple, saturating.
+    pub const fn round_up(self, offset: u64) -> u64 {
+        offset.saturating_add(self.bytes() - 1) & !(self.bytes() - 1)
+    }
+}
+
+/// A malformed data layout.
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
+#[error("the data layout has a malformed part, {0:?}")]
+pub struct DataLayoutError(String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct PointerSpec {
+    space: AddressSpace,
+    bits: u32,
+    align: Align,
+}
+
+/// Alignments by width in bits, in rising order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct AlignTable(Vec<(u32, Align)>);
+
+impl AlignTable {
+    fn set(&mut self, bits: u32, align: Align) {
+        match self.0.binary_search_by_key(&bits, |entry| entry.0) {
+            Ok(at) => self.0[at].1 = align,
+            Err(at) => self.0.insert(at, (bits, align)),
+        }
+    }
+
+    fn exact(&self, bits: u64) -> Option<Align> {
+        self.0.iter().find(|entry| u64::from(entry.0) == bits).map(|entry| entry.1)
+    }
+}
+
+/// How a target lays out memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DataLayout {
+    /// Whether the most significant byte comes first.
+    pub big_endian: bool,
+    /// Where functions live.
+    pub program_space: AddressSpace,
+    /// Where `alloca` allocates.
+    pub alloca_space: AddressSpace,
+    /// Where globals go by default.
+    pub globals_space: AddressSpace,
+    /// Whether a vector is aligned only as its lanes are (`ve`).
+    pub(crate) vectors_align_as_lanes: bool,
+    pub(crate) aggregate_align: Align,
+    /// Address space 0 comes first and serves every space that is not listed.
+    pointers: Vec<PointerSpec>,
+    ints: AlignTable,
+    floats: AlignTable,
+    vectors: AlignTable,
+}
+
+impl Default for DataLayout {
+    /// What the language reference gives an empty string.
+    fn default() -> Self {
+        let table = |rows: &[(u32, u8)]| AlignTable(rows.iter().map(|&(bits, log2)| (bits, Align(log2))).collect());
+        Self {
+            big_endian: false,
+            program_space: AddressSpace::DEFAULT,
+            alloca_space: AddressSpace::DEFAULT,
+            globals_space: AddressSpace::DEFAULT,
+            vectors_align_as_lanes: false,
+            aggregate_align: Align::ONE,
+            pointers: vec![PointerSpec { space: AddressSpace::DEFAULT, bits: 64, align: Align(3) }],
+            ints: table(&[(1, 0), (8, 0), (16, 1), (32, 2), (64, 2)]),
+            floats: table(&[(16, 1), (32, 2), (64, 3), (128, 4)]),
+            vectors: table(&[(64, 3), (128, 4)]),
+        }
+    }
+}
+
+impl DataLayout {
+    fn pointer(&self, space: AddressSpace) -> &PointerSpec {
+        self.pointers.iter().find(|spec| spec.space == space).unwrap_or(&self.pointers[0])
+    }
+
+    /// The width of a pointer: 1 to 64 bits.
+    pub fn pointer_bits(&self, space: AddressSpace) -> u32 {
+        self.pointer(space).bits
+    }
+
+    pub(crate) fn pointer_align(&self, space: AddressSpace) -> Align {
+        self.pointer(space).align
+    }
+
+    /// An unlisted width aligns as the next wider one, or else as the widest.
+    pub(crate) fn int_align(&self, bits: u32) -> Align {
+        self.ints.0.iter().find(|entry| entry.0 >= bits).or(self.ints.0.last()).map_or(Align::ONE, |entry| entry.1)
+    }
+
+    pub(crate) fn float_align(&self, bits: u32) -> Align {
+        self.floats.exact(bits.into()).unwrap_or_else(|| Align::covering(bits.div_ceil(8).into()))
+    }
+
+    pub(crate) fn vector_align(&self, bits: u64) -> Align {
+        self.vectors.exact(bits).unwrap_or_else(|| Align::covering(bits.div_ceil(8)))
+    }
+
+    fn apply(&mut self, spec: &str) -> Option<()> {
+        let space = |text: &str| AddressSpace::try_new(if text.is_empty() { 0 } else { text.parse().ok()? }).ok();
+        let align = |text: &str| text.parse::<u64>().ok().filter(|bits| bits % 8 == 0).and_then(|b| Align::new(b / 8));
+        let (letter, rest) = spec.split_at_checked(1)?;
+        let mut fields = rest.split(':');
+        let first = fields.next()?;
+        match letter {
+            "e" | "E" if rest.is_empty() => self.big_endian = letter == "E",
+            "v" if rest == "e" => self.vectors_align_as_lanes = true,
+            "P" => self.program_space = space(first)?,
+            "A" => self.alloca_space = space(first)?,
+            "G" => self.globals_space = space(first)?,
+            "i" => self.ints.set(first.parse().ok()?, align(fields.next()?)?),
+            "f" => self.floats.set(first.parse().ok()?, align(fields.next()?)?),
+            "v" => self.vectors.set(first.parse().ok()?, align(fields.next()?)?),
+            "a" => {
+                self.aggregate_align = fields.next().and_then(|f| if f == "0" { Some(Align::ONE) } else { align(f) })?
+            }
+            "p" => {
+                // Letters before the number and a name after it describe the pointer's representation, not its size.
+                let number = first.trim_start_matches(char::is_alphabetic).split('(').next()?;
+                let (space, bits) = (space(number)?, fields.next()?.parse().ok().filter(|&bits| bits > 0)?);
+                let pointer = PointerSpec { space, bits: u32::min(bits, 64), align: align(fields.next()?)? };
+                match self.pointers.iter_mut().find(|spec| spec.space == space) {
+                    Some(spec) => *spec = pointer,
+                    None => self.pointers.push(pointer),
+                }
+            }
+            // Stack and function alignment, mangling and native widths do not affect the layout of data.
+            "S" | "s" | "F" | "m" | "n" => {}
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FromStr for DataLayout {
+    type Err = DataLayoutError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut layout = Self::default();
+        for spec in text.split('-').filter(|spec| !spec.is_empty()) {
+            layout.apply(spec).ok_or_else(|| DataLayoutError(spec.into()))?;
+        }
+        Ok(layout)
+    }
+}

@@ -1,0 +1,28 @@
+//! Bounds that the readers enforce and every later stage relies on.
+
+use thiserror::Error;
+
+/// The widest integer, in bits.
+pub const MAX_INT_BITS: u32 = 8192;
+/// The longest vector, in lanes.
+pub const MAX_LANES: u32 = 8192;
+/// The highest address space.
+pub const MAX_ADDRESS_SPACE: u32 = (1 << 14) - 1;
+/// How deep types and constants may nest. It is SPIR-V's limit for structs, and makes recursion over them safe.
+pub const MAX_NESTING: u32 = 255;
+
+/// A type that LLVM or our limits do not allow.
+#[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum TypeError {
+    #[error("an integer of {0} bits is outside the limits of 1 to {MAX_INT_BITS}")]
+    IntBits(u64),
+    #[error("a vector of {0} lanes is outside the limits of 1 to {MAX_LANES}")]
+    Lanes(u64),
+    #[error("a vector's lanes must be integers, floats or pointers")]
+    LaneType,
+    #[error("address space {0} is past the limit of {MAX_ADDRESS_SPACE}")]
+    AddressSpace(u64),
+    #[error("a type is nested more than {MAX_NESTING} deep")]
+    Nesting,
+}

@@ -1,0 +1,196 @@
+//! What the functions of a module share.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{AddressSpace, Align, Attachments, Dfg, FunctionAttributes, FunctionType, Metadata, Type, Types, Value};
+
+/// A function of a [`Module`], defined or only declared.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Function(u32);
+entity_impl!(Function, "function");
+
+/// A global variable of a [`Module`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Variable(u32);
+entity_impl!(Variable, "variable");
+
+/// An alias of a [`Module`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Alias(u32);
+entity_impl!(Alias, "alias");
+
+/// Anything named with `@`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum GlobalValue {
+    /// A function.
+    Function(Function),
+    /// A variable.
+    Variable(Variable),
+    /// An alias.
+    Alias(Alias),
+}
+
+keywords! {
+    /// How a global is seen from other modules.
+    pub enum Linkage {
+        External = "external", Private = "private", Internal = "internal",
+        AvailableExternally = "available_externally", LinkOnce = "linkonce", LinkOnceOdr = "linkonce_odr",
+        Weak = "weak", WeakOdr = "weak_odr", Common = "common", Appending = "appending", ExternWeak = "extern_weak",
+    }
+}
+
+impl Linkage {
+    /// Whether only this module sees the global.
+    pub const fn is_local(self) -> bool {
+        matches!(self, Self::Private | Self::Internal)
+    }
+}
+
+keywords! {
+    /// How a global is seen from outside its shared object.
+    pub enum Visibility {
+        Default = "default", Hidden = "hidden", Protected = "protected",
+    }
+}
+
+/// All that a device backend tells apart among calling conventions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallingConvention {
+    /// `spir_kernel`, or another target's convention for kernels.
+    Kernel,
+    /// Any other.
+    Function,
+}
+
+/// A function's declaration. Its [`Body`](crate::Body) is kept apart.
+#[derive(Clone, Debug)]
+pub struct FunctionData {
+    /// The name without its `@`; empty if it has only a number.
+    pub name: Box<str>,
+    /// A function type.
+    pub signature: Type,
+    /// Its linkage.
+    pub linkage: Linkage,
+    /// Its visibility.
+    pub visibility: Visibility,
+    /// Whether it is a kernel.
+    pub calling_convention: CallingConvention,
+    /// Where its address points.
+    pub address_space: AddressSpace,
+    /// Its attributes and its parameters'.
+    pub attributes: FunctionAttributes,
+    /// A declaration's metadata. A definition's is in its body, where bitcode keeps it.
+    pub attachments: Attachments,
+    /// Whether it has a body.
+    pub is_defined: bool,
+}
+
+impl FunctionData {
+    /// A plain external declaration.
+    pub fn new(name: Box<str>, signature: Type) -> Self {
+        Self {
+            name,
+            signature,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            calling_convention: CallingConvention::Function,
+            address_space: AddressSpace::DEFAULT,
+            attributes: FunctionAttributes::default(),
+            attachments: Attachments::default(),
+            is_defined: false,
+        }
+    }
+
+    /// Whether the host can launch it.
+    pub fn is_kernel(&self) -> bool {
+        self.calling_convention == CallingConvention::Kernel
+    }
+}
+
+/// A global variable.
+#[derive(Clone, Debug)]
+pub struct VariableData {
+    /// The name without its `@`; empty if it has only a number.
+    pub name: Box<str>,
+    /// The type of what it holds.
+    pub ty: Type,
+    /// Where it lives.
+    pub address_space: AddressSpace,
+    /// Its linkage.
+    pub linkage: Linkage,
+    /// Its visibility.
+    pub visibility: Visibility,
+    /// Whether it is never written.
+    pub is_constant: bool,
+    /// A value of [`Module::constants`]; `None` for a declaration.
+    pub initializer: Option<Value>,
+    /// `align`.
+    pub align: Option<Align>,
+    /// Its metadata.
+    pub attachments: Attachments,
+}
+
+impl VariableData {
+    /// A plain external declaration.
+    pub fn new(name: Box<str>, ty: Type, address_space: AddressSpace) -> Self {
+        Self {
+            name,
+            ty,
+            address_space,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            is_constant: false,
+            initializer: None,
+            align: None,
+            attachments: Attachments::default(),
+        }
+    }
+}
+
+/// Another name for an address.
+#[derive(Clone, Debug)]
+pub struct AliasData {
+    /// The name without its `@`; empty if it has only a number.
+    pub name: Box<str>,
+    /// Its linkage.
+    pub linkage: Linkage,
+    /// A pointer in [`Module::constants`].
+    pub aliasee: Value,
+}
+
+/// A module without its function bodies.
+#[derive(Default)]
+pub struct Module {
+    /// `target triple`, or empty.
+    pub triple: String,
+    /// `source_filename`, or empty.
+    pub source_filename: String,
+    /// The types and the data layout.
+    pub types: Types,
+    /// Initialisers and aliasees. A body has its own copies of the constants that it uses.
+    pub constants: Dfg,
+    /// The functions, in the input's order.
+    pub functions: PrimaryMap<Function, FunctionData>,
+    /// The global variables, in the input's order.
+    pub variables: PrimaryMap<Variable, VariableData>,
+    /// The aliases, in the input's order.
+    pub aliases: PrimaryMap<Alias, AliasData>,
+    /// The metadata.
+    pub metadata: Metadata,
+}
+
+impl Module {
+    /// The signature of a function.
+    pub fn signature(&self, function: Function) -> &FunctionType {
+        self.types.as_function(self.functions[function].signature).expect("the readers give functions function types")
+    }
+
+    /// The name of a global, without its `@`.
+    pub fn name(&self, global: GlobalValue) -> &str {
+        match global {
+            GlobalValue::Function(function) => &self.functions[function].name,
+            GlobalValue::Variable(variable) => &self.variables[variable].name,
+            GlobalValue::Alias(alias) => &self.aliases[alias].name,
+        }
+    }
+}

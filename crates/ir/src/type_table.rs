@@ -1,0 +1,270 @@
+//! The interned types of a module. Any thread may add one.
+
+use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::{OnceLock, PoisonError, RwLock};
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use crate::layout::Layout;
+use crate::limits::{MAX_NESTING, TypeError};
+use crate::{AddressSpace, DataLayout, Type};
+
+/// A struct with a body. Pointers are opaque, so none is recursive.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StructType {
+    /// The name without its `%`. Structs of different names are different types.
+    pub name: Option<Box<str>>,
+    /// The members.
+    pub fields: Box<[Type]>,
+    /// Whether members follow each other without padding.
+    pub packed: bool,
+}
+
+/// A signature.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FunctionType {
+    /// The result, or `void`.
+    pub result: Type,
+    /// The fixed parameters.
+    pub params: Box<[Type]>,
+    /// Whether more arguments may follow.
+    pub variadic: bool,
+}
+
+/// `target("name", types…, integers…)`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TargetType {
+    /// For example `spirv.Image`.
+    pub name: Box<str>,
+    /// The type parameters.
+    pub types: Box<[Type]>,
+    /// The integer parameters.
+    pub ints: Box<[u32]>,
+}
+
+/// A type that does not fit in its handle.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TypeData {
+    /// An element type and a length.
+    Array(Type, u64),
+    /// A struct.
+    Struct(StructType),
+    /// A named struct without a body.
+    Opaque(Box<str>),
+    /// A signature.
+    Function(FunctionType),
+    /// A target extension type.
+    Target(TargetType),
+    /// A pointer that knows its pointee. No value has this type: it describes pointers to pointers.
+    TypedPointer(Type, AddressSpace),
+    /// A type with no meaning on a device, such as a scalable vector, spelled for the error that a use of it gets.
+    Foreign(Box<str>),
+}
+
+impl TypeData {
+    /// The types that this one is made of.
+    pub fn parts(&self) -> impl Iterator<Item = Type> {
+        let (first, rest): (_, &[Type]) = match self {
+            Self::Array(part, _) | Self::TypedPointer(part, _) => (Some(*part), &[]),
+            Self::Struct(structure) => (None, &structure.fields),
+            Self::Function(function) => (Some(function.result), &function.params),
+            Self::Target(target) => (None, &target.types),
+            Self::Opaque(_) | Self::Foreign(_) => (None, &[]),
+        };
+        first.into_iter().chain(rest.iter().copied())
+    }
+}
+
+pub(crate) struct Entry {
+    pub(crate) data: TypeData,
+    depth: u32,
+    /// Filled on first use, because bitcode gives its types before its data layout.
+    pub(crate) layout: OnceLock<Layout>,
+}
+
+/// The types of a module, with the data layout that sizes them.
+#[derive(Default)]
+pub struct Types {
+    /// Set it before asking for any size.
+    pub data_layout: DataLayout,
+    entries: boxcar::Vec<Entry>,
+    index: RwLock<HashTable<usize>>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Types {
+    /// The handle for `data`.
+    pub fn intern(&self, data: TypeData) -> Type {
+        let hash = self.hasher.hash_one(&data);
+        let find = |index: &HashTable<usize>| index.find(hash, |&at| self.entries[at].data == data).copied();
+        if let Some(at) = find(&self.index.read().unwrap_or_else(PoisonError::into_inner)) {
+            return Type::interned(at);
+        }
+        let mut index = self.index.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(at) = find(&index) {
+            return Type::interned(at);
+        }
+        let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
+        let at = self.entries.push(Entry { data, depth, layout: OnceLock::new() });
+        index.insert_unique(hash, at, |&at| self.hasher.hash_one(&self.entries[at].data));
+        Type::interned(at)
+    }
+
+    /// The handle for a type that the input names.
+    pub fn try_intern(&self, data: TypeData) -> Result<Type, TypeError> {
+        if data.parts().any(|part| self.depth(part) >= MAX_NESTING) {
+            return Err(TypeError::Nesting);
+        }
+        Ok(self.intern(data))
+    }
+
+    /// `[length x element]`.
+    pub fn array(&self, element: Type, length: u64) -> Type {
+        self.intern(TypeData::Array(element, length))
+    }
+
+    /// `{ fields… }`.
+    pub fn structure(&self, fields: &[Type]) -> Type {
+        self.intern(TypeData::Struct(StructType { name: None, fields: fields.into(), packed: false }))
+    }
+
+    /// `result (params…)`.
+    pub fn function(&self, result: Type, params: &[Type]) -> Type {
+        self.intern(TypeData::Function(FunctionType { result, params: params.into(), variadic: false }))
+    }
+
+    /// `target("name", types…, ints…)`.
+    pub fn target(&self, name: &str, types: &[Type], ints: &[u32]) -> Type {
+        self.intern(TypeData::Target(TargetType { name: name.into(), types: types.into(), ints: ints.into() }))
+    }
+
+    /// `pointee addrspace(space)*`.
+    pub fn typed_pointer(&self, pointee: Type, space: AddressSpace) -> Type {
+        self.intern(TypeData::TypedPointer(pointee, space))
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, ty: Type) -> Option<&Entry> {
+        ty.interned_index().map(|at| &self.entries[at])
+    }
+
+    fn depth(&self, ty: Type) -> u32 {
+        self.entry(ty).map_or(0, |entry| entry.depth)
+    }
+
+    /// The description of an interned type.
+    #[inline]
+    pub fn data(&self, ty: Type) -> Option<&TypeData> {
+        self.entry(ty).map(|entry| &entry.data)
+    }
+
+    /// The element type and length of an array.
+    pub fn as_array(&self, ty: Type) -> Option<(Type, u64)> {
+        if let Some(&TypeData::Array(element, length)) = self.data(ty) { Some((element, length)) } else { None }
+    }
+
+    /// The description of a struct.
+    pub fn as_struct(&self, ty: Type) -> Option<&StructType> {
+        if let Some(TypeData::Struct(structure)) = self.data(ty) { Some(structure) } else { None }
+    }
+
+    /// The description of a signature.
+    pub fn as_function(&self, ty: Type) -> Option<&FunctionType> {
+        if let Some(TypeData::Function(function)) = self.data(ty) { Some(function) } else { None }
+    }
+
+    /// The description of a target extension type.
+    pub fn as_target(&self, ty: Type) -> Option<&TargetType> {
+        if let Some(TypeData::Target(target)) = self.data(ty) { Some(target) } else { None }
+    }
+
+    /// Whether `ty` is an array or a struct.
+    #[inline]
+    pub fn is_aggregate(&self, ty: Type) -> bool {
+        matches!(self.data(ty), Some(TypeData::Array(..) | TypeData::Struct(_)))
+    }
+
+    /// How many members an array, struct or vector has.
+    pub fn member_count(&self, ty: Type) -> Option<u64> {
+        match self.data(ty) {
+            Some(TypeData::Array(_, length)) => Some(*length),
+            Some(TypeData::Struct(structure)) => Some(structure.fields.len() as u64),
+            _ => ty.is_vector().then(|| ty.lanes().into()),
+        }
+    }
+
+    /// The type of a member. As in `getelementptr`, only a struct bounds the index.
+    pub fn member(&self, ty: Type, index: u64) -> Option<Type> {
+        match self.data(ty) {
+            Some(TypeData::Array(element, _)) => Some(*element),
+            Some(TypeData::Struct(structure)) => structure.fields.get(usize::try_from(index).ok()?).copied(),
+            _ => ty.is_vector().then(|| ty.scalar()),
+        }
+    }
+
+    /// The type that `extractvalue` reaches by `path`, if the path stays in bounds.
+    pub fn member_at(&self, ty: Type, path: &[u32]) -> Option<Type> {
+        path.iter().try_fold(ty, |ty, &index| {
+            let index = u64::from(index);
+            if self.is_aggregate(ty) && index < self.member_count(ty)? { self.member(ty, index) } else { None }
+        })
+    }
+
+    /// `ty` as LLVM's text spells it.
+    pub fn display(&self, ty: Type) -> impl fmt::Display {
+        // Literal structs share their parts, so a full spelling can be exponential in the input's size.
+        const MAX_PARTS: u32 = 256;
+        fmt::from_fn(move |f| self.write(f, ty, &mut { MAX_PARTS }))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, ty: Type, budget: &mut u32) -> fmt::Result {
+        let Some(data) = self.data(ty) else { return write!(f, "{ty:?}") };
+        match data {
+            TypeData::Array(element, length) => {
+                write!(f, "[{length} x ")?;
+                self.write(f, *element, budget)?;
+                f.write_str("]")
+            }
+            TypeData::Struct(StructType { name: Some(name), .. }) | TypeData::Opaque(name) => write!(f, "%{name}"),
+            TypeData::Struct(structure) => {
+                f.write_str(if structure.packed { "<{ " } else { "{ " })?;
+                self.write_list(f, &structure.fields, "", budget)?;
+                f.write_str(if structure.packed { " }>" } else { " }" })
+            }
+            TypeData::Function(function) => {
+                self.write(f, function.result, budget)?;
+                f.write_str(" (")?;
+                self.write_list(f, &function.params, "", budget)?;
+                f.write_str(match (function.variadic, function.params.is_empty()) {
+                    (false, _) => ")",
+                    (true, true) => "...)",
+                    (true, false) => ", ...)",
+                })
+            }
+            TypeData::Target(target) => {
+                write!(f, "target({:?}", target.name)?;
+                self.write_list(f, &target.types, ", ", budget)?;
+                target.ints.iter().try_for_each(|int| write!(f, ", {int}"))?;
+                f.write_str(")")
+            }
+            TypeData::TypedPointer(pointee, space) => {
+                self.write(f, *pointee, budget)?;
+                write!(f, " addrspace({})*", space.number())
+            }
+            TypeData::Foreign(spelling) => f.write_str(spelling),
+        }
+    }
+
+    fn write_list(&self, f: &mut fmt::Formatter<'_>, list: &[Type], lead: &str, budget: &mut u32) -> fmt::Result {
+        for (at, &ty) in list.iter().enumerate() {
+            f.write_str(if at == 0 { lead } else { ", " })?;
+            if *budget == 0 {
+                return f.write_str("…");
+            }
+            *budget -= 1;
+            self.write(f, ty, budget)?;
+        }
+        Ok(())
+    }
+}

@@ -1,5 +1,7 @@
 //! Development tasks. Run `cargo xtask` for the list.
 
+mod conformance;
+mod process;
 mod tablegen;
 mod tools;
 
@@ -16,12 +18,20 @@ struct Task {
     run: fn(&[String]) -> Result<()>,
 }
 
-const TASKS: &[Task] = &[Task {
-    name: "gen",
-    arguments: "[--check]",
-    about: "write mc-desc's tables from the Khronos grammar, or check that they are fresh",
-    run: tablegen::run,
-}];
+const TASKS: &[Task] = &[
+    Task {
+        name: "gen",
+        arguments: "[--check]",
+        about: "write mc-desc's tables from the Khronos grammar, or check that they are fresh",
+        run: tablegen::run,
+    },
+    Task {
+        name: "conformance",
+        arguments: "[FILTER...]",
+        about: "check the compiler with outside tools; a filter keeps the cases whose name holds it",
+        run: conformance::run,
+    },
+];
 
 fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")

@@ -14,8 +14,16 @@ pub(crate) struct Tool {
 }
 
 pub(crate) const SPIRV_HEADERS: Tool = Tool { name: "spirv-headers", packages: &["spirv-headers=1.4.350.0"] };
+pub(crate) const SPIRV_TOOLS: Tool = Tool { name: "spirv-tools", packages: &["spirv-tools=2026.4"] };
+pub(crate) const CLANG: Tool = Tool { name: "clang", packages: &["clang-23=23.1.3"] };
+pub(crate) const POCL: Tool = Tool { name: "pocl", packages: &["pocl-cpu=7.1", "llvm-spirv-19=19.1.13"] };
 
 impl Tool {
+    /// A command that runs one of the tool's programs.
+    pub(crate) fn command(&self, program: &str) -> Result<Command> {
+        Ok(Command::new(self.prefix()?.join("bin").join(program)))
+    }
+
     /// The tool's prefix, under `.tools` or `$SPIRV_LLC_TOOLS`. Installs it unless the pinned versions are there.
     pub(crate) fn prefix(&self) -> Result<PathBuf> {
         let root =

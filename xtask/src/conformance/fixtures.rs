@@ -1,0 +1,60 @@
+//! Every file under `fixtures/`: validated, assembled from its text, and run if it has `EXPECT`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Error, Result, anyhow, bail, ensure};
+use spirv_llc_tests::Fixture;
+
+use super::{Case, Workbench};
+
+const BUFFER_BYTES: usize = 256;
+
+pub(super) fn cases() -> Result<Vec<Case>> {
+    let case = |fixture: Fixture| Case::new(format!("fixtures/{}", fixture.name), move |bench| check(&fixture, bench));
+    Ok(Fixture::all()?.into_iter().map(case).collect())
+}
+
+fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
+    let directives = fixture.directives().map_err(Error::msg)?;
+    let flags = &directives.flags;
+    let ir = bench.front_end(&fixture.path, fixture.language, &directives.clang_flags)?;
+    if !directives.errors.is_empty() {
+        let messages = bench.refusal(&ir, flags)?;
+        return directives.errors.run(&messages).map_err(|error| anyhow!("{error} in:\n{messages}"));
+    }
+
+    let module = bench.compile(&ir, flags)?;
+    match (bench.validate(&module), &directives.unknown_to_tools) {
+        (Ok(()), None) => bench.check_text(&ir, flags, &module)?,
+        (Ok(()), Some(_)) => bail!("the validator accepts the module: remove UNKNOWN-TO-TOOLS"),
+        (Err(error), Some(complaint)) if !complaint.is_empty() && error.to_string().contains(complaint) => {}
+        (Err(error), _) => return Err(error),
+    }
+    if !directives.checks.is_empty() {
+        let text = bench.compile_to_text(&ir, flags)?;
+        let outcome = directives.checks.run(&String::from_utf8_lossy(&fs::read(&text)?));
+        outcome.map_err(|error| anyhow!("{error} in {}", text.display()))?;
+    }
+    if !directives.expected_bytes.is_empty() {
+        check_on_device(bench, &module, &directives.expected_bytes)?;
+    }
+    Ok(())
+}
+
+fn check_on_device(bench: &Workbench, module: &Path, expected: &[u8]) -> Result<()> {
+    ensure!(expected.len() <= BUFFER_BYTES, "EXPECT has more than {BUFFER_BYTES} bytes");
+    let input = (0..BUFFER_BYTES).map(|index| (37 * index + 11) as u8).collect();
+    let mut buffers = [vec![0; BUFFER_BYTES], input];
+    bench.run_kernel(module, "test", 1, &mut buffers)?;
+    let actual = &buffers[0][..expected.len()];
+    match actual.iter().zip(expected).position(|(actual, expected)| actual != expected) {
+        Some(at) => bail!("byte {at} differs\nexpected {}\n     got {}", hex(expected), hex(actual)),
+        None => Ok(()),
+    }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let word = |word: &[u8]| word.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    bytes.chunks(4).map(word).collect::<Vec<_>>().join(" ")
+}

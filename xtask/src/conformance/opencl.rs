@@ -1,0 +1,36 @@
+//! Running kernels on PoCL.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow};
+
+use super::Workbench;
+use crate::process;
+use crate::tools::POCL;
+
+impl Workbench {
+    /// Runs `kernel` as one work-group of `items` work-items. Its arguments are `buffers`, which it may change.
+    pub(crate) fn run_kernel(&self, module: &Path, kernel: &str, items: usize, buffers: &mut [Vec<u8>]) -> Result<()> {
+        static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
+        let runner = RUNNER.get_or_init(|| process::build_program("run-opencl"));
+        let mut command = Command::new(runner.as_ref().map_err(|error| anyhow!("{error:#}"))?);
+
+        let files: Vec<PathBuf> = (0..buffers.len()).map(|index| self.path(&format!("buffer{index}.bin"))).collect();
+        for (file, buffer) in files.iter().zip(&*buffers) {
+            fs::write(file, buffer)?;
+        }
+        let pocl = POCL.prefix()?;
+        command.env("OPENCL_DYLIB_PATH", pocl.join("lib/libOpenCL.so.1"));
+        command.env("OCL_ICD_VENDORS", pocl.join("etc/OpenCL/vendors")).env("POCL_DEVICES", "cpu");
+        // The cache is keyed by the module's contents, so a second run only builds what changed.
+        command.env("POCL_CACHE_DIR", process::target_folder()?.join("pocl-cache"));
+        self.run(command.arg(module).arg(kernel).arg(items.to_string()).args(&files))?;
+        for (file, buffer) in files.iter().zip(buffers) {
+            *buffer = fs::read(file)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! The steps that cases are made of.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail, ensure};
+use spirv_llc_tests::Language;
+
+use crate::tools::{CLANG, SPIRV_TOOLS};
+use crate::{process, workspace_root};
+
+/// A case's own empty folder, and the tools that work in it.
+pub(crate) struct Workbench {
+    compiler: PathBuf,
+    folder: PathBuf,
+}
+
+impl Workbench {
+    pub(crate) fn new(compiler: &Path, folder: &Path) -> Result<Self> {
+        process::empty_folder(folder)?;
+        Ok(Self { compiler: compiler.to_owned(), folder: folder.to_owned() })
+    }
+
+    /// A path in the case's folder.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    /// Runs a command that must succeed, and returns what it said.
+    pub(crate) fn run(&self, command: &mut Command) -> Result<String> {
+        process::run(command, &self.folder)
+    }
+
+    /// The file's LLVM IR, from clang if it is source. `flags` come last, so they override the defaults.
+    pub(crate) fn front_end(&self, source: &Path, language: Language, flags: &[String]) -> Result<PathBuf> {
+        let defaults: &[&str] = match language {
+            Language::LlvmIr => return Ok(source.to_owned()),
+            Language::OpenClC => &["-triple", "spirv64-unknown-unknown", "-cl-std=CL3.0", "-fdeclare-opencl-builtins"],
+            Language::Hlsl => &["-triple", "spirv1.6-unknown-vulkan1.3-compute", "-x", "hlsl", "-hlsl-entry", "main"],
+        };
+        let ir = self.path("input.ll");
+        let mut clang = CLANG.command("clang-23")?;
+        clang.args(["-cc1", "-emit-llvm", "-O2", "-finclude-default-header"]).args(defaults);
+        clang.arg("-isystem").arg(CLANG.prefix()?.join("lib/clang/23/include"));
+        clang.arg("-isystem").arg(workspace_root().join("xtask/include"));
+        self.run(clang.args(flags).arg(source).arg("-o").arg(&ir))?;
+        Ok(ir)
+    }
+
+    /// Compiles to a binary.
+    pub(crate) fn compile(&self, ir: &Path, flags: &[String]) -> Result<PathBuf> {
+        self.compile_to("out.spv", ir, flags, &["--filetype=obj"])
+    }
+
+    /// Compiles to text with readable names.
+    pub(crate) fn compile_to_text(&self, ir: &Path, flags: &[String]) -> Result<PathBuf> {
+        self.compile_to("readable.s", ir, flags, &["--filetype=asm", "--readable-names"])
+    }
+
+    fn compile_to(&self, name: &str, ir: &Path, flags: &[String], format: &[&str]) -> Result<PathBuf> {
+        let output = self.path(name);
+        self.run(Command::new(&self.compiler).args(flags).args(format).arg(ir).arg("-o").arg(&output))?;
+        Ok(output)
+    }
+
+    /// The messages for an input that must be refused.
+    pub(crate) fn refusal(&self, ir: &Path, flags: &[String]) -> Result<String> {
+        let output = self.path("out.spv");
+        let mut command = Command::new(&self.compiler);
+        let outcome = process::attempt(command.args(flags).arg(ir).arg("-o").arg(&output), &self.folder)?;
+        ensure!(outcome.status.code() == Some(1), "expected a refusal, got {}\n{}", outcome.status, outcome.said);
+        ensure!(!output.exists(), "a refusal left an output file");
+        Ok(outcome.said)
+    }
+
+    /// Runs `spirv-val`: with Vulkan's rules for a shader, and those of the module's own version for a kernel.
+    pub(crate) fn validate(&self, module: &Path) -> Result<()> {
+        let words = read_words(module)?;
+        let mut validator = SPIRV_TOOLS.command("spirv-val")?;
+        if has_logical_addressing(&words) {
+            validator.args(["--target-env", "vulkan1.3", "--scalar-block-layout"]);
+        } else {
+            validator.args(["--target-env", &universal_environment(&words)]);
+        }
+        self.run(validator.arg(module)).map(drop)
+    }
+
+    /// Checks that `spirv-as` turns the compiler's text into the instructions of `module`.
+    pub(crate) fn check_text(&self, ir: &Path, flags: &[String], module: &Path) -> Result<()> {
+        let words = read_words(module)?;
+        let assemble = |text: &Path| {
+            let output = text.with_extension("spv");
+            let mut assembler = SPIRV_TOOLS.command("spirv-as")?;
+            assembler.args(["--preserve-numeric-ids", "--target-env", &universal_environment(&words)]);
+            self.run(assembler.arg(text).arg("-o").arg(&output))?;
+            read_words(&output)
+        };
+        let numeric = assemble(&self.compile_to("numeric.s", ir, flags, &["--filetype=asm"])?)?;
+        ensure!(numeric[HEADER_WORDS..] == words[HEADER_WORDS..], "the text assembles to other words than the binary");
+        let readable = assemble(&self.compile_to_text(ir, flags)?)?;
+        ensure!(readable.len() == words.len(), "the text with readable names assembles to another length");
+        Ok(())
+    }
+}
+
+const HEADER_WORDS: usize = 5;
+
+fn read_words(module: &Path) -> Result<Vec<u32>> {
+    match fs::read(module)?.as_chunks() {
+        (words, []) if words.len() >= HEADER_WORDS => Ok(words.iter().map(|&word| u32::from_ne_bytes(word)).collect()),
+        _ => bail!("{} is not a SPIR-V binary", module.display()),
+    }
+}
+
+fn universal_environment(words: &[u32]) -> String {
+    format!("spv1.{}", words[1] >> 8 & 0xff)
+}
+
+fn has_logical_addressing(words: &[u32]) -> bool {
+    const LOGICAL_MEMORY_MODEL: [u32; 2] = [3 << 16 | 14, 0];
+    let mut starts =
+        std::iter::successors(Some(HEADER_WORDS), |&at| Some(at + (*words.get(at)? as usize >> 16).max(1)));
+    starts.any(|at| words.get(at..at + 2) == Some(&LOGICAL_MEMORY_MODEL))
+}

@@ -4,6 +4,8 @@
 //! input, to be decoded one at a time on any thread.
 
 mod error;
+#[allow(dead_code, unused_imports, reason = "the readers are about to use it")]
+mod upgrade;
 
 use spirv_llc_ir::{Body, DataLayout, Function, Module};
 

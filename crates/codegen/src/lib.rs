@@ -1,1 +1,26 @@
-//! Internal to spirv-llc: the stages from LLVM IR to a SPIR-V module.
+//! The stages from LLVM IR to a SPIR-V module. Internal to `spirv-llc`: this API may change in any release.
+//!
+//! Every stage before the selector rewrites IR into simpler IR, naming SPIR-V's own instructions through
+//! `spirv_op` where it needs them. `pipeline` runs the stages; `docs/architecture.md` explains them.
+
+#![allow(dead_code)]
+
+mod builtins;
+mod context;
+mod error;
+mod helpers;
+mod legalizer;
+mod options;
+mod parallel;
+mod pipeline;
+mod prepare;
+mod regularizer;
+mod spirv_op;
+mod stage;
+mod structure;
+mod vulkan;
+
+pub use error::{Error, ErrorKind, SourcePlace};
+pub use options::Options;
+pub use pipeline::{BodySource, Outcome, compile};
+pub use stage::Stage;

@@ -169,6 +169,16 @@ impl Type {
         if self.tag() == INTERNED { Some((self.0 >> PAYLOAD_SHIFT) as usize) } else { None }
     }
 
+    /// The handle as a number, to embed in a [`TargetOp`](crate::TargetOp).
+    pub const fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    pub const fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
     const fn tag(self) -> u32 {
         self.0 & TAG_MASK
     }

@@ -1,0 +1,39 @@
+//! What a stage sees while it rewrites one function.
+
+use spirv_llc_ir::{Body, Builder, Dfg, Edit, Function, FunctionData, Module, Types, Value};
+use spirv_llc_target_info::Subtarget;
+
+use crate::Options;
+use crate::error::Result;
+use crate::helpers::Helpers;
+
+/// The parts of a compilation that threads share.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) types: &'a Types,
+    pub(crate) options: &'a Options,
+    pub(crate) target: &'a Subtarget,
+    pub(crate) helpers: &'a Helpers,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(module: &'a Module, options: &'a Options, helpers: &'a Helpers) -> Self {
+        Self { module, types: &module.types, options, target: &options.target, helpers }
+    }
+
+    /// The declaration of a function of the module, or of a helper.
+    pub(crate) fn function(&self, function: Function) -> &'a FunctionData {
+        self.helpers.declaration(function).unwrap_or_else(|| &self.module.functions[function])
+    }
+
+    /// [`Body::rewrite`], with each fault tied to the instruction that was being edited.
+    pub(crate) fn rewrite(
+        &self,
+        body: &mut Body,
+        wanted: impl FnMut(&Dfg, Value) -> bool,
+        mut edit: impl FnMut(&mut Builder<'_>, Value) -> Result<Edit>,
+    ) -> Result<()> {
+        body.rewrite(self.types, wanted, |b, inst| edit(b, inst).map_err(|fault| fault.at(inst)))
+    }
+}

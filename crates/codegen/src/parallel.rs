@@ -1,0 +1,37 @@
+//! Runs a phase's work on several threads, when there is enough of it to pay for starting them.
+
+use std::num::NonZeroUsize;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// A thread is worth starting for about this many instructions.
+const INSTRUCTIONS_PER_THREAD: usize = 8_000;
+
+/// The threads of one compilation. With none, work runs on the caller's.
+pub(crate) struct Workers(Option<ThreadPool>);
+
+impl Workers {
+    pub(crate) fn new(most: Option<NonZeroUsize>, instructions: usize) -> Self {
+        let useful = instructions / INSTRUCTIONS_PER_THREAD;
+        if useful < 2 {
+            return Self(None);
+        }
+        let threads = most.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(useful);
+        // Where threads cannot be started, the caller's does the work.
+        Self(if threads > 1 { ThreadPoolBuilder::new().num_threads(threads).build().ok() } else { None })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.as_ref().map_or(1, ThreadPool::current_num_threads)
+    }
+
+    /// The result of `work` on each item, in order.
+    pub(crate) fn map<T: Send, R: Send>(&self, items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+        match &self.0 {
+            // Functions differ in size by orders of magnitude, so any one may be worth stealing.
+            Some(pool) if items.len() > 1 => pool.install(|| items.into_par_iter().with_max_len(1).map(work).collect()),
+            _ => items.into_iter().map(work).collect(),
+        }
+    }
+}

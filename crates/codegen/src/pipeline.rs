@@ -1,0 +1,146 @@
+//! Runs the stages in phases: what one function needs in parallel, what the module needs serially.
+
+use std::time::Duration;
+
+use spirv_llc_ir::{Body, Function, Module};
+use spirv_llc_mc_desc as mc;
+
+use crate::builtins::Builtins;
+use crate::context::Context;
+use crate::error::{Fault, Result};
+use crate::helpers::Helpers;
+use crate::parallel::Workers;
+use crate::stage::Clock;
+use crate::structure::Structure;
+use crate::{Error, Options, Stage, legalizer, prepare, regularizer, vulkan};
+
+/// Gives the bodies of a module's functions, on any thread.
+pub trait BodySource: Sync {
+    /// The body of a function that `module` defines.
+    fn decode(&self, module: &Module, function: Function) -> Result<Body, Box<dyn std::error::Error + Send + Sync>>;
+
+    /// Roughly how many instructions a function has.
+    fn size_hint(&self, function: Function) -> usize;
+}
+
+/// What a compilation gives.
+pub struct Outcome {
+    /// The module, or an error for each function that failed, in the input's order.
+    pub module: Result<mc::Module, Vec<Error>>,
+    /// The time in each stage, summed over threads, if [`Options::time_stages`] asked.
+    pub timings: Vec<(Stage, Duration)>,
+    /// The IR that [`Options::print_after`] asked for.
+    pub printed: String,
+}
+
+/// A function that is ready for the selector.
+pub(crate) struct Lowered {
+    pub(crate) function: Function,
+    pub(crate) body: Body,
+    pub(crate) structure: Structure,
+}
+
+/// Compiles a module.
+pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Outcome {
+    let defined: Vec<Function> =
+        module.functions.iter().filter(|entry| entry.1.is_defined).map(|entry| entry.0).collect();
+    let instructions = defined.iter().map(|&function| bodies.size_hint(function)).sum();
+    let pipeline = Pipeline {
+        options,
+        source: bodies,
+        workers: Workers::new(options.threads, instructions),
+        clock: Clock::new(options.time_stages),
+    };
+    let module = pipeline.run(module, defined);
+    Outcome { module, timings: pipeline.clock.finish(), printed: String::new() }
+}
+
+struct Pipeline<'a> {
+    options: &'a Options,
+    source: &'a dyn BodySource,
+    workers: Workers,
+    clock: Clock,
+}
+
+impl Pipeline<'_> {
+    fn run(&self, mut module: Module, defined: Vec<Function>) -> Result<mc::Module, Vec<Error>> {
+        let _lowered = self.lower_all(&mut module, defined)?;
+        Err(Fault::unsupported("there is no selector").into())
+    }
+
+    /// Takes every body, and the helpers that they request, as far as the selector.
+    fn lower_all(&self, module: &mut Module, defined: Vec<Function>) -> Result<Vec<Lowered>, Vec<Error>> {
+        // A shader's functions are rewritten together. A kernel's go from the reader through every stage while they
+        // are in the cache.
+        let pending: Vec<(Function, Option<Body>)> = if self.options.target.is_shader() {
+            let helpers = Helpers::new(module);
+            let cx = Context::new(module, self.options, &helpers);
+            let mut bodies = self.each(defined, |function| Ok((function, self.read(cx, function)?)))?;
+            self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, &mut bodies, self.options))?;
+            bodies.into_iter().map(|(function, body)| (function, Some(body))).collect()
+        } else {
+            defined.into_iter().map(|function| (function, None)).collect()
+        };
+
+        let builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options))?;
+        let helpers = Helpers::new(module);
+        let cx = Context::new(module, self.options, &helpers);
+        let mut lowered = self.each(pending, |(function, body)| {
+            let mut body = body.map_or_else(|| self.read(cx, function), Ok)?;
+            self.stage(Stage::Builtins, cx, function, &mut body, |body| builtins.lower(cx, body))?;
+            self.lower(cx, function, body)
+        })?;
+
+        let first_helper = lowered.len();
+        while let Some(bodies) = helpers.take_unlowered() {
+            lowered.extend(self.each(bodies, |(helper, body)| self.lower(cx, helper, body))?);
+        }
+        lowered[first_helper..].sort_by_key(|helper| &cx.function(helper.function).name);
+        for declaration in helpers.into_declarations() {
+            module.functions.push(declaration);
+        }
+        self.clock.time(Stage::Legalizer, || legalizer::run_on_module(module, self.options))?;
+        Ok(lowered)
+    }
+
+    fn read(&self, cx: Context<'_>, function: Function) -> Result<Body, Box<Error>> {
+        let mut body = Body::default();
+        self.stage(Stage::Reader, cx, function, &mut body, |body| {
+            self.source.decode(cx.module, function).map(|decoded| *body = decoded).map_err(Fault::unreadable)
+        })?;
+        self.stage(Stage::Regularizer, cx, function, &mut body, |body| regularizer::run(cx, body))?;
+        Ok(body)
+    }
+
+    fn lower(&self, cx: Context<'_>, function: Function, mut body: Body) -> Result<Lowered, Box<Error>> {
+        self.stage(Stage::Prepare, cx, function, &mut body, |body| prepare::run(cx, body))?;
+        self.stage(Stage::Legalizer, cx, function, &mut body, |body| legalizer::run(cx, function, body))?;
+        Ok(Lowered { function, body, structure: Structure::new() })
+    }
+
+    /// Runs one stage on one function.
+    fn stage<T>(
+        &self,
+        stage: Stage,
+        cx: Context<'_>,
+        function: Function,
+        body: &mut Body,
+        work: impl FnOnce(&mut Body) -> Result<T>,
+    ) -> Result<T, Box<Error>> {
+        self.clock
+            .time(stage, || work(body))
+            .map_err(|fault| fault.locate(cx.module, &cx.function(function).name, body))
+    }
+
+    /// The result of `work` on each item, or all of its errors.
+    fn each<T: Send, R: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> Result<R, Box<Error>> + Send + Sync,
+    ) -> Result<Vec<R>, Vec<Error>> {
+        let mut errors = Vec::new();
+        let results = self.workers.map(items, work).into_iter();
+        let results = results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
+        if errors.is_empty() { Ok(results) } else { Err(errors) }
+    }
+}

@@ -1,0 +1,73 @@
+//! Gives every body the shape that later stages assume.
+//!
+//! Afterwards every block is reachable and follows its dominators, a phi lists each predecessor once, no constant
+//! holds an address or an expression, no alias is named, and no cast is between equal types.
+
+mod constant_expressions;
+
+use spirv_llc_ir::{Block, Body, CastOp, Dfg, Edit, EntityRef, GlobalValue, Op, Value, reverse_postorder};
+
+use crate::context::Context;
+use crate::error::Result;
+
+pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
+    constant_expressions::place(cx, body);
+    order_blocks(body);
+    cx.rewrite(body, is_irregular, |b, inst| {
+        let dfg = &mut b.body.dfg;
+        let first = dfg.operands(inst)[0];
+        match (dfg[inst].op, dfg[first].op) {
+            (Op::Cast(_), _) => return Ok(Edit::Replace(first)),
+            (Op::CallIndirect(signature), Op::Global(GlobalValue::Function(callee)))
+                if cx.function(callee).signature == signature =>
+            {
+                let arguments = dfg.operands(inst)[1..].to_vec();
+                dfg.set_operands(inst, &arguments);
+                dfg[inst].op = Op::Call(callee);
+            }
+            (Op::Alloca(element, align), Op::Int(count)) => {
+                dfg.set_operands(inst, &[]);
+                dfg[inst].op = Op::Alloca(if count > 1 { cx.types.array(element, count) } else { element }, align);
+            }
+            _ => {}
+        }
+        Ok(Edit::Keep)
+    })
+}
+
+fn is_irregular(dfg: &Dfg, inst: Value) -> bool {
+    let node = &dfg[inst];
+    match node.op {
+        Op::Cast(CastOp::Bitcast) => dfg.ty(dfg.operands(inst)[0]) == node.ty,
+        Op::CallIndirect(_) => true,
+        Op::Alloca(..) => !dfg.operands(inst).is_empty(),
+        _ => false,
+    }
+}
+
+/// Puts the reachable blocks in reverse postorder and drops the rest, leaving one phi entry for each predecessor.
+pub(crate) fn order_blocks(body: &mut Body) {
+    if body.order.len() == 1 {
+        return;
+    }
+    body.order = reverse_postorder(body);
+    // For a reachable block, the last phi that listed it.
+    let mut listed_by: Vec<Option<Option<Value>>> = vec![None; body.blocks.len()];
+    for block in &body.order {
+        listed_by[block.index()] = Some(None);
+    }
+    let mut kept: Vec<(Value, Block)> = Vec::new();
+    for position in 0..body.order.len() {
+        let block = body.order[position];
+        for at in 0..body.phis(block).len() {
+            let phi = body.blocks[block][at];
+            kept.clear();
+            kept.extend(body.dfg.incoming(phi).filter(|(_, from)| {
+                listed_by[from.index()].as_mut().is_some_and(|last| last.replace(phi) != Some(phi))
+            }));
+            if kept.len() < body.dfg.operands(phi).len() {
+                body.dfg.set_incoming(phi, &kept);
+            }
+        }
+    }
+}

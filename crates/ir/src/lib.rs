@@ -14,16 +14,23 @@ mod cfg;
 mod constants;
 mod data_layout;
 pub mod debug_info;
+mod depth_first;
 mod dfg;
+mod dominators;
 mod intrinsic;
 mod layout;
 pub mod limits;
+mod loops;
 mod metadata;
 mod module;
 mod op;
+mod printer;
 mod rewrite;
+#[cfg(test)]
+mod test_graphs;
 mod type_table;
 mod types;
+mod verifier;
 
 pub use attributes::{FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags};
 pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
@@ -32,7 +39,9 @@ pub use cfg::{Cfg, reverse_postorder};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use data_layout::{Align, DataLayout, DataLayoutError};
 pub use dfg::{BlockList, ByteList, Dfg, IndexList, Node, UNDEFINED_LANE, Value};
+pub use dominators::Dominators;
 pub use intrinsic::Intrinsic;
+pub use loops::Loops;
 pub use metadata::{Attachment, AttachmentKind, Attachments, Md, MdNode, Metadata};
 pub use module::{
     Alias, AliasData, CallingConvention, Function, FunctionData, GlobalValue, Linkage, Module, Variable, VariableData,
@@ -42,6 +51,8 @@ pub use op::{
     Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate, MaskedOp, Op, Ordering,
     RmwOp, SyncScope, TargetOp,
 };
+pub use printer::{TargetNames, display_function, display_global, display_inst, display_module};
 pub use rewrite::Edit;
 pub use type_table::{FunctionType, StructType, TargetType, TypeData, Types};
 pub use types::{AddressSpace, FloatKind, Type, TypeKind};
+pub use verifier::{VerifyError, verify_body, verify_module};

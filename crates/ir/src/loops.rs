@@ -1,0 +1,172 @@
+//! The loop forest, irreducible cycles included, by Havlak's algorithm with Ramalingam's near-linear correction.
+
+use cranelift_entity::EntityRef;
+
+use crate::depth_first::{DepthFirstTree, UNREACHED};
+use crate::{Block, Body, Cfg};
+
+/// The cycles of a body and how they nest.
+///
+/// A loop is a largest strongly connected set of blocks, and is named by its header: the block of it that a depth-first
+/// walk meets first. Its inner loops are those that remain without the header.
+pub struct Loops {
+    nodes: Vec<LoopNode>,
+    headers: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct LoopNode {
+    /// The header of the innermost loop that holds this block and has another header.
+    enclosing: Option<Block>,
+    /// The loop that this block heads is the `size` positions from `start`. It is 0 for any other block.
+    size: u32,
+    start: u32,
+}
+
+impl Loops {
+    /// Finds the loops of `body`, whose edges are `cfg`.
+    pub fn new(body: &Body, cfg: &Cfg) -> Self {
+        let tree = DepthFirstTree::new(body);
+        let mut nodes = find_loops(&tree, cfg);
+        // A header has a lower number than the rest of its loop, so two sweeps give each loop a run of positions.
+        for &(block, _) in tree.nodes.iter().rev() {
+            let node = nodes[block.index()];
+            if let Some(header) = node.enclosing {
+                nodes[header.index()].size += node.size.max(1);
+            }
+        }
+        let (mut next_inside, mut next_outside) = (vec![0; nodes.len()], 0);
+        let mut headers = Vec::new();
+        for &(block, _) in &tree.nodes {
+            let node = &mut nodes[block.index()];
+            let next = node.enclosing.map_or(&mut next_outside, |header| &mut next_inside[header.index()]);
+            node.start = *next;
+            *next += node.size.max(1);
+            next_inside[block.index()] = node.start + 1;
+            headers.extend((node.size > 0).then_some(block));
+        }
+        Self { nodes, headers }
+    }
+
+    /// Every loop, each before those inside it.
+    pub fn headers(&self) -> &[Block] {
+        &self.headers
+    }
+
+    /// Whether `block` heads a loop.
+    pub fn is_header(&self, block: Block) -> bool {
+        self.nodes[block.index()].size > 0
+    }
+
+    /// The innermost loop that holds `block`.
+    pub fn innermost(&self, block: Block) -> Option<Block> {
+        if self.is_header(block) { Some(block) } else { self.enclosing(block) }
+    }
+
+    /// The innermost loop that holds `block` and is not headed by it.
+    pub fn enclosing(&self, block: Block) -> Option<Block> {
+        self.nodes[block.index()].enclosing
+    }
+
+    /// Whether the loop of `header` holds `block`, at any depth.
+    pub fn contains(&self, header: Block, block: Block) -> bool {
+        let outer = &self.nodes[header.index()];
+        self.nodes[block.index()].start.wrapping_sub(outer.start) < outer.size
+    }
+}
+
+/// Disjoint sets of depth-first numbers, each named by its lowest.
+struct Sets(Vec<u32>);
+
+impl Sets {
+    fn new(count: usize) -> Self {
+        Self((0..count as u32).collect())
+    }
+
+    fn find(&mut self, mut member: u32) -> u32 {
+        while self.0[member as usize] != member {
+            self.0[member as usize] = self.0[self.0[member as usize] as usize];
+            member = self.0[member as usize];
+        }
+        member
+    }
+}
+
+/// Each block's enclosing header, with a size of 1 for headers.
+fn find_loops(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<LoopNode> {
+    let mut nodes = vec![LoopNode { start: UNREACHED, ..LoopNode::default() }; tree.numbers.len()];
+    let mut edges = edges_by_common_ancestor(tree, cfg);
+    // Loops collapse into their headers. An edge counts only from its ends' common ancestor upwards, since no loop with a
+    // lower header holds both ends. It is then listed for its target's outermost loop so far, as (source, next entry).
+    let mut collapsed = Sets::new(tree.nodes.len());
+    let mut first_incoming = vec![None; tree.nodes.len()];
+    let mut incoming = Vec::with_capacity(edges.len());
+    let mut pending = Vec::new();
+    for (number, &(header, _)) in tree.nodes.iter().enumerate().rev() {
+        let number = number as u32;
+        while let Some([_, from, to]) = edges.pop_if(|edge| edge[0] == number) {
+            if to == number {
+                nodes[header.index()].size = 1;
+                pending.push(from);
+            } else {
+                let next = first_incoming[collapsed.find(to) as usize].replace(incoming.len() as u32);
+                incoming.push((from, next));
+            }
+        }
+        while let Some(member) = pending.pop() {
+            let member = collapsed.find(member) as usize;
+            if member != number as usize {
+                collapsed.0[member] = number;
+                nodes[tree.nodes[member].0.index()].enclosing = Some(header);
+                let entry = |at: Option<u32>| at.map(|at| incoming[at as usize]);
+                pending.extend(std::iter::successors(entry(first_incoming[member]), |e| entry(e.1)).map(|e| e.0));
+            }
+        }
+    }
+    nodes
+}
+
+/// Every edge as the numbers of its ends' nearest common ancestor, its source and its target, sorted.
+fn edges_by_common_ancestor(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<[u32; 3]> {
+    let mut edges = Vec::with_capacity(2 * tree.nodes.len());
+    for (to, &(block, _)) in (0..).zip(&tree.nodes) {
+        let sources = cfg.predecessors(block).iter().map(|from| tree.numbers[from.index()]);
+        edges.extend(sources.filter(|&from| from != UNREACHED).map(|from| [from.max(to), from, to]));
+    }
+    edges.sort_unstable();
+    // At an edge's later end, the ancestor is the last block on the path from the entry that is not past the other end.
+    let (mut path, mut next) = (Vec::new(), 0);
+    for edge in &mut edges {
+        while next <= edge[0] {
+            while path.pop_if(|last| *last > tree.nodes[next as usize].1).is_some() {}
+            path.push(next);
+            next += 1;
+        }
+        edge[0] = path[path.partition_point(|&number| number <= edge[1].min(edge[2])) - 1];
+    }
+    edges.sort_unstable();
+    edges
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::depth_first::DepthFirstTree;
+    use crate::test_graphs::{random_graphs, reached};
+    use crate::{Block, Cfg, EntityRef, Loops};
+
+    #[test]
+    fn a_loop_is_the_cycles_through_its_header_that_avoid_earlier_blocks() {
+        for body in random_graphs() {
+            let (loops, tree) = (Loops::new(&body, &Cfg::new(&body)), DepthFirstTree::new(&body));
+            for &(header, _) in &tree.nodes {
+                let allowed = |block: Block| tree.numbers[block.index()] >= tree.numbers[header.index()];
+                let ahead = reached(&body, header, allowed);
+                for &block in &body.order {
+                    let returns = |&next: &Block| reached(&body, next, allowed).contains(header);
+                    let expected = ahead.contains(block) && body.successors(block).iter().any(returns);
+                    assert_eq!(loops.contains(header, block), expected);
+                }
+            }
+        }
+    }
+}

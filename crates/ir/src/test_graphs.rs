@@ -1,0 +1,33 @@
+//! Random control-flow graphs, for checking the analyses against their definitions.
+
+use crate::{Block, Body, EntityRef, EntitySet, Flags, Op, Type};
+
+/// Small graphs of every shape, irreducible and unreachable parts included.
+pub(crate) fn random_graphs() -> impl Iterator<Item = Body> {
+    let mut state = 1u64;
+    let mut below = move |bound: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % bound
+    };
+    (0..1000).map(move |_| {
+        let (mut body, count) = (Body::default(), 2 + below(14));
+        for _ in 0..count {
+            let block = body.append_block();
+            let targets = body.dfg.block_list((0..1 + below(3)).map(|_| Block::new(1 + below(count - 1))));
+            let switch = body.dfg.push(Op::Switch(targets), Type::VOID, Flags::empty(), &[]);
+            body.blocks[block].push(switch);
+        }
+        body
+    })
+}
+
+/// The blocks on paths from `start` that keep to `allowed` blocks.
+pub(crate) fn reached(body: &Body, start: Block, allowed: impl Fn(Block) -> bool) -> EntitySet<Block> {
+    let (mut seen, mut pending) = (EntitySet::new(), vec![start]);
+    while let Some(block) = pending.pop() {
+        if allowed(block) && seen.insert(block) {
+            pending.extend(body.successors(block));
+        }
+    }
+    seen
+}

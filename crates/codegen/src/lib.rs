@@ -21,6 +21,6 @@ mod structure;
 mod vulkan;
 
 pub use error::{Error, ErrorKind, SourcePlace};
-pub use options::Options;
+pub use options::{Contraction, DebugFlavour, Dialect, Options};
 pub use pipeline::{BodySource, Outcome, compile};
 pub use stage::Stage;

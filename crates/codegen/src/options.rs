@@ -11,6 +11,16 @@ use crate::Stage;
 pub struct Options {
     /// What the output may use.
     pub target: Subtarget,
+    /// Whose conventions to follow, where consumers can tell the two tools apart.
+    pub dialect: Dialect,
+    /// The form in which to keep debug info, if at all.
+    pub debug_info: Option<DebugFlavour>,
+    /// When kernels get `ContractionOff`.
+    pub contraction: Contraction,
+    /// An unknown `llvm.*` intrinsic is imported if its name starts with one of these, and is otherwise an error.
+    pub unknown_intrinsics: Vec<String>,
+    /// Whether to record kernels' argument types and qualifiers as `OpString`s.
+    pub kernel_argument_strings: bool,
     /// The most threads to use; `None` for one a core. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
     /// Whether to measure each stage.
@@ -22,6 +32,47 @@ pub struct Options {
 impl Options {
     /// `llc`'s defaults for a target.
     pub fn new(target: Subtarget) -> Self {
-        Self { target, threads: None, time_stages: false, print_after: Vec::new() }
+        Self {
+            target,
+            dialect: Dialect::Llc,
+            debug_info: None,
+            contraction: Contraction::AsWritten,
+            unknown_intrinsics: vec![String::new()],
+            kernel_argument_strings: false,
+            threads: None,
+            time_stages: false,
+            print_after: Vec::new(),
+        }
     }
+}
+
+/// The tool that a caller expects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// LLVM's backend.
+    Llc,
+    /// Khronos's `llvm-spirv`.
+    Translator,
+}
+
+/// An extended instruction set for debug info.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DebugFlavour {
+    /// `OpenCL.DebugInfo.100`.
+    OpenCl100,
+    /// `NonSemantic.Shader.DebugInfo.100`.
+    Shader100,
+    /// `NonSemantic.Shader.DebugInfo.200`.
+    Shader200,
+}
+
+/// Whether a consumer may fuse a kernel's floating-point operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contraction {
+    /// As the IR says.
+    AsWritten,
+    /// In no kernel.
+    Forbidden,
+    /// In every kernel.
+    Allowed,
 }

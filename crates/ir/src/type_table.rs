@@ -94,6 +94,14 @@ pub struct Types {
 }
 
 impl Types {
+    /// Changes the data layout, and forgets the sizes that came from the old one.
+    pub fn replace_data_layout(&mut self, data_layout: DataLayout) {
+        self.data_layout = data_layout;
+        for at in 0..self.entries.count() {
+            self.entries.get_mut(at).and_then(|entry| entry.layout.take());
+        }
+    }
+
     /// The handle for `data`.
     pub fn intern(&self, data: TypeData) -> Type {
         let hash = self.hasher.hash_one(&data);

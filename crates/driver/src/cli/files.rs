@@ -1,0 +1,73 @@
+//! Reading the input and writing the output.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+/// Large enough that the many small buffers of a module take few system calls.
+const WRITE_BUFFER_BYTES: usize = 256 * 1024;
+
+/// A file, or a standard stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Stream {
+    Standard,
+    File(PathBuf),
+}
+
+impl Stream {
+    pub(super) fn named(path: &Path) -> Self {
+        if path == "-" { Self::Standard } else { Self::File(path.to_owned()) }
+    }
+
+    /// The default output for this input: beside it, with another extension.
+    pub(super) fn output_beside(&self, extension: &str) -> Self {
+        match self {
+            Self::Standard => Self::Standard,
+            // Bitcode is often named `.o`, and must not be overwritten.
+            Self::File(input) if input.extension().is_some_and(|own| own == extension) => {
+                Self::File(input.with_added_extension(extension))
+            }
+            Self::File(input) => Self::File(input.with_extension(extension)),
+        }
+    }
+
+    /// Its name in messages.
+    pub(super) fn name(&self, standard: &str) -> String {
+        match self {
+            Self::Standard => standard.to_owned(),
+            Self::File(path) => path.display().to_string(),
+        }
+    }
+
+    pub(super) fn read(&self) -> io::Result<Vec<u8>> {
+        match self {
+            Self::File(path) => fs::read(path),
+            Self::Standard => {
+                let mut bytes = Vec::new();
+                io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+            }
+        }
+    }
+
+    /// Writes in place, never by renaming: some callers read the output through a descriptor that they opened before.
+    /// A reader that has gone away is no error.
+    pub(super) fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        let write_to = |sink: &mut dyn Write| {
+            let mut buffered = BufWriter::with_capacity(WRITE_BUFFER_BYTES, sink);
+            contents(&mut buffered).and_then(|()| buffered.flush())
+        };
+        let outcome = match self {
+            Self::Standard => write_to(&mut io::stdout().lock()),
+            Self::File(path) => write_to(&mut File::create(path)?).inspect_err(|_| remove_partial_file(path)),
+        };
+        outcome.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    }
+}
+
+/// A build system would take half a module for a finished one. Devices and links are left alone.
+fn remove_partial_file(path: &Path) {
+    if fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file()) {
+        // The failure to write is the one worth reporting.
+        let _ = fs::remove_file(path);
+    }
+}

@@ -1,0 +1,124 @@
+//! The command line. It is public only for the program and its tests, and is no part of the library's API.
+
+mod arguments;
+mod files;
+mod flags;
+mod invocation;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use self::files::Stream;
+use self::invocation::{Job, Persona, Request};
+use crate::report::{Report, Style, printable};
+use crate::{Error, Options, pipeline};
+
+/// The newest LLVM whose IR can be read.
+const NEWEST_LLVM: u32 = 23;
+
+/// Why the program fails.
+enum Failure {
+    /// A fault of the command line or of a file.
+    Message(String),
+    /// A fault of the named input.
+    Compile(String, Error),
+}
+
+/// Runs the program.
+pub fn main() -> ExitCode {
+    let mut arguments = std::env::args_os();
+    let persona = Persona::of(&arguments.next().unwrap_or_default());
+    let request = invocation::parse(&persona, arguments.collect()).map_err(Failure::Message);
+    let Err(failure) = request.and_then(|request| serve(&persona, request)) else { return ExitCode::SUCCESS };
+
+    let is_off = |name, off: fn(&str) -> bool| std::env::var(name).is_ok_and(|value| off(&value));
+    let colour =
+        io::stderr().is_terminal() && !is_off("NO_COLOR", |v| !v.is_empty()) && !is_off("TERM", |v| v == "dumb");
+    match failure {
+        Failure::Message(message) => {
+            tell(format_args!("spirv-llc: {} {message}", Style::ERROR.paint("error:", colour)))
+        }
+        Failure::Compile(file, error) => tell(Report { error: &error, file: &file, colour }),
+    }
+    ExitCode::FAILURE
+}
+
+/// The options that these flags ask for.
+pub fn parse_options(flags: &[String]) -> Result<Options, String> {
+    match invocation::parse(&Persona::default(), flags.iter().map(Into::into).collect())? {
+        Request::Compile(job) => Ok(job.options),
+        _ => Err("these flags do not ask for a compilation".to_owned()),
+    }
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+fn tell(message: impl Display) {
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+}
+
+fn serve(persona: &Persona, request: Request) -> Result<(), Failure> {
+    let text = match request {
+        Request::Compile(job) => return compile(*job),
+        Request::Help(text) => text.into_bytes(),
+        Request::Version => version(persona).into_bytes(),
+        Request::Completions(shell) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut flags::command(), "spirv-llc", &mut script);
+            script
+        }
+    };
+    write(&Stream::Standard, |out| out.write_all(&text))
+}
+
+/// Build systems look here for `LLVM version N` and for the targets' names.
+fn version(persona: &Persona) -> String {
+    let targets: Vec<&str> = flags::ARCHITECTURES.iter().map(|row| row.0).collect();
+    format!(
+        "spirv-llc {}\n  Stands in for the tools of LLVM version {}.0.0\n  Registered Targets: {}\n",
+        env!("CARGO_PKG_VERSION"),
+        persona.llvm_major.unwrap_or(NEWEST_LLVM),
+        targets.join(" "),
+    )
+}
+
+fn write(output: &Stream, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    output.write(contents).map_err(|error| {
+        Failure::Message(format!("cannot write {}: {error}", printable(&output.name("standard output"))))
+    })
+}
+
+fn compile(Job { input, output, format, options, mut inspection }: Job) -> Result<(), Failure> {
+    let start = Instant::now();
+    let bytes = input.read().map_err(|error| {
+        Failure::Message(format!("cannot read {}: {error}", printable(&input.name("standard input"))))
+    })?;
+    inspection.timings.push(("input", start.elapsed()));
+
+    let outcome = pipeline::run(&bytes, &options, &mut inspection);
+    if !inspection.printed.is_empty() {
+        tell(inspection.printed.trim_end());
+    }
+    let module = outcome.map_err(|error| Failure::Compile(input.name("<stdin>"), error))?;
+
+    if let Some(format) = format {
+        let start = Instant::now();
+        write(&output, |out| module.write(format, out))?;
+        inspection.timings.push(("output", start.elapsed()));
+    }
+    if inspection.time_stages {
+        tell(timing_table(&inspection.timings, start.elapsed()));
+    }
+    Ok(())
+}
+
+fn timing_table(timings: &[(&str, Duration)], wall: Duration) -> String {
+    let sum: Duration = timings.iter().map(|row| row.1).sum();
+    let row = |name: &str, time: Duration| format!("{name:<20}{:>10.3} ms", time.as_secs_f64() * 1e3);
+    let mut table = String::new();
+    for &(name, time) in timings {
+        table += &format!("{}{:>7.1}%\n", row(name, time), 100.0 * time.div_duration_f64(sum));
+    }
+    table + &row("sum over threads", sum) + "\n" + &row("wall clock", wall)
+}

@@ -1,0 +1,89 @@
+//! Settles the target, from the options and from what the module says of itself.
+
+use spirv_llc_codegen as codegen;
+use spirv_llc_ir::{self as ir, AddressSpace, DataLayout};
+use spirv_llc_mc_desc::{self as mc, Extension};
+use spirv_llc_target_info::{Arch, Subtarget, Triple, TripleError, VersionPolicy};
+
+use crate::{Contraction, DebugInfo, Diagnostic, Dialect, Error, ErrorKind, Options};
+
+const CHOOSE_A_TARGET: &str = "name one with `--mtriple`, such as spirv64-unknown-unknown";
+
+/// The triple to compile for, given the module's.
+fn triple(options: &Options, of_module: &str) -> Result<Triple, TripleError> {
+    let triple = match (&options.target, of_module.parse(), options.architecture) {
+        (Some(target), _, _) => target.0,
+        (None, Ok(triple), _) => triple,
+        (None, Err(_), Some(arch)) => Triple::new(arch),
+        (None, Err(_), None) if of_module.is_empty() => Triple::new(Arch::Spirv64),
+        (None, Err(error), None) => return Err(error),
+    };
+    Ok(Triple { arch: options.architecture.unwrap_or(triple.arch), ..triple })
+}
+
+fn layout_of(triple: &Triple) -> DataLayout {
+    triple.default_data_layout().parse().expect("the default layouts are well formed")
+}
+
+/// The layout of a module that states none. A bad triple is reported later, by [`configure`].
+pub(crate) fn default_layout(options: &Options, triple_of_module: &str) -> DataLayout {
+    triple(options, triple_of_module).as_ref().map(layout_of).unwrap_or_default()
+}
+
+/// The code generator's options. The module gets the target's layout if its own has pointers of another width.
+pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<codegen::Options, Error> {
+    let target = subtarget(module, options)?;
+    if target.is_kernel() && module.types.data_layout.pointer_bits(AddressSpace::new(1)) != target.pointer_width() {
+        module.types.replace_data_layout(layout_of(&target.triple));
+    }
+    let (dialect, unknown_intrinsics) = match options.dialect {
+        Dialect::Llc => (codegen::Dialect::Llc, vec![String::new()]),
+        Dialect::LlvmSpirv => (codegen::Dialect::Translator, Vec::new()),
+    };
+    Ok(codegen::Options {
+        dialect,
+        debug_info: options.debug_info.map(|flavour| match flavour {
+            DebugInfo::OpenCl100 => codegen::DebugFlavour::OpenCl100,
+            DebugInfo::Shader100 => codegen::DebugFlavour::Shader100,
+            DebugInfo::Shader200 => codegen::DebugFlavour::Shader200,
+        }),
+        contraction: match options.contraction {
+            Contraction::On => codegen::Contraction::AsWritten,
+            Contraction::Off => codegen::Contraction::Forbidden,
+            Contraction::Fast => codegen::Contraction::Allowed,
+        },
+        unknown_intrinsics: options.unknown_intrinsics.clone().unwrap_or(unknown_intrinsics),
+        kernel_argument_strings: options.kernel_argument_strings,
+        threads: options.threads,
+        ..codegen::Options::new(target)
+    })
+}
+
+fn subtarget(module: &ir::Module, options: &Options) -> Result<Subtarget, Error> {
+    let no_target = |message: String| Diagnostic::new(ErrorKind::Target, message).with_help(CHOOSE_A_TARGET);
+    let is_named = options.target.is_some() || options.architecture.is_some() || !module.triple.is_empty();
+    let is_empty = module.functions.is_empty() && module.variables.is_empty();
+    if options.dialect == Dialect::LlvmSpirv && !is_named && !is_empty {
+        return Err(no_target("the module has no target triple".to_owned()).into());
+    }
+    let triple = triple(options, &module.triple).map_err(|error| no_target(format!("the module's triple {error}")))?;
+
+    let has_shader_entry =
+        module.functions.values().any(|function| function.attributes.string("hlsl.shader").is_some());
+    let mut target = Subtarget::new(triple, has_shader_entry);
+    target.version = match (triple.version, options.max_version.map(|version| version.0), options.dialect) {
+        (Some(exact), Some(max), _) if exact > max => {
+            let message = format!("the triple asks for SPIR-V {exact}, above the maximum of {max}");
+            return Err(Diagnostic::new(ErrorKind::Target, message).with_help("raise `--spirv-max-version`").into());
+        }
+        (Some(_), _, _) | (None, None, Dialect::Llc) => target.version,
+        (None, max, _) => VersionPolicy::AtMost(max.unwrap_or(mc::Version::LATEST)),
+    };
+    target.extensions = options.extensions.applied_to(target.extensions);
+    if matches!(options.debug_info, Some(DebugInfo::Shader100 | DebugInfo::Shader200)) {
+        target.extensions.insert(Extension::SPV_KHR_non_semantic_info);
+    }
+    target.avoided_capabilities = options.avoided_capabilities.iter().map(|capability| capability.0).collect();
+    target.default_address_space_is_generic = module.types.data_layout.alloca_space == AddressSpace::new(4);
+    Ok(target)
+}

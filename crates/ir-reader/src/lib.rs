@@ -3,6 +3,7 @@
 //! Every difference between versions ends here. [`read`] gives the module at once and leaves the function bodies in the
 //! input, to be decoded one at a time on any thread.
 
+mod bitcode;
 mod error;
 #[allow(dead_code, unused_imports, reason = "the readers are about to use it")]
 mod upgrade;
@@ -31,6 +32,8 @@ pub trait Bodies: Sync {
 
 /// Reads everything but the function bodies. The format is told by the content.
 pub fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>), ReadError> {
-    let _ = (input, options);
+    if bitcode::is_bitcode(input) {
+        return bitcode::read(input, options);
+    }
     Err(ReadError::new("the input is in no format that can be read", Position::Whole))
 }

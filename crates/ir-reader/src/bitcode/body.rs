@@ -1,0 +1,362 @@
+//! A function block: its frame of blocks, operands, locations and attachments around the instructions.
+
+use hashbrown::HashMap;
+use spirv_llc_ir::debug_info::Field;
+use spirv_llc_ir::{
+    Block, Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module, Op, Type, Types,
+    Value,
+};
+
+use super::codes::{block, function as code};
+use super::constants::ConstantReader;
+use super::metadata::{Kind, MetadataTable, Nodes, Uses};
+use super::stream::{Entry, Record, Span};
+use super::values::Values;
+use super::{Context, Result};
+
+/// Roughly how many instructions a function block holds.
+pub(super) fn size_hint(span: Span<'_>) -> usize {
+    const BITS_PER_INSTRUCTION: usize = 72;
+    span.bits() / BITS_PER_INSTRUCTION
+}
+
+pub(super) struct BodyReader<'r> {
+    pub(super) context: &'r Context<'r>,
+    pub(super) module: &'r Module,
+    pub(super) types: &'r Types,
+    pub(super) body: Body,
+    pub(super) values: Values<'r>,
+    pub(super) record: Record<'r>,
+    /// The index of the record's next operand.
+    pub(super) at: usize,
+    /// The operands of the instruction being read, where their number varies.
+    pub(super) args: Vec<Value>,
+    pub(super) assembly: HashMap<Value, InlineAsm>,
+    /// The token of a `convergencectrl` bundle, for the next call.
+    pub(super) convergence_token: Option<Value>,
+    /// Their operands hold bitcode's numbers until the end, since most phis look forward.
+    pub(super) phis: Vec<Value>,
+    /// What stands for each other use of a later value, with the value's number.
+    forward: Vec<(Value, usize)>,
+    metadata: MetadataTable<'r>,
+    /// What each instruction of the input became.
+    insts: Vec<Option<Value>>,
+    /// The instructions of the block being read. A finished block gets a list of just its size.
+    open_block: Vec<Value>,
+    pub(super) block_count: usize,
+    location: Option<Location>,
+}
+
+pub(super) fn read(context: &Context<'_>, module: &Module, function: Function, span: Span<'_>) -> Result<Body> {
+    let size = size_hint(span);
+    let mut reader = BodyReader {
+        context,
+        module,
+        types: &module.types,
+        body: Body::new(&module.signature(function).params),
+        values: Values::new(&context.values, size),
+        record: Record::default(),
+        at: 0,
+        args: Vec::new(),
+        assembly: HashMap::new(),
+        convergence_token: None,
+        phis: Vec::new(),
+        forward: Vec::new(),
+        metadata: MetadataTable::default(),
+        insts: Vec::with_capacity(size),
+        open_block: Vec::new(),
+        block_count: 0,
+        location: None,
+    };
+    reader.body.dfg.reserve(size);
+    reader.body.params.iter().for_each(|&param| reader.values.push(param));
+    let mut block = context.block_info.enter(span);
+    loop {
+        match block.next(&mut reader.record)? {
+            Entry::Record(code) => reader.read_record(code, span)?,
+            Entry::Block(span) => reader.read_block(span)?,
+            Entry::End => return reader.finish(),
+        }
+    }
+}
+
+impl<'r> BodyReader<'r> {
+    #[inline(always)]
+    fn read_record(&mut self, code: u32, span: Span<'_>) -> Result<()> {
+        self.at = 0;
+        match code {
+            code::DECLARE_BLOCKS => self.declare_blocks(span),
+            code::BUNDLE => self.bundle(),
+            code::LOCATION
+            | code::SAME_LOCATION
+            | code::DEBUG_LABEL
+            | code::DEBUG_VALUE
+            | code::DEBUG_SIMPLE_VALUE
+            | code::DEBUG_ASSIGN
+            | code::DEBUG_DECLARE
+            | code::DEBUG_DECLARE_VALUE => {
+                if self.context.debug_info {
+                    self.debug(code)
+                } else {
+                    Ok(())
+                }
+            }
+            code::BLOCK_ADDRESS_USERS => Ok(()),
+            _ => self.instruction(code),
+        }
+    }
+
+    fn declare_blocks(&mut self, span: Span<'_>) -> Result<()> {
+        let count = self.next()?;
+        if count > span.bits() as u64 / 2 || self.block_count != 0 {
+            return Err(self.record.damaged("a function declares too many blocks"));
+        }
+        self.block_count = count as usize;
+        self.body.blocks.reserve(self.block_count.min(size_hint(span)));
+        Ok(())
+    }
+
+    fn read_block(&mut self, span: Span<'r>) -> Result<()> {
+        let block = self.context.block_info.enter(span);
+        match span.id {
+            block::CONSTANTS => {
+                let (dfg, values, assembly) = (&mut self.body.dfg, &mut self.values, &mut self.assembly);
+                ConstantReader { dfg, values, assembly, table: &self.context.types, types: self.types }.read(block)
+            }
+            block::METADATA => self.metadata.read(block, self.context.debug_info, &mut Uses::default()),
+            block::ATTACHMENTS => self.read_attachments(span),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn nodes(&self) -> Nodes<'_> {
+        let Context { metadata: outer, values, .. } = self.context;
+        Nodes { table: &self.metadata, outer: Some(outer), values, metadata: &self.module.metadata }
+    }
+
+    fn read_attachments(&mut self, span: Span<'r>) -> Result<()> {
+        let (mut block, mut record) = (self.context.block_info.enter(span), Record::default());
+        let kinds = &self.context.kinds;
+        while block.next_record(&mut record)?.is_some() {
+            if record.operands.len() % 2 == 0 {
+                self.body.function_attachments = self.nodes().attachments(kinds, &record.operands, &record)?;
+                continue;
+            }
+            for (kind, id) in kinds.filter(record.rest(1)) {
+                let inst = self.insts.get(record.operands[0] as usize);
+                match (*inst.ok_or_else(|| record.damaged("metadata is attached to no instruction"))?, kind) {
+                    (Some(inst), Kind::Kept(kind)) => self.body.attach(inst, kind, self.nodes().get(id, &record)?),
+                    (Some(inst), Kind::NonTemporal) => self.body.dfg[inst].flags |= Flags::NONTEMPORAL,
+                    (None, _) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a location or a debug record. Both follow their instruction.
+    fn debug(&mut self, code: u32) -> Result<()> {
+        match code {
+            code::LOCATION => self.location = self.location_record()?,
+            code::SAME_LOCATION => {}
+            code::DEBUG_LABEL => return Ok(()),
+            code::DEBUG_DECLARE => return self.debug_record(DebugKind::Declare, code),
+            _ => return self.debug_record(DebugKind::Value, code),
+        }
+        if let Some(&Some(inst)) = self.insts.last() {
+            self.body.locations[inst] = self.location;
+        }
+        Ok(())
+    }
+
+    fn location_record(&self) -> Result<Option<Location>> {
+        let record = &self.record;
+        let node = |index| record.get(index)?.checked_sub(1).map(|id| self.nodes().get(id, record)).transpose();
+        let (line, column, inlined_at) = (record.get(0)? as u32, record.get(1)? as u32, node(3)?);
+        Ok(node(2)?.map(|scope| Location { line, column, scope, inlined_at }))
+    }
+
+    fn debug_record(&mut self, kind: DebugKind, code: u32) -> Result<()> {
+        let node = |index| self.nodes().get(self.record.get(index)?, &self.record);
+        let (location, variable, expression) = (node(0)?, node(1)?, node(2)?);
+        let Some(location) = self.module.metadata.debug(location).and_then(|node| {
+            let (line, column) = (node.int(Field::Line) as u32, node.int(Field::Column) as u32);
+            Some(Location { line, column, scope: node.node(Field::Scope)?, inlined_at: node.node(Field::InlinedAt) })
+        }) else {
+            return Ok(());
+        };
+        self.at = 3;
+        let operand = match code {
+            code::DEBUG_SIMPLE_VALUE => Some(self.typed_value()?),
+            _ => self.wrapped_value(self.record.get(3)?)?,
+        };
+        let op = Op::Debug(DebugRecord { kind, variable, expression });
+        let inst = self.body.dfg.push(op, Type::VOID, Flags::empty(), operand.as_slice());
+        self.body.locations[inst] = Some(location);
+        match self.insts.last() {
+            Some(&Some(last)) => {
+                let is_finished = self.body.dfg[last].op.is_terminator();
+                let finished = self.body.blocks.last_mut().filter(|_| is_finished);
+                let insts = finished.map_or(&mut self.open_block, |entry| entry.1);
+                insts.insert(insts.len() - 1, inst);
+            }
+            _ => self.open_block.push(inst),
+        }
+        Ok(())
+    }
+
+    /// The value in `metadata i32 %x`; `None` for any other metadata.
+    pub(super) fn wrapped_value(&mut self, id: u64) -> Result<Option<Value>> {
+        let Some([ty, id]) = self.nodes().wrapped_value(id) else { return Ok(None) };
+        let ty = self.context.types.get(ty, &self.record)?;
+        Ok(Some(self.value_or_forward(id as usize, ty)))
+    }
+
+    /// The record's next operand.
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> Result<u64> {
+        self.at += 1;
+        self.record.get(self.at - 1)
+    }
+
+    /// The record's next operand, or 0 if it has ended.
+    #[inline(always)]
+    pub(super) fn optional(&mut self) -> u64 {
+        self.at += 1;
+        self.record.optional(self.at - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn has_more(&self) -> bool {
+        self.at < self.record.operands.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn ty(&mut self) -> Result<Type> {
+        let id = self.next()?;
+        self.context.types.get(id, &self.record)
+    }
+
+    #[inline(always)]
+    pub(super) fn block(&mut self) -> Result<Block> {
+        match self.next()? {
+            index if index < self.block_count as u64 => Ok(Block::new(index as usize)),
+            _ => Err(self.record.damaged("a block is undefined")),
+        }
+    }
+
+    /// A value's number. Operands count back from the instruction, and wrap to reach forward.
+    #[inline(always)]
+    pub(super) fn id(&mut self) -> Result<usize> {
+        Ok((self.values.next_id() as u32).wrapping_sub(self.next()? as u32) as usize)
+    }
+
+    /// The value of a number. Its type is the next operand if the value comes later.
+    #[inline(always)]
+    pub(super) fn value_or_typed_forward(&mut self, id: usize) -> Result<Value> {
+        match self.values.get(id, &mut self.body.dfg) {
+            Some(value) => Ok(value),
+            None => self.ty().map(|ty| self.forward(id, ty)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn value_or_forward(&mut self, id: usize, ty: Type) -> Value {
+        self.values.get(id, &mut self.body.dfg).unwrap_or_else(|| self.forward(id, ty))
+    }
+
+    /// An operand that may have any type.
+    #[inline(always)]
+    pub(super) fn typed_value(&mut self) -> Result<Value> {
+        let id = self.id()?;
+        self.value_or_typed_forward(id)
+    }
+
+    /// An operand whose type follows from the others.
+    #[inline(always)]
+    pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
+        let id = self.id()?;
+        Ok(self.value_or_forward(id, ty))
+    }
+
+    /// An operand that is given by its own number, and comes earlier.
+    #[inline]
+    pub(super) fn absolute_value(&mut self) -> Result<Value> {
+        let id = self.next()? as usize;
+        self.values.get(id, &mut self.body.dfg).ok_or_else(|| self.record.damaged("a value is undefined"))
+    }
+
+    #[cold]
+    fn forward(&mut self, id: usize, ty: Type) -> Value {
+        let placeholder = self.body.dfg.leaf(Op::Forward, ty);
+        self.forward.push((placeholder, id));
+        placeholder
+    }
+
+    /// Adds an instruction that the input does not number.
+    #[inline(always)]
+    pub(super) fn place(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
+        let inst = self.body.dfg.push(op, ty, flags, operands);
+        self.open_block.push(inst);
+        inst
+    }
+
+    /// Adds an instruction of the input.
+    #[inline(always)]
+    pub(super) fn emit(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
+        let inst = self.place(op, ty, flags, operands);
+        self.insts.push(Some(inst));
+        if ty != Type::VOID {
+            self.values.push(inst);
+        }
+        inst
+    }
+
+    /// Adds an instruction whose operands are in `args`.
+    #[inline(always)]
+    pub(super) fn emit_with_args(&mut self, op: Op, ty: Type, flags: Flags) -> Value {
+        let args = std::mem::take(&mut self.args);
+        let inst = self.emit(op, ty, flags, &args);
+        self.args = args;
+        inst
+    }
+
+    /// Passes over an instruction of the input, whose result, if it has one, is an existing value.
+    pub(super) fn omit(&mut self, result: Option<Value>) {
+        self.insts.push(None);
+        result.into_iter().for_each(|value| self.values.push(value));
+    }
+
+    /// Ends the block, after its terminator.
+    pub(super) fn close_block(&mut self) {
+        self.body.blocks.push(self.open_block.clone());
+        self.open_block.clear();
+    }
+
+    fn finish(self) -> Result<Body> {
+        let Self { mut body, mut values, record, .. } = self;
+        if body.blocks.len() != self.block_count || self.block_count == 0 || !self.open_block.is_empty() {
+            return Err(record.damaged("a function does not have the blocks that it declares"));
+        }
+        body.order = body.blocks.keys().collect();
+        let dfg = &mut body.dfg;
+        let undefined = || record.damaged("a value is undefined");
+        for phi in self.phis {
+            for at in 0..dfg.operands(phi).len() {
+                let id = dfg.operands(phi)[at].index();
+                dfg.operands_mut(phi)[at] = values.get(id, dfg).ok_or_else(undefined)?;
+            }
+        }
+        for (placeholder, id) in self.forward {
+            let value = values.get(id, dfg).ok_or_else(undefined)?;
+            if dfg.ty(value) != dfg.ty(placeholder) {
+                return Err(record.damaged("a value is used as another type before its definition"));
+            }
+            // An omitted cast may, in unreachable code, be its own operand. Then `replace` leaves this.
+            dfg[placeholder].op = Op::Undef;
+            dfg.replace(placeholder, value);
+        }
+        dfg.resolve_aliases();
+        Ok(body)
+    }
+}

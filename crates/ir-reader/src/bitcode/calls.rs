@@ -1,0 +1,121 @@
+//! Calls, and the operand bundles that precede them.
+
+use spirv_llc_ir::{Flags, FunctionType, GlobalValue, Intrinsic, Op, Type, Value};
+
+use super::Result;
+use super::body::BodyReader;
+use super::operators::fast_math;
+use crate::upgrade::{Call, Callee};
+
+/// In the operand that holds the calling convention: fast-math flags come next.
+const HAS_FAST_MATH: u64 = 1 << 17;
+
+impl BodyReader<'_> {
+    pub(super) fn bundle(&mut self) -> Result<()> {
+        if Some(self.next()? as usize) == self.context.convergence_tag {
+            self.convergence_token = Some(self.typed_value()?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn call(&mut self) -> Result<()> {
+        let attribute_list = self.next()?;
+        let flags = if self.next()? & HAS_FAST_MATH == 0 { Flags::empty() } else { fast_math(self.next()?) };
+        let (ty, callee) = (self.ty()?, self.id()?);
+        let signature = self.types.as_function(ty).ok_or_else(|| self.record.damaged("a call has no signature"))?;
+        self.args.clear();
+        let op = match self.context.global(callee) {
+            Some(GlobalValue::Function(function)) if self.module.functions[function].signature == ty => {
+                if let Some(callee) = self.context.callees[function] {
+                    return self.intrinsic(callee, signature, flags, attribute_list);
+                }
+                Op::Call(function)
+            }
+            _ => {
+                let callee = self.value_or_typed_forward(callee)?;
+                self.other_callee(callee, ty)
+            }
+        };
+        self.arguments(signature, false)?;
+        self.mark_convergence();
+        self.emit_with_args(op, signature.result, flags);
+        Ok(())
+    }
+
+    /// A call through a value, which after an omitted cast may still be a function of the same signature.
+    fn other_callee(&mut self, callee: Value, signature: Type) -> Op {
+        match (self.body.dfg[callee].op, self.assembly.get(&callee)) {
+            (_, Some(assembly)) => Op::InlineAsm(self.body.inline_asm.push(assembly.clone())),
+            (Op::Global(GlobalValue::Function(function)), _)
+                if self.module.functions[function].signature == signature =>
+            {
+                Op::Call(function)
+            }
+            _ => {
+                self.args.push(callee);
+                Op::CallIndirect(signature)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn arguments(&mut self, signature: &FunctionType, unwraps_metadata: bool) -> Result<()> {
+        for &ty in &signature.params {
+            let arg = match ty {
+                Type::METADATA => self.metadata_argument(unwraps_metadata)?,
+                Type::LABEL => return Err(self.record.refuse("a label as an argument has no meaning on a device")),
+                _ => self.value(ty)?,
+            };
+            self.args.push(arg);
+        }
+        while signature.variadic && self.has_more() {
+            let arg = self.typed_value()?;
+            self.args.push(arg);
+        }
+        Ok(())
+    }
+
+    fn metadata_argument(&mut self, unwraps: bool) -> Result<Value> {
+        let id = self.id()? as u64;
+        if unwraps && let Some(value) = self.wrapped_value(id)? {
+            return Ok(value);
+        }
+        let md = self.nodes().get(id, &self.record)?;
+        Ok(self.body.dfg.leaf(Op::Metadata(md), Type::METADATA))
+    }
+
+    #[inline(always)]
+    fn mark_convergence(&mut self) {
+        if let Some(token) = self.convergence_token.take() {
+            self.place(Op::Intrinsic(Intrinsic::ConvergenceUse), Type::VOID, Flags::empty(), &[token]);
+        }
+    }
+
+    fn intrinsic(&mut self, callee: Callee, signature: &FunctionType, flags: Flags, attribute_list: u64) -> Result<()> {
+        if callee != Callee::Dropped {
+            self.arguments(signature, matches!(callee, Callee::Debug(_)))?;
+        }
+        if callee == Callee::Intrinsic(Intrinsic::ConvergenceLoop) {
+            self.args.extend(self.convergence_token.take());
+        }
+        self.mark_convergence();
+        let attributes = match callee {
+            Callee::Intrinsic(_) | Callee::Debug(_) | Callee::Dropped => None,
+            _ => {
+                Some(self.context.attributes.get(attribute_list, self.args.len(), &self.context.types, &self.record)?)
+            }
+        };
+        let call = Call {
+            result: signature.result,
+            flags,
+            args: &mut self.args,
+            arg_attributes: attributes.as_ref().map_or(&[], |attributes| &attributes.params),
+            result_attributes: attributes.as_ref().map(|attributes| attributes.result).unwrap_or_default(),
+        };
+        match callee.upgrade(&mut self.body.dfg, self.types, call).map_err(|error| self.record.refuse(error))? {
+            Some((op, flags)) => _ = self.emit_with_args(op, signature.result, flags),
+            None => self.omit(None),
+        }
+        Ok(())
+    }
+}

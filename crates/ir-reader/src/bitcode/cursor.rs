@@ -1,0 +1,93 @@
+//! Reads fields of any width from a stream of bits.
+
+/// A position in a stream. Past the end it reads zeros, so that callers check once a record and not once a field.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a> {
+    bytes: &'a [u8],
+    /// In bits.
+    pub(super) position: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(bytes: &'a [u8], position: usize) -> Self {
+        Self { bytes, position }
+    }
+
+    /// The length of the whole stream, in bits.
+    pub(super) fn len(&self) -> usize {
+        self.bytes.len() * 8
+    }
+
+    /// The next 57 bits or more.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        let at = self.position / 8;
+        let word = match self.bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
+            Some(word) => u64::from_le_bytes(*word),
+            None => last_word(self.bytes, at),
+        };
+        word >> (self.position % 8)
+    }
+
+    /// A field of up to 32 bits.
+    #[inline(always)]
+    pub(super) fn fixed(&mut self, width: u8) -> u64 {
+        let field = self.peek() & ((1 << width) - 1);
+        self.position += usize::from(width);
+        field
+    }
+
+    /// A number in chunks of 2 to 32 bits, each with a top bit that says whether more follow.
+    #[inline(always)]
+    pub(super) fn vbr(&mut self, width: u8) -> u64 {
+        let more = 1 << (width - 1);
+        let chunk = self.fixed(width);
+        if chunk < more {
+            return chunk;
+        }
+        let (mut number, mut shift) = (chunk - more, width - 1);
+        // Stopping at 64 bits leaves an overlong number misread, as any other damage would.
+        while shift < 64 {
+            let chunk = self.fixed(width);
+            number |= (chunk & (more - 1)) << shift;
+            if chunk < more {
+                break;
+            }
+            shift += width - 1;
+        }
+        number
+    }
+
+    /// Moves to a multiple of 32 bits.
+    pub(super) fn align(&mut self) {
+        self.position = self.position.next_multiple_of(32);
+    }
+
+    /// Takes bytes from an aligned position.
+    pub(super) fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
+        let bytes = self.bytes.get(self.position / 8..)?.get(..count)?;
+        self.position += count * 8;
+        Some(bytes)
+    }
+}
+
+#[cold]
+fn last_word(bytes: &[u8], at: usize) -> u64 {
+    bytes.iter().skip(at).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Cursor;
+
+    #[test]
+    fn fields_cross_bytes_and_end_in_zeros() {
+        let mut cursor = Cursor::new(&[0b1110_1101, 0b0000_0111], 0);
+        assert_eq!((cursor.fixed(2), cursor.vbr(6), cursor.fixed(32)), (1, 27 | 7 << 5, 0));
+    }
+
+    #[test]
+    fn an_endless_number_ends() {
+        assert_eq!(Cursor::new(&[0xFF; 64], 0).vbr(6), u64::MAX);
+    }
+}

@@ -1,0 +1,135 @@
+//! The bitcode reader.
+//!
+//! Every block states its length, so [`read`] passes over function blocks and [`Bodies::decode`] returns to them, on
+//! any thread. Names of local values, use-list orders and summaries are never visited.
+
+mod attributes;
+mod body;
+mod calls;
+mod codes;
+mod constants;
+mod cursor;
+mod debug_info;
+mod instructions;
+mod metadata;
+mod module;
+mod operators;
+mod stream;
+mod types;
+mod values;
+
+use spirv_llc_ir::{Body, Function, GlobalValue, Module, Op, PrimaryMap, SyncScope};
+
+use self::attributes::AttributeTable;
+use self::codes::{block, identification};
+use self::cursor::Cursor;
+use self::metadata::{Kinds, MetadataTable};
+use self::stream::{Block, BlockInfo, Record, Span, text};
+use self::types::TypeTable;
+use self::values::SharedValues;
+use crate::upgrade::Callee;
+use crate::{Bodies, Position, ReadError, ReadOptions};
+
+type Result<T, E = ReadError> = std::result::Result<T, E>;
+
+const MAGIC: &[u8] = b"BC\xC0\xDE";
+const WRAPPER_MAGIC: &[u8] = b"\xDE\xC0\x17\x0B";
+
+#[cold]
+fn damaged(position: usize, what: &str) -> ReadError {
+    ReadError::new(format!("the bitcode is damaged: {what}"), Position::Bit(position as u64))
+}
+
+/// What the module block says that bodies need.
+#[derive(Default)]
+struct Context<'a> {
+    debug_info: bool,
+    /// The program that wrote the file, such as `LLVM22.1.8`.
+    producer: String,
+    block_info: BlockInfo,
+    types: TypeTable<'a>,
+    attributes: AttributeTable,
+    values: SharedValues,
+    metadata: MetadataTable<'a>,
+    kinds: Kinds,
+    scopes: Vec<SyncScope>,
+    convergence_tag: Option<usize>,
+    callees: PrimaryMap<Function, Option<Callee>>,
+    bodies: PrimaryMap<Function, Option<Span<'a>>>,
+}
+
+impl Context<'_> {
+    /// The global whose address has this number.
+    #[inline]
+    fn global(&self, id: usize) -> Option<GlobalValue> {
+        if let Op::Global(global) = self.values.dfg[self.values.get(id)?].op { Some(global) } else { None }
+    }
+
+    fn identify(&mut self, span: Span<'_>) -> Result<()> {
+        let (mut block, mut record) = (Block::plain(span), Record::default());
+        while let Some(code) = block.next_record(&mut record)? {
+            match code {
+                identification::PRODUCER => self.producer = text(&record.operands),
+                identification::EPOCH if record.get(0)? != 0 => {
+                    return Err(record.refuse(format_args!("the bitcode of {:?} is of a newer format", self.producer)));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Bodies for Context<'_> {
+    fn decode(&self, module: &Module, function: Function) -> Result<Body> {
+        match self.bodies.get(function) {
+            Some(&Some(span)) => body::read(self, module, function, span),
+            _ => Err(ReadError::new("the function has no body", Position::Whole)),
+        }
+    }
+
+    fn size_hint(&self, function: Function) -> usize {
+        self.bodies.get(function).copied().flatten().map_or(0, body::size_hint)
+    }
+}
+
+/// Whether `input` starts as bitcode does.
+pub(crate) fn is_bitcode(input: &[u8]) -> bool {
+    input.starts_with(MAGIC) || input.starts_with(WRAPPER_MAGIC)
+}
+
+/// The bitcode inside a wrapper, whose third and fourth words are its offset and its size.
+fn unwrap(input: &[u8]) -> Option<&[u8]> {
+    if !input.starts_with(WRAPPER_MAGIC) {
+        return Some(input);
+    }
+    let mut header = Cursor::new(input, 64);
+    let (offset, size) = (header.fixed(32) as usize, header.fixed(32) as usize);
+    input.get(offset..)?.get(..size).filter(|bitcode| bitcode.starts_with(MAGIC))
+}
+
+fn string_table(span: Span<'_>) -> Result<&[u8]> {
+    let mut record = Record::default();
+    Block::plain(span).next_record(&mut record)?;
+    Ok(record.blob)
+}
+
+pub(crate) fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>)> {
+    let bitcode = unwrap(input).ok_or_else(|| damaged(0, "its wrapper does not hold it"))?;
+    let mut context = Box::new(Context { debug_info: options.debug_info, ..Context::default() });
+    let mut cursor = Cursor::new(bitcode, MAGIC.len() * 8);
+    let (mut module, mut strings) = (None, &[][..]);
+    while let Some(span) = Span::top_level(&mut cursor)? {
+        match span.id {
+            block::IDENTIFICATION => context.identify(span)?,
+            block::MODULE if module.is_some() => {
+                return Err(ReadError::new("the file holds more than one module", Position::Whole));
+            }
+            block::MODULE => module = Some(span),
+            block::STRING_TABLE => strings = string_table(span)?,
+            _ => {}
+        }
+    }
+    let span = module.ok_or_else(|| damaged(cursor.position, "it holds no module"))?;
+    Ok((module::read(span, strings, &mut context, options)?, context))
+}

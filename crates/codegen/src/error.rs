@@ -1,7 +1,9 @@
 //! What stops a compilation. Stages raise a [`Fault`]; the pipeline adds its place to make an [`Error`].
 
 use spirv_llc_ir::debug_info::Field;
-use spirv_llc_ir::{Body, Location, Metadata, Module, Value};
+use spirv_llc_ir::{Body, Location, Metadata, Module, Value, VerifyError, display_inst};
+
+use crate::spirv_op::SpirvOp;
 
 /// Whose fault an error is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,9 +96,20 @@ impl Fault {
         let (mut error, inst) = *self.0;
         error.function = Some(function.into());
         if let Some(inst) = inst {
+            error.instruction =
+                Some(display_inst(module, body, inst, &|op| SpirvOp::decode(op).name(&module.types)).to_string());
             error.place = body.locations[inst].and_then(|location| SourcePlace::of(&module.metadata, location));
         }
         Box::new(error)
+    }
+}
+
+impl From<VerifyError> for Fault {
+    fn from(error: VerifyError) -> Self {
+        let mut fault =
+            Self::new(if error.is_unsupported { ErrorKind::Unsupported } else { ErrorKind::Invalid }, error.message);
+        fault.0.1 = error.inst;
+        fault
     }
 }
 

@@ -1,8 +1,9 @@
 //! Runs the stages in phases: what one function needs in parallel, what the module needs serially.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use spirv_llc_ir::{Body, Function, Module};
+use spirv_llc_ir::{Body, Function, Module, display_function, verify_body, verify_module};
 use spirv_llc_mc_desc as mc;
 
 use crate::builtins::Builtins;
@@ -10,6 +11,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::helpers::Helpers;
 use crate::parallel::Workers;
+use crate::spirv_op::SpirvOp;
 use crate::stage::Clock;
 use crate::structure::Structure;
 use crate::{Error, Options, Stage, legalizer, prepare, regularizer, vulkan};
@@ -50,9 +52,12 @@ pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Ou
         source: bodies,
         workers: Workers::new(options.threads, instructions),
         clock: Clock::new(options.time_stages),
+        printed: Mutex::default(),
     };
     let module = pipeline.run(module, defined);
-    Outcome { module, timings: pipeline.clock.finish(), printed: String::new() }
+    let mut printed = pipeline.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
+    printed.sort();
+    Outcome { module, timings: pipeline.clock.finish(), printed: printed.into_iter().map(|entry| entry.1).collect() }
 }
 
 struct Pipeline<'a> {
@@ -60,10 +65,13 @@ struct Pipeline<'a> {
     source: &'a dyn BodySource,
     workers: Workers,
     clock: Clock,
+    /// The IR that was asked for, after its stage's position.
+    printed: Mutex<Vec<(usize, String)>>,
 }
 
 impl Pipeline<'_> {
     fn run(&self, mut module: Module, defined: Vec<Function>) -> Result<mc::Module, Vec<Error>> {
+        self.clock.time(Stage::Verifier, || verify_module(&module)).map_err(Fault::from)?;
         let _lowered = self.lower_all(&mut module, defined)?;
         Err(Fault::unsupported("there is no selector").into())
     }
@@ -77,6 +85,7 @@ impl Pipeline<'_> {
             let cx = Context::new(module, self.options, &helpers);
             let mut bodies = self.each(defined, |function| Ok((function, self.read(cx, function)?)))?;
             self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, &mut bodies, self.options))?;
+            bodies.iter().for_each(|(function, body)| self.print(Stage::LogicalAddressing, module, *function, body));
             bodies.into_iter().map(|(function, body)| (function, Some(body))).collect()
         } else {
             defined.into_iter().map(|function| (function, None)).collect()
@@ -108,6 +117,7 @@ impl Pipeline<'_> {
         self.stage(Stage::Reader, cx, function, &mut body, |body| {
             self.source.decode(cx.module, function).map(|decoded| *body = decoded).map_err(Fault::unreadable)
         })?;
+        self.stage(Stage::Verifier, cx, function, &mut body, |body| Ok(verify_body(cx.module, function, body)?))?;
         self.stage(Stage::Regularizer, cx, function, &mut body, |body| regularizer::run(cx, body))?;
         Ok(body)
     }
@@ -127,9 +137,19 @@ impl Pipeline<'_> {
         body: &mut Body,
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
-        self.clock
-            .time(stage, || work(body))
-            .map_err(|fault| fault.locate(cx.module, &cx.function(function).name, body))
+        let result = self.clock.time(stage, || work(body));
+        let result = result.map_err(|fault| fault.locate(cx.module, &cx.function(function).name, body))?;
+        self.print(stage, cx.module, function, body);
+        Ok(result)
+    }
+
+    /// Keeps a function's IR, if it was asked for after this stage.
+    fn print(&self, stage: Stage, module: &Module, function: Function, body: &Body) {
+        if self.options.print_after.contains(&stage) {
+            let names = |op| SpirvOp::decode(op).name(&module.types);
+            let text = format!("; after {}\n{}\n", stage.name(), display_function(module, function, body, &names));
+            self.printed.lock().unwrap_or_else(PoisonError::into_inner).push((stage as usize, text));
+        }
     }
 
     /// The result of `work` on each item, or all of its errors.

@@ -4,7 +4,7 @@
 //! It sends each to its section of the module and derives its requirements from the grammar.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{AddressSpace, Align, Builder, Dfg, Flags, Op, TargetOp, Type, TypeData, Value};
+use spirv_llc_ir::{AddressSpace, Align, Builder, Dfg, Flags, Op, TargetOp, Type, TypeData, Types, Value};
 use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Opcode};
 
 /// The address space of builtin variables.
@@ -57,6 +57,19 @@ impl SpirvOp {
             4 => Self::Literal(word),
             5 => Self::TypeId(Type::from_bits(word)),
             _ => Self::BuiltIn(BuiltIn(field), Type::from_bits(word)),
+        }
+    }
+
+    /// How printed IR spells it.
+    pub(crate) fn name(self, types: &Types) -> String {
+        match self {
+            Self::Instruction(opcode) => format!("{opcode:?}"),
+            Self::Extended(inst) => inst.name().into(),
+            Self::View(pointee) => format!("view<{}>", types.display(pointee)),
+            Self::ConstantVariable(_) => "constant_variable".into(),
+            Self::Literal(word) => word.to_string(),
+            Self::TypeId(ty) => types.display(ty).to_string(),
+            Self::BuiltIn(builtin, _) => format!("{builtin:?}"),
         }
     }
 

@@ -154,7 +154,7 @@ impl<'a> Line<'a> {
 
     fn typed(&self, value: Value) -> impl Display {
         from_fn(move |f| {
-            if value.index() < self.dfg.len() {
+            if value.index() < self.dfg.len() && self.dfg.ty(value) != Type::VOID {
                 write!(f, "{} ", self.module.types.display(self.dfg.ty(value)))?;
             }
             self.value(value).fmt(f)
@@ -196,6 +196,7 @@ impl<'a> Line<'a> {
                 Some(text) => write!(f, "!{text:?}"),
                 None => f.write_str("!{…}"),
             },
+            Op::Target(op) if node.ty == Type::VOID => f.write_str(&(self.targets)(op)),
             Op::Param(_) | Op::Forward => write!(f, "{value}"),
             // Only a search of every block tells an expression from an instruction, so a body shows the usual kinds.
             _ if self.body.is_none() || self.is_global_address(value) => {

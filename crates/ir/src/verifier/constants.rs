@@ -37,6 +37,9 @@ impl<'a> Constants<'a> {
         }
         let op = dfg[value].op;
         require!(!matches!(op, Op::Forward | Op::Replaced(_)), "an operand is never defined");
+        if matches!(op, Op::Target(_)) && !is_listed(value) {
+            return Ok(1);
+        }
         let is_expression = op.is_pure() && !matches!(op, Op::Phi(_) | Op::Alloca(..) | Op::Freeze);
         require!((op.is_constant() || is_expression) && !is_listed(value), "a constant holds a value that is not one");
         let mut height = 1;

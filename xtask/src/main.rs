@@ -1,6 +1,7 @@
 //! Development tasks. Run `cargo xtask` for the list.
 
 mod conformance;
+mod install;
 mod process;
 mod tablegen;
 mod tools;
@@ -30,6 +31,18 @@ const TASKS: &[Task] = &[
         arguments: "[FILTER...]",
         about: "check the compiler with outside tools; a filter keeps the cases whose name holds it",
         run: conformance::run,
+    },
+    Task {
+        name: "install-capi",
+        arguments: "PREFIX",
+        about: "build the C libraries, and install them with their header and pkg-config file",
+        run: install::install_capi,
+    },
+    Task {
+        name: "check-install",
+        arguments: "",
+        about: "install the program from the last commit and from the packaged crates, and try both",
+        run: install::check,
     },
 ];
 

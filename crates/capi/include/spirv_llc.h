@@ -1,0 +1,84 @@
+/* spirv-llc: compiles LLVM IR, text or bitcode, to SPIR-V.
+ *
+ * The library keeps no global state, and every function may be called from many threads at once. */
+
+#ifndef SPIRV_LLC_H
+#define SPIRV_LLC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* spirv_llc_options.dialect: whose conventions the output follows. */
+enum { SPIRV_LLC_DIALECT_LLC = 0, SPIRV_LLC_DIALECT_LLVM_SPIRV = 1 };
+
+/* spirv_llc_options.format. Text is assembly for spirv-as; readable text has names for ids. */
+enum { SPIRV_LLC_FORMAT_BINARY = 0, SPIRV_LLC_FORMAT_TEXT = 1, SPIRV_LLC_FORMAT_READABLE_TEXT = 2 };
+
+/* spirv_llc_options.debug_info: the form in which to keep the input's debug info. */
+enum {
+  SPIRV_LLC_DEBUG_INFO_NONE = 0,
+  SPIRV_LLC_DEBUG_INFO_OPENCL_100 = 1,
+  SPIRV_LLC_DEBUG_INFO_SHADER_100 = 2,
+  SPIRV_LLC_DEBUG_INFO_SHADER_200 = 3
+};
+
+/* spirv_llc_options.contraction: floating-point operations may be fused as the IR says, never, or always. */
+enum { SPIRV_LLC_CONTRACTION_ON = 0, SPIRV_LLC_CONTRACTION_OFF = 1, SPIRV_LLC_CONTRACTION_FAST = 2 };
+
+/* spirv_llc_result.status. Later releases may add kinds of failure. */
+enum {
+  SPIRV_LLC_SUCCESS = 0,
+  SPIRV_LLC_INVALID_ARGUMENT = 1, /* a pointer or an option */
+  SPIRV_LLC_INVALID_INPUT = 2,    /* not well-formed LLVM IR */
+  SPIRV_LLC_WRONG_TARGET = 3,     /* the triple is not SPIR-V's, or disagrees with the options */
+  SPIRV_LLC_UNSUPPORTED = 4,      /* valid IR that the target cannot express */
+  SPIRV_LLC_LIMIT_EXCEEDED = 5,
+  SPIRV_LLC_INTERNAL_ERROR = 6 /* a bug in the library */
+};
+
+/* Start from SPIRV_LLC_OPTIONS_INIT: zero or NULL is every field's default. Later releases only add fields at the
+ * end, so a program keeps working with a newer library, and with an older one while it leaves the new fields zero. */
+typedef struct spirv_llc_options {
+  size_t size;                      /* sizeof(spirv_llc_options) */
+  const char *triple;               /* in place of the module's */
+  const char *max_version;          /* such as "1.2": use the lowest version that suffices, up to this one */
+  const char *extensions;           /* the value of --spirv-ext, in the dialect's syntax */
+  const char *avoided_capabilities; /* names, separated by commas */
+  const char *unknown_intrinsics;   /* the prefixes of those to import, separated by commas; "" for all */
+  uint32_t dialect;
+  uint32_t format;
+  uint32_t debug_info;
+  uint32_t contraction;
+  uint32_t kernel_argument_strings; /* non-zero: record kernels' argument types as OpStrings */
+  uint32_t threads;                 /* the most to use; 0 for one a core */
+} spirv_llc_options;
+
+#define SPIRV_LLC_OPTIONS_INIT {sizeof(spirv_llc_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0}
+
+/* Only the library makes these, and later releases may add fields. */
+typedef struct spirv_llc_result {
+  uint32_t status;
+  const void *data;    /* the module, aligned for uint32_t and followed by a zero byte; NULL after a failure */
+  size_t size;         /* in bytes, without that zero */
+  const char *message; /* what went wrong, as UTF-8; "" after a success */
+} spirv_llc_result;
+
+/* Compiles `input_size` bytes of LLVM IR. `options` may be NULL. The result is never NULL, and refers to none of the
+ * arguments. */
+spirv_llc_result *spirv_llc_compile(const void *input, size_t input_size, const spirv_llc_options *options);
+
+/* Frees a result with its data and its message. NULL is ignored. */
+void spirv_llc_free(spirv_llc_result *result);
+
+/* The library's version, such as "0.1.0". It is never freed. */
+const char *spirv_llc_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,64 @@
+//! The C interface of spirv-llc. `include/spirv_llc.h` is its contract.
+
+#![allow(unsafe_code)]
+
+mod options;
+mod result;
+
+use std::ffi::{c_char, c_void};
+use std::{panic, slice};
+
+pub use options::RawOptions;
+pub use result::RawResult;
+use result::{Failure, Output, Status};
+
+/// Compiles LLVM IR.
+///
+/// # Safety
+///
+/// `input` points to `input_size` readable bytes. `options` is null or points to as many bytes as its `size` says, and
+/// its strings are null or end with a zero byte.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_llc_compile(
+    input: *const c_void,
+    input_size: usize,
+    options: *const RawOptions,
+) -> *mut RawResult {
+    let outcome = panic::catch_unwind(|| {
+        let input = match input_size {
+            0 => &[],
+            _ if input.is_null() => return Err(Failure::invalid_argument("the input is NULL")),
+            // SAFETY: the caller vouches for the bytes.
+            _ => unsafe { slice::from_raw_parts(input.cast(), input_size) },
+        };
+        // SAFETY: the caller vouches for the options and their strings.
+        let (options, format) = unsafe { RawOptions::read(options)?.convert() }?;
+        Ok(Output::new(&spirv_llc::compile(input, &options)?, format))
+    });
+    RawResult::allocate(outcome.unwrap_or_else(|payload| {
+        let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        Err(Failure {
+            status: Status::InternalError,
+            message: format!("internal error: {}", cause.unwrap_or("a panic")),
+        })
+    }))
+}
+
+/// Frees a result.
+///
+/// # Safety
+///
+/// `result` is null, or came from [`spirv_llc_compile`] and has not been freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_llc_free(result: *mut RawResult) {
+    if !result.is_null() {
+        // SAFETY: `RawResult::allocate` made it with `Box::into_raw`.
+        drop(unsafe { Box::from_raw(result) });
+    }
+}
+
+/// The library's version.
+#[unsafe(no_mangle)]
+pub extern "C" fn spirv_llc_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

@@ -1,0 +1,96 @@
+//! `spirv_llc_options`.
+
+use std::ffi::{CStr, c_char};
+use std::num::NonZeroUsize;
+use std::{mem, ptr, slice};
+
+use spirv_llc::{Contraction, DebugInfo, Dialect, Format, Options};
+
+use crate::result::Failure;
+
+// Each is in the order of the header's constants.
+const DIALECTS: &[Dialect] = &[Dialect::Llc, Dialect::LlvmSpirv];
+const FORMATS: &[Format] = &[Format::Binary, Format::Text, Format::ReadableText];
+const DEBUG_INFO: &[Option<DebugInfo>] =
+    &[None, Some(DebugInfo::OpenCl100), Some(DebugInfo::Shader100), Some(DebugInfo::Shader200)];
+const CONTRACTIONS: &[Contraction] = &[Contraction::On, Contraction::Off, Contraction::Fast];
+
+/// No release's options will be this large, so a greater `size` was never set.
+const MAX_SIZE: usize = 4096;
+
+/// `spirv_llc_options`. New fields go at the end, have zero as their default, and leave no padding.
+#[repr(C)]
+pub struct RawOptions {
+    size: usize,
+    triple: *const c_char,
+    max_version: *const c_char,
+    extensions: *const c_char,
+    avoided_capabilities: *const c_char,
+    unknown_intrinsics: *const c_char,
+    dialect: u32,
+    format: u32,
+    debug_info: u32,
+    contraction: u32,
+    kernel_argument_strings: u32,
+    threads: u32,
+}
+
+impl RawOptions {
+    /// Copies the caller's options, which may come from an older or a newer header.
+    ///
+    /// # Safety
+    ///
+    /// `theirs` is null or points to as many bytes as its `size` says.
+    pub(crate) unsafe fn read(theirs: *const Self) -> Result<Self, Failure> {
+        // SAFETY: every field is an integer or a raw pointer.
+        let mut ours: Self = unsafe { mem::zeroed() };
+        if theirs.is_null() {
+            return Ok(ours);
+        }
+        // SAFETY: every version of the struct starts with its size.
+        let size = unsafe { theirs.cast::<usize>().read() };
+        if !(size_of::<usize>()..=MAX_SIZE).contains(&size) || !size.is_multiple_of(align_of::<Self>()) {
+            return Err(Failure::invalid_argument("options.size is not set: start from SPIRV_LLC_OPTIONS_INIT"));
+        }
+        let known = size.min(size_of::<Self>());
+        // SAFETY: the caller has `size` bytes, of which `known` fit in ours.
+        let unknown = unsafe {
+            ptr::copy_nonoverlapping(theirs.cast::<u8>(), (&raw mut ours).cast(), known);
+            slice::from_raw_parts(theirs.cast::<u8>().add(known), size - known)
+        };
+        if unknown.iter().any(|&byte| byte != 0) {
+            return Err(Failure::invalid_argument("an option is set that this version of the library does not have"));
+        }
+        Ok(ours)
+    }
+
+    /// # Safety
+    ///
+    /// Each string is null or ends with a zero byte.
+    pub(crate) unsafe fn convert(&self) -> Result<(Options, Format), Failure> {
+        // SAFETY: the caller vouches for the strings.
+        let text = |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy());
+        let mut options = Options::default();
+        options.dialect = choose("dialect", DIALECTS, self.dialect)?;
+        options.target = text(self.triple).map(|triple| triple.parse()).transpose()?;
+        options.max_version = text(self.max_version).map(|version| version.parse()).transpose()?;
+        if let Some(list) = text(self.extensions).filter(|list| !list.is_empty()) {
+            options.extensions.apply_list(&list, options.dialect)?;
+        }
+        if let Some(list) = text(self.avoided_capabilities) {
+            options.avoided_capabilities = list.split_terminator(',').map(str::parse).collect::<Result<_, _>>()?;
+        }
+        options.unknown_intrinsics =
+            text(self.unknown_intrinsics).map(|list| list.split(',').map(str::to_owned).collect());
+        options.debug_info = choose("debug_info", DEBUG_INFO, self.debug_info)?;
+        options.contraction = choose("contraction", CONTRACTIONS, self.contraction)?;
+        options.kernel_argument_strings = self.kernel_argument_strings != 0;
+        options.threads = NonZeroUsize::new(self.threads as usize);
+        Ok((options, choose("format", FORMATS, self.format)?))
+    }
+}
+
+fn choose<T: Copy>(field: &str, values: &[T], index: u32) -> Result<T, Failure> {
+    let unknown = || Failure::invalid_argument(format!("options.{field} has the unknown value {index}"));
+    values.get(index as usize).copied().ok_or_else(unknown)
+}

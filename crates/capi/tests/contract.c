@@ -1,0 +1,87 @@
+/* What the header promises. `cargo xtask conformance capi` builds and runs it under LeakSanitizer. */
+
+#include <assert.h>
+#include <pthread.h>
+#include <spirv_llc.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char kernel[] = "define spir_kernel void @k(ptr addrspace(1) %p) {\n"
+                             "  store i32 7, ptr addrspace(1) %p\n"
+                             "  ret void\n"
+                             "}\n";
+
+/* `text` must be in the assembly after a success, and in the message after a failure. */
+static void expect(const char *input, const void *options, uint32_t status, const char *text) {
+  spirv_llc_result *result = spirv_llc_compile(input, input ? strlen(input) : 1, options);
+  fprintf(stderr, "expecting %s: %s\n", text, result->message);
+  assert(result->status == status);
+  if (status == SPIRV_LLC_SUCCESS)
+    assert(strlen(result->data) == result->size && strstr(result->data, text) && !*result->message);
+  else
+    assert(!result->data && !result->size && strstr(result->message, text));
+  spirv_llc_free(result);
+}
+
+static void *compile_with_defaults(void *unused) {
+  for (int round = 0; round < 20; round++) {
+    spirv_llc_result *result = spirv_llc_compile(kernel, strlen(kernel), NULL);
+    assert(result->status == SPIRV_LLC_SUCCESS && result->size % 4 == 0 && (uintptr_t)result->data % 4 == 0);
+    assert(*(const uint32_t *)result->data == 0x07230203);
+    spirv_llc_free(result);
+  }
+  return unused;
+}
+
+static void options_are_read(void) {
+  spirv_llc_options options = SPIRV_LLC_OPTIONS_INIT;
+  options.format = SPIRV_LLC_FORMAT_READABLE_TEXT;
+  expect(kernel, &options, SPIRV_LLC_SUCCESS, "%uint_7");
+  options.dialect = SPIRV_LLC_DIALECT_LLVM_SPIRV;
+  expect(kernel, &options, SPIRV_LLC_WRONG_TARGET, "no target triple");
+  options.triple = "spirv32";
+  options.extensions = "-all,+SPV_KHR_linkonce_odr";
+  expect(kernel, &options, SPIRV_LLC_SUCCESS, "Physical32");
+  expect(kernel, &options, SPIRV_LLC_SUCCESS, "; Version: 1.0");
+  options.contraction = SPIRV_LLC_CONTRACTION_OFF;
+  expect(kernel, &options, SPIRV_LLC_SUCCESS, "ContractionOff");
+  options.extensions = "+SPV_NO_such";
+  expect(kernel, &options, SPIRV_LLC_INVALID_ARGUMENT, "SPV_NO_such");
+  options.dialect = 9;
+  expect(kernel, &options, SPIRV_LLC_INVALID_ARGUMENT, "options.dialect");
+}
+
+static void other_headers_work(void) {
+  struct {
+    spirv_llc_options known;
+    uint64_t added_later;
+  } newer = {SPIRV_LLC_OPTIONS_INIT, 0};
+  newer.known.size = sizeof newer;
+  newer.known.format = SPIRV_LLC_FORMAT_TEXT;
+  expect(kernel, &newer, SPIRV_LLC_SUCCESS, "OpEntryPoint");
+  newer.added_later = 1;
+  expect(kernel, &newer, SPIRV_LLC_INVALID_ARGUMENT, "does not have");
+
+  spirv_llc_options older = newer.known;
+  older.size = offsetof(spirv_llc_options, debug_info);
+  older.debug_info = 99;
+  expect(kernel, &older, SPIRV_LLC_SUCCESS, "OpEntryPoint");
+  older.size = 0;
+  expect(kernel, &older, SPIRV_LLC_INVALID_ARGUMENT, "options.size");
+}
+
+int main(void) {
+  options_are_read();
+  other_headers_work();
+  expect(NULL, NULL, SPIRV_LLC_INVALID_ARGUMENT, "NULL");
+  expect("\nnonsense", NULL, SPIRV_LLC_INVALID_INPUT, ":2:1: error:");
+  spirv_llc_free(NULL);
+  assert(strchr(spirv_llc_version(), '.'));
+
+  pthread_t threads[4];
+  for (int i = 0; i < 4; i++)
+    assert(pthread_create(&threads[i], NULL, compile_with_defaults, NULL) == 0);
+  for (int i = 0; i < 4; i++)
+    assert(pthread_join(threads[i], NULL) == 0);
+  return 0;
+}

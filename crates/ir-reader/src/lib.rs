@@ -5,7 +5,7 @@
 
 mod bitcode;
 mod error;
-#[allow(dead_code, unused_imports, reason = "the readers are about to use it")]
+mod text;
 mod upgrade;
 
 use spirv_llc_ir::{Body, DataLayout, Function, Module};
@@ -32,8 +32,5 @@ pub trait Bodies: Sync {
 
 /// Reads everything but the function bodies. The format is told by the content.
 pub fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>), ReadError> {
-    if bitcode::is_bitcode(input) {
-        return bitcode::read(input, options);
-    }
-    Err(ReadError::new("the input is in no format that can be read", Position::Whole))
+    if bitcode::is_bitcode(input) { bitcode::read(input, options) } else { text::read(input, options) }
 }

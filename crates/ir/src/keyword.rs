@@ -22,8 +22,16 @@ macro_rules! keywords {
 
             /// The variant with this spelling.
             pub fn from_name(name: &str) -> Option<Self> {
+                Self::from_bytes(name.as_bytes())
+            }
+
+            /// The variant with this spelling, in text that is not known to be UTF-8.
+            #[inline]
+            #[allow(non_upper_case_globals, reason = "patterns named after their variants")]
+            pub fn from_bytes(name: &[u8]) -> Option<Self> {
+                $(const $Variant: &[u8] = $name.as_bytes();)*
                 match name {
-                    $($name => Some(Self::$Variant),)*
+                    $($Variant => Some(Self::$Variant),)*
                     _ => None,
                 }
             }

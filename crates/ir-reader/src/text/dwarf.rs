@@ -1,0 +1,88 @@
+//! The numbers behind the names of DWARF's constants and of LLVM's debug flags.
+
+pub(super) const TAG_BASE_TYPE: u64 = 0x24;
+pub(super) const TAG_TEMPLATE_VALUE_PARAMETER: u64 = 0x30;
+pub(super) const SP_LOCAL_TO_UNIT: u64 = 1 << 2;
+pub(super) const SP_DEFINITION: u64 = 1 << 3;
+pub(super) const SP_OPTIMIZED: u64 = 1 << 4;
+
+type Names = &'static [(&'static str, u64)];
+
+#[rustfmt::skip]
+const TAGS: Names = &[
+    ("member", 0x0D), ("pointer_type", 0x0F), ("typedef", 0x16), ("const_type", 0x26), ("structure_type", 0x13),
+    ("array_type", 0x01), ("class_type", 0x02), ("enumeration_type", 0x04), ("reference_type", 0x10),
+    ("string_type", 0x12), ("subroutine_type", 0x15), ("union_type", 0x17), ("variant", 0x19), ("inheritance", 0x1C),
+    ("ptr_to_member_type", 0x1F), ("set_type", 0x20), ("subrange_type", 0x21), ("base_type", TAG_BASE_TYPE),
+    ("friend", 0x2A), ("namelist", 0x2B), ("template_type_parameter", 0x2F),
+    ("template_value_parameter", TAG_TEMPLATE_VALUE_PARAMETER), ("variant_part", 0x33), ("variable", 0x34),
+    ("volatile_type", 0x35), ("restrict_type", 0x37), ("unspecified_type", 0x3B), ("rvalue_reference_type", 0x42),
+    ("template_alias", 0x43), ("atomic_type", 0x47), ("immutable_type", 0x4B),
+    ("GNU_template_template_param", 0x4106), ("GNU_template_parameter_pack", 0x4107), ("LLVM_ptrauth_type", 0x4300),
+];
+
+#[rustfmt::skip]
+const ENCODINGS: Names = &[
+    ("address", 1), ("boolean", 2), ("complex_float", 3), ("float", 4), ("signed", 5), ("signed_char", 6),
+    ("unsigned", 7), ("unsigned_char", 8), ("imaginary_float", 9), ("packed_decimal", 10), ("numeric_string", 11),
+    ("edited", 12), ("signed_fixed", 13), ("unsigned_fixed", 14), ("decimal_float", 15), ("UTF", 16), ("UCS", 17),
+    ("ASCII", 18),
+];
+
+#[rustfmt::skip]
+const LANGUAGES: Names = &[
+    ("C89", 0x01), ("C", 0x02), ("C_plus_plus", 0x04), ("Fortran77", 0x07), ("Fortran90", 0x08), ("C99", 0x0C),
+    ("Fortran95", 0x0E), ("D", 0x13), ("Python", 0x14), ("OpenCL", 0x15), ("C_plus_plus_03", 0x19),
+    ("C_plus_plus_11", 0x1A), ("Rust", 0x1C), ("C11", 0x1D), ("Swift", 0x1E), ("Julia", 0x1F),
+    ("C_plus_plus_14", 0x21), ("Fortran03", 0x22), ("Fortran08", 0x23), ("Zig", 0x27), ("C_plus_plus_17", 0x2A),
+    ("C_plus_plus_20", 0x2B), ("C17", 0x2C), ("Fortran18", 0x2D), ("HIP", 0x30), ("Mojo", 0x33), ("GLSL", 0x34),
+    ("GLSL_ES", 0x35), ("HLSL", 0x36), ("OpenCL_CPP", 0x37), ("CPP_for_OpenCL", 0x38), ("SYCL", 0x39),
+];
+
+#[rustfmt::skip]
+const OPERATIONS: Names = &[
+    ("deref", 0x06), ("constu", 0x10), ("consts", 0x11), ("dup", 0x12), ("drop", 0x13), ("over", 0x14), ("pick", 0x15),
+    ("swap", 0x16), ("rot", 0x17), ("xderef", 0x18), ("abs", 0x19), ("and", 0x1A), ("div", 0x1B), ("minus", 0x1C),
+    ("mod", 0x1D), ("mul", 0x1E), ("neg", 0x1F), ("not", 0x20), ("or", 0x21), ("plus", 0x22), ("plus_uconst", 0x23),
+    ("shl", 0x24), ("shr", 0x25), ("shra", 0x26), ("xor", 0x27), ("eq", 0x29), ("ge", 0x2A), ("gt", 0x2B),
+    ("le", 0x2C), ("lt", 0x2D), ("ne", 0x2E), ("lit0", 0x30), ("bit_piece", 0x9D), ("deref_size", 0x94),
+    ("xderef_size", 0x95), ("push_object_address", 0x97), ("stack_value", 0x9F),
+    ("LLVM_fragment", 0x1000), ("LLVM_convert", 0x1001), ("LLVM_tag_offset", 0x1002), ("LLVM_entry_value", 0x1003),
+    ("LLVM_implicit_pointer", 0x1004), ("LLVM_arg", 0x1005), ("LLVM_extract_bits_sext", 0x1006),
+    ("LLVM_extract_bits_zext", 0x1007),
+];
+
+#[rustfmt::skip]
+const FLAGS: Names = &[
+    ("Zero", 0), ("Private", 1), ("Protected", 2), ("Public", 3), ("FwdDecl", 1 << 2), ("AppleBlock", 1 << 3),
+    ("Virtual", 1 << 5), ("Artificial", 1 << 6), ("Explicit", 1 << 7), ("Prototyped", 1 << 8),
+    ("ObjcClassComplete", 1 << 9), ("ObjectPointer", 1 << 10), ("Vector", 1 << 11), ("StaticMember", 1 << 12),
+    ("LValueReference", 1 << 13), ("RValueReference", 1 << 14), ("ExportSymbols", 1 << 15),
+    ("SingleInheritance", 1 << 16), ("MultipleInheritance", 2 << 16), ("VirtualInheritance", 3 << 16),
+    ("IntroducedVirtual", 1 << 18), ("BitField", 1 << 19), ("NoReturn", 1 << 20), ("TypePassByValue", 1 << 22),
+    ("TypePassByReference", 1 << 23), ("EnumClass", 1 << 24), ("FixedEnum", 1 << 24), ("Thunk", 1 << 25),
+    ("NonTrivial", 1 << 26), ("BigEndian", 1 << 27), ("LittleEndian", 1 << 28), ("AllCallsDescribed", 1 << 29),
+];
+
+#[rustfmt::skip]
+const SUBPROGRAM_FLAGS: Names = &[
+    ("Zero", 0), ("Virtual", 1), ("PureVirtual", 2), ("LocalToUnit", SP_LOCAL_TO_UNIT), ("Definition", SP_DEFINITION),
+    ("Optimized", SP_OPTIMIZED), ("Pure", 1 << 5), ("Elemental", 1 << 6), ("Recursive", 1 << 7),
+    ("MainSubprogram", 1 << 8), ("Deleted", 1 << 9),
+];
+
+const FAMILIES: [(&str, Names); 6] = [
+    ("DW_TAG_", TAGS),
+    ("DW_ATE_", ENCODINGS),
+    ("DW_LANG_", LANGUAGES),
+    ("DW_OP_", OPERATIONS),
+    ("DIFlag", FLAGS),
+    ("DISPFlag", SUBPROGRAM_FLAGS),
+];
+
+/// The number that a name such as `DW_TAG_member` stands for.
+pub(super) fn constant(name: &[u8]) -> Option<u64> {
+    let (rest, names) =
+        FAMILIES.iter().find_map(|(prefix, names)| Some((name.strip_prefix(prefix.as_bytes())?, names)))?;
+    names.iter().find(|entry| entry.0.as_bytes() == rest).map(|entry| entry.1)
+}

@@ -10,6 +10,7 @@ mod context;
 mod error;
 mod helpers;
 mod legalizer;
+mod module_info;
 mod options;
 mod parallel;
 mod pipeline;

@@ -1,0 +1,30 @@
+//! What stages tell the merge about the module as a whole, beyond what the IR can say.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use spirv_llc_ir::{Function, GlobalValue};
+use spirv_llc_mc_desc::{Decoration, ExecutionMode, ExecutionModel};
+
+/// The literal operands of a decoration or an execution mode.
+pub(crate) type Literals = SmallVec<[u32; 4]>;
+
+/// A function that the host can launch. Its interface is worked out from the variables that it reaches.
+pub(crate) struct EntryPoint {
+    pub(crate) function: Function,
+    pub(crate) name: Box<str>,
+    pub(crate) model: ExecutionModel,
+    pub(crate) modes: Vec<(ExecutionMode, Literals)>,
+}
+
+#[derive(Default)]
+pub(crate) struct ModuleInfo {
+    pub(crate) entry_points: Vec<EntryPoint>,
+    /// Emitted with their function or variable, if that is.
+    pub(crate) decorations: HashMap<GlobalValue, Vec<(Decoration, Literals)>>,
+}
+
+impl ModuleInfo {
+    pub(crate) fn decorate(&mut self, global: GlobalValue, decoration: Decoration, literals: &[u32]) {
+        self.decorations.entry(global).or_default().push((decoration, literals.into()));
+    }
+}

@@ -6,6 +6,7 @@ use spirv_llc_target_info::Subtarget;
 use crate::Options;
 use crate::error::Result;
 use crate::helpers::Helpers;
+use crate::legalizer::Rules;
 
 /// The parts of a compilation that threads share.
 #[derive(Clone, Copy)]
@@ -20,6 +21,11 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub(crate) fn new(module: &'a Module, options: &'a Options, helpers: &'a Helpers) -> Self {
         Self { module, types: &module.types, options, target: &options.target, helpers }
+    }
+
+    /// Which types the target has.
+    pub(crate) fn rules(&self) -> Rules<'a> {
+        Rules::new(self.target, self.types)
     }
 
     /// The declaration of a function of the module, or of a helper.

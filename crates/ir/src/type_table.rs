@@ -81,6 +81,7 @@ pub(crate) struct Entry {
     depth: u32,
     /// Filled on first use, because bitcode gives its types before its data layout.
     pub(crate) layout: OnceLock<Layout>,
+    stand_in: OnceLock<Type>,
 }
 
 /// The types of a module, with the data layout that sizes them.
@@ -114,7 +115,7 @@ impl Types {
             return Type::interned(at);
         }
         let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
-        let at = self.entries.push(Entry { data, depth, layout: OnceLock::new() });
+        let at = self.entries.push(Entry { data, depth, layout: OnceLock::new(), stand_in: OnceLock::new() });
         index.insert_unique(hash, at, |&at| self.hasher.hash_one(&self.entries[at].data));
         Type::interned(at)
     }
@@ -165,6 +166,13 @@ impl Types {
     #[inline]
     pub fn data(&self, ty: Type) -> Option<&TypeData> {
         self.entry(ty).map(|entry| &entry.data)
+    }
+
+    /// The type that the backend uses in place of an interned one. `choose` runs once for each, on any thread, and may
+    /// ask this of the type's parts.
+    #[inline]
+    pub fn stand_in(&self, ty: Type, choose: impl FnOnce(&TypeData) -> Type) -> Option<Type> {
+        self.entry(ty).map(|entry| *entry.stand_in.get_or_init(|| choose(&entry.data)))
     }
 
     /// The element type and length of an array.

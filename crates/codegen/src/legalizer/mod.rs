@@ -1,7 +1,11 @@
 //! Rewrites the types that the target lacks into those that it has.
 
+mod memory_types;
+mod rules;
+
 use spirv_llc_ir::{Body, Function, Module};
 
+pub(crate) use self::rules::Rules;
 use crate::Options;
 use crate::context::Context;
 use crate::error::Result;

@@ -91,6 +91,11 @@ impl Fault {
         self
     }
 
+    /// Names the function that it is in.
+    pub(crate) fn in_function(self, function: &str) -> Vec<Error> {
+        vec![Error { function: Some(function.into()), ..self.0.0 }]
+    }
+
     /// Names the function that it is in, and describes its instruction.
     pub(crate) fn locate(self, module: &Module, function: &str, body: &Body) -> Box<Error> {
         let (mut error, inst) = *self.0;

@@ -6,16 +6,23 @@
 #![allow(dead_code)]
 
 mod builtins;
+mod call_lowering;
 mod context;
 mod error;
+mod fragment;
 mod helpers;
 mod legalizer;
+mod merge;
 mod module_info;
 mod options;
 mod parallel;
 mod pipeline;
+mod pointee_types;
 mod prepare;
+mod registry;
 mod regularizer;
+mod requirements;
+mod selector;
 mod spirv_op;
 mod stage;
 mod structure;

@@ -3,18 +3,23 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use spirv_llc_ir::{Body, Function, Module, display_function, verify_body, verify_module};
+use spirv_llc_ir::{Body, Function, Module, Types, display_function, verify_body, verify_module};
 use spirv_llc_mc_desc as mc;
 
 use crate::builtins::Builtins;
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::fragment::Fragment;
 use crate::helpers::Helpers;
+use crate::merge::merge;
+use crate::module_info::ModuleInfo;
 use crate::parallel::Workers;
+use crate::pointee_types::{Constraints, Pointees};
+use crate::selector::{self, Program};
 use crate::spirv_op::SpirvOp;
 use crate::stage::Clock;
 use crate::structure::Structure;
-use crate::{Error, Options, Stage, legalizer, prepare, regularizer, vulkan};
+use crate::{Error, Options, Stage, call_lowering, legalizer, prepare, regularizer, vulkan};
 
 /// Gives the bodies of a module's functions, on any thread.
 pub trait BodySource: Sync {
@@ -40,6 +45,37 @@ pub(crate) struct Lowered {
     pub(crate) function: Function,
     pub(crate) body: Body,
     pub(crate) structure: Structure,
+    pub(crate) constraints: Constraints,
+    pub(crate) called_kernels: Vec<Function>,
+}
+
+impl Lowered {
+    /// A function with no merge instructions that calls no kernel.
+    pub(crate) fn new(types: &Types, function: Function, body: Body) -> Self {
+        let constraints = Constraints::collect(types, function, &body);
+        Self { function, body, structure: Structure::new(), constraints, called_kernels: Vec::new() }
+    }
+}
+
+/// More runs of functions than threads, so that one slow run does not hold up the rest.
+const RUNS_PER_THREAD: usize = 4;
+
+/// Cuts `functions` into at most `count` runs of about equal size.
+fn split_into_runs(functions: Vec<Lowered>, count: usize) -> Vec<Vec<Lowered>> {
+    let share = functions.iter().map(|lowered| lowered.body.dfg.len()).sum::<usize>().div_ceil(count);
+    let (mut runs, mut room) = (Vec::<Vec<Lowered>>::new(), 0);
+    for lowered in functions {
+        let size = lowered.body.dfg.len();
+        match runs.last_mut() {
+            Some(run) if room > 0 => run.push(lowered),
+            _ => {
+                runs.push(vec![lowered]);
+                room = share;
+            }
+        }
+        room = room.saturating_sub(size);
+    }
+    runs
 }
 
 /// Compiles a module.
@@ -72,8 +108,45 @@ struct Pipeline<'a> {
 impl Pipeline<'_> {
     fn run(&self, mut module: Module, defined: Vec<Function>) -> Result<mc::Module, Vec<Error>> {
         self.clock.time(Stage::Verifier, || verify_module(&module)).map_err(Fault::from)?;
-        let _lowered = self.lower_all(&mut module, defined)?;
-        Err(Fault::unsupported("there is no selector").into())
+        let mut info = ModuleInfo::default();
+        let mut functions = self.lower_all(&mut module, defined)?;
+        if self.options.target.is_kernel() {
+            call_lowering::add_kernel_entry_points(&mut module, &mut functions, &mut info)?;
+        }
+        let constraints =
+            functions.iter_mut().map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
+        let pointees = self.clock.time(Stage::PointeeTypes, || Pointees::solve(&module, constraints.collect()));
+
+        let (module, options) = (&module, self.options);
+        let program = Program {
+            module,
+            types: &module.types,
+            options,
+            target: &options.target,
+            pointees: &pointees,
+            info: &info,
+        };
+        let fragments = self.select_all(program, functions)?;
+        self.clock.time(Stage::Merge, || merge(program, fragments, &self.workers))
+    }
+
+    fn select_all<'p>(&self, program: Program<'p>, functions: Vec<Lowered>) -> Result<Vec<Fragment<'p>>, Vec<Error>> {
+        let threads = self.workers.count();
+        let runs = split_into_runs(functions, if threads == 1 { 1 } else { threads * RUNS_PER_THREAD });
+        let selected = self.workers.map(runs, |run| {
+            let mut fragment = Fragment::new(program.target, run[0].function);
+            let mut errors = Vec::new();
+            for Lowered { function, body, structure, .. } in run {
+                let select = || selector::select(program, function, &body, &structure, &mut fragment);
+                if let Err(fault) = self.clock.time(Stage::Selector, select) {
+                    errors.push(*fault.locate(program.module, &program.module.functions[function].name, &body));
+                }
+            }
+            (fragment, errors)
+        });
+        let (fragments, errors): (Vec<_>, Vec<_>) = selected.into_iter().unzip();
+        let errors: Vec<Error> = errors.into_iter().flatten().collect();
+        if errors.is_empty() { Ok(fragments) } else { Err(errors) }
     }
 
     /// Takes every body, and the helpers that they request, as far as the selector.
@@ -123,9 +196,18 @@ impl Pipeline<'_> {
     }
 
     fn lower(&self, cx: Context<'_>, function: Function, mut body: Body) -> Result<Lowered, Box<Error>> {
+        let block_count = body.blocks.len();
         self.stage(Stage::Prepare, cx, function, &mut body, |body| prepare::run(cx, body))?;
         self.stage(Stage::Legalizer, cx, function, &mut body, |body| legalizer::run(cx, function, body))?;
-        Ok(Lowered { function, body, structure: Structure::new() })
+        if body.blocks.len() > block_count {
+            // An expansion that never returns, such as a trap's, leaves blocks that nothing reaches.
+            regularizer::order_blocks(&mut body);
+        }
+        let called_kernels = call_lowering::called_kernels(cx, &body);
+        Ok(Lowered {
+            called_kernels,
+            ..self.clock.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, body))
+        })
     }
 
     /// Runs one stage on one function.

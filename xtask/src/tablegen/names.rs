@@ -40,7 +40,7 @@ pub(super) fn render(grammar: &Grammar) -> Result<String, Error> {
 }
 
 fn plain_enum<'a>(out: &mut String, doc: &str, name: &str, items: impl Iterator<Item = &'a str>) -> Result<(), Error> {
-    writeln!(out, "\n/// {doc}\n#[derive(Clone, Copy, Debug, PartialEq, Eq)]\npub enum {name} {{")?;
+    writeln!(out, "\n/// {doc}\n#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]\npub enum {name} {{")?;
     for item in items {
         writeln!(out, "    {item},")?;
     }

@@ -3,7 +3,7 @@
 use crate::{Extension, Opcode};
 
 /// What an operand is: an id, a literal, an enumerant or a pair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OperandKind {
     ImageOperands,
     FPFastMathMode,
@@ -86,7 +86,7 @@ pub enum OperandKind {
 }
 
 /// The specification's grouping of instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
     Annotation,
     Arithmetic,

@@ -1,0 +1,284 @@
+//! The words of some functions, before ids are final.
+//!
+//! Threads select functions into fragments of their own. A word with its top bit set is a [`Ref`]: either a local id,
+//! or an index into the fragment's [`Request`]s for things at module scope. The merge resolves the requests in order
+//! and rewrites those words, so the output does not depend on how functions were shared out.
+
+use hashbrown::HashMap;
+use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Type, Value, Variable};
+use spirv_llc_mc_desc::{BuiltIn, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind};
+use spirv_llc_target_info::Subtarget;
+
+use crate::error::Fault;
+use crate::module_info::Literals;
+use crate::requirements::{Need, Requirements};
+
+const REF_BIT: u32 = 1 << 31;
+const REQUEST_BIT: u32 = 1 << 30;
+
+/// An id that is not final.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Ref(u32);
+
+impl Ref {
+    /// Stands where no id has been given yet.
+    pub(crate) const NONE: Self = Self(0);
+
+    /// Whether a word is an id that a function defines.
+    pub(crate) fn is_local(word: u32) -> bool {
+        word & (REF_BIT | REQUEST_BIT) == REF_BIT
+    }
+}
+
+impl From<Ref> for u32 {
+    #[inline]
+    fn from(id: Ref) -> u32 {
+        id.0
+    }
+}
+
+/// The [`Ref`] of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TypeRef(Ref);
+
+impl From<TypeRef> for u32 {
+    #[inline]
+    fn from(id: TypeRef) -> u32 {
+        id.0.0
+    }
+}
+
+/// Something at module scope, which the global registry makes or finds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Request {
+    /// The type of a value.
+    Type(Type),
+    Pointer(Type, AddressSpace),
+    /// An integer or float of at most 64 bits; with a vector type, every lane.
+    Number(Type, u64),
+    Null(TypeRef),
+    Undef(TypeRef),
+    /// Any other constant, in [`Fragment::constants`].
+    Constant(Value),
+    Variable(Variable),
+    /// A read-only variable, with its type and initialiser.
+    ConstantVariable(TypeRef, AddressSpace, Ref, Align),
+    BuiltIn(BuiltIn, Type),
+    Function(Function),
+    Import(ExtInstSet),
+    /// An instruction, with its operands but for the result. Equal ones are shared, except specialisation constants.
+    Instruction(Opcode, Box<[u32]>),
+    /// A literal word that would be taken for a [`Ref`].
+    Literal(u32),
+}
+
+/// What a function passes on to the entry points that reach it.
+#[derive(Default)]
+pub(crate) struct Uses {
+    pub(crate) callees: Vec<Function>,
+    /// The module-scope variables that it names.
+    pub(crate) globals: Vec<Ref>,
+    pub(crate) modes: Vec<(ExecutionMode, Literals)>,
+}
+
+pub(crate) struct Fragment<'a> {
+    /// The functions.
+    pub(crate) code: Section,
+    /// Instructions without a result for the sections before the functions, in the order that they were made.
+    pub(crate) module_scope: Vec<(SectionKind, Section)>,
+    /// Each with the function that made it first.
+    pub(crate) requests: Vec<(Request, Function)>,
+    pub(crate) constants: Dfg,
+    pub(crate) requirements: Requirements<'a>,
+    pub(crate) uses: Vec<(Function, Uses)>,
+    pub(crate) local_count: u32,
+    /// The first requirement that failed. Keeping it here spares the hot path a result for each word.
+    pub(crate) fault: Option<Fault>,
+    /// The function being selected.
+    pub(crate) function: Function,
+    known: HashMap<Request, Ref>,
+    /// The types asked for lately: most instructions find theirs here, without hashing.
+    recent_types: [Option<(Type, Option<AddressSpace>, TypeRef)>; RECENT],
+}
+
+const RECENT: usize = 64;
+
+impl<'a> Fragment<'a> {
+    pub(crate) fn new(target: &'a Subtarget, function: Function) -> Self {
+        Self {
+            code: Section::new(),
+            module_scope: Vec::new(),
+            requests: Vec::new(),
+            constants: Dfg::default(),
+            requirements: Requirements::new(target),
+            uses: Vec::new(),
+            local_count: 0,
+            fault: None,
+            function,
+            known: HashMap::new(),
+            recent_types: [None; RECENT],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn fresh(&mut self) -> Ref {
+        self.local_count += 1;
+        Ref(REF_BIT | (self.local_count - 1))
+    }
+
+    pub(crate) fn request(&mut self, request: Request) -> Ref {
+        if let Some(&id) = self.known.get(&request) {
+            return id;
+        }
+        let id = self.request_new(request.clone());
+        self.known.insert(request, id);
+        id
+    }
+
+    /// A request that is not shared with equal ones.
+    pub(crate) fn request_new(&mut self, request: Request) -> Ref {
+        self.requests.push((request, self.function));
+        Ref(REF_BIT | REQUEST_BIT | (self.requests.len() - 1) as u32)
+    }
+
+    #[inline]
+    fn cached_type(&mut self, ty: Type, space: Option<AddressSpace>) -> TypeRef {
+        let key = ty.to_bits() ^ space.map_or(0, |space| (space.number() + 1) << 12);
+        let entry = (key.wrapping_mul(0x9E37_79B9) >> (u32::BITS - RECENT.ilog2())) as usize;
+        match self.recent_types[entry] {
+            Some(recent) if (recent.0, recent.1) == (ty, space) => recent.2,
+            _ => {
+                let id = TypeRef(self.request(space.map_or(Request::Type(ty), |space| Request::Pointer(ty, space))));
+                self.recent_types[entry] = Some((ty, space, id));
+                id
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn ty(&mut self, ty: Type) -> TypeRef {
+        self.cached_type(ty, None)
+    }
+
+    #[inline]
+    pub(crate) fn pointer_type(&mut self, pointee: Type, space: AddressSpace) -> TypeRef {
+        self.cached_type(pointee, Some(space))
+    }
+
+    #[inline]
+    pub(crate) fn number(&mut self, ty: Type, bits: u64) -> Ref {
+        self.request(Request::Number(ty, bits))
+    }
+
+    /// The word for a literal that may be 2³¹ or more.
+    #[inline]
+    pub(crate) fn literal(&mut self, word: u32) -> u32 {
+        if word & REF_BIT == 0 { word } else { self.request(Request::Literal(word)).0 }
+    }
+
+    /// The words for a string.
+    pub(crate) fn string(&mut self, text: &str) -> Literals {
+        string_words(text).into_iter().map(|word| self.literal(word)).collect()
+    }
+
+    pub(crate) fn require(&mut self, need: impl Into<Need>) {
+        if let Err(fault) = self.requirements.require(need) {
+            self.fail(fault);
+        }
+    }
+
+    #[cold]
+    pub(crate) fn fail(&mut self, fault: Fault) {
+        self.fault.get_or_insert(fault);
+    }
+
+    #[inline]
+    fn check(&mut self, opcode: Opcode, words: &[u32]) {
+        if let Err(fault) = self.requirements.require_instruction(Instruction { opcode, words }) {
+            self.fail(fault);
+        }
+    }
+
+    /// Appends an instruction to the function.
+    #[inline]
+    pub(crate) fn emit(&mut self, opcode: Opcode, words: &[u32]) {
+        self.check(opcode, words);
+        self.code.push(opcode, words);
+    }
+
+    /// Appends an instruction that has a type and a result.
+    #[inline]
+    pub(crate) fn define<W: Copy + Into<u32>>(&mut self, opcode: Opcode, ty: TypeRef, operands: &[W]) -> Ref {
+        let start = self.code.words().len();
+        let id = self.define_core(opcode, ty, operands);
+        // An instruction that is too long was dropped.
+        let words = self.code.words().get(start + 1..).unwrap_or_default();
+        if let Err(fault) = self.requirements.require_instruction(Instruction { opcode, words }) {
+            self.fail(fault);
+        }
+        id
+    }
+
+    /// As [`define`](Self::define), for an instruction that every target has with these operands.
+    #[inline]
+    pub(crate) fn define_core<W: Copy + Into<u32>>(&mut self, opcode: Opcode, ty: TypeRef, operands: &[W]) -> Ref {
+        let id = self.fresh();
+        self.code.begin(opcode).words(&[ty.into(), id.0]).words(operands);
+        id
+    }
+
+    /// Adds an instruction without a result to its section of the module.
+    pub(crate) fn emit_at_module_scope(&mut self, opcode: Opcode, words: &[u32]) {
+        self.check(opcode, words);
+        let kind = opcode.section();
+        let position = self.module_scope.iter().position(|entry| entry.0 == kind).unwrap_or_else(|| {
+            self.module_scope.push((kind, Section::new()));
+            self.module_scope.len() - 1
+        });
+        self.module_scope[position].1.push(opcode, words);
+    }
+
+    /// `OpDecorate`, with operands that are already words of this fragment.
+    pub(crate) fn decorate(&mut self, id: Ref, decoration: impl Into<u32>, operands: &[u32]) {
+        let mut words = Literals::from_slice(&[id.0, decoration.into()]);
+        words.extend_from_slice(operands);
+        self.emit_at_module_scope(Opcode::Decorate, &words);
+    }
+}
+
+/// The words of a string operand.
+pub(crate) fn string_words(text: &str) -> Literals {
+    let text = text.split('\0').next().unwrap_or_default().as_bytes();
+    let word = |at| u32::from_le_bytes(std::array::from_fn(|byte| text.get(at + byte).copied().unwrap_or(0)));
+    (0..=text.len()).step_by(4).map(word).collect()
+}
+
+/// Turns a fragment's words into final ones.
+pub(crate) struct Relocation {
+    /// The final id of local 0.
+    pub(crate) first_local: u32,
+    /// The final word for each request so far.
+    pub(crate) resolved: Vec<u32>,
+}
+
+impl Relocation {
+    #[inline]
+    pub(crate) fn word(&self, word: impl Into<u32>) -> u32 {
+        let word = word.into();
+        let index = word & (REQUEST_BIT - 1);
+        match (word & REF_BIT, word & REQUEST_BIT) {
+            (0, _) => word,
+            (_, 0) => self.first_local + index,
+            _ => self.resolved[index as usize],
+        }
+    }
+
+    pub(crate) fn apply(&self, section: &mut Section) {
+        let mut rest = section.words_mut();
+        while let Some((&mut header, after)) = rest.split_first_mut() {
+            let operands;
+            (operands, rest) = after.split_at_mut((header >> 16) as usize - 1);
+            operands.iter_mut().for_each(|word| *word = self.word(*word));
+        }
+    }
+}

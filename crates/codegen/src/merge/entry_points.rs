@@ -1,0 +1,86 @@
+//! `OpEntryPoint`, with the interface and execution modes of all that each entry point reaches.
+
+use std::collections::BTreeSet;
+
+use hashbrown::HashSet;
+use spirv_llc_ir::{Function, SecondaryMap};
+use spirv_llc_mc_desc::{ExecutionMode, Id, Opcode, StorageClass, Version};
+
+use crate::Error;
+use crate::error::Result;
+use crate::fragment::{Relocation, Uses, string_words};
+use crate::module_info::{EntryPoint, Literals};
+use crate::registry::Registry;
+use crate::selector::Program;
+
+/// A function's [`Uses`], with final ids and no repeats.
+#[derive(Clone, Default)]
+pub(super) struct Reach {
+    callees: Vec<Function>,
+    variables: Vec<Id>,
+    modes: Vec<(ExecutionMode, Literals)>,
+}
+
+impl Reach {
+    pub(super) fn new(uses: Uses, relocation: &Relocation) -> Self {
+        let (mut callees, modes) = (uses.callees, uses.modes);
+        let mut variables: Vec<Id> = uses.globals.iter().map(|&global| Id(relocation.word(global))).collect();
+        callees.sort_unstable();
+        callees.dedup();
+        variables.sort_unstable();
+        variables.dedup();
+        Self { callees, variables, modes }
+    }
+}
+
+pub(super) fn emit(
+    program: Program<'_>,
+    registry: &mut Registry<'_>,
+    reaches: &SecondaryMap<Function, Reach>,
+) -> Result<(), Vec<Error>> {
+    let entries = &program.info.entry_points;
+    let reached: Vec<_> = entries.iter().map(|entry| gather(registry, reaches, entry)).collect();
+    for (entry, (_, modes)) in entries.iter().zip(&reached) {
+        let id = registry.function(entry.function);
+        for (mode, literals) in modes {
+            let words: Vec<u32> = [id.0, *mode].into_iter().chain(literals.iter().copied()).collect();
+            registry.emit(Opcode::ExecutionMode, &words).map_err(|fault| fault.in_function(&entry.name))?;
+        }
+    }
+    // From 1.4 on, the interface lists every variable, and before it only inputs and outputs.
+    let lists_all = registry.requirements.finish().version >= Version::V1_4;
+    for (entry, (variables, _)) in entries.iter().zip(reached) {
+        let mut words = vec![entry.model.0, registry.function(entry.function).0];
+        words.extend(string_words(&entry.name));
+        let is_listed = |id: &Id| {
+            lists_all || matches!(registry.global_variables[id].class, StorageClass::Input | StorageClass::Output)
+        };
+        words.extend(variables.into_iter().filter(is_listed).map(u32::from));
+        registry.emit(Opcode::EntryPoint, &words).map_err(|fault| fault.in_function(&entry.name))?;
+    }
+    Ok(())
+}
+
+/// The variables and modes of an entry point and its callees, in an order that does not depend on the walk's.
+fn gather(
+    registry: &Registry<'_>,
+    reaches: &SecondaryMap<Function, Reach>,
+    entry: &EntryPoint,
+) -> (BTreeSet<Id>, BTreeSet<(u32, Literals)>) {
+    let mut modes = Vec::from_iter(&entry.modes);
+    let mut named = Vec::new();
+    let (mut seen, mut pending) = (HashSet::<_>::from_iter([entry.function]), vec![entry.function]);
+    while let Some(function) = pending.pop() {
+        let reach = &reaches[function];
+        modes.extend(&reach.modes);
+        named.extend(&reach.variables);
+        pending.extend(reach.callees.iter().filter(|&&callee| seen.insert(callee)));
+    }
+    let mut variables = BTreeSet::new();
+    while let Some(variable) = named.pop() {
+        if variables.insert(variable) {
+            named.extend(&registry.global_variables[&variable].references);
+        }
+    }
+    (variables, modes.into_iter().map(|(mode, literals)| (mode.0, literals.clone())).collect())
+}

@@ -1,0 +1,116 @@
+//! Joins fragments into a module. Module-scope ids come first, in order of first use; each function's follow.
+
+mod entry_points;
+mod preamble;
+
+use spirv_llc_ir::{Function, Linkage, SecondaryMap};
+use spirv_llc_mc_desc::{self as mc, Opcode, SectionKind};
+
+use crate::Error;
+use crate::call_lowering::begin_function;
+use crate::error::Fault;
+use crate::fragment::{Fragment, Relocation};
+use crate::parallel::Workers;
+use crate::registry::Registry;
+use crate::selector::Program;
+use entry_points::Reach;
+
+/// The generator word of LLVM's backend, by which consumers choose their workarounds: its tool id, and the release whose
+/// behaviour we follow.
+const GENERATOR: u32 = 43 << 16 | 22;
+
+/// SPIR-V's universal limit.
+const MAX_ID_BOUND: u64 = 4_194_303;
+
+pub(crate) fn merge<'a>(
+    program: Program<'a>,
+    mut fragments: Vec<Fragment<'a>>,
+    workers: &Workers,
+) -> Result<mc::Module, Vec<Error>> {
+    let mut registry = Registry::new(program, mc::Module::new(program.target.max_version(), GENERATOR));
+    let mut relocations =
+        fragments.iter().map(|fragment| resolve(program, &mut registry, fragment)).collect::<Result<Vec<_>, _>>()?;
+    define_exported_variables(program, &mut registry)?;
+
+    let mut reaches = SecondaryMap::<Function, Reach>::new();
+    for (fragment, relocation) in fragments.iter_mut().zip(&relocations) {
+        for (function, uses) in fragment.uses.drain(..) {
+            reaches[function] = Reach::new(uses, relocation);
+        }
+    }
+    entry_points::emit(program, &mut registry, &reaches)?;
+
+    let definition_count = fragments.len();
+    if let Some(declarations) = declare_imports(program, &registry.named_functions)? {
+        relocations.push(resolve(program, &mut registry, &declarations)?);
+        fragments.push(declarations);
+    }
+    preamble::emit(program, &mut registry)?;
+
+    let mut module = registry.module;
+    if fragments.iter().map(|fragment| u64::from(fragment.local_count)).sum::<u64>() + u64::from(module.id_bound)
+        > MAX_ID_BOUND
+    {
+        return Err(Fault::limit(format!("the module needs more ids than SPIR-V's limit of {MAX_ID_BOUND}")).into());
+    }
+    for (fragment, relocation) in fragments.iter().zip(&mut relocations) {
+        relocation.first_local = module.id_bound;
+        module.id_bound += fragment.local_count;
+    }
+    let relocated = workers.map(fragments.into_iter().zip(relocations).collect(), |(mut fragment, relocation)| {
+        relocation.apply(&mut fragment.code);
+        fragment.module_scope.iter_mut().for_each(|(_, section)| relocation.apply(section));
+        (fragment.code, fragment.module_scope)
+    });
+    for (index, (code, module_scope)) in relocated.into_iter().enumerate() {
+        for (kind, section) in module_scope {
+            module[kind].append(&section);
+        }
+        if index < definition_count {
+            module.push_definitions(code);
+        } else {
+            module[SectionKind::FunctionDeclarations] = code;
+        }
+    }
+    Ok(module)
+}
+
+fn resolve<'a>(
+    program: Program<'a>,
+    registry: &mut Registry<'a>,
+    fragment: &Fragment<'a>,
+) -> Result<Relocation, Vec<Error>> {
+    registry.requirements.absorb(&fragment.requirements);
+    let mut relocation = Relocation { first_local: 0, resolved: Vec::with_capacity(fragment.requests.len()) };
+    for (request, function) in &fragment.requests {
+        let word = registry.resolve(request, &fragment.constants, &relocation);
+        relocation.resolved.push(word.map_err(|fault| fault.in_function(&program.module.functions[*function].name))?);
+    }
+    Ok(relocation)
+}
+
+/// Other variables are defined only when something uses them.
+fn define_exported_variables(program: Program<'_>, registry: &mut Registry<'_>) -> Result<(), Fault> {
+    for (variable, data) in program.module.variables.iter() {
+        let is_exported = !data.linkage.is_local() && data.linkage != Linkage::AvailableExternally;
+        if program.target.is_kernel() && is_exported && data.initializer.is_some() && !data.name.starts_with("llvm.") {
+            registry.variable(variable)?;
+        }
+    }
+    Ok(())
+}
+
+/// The declarations of the functions that are used and not defined, if there are any.
+fn declare_imports<'a>(program: Program<'a>, used: &[Function]) -> Result<Option<Fragment<'a>>, Vec<Error>> {
+    let mut fragment = None;
+    for &function in used {
+        let data = &program.module.functions[function];
+        if !data.is_defined {
+            let out = fragment.get_or_insert_with(|| Fragment::new(program.target, function));
+            out.function = function;
+            begin_function(program, function, None, out).map_err(|fault| fault.in_function(&data.name))?;
+            out.code.push(Opcode::FunctionEnd, &[]);
+        }
+    }
+    Ok(fragment)
+}

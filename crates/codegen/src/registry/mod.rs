@@ -1,0 +1,168 @@
+//! The global registry: everything at module scope, made once by SPIR-V's own rules on duplicates.
+
+mod constants;
+mod target_types;
+mod types;
+mod variables;
+
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use smallvec::SmallVec;
+use spirv_llc_ir::{Dfg, Function, SecondaryMap, Type, Variable};
+use spirv_llc_mc_desc::{
+    self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Extension, Id, Instruction, Opcode, SectionKind,
+    StorageClass,
+};
+
+use crate::error::Result;
+use crate::fragment::{Relocation, Request, string_words};
+use crate::requirements::{Need, Requirements};
+use crate::selector::Program;
+
+type Words = SmallVec<[u32; 8]>;
+
+/// Whether two equal instructions can be given different values, so that they must not be shared.
+pub(crate) fn is_specializable(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::SpecConstant | Opcode::SpecConstantTrue | Opcode::SpecConstantFalse)
+}
+
+/// A variable at module scope.
+pub(crate) struct GlobalVariable {
+    pub(crate) class: StorageClass,
+    /// The variables that its initialiser names.
+    pub(crate) references: Vec<Id>,
+}
+
+pub(crate) struct Registry<'a> {
+    program: Program<'a>,
+    pub(crate) module: mc::Module,
+    pub(crate) requirements: Requirements<'a>,
+    pub(crate) global_variables: HashMap<Id, GlobalVariable>,
+    /// The functions that have ids, in the order that they got them.
+    pub(crate) named_functions: Vec<Function>,
+    /// The shared instructions, each as its opcode and operands in `keys`.
+    shared: HashTable<(std::ops::Range<u32>, Id)>,
+    keys: Vec<u32>,
+    hasher: DefaultHashBuilder,
+    types: HashMap<Type, Id>,
+    numbers: HashMap<(Type, u64), Id>,
+    functions: SecondaryMap<Function, Option<Id>>,
+    variables: SecondaryMap<Variable, Option<Id>>,
+    constant_variables: HashMap<[u32; 3], Id>,
+    builtins: HashMap<(BuiltIn, Type), Id>,
+}
+
+impl<'a> Registry<'a> {
+    pub(crate) fn new(program: Program<'a>, module: mc::Module) -> Self {
+        Self {
+            program,
+            module,
+            requirements: Requirements::new(program.target),
+            global_variables: HashMap::new(),
+            named_functions: Vec::new(),
+            shared: HashTable::new(),
+            keys: Vec::new(),
+            hasher: DefaultHashBuilder::default(),
+            types: HashMap::new(),
+            numbers: HashMap::new(),
+            functions: SecondaryMap::new(),
+            variables: SecondaryMap::new(),
+            constant_variables: HashMap::new(),
+            builtins: HashMap::new(),
+        }
+    }
+
+    /// The final word for a request of a fragment, whose earlier requests are in `so_far`.
+    pub(crate) fn resolve(&mut self, request: &Request, constants: &Dfg, so_far: &Relocation) -> Result<u32> {
+        let id = match *request {
+            Request::Type(ty) => self.value_type(ty)?,
+            Request::Pointer(pointee, space) => self.pointer_type(pointee, space)?,
+            Request::Number(ty, bits) => self.number(ty, bits)?,
+            Request::Null(ty) => self.share(Opcode::ConstantNull, &[so_far.word(ty)])?,
+            Request::Undef(ty) => self.share(Opcode::Undef, &[so_far.word(ty)])?,
+            Request::Constant(value) => self.constant(constants, value)?,
+            Request::Variable(variable) => self.variable(variable)?,
+            Request::ConstantVariable(ty, space, initializer, align) => {
+                self.constant_variable(Id(so_far.word(ty)), space, Id(so_far.word(initializer)), align)?
+            }
+            Request::BuiltIn(builtin, ty) => self.builtin_variable(builtin, ty)?,
+            Request::Function(function) => self.function(function),
+            Request::Import(set) => self.import(set)?,
+            Request::Instruction(opcode, ref words) => {
+                let words: Words = words.iter().map(|&word| so_far.word(word)).collect();
+                if is_specializable(opcode) { self.define(opcode, &words)? } else { self.share(opcode, &words)? }
+            }
+            Request::Literal(word) => return Ok(word),
+        };
+        Ok(id.0)
+    }
+
+    pub(crate) fn function(&mut self, function: Function) -> Id {
+        *self.functions[function].get_or_insert_with(|| {
+            self.named_functions.push(function);
+            self.module.fresh_id()
+        })
+    }
+
+    pub(crate) fn import(&mut self, set: ExtInstSet) -> Result<Id> {
+        if set == ExtInstSet::ShaderDebugInfo && self.program.target.max_version() < mc::Version::V1_6 {
+            self.requirements.require(Need::Extension(Extension::SPV_KHR_non_semantic_info))?;
+        }
+        self.share(Opcode::ExtInstImport, &string_words(set.name()))
+    }
+
+    pub(crate) fn require(&mut self, capability: Capability) -> Result<()> {
+        self.requirements.require(capability)
+    }
+
+    /// Adds an instruction to its section.
+    pub(crate) fn emit(&mut self, opcode: Opcode, words: &[u32]) -> Result<()> {
+        self.requirements.require_instruction(Instruction { opcode, words })?;
+        let section = match opcode.section() {
+            SectionKind::FunctionDefinitions => SectionKind::Globals,
+            section => section,
+        };
+        self.module[section].push(opcode, words);
+        Ok(())
+    }
+
+    /// Adds an instruction with a new result. `operands` start with its type, if it has one.
+    pub(crate) fn define(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id> {
+        let id = self.module.fresh_id();
+        let mut words = Words::from_slice(operands);
+        words.insert(opcode.has_type().into(), id.0);
+        self.emit(opcode, &words).map(|()| id)
+    }
+
+    /// As [`define`](Self::define), unless an equal instruction was shared before.
+    pub(crate) fn share(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id> {
+        fn key<'k>(keys: &'k [u32], range: &std::ops::Range<u32>) -> &'k [u32] {
+            &keys[range.start as usize..range.end as usize]
+        }
+        let start = self.keys.len();
+        self.keys.push(opcode.0.into());
+        self.keys.extend_from_slice(operands);
+        let range = start as u32..self.keys.len() as u32;
+        let hash = self.hasher.hash_one(&self.keys[start..]);
+        if let Some(&(_, id)) = self.shared.find(hash, |entry| key(&self.keys, &entry.0) == &self.keys[start..]) {
+            self.keys.truncate(start);
+            return Ok(id);
+        }
+        let id = self.define(opcode, operands)?;
+        self.shared.insert_unique(hash, (range, id), |entry| self.hasher.hash_one(key(&self.keys, &entry.0)));
+        Ok(id)
+    }
+
+    pub(crate) fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) -> Result<()> {
+        let mut words = Words::from_slice(&[id.0, decoration.0]);
+        words.extend_from_slice(operands);
+        self.emit(Opcode::Decorate, &words)
+    }
+
+    pub(crate) fn name(&mut self, id: Id, name: &str) {
+        if !name.is_empty() {
+            self.module[SectionKind::DebugNames].begin(Opcode::Name).word(id).string(name);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The `target("spirv.*")` types.
+
+use spirv_llc_ir::{TargetType, Type};
+use spirv_llc_mc_desc::{AccessQualifier, Capability, Id, Opcode};
+
+use super::{Registry, Words};
+use crate::error::Result;
+
+impl Registry<'_> {
+    pub(super) fn target_type(&mut self, ty: Type, target: &TargetType) -> Result<Id> {
+        let name = target.name.strip_prefix("spirv.").unwrap_or_default();
+        match (name, &*target.types, &*target.ints) {
+            ("Image", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
+                self.image_type(texel, ints)
+            }
+            ("SampledImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
+                let image = self.image_type(texel, ints)?;
+                self.share(Opcode::TypeSampledImage, &[image.0])
+            }
+            ("Pipe", [], &[access]) => self.share(Opcode::TypePipe, &[access]),
+            ("CooperativeMatrixKHR", &[element], shape @ &[_, _, _, _]) => {
+                let mut words = Words::from_slice(&[self.ty(element)?.0]);
+                for &number in shape {
+                    words.push(self.number(Type::I32, number.into())?.0);
+                }
+                self.share(Opcode::TypeCooperativeMatrixKHR, &words)
+            }
+            // The rest are named as their instructions, and have no operand but the result.
+            (_, [], []) => match Opcode::from_name(&format!("Type{name}")) {
+                Some(opcode)
+                    if opcode.operands().len() == 1 && !matches!(opcode, Opcode::TypeVoid | Opcode::TypeBool) =>
+                {
+                    self.share(opcode, &[])
+                }
+                _ => Err(self.unsupported_type(ty)),
+            },
+            _ => Err(self.unsupported_type(ty)),
+        }
+    }
+
+    /// `ints` are the operands of `OpTypeImage` after the sampled type.
+    fn image_type(&mut self, texel: Type, ints: &[u32]) -> Result<Id> {
+        if self.program.target.is_kernel() {
+            self.require(Capability::ImageBasic)?;
+            if ints.get(6) == Some(&AccessQualifier::ReadWrite.0) {
+                self.require(Capability::ImageReadWrite)?;
+            }
+        }
+        let mut words = Words::from_slice(&[self.ty(texel)?.0]);
+        words.extend_from_slice(ints);
+        self.share(Opcode::TypeImage, &words)
+    }
+}

@@ -1,0 +1,143 @@
+//! Arithmetic, comparisons and `select`.
+
+use spirv_llc_ir::{BinaryOp, Flags, FloatPredicate, IntPredicate, Op, Type, Value};
+use spirv_llc_mc_desc::{Decoration, Opcode};
+
+use super::{Selected, Selector};
+use crate::fragment::Ref;
+use crate::requirements::Need;
+
+/// The instruction for operands of type `ty`.
+#[inline]
+pub(crate) fn binary_opcode(op: BinaryOp, ty: Type) -> Opcode {
+    let is_bool = ty.scalar() == Type::I1;
+    match op {
+        BinaryOp::And if is_bool => Opcode::LogicalAnd,
+        BinaryOp::Or if is_bool => Opcode::LogicalOr,
+        BinaryOp::Xor if is_bool => Opcode::LogicalNotEqual,
+        BinaryOp::Add => Opcode::IAdd,
+        BinaryOp::Sub => Opcode::ISub,
+        BinaryOp::Mul => Opcode::IMul,
+        BinaryOp::UDiv => Opcode::UDiv,
+        BinaryOp::SDiv => Opcode::SDiv,
+        BinaryOp::URem => Opcode::UMod,
+        BinaryOp::SRem => Opcode::SRem,
+        BinaryOp::Shl => Opcode::ShiftLeftLogical,
+        BinaryOp::LShr => Opcode::ShiftRightLogical,
+        BinaryOp::AShr => Opcode::ShiftRightArithmetic,
+        BinaryOp::And => Opcode::BitwiseAnd,
+        BinaryOp::Or => Opcode::BitwiseOr,
+        BinaryOp::Xor => Opcode::BitwiseXor,
+        BinaryOp::FAdd => Opcode::FAdd,
+        BinaryOp::FSub => Opcode::FSub,
+        BinaryOp::FMul => Opcode::FMul,
+        BinaryOp::FDiv => Opcode::FDiv,
+        BinaryOp::FRem => Opcode::FRem,
+    }
+}
+
+fn int_comparison(predicate: IntPredicate, ty: Type) -> Opcode {
+    let is_bool = ty.scalar() == Type::I1;
+    match predicate {
+        IntPredicate::Eq if is_bool => Opcode::LogicalEqual,
+        IntPredicate::Ne if is_bool => Opcode::LogicalNotEqual,
+        IntPredicate::Eq => Opcode::IEqual,
+        IntPredicate::Ne => Opcode::INotEqual,
+        IntPredicate::Ugt => Opcode::UGreaterThan,
+        IntPredicate::Uge => Opcode::UGreaterThanEqual,
+        IntPredicate::Ult => Opcode::ULessThan,
+        IntPredicate::Ule => Opcode::ULessThanEqual,
+        IntPredicate::Sgt => Opcode::SGreaterThan,
+        IntPredicate::Sge => Opcode::SGreaterThanEqual,
+        IntPredicate::Slt => Opcode::SLessThan,
+        IntPredicate::Sle => Opcode::SLessThanEqual,
+    }
+}
+
+/// `None` for the two predicates that are constants.
+fn float_comparison(predicate: FloatPredicate) -> Option<Opcode> {
+    Some(match predicate {
+        FloatPredicate::False | FloatPredicate::True => return None,
+        FloatPredicate::Oeq => Opcode::FOrdEqual,
+        FloatPredicate::Ogt => Opcode::FOrdGreaterThan,
+        FloatPredicate::Oge => Opcode::FOrdGreaterThanEqual,
+        FloatPredicate::Olt => Opcode::FOrdLessThan,
+        FloatPredicate::Ole => Opcode::FOrdLessThanEqual,
+        FloatPredicate::One => Opcode::FOrdNotEqual,
+        FloatPredicate::Ord => Opcode::Ordered,
+        FloatPredicate::Uno => Opcode::Unordered,
+        FloatPredicate::Ueq => Opcode::FUnordEqual,
+        FloatPredicate::Ugt => Opcode::FUnordGreaterThan,
+        FloatPredicate::Uge => Opcode::FUnordGreaterThanEqual,
+        FloatPredicate::Ult => Opcode::FUnordLessThan,
+        FloatPredicate::Ule => Opcode::FUnordLessThanEqual,
+        FloatPredicate::Une => Opcode::FUnordNotEqual,
+    })
+}
+
+impl Selector<'_, '_> {
+    #[inline]
+    pub(super) fn binary(&mut self, inst: Value, op: BinaryOp) -> Ref {
+        self.simple(binary_opcode(op, self.dfg.ty(inst)), inst)
+    }
+
+    /// Turns an instruction's flags into decorations, where the target has them.
+    #[inline]
+    pub(super) fn decorate_result(&mut self, inst: Value, id: Ref) {
+        let node = &self.dfg[inst];
+        // In SPIR-V a wrap is undefined behaviour at once, so a `freeze` could not undo it.
+        if node.flags.intersects(Flags::NSW | Flags::NUW) && matches!(node.op, Op::Binary(_)) && !self.undef_is_zero {
+            for (flag, decoration) in [(Flags::NSW, Decoration::NoSignedWrap), (Flags::NUW, Decoration::NoUnsignedWrap)]
+            {
+                if node.flags.contains(flag)
+                    && Need::Enumerant(Decoration::KIND, decoration.0).is_met_by(self.program.target)
+                {
+                    self.out.decorate(id, decoration, &[]);
+                }
+            }
+        }
+    }
+
+    pub(super) fn compare_ints(&mut self, inst: Value, predicate: IntPredicate) -> Ref {
+        let operands: [Value; 2] = self.dfg.args(inst);
+        let ty = self.dfg.ty(operands[0]);
+        let opcode = int_comparison(predicate, ty);
+        let Some(space) = ty.address_space() else { return self.simple(opcode, inst) };
+        let (int, result) = (self.out.ty(self.types.pointer_int(space)), self.out.ty(Type::I1));
+        let addresses = operands.map(|pointer| {
+            let pointer = self.value(pointer);
+            self.out.define(Opcode::ConvertPtrToU, int, &[pointer])
+        });
+        self.out.define_core(opcode, result, &addresses)
+    }
+
+    pub(super) fn compare_floats(&mut self, inst: Value, predicate: FloatPredicate) -> Ref {
+        let ty = self.dfg.ty(inst);
+        match float_comparison(predicate) {
+            None => self.out.number(ty, (predicate == FloatPredicate::True).into()),
+            Some(opcode @ (Opcode::Ordered | Opcode::Unordered)) if self.program.target.is_shader() => {
+                let ty = self.out.ty(ty);
+                let are_nan = self.dfg.args::<2>(inst).map(|operand| {
+                    let operand = self.value(operand);
+                    self.out.define_core(Opcode::IsNan, ty, &[operand])
+                });
+                let either = self.out.define_core(Opcode::LogicalOr, ty, &are_nan);
+                if opcode == Opcode::Unordered {
+                    either
+                } else {
+                    self.out.define_core(Opcode::LogicalNot, ty, &[either])
+                }
+            }
+            Some(opcode) => self.simple(opcode, inst),
+        }
+    }
+
+    pub(super) fn select(&mut self, inst: Value) -> Selected {
+        let Some(space) = self.dfg.ty(inst).address_space() else { return self.simple(Opcode::Select, inst).into() };
+        let [condition, if_true, if_false] = self.dfg.args(inst);
+        let pointee = self.solved(inst);
+        let operands = [self.value(condition), self.pointer(if_true, pointee), self.pointer(if_false, pointee)];
+        let ty = self.out.pointer_type(pointee, space);
+        Selected { id: self.out.define_core(Opcode::Select, ty, &operands), pointee }
+    }
+}

@@ -1,0 +1,129 @@
+//! Conversions.
+
+use smallvec::{SmallVec, smallvec};
+use spirv_llc_ir::{AddressSpace, CastOp, Type, Value};
+use spirv_llc_mc_desc::{Opcode, StorageClass};
+use spirv_llc_target_info::Subtarget;
+
+use super::{Selected, Selector};
+use crate::fragment::Ref;
+
+/// The instruction for a conversion that involves no `i1`. `None` for a change of address space.
+pub(crate) fn cast_opcode(op: CastOp) -> Option<Opcode> {
+    Some(match op {
+        CastOp::Trunc | CastOp::ZExt => Opcode::UConvert,
+        CastOp::SExt => Opcode::SConvert,
+        CastOp::FpToUi => Opcode::ConvertFToU,
+        CastOp::FpToSi => Opcode::ConvertFToS,
+        CastOp::UiToFp => Opcode::ConvertUToF,
+        CastOp::SiToFp => Opcode::ConvertSToF,
+        CastOp::FpTrunc | CastOp::FpExt => Opcode::FConvert,
+        CastOp::PtrToInt => Opcode::ConvertPtrToU,
+        CastOp::IntToPtr => Opcode::ConvertUToPtr,
+        CastOp::Bitcast => Opcode::Bitcast,
+        CastOp::AddrSpaceCast => return None,
+    })
+}
+
+/// The steps of an `addrspacecast`, each with the space of its result, or `None` for an integer.
+pub(crate) fn address_space_casts(
+    target: &Subtarget,
+    from: AddressSpace,
+    to: AddressSpace,
+) -> SmallVec<[(Opcode, Option<AddressSpace>); 2]> {
+    use StorageClass as S;
+    let generic = AddressSpace::new(if target.default_address_space_is_generic { 0 } else { 4 });
+    match [from, to].map(|space| target.storage_class(space.number())) {
+        [a, b] if a == b => smallvec![],
+        [Some(S::Function | S::Workgroup | S::CrossWorkgroup), Some(S::Generic)] => {
+            smallvec![(Opcode::PtrCastToGeneric, Some(to))]
+        }
+        [Some(S::Generic), Some(S::Function | S::Workgroup | S::CrossWorkgroup)] => {
+            smallvec![(Opcode::GenericCastToPtr, Some(to))]
+        }
+        [Some(S::DeviceOnlyINTEL | S::HostOnlyINTEL), Some(S::CrossWorkgroup)] => {
+            smallvec![(Opcode::PtrCastToCrossWorkgroupINTEL, Some(to))]
+        }
+        [Some(S::CrossWorkgroup), Some(S::DeviceOnlyINTEL | S::HostOnlyINTEL)] => {
+            smallvec![(Opcode::CrossWorkgroupCastToPtrINTEL, Some(to))]
+        }
+        [Some(S::DeviceOnlyINTEL | S::HostOnlyINTEL), Some(S::Generic)] => smallvec![
+            (Opcode::PtrCastToCrossWorkgroupINTEL, Some(AddressSpace::new(1))),
+            (Opcode::PtrCastToGeneric, Some(to))
+        ],
+        [Some(S::Generic), Some(S::DeviceOnlyINTEL | S::HostOnlyINTEL)] => smallvec![
+            (Opcode::GenericCastToPtr, Some(AddressSpace::new(1))),
+            (Opcode::CrossWorkgroupCastToPtrINTEL, Some(to))
+        ],
+        [
+            Some(S::Function | S::Workgroup | S::CrossWorkgroup),
+            Some(S::Function | S::Workgroup | S::CrossWorkgroup),
+        ] => {
+            smallvec![(Opcode::PtrCastToGeneric, Some(generic)), (Opcode::GenericCastToPtr, Some(to))]
+        }
+        // No instruction leaves or enters the other classes. The address itself is all that can be kept.
+        _ => smallvec![(Opcode::ConvertPtrToU, None), (Opcode::ConvertUToPtr, Some(to))],
+    }
+}
+
+impl Selector<'_, '_> {
+    pub(super) fn cast(&mut self, inst: Value, op: CastOp) -> Selected {
+        let [operand] = self.dfg.args(inst);
+        let (from, to) = (self.dfg.ty(operand), self.dfg.ty(inst));
+        match (op, cast_opcode(op)) {
+            (_, None) => {
+                let pointer = self.selected(operand);
+                self.change_space(pointer, self.space(operand), self.space(inst))
+            }
+            _ if from == to => self.selected(operand),
+            _ if from.scalar() == Type::I1 => self.widen_bool(operand, op, to).into(),
+            (CastOp::Trunc, _) if to.scalar() == Type::I1 => {
+                let (operand, one) = (self.value(operand), self.out.number(from, 1));
+                let (from, to) = (self.out.ty(from), self.out.ty(to));
+                let low_bit = self.out.define_core(Opcode::BitwiseAnd, from, &[operand, one]);
+                self.out.define_core(Opcode::IEqual, to, &[low_bit, one]).into()
+            }
+            (CastOp::IntToPtr, Some(opcode)) => {
+                let (address, pointee) = (self.value(operand), self.solved(inst));
+                let ty = self.out.pointer_type(pointee, self.space(inst));
+                Selected { id: self.out.define(opcode, ty, &[address]), pointee }
+            }
+            (CastOp::PtrToInt, Some(opcode)) => {
+                let (pointer, ty) = (self.value(operand), self.out.ty(to));
+                self.out.define(opcode, ty, &[pointer]).into()
+            }
+            (_, Some(opcode)) => self.simple(opcode, inst).into(),
+        }
+    }
+
+    /// A boolean has no bits to convert, so choose between the two results.
+    fn widen_bool(&mut self, condition: Value, op: CastOp, ty: Type) -> Ref {
+        let width = ty.scalar_bits().unwrap_or(64).min(64);
+        let float_one = match ty.scalar() {
+            Type::HALF => 0x3C00,
+            Type::BFLOAT => 0x3F80,
+            Type::FLOAT => 1f32.to_bits().into(),
+            _ => 1f64.to_bits(),
+        };
+        let if_true = match op {
+            CastOp::SExt => u64::MAX >> (64 - width),
+            CastOp::UiToFp => float_one,
+            CastOp::SiToFp => float_one | 1 << (width - 1),
+            _ => 1,
+        };
+        let operands = [self.value(condition), self.out.number(ty, if_true), self.out.number(ty, 0)];
+        let ty = self.out.ty(ty);
+        self.out.define_core(Opcode::Select, ty, &operands)
+    }
+
+    pub(super) fn change_space(&mut self, mut pointer: Selected, from: AddressSpace, to: AddressSpace) -> Selected {
+        for (opcode, space) in address_space_casts(self.program.target, from, to) {
+            let ty = match space {
+                Some(space) => self.out.pointer_type(pointer.pointee, space),
+                None => self.out.ty(self.types.pointer_int(from)),
+            };
+            pointer.id = self.out.define(opcode, ty, &[pointer.id]);
+        }
+        pointer
+    }
+}

@@ -1,0 +1,113 @@
+//! Stack variables, loads, stores and copies.
+
+use smallvec::SmallVec;
+use spirv_llc_ir::{AddressSpace, Align, EntityRef, Flags, Type, Value};
+use spirv_llc_mc_desc::{Decoration, MemoryAccess, Opcode, StorageClass, Version};
+
+use super::{Selected, Selector};
+use crate::pointee_types::{as_pointer, pointer_to};
+
+type AccessWords = SmallVec<[u32; 8]>;
+
+/// An alignment as a literal. Claiming less is always safe.
+fn alignment(align: Align) -> u32 {
+    align.bytes().min(1 << 30) as u32
+}
+
+impl Selector<'_, '_> {
+    fn stack_space(&self) -> AddressSpace {
+        AddressSpace::new(if self.program.target.default_address_space_is_generic { 4 } else { 0 })
+    }
+
+    /// The `OpVariable` of an `alloca`.
+    pub(super) fn variable(&mut self, inst: Value, ty: Type, align: Align) -> Selected {
+        if !self.dfg.operands(inst).is_empty() {
+            return self.refuse("SPIR-V has no stack allocation of a variable size");
+        }
+        let pointee = ty.address_space().map_or(ty, |space| pointer_to(self.types, self.solved(inst), space));
+        let pointer = self.out.pointer_type(pointee, self.stack_space());
+        let id = self.out.define_core(Opcode::Variable, pointer, &[StorageClass::Function]);
+        if self.program.target.is_kernel() {
+            self.out.decorate(id, Decoration::Alignment, &[alignment(align)]);
+        }
+        Selected { id, pointee }
+    }
+
+    /// The value of an `alloca`, which may be in another address space than the stack.
+    pub(super) fn address_of_variable(&mut self, inst: Value) -> Selected {
+        self.change_space(self.values[inst.index()], self.stack_space(), self.space(inst))
+    }
+
+    #[inline]
+    fn push_memory_operands(&mut self, words: &mut AccessWords, inst: Value, align: Align) {
+        let flags = self.dfg[inst].flags;
+        let is_kernel = self.program.target.is_kernel();
+        let mut mask = if is_kernel { MemoryAccess::Aligned } else { MemoryAccess::None };
+        if flags.contains(Flags::VOLATILE) {
+            mask |= MemoryAccess::Volatile;
+        }
+        if flags.contains(Flags::NONTEMPORAL) {
+            mask |= MemoryAccess::Nontemporal;
+        }
+        if mask != MemoryAccess::None {
+            words.push(mask.0);
+        }
+        if is_kernel {
+            words.push(alignment(align));
+        }
+    }
+
+    /// The pointee of the pointers in `space` that `address` is typed to hold, if it is.
+    fn held_pointee(&mut self, address: Value, space: AddressSpace) -> Option<Type> {
+        let held = as_pointer(self.types, self.selected(address).pointee)?;
+        (held.1 == space).then_some(held.0)
+    }
+
+    #[inline]
+    pub(super) fn load(&mut self, inst: Value, align: Align) -> Selected {
+        let [address] = self.dfg.args(inst);
+        let (mut ty, mut pointee) = (self.dfg.ty(inst), Type::VOID);
+        if let Some(space) = ty.address_space() {
+            pointee = self.held_pointee(address, space).unwrap_or_else(|| self.solved(inst));
+            ty = pointer_to(self.types, pointee, space);
+        }
+        let mut words = AccessWords::from_slice(&[self.pointer(address, ty).into()]);
+        self.push_memory_operands(&mut words, inst, align);
+        let ty = self.out.ty(ty);
+        Selected { id: self.out.define_core(Opcode::Load, ty, &words), pointee }
+    }
+
+    #[inline]
+    pub(super) fn store(&mut self, inst: Value, align: Align) -> Selected {
+        let [value, address] = self.dfg.args(inst);
+        let mut ty = self.dfg.ty(value);
+        if let Some(space) = ty.address_space() {
+            let pointee = self.held_pointee(address, space).unwrap_or_else(|| self.selected(value).pointee);
+            ty = pointer_to(self.types, pointee, space);
+        }
+        let target = self.program.target;
+        if let Some(class @ (StorageClass::UniformConstant | StorageClass::Input | StorageClass::PushConstant)) =
+            target.storage_class(self.space(address).number())
+        {
+            return self.refuse(format!("this stores to the read-only storage class {class}"));
+        }
+        let mut words = AccessWords::from_slice(&[self.pointer(address, ty).into(), self.value_as(value, ty).into()]);
+        self.push_memory_operands(&mut words, inst, align);
+        self.out.code.push(Opcode::Store, &words);
+        Selected::NONE
+    }
+
+    pub(super) fn copy_memory(&mut self, inst: Value, destination_align: Align, source_align: Align) -> Selected {
+        let [destination, source, length] = self.dfg.args(inst);
+        let ids = [self.pointer(destination, Type::I8), self.pointer(source, Type::I8), self.value(length)];
+        let mut words: AccessWords = ids.into_iter().map(u32::from).collect();
+        if destination_align != source_align && self.program.target.final_version(Version::V1_0) >= Version::V1_4 {
+            self.push_memory_operands(&mut words, inst, destination_align);
+            self.push_memory_operands(&mut words, inst, source_align);
+        } else {
+            self.push_memory_operands(&mut words, inst, destination_align.min(source_align));
+        }
+        self.out.emit(Opcode::CopyMemorySized, &words);
+        Selected::NONE
+    }
+}

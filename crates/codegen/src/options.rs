@@ -17,7 +17,8 @@ pub struct Options {
     pub debug_info: Option<DebugFlavour>,
     /// When kernels get `ContractionOff`.
     pub contraction: Contraction,
-    /// An unknown `llvm.*` intrinsic is imported if its name starts with one of these, and is otherwise an error.
+    /// An intrinsic that we cannot expand is imported if its name starts with one of these. With none,
+    /// [`Dialect::Llc`] imports those whose names are not LLVM's own.
     pub unknown_intrinsics: Vec<String>,
     /// Whether to record kernels' argument types and qualifiers as `OpString`s.
     pub kernel_argument_strings: bool,
@@ -37,7 +38,7 @@ impl Options {
             dialect: Dialect::Llc,
             debug_info: None,
             contraction: Contraction::AsWritten,
-            unknown_intrinsics: vec![String::new()],
+            unknown_intrinsics: Vec::new(),
             kernel_argument_strings: false,
             threads: None,
             time_stages: false,

@@ -197,7 +197,7 @@ impl Pipeline<'_> {
 
     fn lower(&self, cx: Context<'_>, function: Function, mut body: Body) -> Result<Lowered, Box<Error>> {
         let block_count = body.blocks.len();
-        self.stage(Stage::Prepare, cx, function, &mut body, |body| prepare::run(cx, body))?;
+        self.stage(Stage::Prepare, cx, function, &mut body, |body| prepare::run(cx, function, body))?;
         self.stage(Stage::Legalizer, cx, function, &mut body, |body| legalizer::run(cx, function, body))?;
         if body.blocks.len() > block_count {
             // An expansion that never returns, such as a trap's, leaves blocks that nothing reaches.

@@ -110,6 +110,14 @@ pub(crate) trait SpirvBuilder {
         self.spirv_leaf(SpirvOp::Literal(word.into()))
     }
 
+    /// The literal words of a string, which ends at its first zero.
+    fn string(&mut self, text: impl AsRef<[u8]>) -> Vec<Value> {
+        let text = text.as_ref().split(|&byte| byte == 0).next().unwrap_or_default();
+        let byte = |at: usize| text.get(at).copied().unwrap_or(0);
+        let word = |start: usize| u32::from_le_bytes(std::array::from_fn(|at| byte(start + at)));
+        (0..=text.len()).step_by(4).map(|start| self.literal(word(start))).collect()
+    }
+
     /// The address of a builtin variable that holds `ty`.
     fn builtin_variable(&mut self, builtin: BuiltIn, ty: Type) -> Value {
         self.spirv_leaf(SpirvOp::BuiltIn(builtin, ty))

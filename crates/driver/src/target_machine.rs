@@ -36,12 +36,11 @@ pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<co
     if target.is_kernel() && module.types.data_layout.pointer_bits(AddressSpace::new(1)) != target.pointer_width() {
         module.types.replace_data_layout(layout_of(&target.triple));
     }
-    let (dialect, unknown_intrinsics) = match options.dialect {
-        Dialect::Llc => (codegen::Dialect::Llc, vec![String::new()]),
-        Dialect::LlvmSpirv => (codegen::Dialect::Translator, Vec::new()),
-    };
     Ok(codegen::Options {
-        dialect,
+        dialect: match options.dialect {
+            Dialect::Llc => codegen::Dialect::Llc,
+            Dialect::LlvmSpirv => codegen::Dialect::Translator,
+        },
         debug_info: options.debug_info.map(|flavour| match flavour {
             DebugInfo::OpenCl100 => codegen::DebugFlavour::OpenCl100,
             DebugInfo::Shader100 => codegen::DebugFlavour::Shader100,
@@ -52,7 +51,7 @@ pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<co
             Contraction::Off => codegen::Contraction::Forbidden,
             Contraction::Fast => codegen::Contraction::Allowed,
         },
-        unknown_intrinsics: options.unknown_intrinsics.clone().unwrap_or(unknown_intrinsics),
+        unknown_intrinsics: options.unknown_intrinsics.clone().unwrap_or_default(),
         kernel_argument_strings: options.kernel_argument_strings,
         threads: options.threads,
         ..codegen::Options::new(target)

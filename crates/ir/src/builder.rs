@@ -266,9 +266,9 @@ impl<'a> Builder<'a> {
         phi
     }
 
-    /// Memory for one `ty`, in address space 0. A backend may hoist it to the entry block.
+    /// Memory for one `ty`, in the data layout's space for it. A backend may hoist it to the entry block.
     pub fn alloca(&mut self, ty: Type) -> Value {
-        self.inst(Op::Alloca(ty, self.types.align(ty)), Type::PTR, &[])
+        self.inst(Op::Alloca(ty, self.types.align(ty)), Type::pointer(self.types.data_layout.alloca_space), &[])
     }
 
     /// A plain load.

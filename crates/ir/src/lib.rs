@@ -55,4 +55,4 @@ pub use printer::{TargetNames, display_function, display_global, display_inst, d
 pub use rewrite::Edit;
 pub use type_table::{FunctionType, StructType, TargetType, TypeData, Types};
 pub use types::{AddressSpace, FloatKind, Type, TypeKind};
-pub use verifier::{VerifyError, verify_body, verify_module};
+pub use verifier::{VerifyError, verify_body, verify_instruction, verify_module};

@@ -1,10 +1,89 @@
 //! Prepare functions: expands the intrinsics and instructions that have no single SPIR-V instruction.
+//!
+//! Each becomes an instruction of the target where its lanes have a type that the target has, and plain IR on its own
+//! type otherwise. Types are left to the legalizer, so one expansion serves every width and length.
 
-use spirv_llc_ir::Body;
+mod atomics;
+mod bits;
+mod calls;
+mod control_flow;
+mod expander;
+mod float_bits;
+mod floats;
+mod inline_asm;
+mod integers;
+mod intrinsics;
+mod masked;
+mod memory;
+mod memory_order;
+mod predicated;
+mod stack;
+mod vectors;
 
+use spirv_llc_ir::{Body, Dfg, Edit, Flags, Function, Intrinsic, Op, Value};
+
+use self::expander::Expander;
 use crate::context::Context;
 use crate::error::Result;
+use crate::regularizer;
 
-pub(crate) fn run(_cx: Context<'_>, _body: &mut Body) -> Result<()> {
+pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Result<()> {
+    let lifetimes = stack::Lifetimes::default();
+    let mut has_dead_code = false;
+    cx.rewrite(
+        body,
+        |dfg, inst| needs_expansion(cx, dfg, inst),
+        |b, inst| {
+            let node = b.body.dfg[inst];
+            let args = b.operands(inst);
+            let first_new = b.body.dfg.len();
+            let mut e = Expander::new(cx, b, node.flags);
+            let edit = match node.op {
+                Op::Intrinsic(Intrinsic::Trap | Intrinsic::UbsanTrap) => {
+                    has_dead_code = true;
+                    e.trap(cx.function(function))
+                }
+                Op::Intrinsic(marker @ (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) => {
+                    lifetimes.mark(&mut e, marker, args[0])
+                }
+                Op::Intrinsic(intrinsic) => e.any_intrinsic(intrinsic, node.ty, &args)?,
+                Op::Call(callee) => e.call_by_name(&cx.function(callee).name, node.ty, &args)?,
+                Op::Load(access) => Edit::Replace(e.atomic_load(access, node.ty, args[0])?),
+                Op::Store(access) => e.atomic_store(access, args[0], args[1])?,
+                Op::AtomicRmw(op, access) => Edit::Replace(e.atomic_rmw(op, access, args[0], args[1])?),
+                Op::CmpXchg(access, failure) => Edit::Replace(e.cmpxchg(access, failure, node.ty, &args)?),
+                Op::Fence(ordering, scope) => e.fence(ordering, scope),
+                Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => e.memory_intrinsic(inst)?,
+                Op::Masked(op, align) => e.masked(op, align, &args)?,
+                Op::Alloca(element, align) => Edit::Replace(e.variable_alloca(element, align, node.ty, args[0])?),
+                Op::InlineAsm(asm) => e.inline_asm(asm, node.ty, &args)?,
+                Op::Switch(_) => e.split_switch(inst),
+                _ => Edit::Keep,
+            };
+            if let Edit::Replace(new) = edit
+                && node.flags.contains(Flags::ATTACHED)
+            {
+                e.inherit_attachments(inst, new, first_new);
+            }
+            Ok(edit)
+        },
+    )?;
+    lifetimes.finish(cx, body)?;
+    if has_dead_code {
+        regularizer::order_blocks(body);
+    }
     Ok(())
+}
+
+#[inline]
+fn needs_expansion(cx: Context<'_>, dfg: &Dfg, inst: Value) -> bool {
+    match dfg[inst].op {
+        Op::Load(access) | Op::Store(access) => access.ordering.is_some(),
+        Op::Intrinsic(_) | Op::AtomicRmw(..) | Op::CmpXchg(..) | Op::Fence(..) | Op::InlineAsm(_) => true,
+        Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::Masked(..) => true,
+        Op::Call(callee) => cx.function(callee).name.starts_with("llvm."),
+        Op::Alloca(..) => !dfg.operands(inst).is_empty(),
+        Op::Switch(targets) => dfg[targets].len() > 1 + control_flow::MAX_SWITCH_CASES,
+        _ => false,
+    }
 }

@@ -52,6 +52,12 @@ impl VerifyError {
     }
 }
 
+/// Checks the types of one instruction that is no terminator, for a stage that makes it from unchecked operands.
+pub fn verify_instruction(module: &Module, dfg: &Dfg, inst: Value) -> Result<(), VerifyError> {
+    let involved = dfg.operands(inst).iter().chain([&inst]).map(|&value| dfg.ty(value));
+    Rules { module, dfg }.instruction(inst).map_err(|problem| VerifyError::new(problem, None, &module.types, involved))
+}
+
 type Problem = Box<str>;
 type Checked<T = ()> = Result<T, Problem>;
 

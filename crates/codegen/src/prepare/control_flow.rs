@@ -1,0 +1,46 @@
+//! Traps, and switches past SPIR-V's limit.
+
+use spirv_llc_ir::{Access, Align, Edit, Flags, FunctionData, Op, Type, Value};
+
+use super::expander::Expander;
+
+/// SPIR-V's universal limit.
+pub(super) const MAX_SWITCH_CASES: usize = 16_383;
+
+impl Expander<'_, '_> {
+    /// Stops the invocation. `OpUnreachable` would not: it lets a driver delete the check that led here.
+    ///
+    /// An entry point returns. Any other function has no way to stop its caller, so it never returns.
+    pub(super) fn trap(&mut self, function: &FunctionData) -> Edit {
+        if function.is_kernel() || function.attributes.string("hlsl.shader").is_some() {
+            let result = self.types.as_function(function.signature).map_or(Type::VOID, |signature| signature.result);
+            let result = (result != Type::VOID).then(|| self.zero(result));
+            self.ret(result);
+        } else {
+            // The volatile store keeps a driver from assuming that the loop ends.
+            let (variable, zero, forever) = (self.alloca(Type::I32), self.i32(0), self.new_block());
+            self.jump(forever);
+            self.start_block(forever);
+            self.flagged(Op::Store(Access::plain(Align::covering(4))), Type::VOID, Flags::VOLATILE, &[zero, variable]);
+            self.jump(forever);
+        }
+        let dead = self.new_block();
+        self.start_block(dead);
+        Edit::Remove
+    }
+
+    /// Makes a chain of switches, each the default of the one before.
+    pub(super) fn split_switch(&mut self, switch: Value) -> Edit {
+        let (operands, targets) = (self.operands(switch), self.body.dfg.blocks(switch).to_vec());
+        let mut parts = operands[1..].chunks(MAX_SWITCH_CASES).zip(targets[1..].chunks(MAX_SWITCH_CASES)).peekable();
+        while let Some((cases, case_targets)) = parts.next() {
+            let next = parts.peek().map(|_| self.new_block());
+            let blocks = self.body.dfg.block_list([next.unwrap_or(targets[0])].iter().chain(case_targets).copied());
+            self.inst(Op::Switch(blocks), Type::VOID, &[&operands[..1], cases].concat());
+            if let Some(next) = next {
+                self.start_block(next);
+            }
+        }
+        Edit::Remove
+    }
+}

@@ -1,0 +1,61 @@
+//! Masked loads and stores, as one guarded access for each lane.
+
+use spirv_llc_ir::{Align, BinaryOp, CastOp, Edit, MaskedOp, Type, Value};
+
+use super::expander::Expander;
+use crate::error::{Fault, Result};
+
+impl Expander<'_, '_> {
+    pub(super) fn masked(&mut self, op: MaskedOp, align: Align, args: &[Value]) -> Result<Edit> {
+        let is_load = matches!(op, MaskedOp::Load | MaskedOp::Gather | MaskedOp::ExpandLoad);
+        let [data, pointer, mask] = if is_load { [args[2], args[0], args[1]] } else { [args[0], args[1], args[2]] };
+        let ty = self.ty(data);
+        let (bits, is_scattered) = (self.types.bits(ty.scalar()), self.ty(pointer).is_vector());
+        if !bits.is_multiple_of(8) && matches!(op, MaskedOp::Load | MaskedOp::Store) {
+            let ty = self.types.display(ty);
+            return Err(Fault::unsupported(format!(
+                "`llvm.{op}` cannot address the lanes of `{ty}`, which share bytes"
+            )));
+        }
+
+        let is_packed = matches!(op, MaskedOp::ExpandLoad | MaskedOp::CompressStore);
+        let index_type = self.address_type(pointer);
+        let mut used = self.zero(index_type);
+        let mut loaded = Vec::new();
+        for lane in 0..ty.lanes() {
+            let (is_on, element) = (self.lane(mask, lane), self.lane(data, lane));
+            loaded.extend(self.when(is_on, is_load.then_some(element), |e| {
+                let (address, align) = if is_scattered {
+                    (e.lane(pointer, lane), align)
+                } else if is_packed {
+                    (e.gep(ty.scalar(), pointer, &[used]), align.at_offset(e.types.size(ty.scalar())))
+                } else {
+                    let offset = u64::from(lane) * bits / 8;
+                    (e.byte_offset(pointer, offset), align.at_offset(offset))
+                };
+                if is_load {
+                    return Some(e.load(ty.scalar(), address, align));
+                }
+                e.store(element, address, align);
+                None
+            }));
+            if is_packed && lane + 1 < ty.lanes() {
+                let step = self.cast(CastOp::ZExt, is_on, index_type);
+                used = self.add(used, step);
+            }
+        }
+        Ok(if is_load { Edit::Replace(self.vector(&loaded)) } else { Edit::Remove })
+    }
+
+    /// `llvm.ptrmask`, as an offset so that the pointer keeps its origin.
+    pub(super) fn mask_pointer(&mut self, pointer: Value, mask: Value) -> Value {
+        let address_type = self.address_type(pointer);
+        self.per_lane([pointer, mask], |e, [pointer, mask]| {
+            let (address, mask) =
+                (e.cast(CastOp::PtrToInt, pointer, address_type), e.zext_or_trunc(mask, address_type));
+            let masked = e.and(address, mask);
+            let offset = e.binary(BinaryOp::Sub, masked, address);
+            e.gep(Type::I8, pointer, &[offset])
+        })
+    }
+}

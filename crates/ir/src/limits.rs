@@ -3,7 +3,7 @@
 use thiserror::Error;
 
 /// The widest integer, in bits.
-pub const MAX_INT_BITS: u32 = 8192;
+pub const MAX_INT_BITS: u32 = 32768;
 /// The longest vector, in lanes.
 pub const MAX_LANES: u32 = 8192;
 /// The highest address space.

@@ -56,8 +56,9 @@ impl AddressSpace {
 
 /// A type. Equal handles mean equal types.
 ///
-/// The low four bits are a tag. A scalar or vector keeps its width, format or address space in the next 14 bits and
-/// its lanes (0 for a scalar) in the top 14. Any other type keeps an index into [`Types`](crate::Types) in all 28.
+/// The low two bits are a tag. A scalar or vector keeps its width, format or address space in the next 16 bits and
+/// its lanes (0 for a scalar) in the top 14. Any other type keeps a number in all 30: one of four fixed ones, or else
+/// an index into [`Types`](crate::Types).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
@@ -84,19 +85,21 @@ pub enum TypeKind {
     Interned,
 }
 
-const TAG_MASK: u32 = 0xF;
-const PAYLOAD_SHIFT: u32 = 4;
+const TAG_MASK: u32 = 3;
+const PAYLOAD_SHIFT: u32 = 2;
 const LANES_SHIFT: u32 = 18;
 const SCALAR_MASK: u32 = (1 << LANES_SHIFT) - 1;
 
-const VOID: u32 = 0;
+const OTHER: u32 = 0;
 const INT: u32 = 1;
 const FLOAT: u32 = 2;
 const POINTER: u32 = 3;
-const LABEL: u32 = 4;
-const METADATA: u32 = 5;
-const TOKEN: u32 = 6;
-const INTERNED: u32 = 7;
+
+const VOID: u32 = OTHER;
+const LABEL: u32 = OTHER | 1 << PAYLOAD_SHIFT;
+const METADATA: u32 = OTHER | 2 << PAYLOAD_SHIFT;
+const TOKEN: u32 = OTHER | 3 << PAYLOAD_SHIFT;
+const FIRST_INTERNED: u32 = OTHER | 4 << PAYLOAD_SHIFT;
 
 #[allow(missing_docs, reason = "named as in LLVM")]
 impl Type {
@@ -160,13 +163,17 @@ impl Type {
     }
 
     pub(crate) const fn interned(index: usize) -> Self {
-        Self(INTERNED | (index as u32) << PAYLOAD_SHIFT)
+        Self(FIRST_INTERNED + ((index as u32) << PAYLOAD_SHIFT))
     }
 
     /// The index of an interned type, for dense side tables. It varies with thread timing: never order output by it.
     #[inline]
     pub const fn interned_index(self) -> Option<usize> {
-        if self.tag() == INTERNED { Some((self.0 >> PAYLOAD_SHIFT) as usize) } else { None }
+        if self.tag() == OTHER && self.0 >= FIRST_INTERNED {
+            Some(((self.0 - FIRST_INTERNED) >> PAYLOAD_SHIFT) as usize)
+        } else {
+            None
+        }
     }
 
     /// The handle as a number, to embed in a [`TargetOp`](crate::TargetOp).
@@ -188,7 +195,7 @@ impl Type {
     }
 
     const fn has_lane_field(self) -> bool {
-        matches!(self.tag(), INT | FLOAT | POINTER)
+        self.tag() != OTHER
     }
 
     /// Unpacks the handle.
@@ -199,11 +206,13 @@ impl Type {
             INT => TypeKind::Int(self.payload()),
             FLOAT => TypeKind::Float(FloatKind::ALL[self.payload() as usize]),
             POINTER => TypeKind::Pointer(AddressSpace(self.payload() as u16)),
-            LABEL => TypeKind::Label,
-            METADATA => TypeKind::Metadata,
-            TOKEN => TypeKind::Token,
-            INTERNED => TypeKind::Interned,
-            _ => TypeKind::Void,
+            _ => match self.0 {
+                VOID => TypeKind::Void,
+                LABEL => TypeKind::Label,
+                METADATA => TypeKind::Metadata,
+                TOKEN => TypeKind::Token,
+                _ => TypeKind::Interned,
+            },
         }
     }
 
@@ -292,7 +301,7 @@ impl fmt::Debug for Type {
             TypeKind::Label => f.write_str("label"),
             TypeKind::Metadata => f.write_str("metadata"),
             TypeKind::Token => f.write_str("token"),
-            TypeKind::Interned => write!(f, "type#{}", self.0 >> PAYLOAD_SHIFT),
+            TypeKind::Interned => write!(f, "type#{}", (self.0 - FIRST_INTERNED) >> PAYLOAD_SHIFT),
         }
     }
 }

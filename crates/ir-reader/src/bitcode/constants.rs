@@ -12,7 +12,7 @@ use super::stream::{Block, Record, signed, text};
 use super::types::TypeTable;
 use super::values::Values;
 use super::{Result, operators};
-use crate::upgrade::is_idle_cast;
+use crate::upgrade::{aggregate_constant, data_constant, data_element_size, is_idle_cast};
 
 /// A constant with operands, which may come later in the block.
 struct Compound<'a> {
@@ -88,15 +88,13 @@ impl ConstantReader<'_, '_> {
     }
 
     fn data(&mut self, ty: Type, elements: &[u64], terminator: &[u64]) -> Option<Value> {
-        let element = self.types.member(ty, 0).filter(|element| element.is_scalar())?;
-        let size = element.scalar_bits().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))? as usize / 8;
+        let size = data_element_size(self.types.member(ty, 0)?)?;
         let count = (elements.len() + terminator.len()) as u64;
         if self.types.member_count(ty) != Some(count) || self.types.as_struct(ty).is_some() {
             return None;
         }
         let bytes = elements.iter().chain(terminator).flat_map(|element| element.to_le_bytes().into_iter().take(size));
-        let bytes = self.dfg.byte_list(bytes);
-        Some(self.dfg.leaf(Op::Data(bytes), ty))
+        Some(data_constant(self.dfg, ty, &bytes.collect::<SmallVec<[u8; 128]>>()))
     }
 
     fn inline_asm(&mut self, ty: Type, operands: &[u64]) -> Option<Value> {
@@ -200,7 +198,7 @@ impl ConstantReader<'_, '_> {
             (Form::Op(Op::Aggregate), members) => {
                 let fits = self.types.member_count(ty)? == members.len() as u64
                     && (0..).zip(members).all(|(at, &member)| self.types.member(ty, at) == Some(self.dfg.ty(member)));
-                fits.then(|| self.dfg.aggregate(ty, members))
+                fits.then(|| aggregate_constant(self.dfg, ty, members))
             }
             (Form::Op(Op::Cast(op)), &[operand]) if is_idle_cast(self.types, op, self.dfg.ty(operand), ty) => {
                 Some(operand)

@@ -7,6 +7,7 @@ use super::Result;
 use super::names::unescape;
 use super::numbers::Bits;
 use super::parser::Parser;
+use crate::upgrade::{aggregate_constant, data_constant, data_element_size};
 
 const NUMBER_SLOTS_LOG2: u32 = 7;
 
@@ -23,11 +24,6 @@ pub(super) fn is_constant_word(word: &[u8]) -> bool {
     matches!(word, b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer" | b"splat")
         || matches!(word, b"c" | b"asm" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"ptrauth")
         || matches!(word, [b'u' | b's' | b'f', b'0', b'x', ..])
-}
-
-/// The size in bytes of each element of an [`Op::Data`] of `element`, if there can be one.
-fn data_element_size(element: Type) -> Option<usize> {
-    element.scalar_bits().filter(|bits| element.is_scalar() && matches!(bits, 8 | 16 | 32 | 64)).map(|b| b as usize / 8)
 }
 
 impl Parser<'_, '_> {
@@ -137,15 +133,7 @@ impl Parser<'_, '_> {
             let message = format_args!("a string of {} bytes is not a `{}`", bytes.len(), self.types.display(ty));
             return Err(self.cursor.error_at(at, message));
         }
-        Ok(self.data(ty, &bytes))
-    }
-
-    fn data(&mut self, ty: Type, bytes: &[u8]) -> Value {
-        if bytes.iter().all(|&byte| byte == 0) {
-            return self.zero(ty);
-        }
-        let bytes = self.body.dfg.byte_list(bytes.iter().copied());
-        self.body.dfg.leaf(Op::Data(bytes), ty)
+        Ok(data_constant(&mut self.body.dfg, ty, &bytes))
     }
 
     /// Reads a member's type, which must be `expected`.
@@ -203,7 +191,12 @@ impl Parser<'_, '_> {
         if count as u64 != length {
             return Err(miscounted(self));
         }
-        Ok(if element_size.is_some() { self.data(ty, &bytes) } else { self.gather(ty, base) })
+        let value = match element_size {
+            Some(_) => data_constant(&mut self.body.dfg, ty, &bytes),
+            None => aggregate_constant(&mut self.body.dfg, ty, &self.operands[base..]),
+        };
+        self.operands.truncate(base);
+        Ok(value)
     }
 
     fn unpack(&mut self, element: Type, numbers: std::slice::Chunks<'_, u8>) {
@@ -211,19 +204,5 @@ impl Parser<'_, '_> {
             let number = self.number(element, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
             self.operands.push(number);
         }
-    }
-
-    /// The aggregate of the operands from `base` on, which it takes off the stack.
-    fn gather(&mut self, ty: Type, base: usize) -> Value {
-        let all = |test: fn(Op) -> bool| self.operands[base..].iter().all(|&member| test(self.body.dfg[member].op));
-        let value = if all(|op| matches!(op, Op::Null | Op::Int(0) | Op::Float(0))) {
-            self.zero(ty)
-        } else if all(|op| op == Op::Undef) {
-            self.leaf(Op::Undef, ty)
-        } else {
-            self.body.dfg.aggregate(ty, &self.operands[base..])
-        };
-        self.operands.truncate(base);
-        value
     }
 }

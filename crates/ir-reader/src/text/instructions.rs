@@ -227,7 +227,16 @@ impl Parser<'_, '_> {
                 self.operands.extend(Some(count).filter(|&count| self.body.dfg[count].op != Op::Int(1)));
             }
         }
-        Ok(plain(Op::Alloca(ty, align.unwrap_or_else(|| self.types.align(ty))), pointer))
+        Ok(plain(Op::Alloca(ty, align.unwrap_or_else(|| self.preferred_align(ty))), pointer))
+    }
+
+    /// What LLVM gives an `alloca` without `align`, under a data layout that states no preferred alignments.
+    fn preferred_align(&self, ty: Type) -> Align {
+        let arrays = std::iter::successors(Some(ty), |&ty| self.types.as_array(ty).map(|array| array.0));
+        let element = arrays.last().unwrap_or(ty);
+        let prefers_eight =
+            self.types.as_struct(element).is_some() || element.is_int() && element.int_bits() > Some(32);
+        self.types.align(ty).max(if prefers_eight { Align::covering(8) } else { Align::ONE })
     }
 
     #[inline]

@@ -3,13 +3,14 @@
 use num_bigint::{BigInt, BigUint};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
+use spirv_llc_ir::limits::MAX_INT_BITS;
 use spirv_llc_ir::{FloatKind, Type};
 
 use super::Result;
 use super::cursor::Cursor;
 
 /// Room for the widest integer. Converting a literal takes quadratic time, so a longer one is refused.
-const MAX_LITERAL_LENGTH: usize = 4096;
+const MAX_LITERAL_LENGTH: usize = MAX_INT_BITS as usize / 3;
 
 /// The bits of a number, cut to its type's width.
 pub(super) enum Bits {

@@ -1,12 +1,14 @@
 //! What both readers share: the rules that turn the forms of every LLVM version into the one form of our IR.
 
 mod attributes;
+mod constants;
 mod intrinsics;
 mod opaque_types;
 
-use spirv_llc_ir::{CastOp, Dfg, MdNode, Op, Type, Types, Value};
+use spirv_llc_ir::{CastOp, Type, Types};
 
 pub(crate) use attributes::{FlagAttribute, memory_flags};
+pub(crate) use constants::{aggregate_constant, constant_node, data_constant, data_element_size};
 pub(crate) use intrinsics::{Call, Callee};
 pub(crate) use opaque_types::{pointee_hint, pointer_type};
 
@@ -27,21 +29,4 @@ pub(crate) fn is_idle_cast(types: &Types, op: CastOp, from: Type, to: Type) -> b
             CastOp::AddrSpaceCast => types.as_target(to).is_some(),
             _ => false,
         }
-}
-
-/// What is kept of a constant inside metadata.
-pub(crate) fn constant_node(dfg: &Dfg, constant: Value) -> MdNode {
-    let (ty, mut address) = (dfg.ty(constant), constant);
-    while let Op::Cast(CastOp::Bitcast | CastOp::AddrSpaceCast) = dfg[address].op {
-        address = dfg.operands(address)[0];
-    }
-    match (dfg[constant].op, dfg[address].op) {
-        (_, Op::Global(global)) => MdNode::Global(global),
-        (Op::Int(number), _) if ty.is_int() => MdNode::Int(ty, number),
-        (Op::Wide(bytes), _) if ty.is_int() => {
-            MdNode::Int(ty, dfg[bytes].first_chunk().map_or(0, |&low| u64::from_le_bytes(low)))
-        }
-        (Op::Float(bits), _) if ty.is_float() => MdNode::Float(ty, bits),
-        _ => MdNode::Constant(ty),
-    }
 }

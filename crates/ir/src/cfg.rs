@@ -14,6 +14,11 @@ pub struct Cfg {
 impl Cfg {
     /// Reads the edges of `body`.
     pub fn new(body: &Body) -> Self {
+        Self::with_extra_edges(body, &[])
+    }
+
+    /// Reads the edges of `body`, and adds others that no terminator names. Those may repeat a predecessor.
+    pub fn with_extra_edges(body: &Body, extra: &[(Block, Block)]) -> Self {
         let mut edges = Vec::with_capacity(2 * body.order.len());
         let mut last_source = vec![None; body.blocks.len()];
         let mut starts = vec![0; body.blocks.len() + 1];
@@ -21,10 +26,11 @@ impl Cfg {
             for &to in body.successors(from) {
                 if last_source[to.index()].replace(from) != Some(from) {
                     edges.push((from, to));
-                    starts[to.index()] += 1;
                 }
             }
         }
+        edges.extend(extra);
+        edges.iter().for_each(|&(_, to): &(Block, Block)| starts[to.index()] += 1);
         for at in 1..starts.len() {
             starts[at] += starts[at - 1];
         }

@@ -1,5 +1,7 @@
 //! The dominator tree, by Lengauer and Tarjan's algorithm, which no graph makes quadratic.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityRef;
 
 use crate::depth_first::{DepthFirstTree, UNREACHED};
@@ -72,15 +74,11 @@ impl Dominators {
         &self.preorder
     }
 
-    /// The blocks whose parent is `block`.
-    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
-        let node = self.nodes[block.index()];
-        let mut next = node.start.saturating_add(1);
-        std::iter::from_fn(move || {
-            let child = *self.preorder.get(next as usize).filter(|_| next < node.start + node.size)?;
-            next += self.nodes[child.index()].size;
-            Some(child)
-        })
+    /// Where a reachable `block` and those that it dominates stand in the [preorder](Self::preorder).
+    #[inline]
+    pub fn positions(&self, block: Block) -> Range<u32> {
+        let node = &self.nodes[block.index()];
+        node.start..node.start + node.size
     }
 }
 
@@ -161,8 +159,6 @@ mod tests {
                 for &block in &body.order {
                     let expected = reachable.contains(block) && !around.contains(block);
                     assert_eq!(dominators.dominates(above, block), expected);
-                    let is_child = dominators.children(above).any(|child| child == block);
-                    assert_eq!(is_child, dominators.parent(block) == Some(above));
                 }
             }
         }

@@ -1,0 +1,28 @@
+//! Removes instructions whose results nothing needs.
+
+use spirv_llc_ir::{Body, Dfg, EntityRef, Flags, Op, Value};
+
+/// Removes the unused instructions that have no effect. Calls stay.
+pub(crate) fn remove_dead_code(body: &mut Body) {
+    remove_unused(body, |dfg, inst| match dfg[inst].op {
+        Op::Load(access) => access.ordering.is_none() && !dfg[inst].flags.contains(Flags::VOLATILE),
+        op => op.is_pure(),
+    });
+}
+
+/// Removes each instruction that `is_optional` picks, unless one that it does not pick depends on it.
+pub(crate) fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) {
+    let mut is_needed = vec![false; body.dfg.len()];
+    let mut pending = Vec::new();
+    for inst in body.insts().filter(|&inst| !is_optional(&body.dfg, inst)) {
+        pending.push(inst);
+        while let Some(value) = pending.pop() {
+            if !std::mem::replace(&mut is_needed[value.index()], true) {
+                pending.extend(body.dfg.operands(value));
+            }
+        }
+    }
+    for &block in &body.order {
+        body.blocks[block].retain(|inst| is_needed[inst.index()]);
+    }
+}

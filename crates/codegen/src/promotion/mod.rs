@@ -1,0 +1,36 @@
+//! Moves local variables from memory into values, as far as logical addressing needs.
+//!
+//! A shader cannot keep a pointer or a handle in memory, and a front end that does not optimise keeps everything there.
+//! Each round promotes the allocas whose every use is known and folds what that exposes, which may reveal more uses.
+
+mod addresses;
+mod cells;
+mod fold;
+mod leaves;
+mod rewrite;
+
+use spirv_llc_ir::Body;
+
+use crate::context::Context;
+use crate::dead_code::remove_dead_code;
+use crate::error::Result;
+use leaves::Leaves;
+
+/// A round removes one level of pointers to local variables, of which real programs have a few.
+const MAX_ROUNDS: u32 = 64;
+
+/// Afterwards a pointer or handle is in local memory only if that memory's address escapes, and no phi or select is of an
+/// aggregate that holds one. The body is and stays regularized.
+pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
+    let mut leaves = Leaves::new(cx.types);
+    for round in 0..MAX_ROUNDS {
+        let spilled = rewrite::spill_opaque_aggregates(cx, body, &mut leaves)?;
+        let promoted = rewrite::promote(cx, body, &mut leaves)?;
+        let folded = fold::run(cx, body)?;
+        remove_dead_code(body);
+        if !(spilled || promoted || folded || round == 0) {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -85,6 +85,12 @@ impl Fault {
         self
     }
 
+    /// Says which global variable it is in.
+    pub(crate) fn in_variable(mut self, name: &str) -> Self {
+        self.0.0.message.insert_str(0, &format!("in the variable @{name}: "));
+        self
+    }
+
     /// Ties it to an instruction, unless it has one.
     pub(crate) fn at(mut self, inst: Value) -> Self {
         self.0.1.get_or_insert(inst);

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::fragment::Fragment;
 use crate::helpers::Helpers;
+use crate::legalizer::IrregularVariables;
 use crate::merge::merge;
 use crate::module_info::ModuleInfo;
 use crate::parallel::Workers;
@@ -151,14 +152,21 @@ impl Pipeline<'_> {
 
     /// Takes every body, and the helpers that they request, as far as the selector.
     fn lower_all(&self, module: &mut Module, defined: Vec<Function>) -> Result<Vec<Lowered>, Vec<Error>> {
-        // A shader's functions are rewritten together. A kernel's go from the reader through every stage while they
-        // are in the cache.
-        let pending: Vec<(Function, Option<Body>)> = if self.options.target.is_shader() {
+        let irregular = self.clock.time(Stage::Legalizer, || IrregularVariables::find(module, self.options))?;
+        // A shader's functions are rewritten together, and so are those around irregular variables. Any others go from
+        // the reader through every stage while they are in the cache.
+        let pending: Vec<(Function, Option<Body>)> = if self.options.target.is_shader() || irregular.is_some() {
             let helpers = Helpers::new(module);
             let cx = Context::new(module, self.options, &helpers);
             let mut bodies = self.each(defined, |function| Ok((function, self.read(cx, function)?)))?;
-            self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, &mut bodies, self.options))?;
-            bodies.iter().for_each(|(function, body)| self.print(Stage::LogicalAddressing, module, *function, body));
+            if let Some(variables) = irregular {
+                self.clock.time(Stage::Legalizer, || variables.rewrite(module, &mut bodies, self.options))?;
+            } else {
+                self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, &mut bodies, self.options))?;
+                bodies
+                    .iter()
+                    .for_each(|(function, body)| self.print(Stage::LogicalAddressing, module, *function, body));
+            }
             bodies.into_iter().map(|(function, body)| (function, Some(body))).collect()
         } else {
             defined.into_iter().map(|function| (function, None)).collect()

@@ -22,8 +22,9 @@ impl Rules<'_> {
 
     /// Whether the memory type of `ty` lists its lanes. If not, it is integers that hold its bits, lowest first.
     pub(super) fn is_stored_by_lanes(&self, ty: Type) -> bool {
-        let lane = ty.scalar();
-        ty.is_vector() && (!self.has_physical_memory || self.types.bits(lane) == 8 * self.types.size(lane))
+        let stride = self.types.size(ty.scalar());
+        let is_dense = || self.types.bits(ty.scalar()) == 8 * stride && self.types.size(ty).is_multiple_of(stride);
+        ty.is_vector() && (!self.has_physical_memory || is_dense())
     }
 
     /// Where a member that is not empty went in the memory type of its aggregate.
@@ -56,8 +57,11 @@ impl Rules<'_> {
             return ty;
         }
         let repeated = |unit, count| if count == 1 { unit } else { types.array(unit, count) };
-        if self.is_stored_by_lanes(ty) && size.is_multiple_of(types.size(lane)) {
+        if self.is_stored_by_lanes(ty) {
             return repeated(self.memory_type(lane), size / types.size(lane));
+        }
+        if lane.is_pointer() {
+            return Type::VOID;
         }
         let fits = |&unit: &Type| types.size(unit) == types.store_size(unit) && size.is_multiple_of(types.size(unit));
         let unit = [Type::I64, Type::I32, Type::I16].into_iter().find(fits).unwrap_or(Type::I8);

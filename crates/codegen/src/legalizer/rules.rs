@@ -122,6 +122,7 @@ impl<'a> Rules<'a> {
         }
         let is_wide = ty.scalar_bits().is_none_or(|bits| bits > WORD_BITS);
         match (ty.kind(), ty.scalar().kind()) {
+            (_, TypeKind::Pointer(_)) if !self.is_stored_by_lanes(ty) => Action::Refuse,
             (TypeKind::Vector(_, lanes), _) if lanes == 1 || is_wide => Action::Scalarize,
             (TypeKind::Vector(_, lanes), _) if !self.has_length(lanes) => Action::SplitVector,
             (_, TypeKind::Int(_)) if is_wide => Action::SplitWords,

@@ -1,0 +1,76 @@
+//! Walks and simplifies the constants that initialise variables.
+
+use spirv_llc_ir::{Alias, AliasData, Dfg, EntityRef, GlobalValue, Module, Op, PrimaryMap, Type, Types, Value};
+
+use super::is_special;
+use crate::Options;
+use crate::legalizer::Rules;
+use crate::legalizer::rules::is_core_int;
+
+/// The constants that the declared variables hold, each after its operands. Where `next` names one more constant for a
+/// node, that is treated as an operand too, unless it closes a cycle.
+pub(super) fn postorder(module: &Module, next: impl Fn(Op) -> Option<Value>) -> Vec<Value> {
+    let constants = &module.constants;
+    let (mut order, mut is_seen) = (Vec::new(), vec![false; constants.len()]);
+    let mut is_new = |value: Value| !std::mem::replace(&mut is_seen[value.index()], true);
+    // Each value, with how many of its operands were visited.
+    let mut path = Vec::new();
+    for variable in module.variables.values().filter(|variable| !is_special(variable)) {
+        path.extend(variable.initializer.filter(|&root| is_new(root)).map(|root| (root, 0)));
+        while let Some((value, visited)) = path.pop() {
+            let extra = || next(constants[value].op).filter(|_| visited == 0);
+            match constants.operands(value).get(visited).copied().or_else(extra) {
+                Some(operand) => {
+                    path.push((value, visited + 1));
+                    path.extend(is_new(operand).then_some((operand, 0)));
+                }
+                None => order.push(value),
+            }
+        }
+    }
+    order
+}
+
+/// Replaces each alias by what it names, and each `getelementptr` that the selector would not take by a byte offset.
+/// It works in place, since bodies that are still to be read may copy any constant.
+pub(super) fn simplify(module: &mut Module, options: &Options) {
+    let rules = Rules::new(&options.target, &module.types);
+    let constants = &mut module.constants;
+    for value in (0..constants.len()).map(Value::new) {
+        copy_aliasee(constants, &module.aliases, value);
+        if let Op::Gep(source) = constants[value].op
+            && constants.ty(value).is_pointer()
+        {
+            let has_core_indices = constants.operands(value)[1..].iter().all(|&index| is_core_int(constants.ty(index)));
+            if rules.memory_type(source) != source || !has_core_indices {
+                fold_indices(constants, &module.types, value, source);
+            }
+        }
+    }
+}
+
+/// Makes an alias, and any that it names in turn, a copy of the address at the end.
+fn copy_aliasee(constants: &mut Dfg, aliases: &PrimaryMap<Alias, AliasData>, mut value: Value) {
+    let mut chain = Vec::new();
+    while let Op::Global(GlobalValue::Alias(alias)) = constants[value].op {
+        chain.push(std::mem::replace(&mut value, aliases[alias].aliasee));
+    }
+    let (address, operands) = (constants[value], constants.operands(value).to_vec());
+    for link in chain {
+        (constants[link].op, constants[link].flags) = (address.op, address.flags);
+        constants.set_operands(link, &operands);
+    }
+}
+
+fn fold_indices(constants: &mut Dfg, types: &Types, gep: Value, source: Type) -> Option<()> {
+    let (&base, indices) = constants.operands(gep).split_first()?;
+    let mut indices = indices.iter().map(|&index| constants.as_signed(index).map(i64::cast_unsigned));
+    let (mut ty, mut offset) = (source, types.size(source).wrapping_mul(indices.next().unwrap_or(Some(0))?));
+    for index in indices {
+        (ty, offset) = (types.member(ty, index?)?, offset.wrapping_add(types.member_offset(ty, index?)?));
+    }
+    let offset = constants.bits_constant(Type::I64, offset);
+    constants.set_operands(gep, &[base, offset]);
+    constants[gep].op = Op::Gep(Type::I8);
+    Some(())
+}

@@ -1,0 +1,83 @@
+//! Constant arrays with more elements than one instruction can list. Each becomes a struct of the same layout: an array
+//! of shorter arrays, and then the remainder.
+
+use hashbrown::HashMap;
+use spirv_llc_ir::{Dfg, Op, StructType, Type, TypeData, Types, Value};
+
+/// An instruction has at most 65,535 words, three of which come before a composite's members.
+const MAX_MEMBERS: u64 = 65_532;
+
+/// Splits the long arrays in constants of memory types.
+pub(super) struct LongArrays<'a> {
+    types: &'a Types,
+    split_types: HashMap<Type, Type>,
+    split_constants: HashMap<Value, Value>,
+}
+
+impl<'a> LongArrays<'a> {
+    pub(super) fn new(types: &'a Types) -> Self {
+        Self { types, split_types: HashMap::new(), split_constants: HashMap::new() }
+    }
+
+    /// An initialiser with the same bytes. One that lists no members keeps its type.
+    pub(super) fn split_initializer(&mut self, dfg: &mut Dfg, constant: Value) -> Value {
+        if matches!(dfg[constant].op, Op::Aggregate | Op::Data(_)) { self.split(dfg, constant) } else { constant }
+    }
+
+    fn split_type(&mut self, ty: Type) -> Type {
+        let types = self.types;
+        if types.size(ty) <= MAX_MEMBERS {
+            return ty;
+        }
+        if let Some(&known) = self.split_types.get(&ty) {
+            return known;
+        }
+        let split = match types.data(ty) {
+            Some(&TypeData::Array(element, length @ ..=MAX_MEMBERS)) => types.array(self.split_type(element), length),
+            Some(&TypeData::Array(element, length)) => {
+                let element = self.split_type(element);
+                let rows = types.array(types.array(element, MAX_MEMBERS), length / MAX_MEMBERS);
+                match length % MAX_MEMBERS {
+                    0 => rows,
+                    rest => types.structure(&[rows, types.array(element, rest)]),
+                }
+            }
+            Some(TypeData::Struct(old)) => {
+                let fields = old.fields.iter().map(|&field| self.split_type(field)).collect();
+                types.intern(TypeData::Struct(StructType { fields, ..old.clone() }))
+            }
+            _ => ty,
+        };
+        *self.split_types.entry(ty).or_insert(split)
+    }
+
+    fn split(&mut self, dfg: &mut Dfg, constant: Value) -> Value {
+        let (types, node) = (self.types, dfg[constant]);
+        let ty = self.split_type(node.ty);
+        if ty == node.ty {
+            return constant;
+        }
+        if matches!(node.op, Op::Null | Op::Undef) {
+            return dfg.leaf(node.op, ty);
+        }
+        if let Some(&known) = self.split_constants.get(&constant) {
+            return known;
+        }
+        let count = types.member_count(node.ty).unwrap_or(0);
+        let members: Vec<Value> = (0..count).filter_map(|index| dfg.constant_member(types, constant, index)).collect();
+        let members: Vec<Value> = members.into_iter().map(|member| self.split(dfg, member)).collect();
+        let split = if count <= MAX_MEMBERS || types.as_array(node.ty).is_none() {
+            dfg.aggregate(ty, &members)
+        } else {
+            let array = |dfg: &mut Dfg, members: &[Value]| {
+                dfg.aggregate(types.array(dfg.ty(members[0]), members.len() as u64), members)
+            };
+            let chunks = members.chunks_exact(MAX_MEMBERS as usize);
+            let rest = Some(chunks.remainder()).filter(|rest| !rest.is_empty()).map(|rest| array(dfg, rest));
+            let rows: Vec<Value> = chunks.map(|row| array(dfg, row)).collect();
+            let rows = array(dfg, &rows);
+            rest.map_or(rows, |rest| dfg.aggregate(ty, &[rows, rest]))
+        };
+        *self.split_constants.entry(constant).or_insert(split)
+    }
+}

@@ -1,0 +1,111 @@
+//! Signatures and global variables.
+//!
+//! Most need only their memory types, which they get last. A variable that SPIR-V cannot declare where it is, or as it
+//! is initialised, needs the help of the functions, so those are rewritten together first.
+
+mod address_spaces;
+mod generic_pointers;
+mod initializers;
+mod late_initialization;
+mod long_arrays;
+
+use spirv_llc_ir::{Body, Function, Module, ParamAttributes, ParamFlags, Type, Variable, VariableData};
+
+use self::late_initialization::LateMember;
+use self::long_arrays::LongArrays;
+use super::constants::MemoryForms;
+use super::{Rules, foreign_type};
+use crate::context::Context;
+use crate::error::Result;
+use crate::helpers::Helpers;
+use crate::{Options, regularizer};
+
+/// The bodies of a module's functions.
+type Bodies = Vec<(Function, Body)>;
+
+/// The variables of a kernel module that SPIR-V cannot declare as they stand.
+pub(crate) struct IrregularVariables {
+    misplaced: Vec<Variable>,
+    late: Vec<LateMember>,
+}
+
+impl IrregularVariables {
+    /// Simplifies the initialisers, and finds what is left to do, if anything.
+    pub(crate) fn find(module: &mut Module, options: &Options) -> Result<Option<Self>> {
+        if options.target.is_shader() {
+            return Ok(None);
+        }
+        initializers::simplify(module, options);
+        let misplaced = address_spaces::misplaced(module, &options.target);
+        let late = late_initialization::find(module, options)?;
+        Ok((!misplaced.is_empty() || !late.is_empty()).then_some(Self { misplaced, late }))
+    }
+
+    /// Rewrites the variables, and the bodies, which have passed the regularizer.
+    pub(crate) fn rewrite(self, module: &mut Module, bodies: &mut Bodies, options: &Options) -> Result<()> {
+        let regularize = |module: &Module, bodies: &mut [(Function, Body)]| {
+            let helpers = Helpers::new(module);
+            bodies.iter_mut().try_for_each(|(_, body)| regularizer::run(Context::new(module, options, &helpers), body))
+        };
+        let first_new = bodies.len();
+        late_initialization::defer(module, bodies, &self.late);
+        regularize(module, &mut bodies[first_new..])?;
+        address_spaces::relocate(module, bodies, &self.misplaced, &options.target);
+        regularize(module, bodies)
+    }
+}
+
+/// Gives signatures and variables the types that the legalized bodies expect.
+pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()> {
+    let Module { types, functions, variables, constants, .. } = module;
+    let rules = Rules::new(&options.target, types);
+    for function in functions.values_mut() {
+        let Some(signature) = types.as_function(function.signature) else { continue };
+        let is_kernel = function.is_kernel();
+        function.signature =
+            if is_kernel { rules.signature(signature, true) } else { rules.memory_type(function.signature) };
+        legalize_attributes(&rules, &mut function.attributes.result, signature.result, false);
+        for (attributes, &ty) in function.attributes.params.iter_mut().zip(&signature.params) {
+            legalize_attributes(&rules, attributes, ty, is_kernel);
+        }
+    }
+    // A shader's variables were given legal types with their accesses.
+    if options.target.is_shader() {
+        return Ok(());
+    }
+    let (mut forms, mut long_arrays) = (MemoryForms::new(rules), LongArrays::new(types));
+    for variable in variables.values_mut().filter(|variable| !is_special(variable)) {
+        let align = variable.align.unwrap_or_else(|| types.align(variable.ty));
+        let original = variable.ty;
+        variable.ty = rules.memory_type(original);
+        if variable.ty == Type::VOID {
+            return Err(foreign_type(&rules, original).in_variable(&variable.name));
+        }
+        if let Some(initializer) = &mut variable.initializer {
+            *initializer = forms.of(constants, *initializer);
+            *initializer = long_arrays.split_initializer(constants, *initializer);
+            variable.ty = constants.ty(*initializer);
+        }
+        if variable.ty != original {
+            variable.align = Some(align);
+        }
+    }
+    Ok(())
+}
+
+fn legalize_attributes(rules: &Rules<'_>, attributes: &mut ParamAttributes, ty: Type, is_kernel: bool) {
+    if let Some(pointee) = attributes.pointee {
+        if attributes.flags.contains(ParamFlags::BY_VAL) && rules.memory_type(pointee) != pointee {
+            attributes.align.get_or_insert_with(|| rules.types.align(pointee));
+        }
+        attributes.pointee = Some(rules.memory_type(pointee)).filter(|&memory| memory != Type::VOID);
+    }
+    if rules.carrier(ty, is_kernel) != ty {
+        attributes.flags -= ParamFlags::SIGN_EXT | ParamFlags::ZERO_EXT;
+    }
+}
+
+/// Whether a variable is a note to the compiler or a builtin, and so is not declared as it stands.
+fn is_special(variable: &VariableData) -> bool {
+    variable.name.starts_with("llvm.") || variable.name.starts_with("__spirv_BuiltIn")
+}

@@ -1,0 +1,136 @@
+//! Loads, stores and addresses. An access touches exactly the bytes that the data layout gives its type.
+
+use spirv_llc_ir::{Access, Align, Edit, Flags, Op, Type, Value};
+
+use super::parts::bit_width;
+use super::rules::{Action, WORD_BITS, is_core_int};
+use super::{Legalizer, Values};
+use crate::error::Result;
+
+/// The offsets and types of the fewest integers that cover `size` bytes.
+fn units(size: u64) -> impl Iterator<Item = (u64, Type)> {
+    let unit = move |offset: u64| {
+        (offset < size).then(|| (offset, 1u64 << (size - offset).min((WORD_BITS / 8).into()).ilog2()))
+    };
+    std::iter::successors(unit(0), move |(offset, bytes)| unit(offset + bytes))
+        .map(|(offset, bytes)| (offset, Type::int(8 * bytes as u32)))
+}
+
+impl Legalizer<'_, '_> {
+    /// Whether each piece of a split vector starts at a byte.
+    fn has_byte_pieces(&self, ty: Type) -> bool {
+        self.is_split(ty) && self.cx.types.bits(ty.scalar()).is_multiple_of(8)
+    }
+
+    /// Whether one access of the memory type does the work.
+    fn is_accessed_whole(&self, ty: Type) -> bool {
+        !self.rules.has_physical_memory || self.cx.types.is_aggregate(ty)
+    }
+
+    /// Repeats a load, or a store of `value`, `offset` bytes further on.
+    fn access_at(&mut self, inst: Value, access: Access, offset: u64, ty: Type, value: Option<Value>) -> Value {
+        let base = self.b.body.dfg.operands(inst)[usize::from(value.is_some())];
+        let pointer = self.b.byte_offset(base, offset);
+        let access = Access { align: access.align.at_offset(offset), ..access };
+        let (op, repeated) = match value {
+            Some(value) => (Op::Store(access), self.repeat(inst, Type::VOID, &[value, pointer])),
+            None => (Op::Load(access), self.repeat(inst, ty, &[pointer])),
+        };
+        self.b.body.dfg[repeated].op = op;
+        repeated
+    }
+
+    pub(super) fn load(&mut self, inst: Value, access: Access) -> Result<Value> {
+        let (ty, types) = (self.b.ty(inst), self.cx.types);
+        if self.rules.is_empty(ty) {
+            return Ok(self.b.undef(ty));
+        }
+        if self.is_accessed_whole(ty) {
+            let stored = self.access_at(inst, access, 0, self.rules.memory_type(ty), None);
+            return self.out_of_memory_form(ty, stored);
+        }
+        if let Action::Soften(int) = self.rules.action(ty) {
+            let bits = self.access_at(inst, access, 0, int, None);
+            return Ok(self.compose(ty, &[bits]));
+        }
+        if self.has_byte_pieces(ty) {
+            let stride = types.store_size(ty.scalar());
+            return Ok(self.build_pieces(ty, |this, piece| {
+                this.access_at(inst, access, u64::from(piece.start) * stride, piece.ty, None)
+            }));
+        }
+        let load = |(offset, unit)| self.access_at(inst, access, offset, unit, None);
+        let fields: Values = units(types.store_size(ty)).map(load).collect();
+        self.join_fields(ty, &fields)
+    }
+
+    pub(super) fn store(&mut self, inst: Value, access: Access) -> Result<Edit> {
+        let ([value], types) = (self.b.args(inst), self.cx.types);
+        let ty = self.b.ty(value);
+        let stores: Vec<(u64, Value)> = if self.rules.is_empty(ty) {
+            Vec::new()
+        } else if self.is_accessed_whole(ty) {
+            vec![(0, self.in_memory_form(value)?)]
+        } else if let Action::Soften(_) = self.rules.action(ty) {
+            vec![(0, self.held(value))]
+        } else if self.has_byte_pieces(ty) {
+            let stride = types.store_size(ty.scalar());
+            self.rules.pieces(ty).map(|piece| (u64::from(piece.start) * stride, self.piece(value, piece))).collect()
+        } else {
+            let (fields, size) = (self.fields(value)?, types.store_size(ty));
+            let repacked = self.repack(&fields, units(size).map(|unit| bit_width(unit.1)));
+            units(size).map(|unit| unit.0).zip(repacked).collect()
+        };
+        for (offset, value) in stores {
+            self.access_at(inst, access, offset, Type::VOID, Some(value));
+        }
+        Ok(Edit::Remove)
+    }
+
+    pub(super) fn alloca(&mut self, inst: Value, ty: Type, align: Align) -> Result<Edit> {
+        self.check_supported(ty)?;
+        self.b.body.dfg[inst].op = Op::Alloca(self.rules.memory_type(ty), align);
+        Ok(Edit::Keep)
+    }
+
+    pub(super) fn copy_memory(&mut self, inst: Value) -> Edit {
+        let [_, _, length] = self.b.args(inst);
+        self.b.body.dfg.operands_mut(inst)[2] = self.core_int(length);
+        Edit::Keep
+    }
+
+    /// A scalar `getelementptr`. Over an illegal type it becomes byte offsets, and a step for each variable index.
+    pub(super) fn gep(&mut self, inst: Value, source: Type) -> Result<Value> {
+        self.check_supported(source)?;
+        let (types, ty, mut operands) = (self.cx.types, self.b.ty(inst), self.b.operands(inst));
+        let offset_type = self.rules.widened(types.bits(ty) as u32);
+        for index in &mut operands[1..] {
+            if !is_core_int(self.b.ty(*index)) {
+                *index = self.resize(*index, offset_type, true);
+            }
+        }
+        let memory = self.rules.memory_type(source);
+        let flags = self.b.body.dfg[inst].flags & Flags::INBOUNDS;
+        if memory == source || !self.rules.has_physical_memory {
+            return Ok(self.b.flagged(Op::Gep(memory), ty, flags, &operands));
+        }
+        let (mut pointer, mut offset, mut outer) = (operands[0], 0u64, None);
+        let advance = |this: &mut Self, pointer, offset| {
+            let bytes = this.b.constant(offset_type, offset);
+            if offset == 0 { pointer } else { this.b.flagged(Op::Gep(Type::I8), ty, flags, &[pointer, bytes]) }
+        };
+        for &index in &operands[1..] {
+            let constant = self.b.body.dfg.as_signed(index).map(i64::cast_unsigned);
+            let element = outer.and_then(|outer| types.member(outer, constant.unwrap_or(0))).unwrap_or(source);
+            if let Some(constant) = constant {
+                let in_outer = outer.and_then(|outer| types.member_offset(outer, constant));
+                offset = offset.wrapping_add(in_outer.unwrap_or(types.size(source).wrapping_mul(constant)));
+            } else if !self.rules.is_empty(element) {
+                pointer = advance(self, pointer, std::mem::take(&mut offset));
+                pointer = self.b.flagged(Op::Gep(self.rules.memory_type(element)), ty, flags, &[pointer, index]);
+            }
+            outer = Some(element);
+        }
+        Ok(advance(self, pointer, offset))
+    }
+}

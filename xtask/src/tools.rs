@@ -16,6 +16,7 @@ pub(crate) struct Tool {
 pub(crate) const SPIRV_HEADERS: Tool = Tool { name: "spirv-headers", packages: &["spirv-headers=1.4.350.0"] };
 pub(crate) const SPIRV_TOOLS: Tool = Tool { name: "spirv-tools", packages: &["spirv-tools=2026.4"] };
 pub(crate) const CLANG: Tool = Tool { name: "clang", packages: &["clang-23=23.1.3"] };
+pub(crate) const PKG_CONFIG: Tool = Tool { name: "pkgconf", packages: &["pkgconf=2.5.1"] };
 pub(crate) const POCL: Tool = Tool { name: "pocl", packages: &["pocl-cpu=7.1", "llvm-spirv-19=19.1.13"] };
 
 impl Tool {

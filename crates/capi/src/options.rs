@@ -80,8 +80,9 @@ impl RawOptions {
         if let Some(list) = text(self.avoided_capabilities) {
             options.avoided_capabilities = list.split_terminator(',').map(str::parse).collect::<Result<_, _>>()?;
         }
-        options.unknown_intrinsics =
-            text(self.unknown_intrinsics).map(|list| list.split(',').map(str::to_owned).collect());
+        if let Some(list) = text(self.unknown_intrinsics) {
+            options.unknown_intrinsics = list.split(',').map(str::to_owned).collect();
+        }
         options.debug_info = choose("debug_info", DEBUG_INFO, self.debug_info)?;
         options.contraction = choose("contraction", CONTRACTIONS, self.contraction)?;
         options.kernel_argument_strings = self.kernel_argument_strings != 0;

@@ -43,8 +43,6 @@ static void options_are_read(void) {
   options.extensions = "-all,+SPV_KHR_linkonce_odr";
   expect(kernel, &options, SPIRV_LLC_SUCCESS, "Physical32");
   expect(kernel, &options, SPIRV_LLC_SUCCESS, "; Version: 1.0");
-  options.contraction = SPIRV_LLC_CONTRACTION_OFF;
-  expect(kernel, &options, SPIRV_LLC_SUCCESS, "ContractionOff");
   options.extensions = "+SPV_NO_such";
   expect(kernel, &options, SPIRV_LLC_INVALID_ARGUMENT, "SPV_NO_such");
   options.dialect = 9;

@@ -5,11 +5,27 @@
 //! `default-features = false` to leave the command line out.
 //!
 //! ```
+//! use spirv_llc::{Format, Options, Version};
+//!
+//! let ir = "define spir_kernel void @nothing() { ret void }";
+//! let mut options = Options::default();
+//! options.max_version = Some(Version::V1_2);
+//!
+//! let module = spirv_llc::compile(ir.as_bytes(), &options)?;
+//! assert_eq!(module.version(), Version::V1_0);
+//! assert_eq!(module.to_words()[0], 0x0723_0203);
+//! assert!(String::from_utf8(module.to_bytes(Format::Text))?.contains("OpEntryPoint Kernel"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! An [`Error`] prints as the command line's message, and also gives its parts:
+//!
+//! ```
 //! use spirv_llc::{ErrorKind, Options};
 //!
-//! let error = spirv_llc::compile(b"kernel void k() {}", &Options::default()).unwrap_err();
+//! let error = spirv_llc::compile(b"define void @f() {\n  return\n}", &Options::default()).unwrap_err();
 //! assert_eq!(error.kind(), ErrorKind::InvalidInput);
-//! assert!(error.to_string().contains("OpenCL C"));
+//! assert_eq!(error.diagnostics()[0].position.map(|at| at.line), Some(2));
 //! ```
 
 #[cfg(feature = "cli")]

@@ -38,8 +38,8 @@ pub struct Options {
     /// Whether the consumer may fuse floating-point operations.
     pub contraction: Contraction,
     /// An unknown `llvm.*` intrinsic whose name starts with one of these becomes an imported function; any other is
-    /// an error. With `None`, [`Dialect`] decides.
-    pub unknown_intrinsics: Option<Vec<String>>,
+    /// an error. With none, [`Dialect`] decides.
+    pub unknown_intrinsics: Vec<String>,
     /// Record each kernel's argument types and qualifiers as `OpString`s, which Mesa and other runtimes read.
     pub kernel_argument_strings: bool,
     /// The most threads to use; by default, one for each core. Small modules use none. The output does not depend on it.

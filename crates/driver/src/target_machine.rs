@@ -51,7 +51,7 @@ pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<co
             Contraction::Off => codegen::Contraction::Forbidden,
             Contraction::Fast => codegen::Contraction::Allowed,
         },
-        unknown_intrinsics: options.unknown_intrinsics.clone().unwrap_or_default(),
+        unknown_intrinsics: options.unknown_intrinsics.clone(),
         kernel_argument_strings: options.kernel_argument_strings,
         threads: options.threads,
         ..codegen::Options::new(target)

@@ -2,6 +2,7 @@
 //!
 //! A suite is a function that lists cases. To add one, write a module and name it in [`SUITES`].
 
+mod capi;
 mod fixtures;
 mod opencl;
 mod workbench;
@@ -15,7 +16,7 @@ use anyhow::{Result, anyhow, ensure};
 pub(crate) use self::workbench::Workbench;
 use crate::process;
 
-const SUITES: &[fn() -> Result<Vec<Case>>] = &[fixtures::cases];
+const SUITES: &[fn() -> Result<Vec<Case>>] = &[capi::cases, fixtures::cases];
 
 type Check = dyn FnOnce(&Workbench) -> Result<()> + Send;
 

@@ -3,6 +3,7 @@
 use spirv_llc_ir::{GlobalValue, Linkage, Visibility};
 use spirv_llc_mc_desc::{Extension, LinkageType};
 
+use crate::Dialect;
 use crate::error::{Fault, Result};
 use crate::fragment::string_words;
 use crate::module_info::Literals;
@@ -28,7 +29,8 @@ pub(crate) fn linkage_operands(
     }
     let kind = match linkage {
         _ if !is_defined => LinkageType::Import,
-        _ if name.is_empty() || visibility == Visibility::Hidden => return Ok(None),
+        _ if name.is_empty() => return Ok(None),
+        _ if visibility == Visibility::Hidden && program.options.dialect == Dialect::Llc => return Ok(None),
         // Some other module has the same definition, so ours need not be seen.
         Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => return Ok(None),
         Linkage::LinkOnceOdr if program.target.allows(Extension::SPV_KHR_linkonce_odr) => LinkageType::LinkOnceODR,

@@ -6,18 +6,23 @@ mod preamble;
 use spirv_llc_ir::{Function, Linkage, SecondaryMap};
 use spirv_llc_mc_desc::{self as mc, Opcode, SectionKind};
 
-use crate::Error;
 use crate::call_lowering::begin_function;
 use crate::error::Fault;
 use crate::fragment::{Fragment, Relocation};
 use crate::parallel::Workers;
 use crate::registry::Registry;
 use crate::selector::Program;
+use crate::{Dialect, Error};
 use entry_points::Reach;
 
-/// The generator word of LLVM's backend, by which consumers choose their workarounds: its tool id, and the release whose
-/// behaviour we follow.
-const GENERATOR: u32 = 43 << 16 | 22;
+/// The word by which consumers choose their workarounds: the id of the tool that we stand in for, and the release of it
+/// whose behaviour we follow.
+const fn generator(dialect: Dialect) -> u32 {
+    match dialect {
+        Dialect::Llc => 43 << 16 | 22,
+        Dialect::Translator => 6 << 16 | 14,
+    }
+}
 
 /// SPIR-V's universal limit.
 const MAX_ID_BOUND: u64 = 4_194_303;
@@ -27,7 +32,8 @@ pub(crate) fn merge<'a>(
     mut fragments: Vec<Fragment<'a>>,
     workers: &Workers,
 ) -> Result<mc::Module, Vec<Error>> {
-    let mut registry = Registry::new(program, mc::Module::new(program.target.max_version(), GENERATOR));
+    let mut registry =
+        Registry::new(program, mc::Module::new(program.target.max_version(), generator(program.options.dialect)));
     let mut relocations =
         fragments.iter().map(|fragment| resolve(program, &mut registry, fragment)).collect::<Result<Vec<_>, _>>()?;
     define_exported_variables(program, &mut registry)?;

@@ -3,6 +3,7 @@
 use spirv_llc_ir::Metadata;
 use spirv_llc_mc_desc::{Capability, Opcode, SectionKind, SourceLanguage};
 
+use crate::Dialect;
 use crate::error::Result;
 use crate::registry::Registry;
 use crate::selector::Program;
@@ -14,8 +15,11 @@ pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<
     if program.info.entry_points.is_empty() {
         registry.require(Capability::Linkage)?;
     }
-    let (language, version) =
-        if target.is_shader() { (SourceLanguage::Unknown, 0) } else { kernel_language(&program.module.metadata) };
+    let (language, version) = if target.is_shader() {
+        (SourceLanguage::Unknown, 0)
+    } else {
+        kernel_language(&program.module.metadata, program.options.dialect)
+    };
     registry.emit(Opcode::Source, &[language.0, version])?;
 
     let declared = registry.requirements.finish();
@@ -30,9 +34,12 @@ pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<
     Ok(())
 }
 
-fn kernel_language(metadata: &Metadata) -> (SourceLanguage, u32) {
+fn kernel_language(metadata: &Metadata, dialect: Dialect) -> (SourceLanguage, u32) {
     let Some(&node) = metadata.named("opencl.ocl.version").first() else {
-        return (SourceLanguage::OpenCL_CPP, 100_000);
+        return match dialect {
+            Dialect::Llc => (SourceLanguage::OpenCL_CPP, 100_000),
+            Dialect::Translator => (SourceLanguage::Unknown, 0),
+        };
     };
     let [major, minor, revision] = [0, 1, 2].map(|index| metadata.int_at(node, index).unwrap_or(0) as u32 % 100);
     (SourceLanguage::OpenCL_C, major * 100_000 + minor * 1_000 + revision)

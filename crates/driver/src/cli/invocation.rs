@@ -94,7 +94,7 @@ fn options(matches: &ArgMatches, dialect: Dialect) -> Result<Options, String> {
         avoided_capabilities: each::<Capability>(matches, "avoid-spirv-capabilities").copied().collect(),
         debug_info: matches.get_one("spirv-debug-info-version").copied().unwrap_or(default_debug_info),
         contraction: matches.get_one("spirv-fp-contract").copied().unwrap_or_default(),
-        unknown_intrinsics: matches.get_many("spirv-allow-unknown-intrinsics").map(|names| names.cloned().collect()),
+        unknown_intrinsics: each(matches, "spirv-allow-unknown-intrinsics").cloned().collect(),
         kernel_argument_strings: is_set(matches, "preserve-ocl-kernel-arg-type-metadata-through-string"),
         threads: matches.get_one("j").copied(),
         ..Options::default()

@@ -1,0 +1,215 @@
+//! The program, as its callers use it.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_spirv-llc");
+const KERNEL: &str = r#"target triple = "spirv64-unknown-unknown"
+define spir_kernel void @k(ptr addrspace(1) %p) {
+  store i32 7, ptr addrspace(1) %p
+  ret void
+}
+"#;
+
+/// A folder of one test's own, which holds `k.ll`.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn new(name: &str) -> Self {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        if path.exists() {
+            fs::remove_dir_all(&path).unwrap();
+        }
+        fs::create_dir_all(&path).unwrap();
+        let folder = Self(path);
+        folder.write("k.ll", KERNEL);
+        folder
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.0.join(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.join(name)).unwrap()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(PROGRAM);
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command
+    }
+
+    /// Standard output, of a line that must succeed in silence.
+    fn run(&self, line: &str) -> Vec<u8> {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        assert!(status.success() && stderr.is_empty(), "{line}: {}", String::from_utf8_lossy(&stderr));
+        stdout
+    }
+
+    fn text(&self, line: &str) -> String {
+        String::from_utf8(self.run(line)).unwrap()
+    }
+
+    /// Standard error, of a line that must fail.
+    fn refusal(&self, line: &str) -> String {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        assert_eq!((status.code(), stdout.len()), (Some(1), 0), "{line}");
+        String::from_utf8(stderr).unwrap()
+    }
+}
+
+fn is_binary(bytes: &[u8]) -> bool {
+    bytes.starts_with(&0x0723_0203_u32.to_ne_bytes())
+}
+
+#[test]
+fn default_names_and_formats() {
+    let folder = Folder::new("defaults");
+    folder.write("ir.o", KERNEL);
+    for line in
+        ["k.ll", "-filetype=obj k.ll", "--dialect=llvm-spirv k.ll", "-filetype=obj ir.o", "-filetype=null -o none k.ll"]
+    {
+        assert!(folder.run(line).is_empty());
+    }
+    assert!(folder.read("k.s").starts_with(b"; SPIR-V"));
+    assert!(["k.o", "k.spv", "ir.o.o"].iter().all(|name| is_binary(&folder.read(name))));
+    assert_eq!(folder.read("ir.o"), KERNEL.as_bytes());
+    assert!(!folder.0.join("none").exists());
+
+    let piped = folder.command("-filetype=obj").stdin(File::open(folder.0.join("k.ll")).unwrap()).output().unwrap();
+    assert_eq!(piped.stdout, folder.read("k.o"));
+}
+
+#[test]
+fn every_spelling_of_an_option() {
+    let folder = Folder::new("spellings");
+    folder.write("inner", "\u{feff}-o\r\n'-'\r\n");
+    folder.write("outer", "-filetype=obj @inner");
+    let expected = folder.run("--filetype=obj -o - k.ll");
+    for line in [
+        "k.ll -filetype obj -o=-",
+        "--o - --filetype obj -- k.ll",
+        "@outer k.ll",
+        "-filetype=asm -filetype=obj -O2 -j1 -verify-machineinstrs -asm-verbose=false k.ll -o -",
+        "-spirv-ext -SPV_KHR_fma -filetype=obj k.ll -o -",
+    ] {
+        assert_eq!(folder.run(line), expected, "{line}");
+    }
+}
+
+#[test]
+fn versions_and_targets() {
+    let folder = Folder::new("versions");
+    for (flags, expected) in [
+        ("", "; Version: 1.4"),
+        ("-mtriple=spirv64v1.2", "; Version: 1.2"),
+        ("-spirv-max-version=1.3", "; Version: 1.0"),
+        ("--dialect=llvm-spirv --spirv-tools-dis", "; Version: 1.0"),
+        ("-march=spirv32", "Physical32"),
+    ] {
+        assert!(folder.text(&format!("{flags} k.ll -o -")).contains(expected), "{flags}");
+    }
+    assert!(folder.refusal("-mtriple=spirv64v1.4 -spirv-max-version=1.2 k.ll").contains("above the maximum of 1.2"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_programs_name_chooses_the_dialect() {
+    let folder = Folder::new("persona");
+    let link = folder.0.join("llvm-spirv-19");
+    std::os::unix::fs::symlink(PROGRAM, &link).unwrap();
+    let run = |line: &str| Command::new(&link).current_dir(&folder.0).args(line.split(' ')).output().unwrap();
+    assert!(run("--spirv-ext=-all,+SPV_INTEL_long_constant_composite k.ll").status.success());
+    assert!(is_binary(&folder.read("k.spv")));
+    assert!(String::from_utf8(run("--version").stdout).unwrap().contains("LLVM version 19."));
+}
+
+#[test]
+fn bad_command_lines_name_their_fault() {
+    let folder = Folder::new("bad-lines");
+    folder.write("loop", "@loop");
+    for (line, expected) in [
+        ("-no-such-flag k.ll", "no-such-flag"),
+        ("absent.ll", "cannot read absent.ll"),
+        ("k.ll -o absent/out", "cannot write absent/out"),
+        ("--spirv-ext=+SPV_NO_such k.ll", "SPV_NO_such"),
+        ("--spirv-ext=+all k.ll", "write \"all\""),
+        ("-mtriple=x86_64 k.ll", "not a SPIR-V target"),
+        ("-r k.spv", "only translates LLVM IR to SPIR-V"),
+        ("-spirv-text k.ll", "--spirv-tools-dis"),
+        ("@loop", "includes itself"),
+    ] {
+        let message = folder.refusal(line);
+        assert!(message.starts_with("spirv-llc: error: ") && message.contains(expected), "{line}: {message}");
+    }
+}
+
+#[test]
+fn a_text_error_shows_its_line_and_keeps_the_old_output() {
+    let folder = Folder::new("text-error");
+    folder.write("bad.ll", KERNEL.replace("store", "stow"));
+    folder.write("bad.s", "old");
+    let message = folder.refusal("bad.ll");
+    assert!(message.starts_with("bad.ll:3:3: error: "), "{message}");
+    assert!(
+        message.contains("\n  stow i32 7, ptr addrspace(1) %p\n  ^^^^\n") && !message.contains('\x1b'),
+        "{message}"
+    );
+    assert_eq!(folder.read("bad.s"), b"old");
+}
+
+#[test]
+fn the_output_is_written_in_place() {
+    let folder = Folder::new("in-place");
+    folder.write("out", "");
+    let mut opened_before = File::open(folder.0.join("out")).unwrap();
+    folder.run("-filetype=obj k.ll -o out");
+    let mut bytes = Vec::new();
+    opened_before.read_to_end(&mut bytes).unwrap();
+    assert!(is_binary(&bytes));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = Folder::new("closed-pipe").command("k.ll -o -").stdout(Stdio::from(writer)).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    let full = File::options().write(true).open("/dev/full").unwrap();
+    let output = Folder::new("full-disk").command("-filetype=obj k.ll -o -").stdout(full).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("No space left"));
+}
+
+#[test]
+fn paths_in_other_scripts() {
+    let folder = Folder::new("ядра");
+    folder.write("核.ll", KERNEL);
+    folder.run("核.ll");
+    assert_eq!(folder.read("核.s"), folder.run("k.ll -o -"));
+}
+
+#[test]
+fn looking_inside_goes_to_standard_error() {
+    let folder = Folder::new("inside");
+    let output = folder.command("--time-passes --print-after=legalizer k.ll -o -").output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains("store i32 7") && said.contains("selector") && said.contains("wall clock"), "{said}");
+    assert_eq!(output.stdout, folder.run("k.ll -o -"));
+}
+
+#[test]
+fn help_version_and_completions() {
+    let folder = Folder::new("help");
+    assert!(folder.text("-help").contains("--spirv-max-version"));
+    assert!(folder.text("--version").contains("spirv spirv32 spirv64"));
+    assert!(folder.text("--completions bash").contains("--mtriple"));
+}

@@ -1,0 +1,74 @@
+//! The library, as an embedder uses it.
+
+use spirv_llc::{ErrorKind, Format, Options, compile};
+
+const KERNEL: &str = "; ядро\ndefine spir_kernel void @\"核\"(ptr addrspace(1) %p) {\n  store i32 7, ptr addrspace(1) %p\n  ret void\n}\n";
+
+fn words(input: impl AsRef<[u8]>) -> Vec<u32> {
+    compile(input.as_ref(), &Options::default()).unwrap().to_words()
+}
+
+#[test]
+fn files_as_people_save_them_compile_alike() {
+    for variant in [KERNEL.replace('\n', "\r\n"), format!("\u{feff}{KERNEL}"), KERNEL.trim_end().to_owned()] {
+        assert_eq!(words(&variant), words(KERNEL), "{variant:?}");
+    }
+}
+
+#[test]
+fn files_given_by_mistake_are_named() {
+    let module = compile(KERNEL.as_bytes(), &Options::default()).unwrap();
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for (input, expected) in [
+        (utf16(&format!("\u{feff}{KERNEL}"), u16::to_le_bytes), "UTF-16"),
+        (utf16(KERNEL, u16::to_le_bytes), "UTF-16LE"),
+        (utf16(KERNEL, u16::to_be_bytes), "UTF-16BE"),
+        (module.to_bytes(Format::Binary), "a SPIR-V binary"),
+        (module.to_bytes(Format::Text), "SPIR-V assembly"),
+        (b"/* Licence */\n#include \"common.h\"\n".to_vec(), "OpenCL C"),
+        (b"__kernel void k() {}".to_vec(), "OpenCL C"),
+    ] {
+        let error = compile(&input, &Options::default()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+        assert!(error.to_string().contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn an_empty_input_is_an_empty_module() {
+    assert!(words("").len() > 5);
+}
+
+#[test]
+fn every_function_that_fails_is_reported_up_to_a_limit() {
+    let input: String = (0..30).map(|n| format!("define void @\"f\\0A{n}\"() {{\n  stow\n}}\n")).collect();
+    let error = compile(input.as_bytes(), &Options::default()).unwrap_err();
+    assert_eq!(error.diagnostics().len(), 20);
+    let second = &error.diagnostics()[1];
+    assert_eq!((second.function.as_deref(), second.position.map(|at| at.line)), (Some("f\n1"), Some(5)));
+    let text = error.to_string();
+    assert!(text.contains(r#"in function "f\n1""#) && text.ends_with("and 10 more"), "{text}");
+}
+
+#[test]
+fn a_target_of_another_width_replaces_the_data_layout() {
+    let input = "target datalayout = \"e-i64:64\"\ntarget triple = \"spirv64\"\n\
+                 @size = addrspace(1) global i32 ptrtoint (ptr getelementptr (ptr, ptr null, i32 3) to i32)\n\
+                 define i32 @f(ptr %p) {\n  %slot = alloca ptr\n  store ptr %p, ptr %slot\n  ret i32 0\n}\n";
+    let mut options = Options::default();
+    options.target = Some("spirv32".parse().unwrap());
+    let text = String::from_utf8(compile(input.as_bytes(), &options).unwrap().to_bytes(Format::Text)).unwrap();
+    assert!(text.contains("Physical32") && !text.contains("Int64"), "{text}");
+}
+
+#[test]
+fn threads_compile_at_once() {
+    let expected = words(KERNEL);
+    let options = Options::default();
+    std::thread::scope(|scope| {
+        let threads = [(); 4].map(|()| scope.spawn(|| compile(KERNEL.as_bytes(), &options)));
+        for thread in threads {
+            assert_eq!(thread.join().unwrap().unwrap().to_words(), expected);
+        }
+    });
+}

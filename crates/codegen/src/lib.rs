@@ -30,6 +30,7 @@ mod spirv_op;
 mod ssa;
 mod stage;
 mod structure;
+mod structurizer;
 mod vulkan;
 
 pub use error::{Error, ErrorKind, SourcePlace};

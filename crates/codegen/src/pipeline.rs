@@ -20,7 +20,7 @@ use crate::selector::{self, Program};
 use crate::spirv_op::SpirvOp;
 use crate::stage::Clock;
 use crate::structure::Structure;
-use crate::{Error, Options, Stage, call_lowering, legalizer, prepare, regularizer, vulkan};
+use crate::{Error, Options, Stage, call_lowering, legalizer, prepare, regularizer, structurizer, vulkan};
 
 /// Gives the bodies of a module's functions, on any thread.
 pub trait BodySource: Sync {
@@ -211,8 +211,13 @@ impl Pipeline<'_> {
             // An expansion that never returns, such as a trap's, leaves blocks that nothing reaches.
             regularizer::order_blocks(&mut body);
         }
+        let structure = match cx.target.is_shader() {
+            true => self.stage(Stage::Structurizer, cx, function, &mut body, |body| structurizer::run(cx, body))?,
+            false => Structure::new(),
+        };
         let called_kernels = call_lowering::called_kernels(cx, &body);
         Ok(Lowered {
+            structure,
             called_kernels,
             ..self.clock.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, body))
         })

@@ -1,0 +1,325 @@
+//! Lays the region tree out as nested selections and loops.
+//!
+//! A region that only one branch enters becomes an arm of that branch. Every other region follows its parent's construct,
+//! in order. An edge that is no arm, break or continue falls out of the constructs around it, with the number of its target
+//! in a variable, the selector. A region that some of the falling edges are not meant for stands behind a guard that tests
+//! the selector. Threads therefore meet again at the first block where their paths do, and structured source needs no guard.
+
+use smallvec::{SmallVec, smallvec};
+use spirv_llc_ir::{Block, Body, Builder, Cfg, EntityRef, IntPredicate, Op, Type, Value};
+use spirv_llc_mc_desc::{LoopControl, SelectionControl};
+
+use super::regions::{EdgeKind, Node, Regions};
+use super::{Slot, deeper, hints};
+use crate::context::Context;
+use crate::error::Result;
+use crate::ssa::Point;
+use crate::structure::{Merge, Structure};
+
+/// From this depth on, regions follow each other behind guards instead of nesting, so that only loops go deeper.
+const FLAT_DEPTH: u32 = 64;
+
+/// The uses of the selector. Most functions have writes and no reads.
+#[derive(Default)]
+pub(super) struct Selector {
+    pub(super) writes: Vec<(Value, Block)>,
+    pub(super) reads: Vec<(Value, Point)>,
+}
+
+type Slots = SmallVec<[Slot; 2]>;
+
+/// Control that is on its way to whichever block is placed next.
+#[derive(Default)]
+struct Flow {
+    slots: Slots,
+    /// The header of a construct that has just ended, which that block is to be the merge of.
+    header: Option<Block>,
+    /// How many of the original edges it stands for.
+    edges: i32,
+}
+
+/// The innermost loop that is being laid out.
+struct OpenLoop {
+    continue_target: Block,
+    breaks: Slots,
+    /// How many edges went straight to the continue target.
+    continues: i32,
+}
+
+/// How a branch gets to one of its targets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    /// The target's region is nested in the branch's construct.
+    Arm,
+    /// Nothing else falls out of the branch, so the target can follow it without a guard.
+    Next,
+    Fall,
+    Break,
+    Continue,
+}
+
+struct Target {
+    block: Block,
+    route: Route,
+    slots: Slots,
+}
+
+struct Layout<'a> {
+    cx: Context<'a>,
+    body: &'a mut Body,
+    cfg: &'a Cfg,
+    regions: &'a Regions,
+    structure: Structure,
+    selector: Selector,
+    open_loop: Option<OpenLoop>,
+    /// For each original block, whether it is laid out as an arm.
+    is_arm: Vec<bool>,
+}
+
+/// Rewrites the body's branches and order. Phis go on naming their old predecessors.
+pub(super) fn lay_out(cx: Context<'_>, body: &mut Body, cfg: &Cfg, regions: &Regions) -> Result<(Structure, Selector)> {
+    let (entry, is_arm) = (Node::Block(body.entry()), vec![false; body.blocks.len()]);
+    body.order.clear();
+    let (structure, selector) = Default::default();
+    let mut layout = Layout { cx, body, cfg, regions, structure, selector, open_loop: None, is_arm };
+    let end = layout.region(entry, Flow::default(), 0)?;
+    layout.close(end);
+    Ok((layout.structure, layout.selector))
+}
+
+impl Layout<'_> {
+    fn builder(&mut self, block: Block) -> Builder<'_> {
+        Builder::new(self.body, self.cx.types, block)
+    }
+
+    /// Places `block`, as where `flow` goes.
+    fn land(&mut self, flow: Flow, block: Block) {
+        flow.slots.iter().for_each(|slot| *slot.target(&mut self.body.dfg) = block);
+        if let Some(header) = flow.header
+            && let Some(Merge::Selection { merge, .. } | Merge::Loop { merge, .. }) = &mut self.structure[header]
+        {
+            *merge = block;
+        }
+        self.body.order.push(block);
+    }
+
+    fn land_in_new_block(&mut self, flow: Flow) -> Block {
+        let block = self.body.blocks.push(Vec::new());
+        self.land(flow, block);
+        block
+    }
+
+    /// Ends `block` with a jump whose target is still open.
+    fn open_jump(&mut self, block: Block) -> Slots {
+        smallvec![Slot { terminator: self.builder(block).inst(Op::Jump(block), Type::VOID, &[]), index: 0 }]
+    }
+
+    /// Gives a construct that has just ended a merge block of its own, so that the flow can go to another's.
+    fn close(&mut self, flow: Flow) -> Slots {
+        if flow.header.is_none() {
+            return flow.slots;
+        }
+        let is_reached = flow.edges > 0;
+        let merge = self.land_in_new_block(flow);
+        if is_reached {
+            return self.open_jump(merge);
+        }
+        self.builder(merge).inst(Op::Unreachable, Type::VOID, &[]);
+        Slots::new()
+    }
+
+    /// Places a block that tests whether `flow` is meant for `target`. Gives it, and its slots for yes and for no.
+    fn test_selector(&mut self, flow: Flow, target: Block) -> (Block, [Slot; 2]) {
+        let block = self.land_in_new_block(flow);
+        let mut b = self.builder(block);
+        let selector = b.body.dfg.leaf(Op::Forward, Type::I32);
+        let is_meant = b.icmp_with(IntPredicate::Eq, selector, target.index() as u64);
+        let terminator = b.inst(Op::Branch([block; 2]), Type::VOID, &[is_meant]);
+        self.selector.reads.push((selector, Point::Start(block)));
+        (block, [0, 1].map(|index| Slot { terminator, index }))
+    }
+
+    /// Lays out the region of `root`, which all of `flow` is meant for. Gives what falls out of it.
+    fn region(&mut self, root: Node, mut flow: Flow, depth: u32) -> Result<Flow> {
+        let mut following = Vec::new();
+        flow = self.node(root, flow, depth, &mut following)?;
+        while let Some(node) = following.pop() {
+            let (edges, incoming) = (flow.edges, self.regions[node].incoming);
+            if edges == incoming {
+                flow = self.node(node, flow, depth, &mut following)?;
+                continue;
+            }
+            let (guard, [enter, skip]) = self.test_selector(flow, node.entry());
+            self.structure[guard] = Some(Merge::Selection { merge: guard, control: SelectionControl::None });
+            let inside = Flow { slots: smallvec![enter], header: None, edges: incoming };
+            let inside = match depth < FLAT_DEPTH {
+                true => self.region(node, inside, deeper(depth)?)?,
+                false => self.node(node, inside, deeper(depth)?, &mut following)?,
+            };
+            let edges = edges - incoming + inside.edges;
+            flow = Flow { slots: self.close(inside), header: Some(guard), edges };
+            flow.slots.push(skip);
+        }
+        Ok(flow)
+    }
+
+    /// Lays out a node with its arms, and adds its other children to the stack of those that follow.
+    fn node(&mut self, node: Node, flow: Flow, depth: u32, following: &mut Vec<Node>) -> Result<Flow> {
+        let flow = match node {
+            Node::Block(block) => self.block(block, flow, depth)?,
+            Node::Loop(header) => self.loop_construct(header, flow, depth)?,
+        };
+        let first = following.len();
+        following.extend(self.regions.children(node).filter(|child| !self.is_arm[child.entry().index()]));
+        following[first..].reverse();
+        Ok(flow)
+    }
+
+    fn loop_construct(&mut self, first: Block, flow: Flow, depth: u32) -> Result<Flow> {
+        let (header, continue_target) = (self.land_in_new_block(flow), self.body.blocks.push(Vec::new()));
+        let latches = self.cfg.predecessors(first).iter().filter(|&&from| self.regions.loops.contains(first, from));
+        let hint =
+            latches.clone().find_map(|&latch| hints::loop_control(self.cx, self.body, self.body.terminator(latch)));
+        let (control, parameter) = hint.unwrap_or((LoopControl::None, None));
+        self.structure[header] = Some(Merge::Loop { merge: header, continue_target, control, parameter });
+
+        let back_edges = latches.count() as i32;
+        let outer = self.open_loop.replace(OpenLoop { continue_target, breaks: Slots::new(), continues: 0 });
+        let start = Flow { slots: self.open_jump(header), ..Flow::default() };
+        let end = self.region(Node::Block(first), start, deeper(depth)?)?;
+        let inner = std::mem::replace(&mut self.open_loop, outer);
+        let OpenLoop { mut breaks, continues, .. } = inner.expect("inner loops restore it");
+
+        // What is left fell out of inner loops, to continue this one or to leave it too.
+        let mut continuing = Flow::default();
+        match back_edges - continues {
+            0 => breaks.extend(self.close(end)),
+            left if left == end.edges => continuing.slots = self.close(end),
+            _ => {
+                let (_, [again, leave]) = self.test_selector(end, first);
+                continuing.slots.push(again);
+                breaks.push(leave);
+            }
+        }
+        self.land(continuing, continue_target);
+        self.builder(continue_target).jump(header);
+        Ok(Flow { slots: breaks, header: Some(header), edges: self.regions[Node::Loop(first)].exits })
+    }
+
+    fn block(&mut self, block: Block, flow: Flow, depth: u32) -> Result<Flow> {
+        self.land(flow, block);
+        let terminator = self.body.terminator(block);
+        let (targets, control) = (self.targets(block, depth), hints::selection_control(self.cx, self.body, terminator));
+        let needs_construct = matches!(self.body.dfg[terminator].op, Op::Switch(_))
+            || control != SelectionControl::None
+            || targets.iter().any(|target| target.route == Route::Arm);
+        if targets.len() > 1 && needs_construct {
+            self.structure[block] = Some(Merge::Selection { merge: block, control });
+            return self.selection(block, targets, deeper(depth)?);
+        }
+        Ok(self.plain_branch(block, targets))
+    }
+
+    /// The different targets of a block, in the order in which they are to be placed.
+    fn targets(&self, block: Block, depth: u32) -> Vec<Target> {
+        let (regions, terminator) = (self.regions, self.body.terminator(block));
+        let mut edges: SmallVec<[_; 2]> = self.body.successors(block).iter().copied().zip(0..).collect();
+        edges.sort_unstable();
+        let target = |edges: &[(Block, usize)]| {
+            let to = edges[0].0;
+            let route = match regions.edge_kind(block, to) {
+                EdgeKind::Break => Route::Break,
+                EdgeKind::Continue => Route::Continue,
+                EdgeKind::Forward if regions[regions.node(to)].incoming == 1 && depth < FLAT_DEPTH => Route::Arm,
+                EdgeKind::Forward => Route::Fall,
+            };
+            Target { block: to, route, slots: edges.iter().map(|&(_, index)| Slot { terminator, index }).collect() }
+        };
+        let mut targets: Vec<Target> = edges.chunk_by(|one, other| one.0 == other.0).map(target).collect();
+        targets.sort_unstable_by_key(|target| target.slots[0].index);
+
+        // After `if (c) return;`, the rest need not nest. If no arm falls out, the largest is the rest.
+        let region = |target: &Target| &regions[regions.node(target.block)];
+        let falls =
+            |target: &Target| target.route == Route::Fall || target.route == Route::Arm && region(target).outgoing > 0;
+        let falling = targets.iter().filter(|target| falls(target)).count();
+        let candidates =
+            targets.iter_mut().filter(|target| target.route == Route::Arm && falling == usize::from(falls(target)));
+        if let Some(next) = candidates.max_by_key(|target| region(target).size) {
+            next.route = Route::Next;
+        }
+        targets
+    }
+
+    /// A terminator with no arms, and at most two targets.
+    fn plain_branch(&mut self, block: Block, mut targets: Vec<Target>) -> Flow {
+        let terminator = self.body.terminator(block);
+        let numbered = targets.iter().filter(|target| matches!(target.route, Route::Fall | Route::Break));
+        match *numbered.map(|target| target.block).collect::<SmallVec<[Block; 2]>>() {
+            [only] => self.write_selector(block, only),
+            [if_true, if_false] => {
+                self.body.blocks[block].pop();
+                let mut b = self.builder(block);
+                let ([condition], numbers) =
+                    (b.args(terminator), [if_true, if_false].map(|to| b.i32(to.index() as u32)));
+                let number = b.select(condition, numbers[0], numbers[1]);
+                b.place(terminator);
+                self.selector.writes.push((number, block));
+            }
+            _ => {}
+        }
+        if !targets.is_empty() && targets.iter().all(|target| target.route == targets[0].route) {
+            self.body.dfg[terminator].op = Op::Jump(block);
+            self.body.dfg.set_operands(terminator, &[]);
+            targets.iter_mut().for_each(|target| target.slots.clear());
+            targets[0].slots.push(Slot { terminator, index: 0 });
+        }
+        let mut flow = Flow::default();
+        targets.into_iter().for_each(|target| self.send(target.route, target.slots, &mut flow));
+        flow
+    }
+
+    fn selection(&mut self, header: Block, targets: Vec<Target>, depth: u32) -> Result<Flow> {
+        let mut flow = Flow { header: Some(header), ..Flow::default() };
+        // One target can be reached straight through the merge. The others each need a block in the construct.
+        let direct = targets.iter().position(|target| matches!(target.route, Route::Next | Route::Fall));
+        for (position, Target { block, route, slots }) in targets.into_iter().enumerate() {
+            let arm = Flow { slots, header: None, edges: 1 };
+            if route == Route::Arm {
+                self.is_arm[block.index()] = true;
+                let end = self.region(self.regions.node(block), arm, depth)?;
+                flow.edges += end.edges;
+                flow.slots.extend(self.close(end));
+            } else if Some(position) == direct {
+                self.write_selector(header, block);
+                self.send(route, arm.slots, &mut flow);
+            } else {
+                let edge = self.land_in_new_block(arm);
+                self.write_selector(edge, block);
+                let slots = self.open_jump(edge);
+                self.send(route, slots, &mut flow);
+            }
+        }
+        Ok(flow)
+    }
+
+    fn write_selector(&mut self, block: Block, target: Block) {
+        let number = self.builder(block).i32(target.index() as u32);
+        self.selector.writes.push((number, block));
+    }
+
+    /// Sends one edge that is no arm on its way.
+    fn send(&mut self, route: Route, slots: Slots, flow: &mut Flow) {
+        match (route, &mut self.open_loop) {
+            (Route::Break, Some(open)) => open.breaks.extend(slots),
+            (Route::Continue, Some(open)) => {
+                open.continues += 1;
+                slots.iter().for_each(|slot| *slot.target(&mut self.body.dfg) = open.continue_target);
+            }
+            _ => {
+                flow.slots.extend(slots);
+                flow.edges += 1;
+            }
+        }
+    }
+}

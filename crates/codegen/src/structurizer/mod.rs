@@ -1,0 +1,79 @@
+//! Gives any control-flow graph the nested constructs that a shader must have, without copying any block.
+//!
+//! 1. `irreducible` gives each cycle one entry.
+//! 2. `convergence` extends each loop over the blocks that use its convergence token.
+//! 3. `regions` arranges blocks and loops in a tree, and `constructs` lays the tree out as selections and loops.
+//! 4. `repair` restores SSA form, which the steps before it ignore.
+
+mod constructs;
+mod convergence;
+mod hints;
+mod irreducible;
+mod regions;
+mod repair;
+
+use spirv_llc_ir::{Block, Body, Cfg, Dfg, EntityRef, Loops, Value};
+
+use crate::context::Context;
+use crate::error::{Fault, Result};
+use crate::regularizer;
+use crate::structure::Structure;
+use regions::Regions;
+
+/// SPIR-V's limit on how deep constructs nest.
+const MAX_DEPTH: u32 = 1023;
+
+/// One of a terminator's targets.
+#[derive(Clone, Copy)]
+struct Slot {
+    terminator: Value,
+    index: usize,
+}
+
+impl Slot {
+    fn target(self, dfg: &mut Dfg) -> &mut Block {
+        &mut dfg.blocks_mut(self.terminator)[self.index]
+    }
+}
+
+/// Structures a regularized body, and removes its convergence tokens. A merge block may be left unreachable.
+pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<Structure> {
+    regularizer::order_blocks(body);
+    if body.order.len() == 1 {
+        convergence::remove_tokens(body);
+        return Ok(Structure::new());
+    }
+    let first_new_value = body.dfg.len();
+    let mut cfg = Cfg::new(body);
+    let mut loops = shallow_loops(body, &cfg)?;
+    if irreducible::add_dispatchers(cx.types, body, &loops) {
+        cfg = Cfg::new(body);
+        loops = shallow_loops(body, &cfg)?;
+    }
+    let extensions = convergence::loop_extensions(body, &loops);
+    if !extensions.is_empty() {
+        loops = shallow_loops(body, &Cfg::with_extra_edges(body, &extensions))?;
+    }
+    convergence::remove_tokens(body);
+    let regions = Regions::new(body, &cfg, loops);
+    let (structure, selector) = constructs::lay_out(cx, body, &cfg, &regions)?;
+    repair::run(cx, body, &selector, first_new_value)?;
+    Ok(structure)
+}
+
+/// The loops of a body, if they nest within the limit, which bounds every later walk up the forest.
+fn shallow_loops(body: &Body, cfg: &Cfg) -> Result<Loops> {
+    let loops = Loops::new(body, cfg);
+    let mut depths = vec![0; body.blocks.len()];
+    for &header in loops.headers() {
+        depths[header.index()] = deeper(loops.enclosing(header).map_or(0, |outer| depths[outer.index()]))?;
+    }
+    Ok(loops)
+}
+
+fn deeper(depth: u32) -> Result<u32> {
+    if depth >= MAX_DEPTH {
+        return Err(Fault::limit(format!("loops and branches nest deeper than SPIR-V's limit of {MAX_DEPTH}")));
+    }
+    Ok(depth + 1)
+}

@@ -1,0 +1,163 @@
+//! Restores SSA form once the edges are final.
+//!
+//! Every run still passes through the original blocks in the original order, with new blocks between them. So a value is
+//! whatever its block last made, and a phi is the entry of whichever of its old predecessors ran last. Both are variables
+//! to the SSA builder.
+
+use hashbrown::HashMap;
+use spirv_llc_ir::{Block, Body, Builder, Dfg, Dominators, Edit, EntityRef, Op, Type, TypeData, Types, Value};
+use spirv_llc_mc_desc::Opcode;
+
+use super::constructs::Selector;
+use crate::context::Context;
+use crate::dead_code::remove_unused;
+use crate::error::Result;
+use crate::spirv_op::SpirvOp;
+use crate::ssa::{Point, SsaBuilder, Variable};
+
+pub(super) fn run(cx: Context<'_>, body: &mut Body, selector: &Selector, first_new_value: usize) -> Result<()> {
+    hoist_allocas(body);
+    let mut ssa = SsaBuilder::new(body);
+    let homes = Homes::new(body);
+    recompute_handles(cx, body, &homes, &ssa.dominators)?;
+    carry_values(body, &homes, &mut ssa);
+    move_phis(body, &mut ssa);
+    let variable = Variable { ty: Type::I32, writes: &selector.writes, outlives_iterations: false };
+    ssa.resolve(&mut body.dfg, &variable, &selector.reads);
+    ssa.finish(body);
+    remove_unused(body, |dfg, inst| inst.index() >= first_new_value && dfg[inst].op == Op::Select);
+    Ok(())
+}
+
+fn hoist_allocas(body: &mut Body) {
+    let mut allocas = Vec::new();
+    for &block in &body.order[1..] {
+        allocas.extend(body.blocks[block].extract_if(.., |inst| matches!(body.dfg[*inst].op, Op::Alloca(..))));
+    }
+    let entry = body.entry();
+    body.blocks[entry].splice(..0, allocas);
+}
+
+/// Each instruction's block, and its position in the function.
+struct Homes(Vec<Option<(Block, u32)>>);
+
+impl Homes {
+    fn new(body: &Body) -> Self {
+        let mut homes = vec![None; body.dfg.len()];
+        let placed = body.order.iter().flat_map(|&block| body.blocks[block].iter().map(move |inst| (block, inst)));
+        (0..).zip(placed).for_each(|(position, (block, inst))| homes[inst.index()] = Some((block, position)));
+        Self(homes)
+    }
+
+    fn of(&self, value: Value) -> Option<(Block, u32)> {
+        *self.0.get(value.index())?
+    }
+
+    /// The block of `value`, if it no longer dominates `user`.
+    fn out_of_reach(&self, dominators: &Dominators, value: Value, user: Block) -> Option<Block> {
+        self.of(value).map(|home| home.0).filter(|&home| home != user && !dominators.dominates(home, user))
+    }
+}
+
+/// Whether `value` is a pointer or handle, which no phi may carry, that gives the same result if computed again.
+fn is_recomputed(types: &Types, dfg: &Dfg, value: Value) -> bool {
+    let is_handle = match types.data(dfg.ty(value)) {
+        Some(TypeData::TypedPointer(..)) => true,
+        Some(TypeData::Target(target)) => &*target.name != "spirv.Type",
+        _ => dfg.ty(value).is_pointer(),
+    };
+    is_handle && !matches!(dfg[value].op, Op::Phi(_) | Op::Call(_))
+}
+
+/// Computes each pointer and handle again in the blocks that it no longer dominates.
+fn recompute_handles(cx: Context<'_>, body: &mut Body, homes: &Homes, dominators: &Dominators) -> Result<()> {
+    let is_lost = |dfg: &Dfg, value, user| {
+        homes.out_of_reach(dominators, value, user).is_some() && is_recomputed(cx.types, dfg, value)
+    };
+    let uses_lost = |dfg: &Dfg, inst: Value| {
+        !matches!(dfg[inst].op, Op::Phi(_))
+            && homes.of(inst).is_some_and(|(user, _)| dfg.operands(inst).iter().any(|&value| is_lost(dfg, value, user)))
+    };
+    if !body.insts().any(|inst| uses_lost(&body.dfg, inst)) {
+        return Ok(());
+    }
+    let mut decorations = HashMap::<Value, Vec<Value>>::new();
+    for inst in
+        body.insts().filter(|&inst| SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate)))
+    {
+        body.dfg.operands(inst).iter().take(1).for_each(|&target| decorations.entry(target).or_default().push(inst));
+    }
+    let mut copies = HashMap::<(Block, Value), Value>::new();
+    cx.rewrite(body, uses_lost, |b, inst| {
+        let block = b.block();
+        let (mut needed, mut pending) = (Vec::new(), b.operands(inst));
+        while let Some(value) = pending.pop() {
+            if is_lost(&b.body.dfg, value, block) && copies.try_insert((block, value), value).is_ok() {
+                needed.push(value);
+                pending.extend_from_slice(b.body.dfg.operands(value));
+            }
+        }
+        needed.sort_unstable_by_key(|&value| homes.of(value).map(|home| home.1));
+        let use_copies = |b: &mut Builder<'_>, copies: &HashMap<_, _>, user| {
+            b.body
+                .dfg
+                .operands_mut(user)
+                .iter_mut()
+                .for_each(|value| *value = *copies.get(&(block, *value)).unwrap_or(value));
+        };
+        for original in
+            needed.iter().flat_map(|value| [value].into_iter().chain(decorations.get(value).into_iter().flatten()))
+        {
+            let (node, operands) = (b.body.dfg[*original], b.operands(*original));
+            let copy = b.flagged(node.op, node.ty, node.flags, &operands);
+            use_copies(b, &copies, copy);
+            copies.insert((block, *original), copy);
+        }
+        use_copies(b, &copies, inst);
+        Ok(Edit::Keep)
+    })
+}
+
+/// Carries each value by phis to the uses that it no longer dominates.
+fn carry_values(body: &mut Body, homes: &Homes, ssa: &mut SsaBuilder) {
+    let Body { dfg, blocks, order, .. } = body;
+    let mut uses = Vec::new();
+    for (block, &inst) in order.iter().flat_map(|&block| blocks[block].iter().map(move |inst| (block, inst))) {
+        for at in 0..dfg.operands(inst).len() {
+            let (value, is_phi) = (dfg.operands(inst)[at], matches!(dfg[inst].op, Op::Phi(_)));
+            let user = if is_phi { dfg.blocks(inst)[at] } else { block };
+            if let Some(home) = homes.out_of_reach(&ssa.dominators, value, user) {
+                let placeholder = dfg.leaf(Op::Forward, dfg.ty(value));
+                dfg.operands_mut(inst)[at] = placeholder;
+                uses.push(((value, home), (placeholder, if is_phi { Point::End(user) } else { Point::Start(user) })));
+            }
+        }
+    }
+    uses.sort_by_key(|entry| entry.0);
+    for uses in uses.chunk_by(|one, other| one.0 == other.0) {
+        let (write, reads) = (uses[0].0, uses.iter().map(|entry| entry.1).collect::<Vec<_>>());
+        ssa.resolve(dfg, &Variable { ty: dfg.ty(write.0), writes: &[write], outlives_iterations: false }, &reads);
+    }
+}
+
+/// Rebuilds the phis of each block whose predecessors have changed.
+fn move_phis(body: &mut Body, ssa: &mut SsaBuilder) {
+    let mut last_successor = vec![None; body.blocks.len()];
+    let mut writes = Vec::new();
+    for position in 0..body.order.len() {
+        let block = body.order[position];
+        let Some(&first) = body.phis(block).first() else { continue };
+        let (old, new) = (body.dfg.blocks(first), ssa.cfg.predecessors(block));
+        new.iter().for_each(|from| last_successor[from.index()] = Some(block));
+        if old.len() == new.len() && old.iter().all(|from| last_successor[from.index()] == Some(block)) {
+            continue;
+        }
+        let count = body.phis(block).len();
+        for phi in body.blocks[block].drain(..count) {
+            writes.clear();
+            writes.extend(body.dfg.incoming(phi));
+            let variable = Variable { ty: body.dfg.ty(phi), writes: &writes, outlives_iterations: false };
+            ssa.resolve(&mut body.dfg, &variable, &[(phi, Point::Start(block))]);
+        }
+    }
+}

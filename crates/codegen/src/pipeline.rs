@@ -152,16 +152,22 @@ impl Pipeline<'_> {
 
     /// Takes every body, and the helpers that they request, as far as the selector.
     fn lower_all(&self, module: &mut Module, defined: Vec<Function>) -> Result<Vec<Lowered>, Vec<Error>> {
+        let builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options));
+        let has_disguised_handles = builtins.has_disguised_handles(module);
         let irregular = self.clock.time(Stage::Legalizer, || IrregularVariables::find(module, self.options))?;
-        // A shader's functions are rewritten together, and so are those around irregular variables. Any others go from
-        // the reader through every stage while they are in the cache.
-        let pending: Vec<(Function, Option<Body>)> = if self.options.target.is_shader() || irregular.is_some() {
+        // A shader's functions are rewritten together, and so are those around irregular variables or disguised handles.
+        // Any others go from the reader through every stage while they are in the cache.
+        let is_whole = self.options.target.is_shader() || irregular.is_some() || has_disguised_handles;
+        let pending: Vec<(Function, Option<Body>)> = if is_whole {
             let helpers = Helpers::new(module);
             let cx = Context::new(module, self.options, &helpers);
             let mut bodies = self.each(defined, |function| Ok((function, self.read(cx, function)?)))?;
+            if has_disguised_handles {
+                self.clock.time(Stage::Builtins, || builtins.recover_handles(module, &mut bodies))?;
+            }
             if let Some(variables) = irregular {
                 self.clock.time(Stage::Legalizer, || variables.rewrite(module, &mut bodies, self.options))?;
-            } else {
+            } else if self.options.target.is_shader() {
                 self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, &mut bodies, self.options))?;
                 bodies
                     .iter()
@@ -172,7 +178,6 @@ impl Pipeline<'_> {
             defined.into_iter().map(|function| (function, None)).collect()
         };
 
-        let builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options))?;
         let helpers = Helpers::new(module);
         let cx = Context::new(module, self.options, &helpers);
         let mut lowered = self.each(pending, |(function, body)| {

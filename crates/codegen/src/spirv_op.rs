@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{AddressSpace, Align, Builder, Dfg, Flags, Op, TargetOp, Type, TypeData, Types, Value};
-use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Opcode};
+use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode};
 
 /// The address space of builtin variables.
 pub(crate) const INPUT_SPACE: AddressSpace = AddressSpace::new(7);
@@ -134,6 +134,12 @@ pub(crate) trait SpirvBuilder {
     fn require(&mut self, capability: Capability) {
         let capability = self.literal(capability);
         self.spirv(Opcode::Capability, Type::VOID, &[capability]);
+    }
+
+    /// Declares an extension that brings no instruction or capability.
+    fn require_extension(&mut self, extension: Extension) {
+        let name = self.string(extension.name());
+        self.spirv(Opcode::Extension, Type::VOID, &name);
     }
 }
 

@@ -19,6 +19,7 @@ mod dfg;
 mod dominators;
 mod frontiers;
 mod gep;
+mod handle_names;
 mod intrinsic;
 mod layout;
 pub mod limits;

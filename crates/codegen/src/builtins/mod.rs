@@ -1,21 +1,97 @@
 //! OpenCL C's and `__spirv_*` builtins: looked up once for each declaration, then lowered at each call.
+//!
+//! Each group's `find` maps a name to a [`Lowering`], which turns the call's arguments into those of a SPIR-V
+//! instruction. `instruction` builds it: the grammar says which operands are literals, `signatures` gives the types of
+//! the rest, and `fallbacks` steps in where the target lacks the instruction.
 
-use spirv_llc_ir::{Body, Module};
+mod atomics;
+mod barriers;
+mod call;
+mod conversions;
+mod declaration;
+mod demangle;
+mod enqueue;
+mod fallbacks;
+mod groups;
+mod handles;
+mod images;
+mod instruction;
+mod math;
+mod memory;
+mod pipes;
+mod signatures;
+mod spirv_names;
+mod typing;
+mod variables;
+mod work_items;
 
+use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
+
+use self::call::Call;
+use self::declaration::Declaration;
+use self::variables::Variables;
 use crate::Options;
 use crate::context::Context;
 use crate::error::Result;
 
+/// Builds the replacement of a call. The value is ignored if the builtin has no result.
+type Lowering = Box<dyn Fn(&mut Call<'_, '_>) -> Result<Value> + Send + Sync>;
+
+fn with(lower: impl Fn(&mut Call<'_, '_>) -> Result<Value> + Send + Sync + 'static) -> Lowering {
+    Box::new(lower)
+}
+
+/// OpenCL C's builtins, by group.
+const GROUPS: &[fn(&str) -> Option<Lowering>] = &[
+    work_items::find,
+    math::find,
+    conversions::find,
+    memory::find,
+    barriers::find,
+    atomics::find,
+    images::find,
+    groups::find,
+    pipes::find,
+    enqueue::find,
+];
+
 /// What each declaration of a module means.
-pub(crate) struct Builtins;
+pub(crate) struct Builtins {
+    functions: Vec<Option<Declaration>>,
+    variables: Variables,
+    /// Whether blocks' functions are to lose their addresses.
+    has_blocks: bool,
+}
 
 impl Builtins {
-    pub(crate) fn look_up(_module: &mut Module, _options: &Options) -> Result<Self> {
-        Ok(Self)
+    pub(crate) fn look_up(module: &mut Module, options: &Options) -> Self {
+        let functions = module.functions.keys().map(|function| Declaration::look_up(module, function)).collect();
+        let has_blocks = enqueue::drop_block_addresses_in_initializers(module, &options.target);
+        Self { functions, variables: Variables::look_up(module), has_blocks }
     }
 
-    /// Replaces each call of a builtin.
-    pub(crate) fn lower(&self, _cx: Context<'_>, _body: &mut Body) -> Result<()> {
-        Ok(())
+    fn declaration(&self, function: Function) -> Option<&Declaration> {
+        self.functions.get(function.index())?.as_ref()
+    }
+
+    fn callee(&self, dfg: &Dfg, inst: Value) -> Option<(Function, &Declaration)> {
+        let Op::Call(function) = dfg[inst].op else { return None };
+        Some((function, self.declaration(function)?))
+    }
+
+    /// Replaces each call of a builtin, and each use of a builtin variable.
+    pub(crate) fn lower(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
+        self.variables.lower(cx, body)?;
+        cx.rewrite(
+            body,
+            |dfg, inst| self.callee(dfg, inst).is_some(),
+            |b, inst| {
+                let Some((function, declaration)) = self.callee(&b.body.dfg, inst) else { return Ok(Edit::Keep) };
+                let has_result = b.ty(inst) != Type::VOID;
+                let result = Call::new(cx, b, inst, function, declaration).lower()?;
+                Ok(if has_result { Edit::Replace(result) } else { Edit::Remove })
+            },
+        )?;
+        if self.has_blocks { enqueue::drop_block_addresses(cx, body) } else { Ok(()) }
     }
 }

@@ -1,7 +1,7 @@
 //! The instructions that earlier stages already chose.
 
 use spirv_llc_ir::{GlobalValue, Op, TargetOp, Type, Value};
-use spirv_llc_mc_desc::{Capability, Class, ExecutionMode, Opcode, SectionKind};
+use spirv_llc_mc_desc::{Capability, Class, ExecutionMode, Extension, Opcode, SectionKind, decode_string};
 
 use super::operands::Words;
 use super::{Selected, Selector};
@@ -88,6 +88,10 @@ impl Selector<'_, '_> {
         self.push_operands(&mut words, operands);
         match section {
             SectionKind::Capabilities => self.out.require(Capability(words[0])),
+            SectionKind::Extensions => {
+                let name: String = decode_string(&words).map(char::from).collect();
+                Extension::from_name(&name).into_iter().for_each(|name| self.out.require(Need::Extension(name)));
+            }
             _ if !opcode.has_result() => self.out.emit_at_module_scope(opcode, &words),
             _ if words.iter().any(|&word| Ref::is_local(word)) => {
                 self.refuse(format!("the operands of {opcode} must be constants"));

@@ -1,0 +1,182 @@
+//! Builds one SPIR-V instruction from a list of arguments, by the grammar and the instruction's signature.
+
+use smallvec::SmallVec;
+use spirv_llc_ir::{CastOp, Type, Value};
+use spirv_llc_mc_desc::{
+    Capability, Category, Class, ExtInst, Extension, Opcode, OperandKind, OperandSpec, Quantifier, Scope,
+};
+
+use super::call::{Call, Values};
+use super::typing::{self, Signature};
+use super::{Lowering, atomics, barriers, fallbacks, signatures, with};
+use crate::error::{Fault, Result};
+use crate::spirv_op::{SpirvBuilder, SpirvOp};
+
+/// The builtin whose arguments are the operands of this instruction.
+pub(super) fn instruction(opcode: Opcode) -> Lowering {
+    with(move |call| call.instruction(opcode, call.result, &call.args.clone()))
+}
+
+/// The builtin whose arguments are the operands of this instruction after its scope.
+pub(super) fn scoped(scope: Scope, opcode: Opcode) -> Lowering {
+    with(move |call| call.prefixed(opcode, &[scope.into()], &call.args.clone()))
+}
+
+/// The builtin whose arguments are the operands of this extended instruction.
+pub(super) fn extended(inst: ExtInst) -> Lowering {
+    with(move |call| call.extended(inst, call.result, &call.args.clone()))
+}
+
+/// What an argument is to its instruction.
+#[derive(Clone, Copy)]
+enum Role {
+    /// An operand that the signature describes.
+    Slot,
+    /// Any other id.
+    Id,
+    Scope,
+    Semantics,
+    Literal(u32),
+}
+
+impl Call<'_, '_> {
+    /// A core instruction with a result of type `result`. Literals and enumerants are given as integer constants.
+    pub(super) fn instruction(&mut self, opcode: Opcode, result: Type, args: &[Value]) -> Result<Value> {
+        let signature = self.fit(signatures::of_opcode(opcode))?;
+        let (ty, operands) = self.operands(signature, opcode.operands(), result, args)?;
+        let value = match fallbacks::expand(self, opcode, ty, &operands)? {
+            Some(value) => value,
+            None if opcode.class() == Class::Atomic => atomics::build(self, opcode, ty, &operands),
+            None => {
+                if let Some(capability) = signatures::capability_for_types(self, opcode, ty, &operands) {
+                    self.b.require(capability);
+                }
+                self.emit(SpirvOp::Instruction(opcode), ty, &operands)
+            }
+        };
+        if result == Type::VOID { Ok(value) } else { self.convert_result(value, result) }
+    }
+
+    /// An instruction with the call's result, whose first operands are these enumerants.
+    pub(super) fn prefixed(&mut self, opcode: Opcode, enumerants: &[u32], args: &[Value]) -> Result<Value> {
+        let mut all: Values = enumerants.iter().map(|&word| self.enumerant(word)).collect();
+        all.extend_from_slice(args);
+        self.instruction(opcode, self.result, &all)
+    }
+
+    /// An instruction of `OpenCL.std`.
+    pub(super) fn extended(&mut self, inst: ExtInst, result: Type, args: &[Value]) -> Result<Value> {
+        if self.cx.target.is_shader() {
+            return Err(Fault::unsupported(format!("the OpenCL builtin `{}` cannot be used in a shader", self.name())));
+        }
+        let signature = signatures::of_extended(inst);
+        let (ty, operands) = self.operands(signature, inst.operands(), result, args)?;
+        let is_bfloat = |ty: Type| ty.scalar() == Type::BFLOAT;
+        if is_bfloat(ty) || operands.iter().any(|&operand| is_bfloat(self.ty(operand))) {
+            if !self.cx.target.allows(Extension::SPV_INTEL_bfloat16_arithmetic) {
+                return self.extended_in_float(inst, ty, args);
+            }
+            self.b.require(Capability::BFloat16ArithmeticINTEL);
+        }
+        let value = self.emit(SpirvOp::Extended(inst), ty, &operands);
+        if result == Type::VOID { Ok(value) } else { self.convert_result(value, result) }
+    }
+
+    /// Computes in `float` what takes or gives `bfloat`.
+    fn extended_in_float(&mut self, inst: ExtInst, result: Type, args: &[Value]) -> Result<Value> {
+        self.ensure(args.iter().all(|&arg| typing::numbers(self.ty(arg))))?;
+        let widened = |ty: Type| match ty.scalar() {
+            Type::BFLOAT => ty.with_scalar(Type::FLOAT),
+            Type::I16 => ty.with_scalar(Type::I32),
+            _ => ty,
+        };
+        let widen = |&arg: &Value| {
+            let ty = widened(self.ty(arg));
+            self.b.cast(if typing::floats(ty) { CastOp::FpExt } else { CastOp::SExt }, arg, ty)
+        };
+        let args: Values = args.iter().map(widen).collect();
+        let value = self.extended(inst, widened(result), &args)?;
+        Ok(self.b.cast(CastOp::FpTrunc, value, result))
+    }
+
+    /// The instruction's own result type and operands.
+    fn operands(
+        &mut self,
+        signature: Signature,
+        grammar: &[OperandSpec],
+        result: Type,
+        args: &[Value],
+    ) -> Result<(Type, Values)> {
+        let roles = self.roles(grammar, args)?;
+        let slotted = roles.iter().zip(args).filter(|(role, _)| matches!(role, Role::Slot));
+        let given: SmallVec<[Type; 8]> = slotted.map(|(_, &arg)| self.ty(arg)).collect();
+        let generic = self.fit(signature.generic_type(self.cx.types, result, &given))?;
+        let ty = self.fit(self.slot_type(signature.result, generic, result))?;
+
+        let mut slots = (0..).map_while(|index| signature.operand(index));
+        let mut operands = Values::new();
+        for (role, &arg) in roles.into_iter().zip(args) {
+            operands.push(match role {
+                Role::Slot => self.fill_slot(self.fit(slots.next())?, generic, arg)?,
+                Role::Id => self.ensure(typing::numbers(self.ty(arg))).map(|()| arg)?,
+                Role::Scope => self.checked_word(arg, "scope", |word| word <= Scope::Invocation.0)?,
+                Role::Semantics => self.checked_word(arg, "memory semantics", barriers::is_valid_semantics)?,
+                Role::Literal(word) => self.b.literal(word),
+            });
+        }
+        self.ensure(signature.rule.is_none_or(|rule| rule(self, ty, &operands)))?;
+        Ok((ty, operands))
+    }
+
+    fn checked_word(&mut self, arg: Value, what: &str, is_valid: impl Fn(u32) -> bool) -> Result<Value> {
+        let word = self.any_int_as_i32(arg)?;
+        match self.constant(word) {
+            Some(number) if !is_valid(number as u32) => Err(self.needs(&format!("valid {what}, not {number:#x}"))),
+            _ => Ok(word),
+        }
+    }
+
+    /// Matches the arguments with the grammar's operands, one role for each.
+    fn roles(&self, grammar: &[OperandSpec], args: &[Value]) -> Result<SmallVec<[Role; 8]>> {
+        let mut roles = SmallVec::new();
+        for spec in
+            grammar.iter().filter(|spec| !matches!(spec.kind, OperandKind::IdResultType | OperandKind::IdResult))
+        {
+            while roles.len() < args.len() || spec.quantifier == Quantifier::One {
+                self.push_role(spec.kind, Role::Slot, args, &mut roles)?;
+                if spec.quantifier != Quantifier::Any {
+                    break;
+                }
+            }
+        }
+        self.ensure(roles.len() == args.len())?;
+        Ok(roles)
+    }
+
+    /// Gives the next argument its role, and those that follow as an enumerant's parameters theirs.
+    fn push_role(&self, kind: OperandKind, id: Role, args: &[Value], roles: &mut SmallVec<[Role; 8]>) -> Result<()> {
+        let arg = *self.fit(args.get(roles.len()))?;
+        match (kind, kind.category()) {
+            (OperandKind::IdScope, _) => roles.push(Role::Scope),
+            (OperandKind::IdMemorySemantics, _) => roles.push(Role::Semantics),
+            (_, Category::Id) => roles.push(id),
+            (_, Category::Literal | Category::Composite) => roles.push(Role::Literal(self.word(arg, "argument")?)),
+            (_, category) => {
+                let word = self.constant(arg).and_then(|number| u32::try_from(number).ok());
+                let count = |word: u32| if category == Category::BitEnum { word.count_ones() as usize } else { 1 };
+                let word = word.filter(|&word| kind.enumerants_in(word).count() == count(word));
+                let word = word.ok_or_else(|| self.needs(&format!("a constant and valid {kind:?} argument")))?;
+                roles.push(Role::Literal(word));
+                for parameter in kind.enumerants_in(word).flat_map(|enumerant| enumerant.parameters()) {
+                    self.push_role(parameter.kind, Role::Id, args, roles)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The word of an operand that is a literal.
+    pub(super) fn literal_of(&self, operand: Value) -> Option<u32> {
+        if let Some(SpirvOp::Literal(word)) = SpirvOp::of(&self.b.body.dfg, operand) { Some(word) } else { None }
+    }
+}

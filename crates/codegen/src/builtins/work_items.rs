@@ -1,0 +1,96 @@
+//! Work-item functions, which read SPIR-V's builtin variables.
+
+use spirv_llc_ir::{Builder, IntPredicate, Op, Type, Value};
+use spirv_llc_mc_desc::BuiltIn;
+use spirv_llc_target_info::Subtarget;
+
+use super::call::Call;
+use super::{Lowering, typing, with};
+use crate::error::Result;
+use crate::spirv_op::SpirvBuilder;
+
+pub(super) fn find(name: &str) -> Option<Lowering> {
+    Some(query(match name {
+        "get_work_dim" => BuiltIn::WorkDim,
+        "get_global_id" => BuiltIn::GlobalInvocationId,
+        "get_global_size" => BuiltIn::GlobalSize,
+        "get_global_offset" => BuiltIn::GlobalOffset,
+        "get_global_linear_id" => BuiltIn::GlobalLinearId,
+        "get_local_id" => BuiltIn::LocalInvocationId,
+        "get_local_size" => BuiltIn::WorkgroupSize,
+        "get_local_linear_id" => BuiltIn::LocalInvocationIndex,
+        "get_enqueued_local_size" => BuiltIn::EnqueuedWorkgroupSize,
+        "get_group_id" => BuiltIn::WorkgroupId,
+        "get_num_groups" => BuiltIn::NumWorkgroups,
+        "get_sub_group_id" => BuiltIn::SubgroupId,
+        "get_sub_group_size" => BuiltIn::SubgroupSize,
+        "get_sub_group_local_id" | "__hlsl_wave_get_lane_index" => BuiltIn::SubgroupLocalInvocationId,
+        "get_max_sub_group_size" => BuiltIn::SubgroupMaxSize,
+        "get_num_sub_groups" => BuiltIn::NumSubgroups,
+        "get_enqueued_num_sub_groups" => BuiltIn::NumEnqueuedSubgroups,
+        "get_sub_group_eq_mask" => BuiltIn::SubgroupEqMask,
+        "get_sub_group_ge_mask" => BuiltIn::SubgroupGeMask,
+        "get_sub_group_gt_mask" => BuiltIn::SubgroupGtMask,
+        "get_sub_group_le_mask" => BuiltIn::SubgroupLeMask,
+        "get_sub_group_lt_mask" => BuiltIn::SubgroupLtMask,
+        _ => return None,
+    }))
+}
+
+/// The type that the environment gives a compute builtin.
+pub(super) fn variable_type(target: &Subtarget, builtin: BuiltIn) -> Option<Type> {
+    use BuiltIn as B;
+    let size = if target.is_shader() { Type::I32 } else { Type::int(target.pointer_width()) };
+    Some(match builtin {
+        B::GlobalInvocationId | B::GlobalOffset | B::LocalInvocationId | B::WorkgroupId => size.vector(3),
+        _ if is_extent(builtin) => size.vector(3),
+        B::GlobalLinearId | B::LocalInvocationIndex => size,
+        B::WorkDim | B::SubgroupId | B::SubgroupSize | B::SubgroupLocalInvocationId | B::SubgroupMaxSize => Type::I32,
+        B::NumSubgroups | B::NumEnqueuedSubgroups => Type::I32,
+        B::SubgroupEqMask | B::SubgroupGeMask | B::SubgroupGtMask | B::SubgroupLeMask | B::SubgroupLtMask => {
+            Type::I32.vector(4)
+        }
+        _ => return None,
+    })
+}
+
+/// Whether a builtin is 1, rather than 0, in a dimension that does not exist.
+fn is_extent(builtin: BuiltIn) -> bool {
+    use BuiltIn as B;
+    matches!(builtin, B::GlobalSize | B::WorkgroupSize | B::EnqueuedWorkgroupSize | B::NumWorkgroups)
+}
+
+pub(super) fn load(b: &mut Builder<'_>, builtin: BuiltIn, ty: Type) -> Value {
+    let variable = b.builtin_variable(builtin, ty);
+    b.load(ty, variable, b.types.align(ty))
+}
+
+/// The builtin that gives a variable whole, or the lane that its argument names.
+pub(super) fn query(builtin: BuiltIn) -> Lowering {
+    with(move |call| {
+        let ty = variable_type(call.cx.target, builtin).unwrap_or(call.result);
+        call.ensure(typing::values(ty))?;
+        let value = match *call.args.as_slice() {
+            [] => load(call.b, builtin, ty),
+            [dimension] if ty.is_vector() => lane(call, builtin, ty, dimension)?,
+            _ => return Err(call.misfit()),
+        };
+        call.convert_result(value, call.result)
+    })
+}
+
+fn lane(call: &mut Call<'_, '_>, builtin: BuiltIn, ty: Type, dimension: Value) -> Result<Value> {
+    call.ensure(typing::int(call.ty(dimension)))?;
+    let outside = call.b.constant(ty.scalar(), is_extent(builtin).into());
+    let known = call.constant(dimension);
+    if known.is_some_and(|dimension| dimension >= ty.lanes().into()) {
+        return Ok(outside);
+    }
+    let whole = load(call.b, builtin, ty);
+    let lane = call.b.inst(Op::ExtractElement, ty.scalar(), &[whole, dimension]);
+    if known.is_some() {
+        return Ok(lane);
+    }
+    let exists = call.b.icmp_with(IntPredicate::Ult, dimension, ty.lanes().into());
+    Ok(call.b.select(exists, lane, outside))
+}

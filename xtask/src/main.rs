@@ -1,5 +1,6 @@
 //! Development tasks. Run `cargo xtask` for the list.
 
+mod bench;
 mod conformance;
 mod install;
 mod process;
@@ -31,6 +32,12 @@ const TASKS: &[Task] = &[
         arguments: "[FILTER...]",
         about: "check the compiler with outside tools; a filter keeps the cases whose name holds it",
         run: conformance::run,
+    },
+    Task {
+        name: "bench",
+        arguments: "[speed] [stages] [latency] [growth]",
+        about: "measure time, memory and size beside llc and llvm-spirv, and draw docs/speed.svg",
+        run: bench::run,
     },
     Task {
         name: "install-capi",

@@ -1,0 +1,74 @@
+//! Whole-process time, peak memory and output size.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use crate::process;
+use crate::tools::GNU_TIME;
+
+const ROUNDS: usize = 5;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cost {
+    pub time: Duration,
+    pub peak_megabytes: f64,
+    pub output_megabytes: f64,
+}
+
+impl Cost {
+    pub(super) fn milliseconds(self) -> f64 {
+        self.time.as_secs_f64() * 1e3
+    }
+
+    /// The cost of one run after the other.
+    pub(super) fn then(self, other: Self) -> Self {
+        Self {
+            time: self.time + other.time,
+            peak_megabytes: self.peak_megabytes.max(other.peak_megabytes),
+            output_megabytes: self.output_megabytes + other.output_megabytes,
+        }
+    }
+}
+
+/// Runs each command with `-o`, taking turns so that noise falls on all alike. Each time is a median.
+pub(super) fn in_turns(mut commands: Vec<Command>, folder: &Path) -> Result<Vec<Cost>> {
+    let output = folder.join("out.spv");
+    let mut costs = Vec::new();
+    for command in &mut commands {
+        command.arg("-o").arg(&output);
+        let peak_megabytes = peak_kibibytes(command, folder)? * 1024.0 / 1e6;
+        costs.push(Cost {
+            peak_megabytes,
+            output_megabytes: fs::metadata(&output)?.len() as f64 / 1e6,
+            ..Cost::default()
+        });
+    }
+    let mut times = vec![Vec::new(); commands.len()];
+    for _ in 0..ROUNDS {
+        for (command, times) in commands.iter_mut().zip(&mut times) {
+            fs::remove_file(&output)?;
+            let start = Instant::now();
+            let status = command.stderr(Stdio::null()).status()?;
+            times.push(start.elapsed());
+            ensure!(status.success(), "{status}: {command:?}");
+        }
+    }
+    for (cost, times) in costs.iter_mut().zip(&mut times) {
+        times.sort();
+        cost.time = times[ROUNDS / 2];
+    }
+    Ok(costs)
+}
+
+/// A run of its own, which also warms the caches. A child of xtask itself would report xtask's peak if that is higher.
+fn peak_kibibytes(command: &Command, folder: &Path) -> Result<f64> {
+    let report = folder.join("peak.txt");
+    let mut time = GNU_TIME.command("time")?;
+    time.args(["--format=%M", "--output"]).arg(&report).arg(command.get_program()).args(command.get_args());
+    process::run(&mut time, folder)?;
+    Ok(fs::read_to_string(report)?.trim().parse()?)
+}

@@ -1,0 +1,62 @@
+//! `cargo xtask bench`: prints the tables of `docs/performance.md`, and draws its chart.
+
+mod chart;
+mod growth;
+mod kernels;
+mod measure;
+mod shapes;
+mod speed;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+use crate::process::{cargo, run_visibly, target_folder};
+
+/// The program under test, and a folder for its inputs and outputs.
+struct Bench {
+    program: PathBuf,
+    folder: PathBuf,
+}
+
+impl Bench {
+    fn ours(&self, flags: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg("-filetype=obj").args(flags);
+        command
+    }
+}
+
+type Part = fn(&Bench) -> Result<()>;
+
+const PARTS: [(&str, Part); 4] =
+    [("speed", speed::race), ("stages", speed::stages), ("latency", latency), ("growth", growth::run)];
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    if let Some(unknown) = arguments.iter().find(|&argument| PARTS.iter().all(|part| part.0 != argument)) {
+        bail!("no benchmark is named {unknown:?}; there are {:?}", PARTS.map(|part| part.0));
+    }
+    run_visibly(cargo().args(["build", "--quiet", "--release", "--package", "spirv-llc"]))?;
+    let target = target_folder()?;
+    let bench = Bench { program: target.join("release/spirv-llc"), folder: target.join("bench") };
+    fs::create_dir_all(&bench.folder)?;
+    for (name, part) in PARTS {
+        if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {
+            println!("\n## {name}\n");
+            part(&bench)?;
+        }
+    }
+    Ok(())
+}
+
+fn latency(_: &Bench) -> Result<()> {
+    run_visibly(cargo().args(["bench", "--quiet", "--package", "spirv-llc-tests", "--bench", "latency"]))
+}
+
+/// Prints the first two lines of a Markdown table whose first `labels` columns are text, and the rest numbers.
+fn print_heading(labels: usize, columns: &[&str]) {
+    println!("| {} |", columns.join(" | "));
+    println!("|{}{}", "---|".repeat(labels), "--:|".repeat(columns.len() - labels));
+}

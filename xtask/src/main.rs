@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod differential;
 mod install;
 mod process;
 mod tablegen;
@@ -38,6 +39,12 @@ const TASKS: &[Task] = &[
         arguments: "[speed] [stages] [latency] [growth]",
         about: "measure time, memory and size beside llc and llvm-spirv, and draw docs/speed.svg",
         run: bench::run,
+    },
+    Task {
+        name: "differential",
+        arguments: "FIRST COUNT | --print SEED",
+        about: "compare random programs on PoCL with LLVM's code for the host, or print one",
+        run: differential::run,
     },
     Task {
         name: "install-capi",

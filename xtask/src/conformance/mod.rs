@@ -16,7 +16,7 @@ use anyhow::{Result, anyhow, ensure};
 pub(crate) use self::workbench::Workbench;
 use crate::process;
 
-const SUITES: &[fn() -> Result<Vec<Case>>] = &[capi::cases, fixtures::cases];
+const SUITES: &[fn() -> Result<Vec<Case>>] = &[capi::cases, fixtures::cases, crate::differential::cases];
 
 type Check = dyn FnOnce(&Workbench) -> Result<()> + Send;
 
@@ -38,9 +38,13 @@ pub(crate) fn run(filters: &[String]) -> Result<()> {
         cases.extend(suite()?);
     }
     cases.retain(|case| filters.is_empty() || filters.iter().any(|filter| case.name.contains(filter)));
-    let total = cases.len();
-    ensure!(total > 0, "no case matches {filters:?}");
+    ensure!(!cases.is_empty(), "no case matches {filters:?}");
+    run_cases(cases)
+}
 
+/// Runs cases on every core, and reports those that fail.
+pub(crate) fn run_cases(cases: Vec<Case>) -> Result<()> {
+    let total = cases.len();
     let compiler = process::build_program("spirv-llc")?;
     let scratch = process::target_folder()?.join("conformance");
     let queue = Mutex::new(cases.into_iter());

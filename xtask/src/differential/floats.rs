@@ -1,0 +1,82 @@
+//! The float operations whose results are exact, and conversions between all kinds of number.
+
+use spirv_llc_ir::{FloatPredicate, Type};
+
+use super::program::{Generator, Value};
+use super::values::{FLOATS, width};
+
+impl Generator {
+    pub(super) fn float_operation(&mut self) -> Value {
+        let ty = self.float_type();
+        let (a, b) = (self.value(ty), self.value(ty));
+        let result = match self.rng.u32(..10) {
+            0..3 => {
+                let op = self.pick(&["fadd", "fsub", "fmul", "fdiv", "frem"]);
+                self.binary(op, &a, &b)
+            }
+            3 => {
+                let predicate = self.pick(FloatPredicate::ALL);
+                self.binary(&format!("fcmp {predicate}"), &a, &b)
+            }
+            4 => {
+                let classes = self.rng.u32(..1024);
+                self.intrinsic(ty.with_scalar(Type::I1), "is.fpclass", format_args!("{a}, i32 {classes}"))
+            }
+            5 => self.emit(ty, format_args!("fneg {a}")),
+            6 => {
+                let name = self.pick(&["fabs", "floor", "ceil", "trunc", "rint", "round", "roundeven", "sqrt"]);
+                self.intrinsic(ty, name, a)
+            }
+            7 => {
+                let name = self.pick(&["minnum", "maxnum"]);
+                let result = self.intrinsic(ty, name, format_args!("{a}, {b}"));
+                self.without_negative_zero(&result)
+            }
+            _ => {
+                let name = self.pick(&["copysign", "minimum", "maximum", "minimumnum", "maximumnum"]);
+                self.intrinsic(ty, name, format_args!("{a}, {b}"))
+            }
+        };
+        self.tame(result)
+    }
+
+    /// For results whose zero may have either sign.
+    pub(super) fn without_negative_zero(&mut self, value: &Value) -> Value {
+        self.binary_with("fadd", value, "0.0")
+    }
+
+    pub(super) fn conversion(&mut self) -> Value {
+        let from = self.number_type();
+        let value = self.value(from);
+        let (int, float) = (self.int_type_like(from), from.with_scalar(self.pick(FLOATS)));
+        let (is_signed, kind) = (self.rng.bool(), self.rng.u32(..3));
+        let sign = if is_signed { 's' } else { 'u' };
+        let result = match (from.float_kind(), kind) {
+            (_, 0) => self.reinterpretation(&value),
+            (None, 1) if width(int) < width(from) => self.cast("trunc", &value, int),
+            (None, 1) => self.cast(if is_signed { "sext" } else { "zext" }, &value, int),
+            (None, _) => self.cast(&format!("{sign}itofp"), &value, float),
+            (Some(_), 1) if width(float) < width(from) => self.cast("fptrunc", &value, float),
+            (Some(_), 1) if width(float) > width(from) => self.cast("fpext", &value, float),
+            (Some(_), _) if self.one_in(2) => self.intrinsic(int, &format!("fpto{sign}i.sat"), value),
+            (Some(_), _) => {
+                let magnitude = self.intrinsic(from, "fabs", &value);
+                let limit = Self::float_literal(from, false, width(int) as i32 - i32::from(is_signed), 0);
+                let fits = self.binary_with("fcmp olt", &magnitude, limit);
+                let value = self.select(&fits, if is_signed { &value } else { &magnitude }, &self.splat(from, "0.5"));
+                self.cast(&format!("fpto{sign}i"), &value, int)
+            }
+        };
+        self.tame(result)
+    }
+
+    /// A bitcast to some other type of the same size.
+    fn reinterpretation(&mut self, value: &Value) -> Value {
+        let bits = width(value.ty) * value.ty.lanes();
+        let lanes = (1..=bits).map(Type::int).chain(FLOATS.iter().copied());
+        let lanes = lanes.filter(|&lane| bits.is_multiple_of(width(lane)) && bits / width(lane) <= 33);
+        let lane = self.pick(&lanes.collect::<Vec<_>>());
+        let is_scalar = width(lane) == bits && !self.one_in(4);
+        self.cast("bitcast", value, if is_scalar { lane } else { lane.vector(bits / width(lane)) })
+    }
+}

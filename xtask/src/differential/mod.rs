@@ -1,0 +1,157 @@
+//! `cargo xtask differential`: random programs, run through us on PoCL and through LLVM on the host.
+
+mod composites;
+mod control;
+mod floats;
+mod integers;
+mod memory;
+mod program;
+mod values;
+
+use std::fs;
+use std::ops::Range;
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use fastrand::Rng;
+
+use self::program::{GLOBAL, INPUT_SIZE, OUTPUT_SIZE, Program, SCRATCH_SIZE};
+use crate::conformance::{self, Case, Workbench};
+use crate::tools::CLANG;
+
+const CI_SEEDS: Range<u64> = 0..200;
+/// Programs share a module, because starting the tools costs more than one program does.
+const BATCH_SIZE: usize = 20;
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let number = |text: &String| text.parse::<u64>().with_context(|| format!("{text} is not a number"));
+    match arguments {
+        [flag, seed] if flag == "--print" => {
+            print!("{}", device_module(&[Program::generate(number(seed)?)]));
+            Ok(())
+        }
+        [first, count] => conformance::run_cases(cases_of(number(first)?..number(first)? + number(count)?)),
+        _ => bail!("expected a first seed and a count, or --print and a seed"),
+    }
+}
+
+/// The conformance suite.
+pub(crate) fn cases() -> Result<Vec<Case>> {
+    Ok(cases_of(CI_SEEDS))
+}
+
+fn cases_of(seeds: Range<u64>) -> Vec<Case> {
+    let case = |first: u64| {
+        let end = seeds.end.min(first + BATCH_SIZE as u64);
+        Case::new(format!("differential/{first}-{}", end - 1), move |bench| {
+            let failures = failures(bench, &(first..end).map(Program::generate).collect::<Vec<_>>());
+            ensure!(failures.is_empty(), "{}", failures.join("\n"));
+            Ok(())
+        })
+    };
+    seeds.clone().step_by(BATCH_SIZE).map(case).collect()
+}
+
+/// A report on each program that fails. When a tool fails on several at once, they are halved to find the cause.
+fn failures(bench: &Workbench, programs: &[Program]) -> Vec<String> {
+    let report = |program: &Program, error: anyhow::Error| {
+        let path = bench.path(&format!("seed{}.ll", program.seed));
+        let saved = fs::write(&path, device_module(std::slice::from_ref(program)));
+        let place = saved.map_or_else(|error| error.to_string(), |()| path.display().to_string());
+        format!("seed {} ({place}): {error:#}", program.seed)
+    };
+    match (on_device(bench, programs).and_then(|device| Ok((device, on_host(bench, programs)?))), programs) {
+        (Ok((device, host)), _) => {
+            let outputs = device.chunks(OUTPUT_SIZE as usize).zip(host.chunks(OUTPUT_SIZE as usize));
+            let check = |(program, (device, host))| Some(report(program, difference(program, device, host)?));
+            programs.iter().zip(outputs).filter_map(check).collect()
+        }
+        (Err(error), [program]) => vec![report(program, error)],
+        (Err(error), _) => {
+            let halves = programs.chunks(programs.len().div_ceil(2));
+            let failures: Vec<String> = halves.flat_map(|half| failures(bench, half)).collect();
+            if failures.is_empty() { vec![format!("only together: {error:#}")] } else { failures }
+        }
+    }
+}
+
+/// Describes the first value that differs, whose instructions are most often the faulty ones.
+fn difference(program: &Program, device: &[u8], host: &[u8]) -> Option<anyhow::Error> {
+    let rest = [(0..SCRATCH_SIZE as usize, "the scratch memory".into()), (0..host.len(), "unused output".into())];
+    let (bytes, what) = program.results.iter().chain(&rest).find(|it| device[it.0.clone()] != host[it.0.clone()])?;
+    let hex =
+        |output: &[u8]| output[bytes.clone()].iter().take(80).map(|byte| format!("{byte:02x}")).collect::<String>();
+    Some(anyhow!("a wrong value in {what}\ndevice: {}\nhost:   {}", hex(device), hex(host)))
+}
+
+/// Runs of random bytes and of the bytes that edge cases are made of. It is the same for every seed.
+fn input() -> Vec<u8> {
+    let (mut rng, mut bytes) = (Rng::with_seed(0), Vec::new());
+    while bytes.len() < INPUT_SIZE as usize {
+        match rng.u32(..8) {
+            0 => bytes.resize(bytes.len() + rng.usize(..12), 0),
+            1 => bytes.resize(bytes.len() + rng.usize(..12), 0xFF),
+            2 | 3 => bytes.push([0x80, 0x7F, 0x3F, 0x40, 0xC1][rng.usize(..5)]),
+            _ => bytes.extend((0..3).map(|_| rng.u8(..))),
+        }
+    }
+    bytes.truncate(INPUT_SIZE as usize);
+    bytes
+}
+
+/// The programs, and a function `test(out, in)` that gives each its own part of `out`.
+fn module(programs: &[Program], convention: &str) -> String {
+    let call = |(index, Program { seed, .. }): (u64, &Program)| {
+        let part = format!("%out{index} = getelementptr i8, {GLOBAL} %out, i64 {}", index * OUTPUT_SIZE);
+        format!("  {part}\n  call void @seed{seed}({GLOBAL} %out{index}, {GLOBAL} %in)\n")
+    };
+    let calls: String = (0..).zip(programs).map(call).collect();
+    let functions: String = programs.iter().map(|program| program.text.as_str()).collect();
+    format!("{functions}define {convention} void @test({GLOBAL} %out, {GLOBAL} %in) {{\n{calls}  ret void\n}}\n")
+}
+
+fn device_module(programs: &[Program]) -> String {
+    format!("target triple = \"spirv64-unknown-unknown\"\n{}", module(programs, "spir_kernel"))
+}
+
+fn on_device(bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
+    let ir = bench.path("device.ll");
+    fs::write(&ir, device_module(programs))?;
+    let module = bench.compile(&ir, &[])?;
+    bench.validate(&module).context("the module is invalid")?;
+    let mut buffers = [vec![0; programs.len() * OUTPUT_SIZE as usize], input()];
+    bench.run_kernel(&module, "test", 1, &mut buffers).context("PoCL failed")?;
+    let [output, _] = buffers;
+    Ok(output)
+}
+
+fn on_host(bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
+    let size = programs.len() * OUTPUT_SIZE as usize;
+    let input: String = input().iter().map(|byte| format!("\\{byte:02X}")).collect();
+    let main = format!(
+        r#"@input = internal addrspace(1) global [{INPUT_SIZE} x i8] c"{input}", align 16
+@output = internal addrspace(1) global [{size} x i8] zeroinitializer, align 16
+@mode = internal constant [3 x i8] c"wb\00"
+declare ptr @fopen(ptr, ptr)
+declare i64 @fwrite({GLOBAL}, i64, i64, ptr)
+define i32 @main(i32 %count, ptr %arguments) {{
+  %first = getelementptr ptr, ptr %arguments, i64 1
+  %path = load ptr, ptr %first
+  %file = call ptr @fopen(ptr %path, ptr @mode)
+  call void @test({GLOBAL} @output, {GLOBAL} @input)
+  %written = call i64 @fwrite({GLOBAL} @output, i64 {size}, i64 1, ptr %file)
+  %failed = icmp ne i64 %written, 1
+  %status = zext i1 %failed to i32
+  ret i32 %status
+}}
+"#
+    );
+    let (ir, executable) = (bench.path("host.ll"), bench.path("host"));
+    fs::write(&ir, module(programs, "ccc") + &main)?;
+    let mut clang = CLANG.command("clang-23")?;
+    clang.args(["-w", "-O0", "-fno-crash-diagnostics", "--rtlib=compiler-rt"]).arg(&ir).arg("-lm");
+    bench.run(clang.arg("-o").arg(&executable)).context("LLVM failed for the host")?;
+    let output = bench.path("host.bin");
+    bench.run(Command::new(executable).arg(&output)).context("the host's program failed")?;
+    Ok(fs::read(output)?)
+}

@@ -1,4 +1,4 @@
-//! The `spirv.llvm_*` functions that stages add, one for each name however many threads ask.
+//! The functions that stages add, one for each name however many threads ask.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -6,6 +6,12 @@ use hashbrown::HashMap;
 use spirv_llc_ir::{Body, Builder, EntityRef, Function, FunctionData, Linkage, Module, Type, Types};
 
 use crate::error::Result;
+
+/// Starts the name of a helper that is an intrinsic. Runtimes built on the Khronos translator drop such a function's
+/// body and call the intrinsic, so it must have exactly the intrinsic's signature, and it is exported.
+pub(crate) const INTRINSIC_PREFIX: &str = "spirv.llvm_";
+/// Starts the name of any other helper.
+pub(crate) const OWN_PREFIX: &str = "spirv_llc.";
 
 /// Helpers are numbered after the module's functions, in an order that depends on thread timing. The pipeline emits
 /// them in order of name.
@@ -53,7 +59,8 @@ impl Helpers {
         let State { by_name, unlowered } = &mut *self.state();
         Ok(*by_name.entry(name.into()).or_insert_with(|| {
             let declaration = FunctionData::new(name.into(), types.function(result, params));
-            let data = FunctionData { linkage: Linkage::Internal, is_defined: true, ..declaration };
+            let linkage = if name.starts_with(INTRINSIC_PREFIX) { Linkage::External } else { Linkage::Internal };
+            let data = FunctionData { linkage, is_defined: true, ..declaration };
             let helper = Function::new(self.first + self.declarations.push(data));
             unlowered.push((helper, body));
             helper

@@ -7,6 +7,7 @@ use super::Legalizer;
 use super::parts::{bit_width, word_count};
 use super::rules::WORD_BITS;
 use crate::error::Result;
+use crate::helpers::OWN_PREFIX;
 
 impl Legalizer<'_, '_> {
     fn call_helper(
@@ -17,7 +18,7 @@ impl Legalizer<'_, '_> {
         build: impl FnOnce(&mut Builder<'_>, &[Value]) -> Value,
     ) -> Result<Value> {
         let params: Vec<Type> = args.iter().map(|&arg| self.b.ty(arg)).collect();
-        let helper = self.cx.helpers.request(self.cx.types, &format!("spirv.llvm_{name}"), result, &params, |b| {
+        let helper = self.cx.helpers.request(self.cx.types, &format!("{OWN_PREFIX}{name}"), result, &params, |b| {
             let params = b.body.params.clone();
             let result = build(b, &params);
             b.ret(Some(result));

@@ -9,6 +9,7 @@ use spirv_llc_mc_desc::{ExtInst, Opcode, StorageClass};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::helpers::{INTRINSIC_PREFIX, OWN_PREFIX};
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// A builder just before the instruction that is being expanded.
@@ -217,7 +218,7 @@ impl<'e, 'b> Expander<'e, 'b> {
         Some(self.phi(ty, &[(result, last), (otherwise, before)]))
     }
 
-    /// Calls the helper `spirv.llvm_<stem>_<overloads>`, which `build` writes from its parameters on first use.
+    /// Calls the helper `<prefix><stem>_<overloads>`, which `build` writes from its parameters on first use.
     /// The name, with `.volatile` for a volatile instruction, must determine the code.
     pub(super) fn call_helper<const N: usize>(
         &mut self,
@@ -228,7 +229,14 @@ impl<'e, 'b> Expander<'e, 'b> {
         build: impl FnOnce(&mut Expander<'_, '_>, [Value; N]) -> Option<Value>,
     ) -> Result<Value> {
         let (cx, flags) = (self.cx, self.flags & Flags::VOLATILE);
-        let mut name = format!("spirv.llvm_{stem}");
+        let is_core = |ty: Type| {
+            let is_core_lane = ty.is_pointer() || matches!(ty.int_bits(), Some(8 | 16 | 32 | 64));
+            is_core_lane && cx.rules().is_legal(ty)
+        };
+        let is_intrinsic = self.is_kernel()
+            && matches!(stem, "bswap" | "bitreverse" | "memset")
+            && overloads.iter().copied().all(is_core);
+        let mut name = format!("{}{stem}", if is_intrinsic { INTRINSIC_PREFIX } else { OWN_PREFIX });
         overloads.iter().for_each(|&ty| push_overload(&mut name, ty));
         if !flags.is_empty() {
             name.push_str(".volatile");

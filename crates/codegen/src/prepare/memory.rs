@@ -83,7 +83,9 @@ impl Expander<'_, '_> {
             return Ok(());
         }
         let overloads = [self.ty(to), self.ty(length)];
-        self.call_helper("memset", &overloads, Type::VOID, [to, byte, length], |e, [to, byte, length]| {
+        let is_volatile = self.flags.contains(Flags::VOLATILE);
+        let args = [to, byte, length, self.constant(Type::I1, is_volatile.into())];
+        self.call_helper("memset", &overloads, Type::VOID, args, |e, [to, byte, length, _]| {
             e.for_each_index(length, |e, index| e.store_byte(byte, to, index));
             None
         })?;

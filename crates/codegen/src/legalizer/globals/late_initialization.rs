@@ -19,7 +19,7 @@ use crate::legalizer::rules::is_core_int;
 
 /// No address that a program holds: it is odd, and outside the halves of the address space that are in use.
 const MARKER: u64 = 0xA5C3_96E1_F0D2_B487;
-const HELPER_NAME: &str = "spirv.llvm_initialize_variables";
+const HELPER_NAME: &str = "spirv_llc.initialize_variables";
 /// Constants share their parts, so a small module can describe any number of members.
 const MAX_MEMBERS: usize = 1 << 20;
 

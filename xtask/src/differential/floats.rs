@@ -22,6 +22,7 @@ impl Generator {
                 let classes = self.rng.u32(..1024);
                 self.intrinsic(ty.with_scalar(Type::I1), "is.fpclass", format_args!("{a}, i32 {classes}"))
             }
+            5 if self.one_in(2) => self.half_operation(),
             5 => self.emit(ty, format_args!("fneg {a}")),
             6 => {
                 let name = self.pick(&["fabs", "floor", "ceil", "trunc", "rint", "round", "roundeven", "sqrt"]);
@@ -38,6 +39,16 @@ impl Generator {
             }
         };
         self.tame(result)
+    }
+
+    pub(super) fn half_operation(&mut self) -> Value {
+        let [a, b] = [("fptrunc", Type::FLOAT), ("sitofp", Type::int(13))].map(|(op, ty)| {
+            let value = self.value(ty);
+            self.cast(op, &value, Type::HALF)
+        });
+        let op = self.pick(&["fadd", "fsub", "fmul", "fdiv"]);
+        let result = self.binary(op, &a, &b);
+        self.cast("fpext", &result, Type::FLOAT)
     }
 
     /// For results whose zero may have either sign.

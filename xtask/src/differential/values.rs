@@ -10,14 +10,14 @@ use super::program::{GLOBAL, Generator, INPUT_SIZE, Value, whole_bytes};
 const WIDTHS: &[u32] =
     &[1, 1, 2, 3, 7, 8, 9, 13, 16, 17, 24, 31, 32, 33, 40, 48, 63, 64, 65, 96, 100, 128, 129, 200, 256];
 const LANES: &[u32] = &[1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 16, 17];
-pub(super) const FLOATS: &[Type] = &[Type::HALF, Type::BFLOAT, Type::FLOAT, Type::FLOAT, Type::DOUBLE];
+/// PoCL has no library for `half`, so that type has only [`Generator::half_operation`].
+pub(super) const FLOATS: &[Type] = &[Type::BFLOAT, Type::FLOAT, Type::FLOAT, Type::DOUBLE];
 /// Keeps programs quick to build.
 const MAX_VECTOR_BITS: u32 = 512;
 
 /// The bits of a format's fraction.
 pub(super) fn fraction_bits(ty: Type) -> u32 {
     match ty.float_kind() {
-        Some(FloatKind::Half) => 10,
         Some(FloatKind::BFloat) => 7,
         Some(FloatKind::Float) => 23,
         _ => 52,

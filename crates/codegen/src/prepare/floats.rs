@@ -206,7 +206,7 @@ impl Expander<'_, '_> {
         let mut takes_left = self.fcmp(extreme.pick(FloatPredicate::Olt, FloatPredicate::Ogt), left, right);
         if !self.may_assume(Flags::NNAN) {
             let suspect = if matches!(intrinsic, Minimum | Maximum) { left } else { right };
-            let is_nan = self.fcmp(FloatPredicate::Uno, suspect, suspect);
+            let is_nan = self.fcmp(FloatPredicate::Une, suspect, suspect);
             takes_left = self.or(takes_left, is_nan);
         }
         let picked = self.select(takes_left, left, right);

@@ -189,7 +189,10 @@ impl Expander<'_, '_> {
     pub(super) fn saturating_float_to_int(&mut self, sign: Sign, ty: Type, value: Value) -> Value {
         let (float_type, op) = (self.ty(value), sign.pick(CastOp::FpToSi, CastOp::FpToUi));
         if ty.is_scalar() && self.can_decorate_conversion(float_type, ty) {
-            return self.decorated_cast(op, value, ty, Decoration::SaturatedConversion, &[]);
+            // The decoration promises 0 for a NaN too, but Intel's CPU runtime does not give it.
+            let converted = self.decorated_cast(op, value, ty, Decoration::SaturatedConversion, &[]);
+            let (is_nan, zero) = (self.fcmp(FloatPredicate::Uno, value, value), self.zero(ty));
+            return self.select(is_nan, zero, converted);
         }
         let bits = lane_bits(ty);
         let limit = 2f64.powi(sign.pick(bits - 1, bits) as i32);

@@ -16,7 +16,7 @@ use anyhow::{Result, anyhow, ensure};
 pub(crate) use self::workbench::Workbench;
 use crate::process;
 
-const SUITES: &[fn() -> Result<Vec<Case>>] = &[capi::cases, fixtures::cases];
+const SUITES: &[fn() -> Result<Vec<Case>>] = &[capi::cases, fixtures::cases, crate::differential::cases];
 
 type Check = dyn FnOnce(&Workbench) -> Result<()> + Send;
 

@@ -88,6 +88,31 @@ impl Generator {
         let lanes = lanes.filter(|&lane| bits.is_multiple_of(width(lane)) && bits / width(lane) <= 33);
         let lane = self.pick(&lanes.collect::<Vec<_>>());
         let is_scalar = width(lane) == bits && !self.one_in(4);
-        self.cast("bitcast", value, if is_scalar { lane } else { lane.vector(bits / width(lane)) })
+        self.bitcast(value, if is_scalar { lane } else { lane.vector(bits / width(lane)) })
+    }
+
+    /// LLVM 23 miscompiles bitcasts of vectors with odd lanes, so the host gets those as shifts.
+    fn bitcast(&mut self, value: &Value, ty: Type) -> Value {
+        let is_odd = |ty: Type| self.is_for_host && ty.is_vector() && !matches!(width(ty), 8 | 16 | 32 | 64);
+        let (packs, unpacks) = (is_odd(value.ty), is_odd(ty));
+        if !packs && !unpacks {
+            return self.cast("bitcast", value, ty);
+        }
+        let whole = Type::int(width(ty) * ty.lanes());
+        let mut bits = if packs { self.named(whole, 0) } else { self.cast("bitcast", value, whole) };
+        for index in (0..value.ty.lanes()).filter(|_| packs) {
+            let lane = self.emit(value.ty.scalar(), format_args!("extractelement {value}, i32 {index}"));
+            let lane = self.cast("zext", &lane, whole);
+            let lane = self.binary_with("shl", &lane, index * width(value.ty));
+            bits = self.binary("or", &bits, &lane);
+        }
+        if !unpacks {
+            return self.cast("bitcast", &bits, ty);
+        }
+        (0..ty.lanes()).fold(self.named(ty, "poison"), |vector, index| {
+            let lane = self.binary_with("lshr", &bits, index * width(ty));
+            let lane = self.cast("trunc", &lane, ty.scalar());
+            self.emit(ty, format_args!("insertelement {vector}, {lane}, i32 {index}"))
+        })
     }
 }

@@ -100,18 +100,18 @@ fn input() -> Vec<u8> {
 }
 
 /// The programs, and a function `test(out, in)` that gives each its own part of `out`.
-fn module(programs: &[Program], convention: &str) -> String {
+fn module(programs: &[Program], text: fn(&Program) -> &str, convention: &str) -> String {
     let call = |(index, Program { seed, .. }): (u64, &Program)| {
         let part = format!("%out{index} = getelementptr i8, {GLOBAL} %out, i64 {}", index * OUTPUT_SIZE);
         format!("  {part}\n  call void @seed{seed}({GLOBAL} %out{index}, {GLOBAL} %in)\n")
     };
     let calls: String = (0..).zip(programs).map(call).collect();
-    let functions: String = programs.iter().map(|program| program.text.as_str()).collect();
+    let functions: String = programs.iter().map(text).collect();
     format!("{functions}define {convention} void @test({GLOBAL} %out, {GLOBAL} %in) {{\n{calls}  ret void\n}}\n")
 }
 
 fn device_module(programs: &[Program]) -> String {
-    format!("target triple = \"spirv64-unknown-unknown\"\n{}", module(programs, "spir_kernel"))
+    format!("target triple = \"spirv64-unknown-unknown\"\n{}", module(programs, |program| &program.text, "spir_kernel"))
 }
 
 fn on_device(bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
@@ -147,7 +147,7 @@ define i32 @main(i32 %count, ptr %arguments) {{
 "#
     );
     let (ir, executable) = (bench.path("host.ll"), bench.path("host"));
-    fs::write(&ir, module(programs, "ccc") + &main)?;
+    fs::write(&ir, module(programs, |program| &program.host_text, "ccc") + &main)?;
     let mut clang = CLANG.command("clang-23")?;
     clang.args(["-w", "-O0", "-fno-crash-diagnostics", "--rtlib=compiler-rt"]).arg(&ir).arg("-lm");
     bench.run(clang.arg("-o").arg(&executable)).context("LLVM failed for the host")?;

@@ -18,6 +18,8 @@ pub(super) const GLOBAL: &str = "ptr addrspace(1)";
 pub(super) struct Program {
     pub(super) seed: u64,
     pub(super) text: String,
+    /// The same program without the constructs that LLVM gets wrong on the host.
+    pub(super) host_text: String,
     /// The values in the output, in the order that they were made: each one's bytes and its instruction.
     pub(super) results: Vec<(Range<usize>, String)>,
 }
@@ -38,6 +40,8 @@ impl Display for Value {
 
 pub(super) struct Generator {
     pub(super) seed: u64,
+    /// It must not change the use of `rng`.
+    pub(super) is_for_host: bool,
     pub(super) rng: Rng,
     pub(super) types: Types,
     /// A few types that most values have, so that results feed each other.
@@ -55,8 +59,17 @@ pub(super) struct Generator {
 
 impl Program {
     pub(super) fn generate(seed: u64) -> Self {
-        let mut generator = Generator {
+        let mut generator = Generator::new(seed, false);
+        let (text, host_text) = (generator.function(), Generator::new(seed, true).function());
+        Self { seed, text, host_text, results: generator.results }
+    }
+}
+
+impl Generator {
+    fn new(seed: u64, is_for_host: bool) -> Self {
+        Self {
             seed,
+            is_for_host,
             rng: Rng::with_seed(seed),
             types: Types::default(),
             favourites: Vec::new(),
@@ -65,15 +78,15 @@ impl Program {
             globals: String::new(),
             instructions: Vec::new(),
             results: Vec::new(),
-        };
-        generator.favourites = vec![generator.new_int_type(), generator.new_int_type(), generator.new_float_type()];
-        let body = generator.body();
-        let header = format!("define void @seed{seed}({GLOBAL} %out, {GLOBAL} %in) noinline");
-        Self { seed, text: format!("{}{header} {{\n{body}}}\n", generator.globals), results: generator.results }
+        }
     }
-}
 
-impl Generator {
+    fn function(&mut self) -> String {
+        self.favourites = vec![self.new_int_type(), self.new_int_type(), self.new_float_type()];
+        let body = self.body();
+        format!("{}define void @seed{}({GLOBAL} %out, {GLOBAL} %in) noinline {{\n{body}}}\n", self.globals, self.seed)
+    }
+
     pub(super) fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())].clone()
     }

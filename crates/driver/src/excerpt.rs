@@ -69,6 +69,11 @@ mod tests {
     }
 
     #[test]
+    fn invisible_characters_are_shown() {
+        assert_eq!(shown("a\u{a0}b", "\u{a0}").2, "a\\u{a0}b\n ^^^^^^");
+    }
+
+    #[test]
     fn long_lines_are_cut() {
         let (_, column, text) = shown(&format!("{0}!{0}", "é".repeat(5000)), "!");
         assert_eq!(column, 5001);

@@ -27,11 +27,18 @@ impl Style {
     }
 }
 
-/// Escapes control characters, so that a name cannot break a message's lines or steer the terminal.
+/// Control characters, odd spaces, and marks of direction or of no width.
+fn is_invisible(character: char) -> bool {
+    character.is_control()
+        || character.is_whitespace() && character != ' '
+        || matches!(character, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Escapes what cannot be seen, so that a name cannot break a message's lines or steer the terminal.
 pub(crate) fn printable(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() { escaped.extend(character.escape_default()) } else { escaped.push(character) }
+        if is_invisible(character) { escaped.extend(character.escape_default()) } else { escaped.push(character) }
     }
     escaped
 }

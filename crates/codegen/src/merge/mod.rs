@@ -5,6 +5,7 @@ mod preamble;
 
 use spirv_llc_ir::{Function, Linkage, SecondaryMap};
 use spirv_llc_mc_desc::{self as mc, Opcode, SectionKind};
+use spirv_llc_target_info::Vendor;
 
 use crate::call_lowering::begin_function;
 use crate::error::Fault;
@@ -16,11 +17,12 @@ use crate::{Dialect, Error};
 use entry_points::Reach;
 
 /// The word by which consumers choose their workarounds: the id of the tool that we stand in for, and the release of it
-/// whose behaviour we follow.
-const fn generator(dialect: Dialect) -> u32 {
-    match dialect {
-        Dialect::Llc => 43 << 16 | 22,
-        Dialect::Translator => 6 << 16 | 14,
+/// whose behaviour we follow. AMD's runtime has a word of its own.
+fn generator(program: Program<'_>) -> u32 {
+    match (program.target.triple.vendor, program.options.dialect) {
+        (Vendor::Amd, _) => 0xffff,
+        (_, Dialect::Llc) => 43 << 16 | 22,
+        (_, Dialect::Translator) => 6 << 16 | 14,
     }
 }
 
@@ -32,8 +34,7 @@ pub(crate) fn merge<'a>(
     mut fragments: Vec<Fragment<'a>>,
     workers: &Workers,
 ) -> Result<mc::Module, Vec<Error>> {
-    let mut registry =
-        Registry::new(program, mc::Module::new(program.target.max_version(), generator(program.options.dialect)));
+    let mut registry = Registry::new(program, mc::Module::new(program.target.max_version(), generator(program)));
     let mut relocations =
         fragments.iter().map(|fragment| resolve(program, &mut registry, fragment)).collect::<Result<Vec<_>, _>>()?;
     define_exported_variables(program, &mut registry)?;

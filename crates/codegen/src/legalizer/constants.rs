@@ -74,17 +74,16 @@ impl<'a> MemoryForms<'a> {
 
     fn by_members(&mut self, dfg: &mut Dfg, constant: Value, memory: Type) -> Value {
         let (types, ty) = (self.rules.types, dfg.ty(constant));
-        let mut members = vec![None; types.member_count(memory).unwrap_or(1) as usize];
+        if ty.is_vector() && memory == self.rules.memory_type(ty.scalar()) {
+            let only = member(dfg, types, constant, 0);
+            return self.of(dfg, only);
+        }
+        let mut members = vec![None; types.member_count(memory).unwrap_or(0) as usize];
         for index in 0..types.member_count(ty).unwrap_or(0) {
             let member = member(dfg, types, constant, index);
             if !self.rules.is_empty(dfg.ty(member)) {
                 members[self.rules.member_index(ty, index as u32) as usize] = Some(self.of(dfg, member));
             }
-        }
-        if let [Some(only)] = members[..]
-            && dfg.ty(only) == memory
-        {
-            return only;
         }
         let or_padding = |(index, member): (u64, Option<Value>)| {
             member.unwrap_or_else(|| dfg.zero(types.member(memory, index).unwrap_or(memory)))

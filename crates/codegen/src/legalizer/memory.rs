@@ -1,6 +1,6 @@
 //! Loads, stores and addresses. An access touches exactly the bytes that the data layout gives its type.
 
-use spirv_llc_ir::{Access, Align, Edit, Flags, Op, Type, Value};
+use spirv_llc_ir::{Access, Align, Edit, Op, Type, Value};
 
 use super::parts::bit_width;
 use super::rules::{Action, WORD_BITS, is_core_int};
@@ -99,38 +99,24 @@ impl Legalizer<'_, '_> {
         Edit::Keep
     }
 
-    /// A scalar `getelementptr`. Over an illegal type it becomes byte offsets, and a step for each variable index.
+    /// A scalar `getelementptr`. Over an illegal type it becomes a step for each variable index, and a byte offset.
     pub(super) fn gep(&mut self, inst: Value, source: Type) -> Result<Value> {
         self.check_supported(source)?;
         let (types, ty, mut operands) = (self.cx.types, self.b.ty(inst), self.b.operands(inst));
         let offset_type = self.rules.widened(types.bits(ty) as u32);
-        for index in &mut operands[1..] {
-            if !is_core_int(self.b.ty(*index)) {
-                *index = self.resize(*index, offset_type, true);
-            }
-        }
-        let memory = self.rules.memory_type(source);
-        let flags = self.b.body.dfg[inst].flags & Flags::INBOUNDS;
-        if memory == source || !self.rules.has_physical_memory {
-            return Ok(self.b.flagged(Op::Gep(memory), ty, flags, &operands));
-        }
-        let (mut pointer, mut offset, mut outer) = (operands[0], 0u64, None);
-        let advance = |this: &mut Self, pointer, offset| {
-            let bytes = this.b.constant(offset_type, offset);
-            if offset == 0 { pointer } else { this.b.flagged(Op::Gep(Type::I8), ty, flags, &[pointer, bytes]) }
+        let core_index = |this: &mut Self, index| {
+            if is_core_int(this.b.ty(index)) { index } else { this.resize(index, offset_type, true) }
         };
-        for &index in &operands[1..] {
-            let constant = self.b.body.dfg.as_signed(index).map(i64::cast_unsigned);
-            let element = outer.and_then(|outer| types.member(outer, constant.unwrap_or(0))).unwrap_or(source);
-            if let Some(constant) = constant {
-                let in_outer = outer.and_then(|outer| types.member_offset(outer, constant));
-                offset = offset.wrapping_add(in_outer.unwrap_or(types.size(source).wrapping_mul(constant)));
-            } else if !self.rules.is_empty(element) {
-                pointer = advance(self, pointer, std::mem::take(&mut offset));
-                pointer = self.b.flagged(Op::Gep(self.rules.memory_type(element)), ty, flags, &[pointer, index]);
-            }
-            outer = Some(element);
+        if self.rules.memory_type(source) == source {
+            operands[1..].iter_mut().for_each(|index| *index = core_index(self, *index));
+            return Ok(self.repeat(inst, ty, &operands));
         }
-        Ok(advance(self, pointer, offset))
+        // The steps are in another order than the indices, so they may not stay in bounds.
+        let (mut pointer, offset) = (operands[0], self.b.body.dfg.gep_offset(types, inst));
+        for (index, stride) in offset.scaled.into_iter().filter(|&(_, stride)| stride > 0) {
+            let index = core_index(self, index);
+            pointer = self.b.gep(types.array(Type::I8, stride), pointer, &[index]);
+        }
+        Ok(self.b.byte_offset(pointer, offset.constant.cast_unsigned()))
     }
 }

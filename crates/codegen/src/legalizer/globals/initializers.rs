@@ -43,7 +43,7 @@ pub(super) fn simplify(module: &mut Module, options: &Options) {
         {
             let has_core_indices = constants.operands(value)[1..].iter().all(|&index| is_core_int(constants.ty(index)));
             if rules.memory_type(source) != source || !has_core_indices {
-                fold_indices(constants, &module.types, value, source);
+                fold_indices(constants, &module.types, value);
             }
         }
     }
@@ -62,15 +62,11 @@ fn copy_aliasee(constants: &mut Dfg, aliases: &PrimaryMap<Alias, AliasData>, mut
     }
 }
 
-fn fold_indices(constants: &mut Dfg, types: &Types, gep: Value, source: Type) -> Option<()> {
-    let (&base, indices) = constants.operands(gep).split_first()?;
-    let mut indices = indices.iter().map(|&index| constants.as_signed(index).map(i64::cast_unsigned));
-    let (mut ty, mut offset) = (source, types.size(source).wrapping_mul(indices.next().unwrap_or(Some(0))?));
-    for index in indices {
-        (ty, offset) = (types.member(ty, index?)?, offset.wrapping_add(types.member_offset(ty, index?)?));
+fn fold_indices(constants: &mut Dfg, types: &Types, gep: Value) {
+    let ([base], offset) = (constants.args(gep), constants.gep_offset(types, gep));
+    if offset.scaled.is_empty() {
+        let bytes = constants.signed_constant(Type::I64, offset.constant);
+        constants.set_operands(gep, &[base, bytes]);
+        constants[gep].op = Op::Gep(Type::I8);
     }
-    let offset = constants.bits_constant(Type::I64, offset);
-    constants.set_operands(gep, &[base, offset]);
-    constants[gep].op = Op::Gep(Type::I8);
-    Some(())
 }

@@ -6,7 +6,9 @@ use spirv_llc_codegen::{self as codegen, BodySource, Stage};
 use spirv_llc_ir as ir;
 use spirv_llc_ir_reader::{self as reader, Bodies, ReadError, ReadOptions};
 
-use crate::{Diagnostic, Error, ErrorKind, Module, Options, Position, SourceLocation, excerpt, input, target_machine};
+use crate::{
+    Diagnostic, Dialect, Error, ErrorKind, Module, Options, Position, SourceLocation, excerpt, input, target_machine,
+};
 
 /// A look inside a compilation: what is asked for, and what was found.
 #[derive(Default)]
@@ -19,6 +21,10 @@ pub(crate) struct Inspection {
 
 pub(crate) fn run(input: &[u8], options: &Options, inspection: &mut Inspection) -> Result<Module, Error> {
     let input = input::strip_byte_order_mark(input);
+    // An empty file is a valid module, but the translator's callers rely on it to catch a front end that failed.
+    if input.is_empty() && options.dialect == Dialect::LlvmSpirv {
+        return Err(Diagnostic::new(ErrorKind::InvalidInput, "the input is empty").into());
+    }
     let reads_debug_info = options.debug_info.is_some();
     let mut error = match attempt(input, options, reads_debug_info, inspection) {
         Ok(module) => return Ok(module),

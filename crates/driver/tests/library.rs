@@ -1,6 +1,6 @@
 //! The library, as an embedder uses it.
 
-use spirv_llc::{ErrorKind, Format, Options, compile};
+use spirv_llc::{Dialect, ErrorKind, Format, Options, compile};
 
 const KERNEL: &str = "; ядро\ndefine spir_kernel void @\"核\"(ptr addrspace(1) %p) {\n  store i32 7, ptr addrspace(1) %p\n  ret void\n}\n";
 
@@ -35,8 +35,11 @@ fn files_given_by_mistake_are_named() {
 }
 
 #[test]
-fn an_empty_input_is_an_empty_module() {
+fn an_empty_input_is_an_empty_module_only_for_llc() {
     assert!(words("").len() > 5);
+    let mut options = Options::default();
+    options.dialect = Dialect::LlvmSpirv;
+    assert_eq!(compile(b"", &options).unwrap_err().kind(), ErrorKind::InvalidInput);
 }
 
 #[test]
@@ -59,6 +62,26 @@ fn a_target_of_another_width_replaces_the_data_layout() {
     options.target = Some("spirv32".parse().unwrap());
     let text = String::from_utf8(compile(input.as_bytes(), &options).unwrap().to_bytes(Format::Text)).unwrap();
     assert!(text.contains("Physical32") && !text.contains("Int64"), "{text}");
+}
+
+#[test]
+fn the_output_is_the_same_for_any_number_of_threads() {
+    // Large enough for threads to start, with constants, types and helpers that functions share.
+    let mut input = String::new();
+    for function in 0..40 {
+        let ty = ["i16", "i32", "i64"][function % 3];
+        input += &format!("define {ty} @f{function}({ty} %v0) {{\n");
+        for n in 0..1000 {
+            input += &format!("  %v{} = xor {ty} %v{n}, {}\n", n + 1, (n * function) % 997);
+        }
+        input += &format!("  %r = call {ty} @llvm.bswap.{ty}({ty} %v1000)\n  ret {ty} %r\n}}\n");
+    }
+    let [one, two, four] = [1, 2, 4].map(|threads| {
+        let mut options = Options::default();
+        options.threads = std::num::NonZeroUsize::new(threads);
+        compile(input.as_bytes(), &options).unwrap().to_words()
+    });
+    assert!(one == two && one == four);
 }
 
 #[test]

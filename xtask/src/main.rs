@@ -3,6 +3,7 @@
 mod bench;
 mod conformance;
 mod differential;
+mod fuzz;
 mod install;
 mod process;
 mod tablegen;
@@ -45,6 +46,12 @@ const TASKS: &[Task] = &[
         arguments: "FIRST COUNT | --print SEED",
         about: "compare random programs on PoCL with LLVM's code for the host, or print one",
         run: differential::run,
+    },
+    Task {
+        name: "fuzz",
+        arguments: "[--seconds N] [--first-seed N]",
+        about: "compile mutants of the fixtures and validate the modules; without --seconds, a short seeded run",
+        run: fuzz::run,
     },
     Task {
         name: "install-capi",

@@ -27,12 +27,17 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let number = |text: &String| text.parse::<u64>().with_context(|| format!("{text} is not a number"));
     match arguments {
         [flag, seed] if flag == "--print" => {
-            print!("{}", device_module(&[Program::generate(number(seed)?)]));
+            print!("{}", program(number(seed)?));
             Ok(())
         }
         [first, count] => conformance::run_cases(cases_of(number(first)?..number(first)? + number(count)?)),
         _ => bail!("expected a first seed and a count, or --print and a seed"),
     }
+}
+
+/// The module that a seed gives.
+pub(crate) fn program(seed: u64) -> String {
+    device_module(&[Program::generate(seed)])
 }
 
 /// The conformance suite.

@@ -1,0 +1,169 @@
+//! `fuzz-worker CORPUS OUT FIRST COUNT` takes a random walk for each seed: it mutates an input of the corpus again and
+//! again, and goes on from each mutant that compiles.
+//!
+//! An input is a file `NAME.input`, with its flags in `NAME.flags`. `OUT` gets those that panic, with `NAME.panic`, and
+//! those that give a new module, with `NAME.spv`. If the process dies, `current.input` is the cause.
+
+mod bytes;
+mod tokens;
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{Seek, Write};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use fastrand::Rng;
+use spirv_llc::{Format, Options};
+
+const STEPS: u32 = 100;
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// What a thread gets by default. A library's caller may have no more.
+const STACK_SIZE: usize = 2 << 20;
+
+const EXTRA_FLAGS: &[&str] = &[
+    "--spirv-ext=all",
+    "--spirv-max-version=1.0",
+    "-mtriple=spirv32-unknown-unknown",
+    "-mtriple=spirv64v1.6-unknown-unknown",
+    "-mtriple=spirv1.6-unknown-vulkan1.3-compute",
+    "--spirv-debug-info-version=ocl-100",
+    "--spv-emit-nonsemantic-debug-info",
+];
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+#[derive(Clone)]
+struct Input {
+    bytes: Vec<u8>,
+    flags: Vec<String>,
+}
+
+impl Input {
+    fn is_bitcode(&self) -> bool {
+        self.bytes.starts_with(b"BC")
+    }
+
+    fn options(&self) -> Result<Options> {
+        let mut options = spirv_llc::cli::parse_options(&self.flags).map_err(|error| anyhow!(error))?;
+        options.threads = Some(NonZeroUsize::MIN);
+        Ok(options)
+    }
+
+    /// Saves the input beside what came of it.
+    fn save(&self, path: &Path, extension: &str, outcome: &[u8]) -> Result<()> {
+        fs::write(path.with_extension("input"), &self.bytes)?;
+        fs::write(path.with_extension("flags"), self.flags.join(" "))?;
+        Ok(fs::write(path.with_extension(extension), outcome)?)
+    }
+}
+
+fn read_corpus(folder: &Path) -> Result<Vec<Input>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "input"));
+    paths.sort();
+    let read = |path: &Path| {
+        let flags = fs::read_to_string(path.with_extension("flags"))?.split_whitespace().map(str::to_owned).collect();
+        Ok(Input { bytes: fs::read(path)?, flags })
+    };
+    paths.iter().map(|path| read(path)).collect()
+}
+
+struct Fuzzer<'a> {
+    corpus: &'a [Input],
+    dictionary: tokens::Dictionary<'a>,
+    out: &'a Path,
+    current: File,
+    modules: HashSet<Vec<u8>>,
+    /// Tells the main thread that another input has started.
+    heartbeat: mpsc::Sender<()>,
+}
+
+impl Fuzzer<'_> {
+    fn walk(&mut self, seed: u64) -> Result<()> {
+        let mut rng = Rng::with_seed(seed);
+        let mut input = self.corpus[rng.usize(..self.corpus.len())].clone();
+        let own_flags = input.flags.len();
+        input.flags.extend(EXTRA_FLAGS.iter().filter(|_| rng.u32(..10) == 0).map(|&flag| flag.to_owned()));
+        if input.options().is_err() {
+            input.flags.truncate(own_flags);
+        }
+        let options = input.options()?;
+        fs::write(self.out.join("current.flags"), input.flags.join(" "))?;
+        for step in 0..STEPS {
+            let mut mutant = input.clone();
+            for _ in 0..[1, 1, 1, 2, 3][rng.usize(..5)] {
+                if input.is_bitcode() || rng.u32(..8) == 0 {
+                    bytes::mutate(&mut mutant.bytes, &mut rng);
+                } else {
+                    mutant.bytes = self.dictionary.mutate(&mutant.bytes, &mut rng);
+                }
+            }
+            if self.gives_new_module(&mutant, &options, &self.out.join(format!("{seed}-{step}")))?
+                // A walk that loses most of its input finds no more.
+                && (input.bytes.len() * 3 / 4..input.bytes.len() + 2000).contains(&mutant.bytes.len())
+            {
+                input = mutant;
+            }
+        }
+        Ok(())
+    }
+
+    fn gives_new_module(&mut self, input: &Input, options: &Options, path: &Path) -> Result<bool> {
+        self.current.rewind()?;
+        self.current.write_all(&input.bytes)?;
+        self.current.set_len(input.bytes.len() as u64)?;
+        self.heartbeat.send(())?;
+        let compile = || match spirv_llc::compile(&input.bytes, options) {
+            Ok(module) => Ok((module.to_bytes(Format::Binary), module.to_bytes(Format::ReadableText))),
+            Err(error) => Err(error.to_string()),
+        };
+        match std::panic::catch_unwind(compile) {
+            Ok(Ok((module, _))) if !self.modules.contains(&module) => {
+                input.save(path, "spv", &module)?;
+                Ok(self.modules.insert(module))
+            }
+            Ok(_) => Ok(false),
+            Err(_) => {
+                let message = LAST_PANIC.lock().map_err(|error| anyhow!("{error}"))?.clone();
+                input.save(path, "panic", message.as_bytes()).map(|()| false)
+            }
+        }
+    }
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [corpus, out, first, count] = &arguments[..] else { bail!("usage: fuzz-worker CORPUS OUT FIRST COUNT") };
+    let (corpus, out, first, count) = (read_corpus(corpus.as_ref())?, Path::new(out), first.parse()?, count.parse()?);
+    let texts = corpus.iter().filter(|input| !input.is_bitcode()).map(|input| &input.bytes[..]);
+    let (heartbeat, beats) = mpsc::channel();
+    let (dictionary, current) = (tokens::Dictionary::new(texts), File::create(out.join("current.input"))?);
+    let mut fuzzer = Fuzzer { corpus: &corpus, dictionary, out, current, modules: HashSet::new(), heartbeat };
+    std::panic::set_hook(Box::new(|panic| {
+        _ = LAST_PANIC.lock().map(|mut message| *message = panic.to_string());
+    }));
+
+    std::thread::scope(|scope| {
+        let work = move || (first..).take(count).try_for_each(|seed| fuzzer.walk(seed));
+        let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
+        let mut inputs = 0u64;
+        loop {
+            match beats.recv_timeout(TIME_LIMIT) {
+                Ok(()) => inputs += 1,
+                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => {
+                    eprintln!("the compiler did not end in {TIME_LIMIT:?}");
+                    std::process::exit(1);
+                }
+            }
+        }
+        worker.join().map_err(|_| anyhow!("the fuzzer panicked: {:?}", LAST_PANIC.lock()))??;
+        println!("{inputs}");
+        Ok(())
+    })
+}

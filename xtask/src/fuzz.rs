@@ -1,0 +1,181 @@
+//! `cargo xtask fuzz`: mutants of our fixtures must each give a valid module or an error.
+//!
+//! `fuzz-worker` makes and compiles the mutants. This side builds its corpus, validates its modules and keeps one input
+//! for each kind of fault.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use spirv_llc_tests::Fixture;
+
+use crate::conformance::{Workbench, validator};
+use crate::tools::CLANG;
+use crate::{differential, process, workspace_root};
+
+/// The seeds that one worker takes. Each is a walk of a hundred mutants.
+const ROUND: u64 = 50;
+const CI_ROUNDS: u64 = 4;
+/// In KiB. An input that needs more has found a fault.
+const MEMORY_LIMIT: u32 = 3 << 20;
+
+struct Campaign {
+    folder: PathBuf,
+    worker: PathBuf,
+    /// What SPIRV-Tools says of the extensions that it does not know.
+    excuses: Vec<String>,
+    /// How often each kind of fault was seen.
+    faults: BTreeMap<String, u32>,
+    inputs: u64,
+    modules: u64,
+}
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let (mut seconds, mut first) = (None, 0);
+    for pair in arguments.chunks(2) {
+        match pair {
+            [flag, number] if flag == "--seconds" => seconds = Some(Duration::from_secs(number.parse()?)),
+            [flag, number] if flag == "--first-seed" => first = number.parse()?,
+            _ => bail!("expected --seconds N or --first-seed N"),
+        }
+    }
+    let worker = match seconds {
+        Some(_) => process::build_program_in("fuzz-worker", "fuzz")?,
+        None => process::build_program("fuzz-worker")?,
+    };
+    let folder = process::target_folder()?.join("fuzzing");
+    let excuses = write_corpus(&folder)?;
+    process::empty_folder(&folder.join("faults"))?;
+    let mut campaign = Campaign { folder, worker, excuses, faults: BTreeMap::new(), inputs: 0, modules: 0 };
+
+    let (start, mut next) = (Instant::now(), first);
+    while seconds.map_or(next < first + CI_ROUNDS * ROUND, |seconds| start.elapsed() < seconds) {
+        campaign.round(next)?;
+        next += ROUND;
+    }
+    let Campaign { inputs, modules, faults, folder, .. } = campaign;
+    let time = start.elapsed().as_secs();
+    println!("fuzz: seeds {first} to {}, {inputs} inputs, {modules} modules validated, {time} s", next - 1);
+    let (kinds, total) = (faults.len(), faults.values().sum::<u32>());
+    ensure!(kinds == 0, "{total} faults of {kinds} kinds; one of each is in {}", folder.join("faults").display());
+    Ok(())
+}
+
+/// Writes every fixture as text and as bitcode, and a few random programs. Returns the fixtures' excuses.
+fn write_corpus(folder: &Path) -> Result<Vec<String>> {
+    let (corpus, mut excuses) = (folder.join("corpus"), Vec::new());
+    process::empty_folder(&corpus)?;
+    let add = |name: &str, bytes: &[u8], flags: &[String]| {
+        let path = corpus.join(name.replace(['/', '.'], "_"));
+        fs::write(path.with_extension("input"), bytes)?;
+        fs::write(path.with_extension("flags"), flags.join(" "))
+    };
+    for fixture in Fixture::all()? {
+        let directives = fixture.directives().map_err(anyhow::Error::msg)?;
+        let [text, bitcode] = encodings(&fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
+        add(&fixture.name, &text, &directives.flags)?;
+        if !bitcode.is_empty() {
+            add(&format!("{}.bc", fixture.name), &bitcode, &directives.flags)?;
+        }
+        excuses.extend(directives.unknown_to_tools);
+    }
+    for entry in fs::read_dir(workspace_root().join("fixtures/bitcode"))? {
+        let entry = entry?;
+        if entry.path().extension().is_some_and(|extension| extension == "bc") {
+            add(&entry.file_name().to_string_lossy(), &fs::read(entry.path())?, &[])?;
+        }
+    }
+    (0..10).try_for_each(|seed| add(&format!("random{seed}"), differential::program(seed).as_bytes(), &[]))?;
+    Ok(excuses)
+}
+
+/// A fixture's IR as text and, unless clang refuses it, as bitcode. They are kept in `cache` until it changes.
+fn encodings(fixture: &Fixture, clang_flags: &[String], cache: &Path) -> Result<[Vec<u8>; 2]> {
+    let (source, [stamp, text, bitcode]) = (fs::read(&fixture.path)?, ["source", "ir.ll", "ir.bc"].map(|n| cache.join(n)));
+    if !fs::read(&stamp).is_ok_and(|cached| cached == source) {
+        let bench = Workbench::new(Path::new("spirv-llc"), cache)?;
+        fs::copy(bench.front_end(&fixture.path, fixture.language, clang_flags)?, &text)?;
+        let ir = String::from_utf8_lossy(&fs::read(&text)?).into_owned();
+        let triple = ir.split_once("target triple = \"").and_then(|parts| parts.1.split('"').next());
+        let mut clang = CLANG.command("clang-23")?;
+        clang.args(["-cc1", "-emit-llvm-bc", "-disable-llvm-passes", "-triple", triple.unwrap_or("spirv64")]);
+        if !process::attempt(clang.arg(&text).arg("-o").arg(&bitcode), cache)?.status.success() {
+            fs::write(&bitcode, [])?;
+        }
+        fs::write(stamp, source)?;
+    }
+    Ok([fs::read(text)?, fs::read(bitcode)?])
+}
+
+impl Campaign {
+    fn round(&mut self, first: u64) -> Result<()> {
+        let out = self.folder.join("round");
+        process::empty_folder(&out)?;
+        let mut worker = Command::new("sh");
+        worker.args(["-c", &format!("ulimit -v {MEMORY_LIMIT}; exec \"$@\""), "sh"]).arg(&self.worker);
+        worker.arg(self.folder.join("corpus")).arg(&out).args([first, ROUND].map(|number| number.to_string()));
+        let outcome = process::attempt(worker.env("RUST_BACKTRACE", "0"), &self.folder)?;
+        match outcome.said.trim().parse::<u64>() {
+            Ok(inputs) if outcome.status.success() => self.inputs += inputs,
+            _ => self.fault(&out.join("current"), &format!("{} ({})", outcome.said.trim(), outcome.status))?,
+        }
+
+        // The validator takes a folder at a time, so modules are sorted by the rules that they must follow.
+        let mut validators = BTreeMap::new();
+        for entry in fs::read_dir(&out)?.collect::<Result<Vec<_>, _>>()? {
+            let path = entry.path();
+            match path.extension().and_then(|extension| extension.to_str()) {
+                Some("panic") => self.fault(&path, &fs::read_to_string(&path)?)?,
+                Some("spv") => {
+                    let (environment, command) = validator(&path)?;
+                    fs::create_dir_all(out.join(&environment))?;
+                    fs::rename(&path, out.join(&environment).join(entry.file_name()))?;
+                    validators.insert(environment, command);
+                    self.modules += 1;
+                }
+                _ => {}
+            }
+        }
+        for (environment, mut command) in validators {
+            let outcome = process::attempt(command.arg(out.join(environment)), &self.folder)?;
+            let reports = outcome.said.split("error: ").skip(1).filter_map(|report| report.split_once(".spv:"));
+            for (path, message) in reports {
+                if !self.excuses.iter().any(|excuse| message.contains(excuse)) {
+                    self.fault(&out.join(Path::new(path).file_name().context("a module has a name")?), message)?;
+                }
+            }
+            if !matches!(outcome.status.code(), Some(0 | 1)) {
+                println!("spirv-val failed in the round from seed {first}, and left modules unchecked: {}", outcome.status);
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts a fault of the input at `path`, and keeps the input if the fault is of a new kind.
+    fn fault(&mut self, path: &Path, message: &str) -> Result<()> {
+        let number = self.faults.len();
+        let count = self.faults.entry(kind_of(message)).or_default();
+        *count += 1;
+        if *count == 1 {
+            let kept = self.folder.join("faults").join(number.to_string());
+            for extension in ["input", "flags"] {
+                fs::copy(path.with_extension(extension), kept.with_extension(extension))?;
+            }
+            println!("FAULT {number}: {}", message.trim().replace('\n', "\n    "));
+        }
+        Ok(())
+    }
+}
+
+/// A panic's place, or the start of a message without its numbers and names.
+fn kind_of(message: &str) -> String {
+    let line = message.lines().next().unwrap_or_default();
+    if line.starts_with("panicked") {
+        return line.to_owned();
+    }
+    let is_plain = |word: &&str| word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    line.split([' ', ':', ',']).filter(is_plain).take(14).collect()
+}

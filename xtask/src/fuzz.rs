@@ -94,7 +94,8 @@ fn write_corpus(folder: &Path) -> Result<Vec<String>> {
 
 /// A fixture's IR as text and, unless clang refuses it, as bitcode. They are kept in `cache` until it changes.
 fn encodings(fixture: &Fixture, clang_flags: &[String], cache: &Path) -> Result<[Vec<u8>; 2]> {
-    let (source, [stamp, text, bitcode]) = (fs::read(&fixture.path)?, ["source", "ir.ll", "ir.bc"].map(|n| cache.join(n)));
+    let (source, [stamp, text, bitcode]) =
+        (fs::read(&fixture.path)?, ["source", "ir.ll", "ir.bc"].map(|n| cache.join(n)));
     if !fs::read(&stamp).is_ok_and(|cached| cached == source) {
         let bench = Workbench::new(Path::new("spirv-llc"), cache)?;
         fs::copy(bench.front_end(&fixture.path, fixture.language, clang_flags)?, &text)?;
@@ -148,7 +149,10 @@ impl Campaign {
                 }
             }
             if !matches!(outcome.status.code(), Some(0 | 1)) {
-                println!("spirv-val failed in the round from seed {first}, and left modules unchecked: {}", outcome.status);
+                println!(
+                    "spirv-val failed in the round from seed {first}, and left modules unchecked: {}",
+                    outcome.status
+                );
             }
         }
         Ok(())

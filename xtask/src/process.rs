@@ -68,8 +68,14 @@ pub(crate) fn target_folder() -> Result<PathBuf> {
 
 /// Builds a package with the dev profile, and returns the path of its program of the same name.
 pub(crate) fn build_program(package: &str) -> Result<PathBuf> {
-    run_visibly(cargo().args(["build", "--quiet", "--package", package]))?;
-    Ok(target_folder()?.join("debug").join(package).with_extension(std::env::consts::EXE_EXTENSION))
+    build_program_in(package, "dev")
+}
+
+/// As [`build_program`], with any profile.
+pub(crate) fn build_program_in(package: &str, profile: &str) -> Result<PathBuf> {
+    run_visibly(cargo().args(["build", "--quiet", "--package", package, "--profile", profile]))?;
+    let folder = if profile == "dev" { "debug" } else { profile };
+    Ok(target_folder()?.join(folder).join(package).with_extension(std::env::consts::EXE_EXTENSION))
 }
 
 /// Makes `path` an empty folder.

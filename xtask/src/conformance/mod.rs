@@ -13,7 +13,7 @@ use std::thread;
 
 use anyhow::{Result, anyhow, ensure};
 
-pub(crate) use self::workbench::Workbench;
+pub(crate) use self::workbench::{Workbench, validator};
 use crate::process;
 
 const SUITES: &[fn() -> Result<Vec<Case>>] = &[capi::cases, fixtures::cases, crate::differential::cases];

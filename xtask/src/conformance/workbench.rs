@@ -74,16 +74,9 @@ impl Workbench {
         Ok(outcome.said)
     }
 
-    /// Runs `spirv-val`: with Vulkan's rules for a shader, and those of the module's own version for a kernel.
+    /// Runs `spirv-val`.
     pub(crate) fn validate(&self, module: &Path) -> Result<()> {
-        let words = read_words(module)?;
-        let mut validator = SPIRV_TOOLS.command("spirv-val")?;
-        if has_logical_addressing(&words) {
-            validator.args(["--target-env", "vulkan1.3", "--scalar-block-layout"]);
-        } else {
-            validator.args(["--target-env", &universal_environment(&words)]);
-        }
-        self.run(validator.arg(module)).map(drop)
+        self.run(validator(module)?.1.arg(module)).map(drop)
     }
 
     /// Checks that `spirv-as` turns the compiler's text into the instructions of `module`.
@@ -102,6 +95,21 @@ impl Workbench {
         ensure!(readable.len() == words.len(), "the text with readable names assembles to another length");
         Ok(())
     }
+}
+
+/// The environment that a module is judged in, and `spirv-val` set up for it: with Vulkan's rules for a shader, and
+/// those of the module's own version for a kernel.
+pub(crate) fn validator(module: &Path) -> Result<(String, Command)> {
+    let words = read_words(module)?;
+    let mut command = SPIRV_TOOLS.command("spirv-val")?;
+    let environment = if has_logical_addressing(&words) {
+        command.arg("--scalar-block-layout");
+        "vulkan1.3".to_owned()
+    } else {
+        universal_environment(&words)
+    };
+    command.args(["--target-env", &environment]);
+    Ok((environment, command))
 }
 
 const HEADER_WORDS: usize = 5;

@@ -18,6 +18,8 @@ pub(crate) const SPIRV_TOOLS: Tool = Tool { name: "spirv-tools", packages: &["sp
 pub(crate) const CLANG: Tool = Tool { name: "clang", packages: &["clang-23=23.1.3"] };
 pub(crate) const PKG_CONFIG: Tool = Tool { name: "pkgconf", packages: &["pkgconf=2.5.1"] };
 pub(crate) const POCL: Tool = Tool { name: "pocl", packages: &["pocl-cpu=7.1", "llvm-spirv-19=19.1.13"] };
+pub(crate) const LAVAPIPE: Tool =
+    Tool { name: "lavapipe", packages: &["mesa-lavapipe=26.2.3", "libvulkan-loader=1.4.357.0"] };
 
 // Only the benchmarks need these.
 pub(crate) const CLANG_19: Tool = Tool { name: "clang-19", packages: &["clang-19=19.1.7"] };

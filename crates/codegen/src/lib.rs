@@ -10,6 +10,7 @@ mod call_lowering;
 mod context;
 mod dead_code;
 mod error;
+mod explicit_types;
 mod fragment;
 mod helpers;
 mod inliner;

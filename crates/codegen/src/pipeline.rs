@@ -110,7 +110,7 @@ impl Pipeline<'_> {
     fn run(&self, mut module: Module, defined: Vec<Function>) -> Result<mc::Module, Vec<Error>> {
         self.clock.time(Stage::Verifier, || verify_module(&module)).map_err(Fault::from)?;
         let mut info = ModuleInfo::default();
-        let mut functions = self.lower_all(&mut module, defined)?;
+        let mut functions = self.lower_all(&mut module, defined, &mut info)?;
         if self.options.target.is_kernel() {
             call_lowering::add_kernel_entry_points(&mut module, &mut functions, &mut info)?;
         }
@@ -151,7 +151,12 @@ impl Pipeline<'_> {
     }
 
     /// Takes every body, and the helpers that they request, as far as the selector.
-    fn lower_all(&self, module: &mut Module, defined: Vec<Function>) -> Result<Vec<Lowered>, Vec<Error>> {
+    fn lower_all(
+        &self,
+        module: &mut Module,
+        defined: Vec<Function>,
+        info: &mut ModuleInfo,
+    ) -> Result<Vec<Lowered>, Vec<Error>> {
         let builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options));
         let has_disguised_handles = builtins.has_disguised_handles(module);
         let irregular = self.clock.time(Stage::Legalizer, || IrregularVariables::find(module, self.options))?;
@@ -168,7 +173,8 @@ impl Pipeline<'_> {
             if let Some(variables) = irregular {
                 self.clock.time(Stage::Legalizer, || variables.rewrite(module, &mut bodies, self.options))?;
             } else if self.options.target.is_shader() {
-                self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, &mut bodies, self.options))?;
+                bodies =
+                    self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, bodies, self.options, info))?;
                 bodies
                     .iter()
                     .for_each(|(function, body)| self.print(Stage::LogicalAddressing, module, *function, body));

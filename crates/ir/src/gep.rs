@@ -11,6 +11,8 @@ pub struct GepOffset {
     pub constant: i64,
     /// Each other index, which is signed, with its stride in bytes.
     pub scaled: SmallVec<[(Value, u64); 2]>,
+    /// For each of those indices, the length of the array or vector that it is into; `None` for the GEP's first.
+    pub lengths: SmallVec<[Option<u64>; 2]>,
 }
 
 impl Dfg {
@@ -29,6 +31,7 @@ impl Dfg {
                 Some(number) => number.wrapping_mul(types.size(reached)),
                 None => {
                     offset.scaled.push((index, types.size(reached)));
+                    offset.lengths.push(types.member_count(outer).filter(|_| at > 0));
                     0
                 }
             };

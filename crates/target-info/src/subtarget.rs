@@ -146,6 +146,8 @@ impl Subtarget {
             11 => StorageClass::StorageBuffer,
             12 => StorageClass::Uniform,
             13 => StorageClass::PushConstant,
+            // No front end writes this one: it is for the texels that atomic operations point to.
+            255 => StorageClass::Image,
             _ => return None,
         })
     }

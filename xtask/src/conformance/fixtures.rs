@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use spirv_llc_tests::Fixture;
 
+use super::workbench::is_shader;
 use super::{Case, Workbench};
 
 const BUFFER_BYTES: usize = 256;
@@ -46,7 +47,12 @@ fn check_on_device(bench: &Workbench, module: &Path, expected: &[u8]) -> Result<
     ensure!(expected.len() <= BUFFER_BYTES, "EXPECT has more than {BUFFER_BYTES} bytes");
     let input = (0..BUFFER_BYTES).map(|index| (37 * index + 11) as u8).collect();
     let mut buffers = [vec![0; BUFFER_BYTES], input];
-    bench.run_kernel(module, "test", 1, &mut buffers)?;
+    if is_shader(module)? {
+        let [output, input] = &mut buffers;
+        bench.run_shader(module, output, input)?;
+    } else {
+        bench.run_kernel(module, "test", 1, &mut buffers)?;
+    }
     let actual = &buffers[0][..expected.len()];
     match actual.iter().zip(expected).position(|(actual, expected)| actual != expected) {
         Some(at) => bail!("byte {at} differs\nexpected {}\n     got {}", hex(expected), hex(actual)),

@@ -5,6 +5,7 @@
 mod capi;
 mod fixtures;
 mod opencl;
+mod vulkan;
 mod workbench;
 
 use std::panic::AssertUnwindSafe;

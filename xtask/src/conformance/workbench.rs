@@ -125,6 +125,10 @@ fn universal_environment(words: &[u32]) -> String {
     format!("spv1.{}", words[1] >> 8 & 0xff)
 }
 
+pub(super) fn is_shader(module: &Path) -> Result<bool> {
+    Ok(has_logical_addressing(&read_words(module)?))
+}
+
 fn has_logical_addressing(words: &[u32]) -> bool {
     const LOGICAL_MEMORY_MODEL: [u32; 2] = [3 << 16 | 14, 0];
     let mut starts =

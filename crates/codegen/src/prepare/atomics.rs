@@ -11,7 +11,7 @@ use super::expander::Expander;
 use super::integers::{Extreme, Sign};
 use super::memory_order::strongest;
 use crate::error::{Fault, Result};
-use crate::spirv_op::SpirvBuilder;
+use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The instruction for an operation, at the types that have one. `fsub` adds the negated operand.
 fn opcode_of(op: RmwOp) -> Option<Opcode> {
@@ -181,13 +181,31 @@ impl Expander<'_, '_> {
             _ => Ordering::AcqRel,
         };
         let semantics = self.semantics(access.ordering.unwrap_or(Ordering::Monotonic), nearest, access.scope);
-        SmallVec::from_slice(&[self.view(pointer, ty), self.scope(access.scope), semantics])
+        let held = self.held_type(pointer, ty);
+        SmallVec::from_slice(&[self.view(pointer, held), self.scope(access.scope), semantics])
+    }
+
+    /// The SPIR-V type of the `ty` that `pointer` points to. The texels of a signed image have their own.
+    fn held_type(&self, pointer: Value, ty: Type) -> Type {
+        match SpirvOp::of(&self.body.dfg, pointer) {
+            Some(SpirvOp::View(held)) if self.storage_class(pointer) == Some(StorageClass::Image) => held,
+            _ => ty,
+        }
+    }
+
+    fn retyped(&mut self, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty { value } else { self.spirv(Opcode::Bitcast, ty, &[value]) }
     }
 
     fn atomic(&mut self, opcode: Opcode, access: Access, ty: Type, pointer: Value, value: Option<Value>) -> Value {
         let mut operands = self.atomic_operands(opcode, access, ty, pointer);
-        operands.extend(value);
-        self.spirv(opcode, if opcode == Opcode::AtomicStore { Type::VOID } else { ty }, &operands)
+        let held = self.held_type(pointer, ty);
+        operands.extend(value.map(|value| self.retyped(value, held)));
+        if opcode == Opcode::AtomicStore {
+            return self.spirv(opcode, Type::VOID, &operands);
+        }
+        let old = self.spirv(opcode, held, &operands);
+        self.retyped(old, ty)
     }
 
     fn compare_and_swap(
@@ -200,8 +218,11 @@ impl Expander<'_, '_> {
     ) -> Value {
         let ty = self.ty(new);
         let mut operands = self.atomic_operands(Opcode::AtomicCompareExchange, access, ty, pointer);
-        operands.extend([self.semantics(failure, Ordering::Acquire, access.scope), new, expected]);
-        self.spirv(Opcode::AtomicCompareExchange, ty, &operands)
+        let held = self.held_type(pointer, ty);
+        operands.push(self.semantics(failure, Ordering::Acquire, access.scope));
+        operands.extend([new, expected].map(|value| self.retyped(value, held)));
+        let old = self.spirv(Opcode::AtomicCompareExchange, held, &operands);
+        self.retyped(old, ty)
     }
 
     /// Replaces a value with `change` of it, in place of the instruction `missing`, and gives the old one.

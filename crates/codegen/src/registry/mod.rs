@@ -1,6 +1,7 @@
 //! The global registry: everything at module scope, made once by SPIR-V's own rules on duplicates.
 
 mod constants;
+mod shader_types;
 mod target_types;
 mod types;
 mod variables;

@@ -8,6 +8,11 @@ use crate::error::Result;
 
 impl Registry<'_> {
     pub(super) fn target_type(&mut self, ty: Type, target: &TargetType) -> Result<Id> {
+        if self.program.target.is_shader()
+            && let Some(id) = self.shader_type(ty, target)
+        {
+            return id;
+        }
         let name = target.name.strip_prefix("spirv.").unwrap_or_default();
         match (name, &*target.types, &*target.ints) {
             ("Image", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {

@@ -108,13 +108,17 @@ impl Registry<'_> {
         self.share(Opcode::TypeFloat, &[kind.bits()])
     }
 
-    /// Structs are never shared: each has its own name and decorations.
-    fn struct_type(&mut self, structure: &StructType) -> Result<Id> {
-        if structure.fields.len() > MAX_MEMBERS {
+    pub(super) fn define_struct(&mut self, fields: &[Type]) -> Result<Id> {
+        if fields.len() > MAX_MEMBERS {
             return Err(Fault::limit(format!("SPIR-V allows a struct no more than {MAX_MEMBERS} members")));
         }
-        let members = structure.fields.iter().map(|&field| Ok(self.ty(field)?.0)).collect::<Result<Words>>()?;
-        let id = self.define(Opcode::TypeStruct, &members)?;
+        let members = fields.iter().map(|&field| Ok(self.ty(field)?.0)).collect::<Result<Words>>()?;
+        self.define(Opcode::TypeStruct, &members)
+    }
+
+    /// Structs are never shared: each has its own name and decorations.
+    fn struct_type(&mut self, structure: &StructType) -> Result<Id> {
+        let id = self.define_struct(&structure.fields)?;
         self.name(id, structure.name.as_deref().unwrap_or_default());
         if structure.packed && self.program.target.is_kernel() {
             self.decorate(id, Decoration::CPacked, &[])?;

@@ -2,12 +2,13 @@
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{AddressSpace, Align, GlobalValue, Op, Type, Variable};
-use spirv_llc_mc_desc::{BuiltIn, Decoration, Id, LinkageType, Opcode, StorageClass};
+use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionModel, Id, LinkageType, Opcode, StorageClass};
 
 use super::{GlobalVariable, Registry, Words};
 use crate::call_lowering::linkage_operands;
 use crate::error::{Fault, Result};
 use crate::fragment::string_words;
+use crate::module_info::EntryPoint;
 use crate::spirv_op::INPUT_SPACE;
 
 /// SPIR-V's universal limit.
@@ -145,6 +146,10 @@ impl Registry<'_> {
             self.name(id, &name);
             self.describe_memory(id, true, None)?;
             self.decorate(id, Decoration::LinkageAttributes, &linkage)?;
+        }
+        let is_for_pixels = |entry: &EntryPoint| entry.model == ExecutionModel::Fragment;
+        if ty.int_bits() > Some(1) && self.program.info.entry_points.iter().any(is_for_pixels) {
+            self.decorate(id, Decoration::Flat, &[])?;
         }
         self.builtins.insert((builtin, ty), id);
         Ok(id)

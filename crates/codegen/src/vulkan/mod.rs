@@ -1,14 +1,74 @@
-//! What only shaders need: entry points, resources and logical addressing.
+//! What only shaders need: entry points, intrinsics, resources and logical addressing.
+//!
+//! It all becomes plain IR and [`SpirvOp`](crate::spirv_op::SpirvOp)s, which then take the same path as a kernel's.
+
+mod addressing;
+mod call_graph;
+mod entry_points;
+mod interface;
+mod intrinsics;
+mod resources;
+mod spaces;
 
 use spirv_llc_ir::{Body, Function, Module};
 
-use crate::{Error, Options};
+use self::addressing::{Addressing, Variables};
+use self::call_graph::Kept;
+use self::intrinsics::Intrinsics;
+use crate::context::Context;
+use crate::error::Result;
+use crate::helpers::Helpers;
+use crate::module_info::ModuleInfo;
+use crate::{Error, Options, dead_code, promotion, regularizer};
 
-/// Rewrites the whole module, after the regularizer and before any other stage.
+/// Rewrites the whole module, after the regularizer and before any other stage, and gives the bodies that stay.
 pub(crate) fn run(
-    _module: &mut Module,
-    _bodies: &mut Vec<(Function, Body)>,
-    _options: &Options,
-) -> Result<(), Vec<Error>> {
-    Ok(())
+    module: &mut Module,
+    bodies: Vec<(Function, Body)>,
+    options: &Options,
+    info: &mut ModuleInfo,
+) -> Result<Vec<(Function, Body)>, Vec<Error>> {
+    info.entry_points = entry_points::find(module, &options.target)?;
+    let (intrinsics, helpers) = (Intrinsics::look_up(module), Helpers::new(module));
+    let cx = Context::new(module, options, &helpers);
+    let members = resources::constant_buffer_members(module, &intrinsics, bodies.iter().map(|entry| &entry.1));
+    let mut kept = call_graph::flatten(cx, &intrinsics, &info.entry_points, bodies)?;
+
+    let mut addressing = Addressing::new(cx, &intrinsics, &members);
+    let analyses = each(module, &mut kept, |Kept { body, callers, .. }| {
+        promotion::run(cx, body)?;
+        intrinsics.lower(cx, body, callers)?;
+        regularizer::order_blocks(body);
+        dead_code::remove_unused(body, |dfg, inst| dfg[inst].op.is_pure() || intrinsics.only_names(dfg, inst));
+        addressing.survey(body, callers)
+    })?;
+    let mut analyses = analyses.into_iter();
+    each(module, &mut kept, |Kept { body, .. }| {
+        addressing.rewrite(body, analyses.next().expect("there is one for each function"))?;
+        promotion::run(cx, body)
+    })?;
+
+    let Variables { variables, constants } = addressing.declare_variables(info)?;
+    (module.variables, module.constants) = (variables, constants);
+    module.aliases.clear();
+    module.functions.values_mut().for_each(|data| data.is_defined = false);
+    kept.iter().for_each(|kept| module.functions[kept.function].is_defined = true);
+    interface::complete(module, info)?;
+    Ok(kept.into_iter().map(|kept| (kept.function, kept.body)).collect())
+}
+
+/// The result of `work` on each function, or all of its errors.
+fn each<T>(
+    module: &Module,
+    kept: &mut [Kept],
+    mut work: impl FnMut(&mut Kept) -> Result<T>,
+) -> Result<Vec<T>, Vec<Error>> {
+    let (mut results, mut errors) = (Vec::new(), Vec::new());
+    for kept in kept {
+        match work(kept) {
+            Ok(result) => results.push(result),
+            Err(fault) => errors.push(*fault.locate(module, &module.functions[kept.function].name, &kept.body)),
+        }
+    }
+    if errors.is_empty() { Ok(results) } else { Err(errors) }
 }

@@ -1,0 +1,189 @@
+//! Logical addressing: no pointer casts, no pointer arithmetic and no choice among pointers remain.
+//!
+//! Each pointer is reduced to a root and a byte offset. Each access then finds the members of the root's declared type
+//! that hold its bytes, and its value is cut up or joined to suit. Where the member is known only at run time, the
+//! memory is declared as an array of words instead. So every function is surveyed before any is rewritten.
+
+mod access;
+mod addresses;
+mod copies;
+mod fragments;
+mod handles;
+mod merges;
+mod objects;
+mod offset;
+mod plan;
+mod shape;
+mod survey;
+mod variables;
+
+use hashbrown::{HashMap, HashSet};
+use spirv_llc_ir::{
+    BinaryOp, Body, Builder, CastOp, Dfg, Edit, EntityRef, GlobalValue, IntPredicate, Intrinsic, Op, Type, Value,
+    Variable,
+};
+
+use self::addresses::{Addresses, is_address};
+use self::objects::{Objects, Root, View};
+pub(super) use self::shape::is_padding;
+use self::survey::Request;
+pub(super) use self::survey::holds_address;
+pub(super) use self::variables::Variables;
+use super::entry_points::Callers;
+use super::intrinsics::{Intrinsics, ResourceOp};
+use super::resources::{ImageOp, Member, Resource};
+use crate::context::Context;
+use crate::error::{Fault, Result};
+use crate::module_info::ModuleInfo;
+
+/// What is known of one function's pointers.
+pub(super) struct Analysis {
+    addresses: Addresses,
+    /// The loads and stores that only move padding.
+    padding: HashSet<Value>,
+}
+
+pub(super) struct Addressing<'a> {
+    intrinsics: &'a Intrinsics,
+    objects: Objects<'a>,
+}
+
+impl<'a> Addressing<'a> {
+    pub(super) fn new(cx: Context<'a>, intrinsics: &'a Intrinsics, members: &'a HashMap<Variable, Member>) -> Self {
+        Self { intrinsics, objects: Objects::new(cx, members) }
+    }
+
+    pub(super) fn survey(&mut self, body: &mut Body, callers: &Callers) -> Result<Analysis> {
+        let (cx, objects) = (self.objects.cx, &mut self.objects);
+        let mut analysis =
+            Analysis { addresses: Addresses::of(cx, self.intrinsics, objects, body)?, padding: HashSet::new() };
+        if body.insts().any(|inst| copies::is_copy(&body.dfg, inst)) {
+            analysis.padding = copies::expand(objects, &analysis.addresses, body)?;
+            analysis.addresses = Addresses::of(cx, self.intrinsics, objects, body)?;
+        }
+        objects.survey(body, &analysis, callers).map(|()| analysis)
+    }
+
+    pub(super) fn rewrite(&mut self, body: &mut Body, analysis: Analysis) -> Result<()> {
+        let (cx, intrinsics, old_values) = (self.objects.cx, self.intrinsics, body.dfg.len());
+        let Analysis { addresses, padding } = analysis;
+        let mut lowering =
+            Lowering { cx, intrinsics, objects: &mut self.objects, addresses, padding, tags: HashMap::new() };
+        let involves_address = |dfg: &Dfg, inst: Value| {
+            dfg.operands(inst).iter().chain([&inst]).any(|&value| is_address(cx.types, dfg.ty(value)))
+        };
+        cx.rewrite(body, involves_address, |b, inst| lowering.lower(b, inst))?;
+        lowering.complete_phis(body);
+        // Nothing uses these any more, and their numbers now mean other variables.
+        for value in (0..old_values).map(Value::new) {
+            if let Op::Global(GlobalValue::Variable(_)) = body.dfg[value].op {
+                body.dfg[value].op = Op::Undef;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn declare_variables(self, info: &mut ModuleInfo) -> Result<Variables> {
+        self.objects.declare(info)
+    }
+}
+
+/// Rewrites one function.
+struct Lowering<'a, 'o> {
+    cx: Context<'a>,
+    intrinsics: &'a Intrinsics,
+    objects: &'a mut Objects<'o>,
+    addresses: Addresses,
+    padding: HashSet<Value>,
+    /// The numbers by which roots are told apart at run time.
+    tags: HashMap<Root, u32>,
+}
+
+impl Lowering<'_, '_> {
+    fn lower(&mut self, b: &mut Builder<'_>, inst: Value) -> Result<Edit> {
+        let (node, operands) = (b.body.dfg[inst], b.operands(inst));
+        if let Some((pointer, request)) = Request::of(&b.body.dfg, b.types, &self.padding, inst) {
+            let place = self.addresses.place(pointer);
+            let result =
+                self.for_each_root(b, &place, node.ty, |this, b, root| this.access(b, inst, &place, root, request))?;
+            return Ok(result.map_or(Edit::Remove, Edit::Replace));
+        }
+        let result = match node.op {
+            Op::Alloca(_, align) => {
+                let root = self.addresses.place(inst).roots[0];
+                let object = &self.objects[root];
+                if !object.is_used || object.shape.is_none() && object.flat_unit.is_none() {
+                    return Ok(Edit::Remove);
+                }
+                let shape = self.objects.shape(View { object: root.object, unit: object.flat_unit });
+                let node = &mut b.body.dfg[inst];
+                (node.op, node.ty) = (Op::Alloca(self.objects.shapes[shape].plain, align), Type::PTR);
+                return Ok(Edit::Keep);
+            }
+            Op::Phi(_) | Op::Select => {
+                self.split_merge(b, inst);
+                None
+            }
+            Op::Call(_) if let Some(op) = self.intrinsics.resource_op(&b.body.dfg, inst) => {
+                self.resource_op(b, inst, op)?
+            }
+            Op::Call(_) => self.call(b, inst)?,
+            _ if self.addresses.contains(inst) => None,
+            Op::ICmp(predicate) => Some(self.compare(b, predicate, operands[0], operands[1])?),
+            Op::Cast(CastOp::PtrToInt) => {
+                let [tag, offset] = self.describe(b, operands[0])?.map(|part| b.zext_or_trunc(part, Type::I64));
+                let base = b.binary_with(BinaryOp::Shl, tag, 32);
+                let address = b.or(base, offset);
+                Some(b.zext_or_trunc(address, node.ty))
+            }
+            Op::Debug(_) => None,
+            Op::Intrinsic(intrinsic) if is_hint(intrinsic) => None,
+            Op::CallIndirect(_) => return Err(Fault::unsupported("a shader cannot call through a pointer")),
+            Op::Return => return Err(Fault::unsupported("an exported function cannot return a pointer or a resource")),
+            _ => {
+                return Err(Fault::unsupported(
+                    "a shader cannot use a pointer or a resource handle in this instruction",
+                ));
+            }
+        };
+        Ok(result.map_or(Edit::Remove, Edit::Replace))
+    }
+
+    fn resource_op(&mut self, b: &mut Builder<'_>, call: Value, op: ResourceOp) -> Result<Option<Value>> {
+        let (ty, args) = (b.ty(call), b.operands(call));
+        let place = self.addresses.place(if self.addresses.contains(call) { call } else { args[0] });
+        match op {
+            // A descriptor of an inline SPIR-V type is an ordinary value.
+            ResourceOp::Handle { .. } if !is_address(b.types, ty) => {
+                Ok(Some(self.load_descriptor(b, &place, place.roots[0])?.0))
+            }
+            ResourceOp::Handle { .. }
+            | ResourceOp::Counter { .. }
+            | ResourceOp::ElementPointer
+            | ResourceOp::BasePointer => Ok(None),
+            ResourceOp::UpdateCounter => self
+                .for_each_root(b, &place, ty, |this, b, root| this.update_counter(b, &place, root, args[1]).map(Some)),
+            ResourceOp::Image(ImageOp::Size(None))
+                if ty == Type::I32 && matches!(Resource::of(b.types, b.ty(args[0]))?, Resource::Buffer { .. }) =>
+            {
+                self.for_each_root(b, &place, ty, |this, b, root| this.buffer_length(b, &place, root).map(Some))
+            }
+            ResourceOp::Image(op) => self.image_operation(b, call, op),
+        }
+    }
+
+    /// Objects are ordered by their numbers, and places in one object by their offsets.
+    fn compare(&mut self, b: &mut Builder<'_>, predicate: IntPredicate, left: Value, right: Value) -> Result<Value> {
+        let ([left_tag, left_offset], [right_tag, right_offset]) = (self.describe(b, left)?, self.describe(b, right)?);
+        let (by_offset, by_tag) =
+            (b.icmp(predicate, left_offset, right_offset), b.icmp(predicate, left_tag, right_tag));
+        let is_same_object = b.icmp(IntPredicate::Eq, left_tag, right_tag);
+        Ok(b.select(is_same_object, by_offset, by_tag))
+    }
+}
+
+/// Whether an intrinsic that takes a pointer does nothing that a program can see.
+fn is_hint(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::{FakeUse, InvariantEnd, LifetimeEnd, LifetimeStart, Prefetch, StackRestore, VarAnnotation};
+    matches!(intrinsic, LifetimeStart | LifetimeEnd | InvariantEnd | Prefetch | VarAnnotation | FakeUse | StackRestore)
+}

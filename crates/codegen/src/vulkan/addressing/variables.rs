@@ -1,0 +1,163 @@
+//! The module's variables after rewriting: one for each view that some function uses.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use spirv_llc_ir::{Dfg, GlobalValue, Linkage, Op, PrimaryMap, Type, Types, Value, Variable, VariableData};
+use spirv_llc_mc_desc::Decoration;
+
+use super::objects::{Objects, Origin};
+use super::shape::{Form, Shape, Shapes};
+use crate::error::{Fault, Result};
+use crate::module_info::ModuleInfo;
+use crate::vulkan::resources::{Resource, assign_bindings};
+use crate::vulkan::spaces;
+
+/// The most bytes of an initialiser that are given another type.
+const MAX_RETYPED: u64 = 1 << 24;
+
+/// What replaces a module's variables and constants.
+pub(in crate::vulkan) struct Variables {
+    pub(in crate::vulkan) variables: PrimaryMap<Variable, VariableData>,
+    pub(in crate::vulkan) constants: Dfg,
+}
+
+impl Objects<'_> {
+    pub(super) fn declare(&self, info: &mut ModuleInfo) -> Result<Variables> {
+        let (module, types) = (self.cx.module, self.cx.types);
+        let mut view_counts = vec![0; self.objects.len()];
+        let mut slots = Vec::new();
+        for (view, _) in &self.variables {
+            view_counts[view.object as usize] += 1;
+            if let Origin::Descriptor(descriptor, _) = self.objects[view.object as usize].origin {
+                slots.push(descriptor.slot);
+            }
+        }
+        let bindings = assign_bindings(slots);
+
+        let mut declared = Variables { variables: PrimaryMap::new(), constants: Dfg::default() };
+        for &(view, shape) in &self.variables {
+            let (object, ty) = (&self.objects[view.object as usize], self.variable_type(view, shape));
+            let global = GlobalValue::Variable(declared.variables.next_key());
+            let data = match object.origin {
+                Origin::Descriptor(descriptor, resource) => {
+                    info.decorate(global, Decoration::DescriptorSet, &[descriptor.slot.set]);
+                    info.decorate(global, Decoration::Binding, &[bindings[&descriptor.slot]]);
+                    match resource {
+                        Resource::Buffer { space: spaces::STORAGE_BUFFER, is_writable: false, .. } => {
+                            info.decorate(global, Decoration::NonWritable, &[]);
+                        }
+                        Resource::Buffer { is_writable: true, .. } if view_counts[view.object as usize] > 1 => {
+                            info.decorate(global, Decoration::Aliased, &[]);
+                        }
+                        _ => {}
+                    }
+                    let source = object.name.map(|variable| &module.variables[variable]);
+                    let text = source.and_then(|source| module.constants.as_c_string(types, source.initializer?));
+                    let name = match text {
+                        Some(text) => &*String::from_utf8_lossy(text),
+                        None => source.map_or("", |holder| holder.name.trim_end_matches(".cb")),
+                    };
+                    let suffix = if object.ty == Type::I32 && object.is_writable() { ".counter" } else { "" };
+                    let data = VariableData::new(format!("{name}{suffix}").into(), ty, object.space);
+                    VariableData { linkage: Linkage::Internal, initializer: Some(declared.constants.undef(ty)), ..data }
+                }
+                Origin::Global(variable) => {
+                    let source = &module.variables[variable];
+                    let initializer = source.initializer.filter(|&value| module.constants[value].op != Op::Undef);
+                    let initializer = match initializer {
+                        Some(value) if object.space == spaces::PRIVATE || object.space == spaces::OUTPUT => {
+                            self.initializer(source, value, shape, &mut declared.constants)?
+                        }
+                        Some(value) if object.space == spaces::WORKGROUP && is_zero(&module.constants, value) => {
+                            declared.constants.zero(ty)
+                        }
+                        Some(_) if object.space == spaces::WORKGROUP => {
+                            let message = format!("group-shared `{}` can start only as zero or undefined", source.name);
+                            return Err(Fault::unsupported(message));
+                        }
+                        _ => declared.constants.undef(ty),
+                    };
+                    let linkage = if object.space == spaces::PRIVATE { source.linkage } else { Linkage::Internal };
+                    VariableData {
+                        ty,
+                        address_space: object.space,
+                        linkage,
+                        initializer: Some(initializer),
+                        ..source.clone()
+                    }
+                }
+                Origin::Null | Origin::Local(_) | Origin::Parameter(_) => unreachable!("these have no variable"),
+            };
+            declared.variables.push(data);
+        }
+        Ok(declared)
+    }
+
+    /// A constant of the shape's type with the bytes of `value`.
+    fn initializer(&self, variable: &VariableData, value: Value, shape: Shape, constants: &mut Dfg) -> Result<Value> {
+        let (old, types, ty) = (&self.cx.module.constants, self.cx.types, self.shapes[shape].plain);
+        if is_zero(old, value) {
+            return Ok(constants.zero(ty));
+        }
+        let size = types.size(variable.ty).max(self.shapes[shape].size.into());
+        if size > MAX_RETYPED {
+            return Err(Fault::limit(format!(
+                "the initialiser of `{}` is longer than {MAX_RETYPED} bytes",
+                variable.name
+            )));
+        }
+        let (mut bytes, mut copy) = (vec![0; size as usize], Dfg::default());
+        let value = copy.import(old, value, &mut HashMap::new());
+        write_bytes(&mut copy, types, value, &mut bytes).ok_or_else(|| {
+            Fault::unsupported(format!("a shader cannot have an address in the initialiser of `{}`", variable.name))
+        })?;
+        Ok(read_bytes(constants, &self.shapes, shape, &bytes))
+    }
+}
+
+fn is_zero(constants: &Dfg, value: Value) -> bool {
+    matches!(constants[value].op, Op::Null | Op::Int(0) | Op::Float(0))
+}
+
+/// Writes a constant to the start of zeroed memory. `None` if it is not made of numbers.
+fn write_bytes(constants: &mut Dfg, types: &Types, value: Value, bytes: &mut [u8]) -> Option<()> {
+    let ty = constants.ty(value);
+    match constants[value].op {
+        Op::Null | Op::Undef => {}
+        _ if types.size(ty) == 0 => {}
+        Op::Data(data) => bytes[..constants[data].len()].copy_from_slice(&constants[data]),
+        _ if types.is_aggregate(ty) => {
+            for index in 0..types.member_count(ty)? {
+                let member = constants.constant_member(types, value, index)?;
+                write_bytes(constants, types, member, &mut bytes[types.member_offset(ty, index)? as usize..])?;
+            }
+        }
+        _ => {
+            let width = u64::from(ty.scalar_bits()?);
+            for lane in 0..ty.lanes().into() {
+                let scalar = if ty.is_vector() { constants.constant_member(types, value, lane)? } else { value };
+                let bits = if constants[scalar].op == Op::Undef { continue } else { constants.as_big(scalar)? };
+                let (start, shifted) = (lane * width / 8, bits << (lane * width % 8));
+                bytes[start as usize..].iter_mut().zip(shifted.to_bytes_le()).for_each(|(byte, new)| *byte |= new);
+            }
+        }
+    }
+    Some(())
+}
+
+fn read_bytes(constants: &mut Dfg, shapes: &Shapes<'_>, shape: Shape, bytes: &[u8]) -> Value {
+    let data = &shapes[shape];
+    let mut member = |at: u32, shape| read_bytes(constants, shapes, shape, &bytes[at as usize..]);
+    let members: SmallVec<[Value; 8]> = match &data.form {
+        Form::Leaf if !data.plain.is_scalar() => return constants.zero(data.plain),
+        Form::Leaf => {
+            let bits = bytes[..data.size as usize].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            return constants.bits_constant(data.plain, bits);
+        }
+        &Form::Sequence { element, stride, length } => {
+            (0..length).map(|index| member(index * stride, element)).collect()
+        }
+        Form::Struct(members) => members.iter().map(|&(at, shape)| member(at, shape)).collect(),
+    };
+    constants.aggregate(data.plain, &members)
+}

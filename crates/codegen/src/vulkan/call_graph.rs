@@ -1,0 +1,218 @@
+//! Decides which functions stay. Those that pass pointers or handles around are inlined, so that each can be traced.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+use spirv_llc_ir::{
+    Align, Body, Builder, EntityRef, Function, GlobalValue, Linkage, Module, Op, SecondaryMap, Type, Value, Variable,
+    Visibility,
+};
+use spirv_llc_target_info::ShaderStage;
+
+use super::addressing::holds_address;
+use super::entry_points::Callers;
+use super::intrinsics::Intrinsics;
+use crate::context::Context;
+use crate::error::{Fault, Result};
+use crate::module_info::EntryPoint;
+use crate::{Error, inliner, regularizer};
+
+/// A function that stays, with its callees inlined as far as they must be.
+pub(super) struct Kept {
+    pub(super) function: Function,
+    pub(super) body: Body,
+    pub(super) callers: Callers,
+}
+
+type Bodies = SecondaryMap<Function, Option<Body>>;
+
+fn callees(body: &Body) -> impl Iterator<Item = (Value, Function)> {
+    body.insts().filter_map(|inst| if let Op::Call(callee) = body.dfg[inst].op { Some((inst, callee)) } else { None })
+}
+
+fn variables(body: &Body) -> impl Iterator<Item = (Value, Variable)> {
+    body.dfg.iter().filter_map(|(value, node)| match node.op {
+        Op::Global(GlobalValue::Variable(variable)) => Some((value, variable)),
+        _ => None,
+    })
+}
+
+/// The functions that the entry points reach, or without any, the exported ones; in the input's order.
+pub(super) fn flatten(
+    cx: Context<'_>,
+    intrinsics: &Intrinsics,
+    entries: &[EntryPoint],
+    defined: Vec<(Function, Body)>,
+) -> Result<Vec<Kept>, Vec<Error>> {
+    let module = cx.module;
+    let is_exported = |function: &Function| {
+        let data = &module.functions[*function];
+        !data.linkage.is_local()
+            && data.linkage != Linkage::AvailableExternally
+            && data.visibility != Visibility::Hidden
+    };
+    let roots: Vec<Function> = match entries {
+        [] => defined.iter().map(|entry| entry.0).filter(is_exported).collect(),
+        _ => entries.iter().map(|entry| entry.function).collect(),
+    };
+    let mut bodies = Bodies::new();
+    defined.into_iter().for_each(|(function, body)| bodies[function] = Some(body));
+    let (mut callers, mut is_root) = (SecondaryMap::<Function, Callers>::new(), SecondaryMap::<Function, bool>::new());
+    roots.iter().for_each(|&root| is_root[root] = true);
+    for entry in entries {
+        callers[entry.function] = Callers::of(entry);
+        call_constructors(cx, bodies[entry.function].as_mut().expect("an entry point is defined"));
+    }
+
+    let order = callees_first(module, &bodies, &roots)?;
+    let holds_handles: Vec<bool> = module.variables.values().map(|data| holds_address(cx.types, data.ty)).collect();
+    // Whether a function works only as part of an entry point, and whether it is inlined for any reason.
+    let (mut is_tied, mut is_inlined) = (SecondaryMap::<Function, bool>::new(), SecondaryMap::<Function, bool>::new());
+    let mut is_called = SecondaryMap::<Function, bool>::new();
+    for &function in &order {
+        let (body, signature) =
+            (bodies[function].as_ref().expect("only definitions are ordered"), module.signature(function));
+        callees(body).for_each(|(_, callee)| is_called[callee] = true);
+        is_tied[function] = variables(body).any(|(_, variable)| holds_handles[variable.index()])
+            || callees(body).any(|(call, callee)| is_tied[callee] || intrinsics.needs_entry_point(&body.dfg, call));
+        // SPIR-V does not let an entry point be called.
+        is_inlined[function] = is_tied[function]
+            || module.functions[function].attributes.string("hlsl.shader").is_some()
+            || signature.params.iter().chain([&signature.result]).any(|&ty| holds_address(cx.types, ty));
+    }
+
+    let mut kept = Vec::new();
+    for &function in order.iter().rev() {
+        let body = bodies[function].as_ref().expect("only definitions are ordered");
+        let inherited = callers[function];
+        callees(body).for_each(|(_, callee)| callers[callee].absorb(inherited));
+        if is_inlined[function] && !is_root[function] {
+            continue;
+        }
+        let mut body = if is_inlined[function] && is_called[function] {
+            body.clone()
+        } else {
+            bodies[function].take().unwrap_or_default()
+        };
+        let name = &module.functions[function].name;
+        inliner::inline_calls(cx, &mut body, |callee| bodies[callee].as_ref().filter(|_| is_inlined[callee]))
+            .map_err(|fault| vec![*fault.locate(module, name, &body)])?;
+        if !entries.is_empty() && is_tied[function] {
+            localize_variables(cx, &mut body, &holds_handles)
+                .map_err(|fault| vec![*fault.locate(module, name, &body)])?;
+        }
+        kept.push(Kept { function, body, callers: inherited });
+    }
+    kept.sort_by_key(|kept| kept.function);
+    Ok(kept)
+}
+
+/// The definitions that `roots` reach, each after those that it calls.
+fn callees_first(module: &Module, bodies: &Bodies, roots: &[Function]) -> Result<Vec<Function>, Vec<Error>> {
+    #[derive(Clone, Copy, Default, PartialEq)]
+    enum State {
+        #[default]
+        Unseen,
+        OnPath,
+        Done,
+    }
+    let (mut order, mut states) = (Vec::new(), SecondaryMap::<Function, State>::new());
+    let mut path = Vec::new();
+    let visit = |function| bodies[function].as_ref().map(|body| (function, body, callees(body)));
+    for &root in roots {
+        if states[root] == State::Unseen {
+            states[root] = State::OnPath;
+            path.extend(visit(root));
+        }
+        while let Some((function, body, calls)) = path.last_mut() {
+            match calls.next() {
+                Some((call, callee)) if states[callee] == State::OnPath => {
+                    let name = &module.functions[callee].name;
+                    let fault =
+                        Fault::unsupported(format!("a shader cannot have recursion, but `{name}` reaches itself"));
+                    return Err(vec![*fault.at(call).locate(module, &module.functions[*function].name, body)]);
+                }
+                Some((_, callee)) if states[callee] == State::Unseen && bodies[callee].is_some() => {
+                    states[callee] = State::OnPath;
+                    path.extend(visit(callee));
+                }
+                Some(_) => {}
+                None => {
+                    states[*function] = State::Done;
+                    order.push(*function);
+                    path.pop();
+                }
+            }
+        }
+    }
+    Ok(order)
+}
+
+/// Builds instructions at the start of a function.
+fn prepend(cx: Context<'_>, body: &mut Body, build: impl FnOnce(&mut Builder<'_>)) {
+    let entry = body.entry();
+    let rest = std::mem::take(&mut body.blocks[entry]);
+    build(&mut Builder::new(body, cx.types, entry));
+    body.blocks[entry].extend(rest);
+}
+
+/// Runs `llvm.global_ctors` first in an entry point. In a library, clang keeps the list and has made the calls itself.
+fn call_constructors(cx: Context<'_>, body: &mut Body) {
+    let constants = &cx.module.constants;
+    let list = cx.module.variables.values().find(|data| &*data.name == "llvm.global_ctors");
+    let Some(list) = list.and_then(|list| list.initializer) else { return };
+    if cx.target.stage() == Some(ShaderStage::Library) {
+        return;
+    }
+    let constructor = |&entry: &Value| match *constants.operands(entry) {
+        [priority, function, ..] if let Op::Global(GlobalValue::Function(function)) = constants[function].op => {
+            let is_plain = cx.function(function).signature == cx.types.function(Type::VOID, &[]);
+            is_plain.then(|| (constants.as_unsigned(priority), function))
+        }
+        _ => None,
+    };
+    let mut constructors: Vec<_> = constants.operands(list).iter().filter_map(constructor).collect();
+    constructors.retain(|&(_, constructor)| callees(body).all(|(_, callee)| callee != constructor));
+    constructors.sort_by_key(|constructor| constructor.0);
+    prepend(cx, body, |b| {
+        for (_, constructor) in constructors {
+            b.call(constructor, Type::VOID, &[]);
+        }
+    });
+}
+
+/// Gives an entry point its own copy of each variable that holds handles or pointers, so that they can be promoted.
+fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles: &[bool]) -> Result<()> {
+    let (mut localized, mut copied, mut next) = (BTreeMap::new(), HashMap::new(), 0);
+    // An initialiser may name more such variables. Its copy is appended, so this loop reaches those too.
+    while next < body.dfg.len() {
+        if let Op::Global(GlobalValue::Variable(variable)) = body.dfg[Value::new(next)].op
+            && let Some(initializer) = cx.module.variables[variable].initializer
+            && holds_handles[variable.index()]
+        {
+            let value = body.dfg.import(&cx.module.constants, initializer, &mut copied);
+            localized.entry(variable).or_insert((Value::new(next), value));
+        }
+        next += 1;
+    }
+    prepend(cx, body, |b| {
+        for &(address, value) in localized.values() {
+            if b.body.dfg[value].op != Op::Undef {
+                b.store(value, address, Align::ONE);
+            }
+        }
+    });
+    regularizer::run(cx, body)?;
+    let uses: Vec<_> = variables(body).collect();
+    prepend(cx, body, |b| {
+        for (&variable, (address, _)) in &mut localized {
+            let ty = cx.module.variables[variable].ty;
+            *address = b.inst(Op::Alloca(ty, cx.types.align(ty)), b.ty(*address), &[]);
+        }
+    });
+    for (value, variable) in uses {
+        localized.get(&variable).inspect(|local| body.dfg.replace(value, local.0));
+    }
+    body.dfg.resolve_aliases();
+    Ok(())
+}

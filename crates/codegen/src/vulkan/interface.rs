@@ -1,0 +1,56 @@
+//! Vulkan's rules for the variables that an entry point shares with the pipeline.
+
+use spirv_llc_ir::{AttachmentKind, GlobalValue, Module, Type, Types, VariableData};
+use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
+
+use super::spaces;
+use crate::error::{Fault, Result};
+use crate::module_info::ModuleInfo;
+
+/// The first operand of a decoration in a variable's `!spirv.Decorations`, or 0 if it has none.
+fn decoration(module: &Module, variable: &VariableData, wanted: Decoration) -> Option<u64> {
+    let metadata = &module.metadata;
+    let mut listed = metadata.tuple(variable.attachments.get(AttachmentKind::Decorations)?).iter().flatten();
+    let &found = listed.find(|&&node| metadata.int_at(node, 0) == Some(wanted.0.into()))?;
+    Some(metadata.int_at(found, 1).unwrap_or(0))
+}
+
+fn can_be_interpolated(types: &Types, ty: Type) -> bool {
+    match types.data(ty) {
+        Some(data) => data.parts().all(|part| can_be_interpolated(types, part)),
+        None => [Type::HALF, Type::FLOAT].contains(&ty.scalar()),
+    }
+}
+
+/// Adds what the front end leaves unsaid, and refuses what cannot be connected.
+pub(super) fn complete(module: &Module, info: &mut ModuleInfo) -> Result<()> {
+    let is_for_pixels = info.entry_points.iter().any(|entry| entry.model == ExecutionModel::Fragment);
+    let mut push_constants = module.variables.values().filter(|data| data.address_space == spaces::PUSH_CONSTANT);
+    if let (Some(first), Some(second), 1) = (push_constants.next(), push_constants.next(), info.entry_points.len()) {
+        let (first, second) = (&first.name, &second.name);
+        return Err(Fault::unsupported(format!(
+            "a shader can use one push constant, not both `{first}` and `{second}`"
+        )));
+    }
+    for (variable, data) in &module.variables {
+        if ![spaces::INPUT, spaces::OUTPUT].contains(&data.address_space) {
+            continue;
+        }
+        let builtin = decoration(module, data, Decoration::BuiltIn);
+        if builtin.is_none() && decoration(module, data, Decoration::Location).is_none() {
+            let fault =
+                Fault::invalid(format!("the input or output `{}` has no location and is no builtin", data.name));
+            return Err(fault.help("give it a Location or BuiltIn decoration in !spirv.Decorations"));
+        }
+        let needs_flat = data.address_space == spaces::INPUT && !can_be_interpolated(&module.types, data.ty);
+        if is_for_pixels && needs_flat && decoration(module, data, Decoration::Flat).is_none() {
+            info.decorate(GlobalValue::Variable(variable), Decoration::Flat, &[]);
+        }
+        if builtin == Some(BuiltIn::FragDepth.0.into()) {
+            for entry in info.entry_points.iter_mut().filter(|entry| entry.model == ExecutionModel::Fragment) {
+                entry.modes.push((ExecutionMode::DepthReplacing, Default::default()));
+            }
+        }
+    }
+    Ok(())
+}

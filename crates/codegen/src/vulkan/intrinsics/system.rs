@@ -1,0 +1,79 @@
+//! Ids, sizes, barriers and what only pixel shaders do.
+
+use spirv_llc_ir::{Align, BinaryOp, IntPredicate, Op, Type, Value};
+use spirv_llc_mc_desc::{BuiltIn, Capability, MemorySemantics, Opcode, Scope};
+
+use super::Call;
+use crate::error::{Fault, Result};
+use crate::requirements::Need;
+use crate::spirv_op::{SpirvBuilder, SpirvOp};
+
+pub(super) fn read_builtin(call: &mut Call<'_, '_>, builtin: BuiltIn, ty: Type) -> Result<Value> {
+    if !matches!(builtin, BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId) {
+        call.callers.need_workgroup(format_args!("the builtin {builtin}"))?;
+    }
+    let variable = call.b.builtin_variable(builtin, ty);
+    Ok(call.b.load(ty, variable, Align::ONE))
+}
+
+/// The lane of `axes` that the call's argument names, or `otherwise` past the third.
+pub(super) fn axis(call: &mut Call<'_, '_>, axes: Value, otherwise: u32) -> Value {
+    let (b, index) = (&mut *call.b, call.args[0]);
+    let value = match b.body.dfg.as_unsigned(index) {
+        Some(lane @ ..3) => b.extract_lane(axes, lane as u32),
+        Some(_) => b.i32(otherwise),
+        None => (0..3).fold(b.i32(otherwise), |rest, lane| {
+            let (is_lane, value) = (b.icmp_with(IntPredicate::Eq, index, lane.into()), b.extract_lane(axes, lane));
+            b.select(is_lane, value, rest)
+        }),
+    };
+    b.zext_or_trunc(value, call.ty)
+}
+
+/// Vulkan has no variable for the size of a workgroup: it is the entry point's constant.
+pub(super) fn size(call: &mut Call<'_, '_>, is_global: bool) -> Result<Value> {
+    let threads = call.callers.threads;
+    let threads = threads.ok_or_else(|| Fault::unsupported("only a compute shader has a workgroup size"))?;
+    let (ty, lanes) = (Type::I32.vector(3), threads.map(|count| call.b.i32(count)));
+    let mut sizes = call.b.body.dfg.aggregate(ty, &lanes);
+    if is_global {
+        let groups = read_builtin(call, BuiltIn::NumWorkgroups, ty)?;
+        sizes = call.b.binary(BinaryOp::Mul, sizes, groups);
+    }
+    Ok(axis(call, sizes, 1))
+}
+
+pub(super) fn barrier(call: &mut Call<'_, '_>, scope: Scope, memory: MemorySemantics, waits: bool) -> Result<Value> {
+    if waits || scope == Scope::Workgroup {
+        call.callers.need_workgroup("a barrier for a workgroup")?;
+    }
+    let operands =
+        [Scope::Workgroup.0, scope.0, (memory | MemorySemantics::AcquireRelease).0].map(|word| call.b.i32(word));
+    Ok(if waits {
+        call.b.spirv(Opcode::ControlBarrier, Type::VOID, &operands)
+    } else {
+        call.b.spirv(Opcode::MemoryBarrier, Type::VOID, &operands[1..])
+    })
+}
+
+/// Vulkan takes derivatives of 32-bit floats only.
+pub(super) fn derivative(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
+    call.callers.need_pixels("a derivative")?;
+    let ty = call.ty.with_scalar(Type::FLOAT);
+    let operand = call.b.fpext_or_trunc(call.args[0], ty);
+    let result = call.lanewise(SpirvOp::Instruction(opcode), ty, &[operand]);
+    Ok(call.b.fpext_or_trunc(result, call.ty))
+}
+
+/// A discarded pixel keeps running for its neighbours' derivatives, where the target can say so.
+pub(super) fn discard(call: &mut Call<'_, '_>) -> Result<Value> {
+    call.callers.need_pixels("`discard`")?;
+    let b = &mut *call.b;
+    if Need::from(Capability::DemoteToHelperInvocation).is_met_by(call.cx.target) {
+        return Ok(b.spirv(Opcode::DemoteToHelperInvocation, Type::VOID, &[]));
+    }
+    let (kill, rest) = (b.spirv(Opcode::Kill, Type::VOID, &[]), b.new_block());
+    b.inst(Op::Unreachable, Type::VOID, &[]);
+    b.start_block(rest);
+    Ok(kill)
+}

@@ -1,0 +1,78 @@
+//! Resources: what their handles' types say, where they are bound, and the operations on images.
+
+mod bindings;
+mod images;
+mod sampling;
+
+use spirv_llc_ir::{AddressSpace, Type, Types};
+use spirv_llc_mc_desc::{Capability, Dim, StorageClass};
+
+pub(super) use self::bindings::{Descriptor, Member, assign_bindings, constant_buffer_members};
+pub(super) use self::images::Image;
+pub(super) use self::sampling::{Argument, ImageOp};
+use super::spaces;
+use crate::error::{Fault, Result};
+
+/// What a handle refers to.
+#[derive(Clone, Copy)]
+pub(super) enum Resource {
+    Buffer {
+        content: Type,
+        space: AddressSpace,
+        is_writable: bool,
+    },
+    Image(Image),
+    /// A sampler, or an inline SPIR-V type.
+    Opaque(Type),
+}
+
+/// Whether values of `ty` name a descriptor, and so must be traced back to it.
+pub(super) fn is_handle(types: &Types, ty: Type) -> bool {
+    const HANDLES: [&str; 4] = ["spirv.VulkanBuffer", "spirv.Image", "spirv.SignedImage", "spirv.Sampler"];
+    types.as_target(ty).is_some_and(|target| HANDLES.contains(&&*target.name))
+}
+
+impl Resource {
+    pub(super) fn of(types: &Types, handle: Type) -> Result<Self> {
+        let malformed = || Fault::invalid(format!("`{}` is not the type of a resource", types.display(handle)));
+        let target = types.as_target(handle).ok_or_else(malformed)?;
+        Ok(match (&*target.name, &*target.types, &*target.ints) {
+            ("spirv.VulkanBuffer", &[content], &[class, writable]) => match StorageClass(class) {
+                StorageClass::StorageBuffer => {
+                    Self::Buffer { content, space: spaces::STORAGE_BUFFER, is_writable: writable != 0 }
+                }
+                StorageClass::Uniform => Self::Buffer { content, space: spaces::UNIFORM, is_writable: false },
+                _ => return Err(malformed()),
+            },
+            ("spirv.VulkanBuffer", ..) => return Err(malformed()),
+            ("spirv.Image" | "spirv.SignedImage", ..) => Self::Image(Image::of(target).ok_or_else(malformed)??),
+            _ => Self::Opaque(handle),
+        })
+    }
+
+    /// The capabilities for indexing an array of these: at run time, and with an index that lanes disagree on.
+    pub(super) fn indexing_capabilities(self) -> [Capability; 2] {
+        use Capability as C;
+        match self {
+            Self::Buffer { space: spaces::UNIFORM, .. } => {
+                [C::UniformBufferArrayDynamicIndexing, C::UniformBufferArrayNonUniformIndexing]
+            }
+            Self::Buffer { .. } => [C::StorageBufferArrayDynamicIndexing, C::StorageBufferArrayNonUniformIndexing],
+            Self::Image(Image { dim: Dim::SubpassData, .. }) => {
+                [C::InputAttachmentArrayDynamicIndexing, C::InputAttachmentArrayNonUniformIndexing]
+            }
+            Self::Image(Image { dim: Dim::Buffer, is_storage: true, .. }) => {
+                [C::StorageTexelBufferArrayDynamicIndexing, C::StorageTexelBufferArrayNonUniformIndexing]
+            }
+            Self::Image(Image { dim: Dim::Buffer, .. }) => {
+                [C::UniformTexelBufferArrayDynamicIndexing, C::UniformTexelBufferArrayNonUniformIndexing]
+            }
+            Self::Image(Image { is_storage: true, .. }) => {
+                [C::StorageImageArrayDynamicIndexing, C::StorageImageArrayNonUniformIndexing]
+            }
+            Self::Image(_) | Self::Opaque(_) => {
+                [C::SampledImageArrayDynamicIndexing, C::SampledImageArrayNonUniformIndexing]
+            }
+        }
+    }
+}

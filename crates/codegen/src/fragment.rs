@@ -9,6 +9,7 @@ use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Type, Value, Variable};
 use spirv_llc_mc_desc::{BuiltIn, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind};
 use spirv_llc_target_info::Subtarget;
 
+use crate::debug_info;
 use crate::error::Fault;
 use crate::module_info::Literals;
 use crate::requirements::{Need, Requirements};
@@ -68,6 +69,7 @@ pub(crate) enum Request {
     Import(ExtInstSet),
     /// An instruction, with its operands but for the result. Equal ones are shared, except specialisation constants.
     Instruction(Opcode, Box<[u32]>),
+    Debug(debug_info::Request),
     /// A literal word that would be taken for a [`Ref`].
     Literal(u32),
 }

@@ -9,6 +9,7 @@ mod builtins;
 mod call_lowering;
 mod context;
 mod dead_code;
+mod debug_info;
 mod error;
 mod explicit_types;
 mod fragment;

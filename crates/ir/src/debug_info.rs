@@ -9,7 +9,6 @@ keywords! {
         LexicalBlock = "DILexicalBlock", LexicalBlockFile = "DILexicalBlockFile", Location = "DILocation",
         BasicType = "DIBasicType", DerivedType = "DIDerivedType", CompositeType = "DICompositeType",
         SubroutineType = "DISubroutineType", Subrange = "DISubrange", Enumerator = "DIEnumerator",
-        TemplateTypeParameter = "DITemplateTypeParameter", TemplateValueParameter = "DITemplateValueParameter",
         LocalVariable = "DILocalVariable", GlobalVariable = "DIGlobalVariable",
         GlobalVariableExpression = "DIGlobalVariableExpression", Expression = "DIExpression",
     }
@@ -22,15 +21,22 @@ keywords! {
         Column = "column", ScopeLine = "scopeLine", InlinedAt = "inlinedAt", Type = "type", BaseType = "baseType",
         Size = "size", Offset = "offset", Encoding = "encoding", Flags = "flags", SpFlags = "spFlags",
         Elements = "elements", Types = "types", Count = "count", Value = "value", Arg = "arg",
-        Filename = "filename", Directory = "directory", Source = "source", Language = "language",
+        Filename = "filename", Directory = "directory", Language = "language",
         Producer = "producer", IsOptimized = "isOptimized", IsLocal = "isLocal", IsDefinition = "isDefinition",
-        IsUnsigned = "isUnsigned", Unit = "unit", Declaration = "declaration", Identifier = "identifier",
+        Unit = "unit", Identifier = "identifier",
         Globals = "globals", Enums = "enums", RetainedTypes = "retainedTypes", RetainedNodes = "retainedNodes",
-        TemplateParams = "templateParams", Var = "var", Expr = "expr", DwarfAddressSpace = "dwarfAddressSpace",
+        Var = "var", Expr = "expr", DwarfAddressSpace = "dwarfAddressSpace",
         /// Ours: one entry for each number of a `DIExpression`, in order.
         Operation = "operation",
     }
 }
+
+/// In [`Field::SpFlags`]: the function is not seen outside its unit.
+pub const SP_LOCAL_TO_UNIT: u64 = 1 << 2;
+/// In [`Field::SpFlags`]: the node describes a definition.
+pub const SP_DEFINITION: u64 = 1 << 3;
+/// In [`Field::SpFlags`]: the function was optimised.
+pub const SP_OPTIMIZED: u64 = 1 << 4;
 
 /// What a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

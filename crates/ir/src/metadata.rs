@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use cranelift_entity::{EntityRef, entity_impl};
 use smallvec::SmallVec;
 
-use crate::debug_info::DebugNode;
-use crate::{GlobalValue, Type};
+use crate::debug_info::{DebugNode, Field, NodeKind};
+use crate::{GlobalValue, Location, Type};
 
 /// A node of a module's [`Metadata`]. Its number varies with thread timing: never order output by it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -134,6 +134,13 @@ impl Metadata {
     /// A debug-info node.
     pub fn debug(&self, md: Md) -> Option<&DebugNode> {
         if let MdNode::Debug(node) = self.node(md) { Some(node) } else { None }
+    }
+
+    /// The place that a `DILocation` describes.
+    pub fn location(&self, md: Md) -> Option<Location> {
+        let node = self.debug(md).filter(|node| node.kind == NodeKind::Location)?;
+        let (line, column) = (node.int(Field::Line) as u32, node.int(Field::Column) as u32);
+        Some(Location { line, column, scope: node.node(Field::Scope)?, inlined_at: node.node(Field::InlinedAt) })
     }
 
     /// The text of a tuple's element.

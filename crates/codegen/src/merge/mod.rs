@@ -8,6 +8,7 @@ use spirv_llc_mc_desc::{self as mc, Opcode, SectionKind};
 use spirv_llc_target_info::Vendor;
 
 use crate::call_lowering::begin_function;
+use crate::debug_info;
 use crate::error::Fault;
 use crate::fragment::{Fragment, Relocation};
 use crate::parallel::Workers;
@@ -52,6 +53,7 @@ pub(crate) fn merge<'a>(
         relocations.push(resolve(program, &mut registry, &declarations)?);
         fragments.push(declarations);
     }
+    debug_info::finish(&mut registry)?;
     preamble::emit(program, &mut registry)?;
 
     let mut module = registry.module;

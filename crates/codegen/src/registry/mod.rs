@@ -12,13 +12,13 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use smallvec::SmallVec;
 use spirv_llc_ir::{Dfg, Function, SecondaryMap, Type, Variable};
 use spirv_llc_mc_desc::{
-    self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Extension, Id, Instruction, Opcode, SectionKind,
-    StorageClass,
+    self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Id, Instruction, Opcode, SectionKind, StorageClass,
 };
 
+use crate::debug_info;
 use crate::error::Result;
 use crate::fragment::{Relocation, Request, string_words};
-use crate::requirements::{Need, Requirements};
+use crate::requirements::Requirements;
 use crate::selector::Program;
 
 type Words = SmallVec<[u32; 8]>;
@@ -36,7 +36,8 @@ pub(crate) struct GlobalVariable {
 }
 
 pub(crate) struct Registry<'a> {
-    program: Program<'a>,
+    pub(crate) program: Program<'a>,
+    pub(crate) debug: debug_info::Described,
     pub(crate) module: mc::Module,
     pub(crate) requirements: Requirements<'a>,
     pub(crate) global_variables: HashMap<Id, GlobalVariable>,
@@ -49,7 +50,8 @@ pub(crate) struct Registry<'a> {
     types: HashMap<Type, Id>,
     numbers: HashMap<(Type, u64), Id>,
     functions: SecondaryMap<Function, Option<Id>>,
-    variables: SecondaryMap<Variable, Option<Id>>,
+    /// The variables of the module that have been defined.
+    pub(crate) variables: SecondaryMap<Variable, Option<Id>>,
     constant_variables: HashMap<[u32; 3], Id>,
     builtins: HashMap<(BuiltIn, Type), Id>,
 }
@@ -58,6 +60,7 @@ impl<'a> Registry<'a> {
     pub(crate) fn new(program: Program<'a>, module: mc::Module) -> Self {
         Self {
             program,
+            debug: debug_info::Described::default(),
             module,
             requirements: Requirements::new(program.target),
             global_variables: HashMap::new(),
@@ -94,6 +97,7 @@ impl<'a> Registry<'a> {
                 let words: Words = words.iter().map(|&word| so_far.word(word)).collect();
                 if is_specializable(opcode) { self.define(opcode, &words)? } else { self.share(opcode, &words)? }
             }
+            Request::Debug(ref request) => debug_info::resolve(self, request)?,
             Request::Literal(word) => return Ok(word),
         };
         Ok(id.0)
@@ -107,9 +111,6 @@ impl<'a> Registry<'a> {
     }
 
     pub(crate) fn import(&mut self, set: ExtInstSet) -> Result<Id> {
-        if set == ExtInstSet::ShaderDebugInfo && self.program.target.max_version() < mc::Version::V1_6 {
-            self.requirements.require(Need::Extension(Extension::SPV_KHR_non_semantic_info))?;
-        }
         self.share(Opcode::ExtInstImport, &string_words(set.name()))
     }
 

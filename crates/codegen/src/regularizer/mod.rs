@@ -8,9 +8,11 @@ mod constant_expressions;
 use spirv_llc_ir::{Block, Body, CastOp, Dfg, Edit, EntityRef, GlobalValue, Op, Value, reverse_postorder};
 
 use crate::context::Context;
+use crate::debug_info;
 use crate::error::Result;
 
 pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
+    debug_info::drop_unusable_operands(body);
     constant_expressions::place(cx, body);
     order_blocks(body);
     cx.rewrite(body, is_irregular, |b, inst| {

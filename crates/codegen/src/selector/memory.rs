@@ -15,7 +15,7 @@ fn alignment(align: Align) -> u32 {
 }
 
 impl Selector<'_, '_> {
-    fn stack_space(&self) -> AddressSpace {
+    pub(super) fn stack_space(&self) -> AddressSpace {
         AddressSpace::new(if self.program.target.default_address_space_is_generic { 4 } else { 0 })
     }
 

@@ -6,6 +6,7 @@ mod calls;
 mod casts;
 mod composites;
 mod control_flow;
+mod debug_records;
 mod memory;
 mod operands;
 mod spirv_ops;
@@ -21,6 +22,7 @@ pub(crate) use casts::{address_space_casts, cast_opcode};
 
 use crate::Options;
 use crate::call_lowering;
+use crate::debug_info::Tracker;
 use crate::error::{Fault, Result};
 use crate::fragment::{Fragment, Ref, Uses};
 use crate::module_info::ModuleInfo;
@@ -119,12 +121,16 @@ impl Selector<'_, '_> {
         }
         self.out.code.push(Opcode::Label, &[self.label(body.entry())]);
         self.survey()?;
+        let mut tracker = Tracker::begin(self.program, self.function, body, self.out);
         for &block in &body.order {
             self.block = block;
             if block != body.entry() {
                 self.out.code.push(Opcode::Label, &[self.label(block)]);
             }
             for &inst in &body.blocks[block] {
+                if let Some(tracker) = &mut tracker {
+                    self.describe(tracker, inst);
+                }
                 let selected = self.select_inst(inst);
                 self.values[inst.index()] = selected;
                 self.check(inst)?;

@@ -1,7 +1,6 @@
 //! A function block: its frame of blocks, operands, locations and attachments around the instructions.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::debug_info::Field;
 use spirv_llc_ir::{
     Block, Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module, Op, Type, Types,
     Value,
@@ -179,12 +178,7 @@ impl<'r> BodyReader<'r> {
     fn debug_record(&mut self, kind: DebugKind, code: u32) -> Result<()> {
         let node = |index| self.nodes().get(self.record.get(index)?, &self.record);
         let (location, variable, expression) = (node(0)?, node(1)?, node(2)?);
-        let Some(location) = self.module.metadata.debug(location).and_then(|node| {
-            let (line, column) = (node.int(Field::Line) as u32, node.int(Field::Column) as u32);
-            Some(Location { line, column, scope: node.node(Field::Scope)?, inlined_at: node.node(Field::InlinedAt) })
-        }) else {
-            return Ok(());
-        };
+        let Some(location) = self.module.metadata.location(location) else { return Ok(()) };
         self.at = 3;
         let operand = match code {
             code::DEBUG_SIMPLE_VALUE => Some(self.typed_value()?),

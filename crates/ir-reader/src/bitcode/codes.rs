@@ -138,8 +138,6 @@ pub(super) mod metadata {
     pub(crate) const LEXICAL_BLOCK: u32 = 22;
     pub(crate) const LEXICAL_BLOCK_FILE: u32 = 23;
     pub(crate) const NAMESPACE: u32 = 24;
-    pub(crate) const TEMPLATE_TYPE: u32 = 25;
-    pub(crate) const TEMPLATE_VALUE: u32 = 26;
     pub(crate) const GLOBAL_VARIABLE: u32 = 27;
     pub(crate) const LOCAL_VARIABLE: u32 = 28;
     pub(crate) const EXPRESSION: u32 = 29;

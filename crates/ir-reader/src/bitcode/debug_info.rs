@@ -2,9 +2,9 @@
 
 use spirv_llc_ir::Md;
 use spirv_llc_ir::debug_info::Field::{self, *};
-use spirv_llc_ir::debug_info::{DebugNode, FieldValue, NodeKind};
+use spirv_llc_ir::debug_info::{DebugNode, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
 
-use self::Encoded::{Int, Node, RequiredNode, Signed, Successor};
+use self::Encoded::{Int, Node, RequiredNode, Rotated, Signed, Successor};
 use super::codes::metadata as code;
 use super::stream::signed;
 
@@ -12,6 +12,8 @@ use super::stream::signed;
 enum Encoded {
     Int,
     Signed,
+    /// As LLVM 10 and earlier wrote a signed number: a negative one is complemented, not negated.
+    Rotated,
     /// A number plus one, or 0 for none.
     Successor,
     /// A node's id plus one, or 0 for none.
@@ -32,18 +34,18 @@ fn layout(code: u32) -> Option<(NodeKind, Layout)> {
         code::SUBRANGE => (NodeKind::Subrange, &[]),
         code::ENUMERATOR => (NodeKind::Enumerator, &[(2, Name, Node)]),
         code::BASIC_TYPE => (NodeKind::BasicType, &[(1, Tag, Int), (2, Name, Node), (5, Encoding, Int)]),
-        code::FILE => (NodeKind::File, &[(1, Filename, Node), (2, Directory, Node), (5, Source, Node)]),
+        code::FILE => (NodeKind::File, &[(1, Filename, Node), (2, Directory, Node)]),
         code::DERIVED_TYPE => (NodeKind::DerivedType, &[
             (1, Tag, Int), (2, Name, Node), (3, File, Node), (4, Line, Int), (5, Scope, Node), (6, BaseType, Node),
             (10, Flags, Int), (12, DwarfAddressSpace, Successor),
         ]),
         code::COMPOSITE_TYPE => (NodeKind::CompositeType, &[
             (1, Tag, Int), (2, Name, Node), (3, File, Node), (4, Line, Int), (5, Scope, Node), (6, BaseType, Node),
-            (10, Flags, Int), (11, Elements, Node), (14, TemplateParams, Node), (15, Identifier, Node),
+            (10, Flags, Int), (11, Elements, Node), (15, Identifier, Node),
         ]),
         code::SUBROUTINE_TYPE => (NodeKind::SubroutineType, &[(1, Flags, Int), (2, Types, Node)]),
         code::COMPILE_UNIT => (NodeKind::CompileUnit, &[
-            (1, Language, Int), (2, File, Node), (3, Producer, Node), (4, IsOptimized, Int), (9, Enums, Node),
+            (1, Language, Int), (2, File, Node), (3, Producer, Node), (9, Enums, Node),
             (10, RetainedTypes, Node), (12, Globals, Node),
         ]),
         code::SUBPROGRAM => (NodeKind::Subprogram, &[
@@ -53,8 +55,6 @@ fn layout(code: u32) -> Option<(NodeKind, Layout)> {
             &[(1, Scope, Node), (2, File, Node), (3, Line, Int), (4, Column, Int)]),
         code::LEXICAL_BLOCK_FILE => (NodeKind::LexicalBlockFile, &[(1, Scope, Node), (2, File, Node)]),
         code::NAMESPACE => (NodeKind::Namespace, &[(1, Scope, Node), (2, Name, Node)]),
-        code::TEMPLATE_TYPE => (NodeKind::TemplateTypeParameter, &[(1, Name, Node), (2, Type, Node)]),
-        code::TEMPLATE_VALUE => (NodeKind::TemplateValueParameter, &[(2, Name, Node), (3, Type, Node)]),
         code::GLOBAL_VARIABLE => (NodeKind::GlobalVariable, &[
             (1, Scope, Node), (2, Name, Node), (3, LinkageName, Node), (4, File, Node), (5, Line, Int), (6, Type, Node),
             (7, IsLocal, Int), (8, IsDefinition, Int),
@@ -77,22 +77,18 @@ fn versioned_layout(kind: NodeKind, operands: &[u64]) -> Layout {
         NodeKind::Subrange if has(1) || has(2) => &[(1, Count, Node)],
         NodeKind::Subrange => &[(1, Count, Int)],
         NodeKind::Enumerator if has(2) => &[(3, Value, Signed)],
-        NodeKind::Enumerator => &[(1, Value, Signed)],
+        NodeKind::Enumerator => &[(1, Value, Rotated)],
         NodeKind::BasicType if has(1) => &[(3, Size, Node)],
         NodeKind::BasicType => &[(3, Size, Int)],
         NodeKind::DerivedType if has(1) => &[(7, Size, Node), (9, Offset, Node)],
         NodeKind::CompositeType if has(2) => &[(7, Size, Node), (9, Offset, Node)],
         NodeKind::DerivedType | NodeKind::CompositeType => &[(7, Size, Int), (9, Offset, Int)],
         NodeKind::Subprogram if has(2) => &[
-            (7, ScopeLine, Int), (9, SpFlags, Int), (11, Flags, Int), (12, Unit, Node), (13, TemplateParams, Node),
-            (14, Declaration, Node), (15, RetainedNodes, Node),
+            (7, ScopeLine, Int), (9, SpFlags, Int), (11, Flags, Int), (12, Unit, Node), (15, RetainedNodes, Node),
         ],
         NodeKind::Subprogram => &[
-            (7, IsLocal, Int), (8, IsDefinition, Int), (9, ScopeLine, Int), (13, Flags, Int), (14, IsOptimized, Int),
-            (15, Unit, Node), (16, TemplateParams, Node), (17, Declaration, Node), (18, RetainedNodes, Node),
+            (9, ScopeLine, Int), (13, Flags, Int), (15, Unit, Node), (18, RetainedNodes, Node),
         ],
-        NodeKind::TemplateValueParameter if operands.len() > 5 => &[(5, Value, Node)],
-        NodeKind::TemplateValueParameter => &[(4, Value, Node)],
         _ => &[],
     }
 }
@@ -109,12 +105,20 @@ pub(super) fn decode(code: u32, operands: &[u64], mut node: impl FnMut(u64) -> O
         let value = match encoded {
             Int => FieldValue::Int(operand),
             Signed => FieldValue::Int(signed(operand) as u64),
+            Rotated => FieldValue::Int(if operand & 1 == 0 { operand >> 1 } else { !(operand >> 1) }),
             Successor => FieldValue::Int(operand.checked_sub(1)?),
             Node => FieldValue::Node(node(operand.checked_sub(1)?)?),
             RequiredNode => FieldValue::Node(node(operand)?),
         };
         Some((field, value))
     });
-    let is_unsigned = kind == NodeKind::Enumerator && operands.first().is_some_and(|header| header & 2 != 0);
-    Some(DebugNode { kind, fields: fields.chain(is_unsigned.then_some((IsUnsigned, FieldValue::Int(1)))).collect() })
+    let flags = (kind == NodeKind::Subprogram).then(|| separate_flags(operands)).flatten();
+    Some(DebugNode { kind, fields: fields.chain(flags.map(|flags| (SpFlags, FieldValue::Int(flags)))).collect() })
+}
+
+/// The flags of a subprogram of LLVM 7, which has an operand for each.
+fn separate_flags(operands: &[u64]) -> Option<u64> {
+    let flag = |index, flag: u64| operands.get(index).map(|&is_set| if is_set == 0 { 0 } else { flag });
+    operands.first().filter(|&header| header & 4 == 0)?;
+    Some(flag(7, SP_LOCAL_TO_UNIT)? | flag(8, SP_DEFINITION)? | flag(14, SP_OPTIMIZED)?)
 }

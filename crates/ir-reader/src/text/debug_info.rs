@@ -1,7 +1,7 @@
 //! `!DI…` nodes, source locations and debug records.
 
-use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind};
-use spirv_llc_ir::{DebugKind, Flags, Location, Md, MdNode, Op, ParamAttributes, Type, Value};
+use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
+use spirv_llc_ir::{DebugKind, Flags, Md, MdNode, Op, ParamAttributes, Type, Value};
 
 use super::Result;
 use super::dwarf;
@@ -21,16 +21,15 @@ fn add_defaults(kind: NodeKind, fields: &mut Fields) {
     };
     match kind {
         NodeKind::BasicType => default(Field::Tag, dwarf::TAG_BASE_TYPE),
-        NodeKind::TemplateValueParameter => default(Field::Tag, dwarf::TAG_TEMPLATE_VALUE_PARAMETER),
         NodeKind::GlobalVariable => default(Field::IsDefinition, 1),
         NodeKind::Subprogram if fields.iter().all(|entry| entry.0 != Field::SpFlags) => {
             // LLVM 7 has a field for each flag.
-            let mut flags = dwarf::SP_DEFINITION;
+            let mut flags = SP_DEFINITION;
             fields.retain(|&(field, value)| {
                 let flag = match field {
-                    Field::IsLocal => dwarf::SP_LOCAL_TO_UNIT,
-                    Field::IsDefinition => dwarf::SP_DEFINITION,
-                    Field::IsOptimized => dwarf::SP_OPTIMIZED,
+                    Field::IsLocal => SP_LOCAL_TO_UNIT,
+                    Field::IsDefinition => SP_DEFINITION,
+                    Field::IsOptimized => SP_OPTIMIZED,
                     _ => return true,
                 };
                 flags = if value == FieldValue::Int(0) { flags & !flag } else { flags | flag };
@@ -105,11 +104,7 @@ impl Parser<'_, '_> {
 
     /// Gives an instruction the place that a `DILocation` describes.
     pub(super) fn locate(&mut self, inst: Value, location: Md) {
-        let node = self.module.metadata.debug(location).filter(|node| node.kind == NodeKind::Location);
-        self.body.locations[inst] = node.and_then(|node| {
-            let (line, column) = (node.int(Field::Line) as u32, node.int(Field::Column) as u32);
-            Some(Location { line, column, scope: node.node(Field::Scope)?, inlined_at: node.node(Field::InlinedAt) })
-        });
+        self.body.locations[inst] = self.module.metadata.location(location);
     }
 
     /// Whether this is a debug record without the location that gives it its scope.

@@ -1,10 +1,8 @@
 //! The numbers behind the names of DWARF's constants and of LLVM's debug flags.
 
+use spirv_llc_ir::debug_info::{SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
+
 pub(super) const TAG_BASE_TYPE: u64 = 0x24;
-pub(super) const TAG_TEMPLATE_VALUE_PARAMETER: u64 = 0x30;
-pub(super) const SP_LOCAL_TO_UNIT: u64 = 1 << 2;
-pub(super) const SP_DEFINITION: u64 = 1 << 3;
-pub(super) const SP_OPTIMIZED: u64 = 1 << 4;
 
 type Names = &'static [(&'static str, u64)];
 
@@ -15,7 +13,7 @@ const TAGS: Names = &[
     ("string_type", 0x12), ("subroutine_type", 0x15), ("union_type", 0x17), ("variant", 0x19), ("inheritance", 0x1C),
     ("ptr_to_member_type", 0x1F), ("set_type", 0x20), ("subrange_type", 0x21), ("base_type", TAG_BASE_TYPE),
     ("friend", 0x2A), ("namelist", 0x2B), ("template_type_parameter", 0x2F),
-    ("template_value_parameter", TAG_TEMPLATE_VALUE_PARAMETER), ("variant_part", 0x33), ("variable", 0x34),
+    ("template_value_parameter", 0x30), ("variant_part", 0x33), ("variable", 0x34),
     ("volatile_type", 0x35), ("restrict_type", 0x37), ("unspecified_type", 0x3B), ("rvalue_reference_type", 0x42),
     ("template_alias", 0x43), ("atomic_type", 0x47), ("immutable_type", 0x4B),
     ("GNU_template_template_param", 0x4106), ("GNU_template_parameter_pack", 0x4107), ("LLVM_ptrauth_type", 0x4300),

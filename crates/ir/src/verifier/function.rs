@@ -129,7 +129,11 @@ impl Verifier<'_> {
     #[inline]
     fn instruction(&mut self, inst: Value, block: Block, position: u32, is_last: bool) -> Checked {
         for &operand in self.body.dfg.operands(inst) {
-            self.operand(operand, block, position)?;
+            self.operand(operand, block, position).or_else(|problem| {
+                // LLVM lets a debug record name a value that is not defined on every path to it.
+                let is_listed = self.places.get(operand.index()).is_some_and(|place| place.is_listed());
+                if is_listed && matches!(self.body.dfg[inst].op, Op::Debug(_)) { Ok(()) } else { Err(problem) }
+            })?;
         }
         match self.body.dfg[inst].op {
             _ if is_last => self.rules.terminator(inst, self.result),

@@ -1,0 +1,70 @@
+//! The bitcode reader, against the text reader and against damage. `fixtures/bitcode/make.sh` made the files.
+
+use std::path::Path;
+
+use spirv_llc::{DebugInfo, Options, compile};
+
+const MODULES: [&str; 4] = ["llvm7", "llvm15", "llvm23", "records"];
+
+fn read(name: &str, extension: &str) -> Vec<u8> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/bitcode");
+    std::fs::read(folder.join(name).with_extension(extension)).unwrap()
+}
+
+fn options(debug_info: Option<DebugInfo>) -> Options {
+    let mut options = Options::default();
+    options.debug_info = debug_info;
+    options
+}
+
+fn words(input: &[u8], options: &Options) -> Vec<u32> {
+    compile(input, options).unwrap_or_else(|error| panic!("{error}")).to_words()
+}
+
+#[test]
+fn text_and_bitcode_give_the_same_module() {
+    for name in MODULES {
+        for options in [None, Some(DebugInfo::OpenCl100), Some(DebugInfo::Shader100)].map(options) {
+            let [text, bitcode] = ["ll", "bc"].map(|extension| words(&read(name, extension), &options));
+            assert!(text == bitcode, "{name} with {:?}", options.debug_info);
+        }
+    }
+}
+
+#[test]
+fn a_wrapper_and_padding_change_nothing() {
+    let (bitcode, options) = (read("llvm15", "bc"), options(None));
+    let header = [0x0B17_C0DE, 0, 20, bitcode.len() as u32, 0].map(u32::to_le_bytes);
+    let wrapped = [header.as_flattened(), &bitcode, &[0xFF; 12]].concat();
+    assert!(words(&wrapped, &options) == words(&bitcode, &options));
+    assert!(words(&[&bitcode[..], &[0; 8]].concat(), &options) == words(&bitcode, &options));
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_refused_or_whole() {
+    let (bitcode, options) = (read("llvm23", "bc"), options(None));
+    let whole = words(&bitcode, &options);
+    for length in (4..bitcode.len()).step_by(7) {
+        match compile(&bitcode[..length], &options) {
+            // Only the symbol table for linkers may be lost.
+            Ok(module) => assert!(module.to_words() == whole, "{length} bytes"),
+            Err(error) => assert!(error.to_string().contains("damaged"), "{length} bytes: {error}"),
+        }
+    }
+}
+
+#[test]
+fn flipped_bits_never_panic() {
+    const STRIDE: usize = 211;
+    let options = options(Some(DebugInfo::Shader100));
+    for name in MODULES {
+        let mut bitcode = read(name, "bc");
+        let mut refused = 0;
+        for bit in (32..bitcode.len() * 8).step_by(STRIDE) {
+            bitcode[bit / 8] ^= 1 << (bit % 8);
+            refused += usize::from(compile(&bitcode, &options).is_err());
+            bitcode[bit / 8] ^= 1 << (bit % 8);
+        }
+        assert!(refused > 0, "{name}");
+    }
+}

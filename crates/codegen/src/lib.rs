@@ -33,6 +33,7 @@ mod ssa;
 mod stage;
 mod structure;
 mod structurizer;
+mod type_cache;
 mod vulkan;
 
 pub use error::{Error, ErrorKind, SourcePlace};

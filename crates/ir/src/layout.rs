@@ -11,6 +11,7 @@ pub(crate) struct Layout {
 }
 
 impl Types {
+    #[inline]
     fn layout(&self, ty: Type) -> Option<&Layout> {
         self.entry(ty).map(|entry| entry.layout.get_or_init(|| self.lay_out(&entry.data)))
     }
@@ -72,8 +73,13 @@ impl Types {
     }
 
     /// The stride of an array of `ty`: 16 for `<3 x float>`.
+    #[inline]
     pub fn size(&self, ty: Type) -> u64 {
-        self.align(ty).round_up(self.store_size(ty))
+        match (ty, self.layout(ty)) {
+            (Type::I8, _) => 1,
+            (_, Some(layout)) => layout.align.round_up(layout.size),
+            _ => self.align(ty).round_up(self.bits(ty).div_ceil(8)),
+        }
     }
 
     /// The ABI alignment.

@@ -24,7 +24,18 @@ impl Section {
     /// Appends an instruction whose operands are already words.
     #[inline]
     pub fn push(&mut self, opcode: Opcode, operands: &[u32]) {
-        self.begin(opcode).words(operands);
+        self.push_parts(opcode, [], operands);
+    }
+
+    /// Appends an instruction whose operands are `first`, then `rest`. Its length is known, so it is the quickest way.
+    #[inline(always)]
+    pub fn push_parts<const N: usize, W: Copy + Into<u32>>(&mut self, opcode: Opcode, first: [u32; N], rest: &[W]) {
+        let Ok(word_count) = u16::try_from(1 + N + rest.len()) else {
+            self.oversized.get_or_insert(opcode);
+            return;
+        };
+        let words = [opcode.header(word_count)].into_iter().chain(first).chain(rest.iter().map(|&word| word.into()));
+        self.words.extend(words);
     }
 
     /// Starts an instruction, which ends when the encoder is dropped.

@@ -30,6 +30,7 @@ use self::rules::{Action, is_core_int};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::spirv_op::SpirvOp;
+use crate::type_cache::TypeCache;
 
 /// How many values the rules may add to a function. A module may have about four million ids.
 const MAX_GROWTH: usize = 1 << 23;
@@ -40,7 +41,10 @@ type Values = SmallVec<[Value; 8]>;
 pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Result<()> {
     let rules = cx.rules();
     let is_kernel = cx.function(function).is_kernel();
-    let has_work = body.dfg.iter().any(|(value, node)| !rules.is_legal(node.ty) || lacks(cx, &rules, &body.dfg, value))
+    // Most values have one of a few types, so ask once for each.
+    let mut verdicts = TypeCache::<bool>::default();
+    let mut is_legal = |ty| verdicts.get_or_insert_with(ty, || rules.is_legal(ty));
+    let has_work = body.dfg.iter().any(|(value, node)| !is_legal(node.ty) || lacks(cx, &rules, &body.dfg, value))
         || body.params.iter().any(|&param| rules.carrier(body.dfg.ty(param), is_kernel) != body.dfg.ty(param));
     if !has_work {
         return Ok(());
@@ -68,7 +72,7 @@ fn is_illegal(cx: Context<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> boo
 }
 
 /// Whether the target lacks an operation even if it has the types of the result and the operands.
-#[inline]
+#[inline(always)]
 fn lacks(cx: Context<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bool {
     let node = &dfg[inst];
     let operand = |index: usize| dfg.ty(dfg.operands(inst)[index]);

@@ -1,11 +1,11 @@
 //! Reading the input and writing the output.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-/// Large enough that the many small buffers of a module take few system calls.
-const WRITE_BUFFER_BYTES: usize = 256 * 1024;
+/// Large enough that the many small buffers of a module take few system calls, and small enough to reuse freed memory.
+const WRITE_BUFFER_BYTES: usize = 32 * 1024;
 
 /// A file, or a standard stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,9 +58,22 @@ impl Stream {
         };
         let outcome = match self {
             Self::Standard => write_to(&mut io::stdout().lock()),
-            Self::File(path) => write_to(&mut File::create(path)?).inspect_err(|_| remove_partial_file(path)),
+            Self::File(path) => {
+                // Emptying a file first makes ext4 flush it on closing, which takes longer than a small compilation.
+                let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
+                write_to(&mut file).and_then(|()| cut_at_position(&mut file)).inspect_err(|_| remove_partial_file(path))
+            }
         };
         outcome.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    }
+}
+
+/// Drops what is left of a longer file that was written over. Pipes and devices have no length.
+fn cut_at_position(file: &mut File) -> io::Result<()> {
+    let metadata = file.metadata()?;
+    match metadata.is_file().then(|| file.stream_position()).transpose()? {
+        Some(end) if end < metadata.len() => file.set_len(end),
+        _ => Ok(()),
     }
 }
 

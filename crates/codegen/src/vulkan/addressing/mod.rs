@@ -70,7 +70,10 @@ impl<'a> Addressing<'a> {
         let mut lowering =
             Lowering { cx, intrinsics, objects: &mut self.objects, addresses, padding, tags: HashMap::new() };
         let involves_address = |dfg: &Dfg, inst: Value| {
-            dfg.operands(inst).iter().chain([&inst]).any(|&value| is_address(cx.types, dfg.ty(value)))
+            // A builtin variable is already read as it is declared.
+            let is_traced =
+                |&value: &Value| is_address(cx.types, dfg.ty(value)) && !matches!(dfg[value].op, Op::Target(_));
+            dfg.operands(inst).iter().chain([&inst]).any(is_traced)
         };
         cx.rewrite(body, involves_address, |b, inst| lowering.lower(b, inst))?;
         lowering.complete_phis(body);

@@ -56,6 +56,21 @@ impl Generator {
         self.binary(op, dividend, &divisor)
     }
 
+    /// LLVM 23 cannot reduce a count of more than 128 bits, so the host gets plain shifts.
+    fn funnel_shift(&mut self, is_left: bool, [high, low, count]: [&Value; 3]) -> Value {
+        let (ty, width) = (high.ty, width(high.ty));
+        if !self.is_for_host || width <= 128 {
+            return self.intrinsic(ty, if is_left { "fshl" } else { "fshr" }, format_args!("{high}, {low}, {count}"));
+        }
+        let count = self.binary_with("urem", count, width);
+        let rest = self.binary("sub", &self.splat(ty, width - 1), &count);
+        let [(kept, toward), (entering, away)] =
+            if is_left { [(high, "shl"), (low, "lshr")] } else { [(low, "lshr"), (high, "shl")] };
+        let (kept, entering) = (self.binary(toward, kept, &count), self.binary_with(away, entering, 1));
+        let entering = self.binary(away, &entering, &rest);
+        self.binary("or", &kept, &entering)
+    }
+
     pub(super) fn integer_intrinsic(&mut self) -> Value {
         let ty = self.int_type();
         let (a, b, sign) = (self.value(ty), self.value(ty), self.pick(&["s", "u"]));
@@ -72,8 +87,8 @@ impl Generator {
                 self.intrinsic(ty, name, format_args!("{a}, i1 false"))
             }
             4 => {
-                let (name, count) = (self.pick(&["fshl", "fshr"]), self.value(ty));
-                self.intrinsic(ty, name, format_args!("{a}, {b}, {count}"))
+                let (is_left, count) = (self.rng.bool(), self.value(ty));
+                self.funnel_shift(is_left, [&a, &b, &count])
             }
             5 => {
                 let count = self.shift_count(&b);

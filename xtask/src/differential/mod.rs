@@ -65,10 +65,16 @@ fn failures(bench: &Workbench, programs: &[Program]) -> Vec<String> {
         let place = saved.map_or_else(|error| error.to_string(), |()| path.display().to_string());
         format!("seed {} ({place}): {error:#}", program.seed)
     };
-    match (on_device(bench, programs).and_then(|device| Ok((device, on_host(bench, programs)?))), programs) {
+    // LLVM has faults of its own, and few of them show both with and without optimisation.
+    let check = |(program, (device, host)): (&Program, (&[u8], &[u8]))| {
+        let error = difference(program, device, host)?;
+        let second_opinion = on_host(bench, std::slice::from_ref(program), "-O2");
+        (!second_opinion.is_ok_and(|host| host == device)).then(|| report(program, error))
+    };
+    let host = || on_host(bench, programs, "-O0").or_else(|_| on_host(bench, programs, "-O2"));
+    match (host().and_then(|host| Ok((on_device(bench, programs)?, host))), programs) {
         (Ok((device, host)), _) => {
             let outputs = device.chunks(OUTPUT_SIZE as usize).zip(host.chunks(OUTPUT_SIZE as usize));
-            let check = |(program, (device, host))| Some(report(program, difference(program, device, host)?));
             programs.iter().zip(outputs).filter_map(check).collect()
         }
         (Err(error), [program]) => vec![report(program, error)],
@@ -130,7 +136,7 @@ fn on_device(bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
     Ok(output)
 }
 
-fn on_host(bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
+fn on_host(bench: &Workbench, programs: &[Program], level: &str) -> Result<Vec<u8>> {
     let size = programs.len() * OUTPUT_SIZE as usize;
     let input: String = input().iter().map(|byte| format!("\\{byte:02X}")).collect();
     let main = format!(
@@ -154,7 +160,7 @@ define i32 @main(i32 %count, ptr %arguments) {{
     let (ir, executable) = (bench.path("host.ll"), bench.path("host"));
     fs::write(&ir, module(programs, |program| &program.host_text, "ccc") + &main)?;
     let mut clang = CLANG.command("clang-23")?;
-    clang.args(["-w", "-O0", "-fno-crash-diagnostics", "--rtlib=compiler-rt"]).arg(&ir).arg("-lm");
+    clang.args(["-w", level, "-fno-crash-diagnostics", "--rtlib=compiler-rt"]).arg(&ir).arg("-lm");
     bench.run(clang.arg("-o").arg(&executable)).context("LLVM failed for the host")?;
     let output = bench.path("host.bin");
     bench.run(Command::new(executable).arg(&output)).context("the host's program failed")?;

@@ -202,6 +202,10 @@ impl Generator {
             return value;
         }
         let is_nan = self.binary("fcmp uno", &value, &value);
-        self.select(&is_nan, &self.nan(value.ty), &value)
+        // LLVM 23 loses a choice between `bfloat` NaNs, so the host chooses between their bits.
+        let ty = if self.is_for_host { value.ty.with_scalar(Type::int(width(value.ty))) } else { value.ty };
+        let [nan, other] = [&self.nan(value.ty), &value].map(|value| self.cast("bitcast", value, ty));
+        let chosen = self.select(&is_nan, &nan, &other);
+        self.cast("bitcast", &chosen, value.ty)
     }
 }

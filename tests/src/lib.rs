@@ -33,8 +33,13 @@ pub struct Fixture {
 impl Fixture {
     /// Every fixture, sorted by name.
     pub fn all() -> io::Result<Vec<Self>> {
+        Self::under(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("fixtures"))
+    }
+
+    /// The files under any folder, as fixtures, sorted by name.
+    pub fn under(folder: PathBuf) -> io::Result<Vec<Self>> {
         let mut fixtures = Vec::new();
-        let mut folders = vec![(String::new(), Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("fixtures"))];
+        let mut folders = vec![(String::new(), folder)];
         while let Some((prefix, folder)) = folders.pop() {
             for entry in fs::read_dir(folder)? {
                 let entry = entry?;

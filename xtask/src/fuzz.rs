@@ -34,12 +34,13 @@ struct Campaign {
 }
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let (mut seconds, mut first) = (None, 0);
+    let (mut seconds, mut first, mut fixtures) = (None, 0, Fixture::all()?);
     for pair in arguments.chunks(2) {
         match pair {
             [flag, number] if flag == "--seconds" => seconds = Some(Duration::from_secs(number.parse()?)),
             [flag, number] if flag == "--first-seed" => first = number.parse()?,
-            _ => bail!("expected --seconds N or --first-seed N"),
+            [flag, folder] if flag == "--corpus" => fixtures.extend(Fixture::under(folder.into())?),
+            _ => bail!("expected --seconds N, --first-seed N or --corpus FOLDER"),
         }
     }
     let worker = match seconds {
@@ -47,7 +48,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         None => process::build_program("fuzz-worker")?,
     };
     let folder = process::target_folder()?.join("fuzzing");
-    let excuses = write_corpus(&folder)?;
+    let excuses = write_corpus(&fixtures, &folder)?;
     process::empty_folder(&folder.join("faults"))?;
     let mut campaign = Campaign { folder, worker, excuses, faults: BTreeMap::new(), inputs: 0, modules: 0 };
 
@@ -65,7 +66,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 }
 
 /// Writes every fixture as text and as bitcode, and a few random programs. Returns the fixtures' excuses.
-fn write_corpus(folder: &Path) -> Result<Vec<String>> {
+fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
     let (corpus, mut excuses) = (folder.join("corpus"), Vec::new());
     process::empty_folder(&corpus)?;
     let add = |name: &str, bytes: &[u8], flags: &[String]| {
@@ -73,9 +74,9 @@ fn write_corpus(folder: &Path) -> Result<Vec<String>> {
         fs::write(path.with_extension("input"), bytes)?;
         fs::write(path.with_extension("flags"), flags.join(" "))
     };
-    for fixture in Fixture::all()? {
+    for fixture in fixtures {
         let directives = fixture.directives().map_err(anyhow::Error::msg)?;
-        let [text, bitcode] = encodings(&fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
+        let [text, bitcode] = encodings(fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
         add(&fixture.name, &text, &directives.flags)?;
         if !bitcode.is_empty() {
             add(&format!("{}.bc", fixture.name), &bitcode, &directives.flags)?;

@@ -49,7 +49,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "fuzz",
-        arguments: "[--seconds N] [--first-seed N]",
+        arguments: "[--seconds N] [--first-seed N] [--corpus FOLDER]",
         about: "compile mutants of the fixtures and validate the modules; without --seconds, a short seeded run",
         run: fuzz::run,
     },

@@ -2,11 +2,13 @@
 //! `CONTRIBUTING.md` describes the directives.
 
 mod checks;
+mod random_shaders;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use checks::Checks;
+pub use random_shaders::{RandomShader, THREADS};
 
 /// The language of a fixture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

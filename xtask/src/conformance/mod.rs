@@ -5,6 +5,7 @@
 mod capi;
 mod fixtures;
 mod opencl;
+mod random_shaders;
 mod vulkan;
 mod workbench;
 
@@ -17,7 +18,8 @@ use anyhow::{Result, anyhow, ensure};
 pub(crate) use self::workbench::{Workbench, validator};
 use crate::process;
 
-const SUITES: &[fn() -> Result<Vec<Case>>] = &[capi::cases, fixtures::cases, crate::differential::cases];
+const SUITES: &[fn() -> Result<Vec<Case>>] =
+    &[capi::cases, fixtures::cases, random_shaders::cases, crate::differential::cases];
 
 type Check = dyn FnOnce(&Workbench) -> Result<()> + Send;
 

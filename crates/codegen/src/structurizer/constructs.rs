@@ -38,12 +38,27 @@ struct Flow {
     edges: i32,
 }
 
-/// The innermost loop that is being laid out.
+/// A loop that is being laid out.
 struct OpenLoop {
+    /// The new header, and the original one, which starts the body.
+    header: Block,
+    first: Block,
     continue_target: Block,
     breaks: Slots,
-    /// How many edges went straight to the continue target.
-    continues: i32,
+    /// How many back edges have not gone straight to the continue target.
+    back_edges: i32,
+}
+
+/// What remains to be done. A stack of these stands in for recursion.
+enum Task {
+    /// Lay out a region at this depth, behind a guard unless all of the flow is meant for it.
+    Region(Node, u32),
+    /// Lay out a region at this depth, as an arm of the innermost selection.
+    Arm(Node, Slots, u32),
+    /// Send the flow to the merge of the innermost selection.
+    EndArm,
+    EndSelection,
+    EndLoop,
 }
 
 /// How a branch gets to one of its targets.
@@ -71,19 +86,23 @@ struct Layout<'a> {
     regions: &'a Regions,
     structure: Structure,
     selector: Selector,
-    open_loop: Option<OpenLoop>,
-    /// For each original block, whether it is laid out as an arm.
-    is_arm: Vec<bool>,
+    tasks: Vec<Task>,
+    open_loops: Vec<OpenLoop>,
+    /// For each selection that is being laid out, what goes to its merge so far.
+    open_selections: Vec<Flow>,
 }
 
 /// Rewrites the body's branches and order. Phis go on naming their old predecessors.
 pub(super) fn lay_out(cx: Context<'_>, body: &mut Body, cfg: &Cfg, regions: &Regions) -> Result<(Structure, Selector)> {
-    let (entry, is_arm) = (Node::Block(body.entry()), vec![false; body.blocks.len()]);
+    let tasks = vec![Task::Region(Node::Block(body.entry()), 0)];
     body.order.clear();
-    let (structure, selector) = Default::default();
-    let mut layout = Layout { cx, body, cfg, regions, structure, selector, open_loop: None, is_arm };
-    let end = layout.region(entry, Flow::default(), 0)?;
-    layout.close(end);
+    let (structure, selector, open_loops, open_selections) = Default::default();
+    let mut layout = Layout { cx, body, cfg, regions, structure, selector, tasks, open_loops, open_selections };
+    let mut flow = Flow::default();
+    while let Some(task) = layout.tasks.pop() {
+        flow = layout.perform(task, flow)?;
+    }
+    layout.close(flow);
     Ok((layout.structure, layout.selector))
 }
 
@@ -139,85 +158,108 @@ impl Layout<'_> {
         (block, [0, 1].map(|index| Slot { terminator, index }))
     }
 
-    /// Lays out the region of `root`, which all of `flow` is meant for. Gives what falls out of it.
-    fn region(&mut self, root: Node, mut flow: Flow, depth: u32) -> Result<Flow> {
-        let mut following = Vec::new();
-        flow = self.node(root, flow, depth, &mut following)?;
-        while let Some(node) = following.pop() {
-            let (edges, incoming) = (flow.edges, self.regions[node].incoming);
-            if edges == incoming {
-                flow = self.node(node, flow, depth, &mut following)?;
-                continue;
+    /// Takes the flow before a task to the flow after it.
+    fn perform(&mut self, task: Task, flow: Flow) -> Result<Flow> {
+        const OPENED: &str = "a construct is opened when its end is scheduled";
+        Ok(match task {
+            Task::Region(node, depth) if flow.edges == self.regions[node].incoming => {
+                self.node(node, flow, depth, true)?
             }
-            let (guard, [enter, skip]) = self.test_selector(flow, node.entry());
-            self.structure[guard] = Some(Merge::Selection { merge: guard, control: SelectionControl::None });
-            let inside = Flow { slots: smallvec![enter], header: None, edges: incoming };
-            let inside = match depth < FLAT_DEPTH {
-                true => self.region(node, inside, deeper(depth)?)?,
-                false => self.node(node, inside, deeper(depth)?, &mut following)?,
-            };
-            let edges = edges - incoming + inside.edges;
-            flow = Flow { slots: self.close(inside), header: Some(guard), edges };
-            flow.slots.push(skip);
+            Task::Region(node, depth) => self.guarded(node, flow, depth)?,
+            Task::Arm(node, slots, depth) => {
+                self.tasks.push(Task::EndArm);
+                self.node(node, Flow { slots, header: None, edges: 1 }, depth, true)?
+            }
+            Task::EndArm => {
+                let (edges, slots) = (flow.edges, self.close(flow));
+                let merging = self.open_selections.last_mut().expect(OPENED);
+                merging.edges += edges;
+                merging.slots.extend(slots);
+                Flow::default()
+            }
+            Task::EndSelection => self.open_selections.pop().expect(OPENED),
+            Task::EndLoop => {
+                let open = self.open_loops.pop().expect(OPENED);
+                self.end_loop(open, flow)
+            }
+        })
+    }
+
+    fn guarded(&mut self, node: Node, flow: Flow, depth: u32) -> Result<Flow> {
+        let edges = self.regions[node].incoming;
+        let others = flow.edges - edges;
+        let (guard, [enter, skip]) = self.test_selector(flow, node.entry());
+        self.structure[guard] = Some(Merge::Selection { merge: guard, control: SelectionControl::None });
+        self.open_selections.push(Flow { slots: smallvec![skip], header: Some(guard), edges: others });
+        let holds_children = depth < FLAT_DEPTH;
+        if !holds_children {
+            self.schedule_children(node, depth, |_| true);
         }
-        Ok(flow)
+        self.tasks.extend([Task::EndSelection, Task::EndArm]);
+        self.node(node, Flow { slots: smallvec![enter], header: None, edges }, deeper(depth)?, holds_children)
     }
 
-    /// Lays out a node with its arms, and adds its other children to the stack of those that follow.
-    fn node(&mut self, node: Node, flow: Flow, depth: u32, following: &mut Vec<Node>) -> Result<Flow> {
-        let flow = match node {
-            Node::Block(block) => self.block(block, flow, depth)?,
-            Node::Loop(header) => self.loop_construct(header, flow, depth)?,
+    fn schedule_children(&mut self, node: Node, depth: u32, wanted: impl Fn(Node) -> bool) {
+        let first = self.tasks.len();
+        let children = self.regions.children(node).filter(|&child| wanted(child));
+        self.tasks.extend(children.map(|child| Task::Region(child, depth)));
+        self.tasks[first..].reverse();
+    }
+
+    /// Starts a node that all of `flow` is meant for.
+    fn node(&mut self, node: Node, flow: Flow, depth: u32, with_children: bool) -> Result<Flow> {
+        let Node::Block(block) = node else {
+            self.schedule_children(node, depth, |_| with_children);
+            return self.start_loop(node.entry(), flow, depth);
         };
-        let first = following.len();
-        following.extend(self.regions.children(node).filter(|child| !self.is_arm[child.entry().index()]));
-        following[first..].reverse();
-        Ok(flow)
+        self.land(flow, block);
+        let (regions, targets) = (self.regions, self.targets(block, depth));
+        // A child with one edge into it is an arm if any is.
+        let next = targets.iter().find(|target| target.route == Route::Next).map(|target| target.block);
+        let has_arms = targets.iter().any(|target| target.route == Route::Arm);
+        let is_arm = |child: Node| has_arms && regions[child].incoming == 1 && Some(child.entry()) != next;
+        self.schedule_children(node, depth, |child| with_children && !is_arm(child));
+
+        let terminator = self.body.terminator(block);
+        let control = hints::selection_control(self.cx, self.body, terminator);
+        let is_switch = matches!(self.body.dfg[terminator].op, Op::Switch(_));
+        if targets.len() > 1 && (has_arms || is_switch || control != SelectionControl::None) {
+            self.structure[block] = Some(Merge::Selection { merge: block, control });
+            self.start_selection(block, targets, deeper(depth)?);
+            return Ok(Flow::default());
+        }
+        Ok(self.plain_branch(block, targets))
     }
 
-    fn loop_construct(&mut self, first: Block, flow: Flow, depth: u32) -> Result<Flow> {
+    fn start_loop(&mut self, first: Block, flow: Flow, depth: u32) -> Result<Flow> {
         let (header, continue_target) = (self.land_in_new_block(flow), self.body.blocks.push(Vec::new()));
         let latches = self.cfg.predecessors(first).iter().filter(|&&from| self.regions.loops.contains(first, from));
         let hint =
             latches.clone().find_map(|&latch| hints::loop_control(self.cx, self.body, self.body.terminator(latch)));
         let (control, parameter) = hint.unwrap_or((LoopControl::None, None));
         self.structure[header] = Some(Merge::Loop { merge: header, continue_target, control, parameter });
-
         let back_edges = latches.count() as i32;
-        let outer = self.open_loop.replace(OpenLoop { continue_target, breaks: Slots::new(), continues: 0 });
-        let start = Flow { slots: self.open_jump(header), ..Flow::default() };
-        let end = self.region(Node::Block(first), start, deeper(depth)?)?;
-        let inner = std::mem::replace(&mut self.open_loop, outer);
-        let OpenLoop { mut breaks, continues, .. } = inner.expect("inner loops restore it");
+        self.open_loops.push(OpenLoop { header, first, continue_target, breaks: Slots::new(), back_edges });
+        self.tasks.extend([Task::EndLoop, Task::Region(Node::Block(first), deeper(depth)?)]);
+        Ok(Flow { slots: self.open_jump(header), ..Flow::default() })
+    }
 
-        // What is left fell out of inner loops, to continue this one or to leave it too.
+    /// `flow` fell out of inner loops, to continue this one or to leave it too.
+    fn end_loop(&mut self, open: OpenLoop, flow: Flow) -> Flow {
+        let OpenLoop { header, first, continue_target, mut breaks, back_edges } = open;
         let mut continuing = Flow::default();
-        match back_edges - continues {
-            0 => breaks.extend(self.close(end)),
-            left if left == end.edges => continuing.slots = self.close(end),
-            _ => {
-                let (_, [again, leave]) = self.test_selector(end, first);
-                continuing.slots.push(again);
-                breaks.push(leave);
-            }
+        if back_edges == 0 {
+            breaks.extend(self.close(flow));
+        } else if back_edges == flow.edges {
+            continuing.slots = self.close(flow);
+        } else {
+            let (_, [again, leave]) = self.test_selector(flow, first);
+            continuing.slots.push(again);
+            breaks.push(leave);
         }
         self.land(continuing, continue_target);
         self.builder(continue_target).jump(header);
-        Ok(Flow { slots: breaks, header: Some(header), edges: self.regions[Node::Loop(first)].exits })
-    }
-
-    fn block(&mut self, block: Block, flow: Flow, depth: u32) -> Result<Flow> {
-        self.land(flow, block);
-        let terminator = self.body.terminator(block);
-        let (targets, control) = (self.targets(block, depth), hints::selection_control(self.cx, self.body, terminator));
-        let needs_construct = matches!(self.body.dfg[terminator].op, Op::Switch(_))
-            || control != SelectionControl::None
-            || targets.iter().any(|target| target.route == Route::Arm);
-        if targets.len() > 1 && needs_construct {
-            self.structure[block] = Some(Merge::Selection { merge: block, control });
-            return self.selection(block, targets, deeper(depth)?);
-        }
-        Ok(self.plain_branch(block, targets))
+        Flow { slots: breaks, header: Some(header), edges: self.regions[Node::Loop(first)].exits }
     }
 
     /// The different targets of a block, in the order in which they are to be placed.
@@ -279,28 +321,25 @@ impl Layout<'_> {
         flow
     }
 
-    fn selection(&mut self, header: Block, targets: Vec<Target>, depth: u32) -> Result<Flow> {
-        let mut flow = Flow { header: Some(header), ..Flow::default() };
+    fn start_selection(&mut self, header: Block, targets: Vec<Target>, depth: u32) {
+        let mut merging = Flow { header: Some(header), ..Flow::default() };
+        self.tasks.push(Task::EndSelection);
         // One target can be reached straight through the merge. The others each need a block in the construct.
         let direct = targets.iter().position(|target| matches!(target.route, Route::Next | Route::Fall));
-        for (position, Target { block, route, slots }) in targets.into_iter().enumerate() {
-            let arm = Flow { slots, header: None, edges: 1 };
+        for (position, Target { block, route, slots }) in targets.into_iter().enumerate().rev() {
             if route == Route::Arm {
-                self.is_arm[block.index()] = true;
-                let end = self.region(self.regions.node(block), arm, depth)?;
-                flow.edges += end.edges;
-                flow.slots.extend(self.close(end));
+                self.tasks.push(Task::Arm(self.regions.node(block), slots, depth));
             } else if Some(position) == direct {
                 self.write_selector(header, block);
-                self.send(route, arm.slots, &mut flow);
+                self.send(route, slots, &mut merging);
             } else {
-                let edge = self.land_in_new_block(arm);
+                let edge = self.land_in_new_block(Flow { slots, header: None, edges: 1 });
                 self.write_selector(edge, block);
                 let slots = self.open_jump(edge);
-                self.send(route, slots, &mut flow);
+                self.send(route, slots, &mut merging);
             }
         }
-        Ok(flow)
+        self.open_selections.push(merging);
     }
 
     fn write_selector(&mut self, block: Block, target: Block) {
@@ -310,10 +349,10 @@ impl Layout<'_> {
 
     /// Sends one edge that is no arm on its way.
     fn send(&mut self, route: Route, slots: Slots, flow: &mut Flow) {
-        match (route, &mut self.open_loop) {
+        match (route, self.open_loops.last_mut()) {
             (Route::Break, Some(open)) => open.breaks.extend(slots),
             (Route::Continue, Some(open)) => {
-                open.continues += 1;
+                open.back_edges -= 1;
                 slots.iter().for_each(|slot| *slot.target(&mut self.body.dfg) = open.continue_target);
             }
             _ => {

@@ -21,6 +21,8 @@ const ROUND: u64 = 50;
 const CI_ROUNDS: u64 = 4;
 /// In KiB. An input that needs more has found a fault.
 const MEMORY_LIMIT: u32 = 3 << 20;
+/// What `spirv-val` says under extensions that it does not know, beside what the fixtures list.
+const EXCUSES: [&str; 2] = ["Invalid capability operand", "doesn't support BFloat16 type"];
 
 struct Campaign {
     folder: PathBuf,
@@ -67,7 +69,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 
 /// Writes every fixture as text and as bitcode, and a few random programs. Returns the fixtures' excuses.
 fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
-    let (corpus, mut excuses) = (folder.join("corpus"), Vec::new());
+    let (corpus, mut excuses) = (folder.join("corpus"), Vec::from(EXCUSES.map(str::to_owned)));
     process::empty_folder(&corpus)?;
     let add = |name: &str, bytes: &[u8], flags: &[String]| {
         let path = corpus.join(name.replace(['/', '.'], "_"));
@@ -145,8 +147,10 @@ impl Campaign {
             let outcome = process::attempt(command.arg(out.join(environment)), &self.folder)?;
             let reports = outcome.said.split("error: ").skip(1).filter_map(|report| report.split_once(".spv:"));
             for (path, message) in reports {
-                if !self.excuses.iter().any(|excuse| message.contains(excuse)) {
-                    self.fault(&out.join(Path::new(path).file_name().context("a module has a name")?), message)?;
+                let input = out.join(Path::new(path).file_name().context("a module has a name")?);
+                let has_extensions = fs::read_to_string(input.with_extension("flags"))?.contains("spirv-ext");
+                if !(has_extensions && self.excuses.iter().any(|excuse| message.contains(excuse))) {
+                    self.fault(&input, message)?;
                 }
             }
             if !matches!(outcome.status.code(), Some(0 | 1)) {

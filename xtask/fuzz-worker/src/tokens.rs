@@ -113,7 +113,11 @@ impl<'a> Dictionary<'a> {
     fn replace_token(&self, text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
         let tokens = split(text);
         let contexts = contexts(&tokens);
-        let &(index, before) = rng.choice(&contexts)?;
+        let line_start = |index: usize| tokens[..index].iter().rposition(|&token| token == b"\n").map_or(0, |at| at + 1);
+        // Much of a file is metadata and attributes, which matter less than the rest.
+        let is_code = |index| !tokens[line_start(index)].starts_with(b"!") && tokens[line_start(index)] != b"attributes";
+        let tries = [rng.choice(&contexts)?, rng.choice(&contexts)?, rng.choice(&contexts)?];
+        let &(index, before) = tries.into_iter().find(|context| is_code(context.0)).unwrap_or(tries[0]);
         let edited;
         let old = tokens[index];
         let is_type = TYPES.iter().any(|name| name.as_bytes() == old) && old != b"ptr";
@@ -132,8 +136,7 @@ impl<'a> Dictionary<'a> {
             }
             _ => rng.choice(self.followers.get(before)?)?,
         };
-        let line = tokens[..index].iter().rposition(|&token| token == b"\n").unwrap_or(0)
-            ..index + tokens[index..].iter().position(|&token| token == b"\n").unwrap_or(1);
+        let line = line_start(index)..index + tokens[index..].iter().position(|&token| token == b"\n").unwrap_or(1);
         let reach = match rng.u32(..4) {
             0 => index..index + 1,
             1 => line,

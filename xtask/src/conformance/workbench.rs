@@ -98,17 +98,16 @@ impl Workbench {
 }
 
 /// The environment that a module is judged in, and `spirv-val` set up for it: with Vulkan's rules for a shader, and
-/// those of the module's own version for a kernel.
+/// those of the module's own version for a kernel or for a library, which Vulkan does not have.
 pub(crate) fn validator(module: &Path) -> Result<(String, Command)> {
     let words = read_words(module)?;
     let mut command = SPIRV_TOOLS.command("spirv-val")?;
-    let environment = if has_logical_addressing(&words) {
-        command.arg("--scalar-block-layout");
+    let environment = if has_logical_addressing(&words) && has_entry_point(&words) {
         "vulkan1.3".to_owned()
     } else {
         universal_environment(&words)
     };
-    command.args(["--target-env", &environment]);
+    command.args(["--scalar-block-layout", "--target-env", &environment]);
     Ok((environment, command))
 }
 
@@ -129,9 +128,17 @@ pub(super) fn is_shader(module: &Path) -> Result<bool> {
     Ok(has_logical_addressing(&read_words(module)?))
 }
 
+/// The words from the start of each instruction on.
+fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
+    std::iter::successors(words.get(HEADER_WORDS..), |rest| rest.get((*rest.first()? as usize >> 16).max(1)..))
+}
+
 fn has_logical_addressing(words: &[u32]) -> bool {
     const LOGICAL_MEMORY_MODEL: [u32; 2] = [3 << 16 | 14, 0];
-    let mut starts =
-        std::iter::successors(Some(HEADER_WORDS), |&at| Some(at + (*words.get(at)? as usize >> 16).max(1)));
-    starts.any(|at| words.get(at..at + 2) == Some(&LOGICAL_MEMORY_MODEL))
+    instructions(words).any(|rest| rest.starts_with(&LOGICAL_MEMORY_MODEL))
+}
+
+fn has_entry_point(words: &[u32]) -> bool {
+    const ENTRY_POINT: u16 = 15;
+    instructions(words).any(|rest| rest.first().is_some_and(|&header| header as u16 == ENTRY_POINT))
 }

@@ -195,7 +195,9 @@ impl Builtins {
                     Op::Call(callee) => module.signature(callee).params.iter().map(|&ty| Some(ty)).collect(),
                     Op::Phi(_) => vec![Some(ty); operands.len()],
                     Op::Select => vec![None, Some(ty), Some(ty)],
-                    Op::Store(_) => vec![held(operands[1]).filter(|_| b.body.dfg[operands[0]].op.is_constant())],
+                    Op::Store(_) if !is_handle(types, b.ty(operands[1])) => {
+                        vec![held(operands[1]).filter(|_| b.body.dfg[operands[0]].op.is_constant())]
+                    }
                     Op::Return => vec![Some(module.signature(function).result)],
                     Op::Debug(_) | Op::Freeze => return Ok(Edit::Keep),
                     Op::Load(_) if !is_handle(types, b.ty(operands[0])) => return Ok(Edit::Keep),

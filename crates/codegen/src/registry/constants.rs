@@ -70,7 +70,26 @@ impl Registry<'_> {
 
     fn null(&mut self, ty: Type) -> Result<Id> {
         let ty = self.ty(ty)?;
-        self.share(Opcode::ConstantNull, &[ty.0])
+        self.null_of(ty)
+    }
+
+    /// All zeros. A null image or sampler cannot be used, so any value serves for it.
+    pub(super) fn null_of(&mut self, ty: Id) -> Result<Id> {
+        match self.without_null.get(&ty) {
+            None => self.share(Opcode::ConstantNull, &[ty.0]),
+            Some(false) => self.share(Opcode::Undef, &[ty.0]),
+            Some(true) => Err(Fault::unsupported("an aggregate that holds an image, sampler or pipe has no zero")),
+        }
+    }
+
+    /// Remembers `id` if it is a type without a null.
+    pub(super) fn note_missing_null(&mut self, id: Id, opcode: Opcode, operands: &[u32]) {
+        let is_aggregate = matches!(opcode, Opcode::TypeArray | Opcode::TypeStruct);
+        if matches!(opcode, Opcode::TypeImage | Opcode::TypeSampler | Opcode::TypeSampledImage | Opcode::TypePipe)
+            || is_aggregate && operands.iter().any(|&part| self.without_null.contains_key(&Id(part)))
+        {
+            self.without_null.insert(id, is_aggregate);
+        }
     }
 
     /// Any constant. The variables that it names must have their ids. A pointer comes out as one to `i8`.

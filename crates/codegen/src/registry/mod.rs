@@ -48,6 +48,8 @@ pub(crate) struct Registry<'a> {
     keys: Vec<u32>,
     hasher: DefaultHashBuilder,
     types: HashMap<Type, Id>,
+    /// The types that have no `OpConstantNull`, each with whether it is an aggregate.
+    without_null: HashMap<Id, bool>,
     numbers: HashMap<(Type, u64), Id>,
     functions: SecondaryMap<Function, Option<Id>>,
     /// The variables of the module that have been defined.
@@ -69,6 +71,7 @@ impl<'a> Registry<'a> {
             keys: Vec::new(),
             hasher: DefaultHashBuilder::default(),
             types: HashMap::new(),
+            without_null: HashMap::new(),
             numbers: HashMap::new(),
             functions: SecondaryMap::new(),
             variables: SecondaryMap::new(),
@@ -83,7 +86,7 @@ impl<'a> Registry<'a> {
             Request::Type(ty) => self.value_type(ty)?,
             Request::Pointer(pointee, space) => self.pointer_type(pointee, space)?,
             Request::Number(ty, bits) => self.number(ty, bits)?,
-            Request::Null(ty) => self.share(Opcode::ConstantNull, &[so_far.word(ty)])?,
+            Request::Null(ty) => self.null_of(Id(so_far.word(ty)))?,
             Request::Undef(ty) => self.share(Opcode::Undef, &[so_far.word(ty)])?,
             Request::Constant(value) => self.constant(constants, value)?,
             Request::Variable(variable) => self.variable(variable)?,
@@ -132,6 +135,7 @@ impl<'a> Registry<'a> {
     /// Adds an instruction with a new result. `operands` start with its type, if it has one.
     pub(crate) fn define(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id> {
         let id = self.module.fresh_id();
+        self.note_missing_null(id, opcode, operands);
         let mut words = Words::from_slice(operands);
         words.insert(opcode.has_type().into(), id.0);
         self.emit(opcode, &words).map(|()| id)

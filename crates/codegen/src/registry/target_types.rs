@@ -4,7 +4,7 @@ use spirv_llc_ir::{TargetType, Type};
 use spirv_llc_mc_desc::{AccessQualifier, Capability, Id, Opcode};
 
 use super::{Registry, Words};
-use crate::error::Result;
+use crate::error::{Fault, Result};
 
 impl Registry<'_> {
     pub(super) fn target_type(&mut self, ty: Type, target: &TargetType) -> Result<Id> {
@@ -45,7 +45,13 @@ impl Registry<'_> {
 
     /// `ints` are the operands of `OpTypeImage` after the sampled type.
     fn image_type(&mut self, texel: Type, ints: &[u32]) -> Result<Id> {
+        if !matches!(ints, [_, ..=2, ..=1, ..=1, ..=2, ..]) {
+            return Err(Fault::invalid("an image type's depth, arrayed, multisampled or sampled is out of range"));
+        }
         if self.program.target.is_kernel() {
+            if texel != Type::VOID && !texel.is_int() && !texel.is_float() {
+                return Err(Fault::invalid("an image's sampled type must be `void` or one number"));
+            }
             self.require(Capability::ImageBasic)?;
             if ints.get(6) == Some(&AccessQualifier::ReadWrite.0) {
                 self.require(Capability::ImageReadWrite)?;

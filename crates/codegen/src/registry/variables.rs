@@ -103,6 +103,13 @@ impl Registry<'_> {
         if matches!(class, StorageClass::Function | StorageClass::Generic) {
             return Err(Fault::unsupported(format!("a global variable cannot be in the storage class {class}")));
         }
+        let is_filled_by_host = matches!(
+            class,
+            StorageClass::Input | StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PushConstant
+        );
+        if is_filled_by_host && initializer.is_some() {
+            return Err(Fault::unsupported(format!("a variable in the storage class {class} cannot be initialised")));
+        }
         if self.global_variables.len() == MAX_VARIABLES {
             return Err(Fault::limit(format!("SPIR-V allows a module no more than {MAX_VARIABLES} global variables")));
         }

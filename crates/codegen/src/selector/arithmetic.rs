@@ -86,7 +86,8 @@ impl Selector<'_, '_> {
     pub(super) fn decorate_result(&mut self, inst: Value, id: Ref) {
         let node = &self.dfg[inst];
         // In SPIR-V a wrap is undefined behaviour at once, so a `freeze` could not undo it.
-        if node.flags.intersects(Flags::NSW | Flags::NUW) && matches!(node.op, Op::Binary(_)) && !self.undef_is_zero {
+        let can_wrap = matches!(node.op, Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl));
+        if node.flags.intersects(Flags::NSW | Flags::NUW) && can_wrap && !self.undef_is_zero {
             for (flag, decoration) in [(Flags::NSW, Decoration::NoSignedWrap), (Flags::NUW, Decoration::NoUnsignedWrap)]
             {
                 if node.flags.contains(flag)

@@ -35,9 +35,23 @@ impl Image {
         if ![Type::HALF, Type::FLOAT, Type::I16, Type::I32, Type::I64].contains(&channel) {
             return Some(Err(Fault::unsupported(format!("Vulkan has no image with channels of `{channel:?}`"))));
         }
+        let is_between = |first: ImageFormat, last: ImageFormat| (first.0..=last.0).contains(&format);
+        let is_signed = match ImageFormat(format) {
+            ImageFormat::Unknown => &*target.name == "spirv.SignedImage" && channel.is_int(),
+            known => {
+                let is_long = is_between(ImageFormat::R64ui, ImageFormat::R64i);
+                if is_between(ImageFormat::Rgba32f, ImageFormat::R8Snorm) != channel.is_float()
+                    || is_long != (channel == Type::I64)
+                {
+                    let message = format!("an image of the format {known:?} cannot have channels of `{channel:?}`");
+                    return Some(Err(Fault::invalid(message)));
+                }
+                is_between(ImageFormat::Rgba32i, ImageFormat::R8i) || known == ImageFormat::R64i
+            }
+        };
         Some(Ok(Self {
             channel,
-            is_signed: &*target.name == "spirv.SignedImage" && channel.is_int(),
+            is_signed,
             dim: Dim(dim),
             depth,
             is_arrayed: arrayed != 0,

@@ -3,6 +3,7 @@
 use libtest_mimic::{Arguments, Failed, Trial};
 use rspirv::binary::{DecodeError, ParseState};
 use spirv_llc::Format;
+use spirv_llc_mc_desc::{Instructions, Opcode};
 use spirv_llc_tests::{Fixture, Language};
 
 fn main() -> std::process::ExitCode {
@@ -56,7 +57,14 @@ fn parse_independently(words: &[u32]) -> Result<(), Failed> {
             ParseAction::Continue
         }
     }
-    match rspirv::binary::parse_words(words, &mut Discard) {
+    // rspirv takes each operand of an `OpSpecConstantOp` exactly once, so it misreads access chains.
+    let (header, instructions) = words.split_at(5);
+    let mut known = header.to_vec();
+    for instruction in Instructions(instructions).filter(|instruction| instruction.opcode != Opcode::SpecConstantOp) {
+        known.push(instruction.opcode.header(instruction.words.len() as u16 + 1));
+        known.extend(instruction.words);
+    }
+    match rspirv::binary::parse_words(known, &mut Discard) {
         // Anything newer than rspirv's grammar comes with a capability, which is the first thing in a module.
         Ok(())
         | Err(ParseState::TypeUnsupported(..) | ParseState::OperandError(DecodeError::CapabilityUnknown(..))) => Ok(()),

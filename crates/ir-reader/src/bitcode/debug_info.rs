@@ -4,14 +4,15 @@ use spirv_llc_ir::Md;
 use spirv_llc_ir::debug_info::Field::{self, *};
 use spirv_llc_ir::debug_info::{DebugNode, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
 
-use self::Encoded::{Int, Node, RequiredNode, Rotated, Signed, Successor};
+use self::Encoded::{Int, Node, RequiredNode, Rotated, Successor, Wide};
 use super::codes::metadata as code;
 use super::stream::signed;
 
 #[derive(Clone, Copy)]
 enum Encoded {
     Int,
-    Signed,
+    /// The low word of an enumerator's value.
+    Wide,
     /// As LLVM 10 and earlier wrote a signed number: a negative one is complemented, not negated.
     Rotated,
     /// A number plus one, or 0 for none.
@@ -76,7 +77,7 @@ fn versioned_layout(kind: NodeKind, operands: &[u64]) -> Layout {
     match kind {
         NodeKind::Subrange if has(1) || has(2) => &[(1, Count, Node)],
         NodeKind::Subrange => &[(1, Count, Int)],
-        NodeKind::Enumerator if has(2) => &[(3, Value, Signed)],
+        NodeKind::Enumerator if has(2) => &[(3, Value, Wide)],
         NodeKind::Enumerator => &[(1, Value, Rotated)],
         NodeKind::BasicType if has(1) => &[(3, Size, Node)],
         NodeKind::BasicType => &[(3, Size, Int)],
@@ -104,7 +105,7 @@ pub(super) fn decode(code: u32, operands: &[u64], mut node: impl FnMut(u64) -> O
         let operand = *operands.get(index)?;
         let value = match encoded {
             Int => FieldValue::Int(operand),
-            Signed => FieldValue::Int(signed(operand) as u64),
+            Wide => FieldValue::Int(wide_enumerator(operands[0], operands[1], signed(operand))),
             Rotated => FieldValue::Int(if operand & 1 == 0 { operand >> 1 } else { !(operand >> 1) }),
             Successor => FieldValue::Int(operand.checked_sub(1)?),
             Node => FieldValue::Node(node(operand.checked_sub(1)?)?),
@@ -121,4 +122,10 @@ fn separate_flags(operands: &[u64]) -> Option<u64> {
     let flag = |index, flag: u64| operands.get(index).map(|&is_set| if is_set == 0 { 0 } else { flag });
     operands.first().filter(|&header| header & 4 == 0)?;
     Some(flag(7, SP_LOCAL_TO_UNIT)? | flag(8, SP_DEFINITION)? | flag(14, SP_OPTIMIZED)?)
+}
+
+fn wide_enumerator(header: u64, width: u64, low_word: i64) -> u64 {
+    let is_unsigned = header & 2 != 0;
+    let unused = if is_unsigned { 0 } else { 64 - width.clamp(1, 64) };
+    (low_word << unused >> unused) as u64
 }

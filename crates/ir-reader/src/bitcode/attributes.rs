@@ -8,7 +8,8 @@ use spirv_llc_ir::{Align, FunctionAttributes, FunctionFlags, ParamAttributes, Pa
 
 use super::Result;
 use super::codes::attribute as code;
-use super::stream::{Block, Record, text};
+use super::record::{Record, text};
+use super::stream::Block;
 use super::types::TypeTable;
 use crate::upgrade::{FlagAttribute, memory_flags};
 
@@ -121,7 +122,7 @@ impl AttributeTable {
     pub(super) fn read_lists(&mut self, mut block: Block<'_, '_>) -> Result<()> {
         let mut record = Record::default();
         while block.next_record(&mut record)?.is_some() {
-            self.lists.push(SmallVec::from_slice(&record.operands));
+            self.lists.push(SmallVec::from_slice(record.operands()));
         }
         Ok(())
     }

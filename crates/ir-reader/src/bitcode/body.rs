@@ -6,10 +6,11 @@ use spirv_llc_ir::{
     Value,
 };
 
-use super::codes::{block, function as code};
+use super::codes::{block, function as code, metadata};
 use super::constants::ConstantReader;
 use super::metadata::{Kind, MetadataTable, Nodes, Uses};
-use super::stream::{Entry, Record, Span};
+use super::record::Record;
+use super::stream::{Entry, Span};
 use super::values::Values;
 use super::{Context, Result};
 
@@ -136,13 +137,17 @@ impl<'r> BodyReader<'r> {
     fn read_attachments(&mut self, span: Span<'r>) -> Result<()> {
         let (mut block, mut record) = (self.context.block_info.enter(span), Record::default());
         let kinds = &self.context.kinds;
-        while block.next_record(&mut record)?.is_some() {
-            if record.operands.len() % 2 == 0 {
-                self.body.function_attachments = self.nodes().attachments(kinds, &record.operands, &record)?;
+        loop {
+            block.skip_triples(metadata::ATTACHMENT, |kind| kinds.get(kind).is_none());
+            if block.next_record(&mut record)?.is_none() {
+                return Ok(());
+            }
+            if record.operands().len() % 2 == 0 {
+                self.body.function_attachments = self.nodes().attachments(kinds, record.operands(), &record)?;
                 continue;
             }
             for (kind, id) in kinds.filter(record.rest(1)) {
-                let inst = self.insts.get(record.operands[0] as usize);
+                let inst = self.insts.get(record.operands()[0] as usize);
                 match (*inst.ok_or_else(|| record.damaged("metadata is attached to no instruction"))?, kind) {
                     (Some(inst), Kind::Kept(kind)) => self.body.attach(inst, kind, self.nodes().get(id, &record)?),
                     (Some(inst), Kind::NonTemporal) => self.body.dfg[inst].flags |= Flags::NONTEMPORAL,
@@ -150,7 +155,6 @@ impl<'r> BodyReader<'r> {
                 }
             }
         }
-        Ok(())
     }
 
     /// Reads a location or a debug record. Both follow their instruction.
@@ -222,7 +226,7 @@ impl<'r> BodyReader<'r> {
 
     #[inline(always)]
     pub(super) fn has_more(&self) -> bool {
-        self.at < self.record.operands.len()
+        self.at < self.record.operands().len()
     }
 
     #[inline(always)]

@@ -1,10 +1,10 @@
 //! Calls, and the operand bundles that precede them.
 
-use spirv_llc_ir::{Flags, FunctionType, GlobalValue, Intrinsic, Op, Type, Value};
+use spirv_llc_ir::{Flags, FunctionType, GlobalValue, Intrinsic, Op, ParamAttributes, Type, Value};
 
-use super::Result;
 use super::body::BodyReader;
 use super::operators::fast_math;
+use super::{Context, Result};
 use crate::upgrade::{Call, Callee};
 
 /// In the operand that holds the calling convention: fast-math flags come next.
@@ -99,19 +99,16 @@ impl BodyReader<'_> {
             self.args.extend(self.convergence_token.take());
         }
         self.mark_convergence();
-        let attributes = match callee {
-            Callee::Intrinsic(_) | Callee::Debug(_) | Callee::Dropped => None,
+        let attributes;
+        let (arg_attributes, result_attributes) = match callee {
+            Callee::Intrinsic(_) | Callee::Debug(_) | Callee::Dropped => (&[][..], ParamAttributes::default()),
             _ => {
-                Some(self.context.attributes.get(attribute_list, self.args.len(), &self.context.types, &self.record)?)
+                let Context { attributes: table, types, .. } = self.context;
+                attributes = table.get(attribute_list, self.args.len(), types, &self.record)?;
+                (&attributes.params[..], attributes.result)
             }
         };
-        let call = Call {
-            result: signature.result,
-            flags,
-            args: &mut self.args,
-            arg_attributes: attributes.as_ref().map_or(&[], |attributes| &attributes.params),
-            result_attributes: attributes.as_ref().map(|attributes| attributes.result).unwrap_or_default(),
-        };
+        let call = Call { result: signature.result, flags, args: &mut self.args, arg_attributes, result_attributes };
         match callee.upgrade(&mut self.body.dfg, self.types, call).map_err(|error| self.record.refuse(error))? {
             Some((op, flags)) => _ = self.emit_with_args(op, signature.result, flags),
             None => self.omit(None),

@@ -126,6 +126,7 @@ pub(super) mod metadata {
     pub(crate) const KIND: u32 = 6;
     pub(crate) const LOCATION: u32 = 7;
     pub(crate) const NAMED_NODE: u32 = 10;
+    pub(crate) const ATTACHMENT: u32 = 11;
     pub(crate) const SUBRANGE: u32 = 13;
     pub(crate) const ENUMERATOR: u32 = 14;
     pub(crate) const BASIC_TYPE: u32 = 15;

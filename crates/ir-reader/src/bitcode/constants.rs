@@ -8,7 +8,8 @@ use spirv_llc_ir::{Dfg, EntityRef, Flags, FloatKind, InlineAsm, Op, Type, Types,
 
 use super::attributes::skip_range;
 use super::codes::constant as code;
-use super::stream::{Block, Record, signed, text};
+use super::record::{Record, signed, text};
+use super::stream::Block;
 use super::types::TypeTable;
 use super::values::Values;
 use super::{Result, operators};
@@ -63,13 +64,13 @@ impl ConstantReader<'_, '_> {
                 ty.int_bits().map(|_| self.dfg.signed_constant(ty, number))
             }
             code::WIDE_INTEGER | code::WIDE_BYTE => {
-                let bytes: Vec<_> = record.operands.iter().flat_map(|&word| signed(word).to_le_bytes()).collect();
+                let bytes: Vec<_> = record.operands().iter().flat_map(|&word| signed(word).to_le_bytes()).collect();
                 ty.int_bits().map(|_| self.dfg.big_constant(ty, &BigUint::from_bytes_le(&bytes)))
             }
             code::FLOAT => self.float(ty, record.get(0)?, record.optional(1)),
-            code::STRING | code::DATA => self.data(ty, &record.operands, &[]),
-            code::C_STRING => self.data(ty, &record.operands, &[0]),
-            code::INLINE_ASM_12 | code::INLINE_ASM_13 => self.inline_asm(ty, &record.operands),
+            code::STRING | code::DATA => self.data(ty, record.operands(), &[]),
+            code::C_STRING => self.data(ty, record.operands(), &[0]),
+            code::INLINE_ASM_12 | code::INLINE_ASM_13 => self.inline_asm(ty, record.operands()),
             code::INLINE_ASM => self.inline_asm(ty, record.rest(1)),
             code::BLOCK_ADDRESS => return Err(record.refuse("`blockaddress` has no meaning on a device")),
             code::PTRAUTH_21 | code::PTRAUTH => return Err(record.refuse("`ptrauth` has no meaning on a device")),
@@ -110,7 +111,7 @@ impl ConstantReader<'_, '_> {
     fn build_pending(&mut self, pending: &mut Pending<'_>, index: usize, nesting: u32) -> Result<()> {
         let (id, Some(compound)) = &pending[index] else { return Ok(()) };
         let (id, mut shape) = (*id, self.shape(compound)?);
-        let user = Record { position: compound.record.position, ..Record::default() };
+        let user = compound.record.place();
         let too_deep = || user.refuse(format_args!("a constant is nested more than {MAX_NESTING} deep"));
         let mut depth = 0;
         let mut operands = SmallVec::<[Value; 4]>::new();
@@ -142,7 +143,7 @@ impl ConstantReader<'_, '_> {
     fn shape(&self, Compound { code, ty, record }: &Compound<'_>) -> Result<Shape> {
         let plain = |op| Some((Form::Op(op), Flags::empty()));
         let flagged = |(op, flags)| (Form::Op(op), flags);
-        let (form, operands): (_, &[u64]) = match (*code, &record.operands[..]) {
+        let (form, operands): (_, &[u64]) = match (*code, record.operands()) {
             (code::AGGREGATE, members) => (plain(Op::Aggregate), members),
             (code::BINARY, &[op, left, right, ..]) => {
                 (operators::binary(op, *ty, record.optional(3)).map(flagged), &[left, right])

@@ -20,7 +20,7 @@ impl<'a> Cursor<'a> {
 
     /// The next 57 bits or more.
     #[inline(always)]
-    fn peek(&self) -> u64 {
+    pub(super) fn peek(&self) -> u64 {
         let at = self.position / 8;
         let word = match self.bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
             Some(word) => u64::from_le_bytes(*word),
@@ -32,20 +32,41 @@ impl<'a> Cursor<'a> {
     /// A field of up to 32 bits.
     #[inline(always)]
     pub(super) fn fixed(&mut self, width: u8) -> u64 {
-        let field = self.peek() & ((1 << width) - 1);
+        self.masked(width, (1 << width) - 1)
+    }
+
+    /// The same, with the mask for the width at hand.
+    #[inline(always)]
+    pub(super) fn masked(&mut self, width: u8, mask: u64) -> u64 {
+        let field = self.peek() & mask;
         self.position += usize::from(width);
         field
     }
 
-    /// A number in chunks of 2 to 32 bits, each with a top bit that says whether more follow.
+    /// A number in chunks of 2 to 16 bits, each with a top bit that says whether more follow.
     #[inline(always)]
     pub(super) fn vbr(&mut self, width: u8) -> u64 {
+        // Most numbers have three chunks or fewer, which come from one word.
+        let (word, more) = (self.peek(), 1 << (width - 1));
+        let payload = |chunk: u8| (word >> (chunk * width) & (more - 1)) << (chunk * (width - 1));
+        let (chunks, number) = match () {
+            _ if word & more == 0 => (1, payload(0)),
+            _ if word >> width & more == 0 => (2, payload(0) | payload(1)),
+            _ if word >> (2 * width) & more == 0 => (3, payload(0) | payload(1) | payload(2)),
+            _ => {
+                let first = self.fixed(width);
+                return self.continue_vbr(width, first);
+            }
+        };
+        self.position += chunks * usize::from(width);
+        number
+    }
+
+    /// A number in chunks of 2 to 32 bits, after a first chunk that says that more follow.
+    #[inline(always)]
+    pub(super) fn continue_vbr(&mut self, width: u8, first: u64) -> u64 {
         let more = 1 << (width - 1);
-        let chunk = self.fixed(width);
-        if chunk < more {
-            return chunk;
-        }
-        let (mut number, mut shift) = (chunk - more, width - 1);
+        let (mut number, mut shift) = (first - more, width - 1);
         // Stopping at 64 bits leaves an overlong number misread, as any other damage would.
         while shift < 64 {
             let chunk = self.fixed(width);

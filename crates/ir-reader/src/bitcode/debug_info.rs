@@ -6,7 +6,7 @@ use spirv_llc_ir::debug_info::{DebugNode, FieldValue, NodeKind, SP_DEFINITION, S
 
 use self::Encoded::{Int, Node, RequiredNode, Rotated, Successor, Wide};
 use super::codes::metadata as code;
-use super::stream::signed;
+use super::record::signed;
 
 #[derive(Clone, Copy)]
 enum Encoded {

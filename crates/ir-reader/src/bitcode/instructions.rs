@@ -10,7 +10,7 @@ use super::Result;
 use super::body::BodyReader;
 use super::codes::function as code;
 use super::operators::{self, alignment, fast_math, pick};
-use super::stream::signed;
+use super::record::signed;
 use crate::ReadError;
 use crate::upgrade::is_idle_cast;
 
@@ -318,7 +318,7 @@ impl BodyReader<'_> {
                 }
                 Op::Return
             }
-            code::BRANCH if self.record.operands.len() == 1 => Op::Jump(self.block()?),
+            code::BRANCH if self.record.operands().len() == 1 => Op::Jump(self.block()?),
             code::BRANCH => {
                 let (targets, condition) = ([self.block()?, self.block()?], self.value(Type::I1)?);
                 self.args.push(condition);

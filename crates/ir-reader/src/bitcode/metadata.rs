@@ -8,7 +8,8 @@ use spirv_llc_ir::{AttachmentKind, Attachments, Md, MdNode, Metadata};
 use super::codes::metadata as code;
 use super::cursor::Cursor;
 use super::operators::pick;
-use super::stream::{Block, Record, text};
+use super::record::{Record, text};
+use super::stream::Block;
 use super::values::SharedValues;
 use super::{Result, debug_info};
 use crate::upgrade::constant_node;
@@ -43,10 +44,15 @@ impl Kinds {
         Ok(())
     }
 
+    #[inline]
+    pub(super) fn get(&self, id: u64) -> Option<Kind> {
+        pick(&self.0, id)?
+    }
+
     /// The kinds that matter among pairs of a kind and a node, each with its node's number.
     #[inline]
     pub(super) fn filter(&self, pairs: &[u64]) -> impl Iterator<Item = (Kind, u64)> {
-        pairs.as_chunks().0.iter().filter_map(|&[kind, node]| Some((pick(&self.0, kind)??, node)))
+        pairs.as_chunks().0.iter().filter_map(|&[kind, node]| Some((self.get(kind)?, node)))
     }
 }
 
@@ -80,13 +86,13 @@ impl<'a> MetadataTable<'a> {
         while let Some(code) = block.next_record(&mut record)? {
             match code {
                 code::STRINGS => self.read_strings(&record).ok_or_else(|| record.damaged("strings are cut short"))?,
-                code::NAME => name = text(&record.operands),
+                code::NAME => name = text(record.operands()),
                 code::NAMED_NODE => uses.named.push((std::mem::take(&mut name), record.clone())),
                 code::GLOBAL_ATTACHMENT => uses.attached.push(record.clone()),
                 code::KIND | code::INDEX_OFFSET | code::INDEX => {}
                 code if debug_info || matches!(code, code::VALUE | code::NODE | code::DISTINCT_NODE) => {
                     let start = self.operands.len();
-                    self.operands.extend(&record.operands);
+                    self.operands.extend(record.operands());
                     self.entries.push(Entry::Record(code, start..self.operands.len()));
                 }
                 _ => self.entries.push(Entry::Record(0, 0..0)),
@@ -98,7 +104,7 @@ impl<'a> MetadataTable<'a> {
 
     /// The blob holds every length, then every string.
     fn read_strings(&mut self, record: &Record<'a>) -> Option<()> {
-        let [count, offset, ..] = record.operands[..] else { return None };
+        let [count, offset, ..] = record.operands()[..] else { return None };
         let (lengths, mut characters) = record.blob.split_at_checked(usize::try_from(offset).ok()?)?;
         let mut lengths = Cursor::new(lengths, 0);
         for _ in 0..count {

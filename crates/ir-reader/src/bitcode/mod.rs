@@ -3,6 +3,7 @@
 //! Every block states its length, so [`read`] passes over function blocks and [`Bodies::decode`] returns to them, on
 //! any thread. Names of local values, use-list orders and summaries are never visited.
 
+mod abbreviation;
 mod attributes;
 mod body;
 mod calls;
@@ -14,6 +15,7 @@ mod instructions;
 mod metadata;
 mod module;
 mod operators;
+mod record;
 mod stream;
 mod types;
 mod values;
@@ -24,7 +26,8 @@ use self::attributes::AttributeTable;
 use self::codes::{block, identification};
 use self::cursor::Cursor;
 use self::metadata::{Kinds, MetadataTable};
-use self::stream::{Block, BlockInfo, Record, Span, text};
+use self::record::{Record, text};
+use self::stream::{Block, BlockInfo, Span};
 use self::types::TypeTable;
 use self::values::SharedValues;
 use crate::upgrade::Callee;
@@ -69,7 +72,7 @@ impl Context<'_> {
         let (mut block, mut record) = (Block::plain(span), Record::default());
         while let Some(code) = block.next_record(&mut record)? {
             match code {
-                identification::PRODUCER => self.producer = text(&record.operands),
+                identification::PRODUCER => self.producer = text(record.operands()),
                 identification::EPOCH if record.get(0)? != 0 => {
                     return Err(record.refuse(format_args!("the bitcode of {:?} is of a newer format", self.producer)));
                 }

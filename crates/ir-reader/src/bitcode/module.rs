@@ -10,7 +10,8 @@ use super::codes::{block, module as code};
 use super::constants::ConstantReader;
 use super::metadata::{Nodes, Uses};
 use super::operators::{alignment, pick};
-use super::stream::{Block, Entry, Record, Span, text};
+use super::record::{Record, text};
+use super::stream::{Block, Entry, Span};
 use super::types::TypeTable;
 use super::values::{SharedValues, Values};
 use super::{Context, Result};
@@ -97,10 +98,11 @@ impl<'a> ModuleReader<'a, '_> {
             code::VERSION if record.get(0)? != VERSION => {
                 return Err(record.refuse("this version of bitcode cannot be read: it must come from LLVM 7 or later"));
             }
-            code::TRIPLE => self.module.triple = text(&record.operands),
-            code::SOURCE_FILENAME => self.module.source_filename = text(&record.operands),
-            code::DATA_LAYOUT if !record.operands.is_empty() => {
-                self.module.types.data_layout = text(&record.operands).parse().map_err(|error| record.refuse(error))?;
+            code::TRIPLE => self.module.triple = text(record.operands()),
+            code::SOURCE_FILENAME => self.module.source_filename = text(record.operands()),
+            code::DATA_LAYOUT if !record.operands().is_empty() => {
+                self.module.types.data_layout =
+                    text(record.operands()).parse().map_err(|error| record.refuse(error))?;
                 self.has_layout = true;
             }
             code::VARIABLE => self.variable(record)?,
@@ -123,7 +125,7 @@ impl<'a> ModuleReader<'a, '_> {
     }
 
     fn variable(&mut self, record: &Record<'_>) -> Result<()> {
-        let [_, _, ty, bits, initializer, linkage_code, align, ..] = record.operands[..] else {
+        let [_, _, ty, bits, initializer, linkage_code, align, ..] = record.operands()[..] else {
             return Err(record.damaged("a record is too short"));
         };
         let space = address_space(bits >> 2, record)?;
@@ -140,7 +142,7 @@ impl<'a> ModuleReader<'a, '_> {
     }
 
     fn function(&mut self, record: &Record<'_>) -> Result<()> {
-        let [_, _, ty, convention, is_declaration, linkage_code, list, ..] = record.operands[..] else {
+        let [_, _, ty, convention, is_declaration, linkage_code, list, ..] = record.operands()[..] else {
             return Err(record.damaged("a record is too short"));
         };
         let (table, types) = (&self.context.types, &self.module.types);
@@ -218,7 +220,7 @@ fn attach_metadata(module: &mut Module, context: &Context<'_>, uses: Uses<'_>) -
     }
     let named = uses.named.into_iter().filter(|(name, _)| keeps_named_metadata(name, context.debug_info));
     let named = named.map(|(name, record)| {
-        Ok((name.into(), record.operands.iter().map(|&id| nodes.get(id, &record)).collect::<Result<_>>()?))
+        Ok((name.into(), record.operands().iter().map(|&id| nodes.get(id, &record)).collect::<Result<_>>()?))
     });
     module.metadata.named = named.collect::<Result<_>>()?;
     Ok(())
@@ -228,7 +230,7 @@ fn attach_metadata(module: &mut Module, context: &Context<'_>, uses: Uses<'_>) -
 fn names(mut block: Block<'_, '_>) -> Result<Vec<String>> {
     let (mut record, mut names) = (Record::default(), Vec::new());
     while block.next_record(&mut record)?.is_some() {
-        names.push(text(&record.operands));
+        names.push(text(record.operands()));
     }
     Ok(names)
 }

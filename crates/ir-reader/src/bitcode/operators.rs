@@ -6,7 +6,7 @@ use spirv_llc_ir::{
 };
 
 use super::Result;
-use super::stream::Record;
+use super::record::Record;
 
 /// The entry of a table that an operand picks.
 #[inline]

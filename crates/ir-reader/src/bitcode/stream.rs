@@ -1,95 +1,16 @@
 //! LLVM's bitstream container: nested blocks of records, which abbreviations compress.
 
-use std::fmt::Display;
-
-use smallvec::SmallVec;
-
+use super::abbreviation::{Abbreviation, read_unabbreviated};
 use super::codes::block;
 use super::cursor::Cursor;
+use super::record::Record;
 use super::{Result, damaged};
-use crate::{Position, ReadError};
 
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
 const FIRST_ABBREVIATION: u64 = 4;
-
-/// Literals take no bits, so without a bound a small file could hold any number of operands.
-const MAX_ABBREVIATION_FIELDS: u64 = 64;
-const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-
-#[derive(Clone, Copy)]
-enum Field {
-    Literal(u64),
-    Fixed(u8),
-    Vbr(u8),
-    Char6,
-}
-
-impl Field {
-    #[inline(always)]
-    fn read(self, cursor: &mut Cursor<'_>) -> u64 {
-        match self {
-            Self::Literal(number) => number,
-            Self::Fixed(width) => cursor.fixed(width),
-            Self::Vbr(width) => cursor.vbr(width),
-            Self::Char6 => CHAR6[cursor.fixed(6) as usize].into(),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Tail {
-    None,
-    Array(Field),
-    Blob,
-}
-
-/// The shape of a record, checked once so that reading with it cannot go wrong.
-struct Abbreviation {
-    code: Field,
-    fields: SmallVec<[Field; 6]>,
-    tail: Tail,
-}
-
-impl Abbreviation {
-    fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
-        let mut remaining = Some(cursor.vbr(5)).filter(|&count| count <= MAX_ABBREVIATION_FIELDS)?;
-        let (mut fields, mut tail, mut in_array) = (SmallVec::new(), Tail::None, false);
-        while remaining > 0 {
-            remaining -= 1;
-            let field = if cursor.fixed(1) == 1 {
-                Field::Literal(cursor.vbr(8))
-            } else {
-                match (cursor.fixed(3), remaining) {
-                    (encoding @ (1 | 2), _) => match (encoding, cursor.vbr(5)) {
-                        (_, 0) => Field::Literal(0),
-                        (1, width @ ..=32) => Field::Fixed(width as u8),
-                        (2, width @ 2..=32) => Field::Vbr(width as u8),
-                        _ => return None,
-                    },
-                    (3, 1) => {
-                        in_array = true;
-                        continue;
-                    }
-                    (4, _) => Field::Char6,
-                    (5, 0) if !in_array => {
-                        tail = Tail::Blob;
-                        continue;
-                    }
-                    _ => return None,
-                }
-            };
-            match field {
-                Field::Literal(_) if in_array => return None,
-                _ if in_array => tail = Tail::Array(field),
-                _ => fields.push(field),
-            }
-        }
-        (!fields.is_empty()).then(|| Self { code: fields.remove(0), fields, tail })
-    }
-}
 
 /// The abbreviations that every block of a kind starts with.
 #[derive(Default)]
@@ -166,63 +87,6 @@ pub(super) enum Entry<'a> {
     End,
 }
 
-/// The operands of the last record read. One buffer serves a whole block.
-#[derive(Clone, Default)]
-pub(super) struct Record<'a> {
-    pub(super) operands: Vec<u64>,
-    /// Meaningful only in the records that are written with one.
-    pub(super) blob: &'a [u8],
-    pub(super) position: usize,
-}
-
-impl Record<'_> {
-    /// An operand that must be there.
-    #[inline]
-    pub(super) fn get(&self, index: usize) -> Result<u64> {
-        self.operands.get(index).copied().ok_or_else(|| self.damaged("a record is too short"))
-    }
-
-    /// An operand that older versions leave out, or 0.
-    #[inline]
-    pub(super) fn optional(&self, index: usize) -> u64 {
-        self.operands.get(index).copied().unwrap_or(0)
-    }
-
-    /// The operands from `index` on.
-    #[inline]
-    pub(super) fn rest(&self, index: usize) -> &[u64] {
-        self.operands.get(index..).unwrap_or(&[])
-    }
-
-    /// An error at this record.
-    #[cold]
-    pub(super) fn damaged(&self, what: &str) -> ReadError {
-        damaged(self.position, what)
-    }
-
-    /// An error at this record, which is well formed but past a limit or of no use on a device.
-    #[cold]
-    pub(super) fn refuse(&self, why: impl Display) -> ReadError {
-        ReadError::new(why.to_string(), Position::Bit(self.position as u64))
-    }
-}
-
-/// The text whose bytes are these operands.
-pub(super) fn text(operands: &[u64]) -> String {
-    let bytes = operands.iter().map(|&byte| byte as u8).collect();
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-}
-
-/// Undoes the encoding of a signed number, whose sign is its lowest bit.
-#[inline]
-pub(super) fn signed(operand: u64) -> i64 {
-    match (operand & 1, (operand >> 1) as i64) {
-        (0, magnitude) => magnitude,
-        (_, 0) => i64::MIN,
-        (_, magnitude) => -magnitude,
-    }
-}
-
 /// A block that is being read.
 pub(super) struct Block<'a, 'i> {
     span: Span<'a>,
@@ -243,63 +107,51 @@ impl<'a, 'i> Block<'a, 'i> {
     /// Reads the next record into `record`, or passes over the next block.
     #[inline(always)]
     pub(super) fn next(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
-        // A local cursor stays in registers.
-        let (mut cursor, end) = (self.span.cursor, self.span.end);
-        let operands = &mut record.operands;
-        operands.clear();
-        let code = loop {
+        loop {
+            let Span { mut cursor, end, id_width, .. } = self.span;
             record.position = cursor.position;
-            // Every element takes a bit at least, so the file's size bounds the buffer's.
-            let length = |cursor: &mut Cursor<'_>| match cursor.vbr(6) {
-                length if length <= end.saturating_sub(cursor.position) as u64 => Ok(length as usize),
-                _ => Err(damaged(cursor.position, "a record is longer than its block")),
-            };
-            match cursor.fixed(self.span.id_width) {
-                UNABBREVIATED => {
-                    let code = cursor.vbr(6);
-                    for _ in 0..length(&mut cursor)? {
-                        operands.push(cursor.vbr(6));
-                    }
-                    break code;
-                }
+            let code = match cursor.fixed(id_width) {
+                UNABBREVIATED => read_unabbreviated(&mut cursor, end, record),
                 id @ FIRST_ABBREVIATION.. => {
                     let index = (id - FIRST_ABBREVIATION) as usize;
                     let found = self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
-                    let abbreviation = found.ok_or_else(|| damaged(cursor.position, "an abbreviation is undefined"))?;
-                    let code = abbreviation.code.read(&mut cursor);
-                    for field in &abbreviation.fields {
-                        operands.push(field.read(&mut cursor));
-                    }
-                    match abbreviation.tail {
-                        Tail::None => {}
-                        Tail::Array(field) => {
-                            for _ in 0..length(&mut cursor)? {
-                                operands.push(field.read(&mut cursor));
-                            }
-                        }
-                        Tail::Blob => {
-                            let length = length(&mut cursor)?;
-                            cursor.align();
-                            record.blob = cursor.bytes(length).ok_or_else(|| damaged(end, "a blob is cut short"))?;
-                            cursor.align();
-                        }
-                    }
-                    break code;
+                    found.and_then(|abbreviation| abbreviation.read_record(&mut cursor, end, record))
                 }
                 id => {
                     self.span.cursor.position = cursor.position;
                     match self.structure(id)? {
                         Some(entry) => return Ok(entry),
-                        None => cursor.position = self.span.cursor.position,
+                        None => continue,
                     }
                 }
+            };
+            self.span.cursor.position = cursor.position;
+            return match code {
+                Some(code) if cursor.position <= end => Ok(Entry::Record(code as u32)),
+                _ => Err(record.damaged("a record has no known form, or does not fit in its block")),
+            };
+        }
+    }
+
+    /// Passes over unabbreviated records with this code and three operands, while the second is small and `is_ignored`.
+    /// Most memory accesses have such a record for their alias metadata, and this takes it from one word.
+    pub(super) fn skip_triples(&mut self, code: u32, is_ignored: impl Fn(u64) -> bool) {
+        // The length of a number of at most three 6-bit chunks, or else one that no word holds.
+        let length = |word: u64| (!word & 0o40_40_40).trailing_zeros() + 1;
+        let Span { mut cursor, end, id_width, .. } = self.span;
+        let header = UNABBREVIATED | (u64::from(code) | 3 << 6) << id_width;
+        let header_width = u32::from(id_width) + 12;
+        while cursor.position < end {
+            let word = cursor.peek();
+            let second_at = header_width + length(word >> header_width);
+            let second = word.unbounded_shr(second_at) & 0o77;
+            let width = second_at + 6 + length(word.unbounded_shr(second_at + 6));
+            if word & ((1 << header_width) - 1) != header || width > 57 || second >= 0o40 || !is_ignored(second) {
+                break;
             }
-        };
-        if cursor.position > end {
-            return Err(damaged(end, "a record runs past the end of its block"));
+            cursor.position += width as usize;
         }
         self.span.cursor.position = cursor.position;
-        Ok(Entry::Record(code as u32))
     }
 
     /// Handles the entries that are not records.

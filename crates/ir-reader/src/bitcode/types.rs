@@ -6,7 +6,8 @@ use spirv_llc_ir::{AddressSpace, FloatKind, FunctionType, StructType, TargetType
 use super::Result;
 use super::codes::ty as code;
 use super::operators::pick;
-use super::stream::{Block, Record, text};
+use super::record::{Record, text};
+use super::stream::Block;
 use crate::upgrade::{pointee_hint, pointer_type};
 
 /// A type as it is written.
@@ -30,7 +31,7 @@ impl<'a> TypeTable<'a> {
         while let Some(code) = block.next_record(&mut record)? {
             match code {
                 code::COUNT => {}
-                code::NAME => name = Some(text(&record.operands).into()),
+                code::NAME => name = Some(text(record.operands()).into()),
                 _ => table.entries.push(Entry { code, name: name.take(), record: record.clone() }),
             }
         }

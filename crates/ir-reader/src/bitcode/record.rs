@@ -1,0 +1,90 @@
+//! A record's operands, once they are decoded into numbers.
+
+use std::fmt::Display;
+
+use super::{Result, damaged};
+use crate::{Position, ReadError};
+
+/// The operands of the last record read. One buffer, which only grows, serves a whole block.
+#[derive(Default)]
+pub(super) struct Record<'a> {
+    buffer: Vec<u64>,
+    len: usize,
+    /// Meaningful only in the records that are written with one.
+    pub(super) blob: &'a [u8],
+    pub(super) position: usize,
+}
+
+impl Clone for Record<'_> {
+    fn clone(&self) -> Self {
+        Self { buffer: self.operands().to_vec(), ..*self }
+    }
+}
+
+impl Record<'_> {
+    /// A record without operands, to report errors at this one's place.
+    pub(super) fn place(&self) -> Record<'static> {
+        Record { position: self.position, ..Record::default() }
+    }
+
+    #[inline(always)]
+    pub(super) fn operands(&self) -> &[u64] {
+        &self.buffer[..self.len]
+    }
+
+    /// Makes the record end with `count` operands from `start`, and gives them to be filled.
+    #[inline(always)]
+    pub(super) fn slots(&mut self, start: usize, count: usize) -> &mut [u64] {
+        self.len = start + count;
+        if self.buffer.len() < self.len {
+            self.buffer.resize(self.len.max(32), 0);
+        }
+        &mut self.buffer[start..self.len]
+    }
+
+    /// An operand that must be there.
+    #[inline(always)]
+    pub(super) fn get(&self, index: usize) -> Result<u64> {
+        if index < self.len { Ok(self.buffer[index]) } else { Err(self.damaged("a record is too short")) }
+    }
+
+    /// An operand that older versions leave out, or 0.
+    #[inline(always)]
+    pub(super) fn optional(&self, index: usize) -> u64 {
+        if index < self.len { self.buffer[index] } else { 0 }
+    }
+
+    /// The operands from `index` on.
+    #[inline]
+    pub(super) fn rest(&self, index: usize) -> &[u64] {
+        self.operands().get(index..).unwrap_or(&[])
+    }
+
+    /// An error at this record.
+    #[cold]
+    pub(super) fn damaged(&self, what: &str) -> ReadError {
+        damaged(self.position, what)
+    }
+
+    /// An error at this record, which is well formed but past a limit or of no use on a device.
+    #[cold]
+    pub(super) fn refuse(&self, why: impl Display) -> ReadError {
+        ReadError::new(why.to_string(), Position::Bit(self.position as u64))
+    }
+}
+
+/// The text whose bytes are these operands.
+pub(super) fn text(operands: &[u64]) -> String {
+    let bytes = operands.iter().map(|&byte| byte as u8).collect();
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
+/// Undoes the encoding of a signed number, whose sign is its lowest bit.
+#[inline]
+pub(super) fn signed(operand: u64) -> i64 {
+    match (operand & 1, (operand >> 1) as i64) {
+        (0, magnitude) => magnitude,
+        (_, 0) => i64::MIN,
+        (_, magnitude) => -magnitude,
+    }
+}

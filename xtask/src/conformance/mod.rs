@@ -2,6 +2,7 @@
 //!
 //! A suite is a function that lists cases. To add one, write a module and name it in [`SUITES`].
 
+mod addressing;
 mod capi;
 mod fixtures;
 mod opencl;
@@ -19,7 +20,7 @@ pub(crate) use self::workbench::{Workbench, validator};
 use crate::process;
 
 const SUITES: &[fn() -> Result<Vec<Case>>] =
-    &[capi::cases, fixtures::cases, random_shaders::cases, crate::differential::cases];
+    &[addressing::cases, capi::cases, fixtures::cases, random_shaders::cases, crate::differential::cases];
 
 type Check = dyn FnOnce(&Workbench) -> Result<()> + Send;
 

@@ -42,6 +42,7 @@ pub(crate) fn run(
         dead_code::remove_unused(body, |dfg, inst| dfg[inst].op.is_pure() || intrinsics.only_names(dfg, inst));
         addressing.survey(body, callers)
     })?;
+    addressing.settle();
     let mut analyses = analyses.into_iter();
     each(module, &mut kept, |Kept { body, .. }| {
         addressing.rewrite(body, analyses.next().expect("there is one for each function"))?;

@@ -6,7 +6,7 @@ use spirv_llc_ir::{Access, Align, BinaryOp, Body, Builder, Dfg, Edit, Flags, Int
 use super::addresses::{Addresses, Place};
 use super::objects::Objects;
 use super::offset::{Arithmetic, DryRun, Offset, narrow};
-use super::plan::Plan;
+use super::plan::{Plan, Region};
 use crate::error::Result;
 
 /// A longer copy is a loop.
@@ -21,7 +21,7 @@ pub(super) fn is_copy(dfg: &Dfg, inst: Value) -> bool {
 struct Segment {
     at: u32,
     ty: Type,
-    is_padding: bool,
+    is_gap: bool,
 }
 
 struct Copy {
@@ -33,7 +33,7 @@ struct Copy {
     flags: Flags,
 }
 
-/// Gives the accesses that only move padding.
+/// Gives the loads and stores that only fill the destination's padding.
 pub(super) fn expand(objects: &mut Objects<'_>, addresses: &Addresses, body: &mut Body) -> Result<HashSet<Value>> {
     let mut padding = HashSet::new();
     let cx = objects.cx;
@@ -49,8 +49,9 @@ pub(super) fn expand(objects: &mut Objects<'_>, addresses: &Addresses, body: &mu
         let copy = Copy { destination, source, align, flags: node.flags };
         match b.body.dfg.as_unsigned(length) {
             Some(size @ ..=MAX_UNROLLED) => {
-                let guide = places.iter().find_map(|place| members_of(objects, place, size as u32));
-                let segments = segments(&guide.unwrap_or_default(), size as u32, align);
+                let [to, from] = places.each_ref().map(|place| members_of(objects, place, size as u32));
+                let gaps_are_padding = to.is_some();
+                let segments = segments(&to.or(from).unwrap_or_default(), size as u32, align);
                 // Every load comes first, as the two sides may overlap.
                 let offset = |b: &mut Builder<'_>, segment: &Segment| b.i32(segment.at);
                 let values: Vec<Value> = (segments.iter())
@@ -62,7 +63,7 @@ pub(super) fn expand(objects: &mut Objects<'_>, addresses: &Addresses, body: &mu
                 for (segment, value) in segments.iter().zip(values) {
                     let at = offset(b, segment);
                     let store = copy.write(b, at, value, copy.align_at(segment.at));
-                    padding.extend([value, store].into_iter().filter(|_| segment.is_padding));
+                    padding.extend([value, store].into_iter().filter(|_| segment.is_gap && gaps_are_padding));
                 }
             }
             _ => copy.in_a_loop(b, length, matches!(node.op, Op::MemMove(..))),
@@ -77,22 +78,22 @@ fn members_of(objects: &mut Objects<'_>, place: &Place, size: u32) -> Option<Pla
     let &[root] = &place.roots[..] else { return None };
     objects[root].shape?;
     let region = objects.region(root, None, &place.offset, Type::VOID);
-    let plan = objects.shapes.plan(super::plan::Region { size, ..region }, &mut DryRun)?;
+    let plan = objects.shapes.plan(Region { size, ..region }, &mut DryRun)?;
     plan.iter().all(|piece| piece.within.is_none()).then_some(plan)
 }
 
-/// The pieces of `plan`, with integers for the bytes between them. Without a plan those are data.
+/// The pieces of `plan`, with integers for the bytes between them.
 fn segments(plan: &Plan, size: u32, align: u32) -> Vec<Segment> {
     let (mut segments, mut at) = (Vec::new(), 0);
     for piece in plan.iter().map(Some).chain([None]) {
         let end = piece.map_or(size, |piece| piece.at);
         while at < end {
             let length = 1 << (at | align).trailing_zeros().min((end - at).ilog2());
-            segments.push(Segment { at, ty: Type::int(8 * length), is_padding: !plan.is_empty() });
+            segments.push(Segment { at, ty: Type::int(8 * length), is_gap: true });
             at += length;
         }
         if let Some(piece) = piece {
-            segments.push(Segment { at, ty: piece.ty, is_padding: false });
+            segments.push(Segment { at, ty: piece.ty, is_gap: false });
             at += piece.length;
         }
     }

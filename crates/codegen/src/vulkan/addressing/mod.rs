@@ -64,6 +64,11 @@ impl<'a> Addressing<'a> {
         objects.survey(body, &analysis, callers).map(|()| analysis)
     }
 
+    /// Call this after every survey and before any rewrite.
+    pub(super) fn settle(&mut self) {
+        self.objects.keep_copied_padding();
+    }
+
     pub(super) fn rewrite(&mut self, body: &mut Body, analysis: Analysis) -> Result<()> {
         let (cx, intrinsics, old_values) = (self.objects.cx, self.intrinsics, body.dfg.len());
         let Analysis { addresses, padding } = analysis;

@@ -70,6 +70,8 @@ pub(super) struct Objects<'a> {
     views: HashMap<View, (Option<Variable>, Shape)>,
     /// For an object with atomic accesses, their type, which must be its unit if it is flattened.
     pub(super) atomic_types: HashMap<u32, Type>,
+    /// For each object, those whose bytes are copied into its padding.
+    pub(super) padding_sources: HashMap<u32, Vec<Root>>,
     /// The variables of the rewritten module, in order.
     pub(super) variables: Vec<(View, Shape)>,
 }
@@ -115,6 +117,11 @@ impl Object {
         matches!(self.space, spaces::STORAGE_BUFFER | spaces::WORKGROUP)
     }
 
+    /// Whether other code relies on its type.
+    pub(super) fn is_interface(&self) -> bool {
+        matches!(self.space, spaces::INPUT | spaces::OUTPUT) || matches!(self.origin, Origin::Parameter(_))
+    }
+
     pub(super) fn is_writable(&self) -> bool {
         match self.resource() {
             Some(Resource::Buffer { is_writable, .. }) => is_writable,
@@ -134,6 +141,7 @@ impl<'a> Objects<'a> {
             descriptors: HashMap::new(),
             views: HashMap::new(),
             atomic_types: HashMap::new(),
+            padding_sources: HashMap::new(),
             variables: Vec::new(),
         }
     }

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use spirv_llc_ir::{Access, Body, Dfg, Op, Type, Types, Value};
 
 use super::Analysis;
-use super::objects::{Objects, Origin, Root, View};
+use super::objects::{Object, Objects, Root, View};
 use super::offset::{DryRun, Offset};
 use super::plan::Region;
 use super::shape::is_padding;
@@ -118,7 +118,7 @@ impl Objects<'_> {
         let size = self.cx.types.store_size(request.ty) as u32;
         let align = if offset.terms.is_empty() { offset.alignment(4) } else { offset.alignment(4).max(request.align) };
         match request.mode {
-            _ if self.fits(root, offset, request) => None,
+            _ if self.fits(root, offset, Request { is_padding: false, ..request }) => None,
             Mode::Atomic => Some(request.ty),
             // A buffer may end in the middle of a word.
             _ if (align | size) % 4 == 2 && self[root].space == spaces::STORAGE_BUFFER => Some(Type::I16),
@@ -139,6 +139,16 @@ impl Objects<'_> {
                         roots.try_for_each(|&root| self.admit(root, &place.offset, request, is_write, callers))
                     })
                     .map_err(|fault| fault.at(inst))?;
+                if request.is_padding
+                    && is_write
+                    && let value = dfg.operands(inst)[0]
+                    && let Op::Load(_) = dfg[value].op
+                {
+                    let sources = analysis.addresses.place(dfg.operands(value)[0]).roots;
+                    for root in place.roots {
+                        self.padding_sources.entry(root.object).or_default().extend(&sources);
+                    }
+                }
             } else if matches!(dfg[inst].op, Op::Call(_)) {
                 for &operand in dfg.operands(inst) {
                     analysis.addresses.place(operand).roots.iter().for_each(|&root| self[root].is_used = true);
@@ -169,8 +179,6 @@ impl Objects<'_> {
             Some(_) => return Ok(()),
             None => {}
         }
-        let is_fixed =
-            matches!(object.space, spaces::INPUT | spaces::OUTPUT) || matches!(object.origin, Origin::Parameter(_));
         // What no other invocation sees needs no atomics.
         let plain = Request { mode: Mode::Load, align: request.align.min(4), ..request };
         let request = if object.is_shared() { request } else { plain };
@@ -180,7 +188,7 @@ impl Objects<'_> {
         if self[root].flat_unit.is_none() && self.fits(root, offset, request) {
             return Ok(());
         }
-        if is_fixed {
+        if self[root].is_interface() {
             let (types, declared) = (self.cx.types, self[root].ty);
             return Err(Fault::unsupported(format!(
                 "this access to a `{}` does not fit the members of `{}`, which is part of the shader's interface",
@@ -188,8 +196,27 @@ impl Objects<'_> {
                 types.display(declared)
             )));
         }
-        self[root].flat_unit = Some(self.atomic_types.get(&root.object).copied().unwrap_or(Type::I32));
+        self.flatten(root);
         Ok(())
+    }
+
+    fn flatten(&mut self, root: Root) {
+        self[root].flat_unit = Some(self.atomic_types.get(&root.object).copied().unwrap_or(Type::I32));
+    }
+
+    /// A buffer or a flat variable keeps its padding, so whatever is copied into that must keep its own.
+    pub(super) fn keep_copied_padding(&mut self) {
+        let keeps_padding = |object: &Object| object.flat_unit.is_some() || object.resource().is_some();
+        let mut pending: Vec<u32> = self.padding_sources.keys().copied().collect();
+        pending.retain(|&object| keeps_padding(&self.objects[object as usize]));
+        while let Some(object) = pending.pop() {
+            for source in self.padding_sources.remove(&object).unwrap_or_default() {
+                if source != Root::NULL && !keeps_padding(&self[source]) && !self[source].is_interface() {
+                    self.flatten(source);
+                    pending.push(source.object);
+                }
+            }
+        }
     }
 }
 

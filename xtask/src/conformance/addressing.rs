@@ -213,7 +213,7 @@ impl Shader {
                 let member = self.types.member(ty, index).expect("the index is in range");
                 let number = if self.types.as_struct(ty).is_some() { index.to_string() } else { self.number(index) };
                 let is_typed = self.types.as_struct(ty).is_some() || self.rng.u8(..10) >= self.wildness;
-name = self.define(if is_typed {
+                name = self.define(if is_typed {
                     format!("getelementptr inbounds {shown}, ptr {name}, i32 0, i32 {number}")
                 } else {
                     format!("getelementptr [{} x i8], ptr {name}, i32 {number}", self.types.size(member))

@@ -55,6 +55,15 @@ impl Offset {
         Some((self.constant.into(), self.terms.iter().try_fold(self.constant.into(), span)?))
     }
 
+    /// The least and the greatest value of an offset that is known to lie in `0..size`.
+    pub(super) fn range_within(&self, size: u32) -> (u32, u32) {
+        let (modulus, last) = (i64::from(self.modulus().max(1)), i64::from(size) - 1);
+        let residue = i64::from(self.constant).rem_euclid(modulus);
+        let top = last - (last - residue).rem_euclid(modulus);
+        let (least, greatest) = self.range().unwrap_or((residue, top));
+        (least.max(residue).min(last) as u32, greatest.min(top).max(0) as u32)
+    }
+
     /// Adds `index * stride`.
     pub(super) fn add_term(&mut self, dfg: &Dfg, index: Value, stride: u32, max: Option<u32>) {
         match dfg.as_signed(index) {

@@ -22,12 +22,14 @@ pub(super) struct Piece {
 #[derive(Clone, Copy)]
 pub(super) struct Region<'a> {
     pub(super) shape: Shape,
+    /// The size of the object, with the padding that follows its last member.
+    pub(super) extent: u32,
     /// The offset of the member of `shape` that the bytes are known to lie in.
     pub(super) member: Option<u32>,
     pub(super) offset: &'a Offset,
     pub(super) size: u32,
     /// An aggregate that is not taken apart if it is met at the start.
-    pub(super) whole: Option<Type>,
+    pub(super) whole: Option<Shape>,
 }
 
 /// The pieces of an access, in order. Padding belongs to none.
@@ -69,7 +71,7 @@ impl Shapes<'_> {
         offset: &Offset,
         b: &mut Builder<'_>,
     ) -> Option<(SmallVec<[Value; 4]>, Shape)> {
-        let region = Region { shape, member, offset, size: 1, whole: None };
+        let region = Region { shape, extent: 0, member, offset, size: 1, whole: None };
         let Found::Data(Piece { mut indices, within, .. }) = self.find(region, 0, b)? else { return None };
         within.is_none_or(|within| within.is_zero()).then_some(())?;
         let last_step = indices.iter().rposition(|&index| b.body.dfg.as_unsigned(index) != Some(0));
@@ -92,10 +94,13 @@ impl Shapes<'_> {
         if offset.terms.is_empty() && offset.constant as u32 >= self[shape].size {
             return Some(Found::Padding(remaining));
         }
+        if member.is_none() && offset.range_within(region.extent.max(self[shape].size)).1 >= self[shape].size {
+            return None;
+        }
         loop {
             let data = &self[shape];
             let piece = |length, indices, within| Found::Data(Piece { at, length, ty: data.plain, indices, within });
-            let is_unit = matches!(data.form, Form::Leaf) || data.plain.is_vector() || Some(data.plain) == region.whole;
+            let is_unit = matches!(data.form, Form::Leaf) || data.plain.is_vector() || Some(shape) == region.whole;
             if is_unit && offset.is_zero() && data.size <= remaining {
                 return Some(piece(data.size, indices, None));
             }
@@ -114,15 +119,15 @@ impl Shapes<'_> {
                 }
                 Form::Struct(members) => {
                     let known = member.take();
-                    let (least, greatest) = offset.range().unwrap_or((0, i64::from(data.size) - 1));
-                    let least = known.unwrap_or(least.max(0) as u32);
+                    let (least, greatest) = offset.range_within(data.size);
+                    let least = known.unwrap_or(least);
                     let Some(index) = members.partition_point(|member| member.0 <= least).checked_sub(1) else {
                         return offset.terms.is_empty().then(|| Found::Padding(members[0].0 - least));
                     };
                     let (start, chosen) = members[index];
                     let end = members.get(index + 1).map_or(data.size, |next| next.0);
                     let is_known = known.is_some() && !offset.terms.is_empty();
-                    if !is_known && greatest.min(i64::from(data.size) - 1) >= end.into() {
+                    if !is_known && greatest >= end {
                         return None;
                     }
                     indices.push(arithmetic.evaluate(&Offset::at(index as u32)));
@@ -130,8 +135,7 @@ impl Shapes<'_> {
                     (chosen, if is_known { self[chosen].size } else { end - start })
                 }
             };
-            let greatest = offset.range().map_or(i64::MAX, |range| range.1).min(i64::from(room) - 1);
-            if greatest >= self[shape].size.into() {
+            if offset.range_within(room).1 >= self[shape].size {
                 return offset.terms.is_empty().then(|| Found::Padding(room - offset.constant as u32));
             }
         }

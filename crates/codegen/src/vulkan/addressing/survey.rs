@@ -70,20 +70,22 @@ pub(super) fn members(types: &Types, ty: Type) -> impl Iterator<Item = (u32, u32
 impl Objects<'_> {
     pub(super) fn region<'r>(&mut self, root: Root, unit: Option<Type>, offset: &'r Offset, ty: Type) -> Region<'r> {
         let shape = self.shape(View { object: root.object, unit });
-        let whole = Some(ty).filter(|_| !self[root].is_laid_out());
-        let size = self.cx.types.store_size(ty) as u32;
-        Region { shape, member: root.member.filter(|_| unit.is_none()), offset, size, whole }
+        let whole = if self.cx.types.is_aggregate(ty) { self.shapes.of(ty) } else { None };
+        let size = whole.map_or(self.cx.types.store_size(ty) as u32, |whole| self.shapes[whole].size);
+        let extent = self.cx.types.size(self[root].ty) as u32;
+        Region { shape, extent, member: root.member.filter(|_| unit.is_none()), offset, size, whole }
     }
 
     /// Whether one access chain reaches a whole aggregate of the requested type.
     pub(super) fn holds_whole(&mut self, root: Root, offset: &Offset, request: Request) -> bool {
-        let (object, types) = (&self[root], self.cx.types);
+        let object = &self[root];
         if object.shape.is_none() || object.flat_unit.is_some() || object.is_laid_out() {
             return false;
         }
         let offset = offset.aligned(request.align, &mut DryRun);
         let region = self.region(root, None, &offset, request.ty);
-        types.size(request.ty) > 0 && self.shapes.first_type(region) == Some(request.ty)
+        region.whole.is_some_and(|whole| self.shapes[whole].plain == request.ty)
+            && self.shapes.first_type(region) == Some(request.ty)
     }
 
     /// Whether the object's declared type can serve a request.

@@ -125,18 +125,18 @@ pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
     }
 }
 
-/// The dot product of two words of four bytes each, plus a third word.
+/// The first argument, plus the dot product of the other two as four bytes each.
 pub(super) fn packed_dot(call: &mut Call<'_, '_>, opcode: Opcode) -> Value {
     let (b, args) = (&mut *call.b, call.args);
     if Need::from(Capability::DotProductInput4x8BitPacked).is_met_by(call.cx.target) {
         b.require(Capability::DotProductInput4x8BitPacked);
-        let operands = [args[0], args[1], b.literal(PackedVectorFormat::PackedVectorFormat4x8Bit)];
+        let operands = [args[1], args[2], b.literal(PackedVectorFormat::PackedVectorFormat4x8Bit)];
         let product = b.spirv(opcode, Type::I32, &operands);
-        return b.add(product, args[2]);
+        return b.add(args[0], product);
     }
     let extend = if opcode == Opcode::SDot { BinaryOp::AShr } else { BinaryOp::LShr };
-    (0..4).fold(args[2], |sum, byte| {
-        let [left, right] = [args[0], args[1]].map(|word| {
+    (0..4).fold(args[0], |sum, byte| {
+        let [left, right] = [args[1], args[2]].map(|word| {
             let top = b.binary_with(BinaryOp::Shl, word, 8 * byte);
             b.binary_with(extend, top, 24)
         });

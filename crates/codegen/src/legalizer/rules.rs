@@ -58,6 +58,8 @@ pub(super) enum Action {
 pub(crate) struct Rules<'a> {
     pub(super) types: &'a Types,
     widths: Sizes,
+    /// Runtimes that take any width of integer fail on vectors of the odd ones.
+    lane_widths: Sizes,
     lengths: Sizes,
     /// The least width to widen to. Narrower integers would cost a shader a capability.
     pub(super) narrowest: u32,
@@ -74,18 +76,13 @@ impl<'a> Rules<'a> {
         let is_kernel = target.is_kernel();
         let kernel_allows = |extension| is_kernel && target.allows(extension);
         let has_bfloat = target.allows(Extension::SPV_KHR_bfloat16);
-        let widths = if kernel_allows(Extension::SPV_INTEL_arbitrary_precision_integers)
-            || kernel_allows(Extension::SPV_ALTERA_arbitrary_precision_integers)
-        {
-            ANY_WIDTH_TO_A_WORD
-        } else if kernel_allows(Extension::SPV_INTEL_int4) {
-            CORE_WIDTHS_AND_4
-        } else {
-            CORE_WIDTHS
-        };
+        let lane_widths = if kernel_allows(Extension::SPV_INTEL_int4) { CORE_WIDTHS_AND_4 } else { CORE_WIDTHS };
+        let has_any_width = kernel_allows(Extension::SPV_INTEL_arbitrary_precision_integers)
+            || kernel_allows(Extension::SPV_ALTERA_arbitrary_precision_integers);
         Self {
             types,
-            widths,
+            widths: if has_any_width { ANY_WIDTH_TO_A_WORD } else { lane_widths },
+            lane_widths,
             lengths: if is_kernel { KERNEL_LENGTHS } else { SHADER_LENGTHS },
             narrowest: if is_kernel { 8 } else { 32 },
             has_bfloat,
@@ -102,7 +99,7 @@ impl<'a> Rules<'a> {
             return self.memory_type(ty) == ty;
         }
         let has_lane = match (ty.int_bits(), ty.float_kind()) {
-            (Some(bits), _) => self.widths.contains(bits),
+            (Some(bits), _) => if ty.is_vector() { self.lane_widths } else { self.widths }.contains(bits),
             (_, Some(FloatKind::Half | FloatKind::Float | FloatKind::Double)) => true,
             (_, Some(kind)) => kind == FloatKind::BFloat && self.has_bfloat,
             _ => return !ty.is_vector(),
@@ -124,6 +121,11 @@ impl<'a> Rules<'a> {
         match (ty.kind(), ty.scalar().kind()) {
             (_, TypeKind::Pointer(_)) if !self.is_stored_by_lanes(ty) => Action::Refuse,
             (TypeKind::Vector(_, lanes), _) if lanes == 1 || is_wide => Action::Scalarize,
+            (TypeKind::Vector(..), TypeKind::Int(bits))
+                if self.widths.contains(bits) && !self.lane_widths.contains(bits) =>
+            {
+                Action::Scalarize
+            }
             (TypeKind::Vector(_, lanes), _) if !self.has_length(lanes) => Action::SplitVector,
             (_, TypeKind::Int(_)) if is_wide => Action::SplitWords,
             (_, TypeKind::Int(bits)) => Action::Widen(ty.with_scalar(self.widened(bits))),

@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::fragment::Fragment;
 use crate::helpers::Helpers;
-use crate::legalizer::IrregularVariables;
+use crate::legalizer::IrregularGlobals;
 use crate::merge::merge;
 use crate::module_info::ModuleInfo;
 use crate::parallel::Workers;
@@ -159,8 +159,8 @@ impl Pipeline<'_> {
     ) -> Result<Vec<Lowered>, Vec<Error>> {
         let builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options));
         let has_disguised_handles = builtins.has_disguised_handles(module);
-        let irregular = self.clock.time(Stage::Legalizer, || IrregularVariables::find(module, self.options))?;
-        // A shader's functions are rewritten together, and so are those around irregular variables or disguised handles.
+        let irregular = self.clock.time(Stage::Legalizer, || IrregularGlobals::find(module, self.options))?;
+        // A shader's functions are rewritten together, and so are those around irregular globals or disguised handles.
         // Any others go from the reader through every stage while they are in the cache.
         let is_whole = self.options.target.is_shader() || irregular.is_some() || has_disguised_handles;
         let pending: Vec<(Function, Option<Body>)> = if is_whole {
@@ -170,8 +170,8 @@ impl Pipeline<'_> {
             if has_disguised_handles {
                 self.clock.time(Stage::Builtins, || builtins.recover_handles(module, &mut bodies))?;
             }
-            if let Some(variables) = irregular {
-                self.clock.time(Stage::Legalizer, || variables.rewrite(module, &mut bodies, self.options))?;
+            if let Some(globals) = irregular {
+                self.clock.time(Stage::Legalizer, || globals.rewrite(module, &mut bodies, self.options))?;
             } else if self.options.target.is_shader() {
                 bodies =
                     self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, bodies, self.options, info))?;

@@ -33,7 +33,16 @@ pub(crate) fn default_layout(options: &Options, triple_of_module: &str) -> DataL
 /// The code generator's options. The module gets the target's layout if its own has pointers of another width.
 pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<codegen::Options, Error> {
     let target = subtarget(module, options)?;
-    if target.is_kernel() && module.types.data_layout.pointer_bits(AddressSpace::new(1)) != target.pointer_width() {
+    let layout = &module.types.data_layout;
+    if layout.big_endian {
+        return Err(Diagnostic::new(
+            ErrorKind::Target,
+            "the data layout is big-endian, and SPIR-V is compiled as little-endian",
+        )
+        .into());
+    }
+    let differs = |space| layout.pointer_bits(AddressSpace::new(space)) != target.pointer_width();
+    if target.is_kernel() && (0..=4).any(differs) {
         module.types.replace_data_layout(layout_of(&target.triple));
     }
     Ok(codegen::Options {

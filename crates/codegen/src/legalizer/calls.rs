@@ -1,8 +1,9 @@
 //! Parameters, arguments and results, which travel in their carriers; and SPIR-V's own instructions.
 
-use spirv_llc_ir::{Edit, Op, TypeData, Value};
+use spirv_llc_ir::{Edit, Op, Type, Value};
 
 use super::Legalizer;
+use super::rules::Action;
 use crate::error::Result;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
@@ -62,16 +63,31 @@ impl Legalizer<'_, '_> {
             if let Some(SpirvOp::TypeId(ty)) = SpirvOp::of(&self.b.body.dfg, *operand) {
                 self.check_supported(ty)?;
                 *operand = self.b.spirv_leaf(SpirvOp::TypeId(self.rules.carrier(ty, false)));
+            } else if self.keeps_members(self.b.ty(*operand)) {
+                *operand = self.held(*operand);
             }
         }
         self.b.body.dfg.set_operands(inst, &operands);
-        if let Some(TypeData::TypedPointer(..)) = self.cx.types.data(self.b.ty(inst)) {
-            self.b.body.dfg[inst].ty = self.rules.memory_type(self.b.ty(inst));
+        let ty = self.b.ty(inst);
+        match self.rules.action(ty) {
+            Action::Relayout(memory) if self.keeps_members(ty) => {
+                let held = self.repeat(inst, memory, &operands);
+                return Ok(Edit::Replace(self.hold(ty, held)));
+            }
+            // A typed pointer, which only a view uses.
+            Action::Relayout(memory) if !self.cx.types.is_aggregate(ty) => self.b.body.dfg[inst].ty = memory,
+            _ => {}
         }
         if self.types_of(inst).all(|ty| self.rules.is_legal(ty)) {
             Ok(Edit::Keep)
         } else {
             Err(self.unsupported_operand(inst))
         }
+    }
+
+    /// Whether `ty` is a struct whose memory type differs at most in being packed.
+    fn keeps_members(&self, ty: Type) -> bool {
+        let fields = |ty| self.cx.types.as_struct(ty).map(|structure| &structure.fields);
+        fields(ty).is_some() && fields(ty) == fields(self.rules.memory_type(ty))
     }
 }

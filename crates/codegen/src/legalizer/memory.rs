@@ -1,4 +1,6 @@
 //! Loads, stores and addresses. An access touches exactly the bytes that the data layout gives its type.
+//!
+//! Only kernels come here: logical addressing leaves a shader's accesses legal.
 
 use spirv_llc_ir::{Access, Align, Edit, Op, Type, Value};
 
@@ -22,11 +24,6 @@ impl Legalizer<'_, '_> {
         self.is_split(ty) && self.cx.types.bits(ty.scalar()).is_multiple_of(8)
     }
 
-    /// Whether one access of the memory type does the work.
-    fn is_accessed_whole(&self, ty: Type) -> bool {
-        !self.rules.has_physical_memory || self.cx.types.is_aggregate(ty)
-    }
-
     /// Repeats a load, or a store of `value`, `offset` bytes further on.
     fn access_at(&mut self, inst: Value, access: Access, offset: u64, ty: Type, value: Option<Value>) -> Value {
         let base = self.b.body.dfg.operands(inst)[usize::from(value.is_some())];
@@ -45,13 +42,9 @@ impl Legalizer<'_, '_> {
         if self.rules.is_empty(ty) {
             return Ok(self.b.undef(ty));
         }
-        if self.is_accessed_whole(ty) {
-            let stored = self.access_at(inst, access, 0, self.rules.memory_type(ty), None);
-            return self.out_of_memory_form(ty, stored);
-        }
-        if let Action::Soften(int) = self.rules.action(ty) {
-            let bits = self.access_at(inst, access, 0, int, None);
-            return Ok(self.compose(ty, &[bits]));
+        if let Action::Soften(part) | Action::Relayout(part) = self.rules.action(ty) {
+            let held = self.access_at(inst, access, 0, part, None);
+            return Ok(self.hold(ty, held));
         }
         if self.has_byte_pieces(ty) {
             let stride = types.store_size(ty.scalar());
@@ -69,9 +62,7 @@ impl Legalizer<'_, '_> {
         let ty = self.b.ty(value);
         let stores: Vec<(u64, Value)> = if self.rules.is_empty(ty) {
             Vec::new()
-        } else if self.is_accessed_whole(ty) {
-            vec![(0, self.in_memory_form(value)?)]
-        } else if let Action::Soften(_) = self.rules.action(ty) {
+        } else if let Action::Soften(_) | Action::Relayout(_) = self.rules.action(ty) {
             vec![(0, self.held(value))]
         } else if self.has_byte_pieces(ty) {
             let stride = types.store_size(ty.scalar());

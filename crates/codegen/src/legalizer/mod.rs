@@ -21,9 +21,9 @@ mod wide_integers;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, Body, Builder, CastOp, Dfg, Edit, Flags, Function, IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{BinaryOp, Body, Builder, CastOp, Dfg, Edit, Flags, Function, IntPredicate, Node, Op, Type, Value};
 
-pub(crate) use self::globals::{IrregularVariables, run_on_module};
+pub(crate) use self::globals::{IrregularGlobals, run_on_module};
 use self::parts::PendingPhi;
 pub(crate) use self::rules::Rules;
 use self::rules::{Action, is_core_int};
@@ -44,7 +44,11 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
     // Most values have one of a few types, so ask once for each.
     let mut verdicts = TypeCache::<bool>::default();
     let mut is_legal = |ty| verdicts.get_or_insert_with(ty, || rules.is_legal(ty));
-    let has_work = body.dfg.iter().any(|(value, node)| !is_legal(node.ty) || lacks(cx, &rules, &body.dfg, value))
+    // Every operand is a node too, so this scan need not look at operands' types.
+    let is_suspect = |(value, node): (Value, &Node)| {
+        !is_commonplace(node) && (!is_legal(node.ty) || lacks(cx, &rules, &body.dfg, value))
+    };
+    let has_work = body.dfg.iter().any(is_suspect)
         || body.params.iter().any(|&param| rules.carrier(body.dfg.ty(param), is_kernel) != body.dfg.ty(param));
     if !has_work {
         return Ok(());
@@ -66,9 +70,16 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
 }
 
 fn is_illegal(cx: Context<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bool {
-    !rules.is_legal(dfg.ty(inst))
-        || dfg.operands(inst).iter().any(|&operand| !rules.is_legal(dfg.ty(operand)))
-        || lacks(cx, rules, dfg, inst)
+    let node = &dfg[inst];
+    let has_illegal_operand = || dfg.operands(inst).iter().any(|&operand| !rules.is_legal(dfg.ty(operand)));
+    !is_commonplace(node) && (!rules.is_legal(node.ty) || has_illegal_operand() || lacks(cx, rules, dfg, inst))
+}
+
+/// Passes most nodes at a glance: those that every target has, whatever their operands.
+#[inline]
+fn is_commonplace(node: &Node) -> bool {
+    matches!(node.ty, Type::I32 | Type::I64 | Type::FLOAT)
+        && matches!(node.op, Op::Binary(_) | Op::Int(_) | Op::Float(_) | Op::Phi(_) | Op::Load(_) | Op::Replaced(_))
 }
 
 /// Whether the target lacks an operation even if it has the types of the result and the operands.

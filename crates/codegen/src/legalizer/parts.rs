@@ -3,7 +3,7 @@
 //! A legalized value is an [`Op::Forward`] in no block, of the illegal type, whose operands are its parts. Nothing legal
 //! uses one, so none reaches the selector.
 
-use spirv_llc_ir::{Block, Edit, Flags, Op, Type, Value};
+use spirv_llc_ir::{Block, Edit, Flags, Node, Op, Type, Value};
 
 use super::rules::{Action, WORD_BITS};
 use super::{Legalizer, Values, constants};
@@ -19,6 +19,8 @@ pub(super) struct PendingPhi {
 impl Legalizer<'_, '_> {
     /// The value of type `ty` that is held in `parts`.
     pub(super) fn compose(&mut self, ty: Type, parts: &[Value]) -> Value {
+        // A long list of parts takes as much memory as many values do.
+        self.state.most_values = self.state.most_values.saturating_sub(size_of_val(parts) / size_of::<Node>());
         self.b.body.dfg.push(Op::Forward, ty, Flags::empty(), parts)
     }
 

@@ -81,3 +81,26 @@ impl<'a> LongArrays<'a> {
         *self.split_constants.entry(constant).or_insert(split)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use spirv_llc_ir::{Dfg, Op, Type, Types};
+
+    use super::{LongArrays, MAX_MEMBERS};
+
+    #[test]
+    fn a_split_array_keeps_its_elements_in_place() {
+        let (mut dfg, types, length) = (Dfg::default(), Types::default(), 2 * MAX_MEMBERS + 3);
+        let bytes = dfg.byte_list((0..length as u32).flat_map(u32::to_le_bytes));
+        let array = dfg.leaf(Op::Data(bytes), types.array(Type::I32, length));
+        let split = LongArrays::new(&types).split_initializer(&mut dfg, array);
+        assert_eq!(types.size(dfg.ty(split)), 4 * length);
+
+        let mut element = |path: &[u64]| {
+            let element = path.iter().try_fold(split, |value, &index| dfg.constant_member(&types, value, index));
+            dfg.as_unsigned(element?)
+        };
+        assert_eq!(element(&[0, 1, 5]), Some(MAX_MEMBERS + 5));
+        assert_eq!(element(&[1, 2]), Some(length - 1));
+    }
+}

@@ -4,12 +4,14 @@
 //! is initialised, needs the help of the functions, so those are rewritten together first.
 
 mod address_spaces;
+mod aliases;
 mod generic_pointers;
 mod initializers;
 mod late_initialization;
 mod long_arrays;
 
-use spirv_llc_ir::{Body, Function, Module, ParamAttributes, ParamFlags, Type, Variable, VariableData};
+use spirv_llc_ir::{Alias, Body, Function, Module, ParamAttributes, ParamFlags, Type, Variable, VariableData};
+use spirv_llc_mc_desc::Extension;
 
 use self::late_initialization::LateMember;
 use self::long_arrays::LongArrays;
@@ -23,13 +25,14 @@ use crate::{Options, regularizer};
 /// The bodies of a module's functions.
 type Bodies = Vec<(Function, Body)>;
 
-/// The variables of a kernel module that SPIR-V cannot declare as they stand.
-pub(crate) struct IrregularVariables {
+/// The variables and aliases of a kernel module that SPIR-V cannot declare as they stand.
+pub(crate) struct IrregularGlobals {
     misplaced: Vec<Variable>,
     late: Vec<LateMember>,
+    aliases: Vec<(Alias, Function)>,
 }
 
-impl IrregularVariables {
+impl IrregularGlobals {
     /// Simplifies the initialisers, and finds what is left to do, if anything.
     pub(crate) fn find(module: &mut Module, options: &Options) -> Result<Option<Self>> {
         if options.target.is_shader() {
@@ -38,7 +41,9 @@ impl IrregularVariables {
         initializers::simplify(module, options);
         let misplaced = address_spaces::misplaced(module, &options.target);
         let late = late_initialization::find(module, options)?;
-        Ok((!misplaced.is_empty() || !late.is_empty()).then_some(Self { misplaced, late }))
+        let aliases = aliases::exported(module);
+        let is_regular = misplaced.is_empty() && late.is_empty() && aliases.is_empty();
+        Ok((!is_regular).then_some(Self { misplaced, late, aliases }))
     }
 
     /// Rewrites the variables, and the bodies, which have passed the regularizer.
@@ -48,6 +53,7 @@ impl IrregularVariables {
             bodies.iter_mut().try_for_each(|(_, body)| regularizer::run(Context::new(module, options, &helpers), body))
         };
         let first_new = bodies.len();
+        aliases::define(module, bodies, &self.aliases);
         late_initialization::defer(module, bodies, &self.late);
         regularize(module, &mut bodies[first_new..])?;
         address_spaces::relocate(module, bodies, &self.misplaced, &options.target);
@@ -83,7 +89,9 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
         }
         if let Some(initializer) = &mut variable.initializer {
             *initializer = forms.of(constants, *initializer);
-            *initializer = long_arrays.split_initializer(constants, *initializer);
+            if !options.target.allows(Extension::SPV_INTEL_long_composites) {
+                *initializer = long_arrays.split_initializer(constants, *initializer);
+            }
             variable.ty = constants.ty(*initializer);
         }
         if variable.ty != original {

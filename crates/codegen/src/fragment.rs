@@ -137,6 +137,11 @@ impl<'a> Fragment<'a> {
         id
     }
 
+    /// A type that the IR has no name for.
+    pub(crate) fn declared_type(&mut self, opcode: Opcode, operands: &[u32]) -> TypeRef {
+        TypeRef(self.request(Request::Instruction(opcode, operands.into())))
+    }
+
     /// A request that is not shared with equal ones.
     pub(crate) fn request_new(&mut self, request: Request) -> Ref {
         self.requests.push((request, self.function));

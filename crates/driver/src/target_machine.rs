@@ -84,7 +84,8 @@ fn subtarget(module: &ir::Module, options: &Options) -> Result<Subtarget, Error>
             let message = format!("the triple asks for SPIR-V {exact}, above the maximum of {max}");
             return Err(Diagnostic::new(ErrorKind::Target, message).with_help("raise `--spirv-max-version`").into());
         }
-        (Some(_), _, _) | (None, None, Dialect::Llc) => target.version,
+        (Some(_), _, _) => target.version,
+        (None, None, Dialect::Llc) if !triple.is_spir => target.version,
         (None, max, _) => VersionPolicy::AtMost(max.unwrap_or(mc::Version::LATEST)),
     };
     target.extensions = options.extensions.applied_to(target.extensions);

@@ -96,6 +96,8 @@ pub struct Triple {
     pub arch: Arch,
     /// The version in `spirv64v1.3` or `spirv1.6`.
     pub version: Option<Version>,
+    /// Whether the architecture is spelled `spir` or `spir64`, which only the translator takes.
+    pub is_spir: bool,
     /// The vendor.
     pub vendor: Vendor,
     /// The runtime.
@@ -141,7 +143,7 @@ impl FromStr for Triple {
                 Some(Version::parse(number.trim_start_matches('v')).ok_or_else(unknown_version)?)
             }
         };
-        let mut triple = Self { version, ..Self::new(arch) };
+        let mut triple = Self { version, is_spir: !name.starts_with("spirv"), ..Self::new(arch) };
         for part in parts {
             match part {
                 "amd" => triple.vendor = Vendor::Amd,
@@ -169,7 +171,7 @@ macro_rules! data_layout {
 impl Triple {
     /// `ARCH-unknown-unknown`.
     pub const fn new(arch: Arch) -> Self {
-        Self { arch, version: None, vendor: Vendor::Unknown, os: Os::Unknown, stage: None }
+        Self { arch, version: None, is_spir: false, vendor: Vendor::Unknown, os: Os::Unknown, stage: None }
     }
 
     /// The data layout of a module that states none.

@@ -113,9 +113,11 @@ impl<'a> Dictionary<'a> {
     fn replace_token(&self, text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
         let tokens = split(text);
         let contexts = contexts(&tokens);
-        let line_start = |index: usize| tokens[..index].iter().rposition(|&token| token == b"\n").map_or(0, |at| at + 1);
+        let line_start =
+            |index: usize| tokens[..index].iter().rposition(|&token| token == b"\n").map_or(0, |at| at + 1);
         // Much of a file is metadata and attributes, which matter less than the rest.
-        let is_code = |index| !tokens[line_start(index)].starts_with(b"!") && tokens[line_start(index)] != b"attributes";
+        let is_code =
+            |index| !tokens[line_start(index)].starts_with(b"!") && tokens[line_start(index)] != b"attributes";
         let tries = [rng.choice(&contexts)?, rng.choice(&contexts)?, rng.choice(&contexts)?];
         let &(index, before) = tries.into_iter().find(|context| is_code(context.0)).unwrap_or(tries[0]);
         let edited;

@@ -5,6 +5,7 @@
 mod addressing;
 mod capi;
 mod fixtures;
+mod library;
 mod opencl;
 mod random_shaders;
 mod vulkan;
@@ -19,8 +20,14 @@ use anyhow::{Result, anyhow, ensure};
 pub(crate) use self::workbench::{Workbench, validator};
 use crate::process;
 
-const SUITES: &[fn() -> Result<Vec<Case>>] =
-    &[addressing::cases, capi::cases, fixtures::cases, random_shaders::cases, crate::differential::cases];
+const SUITES: &[fn() -> Result<Vec<Case>>] = &[
+    addressing::cases,
+    capi::cases,
+    fixtures::cases,
+    library::cases,
+    random_shaders::cases,
+    crate::differential::cases,
+];
 
 type Check = dyn FnOnce(&Workbench) -> Result<()> + Send;
 

@@ -32,6 +32,14 @@ impl Workbench {
         process::run(command, &self.folder)
     }
 
+    /// `clang -cc1`, with its headers.
+    pub(crate) fn clang(&self) -> Result<Command> {
+        let mut clang = CLANG.command("clang-23")?;
+        clang.args(["-cc1", "-isystem"]).arg(CLANG.prefix()?.join("lib/clang/23/include"));
+        clang.arg("-isystem").arg(workspace_root().join("xtask/include"));
+        Ok(clang)
+    }
+
     /// The file's LLVM IR, from clang if it is source. `flags` come last, so they override the defaults.
     pub(crate) fn front_end(&self, source: &Path, language: Language, flags: &[String]) -> Result<PathBuf> {
         let defaults: &[&str] = match language {
@@ -40,10 +48,8 @@ impl Workbench {
             Language::Hlsl => &["-triple", "spirv1.6-unknown-vulkan1.3-compute", "-x", "hlsl", "-hlsl-entry", "main"],
         };
         let ir = self.path("input.ll");
-        let mut clang = CLANG.command("clang-23")?;
-        clang.args(["-cc1", "-emit-llvm", "-O2", "-finclude-default-header"]).args(defaults);
-        clang.arg("-isystem").arg(CLANG.prefix()?.join("lib/clang/23/include"));
-        clang.arg("-isystem").arg(workspace_root().join("xtask/include"));
+        let mut clang = self.clang()?;
+        clang.args(["-emit-llvm", "-O2", "-finclude-default-header"]).args(defaults);
         self.run(clang.args(flags).arg(source).arg("-o").arg(&ir))?;
         Ok(ir)
     }

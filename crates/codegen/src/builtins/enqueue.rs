@@ -103,6 +103,9 @@ fn query(opcode: Opcode) -> Lowering {
 }
 
 /// Arguments: queue, flags, range, so many about events, the block, then perhaps the sizes of its local memory.
+///
+/// The specification has the range and the sizes as values, but both of LLVM's producers give their addresses, and that
+/// is what drivers read.
 fn enqueue(call: &mut Call<'_, '_>, event_args: usize) -> Result<Value> {
     const MAX_LOCAL_SIZES: u32 = 255;
     let args = call.args.clone();
@@ -120,9 +123,7 @@ fn enqueue(call: &mut Call<'_, '_>, event_args: usize) -> Result<Value> {
         call.ensure(count <= MAX_LOCAL_SIZES && call.ty(sizes).is_pointer())?;
         for index in 0..count {
             let index = call.b.i32(index);
-            let at = call.b.gep(size, sizes, &[index]);
-            let bytes = call.b.load(size, at, call.cx.types.align(size));
-            operands.push(call.any_int_as_i32(bytes)?);
+            operands.push(call.b.gep(size, sizes, &[index]));
         }
     } else {
         call.ensure(local.is_empty())?;

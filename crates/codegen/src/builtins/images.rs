@@ -136,9 +136,14 @@ fn read(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
     let mut operands =
         Values::from_slice(&[call.instruction(Opcode::SampledImage, sampled_type, &[handle, sampler])?]);
     operands.push(coordinate);
-    let base_level = [call.b.zero(Type::FLOAT)];
+    // A 3D image's gradients come padded to four lanes.
+    let unpad = |&id: &Value| if call.ty(id).lanes() == 4 { call.b.shuffle(id, id, 0..3) } else { id };
+    let mut detail: Values = detail.iter().map(unpad).collect();
+    if detail.is_empty() {
+        detail.push(call.b.zero(Type::FLOAT));
+    }
     let mask = if detail.len() == 2 { ImageOperands::Grad } else { ImageOperands::Lod };
-    push_operands(call, &mut operands, mask, sign, if detail.is_empty() { &base_level } else { detail });
+    push_operands(call, &mut operands, mask, sign, &detail);
     // Sampling always gives four lanes, of which a depth image has only the first.
     call.ensure(typing::numbers(call.result))?;
     let texel = call.instruction(Opcode::ImageSampleExplicitLod, call.result.scalar().vector(4), &operands)?;
@@ -149,7 +154,11 @@ fn write(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
     let args = call.args.clone();
     let &[image, coordinate, ref level @ .., texel] = args.as_slice() else { return Err(call.misfit()) };
     let mut operands = Values::from_slice(&[image, coordinate, texel]);
-    let mask = if level.is_empty() { ImageOperands::None } else { ImageOperands::Lod };
+    let (mask, level) = match *level {
+        [] => (ImageOperands::None, level),
+        [base] if call.constant(base) == Some(0) => (ImageOperands::None, &[][..]),
+        _ => (ImageOperands::Lod, level),
+    };
     push_operands(call, &mut operands, mask, sign, level);
     call.instruction(Opcode::ImageWrite, call.result, &operands)
 }

@@ -303,5 +303,10 @@ fn is_integer_dot(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool
 fn is_async_copy(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
     use StorageClass as S;
     let classes = [operands[1], operands[2]].map(|pointer| call.storage_class(call.ty(pointer)));
-    matches!(classes, [Some(S::Workgroup), Some(S::CrossWorkgroup)] | [Some(S::CrossWorkgroup), Some(S::Workgroup)])
+    let [destination, source] = [operands[1], operands[2]].map(|view| call.b.body.dfg[view].op);
+    destination == source
+        && matches!(
+            classes,
+            [Some(S::Workgroup), Some(S::CrossWorkgroup)] | [Some(S::CrossWorkgroup), Some(S::Workgroup)]
+        )
 }

@@ -170,15 +170,10 @@ fn spec_constant(call: &mut Call<'_, '_>) -> Result<Value> {
     Ok(constant)
 }
 
-/// The type of a cooperative matrix's elements.
-fn matrix_component(call: &Call<'_, '_>, ty: Type) -> Option<Type> {
-    call.cx.types.as_target(ty).filter(|ty| &*ty.name == "spirv.CooperativeMatrixKHR")?.types.first().copied()
-}
-
 fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
     let (types, ty, members) = (call.cx.types, call.result, call.args.clone());
     let has_type = |(index, &member): (u64, &Value)| types.member(ty, index) == Some(call.ty(member));
-    call.ensure(match (matrix_component(call, ty), members.as_slice()) {
+    call.ensure(match (call.matrix_component(ty), members.as_slice()) {
         (Some(component), &[member]) => call.ty(member) == component,
         _ => types.member_count(ty) == Some(members.len() as u64) && (0..).zip(&members).all(has_type),
     })?;
@@ -197,7 +192,7 @@ fn matrix_element(call: &mut Call<'_, '_>) -> Result<Value> {
     call.ensure(call.ty(pointer) == call.result && call.result.is_pointer() && typing::int(call.ty(index)))?;
     let types = call.cx.types;
     let first_members = std::iter::successors(call.traced_pointee(pointer), |&ty| types.member(ty, 0));
-    let found = first_members.filter_map(|ty| Some((ty, matrix_component(call, ty)?))).next();
+    let found = first_members.filter_map(|ty| Some((ty, call.matrix_component(ty)?))).next();
     let (matrix, component) = found.ok_or_else(|| call.needs("the address of a cooperative matrix"))?;
     let pointer = call.b.view(pointer, matrix);
     let ty = types.typed_pointer(component, call.result.address_space().unwrap_or_default());
@@ -206,7 +201,7 @@ fn matrix_element(call: &mut Call<'_, '_>) -> Result<Value> {
 
 fn matrix_length(call: &mut Call<'_, '_>) -> Result<Value> {
     let ty = call.ty(call.exactly::<1>()?[0]);
-    call.fit(matrix_component(call, ty))?;
+    call.fit(call.matrix_component(ty))?;
     let ty = call.b.spirv_leaf(SpirvOp::TypeId(ty));
     let length = call.b.spirv(Opcode::CooperativeMatrixLengthKHR, Type::I32, &[ty]);
     call.convert_result(length, call.result)

@@ -39,7 +39,7 @@ pub(super) enum Slot {
     Exactly(Type),
     /// Any type of a class, in `T`'s shape.
     Shaped(Class),
-    /// Any type of a class. As a pointee, the one that the declaration or the pointer's origin gives.
+    /// Any type of a class. As a pointee: the declared one, that of the call's matrix, or that of the pointer's origin.
     Any(Class),
     /// `target("…")` of this name.
     Handle(&'static str),
@@ -205,6 +205,11 @@ impl Call<'_, '_> {
         self.cx.target.storage_class(ty.address_space().filter(|_| ty.is_pointer())?.number())
     }
 
+    /// The type of a cooperative matrix's elements.
+    pub(super) fn matrix_component(&self, ty: Type) -> Option<Type> {
+        self.cx.types.as_target(ty).filter(|ty| &*ty.name == "spirv.CooperativeMatrixKHR")?.types.first().copied()
+    }
+
     fn fill_pointer(&mut self, space: Space, pointee: Slot, generic: Type, mut pointer: Value) -> Result<Value> {
         let class = self.fit(self.storage_class(self.ty(pointer)))?;
         let is_read_only = matches!(class, StorageClass::UniformConstant | StorageClass::Input);
@@ -215,7 +220,12 @@ impl Call<'_, '_> {
             Slot::Lanes(lane) => Some(generic.with_scalar(lane)),
             Slot::Exactly(ty) => Some(ty),
             Slot::Handle(name) => Some(self.cx.types.target(name, &[], &[])),
-            Slot::Any(class) => self.declared_pointee(pointer).or(self.traced_pointee(pointer)).filter(|&ty| class(ty)),
+            Slot::Any(class) => {
+                let mut types = self.args.iter().map(|&arg| self.ty(arg)).chain([self.result]);
+                let component = types.find_map(|ty| self.matrix_component(ty));
+                let guesses = [self.declared_pointee(pointer), component, self.traced_pointee(pointer)];
+                guesses.into_iter().flatten().find(|&ty| class(ty))
+            }
             _ => None,
         };
         let pointee = self.fit(pointee)?;

@@ -63,6 +63,9 @@ impl Expander<'_, '_> {
 
     pub(super) fn variable_alloca(&mut self, element: Type, align: Align, ty: Type, count: Value) -> Result<Value> {
         if !self.has_dynamic_stack() {
+            if SpirvOp::of(&self.body.dfg, count) == Some(SpirvOp::Instruction(Opcode::SpecConstant)) {
+                return Ok(self.inst(Op::Alloca(element, align), ty, &[count]));
+            }
             let fault = Fault::unsupported("an `alloca` has a length that is not a constant");
             let help = "allow it with --spirv-ext=+SPV_INTEL_variable_length_array";
             return Err(if self.is_kernel() { fault.help(help) } else { fault });

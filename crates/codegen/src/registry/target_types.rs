@@ -5,6 +5,7 @@ use spirv_llc_mc_desc::{AccessQualifier, Capability, Id, Opcode};
 
 use super::{Registry, Words};
 use crate::error::{Fault, Result};
+use crate::requirements::Need;
 
 impl Registry<'_> {
     pub(super) fn target_type(&mut self, ty: Type, target: &TargetType) -> Result<Id> {
@@ -24,6 +25,13 @@ impl Registry<'_> {
             }
             ("Pipe", [], &[access]) => self.share(Opcode::TypePipe, &[access]),
             ("CooperativeMatrixKHR", &[element], shape @ &[_, _, _, _]) => {
+                if element == Type::BFLOAT {
+                    self.require(Capability::BFloat16CooperativeMatrixKHR)?;
+                } else if element == Type::int(4)
+                    && Need::from(Capability::Int4TypeINTEL).is_met_by(self.program.target)
+                {
+                    self.require(Capability::Int4CooperativeMatrixINTEL)?;
+                }
                 let mut words = Words::from_slice(&[self.ty(element)?.0]);
                 for &number in shape {
                     words.push(self.number(Type::I32, number.into())?.0);

@@ -1,10 +1,11 @@
 //! Stack variables, loads, stores and copies.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{AddressSpace, Align, EntityRef, Flags, Type, Value};
+use spirv_llc_ir::{AddressSpace, Align, EntityRef, Flags, Op, Type, Value};
 use spirv_llc_mc_desc::{Decoration, MemoryAccess, Opcode, StorageClass, Version};
 
 use super::{Selected, Selector};
+use crate::fragment::TypeRef;
 use crate::pointee_types::{as_pointer, pointer_to};
 
 type AccessWords = SmallVec<[u32; 8]>;
@@ -21,11 +22,11 @@ impl Selector<'_, '_> {
 
     /// The `OpVariable` of an `alloca`.
     pub(super) fn variable(&mut self, inst: Value, ty: Type, align: Align) -> Selected {
-        if !self.dfg.operands(inst).is_empty() {
-            return self.refuse("SPIR-V has no stack allocation of a variable size");
-        }
         let pointee = ty.address_space().map_or(ty, |space| pointer_to(self.types, self.solved(inst), space));
-        let pointer = self.out.pointer_type(pointee, self.stack_space());
+        let pointer = match *self.dfg.operands(inst) {
+            [] => self.out.pointer_type(pointee, self.stack_space()),
+            [length, ..] => self.specialized_array_pointer(pointee, length),
+        };
         let id = self.out.define_core(Opcode::Variable, pointer, &[StorageClass::Function]);
         if self.program.target.is_kernel() {
             self.out.decorate(id, Decoration::Alignment, &[alignment(align)]);
@@ -33,9 +34,26 @@ impl Selector<'_, '_> {
         Selected { id, pointee }
     }
 
+    /// The type of a variable that holds an array whose length is a specialisation constant.
+    fn specialized_array_pointer(&mut self, element: Type, length: Value) -> TypeRef {
+        let Op::Target(op) = self.dfg[length].op else {
+            self.refuse("SPIR-V has no stack allocation of a variable size");
+            return self.out.ty(element);
+        };
+        self.values[length.index()] = self.spirv_op(length, op);
+        let operands = [self.out.ty(element).into(), self.value(length).into()];
+        let array = self.out.declared_type(Opcode::TypeArray, &operands);
+        self.out.declared_type(Opcode::TypePointer, &[StorageClass::Function.into(), array.into()])
+    }
+
     /// The value of an `alloca`, which may be in another address space than the stack.
     pub(super) fn address_of_variable(&mut self, inst: Value) -> Selected {
-        self.change_space(self.values[inst.index()], self.stack_space(), self.space(inst))
+        let mut variable = self.values[inst.index()];
+        if !self.dfg.operands(inst).is_empty() {
+            let ty = self.out.pointer_type(variable.pointee, self.stack_space());
+            variable.id = self.out.define_core(Opcode::Bitcast, ty, &[variable.id]);
+        }
+        self.change_space(variable, self.stack_space(), self.space(inst))
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! The instructions that earlier stages already chose.
 
-use spirv_llc_ir::{GlobalValue, Op, TargetOp, Type, Value};
+use spirv_llc_ir::{EntityRef, GlobalValue, Op, TargetOp, Type, Value};
 use spirv_llc_mc_desc::{Capability, Class, ExecutionMode, Extension, Opcode, SectionKind, decode_string};
 
 use super::operands::Words;
@@ -20,6 +20,8 @@ impl Selector<'_, '_> {
         match SpirvOp::decode(op) {
             SpirvOp::Instruction(opcode) => match opcode.section() {
                 SectionKind::FunctionDefinitions => self.result(ty, |this| this.local_instruction(inst, opcode)),
+                // The length of a stack variable is selected ahead of its place.
+                _ if self.values[inst.index()].id != Ref::NONE => self.values[inst.index()],
                 section => self.result(ty, |this| this.module_instruction(inst, opcode, section)),
             },
             SpirvOp::Extended(extended) => {

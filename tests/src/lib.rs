@@ -85,6 +85,8 @@ pub struct Directives {
     pub snapshot: bool,
     /// `EXPECT`: the first bytes of `out`.
     pub expected_bytes: Vec<u8>,
+    /// `WORK-ITEMS`: the size of the one work-group, if not 1.
+    pub work_items: Option<usize>,
     /// `UNKNOWN-TO-TOOLS`: what SPIRV-Tools says when it refuses an extension that it does not know.
     pub unknown_to_tools: Option<String>,
 }
@@ -116,6 +118,7 @@ impl Directives {
             "ERROR" => self.errors.expect_next(value)?,
             "SNAPSHOT" => self.snapshot = true,
             "EXPECT" => self.expected_bytes.extend(parse_hex(value).ok_or("EXPECT takes pairs of hex digits")?),
+            "WORK-ITEMS" => self.work_items = Some(value.parse().map_err(|_| "WORK-ITEMS takes a number")?),
             "UNKNOWN-TO-TOOLS" => self.unknown_to_tools = Some(value.to_owned()),
             _ if key.starts_with("CHECK") && !key.contains(' ') => {
                 let count = key.strip_prefix("CHECK-COUNT-").and_then(|count| count.parse().ok());

@@ -38,12 +38,12 @@ fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
         outcome.map_err(|error| anyhow!("{error} in {}", text.display()))?;
     }
     if !directives.expected_bytes.is_empty() {
-        check_on_device(bench, &module, &directives.expected_bytes)?;
+        check_on_device(bench, &module, directives.work_items.unwrap_or(1), &directives.expected_bytes)?;
     }
     Ok(())
 }
 
-fn check_on_device(bench: &Workbench, module: &Path, expected: &[u8]) -> Result<()> {
+fn check_on_device(bench: &Workbench, module: &Path, work_items: usize, expected: &[u8]) -> Result<()> {
     ensure!(expected.len() <= BUFFER_BYTES, "EXPECT has more than {BUFFER_BYTES} bytes");
     let input = (0..BUFFER_BYTES).map(|index| (37 * index + 11) as u8).collect();
     let mut buffers = [vec![0; BUFFER_BYTES], input];
@@ -51,7 +51,7 @@ fn check_on_device(bench: &Workbench, module: &Path, expected: &[u8]) -> Result<
         let [output, input] = &mut buffers;
         bench.run_shader(module, output, input)?;
     } else {
-        bench.run_kernel(module, "test", 1, &mut buffers)?;
+        bench.run_kernel(module, "test", work_items, &mut buffers)?;
     }
     let actual = &buffers[0][..expected.len()];
     match actual.iter().zip(expected).position(|(actual, expected)| actual != expected) {

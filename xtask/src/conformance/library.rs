@@ -11,9 +11,14 @@ use super::{Case, Workbench};
 /// The extensions whose builtins core SPIR-V cannot express.
 const WITHOUT_FALLBACK: &str = "+SPV_KHR_shader_clock,+SPV_INTEL_subgroups,+SPV_INTEL_media_block_io";
 
+/// Those that have an instruction for a builtin, as far as the validator knows them.
+const NATIVE: &str = "khr,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float16_add,\
+    +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_subgroups,+SPV_INTEL_media_block_io,\
+    +SPV_INTEL_subgroup_buffer_prefetch,+SPV_INTEL_bfloat16_conversion,+SPV_INTEL_split_barrier";
+
 /// A version of OpenCL C, with an architecture and the extensions that the output may use.
 const SWEEPS: [(&str, &str, &str); 3] =
-    [("1.2", "spirv32", WITHOUT_FALLBACK), ("2.0", "spirv64", "all"), ("3.0", "spirv64", WITHOUT_FALLBACK)];
+    [("1.2", "spirv32", WITHOUT_FALLBACK), ("2.0", "spirv64", NATIVE), ("3.0", "spirv64", WITHOUT_FALLBACK)];
 
 /// Vendors' builtins that stay imports.
 const UNSUPPORTED_PREFIXES: [&str; 4] = ["amd_", "arm_", "intel_sub_group_avc_", "intel_sub_group_ime_"];

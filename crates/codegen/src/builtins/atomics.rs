@@ -147,12 +147,28 @@ fn without(call: &mut Call<'_, '_>, half: Semantics, semantics: Value) -> Value 
     }
 }
 
+/// The semantics of an exchange that succeeds, which SPIR-V wants as strong as those of one that fails.
+fn at_least(call: &mut Call<'_, '_>, success: Value, failure: Value) -> Value {
+    let Some(failure) = call.constant(failure).map(|word| word as u32).filter(|word| word & ORDER_MASK != 0) else {
+        return success;
+    };
+    let success = call.constant(success).map_or(Semantics::SequentiallyConsistent.0, |word| word as u32);
+    let order = match (Semantics(success & ORDER_MASK), Semantics(failure & ORDER_MASK)) {
+        (Semantics::Release, Semantics::Acquire) => Semantics::AcquireRelease,
+        (success, failure) => success.max(failure),
+    };
+    call.enumerant((success | failure) & !ORDER_MASK | order.0)
+}
+
 /// Builds an atomic instruction whose operands have been checked.
 pub(super) fn build(call: &mut Call<'_, '_>, opcode: Opcode, result: Type, operands: &[Value]) -> Value {
     let mut operands = Values::from_slice(operands);
     match opcode {
         Opcode::AtomicLoad => operands[2] = without(call, Semantics::Release, operands[2]),
-        Opcode::AtomicCompareExchange => operands[3] = without(call, Semantics::Release, operands[3]),
+        Opcode::AtomicCompareExchange => {
+            operands[3] = without(call, Semantics::Release, operands[3]);
+            operands[2] = at_least(call, operands[2], operands[3]);
+        }
         Opcode::AtomicStore | Opcode::AtomicFlagClear => operands[2] = without(call, Semantics::Acquire, operands[2]),
         _ => {}
     }

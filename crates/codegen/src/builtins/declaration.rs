@@ -34,7 +34,7 @@ impl Declaration {
         let mangled = Mangled::parse(&data.name);
         let name = mangled.as_ref().map_or(&*data.name, |mangled| mangled.name);
         let lowering = match name.strip_prefix("__spirv_") {
-            Some(name) => spirv_names::find(name, module.signature(function)),
+            Some(name) => spirv_names::find(name, &module.types, module.signature(function)),
             None if mangled.is_some() || name.starts_with("__") || name == "printf" => {
                 GROUPS.iter().find_map(|find| find(name))
             }

@@ -46,6 +46,8 @@ fn range(call: &mut Call<'_, '_>, dimensions: u64) -> Result<Value> {
     for value in &mut sizes {
         if dimensions > 1 && call.ty(*value).is_pointer() {
             *value = call.b.load(ty, *value, call.cx.types.align(size));
+        } else if call.ty(*value).is_int() {
+            *value = call.resize(*value, size);
         }
     }
     let zero = call.b.zero(ty);

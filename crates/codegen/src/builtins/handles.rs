@@ -103,6 +103,10 @@ impl Builtins {
         }
         let starts: Vec<usize> =
             bodies.iter().map(|(function, body)| self.connect(module, *function, body, &mut sets)).collect();
+        for (set, ty) in std::mem::take(&mut sets.defaults) {
+            let known = sets.handle(set);
+            sets.learn(set, known.unwrap_or(ty));
+        }
 
         for function in module.functions.keys() {
             let signature = module.signature(function);
@@ -127,8 +131,9 @@ impl Builtins {
             Op::Alloca(ty, _) if can_disguise(ty) => Some(start + dfg.len() + pointer.index()),
             _ => None,
         };
+        let is_movable = |value: Value| can_disguise(dfg.ty(value)) && !dfg[value].op.is_constant();
         let link = |sets: &mut Sets, value: Value, other: Option<usize>| {
-            if let Some(other) = other.filter(|_| can_disguise(dfg.ty(value)) && !dfg[value].op.is_constant()) {
+            if let Some(other) = other.filter(|_| is_movable(value)) {
                 sets.merge(set_of(value), other);
             }
         };
@@ -151,9 +156,11 @@ impl Builtins {
                 Op::Call(callee) => {
                     let (first, count) = (sets.signatures[callee], slots(module.signature(callee)).count());
                     for (at, &value) in [inst].iter().chain(operands).take(count).enumerate() {
-                        // A builtin's other parameters take whatever each call gives them.
-                        if self.declaration(callee).is_none() || sets.handle(first + at).is_some() {
+                        if self.declaration(callee).is_none() {
                             link(sets, value, Some(first + at));
+                        } else if let Some(ty) = sets.handle(first + at).filter(|_| is_movable(value)) {
+                            // A builtin's calls stay apart: an old mangled name serves images of any access.
+                            sets.defaults.push((set_of(value), ty));
                         }
                     }
                 }
@@ -239,6 +246,8 @@ fn misused(module: &Module, function: Function) -> Fault {
 struct Sets {
     parents: Vec<usize>,
     handles: Vec<Option<Type>>,
+    /// The types that builtins take, for the sets that nothing else tells of.
+    defaults: Vec<(usize, Type)>,
     /// The set of each function's result, which those of its parameters follow.
     signatures: SecondaryMap<Function, usize>,
 }
@@ -265,7 +274,6 @@ impl Sets {
         self.handles[root]
     }
 
-    /// A kernel's metadata comes last and wins: old mangled names leave out an image's access.
     fn learn(&mut self, set: usize, ty: Type) {
         let root = self.root(set);
         self.handles[root] = Some(ty);

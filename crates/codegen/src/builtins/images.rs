@@ -144,10 +144,18 @@ fn read(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
     }
     let mask = if detail.len() == 2 { ImageOperands::Grad } else { ImageOperands::Lod };
     push_operands(call, &mut operands, mask, sign, &detail);
-    // Sampling always gives four lanes, of which a depth image has only the first.
-    call.ensure(typing::numbers(call.result))?;
-    let texel = call.instruction(Opcode::ImageSampleExplicitLod, call.result.scalar().vector(4), &operands)?;
-    Ok(if call.result.is_vector() { texel } else { call.b.extract_lane(texel, 0) })
+    sample(call, &operands)
+}
+
+/// Sampling always gives four lanes, of which the call may want fewer: a depth image has only the first.
+pub(super) fn sample(call: &mut Call<'_, '_>, operands: &[Value]) -> Result<Value> {
+    call.ensure(typing::numbers(call.result) && call.result.lanes() <= 4)?;
+    let texel = call.instruction(Opcode::ImageSampleExplicitLod, call.result.scalar().vector(4), operands)?;
+    Ok(match call.result.lanes() {
+        1 => call.b.extract_lane(texel, 0),
+        4 => texel,
+        lanes => call.b.shuffle(texel, texel, 0..lanes),
+    })
 }
 
 fn write(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
@@ -227,6 +235,7 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
         _ => false,
     };
     ids_fit
+        && call.ty(operands[1]).scalar_bits() == Some(32)
         && call.ty(operands[1]).lanes() >= image.lanes()
         && [Type::VOID, texel.scalar()].contains(&image.sampled_type)
 }

@@ -44,6 +44,11 @@ impl Call<'_, '_> {
     pub(super) fn instruction(&mut self, opcode: Opcode, result: Type, args: &[Value]) -> Result<Value> {
         let signature = self.fit(signatures::of_opcode(opcode))?;
         let (ty, operands) = self.operands(signature, opcode.operands(), result, args)?;
+        if opcode.class() == Class::NonUniform
+            && self.constant(operands[0]).is_some_and(|scope| scope != Scope::Subgroup.0.into())
+        {
+            return Err(self.needs("the scope of a sub-group"));
+        }
         let value = match fallbacks::expand(self, opcode, ty, &operands)? {
             Some(value) => value,
             None if opcode.class() == Class::Atomic => atomics::build(self, opcode, ty, &operands),
@@ -100,7 +105,7 @@ impl Call<'_, '_> {
     }
 
     /// The instruction's own result type and operands.
-    fn operands(
+    pub(super) fn operands(
         &mut self,
         signature: Signature,
         grammar: &[OperandSpec],

@@ -17,6 +17,7 @@ mod handles;
 mod images;
 mod instruction;
 mod math;
+mod matrices;
 mod memory;
 mod pipes;
 mod signatures;

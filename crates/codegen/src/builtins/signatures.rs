@@ -7,7 +7,7 @@ use super::call::Call;
 use super::typing::Slot::{self, *};
 use super::typing::Space::{Generic, Readable, Writable};
 use super::typing::{Signature, anything, bools, floats, int, ints, numbers, truths, values};
-use super::{atomics, enqueue, groups, images};
+use super::{atomics, enqueue, groups, images, matrices};
 
 const VOID: Slot = Exactly(Type::VOID);
 const BYTE: Slot = Exactly(Type::I8);
@@ -46,6 +46,10 @@ macro_rules! signatures {
 
 /// `None` for an instruction that no builtin stands for.
 pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
+    // Arbitrary-precision arithmetic has the bits of its numbers in integers of any width.
+    if ["Fixed", "ArbitraryFloat"].iter().any(|family| opcode.name().starts_with(family)) {
+        return Some(const { Signature::new(Any(Type::is_int), &[Any(Type::is_int)]) });
+    }
     signatures! { opcode, Opcode;
         SNegate | IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod => T, [T] where ints;
         Not | BitwiseAnd | BitwiseOr | BitwiseXor | BitReverse => T, [T] where ints;
@@ -131,7 +135,7 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         SubgroupShuffleDownINTEL | SubgroupShuffleUpINTEL => T, [T, T, Word] where numbers;
         SubgroupBlockReadINTEL => T, [Pointer(Readable, &Lane)] where ints;
         SubgroupBlockWriteINTEL => VOID, [Pointer(Writable, &Lane), T] where ints;
-        SubgroupBlockPrefetchINTEL => VOID, [Pointer(Readable, &Any(ints)), Word];
+        SubgroupBlockPrefetchINTEL => VOID, [Pointer(Readable, &Hint), Word];
         SubgroupImageBlockReadINTEL | SubgroupImageMediaBlockReadINTEL => T, [IMAGE, INT2, Word] where ints;
         SubgroupImageBlockWriteINTEL => VOID, [IMAGE, INT2, T] where ints;
         SubgroupImageMediaBlockWriteINTEL => VOID, [IMAGE, INT2, Word, Word, T] where ints;
@@ -177,17 +181,15 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         GetKernelNDrangeSubGroupCount | GetKernelNDrangeMaxSubGroupSize | GetKernelLocalSizeForSubgroupCount
             => Word, [RANGE, INVOKE, PACKET, Word];
 
-        CooperativeMatrixLoadKHR | CooperativeMatrixLoadCheckedINTEL => MATRIX, [ELEMENTS, INT];
-        CooperativeMatrixStoreKHR => VOID, [ELEMENTS, MATRIX, INT];
+        CooperativeMatrixLoadKHR => MATRIX, [ELEMENTS, Word, INT] => |call, _, ids| call.constant(ids[1]).is_some();
+        CooperativeMatrixLoadCheckedINTEL => MATRIX, [ELEMENTS, INT];
+        CooperativeMatrixStoreKHR => VOID, [ELEMENTS, MATRIX, Word, INT]
+            => |call, _, ids| call.constant(ids[2]).is_some();
         CooperativeMatrixStoreCheckedINTEL => VOID, [ELEMENTS, INT, INT, MATRIX, INT];
-        CooperativeMatrixMulAddKHR => MATRIX, [MATRIX];
+        CooperativeMatrixMulAddKHR => MATRIX, [MATRIX] => matrices::is_product;
         CooperativeMatrixConstructCheckedINTEL => MATRIX, [INT, INT, INT, INT, Any(Type::is_scalar)];
         CooperativeMatrixGetElementCoordINTEL => INT2, [MATRIX, INT];
         CooperativeMatrixPrefetchINTEL => VOID, [POINTER, INT];
-
-        FixedSqrtALTERA | FixedRecipALTERA | FixedRsqrtALTERA | FixedSinALTERA | FixedCosALTERA | FixedSinCosALTERA
-        | FixedSinPiALTERA | FixedCosPiALTERA | FixedSinCosPiALTERA | FixedLogALTERA | FixedExpALTERA
-            => Any(Type::is_int), [Any(Type::is_int)];
     }
 }
 
@@ -219,7 +221,7 @@ pub(super) fn of_extended(inst: ExtInst) -> Signature {
             => VOID, [T, Size, Pointer(Writable, &HALF)] where |ty| ty == Type::FLOAT || ty == Type::DOUBLE;
         vstore_halfn | vstore_halfn_r | vstorea_halfn | vstorea_halfn_r
             => VOID, [T, Size, Pointer(Writable, &HALF)] where |ty| float_vectors(ty) && ty.scalar_bits() > Some(16);
-        prefetch => VOID, [ELEMENTS, Size];
+        prefetch => VOID, [Pointer(Readable, &Hint), Size];
         printf => Word, [Pointer(Readable, &BYTE), Any(|ty| values(ty) || ty.is_pointer())];
     };
     // The set lists its float instructions first.

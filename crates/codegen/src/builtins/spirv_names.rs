@@ -1,18 +1,18 @@
 //! `__spirv_*` functions, which name SPIR-V's instructions, extended instructions and builtin variables.
 
-use spirv_llc_ir::{Access, Align, CastOp, Flags, FunctionType, Op, Type, Value};
+use spirv_llc_ir::{Access, Align, CastOp, Flags, FunctionType, Op, Type, Types, Value};
 use spirv_llc_mc_desc::{BuiltIn, Class, Decoration, ExtInstSet, MemoryAccess, Opcode, opencl_std as cl};
 
 use super::call::{Call, Values};
 use super::conversions::{self, Modifiers};
 use super::instruction::{extended, instruction};
 use super::typing::{self, Slot, Space};
-use super::{Lowering, enqueue, math, memory, signatures, with, work_items};
+use super::{Lowering, enqueue, images, math, matrices, memory, signatures, with, work_items};
 use crate::error::Result;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// `name` is what follows `__spirv_`. It may end in a hint such as `_Rint4` or `_ToGlobal`, which the types repeat.
-pub(super) fn find(name: &str, signature: &FunctionType) -> Option<Lowering> {
+pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Option<Lowering> {
     if let Some(name) = name.strip_prefix("ocl_") {
         let name = name.split_once("_R").map_or(name, |(name, _)| name.trim_end_matches('_'));
         return Some(match ExtInstSet::OpenClStd.instruction_named(name)? {
@@ -33,12 +33,14 @@ pub(super) fn find(name: &str, signature: &FunctionType) -> Option<Lowering> {
     let opcode = Opcode::from_name(stem)?;
     Some(match opcode {
         _ if is_earlier_draft(opcode, signature) => return None,
+        _ if let Some(lowering) = matrices::find(opcode, types, signature) => lowering,
         O::ConvertFToU | O::ConvertFToS | O::ConvertSToF | O::ConvertUToF | O::UConvert | O::SConvert | O::FConvert => {
             with(move |call| conversions::convert(call, opcode, modifiers))
         }
         O::Dot => with(math::dot),
         O::LessOrGreater => instruction(O::FOrdNotEqual),
         O::AtomicCompareExchangeWeak => instruction(O::AtomicCompareExchange),
+        O::ImageSampleExplicitLod => with(|call| images::sample(call, &call.args.clone())),
         O::Select => with(select),
         O::Load => with(load),
         O::Store => with(store),
@@ -55,8 +57,6 @@ pub(super) fn find(name: &str, signature: &FunctionType) -> Option<Lowering> {
         O::GenericCastToPtrExplicit => with(memory::checked_cast),
         O::SpecConstant => with(spec_constant),
         O::SpecConstantComposite | O::CompositeConstruct => with(move |call| composite(call, opcode)),
-        O::AccessChain => with(matrix_element),
-        O::CooperativeMatrixLengthKHR => with(matrix_length),
         _ => {
             signatures::of_opcode(opcode)?;
             with(move |call| {
@@ -152,11 +152,11 @@ fn pointer_difference(call: &mut Call<'_, '_>) -> Result<Value> {
     Ok(call.b.spirv(Opcode::PtrDiff, call.result, &operands))
 }
 
-/// Arguments: the id and the default value.
+/// Arguments: the id and the default value, which for a boolean may be a byte.
 fn spec_constant(call: &mut Call<'_, '_>) -> Result<Value> {
     let [id, default] = call.exactly()?;
     let (id, ty) = (call.word(id, "id")?, call.result);
-    call.ensure(typing::values(ty) && !ty.is_vector() && call.ty(default) == ty)?;
+    call.ensure(typing::values(ty) && !ty.is_vector() && (call.ty(default) == ty || ty == Type::I1))?;
     let (Op::Int(bits) | Op::Float(bits)) = call.b.body.dfg[default].op else {
         return Err(call.needs("a constant default value"));
     };
@@ -173,10 +173,7 @@ fn spec_constant(call: &mut Call<'_, '_>) -> Result<Value> {
 fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
     let (types, ty, members) = (call.cx.types, call.result, call.args.clone());
     let has_type = |(index, &member): (u64, &Value)| types.member(ty, index) == Some(call.ty(member));
-    call.ensure(match (call.matrix_component(ty), members.as_slice()) {
-        (Some(component), &[member]) => call.ty(member) == component,
-        _ => types.member_count(ty) == Some(members.len() as u64) && (0..).zip(&members).all(has_type),
-    })?;
+    call.ensure(types.member_count(ty) == Some(members.len() as u64) && (0..).zip(&members).all(has_type))?;
     let dfg = &call.b.body.dfg;
     let is_constant = |&member: &Value| match SpirvOp::of(dfg, member) {
         Some(SpirvOp::Instruction(opcode)) => opcode.class() == Class::ConstantCreation,
@@ -184,25 +181,4 @@ fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
     };
     let opcode = if members.iter().all(is_constant) { opcode } else { Opcode::CompositeConstruct };
     Ok(call.b.spirv(opcode, ty, &members))
-}
-
-/// The address of one of the work-item's elements of a cooperative matrix.
-fn matrix_element(call: &mut Call<'_, '_>) -> Result<Value> {
-    let [pointer, index] = call.exactly()?;
-    call.ensure(call.ty(pointer) == call.result && call.result.is_pointer() && typing::int(call.ty(index)))?;
-    let types = call.cx.types;
-    let first_members = std::iter::successors(call.traced_pointee(pointer), |&ty| types.member(ty, 0));
-    let found = first_members.filter_map(|ty| Some((ty, call.matrix_component(ty)?))).next();
-    let (matrix, component) = found.ok_or_else(|| call.needs("the address of a cooperative matrix"))?;
-    let pointer = call.b.view(pointer, matrix);
-    let ty = types.typed_pointer(component, call.result.address_space().unwrap_or_default());
-    Ok(call.b.spirv(Opcode::AccessChain, ty, &[pointer, index]))
-}
-
-fn matrix_length(call: &mut Call<'_, '_>) -> Result<Value> {
-    let ty = call.ty(call.exactly::<1>()?[0]);
-    call.fit(call.matrix_component(ty))?;
-    let ty = call.b.spirv_leaf(SpirvOp::TypeId(ty));
-    let length = call.b.spirv(Opcode::CooperativeMatrixLengthKHR, Type::I32, &[ty]);
-    call.convert_result(length, call.result)
 }

@@ -6,6 +6,7 @@ use spirv_llc_ir::{AddressSpace, CastOp, FloatKind, IntPredicate, Op, Type, Type
 use spirv_llc_mc_desc::StorageClass;
 
 use super::call::Call;
+use super::matrices;
 use crate::error::Result;
 use crate::spirv_op::SpirvBuilder;
 
@@ -41,6 +42,8 @@ pub(super) enum Slot {
     Shaped(Class),
     /// Any type of a class. As a pointee: the declared one, that of the call's matrix, or that of the pointer's origin.
     Any(Class),
+    /// A pointee that only guides the device: the declared number, or else a byte.
+    Hint,
     /// `target("…")` of this name.
     Handle(&'static str),
     Pointer(Space, &'static Slot),
@@ -157,6 +160,7 @@ impl Call<'_, '_> {
             Slot::Shaped(class) => accept(class(given) && given.lanes() == generic.lanes(), given),
             Slot::Any(class) => accept(class(given), given),
             Slot::Handle(name) => accept(*types.as_target(given)?.name == *name, given),
+            Slot::Hint => Some(given),
             Slot::Pointer(..) => accept(given.is_pointer(), given),
         }
     }
@@ -205,11 +209,6 @@ impl Call<'_, '_> {
         self.cx.target.storage_class(ty.address_space().filter(|_| ty.is_pointer())?.number())
     }
 
-    /// The type of a cooperative matrix's elements.
-    pub(super) fn matrix_component(&self, ty: Type) -> Option<Type> {
-        self.cx.types.as_target(ty).filter(|ty| &*ty.name == "spirv.CooperativeMatrixKHR")?.types.first().copied()
-    }
-
     fn fill_pointer(&mut self, space: Space, pointee: Slot, generic: Type, mut pointer: Value) -> Result<Value> {
         let class = self.fit(self.storage_class(self.ty(pointer)))?;
         let is_read_only = matches!(class, StorageClass::UniformConstant | StorageClass::Input);
@@ -219,10 +218,11 @@ impl Call<'_, '_> {
             Slot::Lane => Some(generic.scalar()),
             Slot::Lanes(lane) => Some(generic.with_scalar(lane)),
             Slot::Exactly(ty) => Some(ty),
+            Slot::Hint => self.declared_pointee(pointer).filter(|&ty| numbers(ty)).or(Some(Type::I8)),
             Slot::Handle(name) => Some(self.cx.types.target(name, &[], &[])),
             Slot::Any(class) => {
                 let mut types = self.args.iter().map(|&arg| self.ty(arg)).chain([self.result]);
-                let component = types.find_map(|ty| self.matrix_component(ty));
+                let component = types.find_map(|ty| matrices::component(self.cx.types, ty));
                 let guesses = [self.declared_pointee(pointer), component, self.traced_pointee(pointer)];
                 guesses.into_iter().flatten().find(|&ty| class(ty))
             }

@@ -52,6 +52,7 @@ impl RandomShader {
         let mut nest = Nest { random: Rng::with_seed(seed), blocks: vec![Block::default()], loops: Vec::new() };
         let end = nest.statements(0, 4);
         nest.blocks[end].steps.push(Step::Wave { token: None });
+        nest.merge_chains();
         Graph { blocks: nest.blocks }.into_shader()
     }
 }
@@ -118,8 +119,24 @@ impl Nest {
         self.loops.push((header, exit));
         let latch = self.statements(header, depth);
         self.loops.pop();
-        self.blocks[latch].targets = vec![exit, header, header];
+        let leave = self.new_block();
+        self.blocks[latch].targets = vec![leave, header, header];
+        self.blocks[leave].steps.extend(self.random.bool().then_some(Step::Wave { token: Some(header) }));
+        self.blocks[leave].targets = vec![exit];
         exit
+    }
+
+    /// Joins a block to its only predecessor, as an optimiser does, so that a loop's token can be last used midway.
+    fn merge_chains(&mut self) {
+        for at in 0..self.blocks.len() {
+            while let [next] = *self.blocks[at].targets
+                && self.blocks.iter().flat_map(|block| &block.targets).filter(|&&target| target == next).count() == 1
+            {
+                let Block { steps, targets, tested } = std::mem::take(&mut self.blocks[next]);
+                self.blocks[at].steps.extend(steps);
+                (self.blocks[at].targets, self.blocks[at].tested) = (targets, tested);
+            }
+        }
     }
 
     fn choose(&mut self, block: usize, depth: u32) -> usize {

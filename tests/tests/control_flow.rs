@@ -65,7 +65,17 @@ fn branches_nest_without_limit() {
     };
     let blocks: String = (0..3000).map(level).collect();
     let module = compile(&shader(&format!("{blocks}b3000: br label %e3000\ne0: ret void"))).unwrap();
-    assert!(deepest_nesting(&module) < 100);
+    assert!(deepest_nesting(&module) < 40);
+}
+
+#[test]
+fn inlining_that_would_explode_is_refused_at_once() {
+    let call = |at| format!("call void @f{at}(ptr %p)\n");
+    let twice = |at| format!("define internal void @f{at}(ptr %p) {{ {} ret void }}\n", call(at + 1).repeat(2));
+    let callees: String = (0..60).map(twice).collect();
+    let caller = shader("b0: %p = alloca i32\ncall void @f0(ptr %p)\nret void");
+    let error = compile(&format!("{caller}\n{callees}define internal void @f60(ptr %p) {{ ret void }}")).unwrap_err();
+    assert!(error.contains("inlining would add more than"), "{error}");
 }
 
 fn deepest_nesting(module: &Module) -> usize {

@@ -11,15 +11,27 @@ pub(crate) fn remove_dead_code(body: &mut Body) {
 }
 
 /// Removes each instruction that `is_optional` picks, unless one that it does not pick depends on it.
+/// A debug record keeps nothing alive: it loses its operand instead.
 pub(crate) fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) {
     let mut is_needed = vec![false; body.dfg.len()];
-    let mut pending = Vec::new();
-    for inst in body.insts().filter(|&inst| !is_optional(&body.dfg, inst)) {
-        pending.push(inst);
+    let (mut pending, mut records) = (Vec::new(), Vec::new());
+    for inst in body.insts() {
+        if matches!(body.dfg[inst].op, Op::Debug(_)) {
+            records.push(inst);
+        } else if !is_optional(&body.dfg, inst) {
+            pending.push(inst);
+        }
         while let Some(value) = pending.pop() {
             if !std::mem::replace(&mut is_needed[value.index()], true) {
                 pending.extend(body.dfg.operands(value));
             }
+        }
+    }
+    for record in records {
+        is_needed[record.index()] = true;
+        let is_removed = |&value: &Value| !is_needed[value.index()] && is_optional(&body.dfg, value);
+        if body.dfg.operands(record).iter().any(is_removed) {
+            body.dfg.set_operands(record, &[]);
         }
     }
     for &block in &body.order {

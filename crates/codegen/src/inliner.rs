@@ -4,8 +4,8 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind};
 use spirv_llc_ir::{
-    Align, Block, Body, Builder, EntityRef, Flags, Function, Intrinsic, Location, Md, MdNode, Op, ParamFlags, Type,
-    Value,
+    Align, Block, Body, Builder, EntityRef, Flags, Function, Intrinsic, Location, Md, MdNode, Metadata, Op, ParamFlags,
+    Type, Value,
 };
 
 use crate::context::Context;
@@ -131,6 +131,9 @@ impl Inliner<'_> {
             self.body.dfg.replace(call, result);
         }
 
+        // A callee without tokens still runs with the call's threads, so the token is in use until it returns.
+        let takes_token = |inst: Value| code.dfg[inst].op == Op::Intrinsic(Intrinsic::ConvergenceEntry);
+        piece.rest.extend(marker.filter(|_| !code.insts().any(takes_token)));
         let entry = blocks[0];
         piece.rest.extend(self.take_reversed(exit));
         if exit != entry {
@@ -181,7 +184,7 @@ impl Inliner<'_> {
         body.attachments.extend(code.attachments.iter().map(|(&inst, list)| (new_value(inst), list.clone())));
         code.params.iter().zip(arguments).for_each(|(&param, &argument)| body.dfg.replace(new_value(param), argument));
 
-        let call_site = body.locations[call].map(|location| location_node(self.cx, location));
+        let mut call_site = body.locations[call].map(|location| CallSite::new(&self.cx.module.metadata, location));
         for _ in code.blocks.keys() {
             body.blocks.push(Vec::new());
         }
@@ -194,9 +197,9 @@ impl Inliner<'_> {
                 }
                 _ => body.blocks[new_block(block)].push(new_value(inst)),
             }
-            if let Some(location) = code.locations[inst].filter(|_| call_site.is_some()) {
+            if let (Some(location), Some(call_site)) = (code.locations[inst], &mut call_site) {
                 body.locations[new_value(inst)] =
-                    Some(Location { inlined_at: location.inlined_at.or(call_site), ..location });
+                    Some(Location { inlined_at: Some(call_site.extend(location.inlined_at)), ..location });
             }
         }
         code.order.iter().copied().map(new_block).collect()
@@ -238,8 +241,39 @@ impl Inliner<'_> {
     }
 }
 
-/// A `DILocation` for a call.
-fn location_node(cx: Context<'_>, location: Location) -> Md {
+/// Adds one call to the end of its callee's chains of `inlinedAt` locations.
+struct CallSite<'a> {
+    metadata: &'a Metadata,
+    call: Md,
+    extended: HashMap<Md, Md>,
+}
+
+impl<'a> CallSite<'a> {
+    fn new(metadata: &'a Metadata, call: Location) -> Self {
+        Self { metadata, call: location_node(metadata, call), extended: HashMap::new() }
+    }
+
+    fn extend(&mut self, mut chain: Option<Md>) -> Md {
+        let mut links = Vec::new();
+        let mut outer = self.call;
+        while let Some((node, location)) = chain.and_then(|node| Some((node, self.metadata.location(node)?))) {
+            // Entering the node at once also ends a chain that is a cycle.
+            if let Err(known) = self.extended.try_insert(node, self.call) {
+                outer = *known.entry.get();
+                break;
+            }
+            links.push((node, location));
+            chain = location.inlined_at;
+        }
+        for (node, location) in links.into_iter().rev() {
+            outer = location_node(self.metadata, Location { inlined_at: Some(outer), ..location });
+            self.extended.insert(node, outer);
+        }
+        outer
+    }
+}
+
+fn location_node(metadata: &Metadata, location: Location) -> Md {
     let place = [
         (Field::Line, FieldValue::Int(location.line.into())),
         (Field::Column, FieldValue::Int(location.column.into())),
@@ -247,5 +281,5 @@ fn location_node(cx: Context<'_>, location: Location) -> Md {
     ];
     let caller = location.inlined_at.map(|caller| (Field::InlinedAt, FieldValue::Node(caller)));
     let fields = place.into_iter().chain(caller).collect();
-    cx.module.metadata.push(MdNode::Debug(DebugNode { kind: NodeKind::Location, fields }))
+    metadata.push(MdNode::Debug(DebugNode { kind: NodeKind::Location, fields }))
 }

@@ -17,7 +17,7 @@ use crate::ssa::Point;
 use crate::structure::{Merge, Structure};
 
 /// From this depth on, regions follow each other behind guards instead of nesting, so that only loops go deeper.
-const FLAT_DEPTH: u32 = 64;
+const FLAT_DEPTH: u32 = 32;
 
 /// The uses of the selector. Most functions have writes and no reads.
 #[derive(Default)]

@@ -4,8 +4,41 @@
 //! iteration may run it together. The front end says so by giving it the loop's token. A loop's region is the loop with
 //! every path from it to a use of its token, and the whole region has to become the loop's construct.
 
-use hashbrown::HashMap;
-use spirv_llc_ir::{Block, Body, Intrinsic, Loops, Op, Value};
+use hashbrown::{HashMap, HashSet};
+use spirv_llc_ir::{Block, Body, Edit, Intrinsic, Loops, Op, Value};
+
+use crate::context::Context;
+use crate::error::Result;
+
+/// Starts a new block wherever the token in use changes. An optimiser merges a `break` with what follows the loop, so a
+/// region can end in the middle of a block.
+pub(super) fn split_between_regions(cx: Context<'_>, body: &mut Body) -> Result<()> {
+    let mut boundaries = HashSet::new();
+    for &block in &body.order {
+        let mut in_use = None;
+        for &inst in &body.blocks[block] {
+            let Some(intrinsic) = token_operation(body, inst) else { continue };
+            let token = body.dfg.operands(inst).first();
+            if in_use.is_some() && in_use != token {
+                boundaries.insert(inst);
+            }
+            in_use = token.filter(|_| intrinsic == Intrinsic::ConvergenceUse);
+        }
+    }
+    if boundaries.is_empty() {
+        return Ok(());
+    }
+    cx.rewrite(
+        body,
+        |_, inst| boundaries.contains(&inst),
+        |b, _| {
+            let next = b.new_block();
+            b.jump(next);
+            b.start_block(next);
+            Ok(Edit::Keep)
+        },
+    )
+}
 
 /// An edge to a loop's header from each block outside the loop that uses its token.
 ///

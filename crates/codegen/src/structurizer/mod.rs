@@ -43,6 +43,7 @@ pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<Structure> {
         convergence::remove_tokens(body);
         return Ok(Structure::new());
     }
+    convergence::split_between_regions(cx, body)?;
     let first_new_value = body.dfg.len();
     let mut cfg = Cfg::new(body);
     let mut loops = shallow_loops(body, &cfg)?;

@@ -19,6 +19,7 @@ pub(super) fn run(cx: Context<'_>, body: &mut Body, selector: &Selector, first_n
     hoist_allocas(body);
     let mut ssa = SsaBuilder::new(body);
     let homes = Homes::new(body);
+    drop_lost_debug_values(body, &homes, &ssa.dominators);
     recompute_handles(cx, body, &homes, &ssa.dominators)?;
     carry_values(body, &homes, &mut ssa);
     move_phis(body, &mut ssa);
@@ -56,6 +57,18 @@ impl Homes {
     /// The block of `value`, if it no longer dominates `user`.
     fn out_of_reach(&self, dominators: &Dominators, value: Value, user: Block) -> Option<Block> {
         self.of(value).map(|home| home.0).filter(|&home| home != user && !dominators.dominates(home, user))
+    }
+}
+
+/// Debug info must not change the code, so it gets no phis.
+fn drop_lost_debug_values(body: &mut Body, homes: &Homes, dominators: &Dominators) {
+    for &block in &body.order {
+        for &inst in &body.blocks[block] {
+            let is_lost = |&value: &Value| homes.out_of_reach(dominators, value, block).is_some();
+            if matches!(body.dfg[inst].op, Op::Debug(_)) && body.dfg.operands(inst).iter().any(is_lost) {
+                body.dfg.set_operands(inst, &[]);
+            }
+        }
     }
 }
 

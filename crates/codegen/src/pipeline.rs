@@ -157,7 +157,7 @@ impl Pipeline<'_> {
         defined: Vec<Function>,
         info: &mut ModuleInfo,
     ) -> Result<Vec<Lowered>, Vec<Error>> {
-        let builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options));
+        let mut builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options));
         let has_disguised_handles = builtins.has_disguised_handles(module);
         let irregular = self.clock.time(Stage::Legalizer, || IrregularGlobals::find(module, self.options))?;
         // A shader's functions are rewritten together, and so are those around irregular globals or disguised handles.
@@ -167,6 +167,9 @@ impl Pipeline<'_> {
             let helpers = Helpers::new(module);
             let cx = Context::new(module, self.options, &helpers);
             let mut bodies = self.each(defined, |function| Ok((function, self.read(cx, function)?)))?;
+            if self.options.target.is_shader() {
+                self.clock.time(Stage::Builtins, || builtins.lower_variables(cx, &mut bodies))?;
+            }
             if has_disguised_handles {
                 self.clock.time(Stage::Builtins, || builtins.recover_handles(module, &mut bodies))?;
             }

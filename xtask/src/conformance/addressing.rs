@@ -9,6 +9,7 @@ use spirv_llc_ir::{StructType, Type, TypeData, Types};
 
 use super::{Case, Workbench};
 
+const SEEDS: u64 = 40;
 const INPUT_BYTES: usize = 256;
 const OUTPUT_BYTES: usize = 8192;
 /// Push constants have no more.
@@ -19,8 +20,7 @@ const SCALARS: [Type; 9] =
 const LAYOUTS: [&str; 2] = ["e-ve-i64:64-n8:16:32:64-G10", "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-G10"];
 
 pub(super) fn cases() -> Result<Vec<Case>> {
-    let seeds = std::env::var("ADDRESSING_SEEDS").map_or(Ok(40), |count| count.parse())?;
-    Ok((0..seeds).map(|seed| Case::new(format!("addressing/{seed}"), move |bench| check(seed, bench))).collect())
+    Ok((0..SEEDS).map(|seed| Case::new(format!("addressing/{seed}"), move |bench| check(seed, bench))).collect())
 }
 
 fn check(seed: u64, bench: &Workbench) -> Result<()> {

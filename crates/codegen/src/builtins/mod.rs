@@ -31,9 +31,9 @@ use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value
 use self::call::Call;
 use self::declaration::Declaration;
 use self::variables::Variables;
-use crate::Options;
 use crate::context::Context;
 use crate::error::Result;
+use crate::{Error, Options};
 
 /// Builds the replacement of a call. The value is ignored if the builtin has no result.
 type Lowering = Box<dyn Fn(&mut Call<'_, '_>) -> Result<Value> + Send + Sync>;
@@ -78,6 +78,20 @@ impl Builtins {
     fn callee(&self, dfg: &Dfg, inst: Value) -> Option<(Function, &Declaration)> {
         let Op::Call(function) = dfg[inst].op else { return None };
         Some((function, self.declaration(function)?))
+    }
+
+    /// Replaces each use of a builtin variable now, before a stage that numbers the variables anew.
+    pub(crate) fn lower_variables(
+        &mut self,
+        cx: Context<'_>,
+        bodies: &mut [(Function, Body)],
+    ) -> Result<(), Vec<Error>> {
+        let variables = std::mem::take(&mut self.variables);
+        bodies.iter_mut().try_for_each(|(function, body)| {
+            variables
+                .lower(cx, body)
+                .map_err(|fault| vec![*fault.locate(cx.module, &cx.function(*function).name, body)])
+        })
     }
 
     /// Replaces each call of a builtin, and each use of a builtin variable.

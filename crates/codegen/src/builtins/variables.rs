@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 
 /// The builtin variables that a module declares.
+#[derive(Default)]
 pub(super) struct Variables(HashMap<Variable, BuiltIn>);
 
 /// What a pointer into a builtin variable has become.

@@ -62,7 +62,7 @@ fn is_plain(op: Op) -> bool {
 fn place_one(b: &mut Builder<'_>, value: Value) {
     match b.body.dfg[value].op {
         Op::Aggregate => build_aggregate(b, value),
-        Op::Param(_) => {}
+        Op::Param(_) | Op::Target(_) => {}
         op if op.is_constant() => {}
         _ => b.place(value),
     }

@@ -1,21 +1,18 @@
 //! Decides which functions stay. Those that pass pointers or handles around are inlined, so that each can be traced.
 
-use std::collections::BTreeMap;
-
-use hashbrown::HashMap;
 use spirv_llc_ir::{
-    Align, Body, Builder, EntityRef, Function, GlobalValue, Linkage, Module, Op, SecondaryMap, Type, Value, Variable,
-    Visibility,
+    Body, EntityRef, Function, GlobalValue, Linkage, Module, Op, SecondaryMap, Type, Value, Visibility,
 };
 use spirv_llc_target_info::ShaderStage;
 
 use super::addressing::holds_address;
 use super::entry_points::Callers;
 use super::intrinsics::Intrinsics;
+use super::locals::{localize_variables, prepend, variables};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::module_info::EntryPoint;
-use crate::{Error, inliner, regularizer};
+use crate::{Error, inliner};
 
 /// A function that stays, with its callees inlined as far as they must be.
 pub(super) struct Kept {
@@ -28,13 +25,6 @@ type Bodies = SecondaryMap<Function, Option<Body>>;
 
 fn callees(body: &Body) -> impl Iterator<Item = (Value, Function)> {
     body.insts().filter_map(|inst| if let Op::Call(callee) = body.dfg[inst].op { Some((inst, callee)) } else { None })
-}
-
-fn variables(body: &Body) -> impl Iterator<Item = (Value, Variable)> {
-    body.dfg.iter().filter_map(|(value, node)| match node.op {
-        Op::Global(GlobalValue::Variable(variable)) => Some((value, variable)),
-        _ => None,
-    })
 }
 
 /// The functions that the entry points reach, or without any, the exported ones; in the input's order.
@@ -148,14 +138,6 @@ fn callees_first(module: &Module, bodies: &Bodies, roots: &[Function]) -> Result
     Ok(order)
 }
 
-/// Builds instructions at the start of a function.
-fn prepend(cx: Context<'_>, body: &mut Body, build: impl FnOnce(&mut Builder<'_>)) {
-    let entry = body.entry();
-    let rest = std::mem::take(&mut body.blocks[entry]);
-    build(&mut Builder::new(body, cx.types, entry));
-    body.blocks[entry].extend(rest);
-}
-
 /// Runs `llvm.global_ctors` first in an entry point. In a library, clang keeps the list and has made the calls itself.
 fn call_constructors(cx: Context<'_>, body: &mut Body) {
     let constants = &cx.module.constants;
@@ -179,40 +161,4 @@ fn call_constructors(cx: Context<'_>, body: &mut Body) {
             b.call(constructor, Type::VOID, &[]);
         }
     });
-}
-
-/// Gives an entry point its own copy of each variable that holds handles or pointers, so that they can be promoted.
-fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles: &[bool]) -> Result<()> {
-    let (mut localized, mut copied, mut next) = (BTreeMap::new(), HashMap::new(), 0);
-    // An initialiser may name more such variables. Its copy is appended, so this loop reaches those too.
-    while next < body.dfg.len() {
-        if let Op::Global(GlobalValue::Variable(variable)) = body.dfg[Value::new(next)].op
-            && let Some(initializer) = cx.module.variables[variable].initializer
-            && holds_handles[variable.index()]
-        {
-            let value = body.dfg.import(&cx.module.constants, initializer, &mut copied);
-            localized.entry(variable).or_insert((Value::new(next), value));
-        }
-        next += 1;
-    }
-    prepend(cx, body, |b| {
-        for &(address, value) in localized.values() {
-            if b.body.dfg[value].op != Op::Undef {
-                b.store(value, address, Align::ONE);
-            }
-        }
-    });
-    regularizer::run(cx, body)?;
-    let uses: Vec<_> = variables(body).collect();
-    prepend(cx, body, |b| {
-        for (&variable, (address, _)) in &mut localized {
-            let ty = cx.module.variables[variable].ty;
-            *address = b.inst(Op::Alloca(ty, cx.types.align(ty)), b.ty(*address), &[]);
-        }
-    });
-    for (value, variable) in uses {
-        localized.get(&variable).inspect(|local| body.dfg.replace(value, local.0));
-    }
-    body.dfg.resolve_aliases();
-    Ok(())
 }

@@ -1,8 +1,9 @@
 //! Vulkan's rules for the variables that an entry point shares with the pipeline.
 
-use spirv_llc_ir::{AttachmentKind, GlobalValue, Module, Type, Types, VariableData};
+use spirv_llc_ir::{AttachmentKind, GlobalValue, Module, Type, VariableData};
 use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
+use super::addressing::has_leaf;
 use super::spaces;
 use crate::error::{Fault, Result};
 use crate::module_info::ModuleInfo;
@@ -15,11 +16,10 @@ fn decoration(module: &Module, variable: &VariableData, wanted: Decoration) -> O
     Some(metadata.int_at(found, 1).unwrap_or(0))
 }
 
-fn can_be_interpolated(types: &Types, ty: Type) -> bool {
-    match types.data(ty) {
-        Some(data) => data.parts().all(|part| can_be_interpolated(types, part)),
-        None => [Type::HALF, Type::FLOAT].contains(&ty.scalar()),
-    }
+/// Whether a variable is an input that SPIR-V makes a boolean, and HLSL keeps in an integer.
+pub(super) fn is_boolean_builtin(module: &Module, variable: &VariableData) -> bool {
+    let builtin = decoration(module, variable, Decoration::BuiltIn).map(|number| BuiltIn(number as u32));
+    matches!(builtin, Some(BuiltIn::FrontFacing | BuiltIn::HelperInvocation | BuiltIn::FullyCoveredEXT))
 }
 
 /// Adds what the front end leaves unsaid, and refuses what cannot be connected.
@@ -32,6 +32,7 @@ pub(super) fn complete(module: &Module, info: &mut ModuleInfo) -> Result<()> {
             "a shader can use one push constant, not both `{first}` and `{second}`"
         )));
     }
+    let cannot_be_interpolated = |ty: Type| ![Type::I1, Type::HALF, Type::FLOAT].contains(&ty.scalar());
     for (variable, data) in &module.variables {
         if ![spaces::INPUT, spaces::OUTPUT].contains(&data.address_space) {
             continue;
@@ -42,7 +43,8 @@ pub(super) fn complete(module: &Module, info: &mut ModuleInfo) -> Result<()> {
                 Fault::invalid(format!("the input or output `{}` has no location and is no builtin", data.name));
             return Err(fault.help("give it a Location or BuiltIn decoration in !spirv.Decorations"));
         }
-        let needs_flat = data.address_space == spaces::INPUT && !can_be_interpolated(&module.types, data.ty);
+        let needs_flat =
+            data.address_space == spaces::INPUT && has_leaf(&module.types, data.ty, cannot_be_interpolated);
         if is_for_pixels && needs_flat && decoration(module, data, Decoration::Flat).is_none() {
             info.decorate(GlobalValue::Variable(variable), Decoration::Flat, &[]);
         }

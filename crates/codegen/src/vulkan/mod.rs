@@ -7,6 +7,7 @@ mod call_graph;
 mod entry_points;
 mod interface;
 mod intrinsics;
+mod locals;
 mod resources;
 mod spaces;
 
@@ -36,7 +37,7 @@ pub(crate) fn run(
 
     let mut addressing = Addressing::new(cx, &intrinsics, &members);
     let analyses = each(module, &mut kept, |Kept { body, callers, .. }| {
-        promotion::run(cx, body)?;
+        locals::promote(cx, body)?;
         intrinsics.lower(cx, body, callers)?;
         regularizer::order_blocks(body);
         dead_code::remove_unused(body, |dfg, inst| dfg[inst].op.is_pure() || intrinsics.only_names(dfg, inst));

@@ -121,6 +121,7 @@ impl Lowering<'_, '_> {
             let mut value = b.flagged(Op::Load(UNALIGNED), piece.ty, site.flags, &[pointer]);
             match &piece.within {
                 None if piece.ty == request.ty => return Ok(value),
+                None if piece.ty == Type::I1 => value = b.zext_or_trunc(value, Type::int(8 * piece.length)),
                 None => {}
                 Some(within) => {
                     let (bits, shift) = position(b, piece.ty, within);

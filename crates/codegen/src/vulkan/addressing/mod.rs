@@ -25,7 +25,7 @@ use spirv_llc_ir::{
 
 use self::addresses::{Addresses, is_address};
 use self::objects::{Objects, Root, View};
-pub(super) use self::shape::is_padding;
+pub(super) use self::shape::{has_leaf, is_padding};
 use self::survey::Request;
 pub(super) use self::survey::holds_address;
 pub(super) use self::variables::Variables;
@@ -135,6 +135,15 @@ impl Lowering<'_, '_> {
             Op::Call(_) if let Some(op) = self.intrinsics.resource_op(&b.body.dfg, inst) => {
                 self.resource_op(b, inst, op)?
             }
+            Op::Call(callee)
+                if let name = &self.cx.function(callee).name
+                    && name.starts_with("llvm.") =>
+            {
+                let family = name.split('.').take(5).collect::<Vec<_>>().join(".");
+                return Err(Fault::unsupported(format!(
+                    "the intrinsic `{family}` has no equivalent in a Vulkan shader"
+                )));
+            }
             Op::Call(_) => self.call(b, inst)?,
             _ if self.addresses.contains(inst) => None,
             Op::ICmp(predicate) => Some(self.compare(b, predicate, operands[0], operands[1])?),
@@ -144,6 +153,7 @@ impl Lowering<'_, '_> {
                 let address = b.or(base, offset);
                 Some(b.zext_or_trunc(address, node.ty))
             }
+            Op::Debug(_) if self.is_declared_local(&b.body.dfg, operands[0]) => return Ok(Edit::Keep),
             Op::Debug(_) => None,
             Op::Intrinsic(intrinsic) if is_hint(intrinsic) => None,
             Op::CallIndirect(_) => return Err(Fault::unsupported("a shader cannot call through a pointer")),
@@ -155,6 +165,15 @@ impl Lowering<'_, '_> {
             }
         };
         Ok(result.map_or(Edit::Remove, Edit::Replace))
+    }
+
+    /// Whether a pointer is an `alloca` that stays, with the members that it had.
+    fn is_declared_local(&self, dfg: &Dfg, pointer: Value) -> bool {
+        let is_kept = |root: &Root| {
+            let object = &self.objects[*root];
+            object.is_used && object.shape.is_some() && object.flat_unit.is_none()
+        };
+        matches!(dfg[pointer].op, Op::Alloca(..)) && self.addresses.place(pointer).roots.first().is_some_and(is_kept)
     }
 
     fn resource_op(&mut self, b: &mut Builder<'_>, call: Value, op: ResourceOp) -> Result<Option<Value>> {

@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::explicit_types;
 use crate::spirv_op::SpirvBuilder;
+use crate::vulkan::interface::is_boolean_builtin;
 use crate::vulkan::resources::{Descriptor, Member, Resource};
 use crate::vulkan::spaces;
 
@@ -192,6 +193,10 @@ impl<'a> Objects<'a> {
         let wrapper = self.cx.types.as_target(data.ty).filter(|target| &*target.name == "spirv.PushConstant");
         let ty = wrapper.and_then(|wrapper| wrapper.types.first().copied()).unwrap_or(data.ty);
         let root = self.add(Origin::Global(variable), space, ty)?;
+        // A boolean needs no 8-bit integers while it is used as one, and some builtins have to be booleans.
+        if space == spaces::PRIVATE && ty == Type::I1 || ty.is_int() && is_boolean_builtin(self.cx.module, data) {
+            self[root].shape = Some(self.shapes.leaf(Type::I1, self.cx.types.size(ty) as u32));
+        }
         self.globals.insert(variable, root.object);
         Ok(root)
     }

@@ -4,14 +4,15 @@ use hashbrown::HashSet;
 use spirv_llc_ir::{Access, Body, Dfg, Op, Type, Types, Value};
 
 use super::Analysis;
+use super::addresses::is_address;
 use super::objects::{Object, Objects, Root, View};
 use super::offset::{DryRun, Offset};
-use super::plan::Region;
-use super::shape::is_padding;
+use super::plan::{Piece, Region};
+use super::shape::{has_leaf, is_padding};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::vulkan::entry_points::Callers;
-use crate::vulkan::resources::{Resource, is_handle};
+use crate::vulkan::resources::Resource;
 use crate::vulkan::spaces;
 
 /// The most bytes that one load or store may take apart.
@@ -103,7 +104,11 @@ impl Objects<'_> {
         let region = self.region(root, None, &offset, request.ty);
         let Some(plan) = self.shapes.plan(region, &mut DryRun) else { return false };
         let is_complete = request.is_padding || plan.iter().map(|piece| piece.length).sum::<u32>() == region.size;
+        let is_boolean = matches!(&plan[..], [Piece { ty: Type::I1, .. }, ..]);
         match request.mode {
+            _ if is_boolean && (plan[0].within.is_some() || request.mode != Mode::Load && request.ty != Type::I1) => {
+                false
+            }
             Mode::Atomic => matches!(&plan[..], [piece] if piece.ty == request.ty && piece.within.is_none()),
             Mode::Store if self[root].is_shared() => is_complete && plan.iter().all(|piece| piece.within.is_none()),
             Mode::Load | Mode::Store => is_complete,
@@ -182,7 +187,8 @@ impl Objects<'_> {
             None => {}
         }
         // What no other invocation sees needs no atomics.
-        let plain = Request { mode: Mode::Load, align: request.align.min(4), ..request };
+        let plain =
+            Request { mode: if is_write { Mode::Store } else { Mode::Load }, align: request.align.min(4), ..request };
         let request = if object.is_shared() { request } else { plain };
         if request.mode == Mode::Atomic {
             self.atomic_types.entry(root.object).or_insert(request.ty);
@@ -240,17 +246,5 @@ fn check_type(cx: Context<'_>, request: Request) -> Result<()> {
 
 /// Whether a value of `ty` is, or has in it, a pointer or a handle.
 pub(in crate::vulkan) fn holds_address(types: &Types, ty: Type) -> bool {
-    if !types.is_aggregate(ty) {
-        return ty.address_space().is_some() || is_handle(types, ty);
-    }
-    // Literal structs share their parts, so each is visited once.
-    let (mut pending, mut seen) = (vec![ty], HashSet::new());
-    while let Some(ty) = pending.pop() {
-        match types.data(ty).filter(|_| types.is_aggregate(ty)) {
-            Some(data) => pending.extend(data.parts().filter(|&part| seen.insert(part))),
-            None if holds_address(types, ty) => return true,
-            None => {}
-        }
-    }
-    false
+    has_leaf(types, ty, |leaf| is_address(types, leaf))
 }

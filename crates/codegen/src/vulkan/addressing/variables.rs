@@ -34,6 +34,9 @@ impl Objects<'_> {
         }
         let bindings = assign_bindings(slots);
 
+        // The variables are numbered anew, and take their decorations along.
+        let is_variable = |global: &GlobalValue, _: &mut _| matches!(global, GlobalValue::Variable(_));
+        let mut decorations: HashMap<_, _> = info.decorations.extract_if(is_variable).collect();
         let mut declared = Variables { variables: PrimaryMap::new(), constants: Dfg::default() };
         for &(view, shape) in &self.variables {
             let (object, ty) = (&self.objects[view.object as usize], self.variable_type(view, shape));
@@ -63,6 +66,8 @@ impl Objects<'_> {
                 }
                 Origin::Global(variable) => {
                     let source = &module.variables[variable];
+                    info.decorations
+                        .extend(decorations.remove(&GlobalValue::Variable(variable)).map(|own| (global, own)));
                     let initializer = source.initializer.filter(|&value| module.constants[value].op != Op::Undef);
                     let initializer = match initializer {
                         Some(value) if object.space == spaces::PRIVATE || object.space == spaces::OUTPUT => {

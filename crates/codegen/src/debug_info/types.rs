@@ -31,6 +31,7 @@ pub(super) struct DescribedTypes {
     /// The structs whose members are being described.
     open: HashSet<Md>,
     composites: HashSet<Id>,
+    signatures: HashSet<Id>,
     /// The name of the first typedef of each type.
     typedef_names: HashMap<Md, Md>,
 }
@@ -156,10 +157,8 @@ impl<'a> Writer<'_, 'a> {
 
     /// The type of a function, whatever the node.
     pub(super) fn signature(&mut self, md: Option<Md>) -> Result<Id> {
-        match self.node(md, NodeKind::SubroutineType) {
-            Some(_) => self.ty(md),
-            None => self.function_type(None),
-        }
+        let id = md.map(|md| self.ty(Some(md))).transpose()?;
+        id.filter(|id| self.types().signatures.contains(id)).map_or_else(|| self.function_type(None), Ok)
     }
 
     fn function_type(&mut self, node: Option<&DebugNode>) -> Result<Id> {
@@ -173,7 +172,9 @@ impl<'a> Writer<'_, 'a> {
         for &param in types.iter().skip(1).flatten().take(MAX_LIST) {
             operands.push(self.ty(Some(param))?.into());
         }
-        self.share(shader_debug::DebugTypeFunction, &operands)
+        let id = self.share(shader_debug::DebugTypeFunction, &operands)?;
+        self.types().signatures.insert(id);
+        Ok(id)
     }
 
     fn array(&mut self, node: &DebugNode, size: u64) -> Result<Id> {

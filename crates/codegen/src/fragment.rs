@@ -5,12 +5,14 @@
 //! and rewrites those words, so the output does not depend on how functions were shared out.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Type, Value, Variable};
-use spirv_llc_mc_desc::{BuiltIn, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind};
+use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Md, Type, Value, Variable};
+use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind};
 use spirv_llc_target_info::Subtarget;
 
 use crate::debug_info;
+use crate::decorations::{Applied, Decorated};
 use crate::error::Fault;
+use crate::float_controls::Fusing;
 use crate::module_info::Literals;
 use crate::requirements::{Need, Requirements};
 
@@ -70,6 +72,10 @@ pub(crate) enum Request {
     /// An instruction, with its operands but for the result. Equal ones are shared, except specialisation constants.
     Instruction(Opcode, Box<[u32]>),
     Debug(debug_info::Request),
+    /// A list of alias scopes.
+    AliasScopes(Md),
+    /// The operands of an `OpDecorate` on something at module scope, which other fragments may ask for too.
+    Decoration(Box<[u32]>),
     /// A literal word that would be taken for a [`Ref`].
     Literal(u32),
 }
@@ -81,6 +87,7 @@ pub(crate) struct Uses {
     /// The module-scope variables that it names.
     pub(crate) globals: Vec<Ref>,
     pub(crate) modes: Vec<(ExecutionMode, Literals)>,
+    pub(crate) fusing: Fusing,
 }
 
 pub(crate) struct Fragment<'a> {
@@ -99,6 +106,8 @@ pub(crate) struct Fragment<'a> {
     /// The function being selected.
     pub(crate) function: Function,
     known: HashMap<Request, Ref>,
+    /// The decorations that the input asked for by number, on this function's ids.
+    pub(crate) asked: Applied,
     /// The types asked for lately: most instructions find theirs here, without hashing.
     recent_types: [Option<(Type, Option<AddressSpace>, TypeRef)>; RECENT],
 }
@@ -118,6 +127,7 @@ impl<'a> Fragment<'a> {
             fault: None,
             function,
             known: HashMap::new(),
+            asked: Applied::default(),
             recent_types: [None; RECENT],
         }
     }
@@ -245,11 +255,42 @@ impl<'a> Fragment<'a> {
         self.module_scope[position].1.push(opcode, words);
     }
 
-    /// `OpDecorate`, with operands that are already words of this fragment.
-    pub(crate) fn decorate(&mut self, id: Ref, decoration: impl Into<u32>, operands: &[u32]) {
-        let mut words = Literals::from_slice(&[id.0, decoration.into()]);
+    /// `OpDecorate`, with operands that are already words of this fragment. One that the input asked for prevails.
+    pub(crate) fn decorate(&mut self, id: Ref, decoration: Decoration, operands: &[u32]) {
+        if !self.asked.contains(id.0, decoration, operands) {
+            self.emit_decoration(id, decoration, operands);
+        }
+    }
+
+    /// Applies decorations with literal operands, except those that `id` was asked to have before.
+    pub(crate) fn decorate_as_asked(&mut self, id: Ref, decorations: &[Decorated]) {
+        for (decoration, literals) in decorations {
+            let operands: Literals = literals.iter().map(|&word| self.literal(word)).collect();
+            // The registry sees to those at module scope.
+            if !Ref::is_local(id.0) || self.asked.insert(id.0, *decoration, &operands) {
+                self.emit_decoration(id, *decoration, &operands);
+            }
+        }
+    }
+
+    fn emit_decoration(&mut self, id: Ref, decoration: Decoration, operands: &[u32]) {
+        let mut words = Literals::from_slice(&[id.0, decoration.0]);
         words.extend_from_slice(operands);
-        self.emit_at_module_scope(Opcode::Decorate, &words);
+        if Ref::is_local(id.0) {
+            self.emit_at_module_scope(Opcode::Decorate, &words);
+        } else {
+            self.check(Opcode::Decorate, &words);
+            self.request_new(Request::Decoration(words[..].into()));
+        }
+    }
+
+    /// `OpName`, unless the name is empty.
+    pub(crate) fn name(&mut self, id: Ref, name: &str) {
+        if !name.is_empty() {
+            let mut words = self.string(name);
+            words.insert(0, id.0);
+            self.emit_at_module_scope(Opcode::Name, &words);
+        }
     }
 }
 

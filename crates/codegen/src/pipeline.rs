@@ -16,11 +16,11 @@ use crate::merge::merge;
 use crate::module_info::ModuleInfo;
 use crate::parallel::Workers;
 use crate::pointee_types::{Constraints, Pointees};
-use crate::selector::{self, Program};
+use crate::selector::{self, Hints, Program};
 use crate::spirv_op::SpirvOp;
 use crate::stage::Clock;
 use crate::structure::Structure;
-use crate::{Error, Options, Stage, call_lowering, legalizer, prepare, regularizer, structurizer, vulkan};
+use crate::{Error, Options, Stage, call_lowering, decorations, legalizer, prepare, regularizer, structurizer, vulkan};
 
 /// Gives the bodies of a module's functions, on any thread.
 pub trait BodySource: Sync {
@@ -110,10 +110,12 @@ impl Pipeline<'_> {
     fn run(&self, mut module: Module, defined: Vec<Function>) -> Result<mc::Module, Vec<Error>> {
         self.clock.time(Stage::Verifier, || verify_module(&module)).map_err(Fault::from)?;
         let mut info = ModuleInfo::default();
+        decorations::decorate_globals(&module, &self.options.target, &mut info)?;
         let mut functions = self.lower_all(&mut module, defined, &mut info)?;
         if self.options.target.is_kernel() {
-            call_lowering::add_kernel_entry_points(&mut module, &mut functions, &mut info)?;
+            call_lowering::add_kernel_entry_points(&mut module, &mut functions, &self.options.target, &mut info)?;
         }
+        call_lowering::add_listed_modes(&module, &mut info)?;
         let constraints =
             functions.iter_mut().map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
         let pointees = self.clock.time(Stage::PointeeTypes, || Pointees::solve(&module, constraints.collect()));
@@ -126,6 +128,7 @@ impl Pipeline<'_> {
             target: &options.target,
             pointees: &pointees,
             info: &info,
+            hints: Hints::of(&options.target),
         };
         let fragments = self.select_all(program, functions)?;
         self.clock.time(Stage::Merge, || merge(program, fragments, &self.workers))
@@ -159,10 +162,11 @@ impl Pipeline<'_> {
     ) -> Result<Vec<Lowered>, Vec<Error>> {
         let mut builtins = self.clock.time(Stage::Builtins, || Builtins::look_up(module, self.options));
         let has_disguised_handles = builtins.has_disguised_handles(module);
+        let may_trap = prepare::may_trap(module);
         let irregular = self.clock.time(Stage::Legalizer, || IrregularGlobals::find(module, self.options))?;
-        // A shader's functions are rewritten together, and so are those around irregular globals or disguised handles.
-        // Any others go from the reader through every stage while they are in the cache.
-        let is_whole = self.options.target.is_shader() || irregular.is_some() || has_disguised_handles;
+        // A shader's functions are rewritten together, and so are those around irregular globals, disguised handles
+        // or traps. Any others go from the reader through every stage while they are in the cache.
+        let is_whole = self.options.target.is_shader() || irregular.is_some() || has_disguised_handles || may_trap;
         let pending: Vec<(Function, Option<Body>)> = if is_whole {
             let helpers = Helpers::new(module);
             let cx = Context::new(module, self.options, &helpers);
@@ -181,6 +185,9 @@ impl Pipeline<'_> {
                 bodies
                     .iter()
                     .for_each(|(function, body)| self.print(Stage::LogicalAddressing, module, *function, body));
+            }
+            if may_trap {
+                self.clock.time(Stage::Prepare, || prepare::propagate_traps(module, &mut bodies));
             }
             bodies.into_iter().map(|(function, body)| (function, Some(body))).collect()
         } else {
@@ -221,13 +228,14 @@ impl Pipeline<'_> {
         let block_count = body.blocks.len();
         self.stage(Stage::Prepare, cx, function, &mut body, |body| prepare::run(cx, function, body))?;
         self.stage(Stage::Legalizer, cx, function, &mut body, |body| legalizer::run(cx, function, body))?;
+        let hinted = cx.target.is_kernel().then(|| structurizer::hint_kernel_loops(cx, &mut body));
         if body.blocks.len() > block_count {
             // An expansion that never returns, such as a trap's, leaves blocks that nothing reaches.
             regularizer::order_blocks(&mut body);
         }
-        let structure = match cx.target.is_shader() {
-            true => self.stage(Stage::Structurizer, cx, function, &mut body, |body| structurizer::run(cx, body))?,
-            false => Structure::new(),
+        let structure = match hinted {
+            Some(structure) => structure,
+            None => self.stage(Stage::Structurizer, cx, function, &mut body, |body| structurizer::run(cx, body))?,
         };
         let called_kernels = call_lowering::called_kernels(cx, &body);
         Ok(Lowered {

@@ -48,6 +48,16 @@ impl Need {
         self.obstacle(target).is_none()
     }
 
+    /// Whether `target` allows it with no capability that is to be avoided. Hints and choices go by this.
+    pub(crate) fn is_welcome_to(self, target: &Subtarget) -> bool {
+        let choices = self.availability().map_or(&[][..], |availability| availability.capabilities);
+        let is_avoided = match self {
+            Self::Enumerant(OperandKind::Capability, value) => target.avoids(Capability(value)),
+            _ => !choices.is_empty() && choices.iter().all(|&choice| target.avoids(choice)),
+        };
+        !is_avoided && self.is_met_by(target)
+    }
+
     fn obstacle(self, target: &Subtarget) -> Option<Obstacle> {
         let Some(availability) = self.availability() else { return Some(Obstacle::Unknown) };
         let foreign = if target.is_shader() {
@@ -63,7 +73,16 @@ impl Need {
             }
             _ => {}
         }
-        if !is_core(&availability, target) && !availability.extensions.iter().any(|&name| target.allows(name)) {
+        // A later extension can bring an instruction too, through a capability of its own.
+        let capabilities = availability
+            .capabilities
+            .iter()
+            .filter(|_| matches!(self, Self::Opcode(_)) && availability.first_version.is_none());
+        let brought =
+            capabilities.filter_map(|capability| capability.availability()).flat_map(|found| found.extensions);
+        if !is_core(&availability, target)
+            && !availability.extensions.iter().chain(brought).any(|&name| target.allows(name))
+        {
             match (availability.extensions.first(), availability.first_version) {
                 (Some(&extension), _) => return Some(Obstacle::Extension(extension)),
                 (None, Some(version)) => return Some(Obstacle::Version(version)),

@@ -17,6 +17,11 @@ pub(crate) enum Merge {
         /// The operand of a control that takes one, such as `PartialCount`.
         parameter: Option<u32>,
     },
+    /// No construct: only a loop's control, as `OpLoopControlINTEL`.
+    LoopHint {
+        control: LoopControl,
+        parameter: Option<u32>,
+    },
 }
 
 /// Each block's merge instruction, if it has one.

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use hashbrown::HashMap;
 
-use crate::{AttachmentKind, Attachments, Dfg, Flags, Md, Op, Type, Value};
+use crate::{AttachmentKind, Attachments, Builder, Dfg, Flags, Function, FunctionType, Md, Op, Type, Types, Value};
 
 /// A basic block of a [`Body`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -65,6 +65,16 @@ impl Body {
     pub fn new(params: &[Type]) -> Self {
         let mut body = Self::default();
         body.params = (0..).zip(params).map(|(index, &ty)| body.dfg.leaf(Op::Param(index), ty)).collect();
+        body
+    }
+
+    /// A body that passes its parameters to `callee`, which has this signature, and returns the result.
+    pub fn forwarding(types: &Types, callee: Function, signature: &FunctionType) -> Self {
+        let mut body = Self::new(&signature.params);
+        let (entry, params) = (body.append_block(), body.params.clone());
+        let mut b = Builder::new(&mut body, types, entry);
+        let result = b.call(callee, signature.result, &params);
+        b.ret((signature.result != Type::VOID).then_some(result));
         body
     }
 

@@ -71,6 +71,11 @@ impl Attachments {
         self.iter().find(|attachment| attachment.0 == kind).map(|attachment| attachment.1)
     }
 
+    /// These without the debug info, which can belong to only one function.
+    pub fn without_debug_info(&self) -> Self {
+        Self(self.iter().filter(|attachment| attachment.0 != AttachmentKind::Dbg).collect())
+    }
+
     /// All of them.
     pub fn iter(&self) -> impl Iterator<Item = Attachment> {
         self.0.iter().copied()

@@ -1,34 +1,27 @@
 //! `OpFunction` and its parameters, for definitions and declarations alike.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Body, Function, FunctionFlags, GlobalValue, ParamAttributes, ParamFlags, Type};
-use spirv_llc_mc_desc::{Decoration, FunctionControl, FunctionParameterAttribute as Attribute, Opcode};
+use spirv_llc_ir::{Body, Function, FunctionFlags, GlobalValue, Type};
+use spirv_llc_mc_desc::{Decoration, FunctionControl, Opcode};
 
 use super::linkage_operands;
+use super::parameters::{Parameter, record_argument_strings};
+use crate::decorations::{self, Applied, is_available};
 use crate::error::{Fault, Result};
 use crate::fragment::{Fragment, Ref, Request};
 use crate::module_info::Literals;
-use crate::pointee_types::as_pointer;
+use crate::requirements::Need;
 use crate::selector::Program;
 
 /// SPIR-V's universal limit.
 const MAX_PARAMETERS: usize = 255;
 
-const CONTROLS: [(FunctionFlags, FunctionControl); 4] = [
+const CONTROLS: [(FunctionFlags, FunctionControl); 5] = [
     (FunctionFlags::ALWAYS_INLINE, FunctionControl::Inline),
     (FunctionFlags::NO_INLINE, FunctionControl::DontInline),
     (FunctionFlags::READ_ONLY, FunctionControl::Pure),
     (FunctionFlags::READ_NONE, FunctionControl::Const),
-];
-
-const INTEGER_ATTRIBUTES: [(ParamFlags, Attribute); 2] =
-    [(ParamFlags::ZERO_EXT, Attribute::Zext), (ParamFlags::SIGN_EXT, Attribute::Sext)];
-
-const POINTER_ATTRIBUTES: [(ParamFlags, Attribute); 4] = [
-    (ParamFlags::BY_VAL, Attribute::ByVal),
-    (ParamFlags::STRUCT_RET, Attribute::Sret),
-    (ParamFlags::NO_ALIAS, Attribute::NoAlias),
-    (ParamFlags::READ_ONLY, Attribute::NoWrite),
+    (FunctionFlags::OPT_NONE, FunctionControl::OptNoneEXT),
 ];
 
 /// Emits a function up to its first block, and gives each parameter's id and type. A declaration has no `body`.
@@ -38,58 +31,52 @@ pub(crate) fn begin_function<'a>(
     body: Option<&Body>,
     out: &mut Fragment<'a>,
 ) -> Result<SmallVec<[(Ref, Type); 8]>> {
-    let data = &program.module.functions[function];
+    let (data, metadata, target) = (&program.module.functions[function], &program.module.metadata, program.target);
+    let attachments = body.map_or(&data.attachments, |body| &body.function_attachments);
     let function_type = program.pointees.signature(function);
     let signature = program.types.as_function(function_type).expect("a signature is a function type");
     if signature.params.len() > MAX_PARAMETERS {
         return Err(Fault::limit(format!("SPIR-V allows a function no more than {MAX_PARAMETERS} parameters")));
     }
     let controls = CONTROLS.iter().filter(|row| data.attributes.flags.contains(row.0));
-    let control = controls.fold(FunctionControl::None, |control, row| control | row.1);
+    let is_welcome =
+        |control: &FunctionControl| Need::Enumerant(FunctionControl::KIND, control.0).is_welcome_to(target);
+    let control =
+        controls.map(|row| row.1).filter(is_welcome).fold(FunctionControl::None, |all, control| all | control);
 
+    out.asked = Applied::default();
     let id = out.request(Request::Function(function));
     let words = [out.ty(signature.result).into(), id.into(), control.0, out.ty(function_type).into()];
     out.emit(Opcode::Function, &words);
-    if !data.name.is_empty() {
-        let mut words = out.string(&data.name);
-        words.insert(0, id.into());
-        out.emit_at_module_scope(Opcode::Name, &words);
-    }
+    out.name(id, &data.name);
     let global = GlobalValue::Function(function);
     let linkage = if data.is_kernel() && data.is_defined {
         None
     } else {
         linkage_operands(program, global, data.linkage, data.visibility, body.is_some())?
     };
-    let linkage = linkage.map(|words| (Decoration::LinkageAttributes, words));
-    for (decoration, literals) in linkage.iter().chain(program.info.decorations.get(&global).into_iter().flatten()) {
-        let words: Literals = literals.iter().map(|&word| out.literal(word)).collect();
-        out.decorate(id, *decoration, &words);
+    let mut asked = decorations::attached(metadata, attachments, target)?;
+    asked.extend(program.info.decorations.get(&global).into_iter().flatten().cloned());
+    asked.extend(linkage.map(|words| (Decoration::LinkageAttributes, words)));
+    if data.attributes.string("referenced-indirectly").is_some()
+        && is_available(Decoration::ReferencedIndirectlyINTEL, target)
+    {
+        asked.push((Decoration::ReferencedIndirectlyINTEL, Literals::new()));
+    }
+    out.decorate_as_asked(id, &asked);
+    if data.is_kernel() && program.options.kernel_argument_strings {
+        record_argument_strings(metadata, &data.name, attachments, out);
     }
 
-    let params = signature.params.iter().enumerate().map(|(index, &ty)| {
+    let mut params = SmallVec::new();
+    for (index, &ty) in signature.params.iter().enumerate() {
         let type_id = out.ty(ty);
         let id = out.define_core::<u32>(Opcode::FunctionParameter, type_id, &[]);
-        if program.target.is_kernel() {
-            decorate_parameter(program, id, ty, data.attributes.param(index), out);
+        if target.is_kernel() {
+            Parameter { id, index, ty, attributes: data.attributes.param(index), attachments }
+                .decorate(program, out)?;
         }
-        (id, ty)
-    });
-    let params = params.collect();
+        params.push((id, ty));
+    }
     out.fault.take().map_or(Ok(params), Err)
-}
-
-fn decorate_parameter(program: Program<'_>, id: Ref, ty: Type, attributes: ParamAttributes, out: &mut Fragment<'_>) {
-    let is_pointer = as_pointer(program.types, ty).is_some();
-    let table: &[_] = match ty.int_bits() {
-        _ if is_pointer => &POINTER_ATTRIBUTES,
-        Some(_) => &INTEGER_ATTRIBUTES,
-        None => &[],
-    };
-    for &(_, attribute) in table.iter().filter(|row| attributes.flags.contains(row.0)) {
-        out.decorate(id, Decoration::FuncParamAttr, &[attribute.0]);
-    }
-    if let Some(align) = attributes.align.filter(|_| is_pointer) {
-        out.decorate(id, Decoration::Alignment, &[align.bytes().min(1 << 30) as u32]);
-    }
 }

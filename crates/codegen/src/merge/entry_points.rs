@@ -6,8 +6,10 @@ use hashbrown::HashSet;
 use spirv_llc_ir::{Function, SecondaryMap};
 use spirv_llc_mc_desc::{ExecutionMode, Id, Opcode, StorageClass, Version};
 
+use super::float_modes;
 use crate::Error;
 use crate::error::Result;
+use crate::float_controls::Fusing;
 use crate::fragment::{Relocation, Uses, string_words};
 use crate::module_info::{EntryPoint, Literals};
 use crate::registry::Registry;
@@ -19,6 +21,7 @@ pub(super) struct Reach {
     callees: Vec<Function>,
     variables: Vec<Id>,
     modes: Vec<(ExecutionMode, Literals)>,
+    fusing: Fusing,
 }
 
 impl Reach {
@@ -29,7 +32,7 @@ impl Reach {
         callees.dedup();
         variables.sort_unstable();
         variables.dedup();
-        Self { callees, variables, modes }
+        Self { callees, variables, modes, fusing: uses.fusing }
     }
 }
 
@@ -39,17 +42,19 @@ pub(super) fn emit(
     reaches: &SecondaryMap<Function, Reach>,
 ) -> Result<(), Vec<Error>> {
     let entries = &program.info.entry_points;
-    let reached: Vec<_> = entries.iter().map(|entry| gather(registry, reaches, entry)).collect();
-    for (entry, (_, modes)) in entries.iter().zip(&reached) {
+    let mut reached: Vec<_> = entries.iter().map(|entry| gather(registry, reaches, entry)).collect();
+    for (entry, (_, modes, fusing)) in entries.iter().zip(&mut reached) {
+        float_modes::complete(program, registry, entry, *fusing, modes)
+            .map_err(|fault| fault.in_function(&entry.name))?;
         let id = registry.function(entry.function);
-        for (mode, literals) in modes {
+        for (mode, literals) in &*modes {
             let words: Vec<u32> = [id.0, *mode].into_iter().chain(literals.iter().copied()).collect();
             registry.emit(Opcode::ExecutionMode, &words).map_err(|fault| fault.in_function(&entry.name))?;
         }
     }
     // From 1.4 on, the interface lists every variable, and before it only inputs and outputs.
     let lists_all = registry.requirements.finish().version >= Version::V1_4;
-    for (entry, (variables, _)) in entries.iter().zip(reached) {
+    for (entry, (variables, ..)) in entries.iter().zip(reached) {
         let mut words = vec![entry.model.0, registry.function(entry.function).0];
         words.extend(string_words(&entry.name));
         let is_listed = |id: &Id| {
@@ -61,18 +66,20 @@ pub(super) fn emit(
     Ok(())
 }
 
-/// The variables and modes of an entry point and its callees, in an order that does not depend on the walk's.
+/// The variables, modes and fusing of an entry point and its callees, in an order that does not depend on the walk's.
 fn gather(
     registry: &Registry<'_>,
     reaches: &SecondaryMap<Function, Reach>,
     entry: &EntryPoint,
-) -> (BTreeSet<Id>, BTreeSet<(u32, Literals)>) {
+) -> (BTreeSet<Id>, BTreeSet<(u32, Literals)>, Fusing) {
+    let mut fusing = Fusing::Moot;
     let mut modes = Vec::from_iter(&entry.modes);
     let mut named = Vec::new();
     let (mut seen, mut pending) = (HashSet::<_>::from_iter([entry.function]), vec![entry.function]);
     while let Some(function) = pending.pop() {
         let reach = &reaches[function];
         modes.extend(&reach.modes);
+        fusing = fusing.max(reach.fusing);
         named.extend(&reach.variables);
         pending.extend(reach.callees.iter().filter(|&&callee| seen.insert(callee)));
     }
@@ -82,5 +89,5 @@ fn gather(
             named.extend(&registry.global_variables[&variable].references);
         }
     }
-    (variables, modes.into_iter().map(|(mode, literals)| (mode.0, literals.clone())).collect())
+    (variables, modes.into_iter().map(|(mode, literals)| (mode.0, literals.clone())).collect(), fusing)
 }

@@ -1,13 +1,14 @@
 //! Joins fragments into a module. Module-scope ids come first, in order of first use; each function's follow.
 
 mod entry_points;
+mod float_modes;
 mod preamble;
 
 use spirv_llc_ir::{Function, Linkage, SecondaryMap};
 use spirv_llc_mc_desc::{self as mc, Opcode, SectionKind};
 use spirv_llc_target_info::Vendor;
 
-use crate::call_lowering::begin_function;
+use crate::call_lowering::{begin_function, is_kept_constructor_list};
 use crate::debug_info;
 use crate::error::Fault;
 use crate::fragment::{Fragment, Relocation};
@@ -102,7 +103,8 @@ fn resolve<'a>(
 fn define_exported_variables(program: Program<'_>, registry: &mut Registry<'_>) -> Result<(), Fault> {
     for (variable, data) in program.module.variables.iter() {
         let is_exported = !data.linkage.is_local() && data.linkage != Linkage::AvailableExternally;
-        if program.target.is_kernel() && is_exported && data.initializer.is_some() && !data.name.starts_with("llvm.") {
+        let is_program_data = !data.name.starts_with("llvm.") || is_kept_constructor_list(&data.name, program.target);
+        if program.target.is_kernel() && is_exported && data.initializer.is_some() && is_program_data {
             registry.variable(variable)?;
         }
     }

@@ -11,6 +11,7 @@ use super::expander::Expander;
 use super::integers::{Extreme, Sign};
 use super::memory_order::strongest;
 use crate::error::{Fault, Result};
+use crate::requirements::Need;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The instruction for an operation, at the types that have one. `fsub` adds the negated operand.
@@ -150,7 +151,9 @@ impl Expander<'_, '_> {
         let has_type = ty.float_kind() != Some(FloatKind::BFloat) || target.allows(Extension::SPV_KHR_bfloat16);
         let is_allowed = match support(opcode, ty) {
             Support::Core(_) => true,
-            Support::Extension(extension, capability) => target.allows(extension) && !target.avoids(capability),
+            Support::Extension(extension, capability) => {
+                target.allows(extension) && !target.avoids(capability) && Need::Opcode(opcode).is_met_by(target)
+            }
             Support::None => false,
         };
         has_type && is_allowed && self.takes_atomics(pointer)

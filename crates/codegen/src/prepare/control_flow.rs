@@ -10,7 +10,8 @@ pub(super) const MAX_SWITCH_CASES: usize = 16_383;
 impl Expander<'_, '_> {
     /// Stops the invocation. `OpUnreachable` would not: it lets a driver delete the check that led here.
     ///
-    /// An entry point returns. Any other function has no way to stop its caller, so it never returns.
+    /// An entry point returns. Any other function that still has a trap was called from outside the module or through
+    /// a pointer. It has no way to stop its caller, so it never returns.
     pub(super) fn trap(&mut self, function: &FunctionData) -> Edit {
         if function.is_kernel() || function.attributes.string("hlsl.shader").is_some() {
             let result = self.types.as_function(function.signature).map_or(Type::VOID, |signature| signature.result);

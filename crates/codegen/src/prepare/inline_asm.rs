@@ -31,7 +31,10 @@ impl Expander<'_, '_> {
         if asm.has_side_effects {
             self.decorate(code, Decoration::SideEffectsINTEL, &[]);
         }
-        Ok(Edit::Replace(self.spirv(Opcode::AsmCallINTEL, ty, &[&[code], args].concat())))
+        // The signature has a plain `ptr`, which is a pointer to bytes, for any pointer.
+        let mut operands = vec![code];
+        operands.extend(args.iter().map(|&arg| if self.ty(arg).is_pointer() { self.view(arg, Type::I8) } else { arg }));
+        Ok(Edit::Replace(self.spirv(Opcode::AsmCallINTEL, ty, &operands)))
     }
 
     /// Assembly without instructions only hides something from an optimiser: it does nothing, or passes a value on.

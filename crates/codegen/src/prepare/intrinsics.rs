@@ -5,6 +5,7 @@ use spirv_llc_mc_desc::{Extension, Opcode, Scope};
 
 use super::expander::{Expander, has_native_lanes};
 use super::integers::{Arithmetic, Extreme, Sign};
+use crate::decorations::annotation_decorations;
 use crate::error::{Fault, Result};
 use crate::spirv_op::SpirvBuilder;
 
@@ -19,6 +20,7 @@ impl Expander<'_, '_> {
             }
             ConvergenceEntry | ConvergenceAnchor | ConvergenceLoop | ConvergenceUse => {}
             Assume if self.takes_expectations() => _ = self.spirv(Opcode::AssumeTrueKHR, Type::VOID, &args[..1]),
+            VarAnnotation => self.annotate(args),
             StackRestore => self.restore_stack(args[0]),
             _ if ty == Type::VOID => {}
             _ => return self.value_of(intrinsic, ty, args).map(Edit::Replace),
@@ -130,11 +132,14 @@ impl Expander<'_, '_> {
             | ExpectWithProbability
             | ArithmeticFence
             | Annotation
-            | PtrAnnotation
             | SsaCopy
             | LaunderInvariantGroup
             | StripInvariantGroup
             | ThreadLocalAddress => args[0],
+            PtrAnnotation => {
+                self.annotate(args);
+                args[0]
+            }
             AllowRuntimeCheck | AllowUbsanCheck => self.constant(ty, 1),
             ReadCycleCounter => self.read_clock(ty, Scope::Subgroup),
             ReadSteadyCounter => self.read_clock(ty, Scope::Device),
@@ -153,6 +158,14 @@ impl Expander<'_, '_> {
         match kinds.find(|&kind| kind > FloatKind::Double) {
             Some(kind) => Err(Fault::unsupported(format!("SPIR-V has no `{kind}` arithmetic for `llvm.{intrinsic}`"))),
             None => Ok(()),
+        }
+    }
+
+    fn annotate(&mut self, args: &[Value]) {
+        if self.is_kernel() && !self.body.dfg[args[0]].op.is_constant() {
+            for (decoration, operands) in annotation_decorations(self.cx.module, &self.body.dfg, args, self.cx.target) {
+                self.decorate(args[0], decoration, &operands);
+            }
         }
     }
 

@@ -18,11 +18,13 @@ mod memory;
 mod memory_order;
 mod predicated;
 mod stack;
+mod unwinding;
 mod vectors;
 
 use spirv_llc_ir::{Body, Dfg, Edit, Flags, Function, Intrinsic, Op, Value};
 
 use self::expander::Expander;
+pub(crate) use self::unwinding::{may_trap, propagate_traps};
 use crate::context::Context;
 use crate::error::Result;
 use crate::regularizer;

@@ -1,5 +1,6 @@
 //! The global registry: everything at module scope, made once by SPIR-V's own rules on duplicates.
 
+mod aliasing;
 mod constants;
 mod shader_types;
 mod target_types;
@@ -10,15 +11,16 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use smallvec::SmallVec;
-use spirv_llc_ir::{Dfg, Function, SecondaryMap, Type, Variable};
+use spirv_llc_ir::{Dfg, Function, Md, SecondaryMap, Type, Variable};
 use spirv_llc_mc_desc::{
     self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Id, Instruction, Opcode, SectionKind, StorageClass,
 };
 
 use crate::debug_info;
+use crate::decorations::Applied;
 use crate::error::Result;
 use crate::fragment::{Relocation, Request, string_words};
-use crate::requirements::Requirements;
+use crate::requirements::{Need, Requirements};
 use crate::selector::Program;
 
 type Words = SmallVec<[u32; 8]>;
@@ -26,6 +28,19 @@ type Words = SmallVec<[u32; 8]>;
 /// Whether two equal instructions can be given different values, so that they must not be shared.
 pub(crate) fn is_specializable(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::SpecConstant | Opcode::SpecConstantTrue | Opcode::SpecConstantFalse)
+}
+
+/// The words that an instruction has room for after its first.
+const MAX_OPERANDS: usize = u16::MAX as usize - 1;
+
+/// The instruction of `SPV_INTEL_long_composites` that takes the members that do not fit in one.
+fn continuation(opcode: Opcode) -> Option<Opcode> {
+    match opcode {
+        Opcode::TypeStruct => Some(Opcode::TypeStructContinuedINTEL),
+        Opcode::ConstantComposite => Some(Opcode::ConstantCompositeContinuedINTEL),
+        Opcode::SpecConstantComposite => Some(Opcode::SpecConstantCompositeContinuedINTEL),
+        _ => None,
+    }
 }
 
 /// A variable at module scope.
@@ -56,6 +71,8 @@ pub(crate) struct Registry<'a> {
     pub(crate) variables: SecondaryMap<Variable, Option<Id>>,
     constant_variables: HashMap<[u32; 3], Id>,
     builtins: HashMap<(BuiltIn, Type), Id>,
+    alias_declarations: HashMap<(Opcode, Md), Id>,
+    decorations: Applied,
 }
 
 impl<'a> Registry<'a> {
@@ -77,6 +94,8 @@ impl<'a> Registry<'a> {
             variables: SecondaryMap::new(),
             constant_variables: HashMap::new(),
             builtins: HashMap::new(),
+            alias_declarations: HashMap::new(),
+            decorations: Applied::default(),
         }
     }
 
@@ -101,6 +120,12 @@ impl<'a> Registry<'a> {
                 if is_specializable(opcode) { self.define(opcode, &words)? } else { self.share(opcode, &words)? }
             }
             Request::Debug(ref request) => debug_info::resolve(self, request)?,
+            Request::AliasScopes(list) => self.alias_scopes(list)?,
+            Request::Decoration(ref words) => {
+                let words: Words = words.iter().map(|&word| so_far.word(word)).collect();
+                self.decorate(Id(words[0]), Decoration(words[1]), &words[2..])?;
+                Id(words[0])
+            }
             Request::Literal(word) => return Ok(word),
         };
         Ok(id.0)
@@ -128,7 +153,15 @@ impl<'a> Registry<'a> {
             SectionKind::FunctionDefinitions => SectionKind::Globals,
             section => section,
         };
-        self.module[section].push(opcode, words);
+        let Some(continued) = continuation(opcode).filter(|_| words.len() > MAX_OPERANDS) else {
+            self.module[section].push(opcode, words);
+            return Ok(());
+        };
+        let subject = format_args!("an {opcode} with so many members");
+        self.requirements.require_for(Need::Opcode(continued), &subject)?;
+        for (index, part) in words.chunks(MAX_OPERANDS).enumerate() {
+            self.module[section].push(if index == 0 { opcode } else { continued }, part);
+        }
         Ok(())
     }
 
@@ -160,7 +193,11 @@ impl<'a> Registry<'a> {
         Ok(id)
     }
 
+    /// Of two decorations that an id cannot have together, the first stands.
     pub(crate) fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) -> Result<()> {
+        if !self.decorations.insert(id.0, decoration, operands) {
+            return Ok(());
+        }
         let mut words = Words::from_slice(&[id.0, decoration.0]);
         words.extend_from_slice(operands);
         self.emit(Opcode::Decorate, &words)

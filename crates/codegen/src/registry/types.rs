@@ -29,6 +29,11 @@ impl Registry<'_> {
         Ok(id)
     }
 
+    /// The id of a type, if the module uses it.
+    pub(crate) fn existing_type(&self, ty: Type) -> Option<Id> {
+        self.types.get(&ty).copied()
+    }
+
     pub(crate) fn storage_class(&self, space: AddressSpace) -> Result<StorageClass> {
         let class = self.program.target.storage_class(space.number());
         class.ok_or_else(|| Fault::unsupported(format!("this target has no address space {}", space.number())))
@@ -110,7 +115,8 @@ impl Registry<'_> {
 
     pub(super) fn define_struct(&mut self, fields: &[Type]) -> Result<Id> {
         if fields.len() > MAX_MEMBERS {
-            return Err(Fault::limit(format!("SPIR-V allows a struct no more than {MAX_MEMBERS} members")));
+            let subject = format_args!("a struct of more than {MAX_MEMBERS} members");
+            self.requirements.require_for(Capability::LongCompositesINTEL.into(), &subject)?;
         }
         let members = fields.iter().map(|&field| Ok(self.ty(field)?.0)).collect::<Result<Words>>()?;
         self.define(Opcode::TypeStruct, &members)

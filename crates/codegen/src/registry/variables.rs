@@ -71,6 +71,9 @@ impl Registry<'_> {
         let id = self.define_variable(ty, data.address_space, initializer, references)?;
 
         self.name(id, &data.name);
+        for (decoration, literals) in program.info.decorations.get(&global).into_iter().flatten() {
+            self.decorate(id, *decoration, literals)?;
+        }
         if program.target.is_kernel() {
             self.describe_memory(id, data.is_constant, data.align)?;
         }
@@ -78,9 +81,6 @@ impl Registry<'_> {
             linkage_operands(program, global, data.linkage, data.visibility, data.initializer.is_some())?
         {
             self.decorate(id, Decoration::LinkageAttributes, &words)?;
-        }
-        for (decoration, literals) in program.info.decorations.get(&global).into_iter().flatten() {
-            self.decorate(id, *decoration, literals)?;
         }
         Ok(id)
     }

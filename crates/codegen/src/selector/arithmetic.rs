@@ -1,11 +1,10 @@
 //! Arithmetic, comparisons and `select`.
 
-use spirv_llc_ir::{BinaryOp, Flags, FloatPredicate, IntPredicate, Op, Type, Value};
-use spirv_llc_mc_desc::{Decoration, Opcode};
+use spirv_llc_ir::{BinaryOp, FloatPredicate, IntPredicate, Type, Value};
+use spirv_llc_mc_desc::Opcode;
 
 use super::{Selected, Selector};
 use crate::fragment::Ref;
-use crate::requirements::Need;
 
 /// The instruction for operands of type `ty`.
 #[inline]
@@ -79,24 +78,6 @@ impl Selector<'_, '_> {
     #[inline]
     pub(super) fn binary(&mut self, inst: Value, op: BinaryOp) -> Ref {
         self.simple(binary_opcode(op, self.dfg.ty(inst)), inst)
-    }
-
-    /// Turns an instruction's flags into decorations, where the target has them.
-    #[inline]
-    pub(super) fn decorate_result(&mut self, inst: Value, id: Ref) {
-        let node = &self.dfg[inst];
-        // In SPIR-V a wrap is undefined behaviour at once, so a `freeze` could not undo it.
-        let can_wrap = matches!(node.op, Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl));
-        if node.flags.intersects(Flags::NSW | Flags::NUW) && can_wrap && !self.undef_is_zero {
-            for (flag, decoration) in [(Flags::NSW, Decoration::NoSignedWrap), (Flags::NUW, Decoration::NoUnsignedWrap)]
-            {
-                if node.flags.contains(flag)
-                    && Need::Enumerant(Decoration::KIND, decoration.0).is_met_by(self.program.target)
-                {
-                    self.out.decorate(id, decoration, &[]);
-                }
-            }
-        }
     }
 
     pub(super) fn compare_ints(&mut self, inst: Value, predicate: IntPredicate) -> Ref {

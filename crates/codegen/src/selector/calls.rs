@@ -5,10 +5,15 @@ use spirv_llc_mc_desc::Opcode;
 
 use super::operands::Words;
 use super::{Selected, Selector};
+use crate::float_controls::Fusing;
 use crate::fragment::{Ref, Request};
 
 impl Selector<'_, '_> {
     pub(super) fn call(&mut self, inst: Value, callee: Function) -> Selected {
+        if !self.program.module.functions[callee].is_defined {
+            // What another module does is not known.
+            self.uses.fusing = Fusing::Forbidden;
+        }
         let id = self.callee(callee);
         self.call_with(Opcode::FunctionCall, id, self.program.pointees.signature(callee), self.dfg.operands(inst))
     }

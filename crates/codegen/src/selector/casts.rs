@@ -96,21 +96,14 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// A boolean has no bits to convert, so choose between the two results.
+    /// A boolean has no bits to convert, so choose between two integers.
     fn widen_bool(&mut self, condition: Value, op: CastOp, ty: Type) -> Ref {
-        let width = ty.scalar_bits().unwrap_or(64).min(64);
-        let float_one = match ty.scalar() {
-            Type::HALF => 0x3C00,
-            Type::BFLOAT => 0x3F80,
-            Type::FLOAT => 1f32.to_bits().into(),
-            _ => 1f64.to_bits(),
-        };
-        let if_true = match op {
-            CastOp::SExt => u64::MAX >> (64 - width),
-            CastOp::UiToFp => float_one,
-            CastOp::SiToFp => float_one | 1 << (width - 1),
-            _ => 1,
-        };
+        if let (CastOp::UiToFp | CastOp::SiToFp, Some(opcode)) = (op, cast_opcode(op)) {
+            let extension = if op == CastOp::SiToFp { CastOp::SExt } else { CastOp::ZExt };
+            let (integer, ty) = (self.widen_bool(condition, extension, ty.with_scalar(Type::I32)), self.out.ty(ty));
+            return self.out.define_core(opcode, ty, &[integer]);
+        }
+        let if_true = if op == CastOp::SExt { u64::MAX >> (64 - ty.int_bits().unwrap_or(64).min(64)) } else { 1 };
         let operands = [self.value(condition), self.out.number(ty, if_true), self.out.number(ty, 0)];
         let ty = self.out.ty(ty);
         self.out.define_core(Opcode::Select, ty, &operands)

@@ -96,6 +96,11 @@ impl Selector<'_, '_> {
                 words.extend(parameter.map(|parameter| self.out.literal(parameter)));
                 self.out.emit(Opcode::LoopMerge, &words);
             }
+            Some(Merge::LoopHint { control, parameter }) => {
+                let mut words = Words::from_slice(&[control.0]);
+                words.extend(parameter.map(|parameter| self.out.literal(parameter)));
+                self.out.emit(Opcode::LoopControlINTEL, &words);
+            }
             None => {}
         }
     }

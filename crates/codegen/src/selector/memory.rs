@@ -28,6 +28,7 @@ impl Selector<'_, '_> {
             [length, ..] => self.specialized_array_pointer(pointee, length),
         };
         let id = self.out.define_core(Opcode::Variable, pointer, &[StorageClass::Function]);
+        self.decorate_result(inst, id);
         if self.program.target.is_kernel() {
             self.out.decorate(id, Decoration::Alignment, &[alignment(align)]);
         }
@@ -67,12 +68,16 @@ impl Selector<'_, '_> {
         if flags.contains(Flags::NONTEMPORAL) {
             mask |= MemoryAccess::Nontemporal;
         }
+        let takes_scopes = flags.contains(Flags::ATTACHED) && matches!(self.dfg[inst].op, Op::Load(_) | Op::Store(_));
+        let scopes = if takes_scopes { self.alias_lists(inst) } else { SmallVec::new() };
+        scopes.iter().for_each(|list| mask |= list.0);
         if mask != MemoryAccess::None {
             words.push(mask.0);
         }
         if is_kernel {
             words.push(alignment(align));
         }
+        words.extend(scopes.iter().map(|list| list.2.into()));
     }
 
     /// The pointee of the pointers in `space` that `address` is typed to hold, if it is.

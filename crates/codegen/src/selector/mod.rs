@@ -7,18 +7,20 @@ mod casts;
 mod composites;
 mod control_flow;
 mod debug_records;
+mod decorations;
 mod memory;
 mod operands;
 mod spirv_ops;
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Block, Body, Dfg, EntityRef, Function, Module, Op, Type, Types, Value};
-use spirv_llc_mc_desc::Opcode;
+use spirv_llc_ir::{Block, Body, Dfg, EntityRef, Flags, Function, Module, Op, Type, Types, Value};
+use spirv_llc_mc_desc::{FPFastMathMode, Opcode};
 use spirv_llc_target_info::Subtarget;
 
 pub(crate) use addresses::indexed_type;
 pub(crate) use arithmetic::binary_opcode;
 pub(crate) use casts::{address_space_casts, cast_opcode};
+pub(crate) use decorations::Hints;
 
 use crate::Options;
 use crate::call_lowering;
@@ -38,6 +40,7 @@ pub(crate) struct Program<'a> {
     pub(crate) target: &'a Subtarget,
     pub(crate) pointees: &'a Pointees,
     pub(crate) info: &'a ModuleInfo,
+    pub(crate) hints: Hints,
 }
 
 /// A value in SPIR-V.
@@ -76,6 +79,8 @@ struct Selector<'a, 'f> {
     phis: control_flow::Phis,
     /// With a `freeze` about, `undef` must be one fixed value wherever it flows.
     undef_is_zero: bool,
+    /// The latest mask whose capability was required.
+    last_fast_math_mode: FPFastMathMode,
 }
 
 /// Appends a function's definition to `out`.
@@ -102,6 +107,7 @@ pub(crate) fn select<'a>(
         casts: HashMap::new(),
         phis: control_flow::Phis::default(),
         undef_is_zero: false,
+        last_fast_math_mode: FPFastMathMode::None,
     };
     selector.select_function()?;
     selector.out.uses.push((function, selector.uses));
@@ -131,7 +137,8 @@ impl Selector<'_, '_> {
                 if let Some(tracker) = &mut tracker {
                     self.describe(tracker, inst);
                 }
-                let selected = self.select_inst(inst);
+                let is_attached = self.dfg[inst].flags.contains(Flags::ATTACHED);
+                let selected = if is_attached { self.select_attached(inst) } else { self.select_inst(inst) };
                 self.values[inst.index()] = selected;
                 self.check(inst)?;
             }

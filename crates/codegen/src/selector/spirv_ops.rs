@@ -1,7 +1,7 @@
 //! The instructions that earlier stages already chose.
 
 use spirv_llc_ir::{EntityRef, GlobalValue, Op, TargetOp, Type, Value};
-use spirv_llc_mc_desc::{Capability, Class, ExecutionMode, Extension, Opcode, SectionKind, decode_string};
+use spirv_llc_mc_desc::{Capability, Class, Decoration, ExecutionMode, Extension, Opcode, SectionKind, decode_string};
 
 use super::operands::Words;
 use super::{Selected, Selector};
@@ -80,11 +80,18 @@ impl Selector<'_, '_> {
     fn module_instruction(&mut self, inst: Value, opcode: Opcode, section: SectionKind) -> Ref {
         let operands = self.dfg.operands(inst);
         let mut words: Words = opcode.has_type().then(|| self.out.ty(self.dfg.ty(inst)).into()).into_iter().collect();
+        let literal =
+            |&operand| if let SpirvOp::Literal(word) = SpirvOp::of(self.dfg, operand)? { Some(word) } else { None };
         if section == SectionKind::ExecutionModes {
-            let literal =
-                |&operand| if let SpirvOp::Literal(word) = SpirvOp::of(self.dfg, operand)? { Some(word) } else { None };
             let mut literals = operands.iter().filter_map(literal);
             self.uses.modes.extend(literals.next().map(|mode| (ExecutionMode(mode), literals.collect())));
+            return Ref::NONE;
+        }
+        if let (Opcode::Decorate, [target, rest @ ..]) = (opcode, operands)
+            && let Some([decoration, parameters @ ..]) = rest.iter().map(literal).collect::<Option<Words>>().as_deref()
+        {
+            let target = self.value(*target);
+            self.out.decorate_as_asked(target, &[(Decoration(*decoration), parameters.into())]);
             return Ref::NONE;
         }
         self.push_operands(&mut words, operands);

@@ -9,11 +9,13 @@ mod constructs;
 mod convergence;
 mod hints;
 mod irreducible;
+mod kernel_loops;
 mod regions;
 mod repair;
 
 use spirv_llc_ir::{Block, Body, Cfg, Dfg, EntityRef, Loops, Value};
 
+pub(crate) use self::kernel_loops::hint_kernel_loops;
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::regularizer;

@@ -22,7 +22,7 @@ mod types;
 
 use std::collections::BTreeSet;
 
-use spirv_llc_ir::{Body, DataLayout, Function, FunctionData, GlobalValue, Module, PrimaryMap};
+use spirv_llc_ir::{Body, DataLayout, Function, FunctionData, GlobalValue, Module, PrimaryMap, Type};
 
 use self::cursor::Cursor;
 use self::instructions::{Definition, INSTRUCTION_LENGTH};
@@ -105,6 +105,13 @@ impl<'a> TextBodies<'a> {
     /// bodies with such calls are read an extra time.
     fn declare_intrinsics(&mut self, module: &mut Module) {
         let outline = &self.source.outline;
+        // A backend learns from the declarations, before it reads any body, whether a module can trap.
+        for (name, params) in [("llvm.trap", &[][..]), ("llvm.ubsantrap", &[Type::I8])] {
+            let is_used = outline.intrinsic_users.iter().any(|(used, _)| *used == name.as_bytes());
+            if is_used && outline.globals.get(Name::Plain(name.as_bytes())).is_none() {
+                module.functions.push(FunctionData::new(name.into(), module.types.function(Type::VOID, params)));
+            }
+        }
         let is_missing = |name| {
             let name = Name::Plain(name);
             outline.globals.get(name).is_none() && Callee::of(&name.text(), outline.debug_info).is_none()

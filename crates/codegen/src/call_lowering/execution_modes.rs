@@ -1,0 +1,91 @@
+//! The execution modes that attachments and `!spirv.ExecutionMode` ask for.
+
+use hashbrown::HashMap;
+use spirv_llc_ir::{AttachmentKind as Kind, Attachments, GlobalValue, Md, MdNode, Metadata, Module, Type};
+use spirv_llc_mc_desc::ExecutionMode as Mode;
+use spirv_llc_target_info::Subtarget;
+
+use crate::decorations::{Argument, encode_operands};
+use crate::error::{Fault, Result};
+use crate::module_info::{Literals, ModuleInfo};
+use crate::requirements::Need;
+
+/// Whether a kernel can do without a mode that the target lacks.
+#[derive(PartialEq, Eq)]
+enum Force {
+    Binding,
+    Hint,
+}
+
+/// The attachments that hold a mode's operands. A missing size is 1.
+const SIZE_MODES: [(Kind, Mode, Force); 7] = [
+    (Kind::ReqdWorkGroupSize, Mode::LocalSize, Force::Binding),
+    (Kind::ReqdSubGroupSize, Mode::SubgroupSize, Force::Binding),
+    (Kind::WorkGroupSizeHint, Mode::LocalSizeHint, Force::Hint),
+    (Kind::MaxWorkGroupSize, Mode::MaxWorkgroupSizeINTEL, Force::Hint),
+    (Kind::MaxGlobalWorkDim, Mode::MaxWorkDimINTEL, Force::Hint),
+    (Kind::NumSimdWorkItems, Mode::NumSIMDWorkitemsINTEL, Force::Hint),
+    (Kind::NoGlobalWorkOffset, Mode::NoGlobalOffsetINTEL, Force::Hint),
+];
+
+/// The lane types of `VecTypeHint`, by their codes.
+const HINTED_TYPES: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
+
+/// The modes that a kernel's own attachments give it.
+pub(super) fn attached_modes(
+    metadata: &Metadata,
+    attachments: &Attachments,
+    target: &Subtarget,
+) -> Vec<(Mode, Literals)> {
+    let sizes = SIZE_MODES.iter().filter_map(|(kind, mode, force)| {
+        let node = attachments.get(*kind)?;
+        let count = Mode::KIND.enumerant(mode.0)?.parameters().len();
+        let is_kept = *force == Force::Binding || Need::Enumerant(Mode::KIND, mode.0).is_welcome_to(target);
+        is_kept.then(|| (*mode, (0..count).map(|index| metadata.int_at(node, index).unwrap_or(1) as u32).collect()))
+    });
+    let vector_hint = attachments.get(Kind::VecTypeHint).and_then(|node| {
+        let ty = type_of(metadata, metadata.element(node, 0)?)?;
+        let code = HINTED_TYPES.iter().position(|&lane| lane == ty.scalar())? as u32;
+        Some((Mode::VecTypeHint, [if ty.is_vector() { ty.lanes() << 16 | code } else { code }][..].into()))
+    });
+    sizes.chain(vector_hint).collect()
+}
+
+fn type_of(metadata: &Metadata, constant: Md) -> Option<Type> {
+    match *metadata.node(constant) {
+        MdNode::Constant(ty) | MdNode::Int(ty, _) | MdNode::Float(ty, _) => Some(ty),
+        _ => None,
+    }
+}
+
+/// Applies `!spirv.ExecutionMode`, which prevails over attachments. Only an entry point can have a mode.
+pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result<()> {
+    let (metadata, listed) = (&module.metadata, module.metadata.named("spirv.ExecutionMode"));
+    if listed.is_empty() {
+        return Ok(());
+    }
+    let mut by_name: HashMap<Box<str>, _> =
+        info.entry_points.iter_mut().map(|entry| (entry.name.clone(), entry)).collect();
+    for &node in listed {
+        let function = metadata.element(node, 0).map(|function| metadata.node(function));
+        let Some(&MdNode::Global(global @ GlobalValue::Function(_))) = function else { continue };
+        let Some(entry) = by_name.get_mut(module.name(global)) else { continue };
+        let mode = metadata.int_at(node, 1).and_then(|mode| u32::try_from(mode).ok()).map(Mode);
+        let mode = mode.ok_or_else(|| Fault::invalid("an entry of !spirv.ExecutionMode has no mode"))?;
+        if mode == Mode::FPFastMathDefault {
+            let ty = metadata.element(node, 2).and_then(|ty| type_of(metadata, ty)).filter(|ty| ty.is_float());
+            let default = ty.zip(metadata.int_at(node, 3).map(|flags| flags as u32));
+            let misfit = || Fault::invalid("FPFastMathDefault takes a constant of a float type, then a mask");
+            let (ty, mask) = default.ok_or_else(misfit)?;
+            info.fast_math_defaults.insert((entry.function, ty), mask);
+            continue;
+        }
+        let arguments = metadata.tuple(node)[2..].iter().map(|&part| Argument::of(metadata, part));
+        let operands = encode_operands(Mode::KIND, mode.0, arguments)?;
+        if mode == Mode::VecTypeHint || SIZE_MODES.iter().any(|row| row.1 == mode) {
+            entry.modes.retain(|earlier| earlier.0 != mode);
+        }
+        entry.modes.push((mode, operands));
+    }
+    Ok(())
+}

@@ -237,6 +237,7 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
     ids_fit
         && call.ty(operands[1]).scalar_bits() == Some(32)
         && call.ty(operands[1]).lanes() >= image.lanes()
+        && call.ty(operands[1]).scalar_bits() == Some(32)
         && [Type::VOID, texel.scalar()].contains(&image.sampled_type)
 }
 

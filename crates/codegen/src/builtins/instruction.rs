@@ -137,6 +137,7 @@ impl Call<'_, '_> {
         let word = self.any_int_as_i32(arg)?;
         match self.constant(word) {
             Some(number) if !is_valid(number as u32) => Err(self.needs(&format!("valid {what}, not {number:#x}"))),
+            None if self.cx.target.is_shader() => Err(self.needs(&format!("constant {what} in a shader"))),
             _ => Ok(word),
         }
     }

@@ -221,7 +221,7 @@ pub(super) fn of_extended(inst: ExtInst) -> Signature {
             => VOID, [T, Size, Pointer(Writable, &HALF)] where |ty| ty == Type::FLOAT || ty == Type::DOUBLE;
         vstore_halfn | vstore_halfn_r | vstorea_halfn | vstorea_halfn_r
             => VOID, [T, Size, Pointer(Writable, &HALF)] where |ty| float_vectors(ty) && ty.scalar_bits() > Some(16);
-        prefetch => VOID, [Pointer(Readable, &Hint), Size];
+        prefetch => VOID, [Pointer(Readable, &Hint), Size] => reads_global_memory;
         printf => Word, [Pointer(Readable, &BYTE), Any(|ty| values(ty) || ty.is_pointer())];
     };
     // The set lists its float instructions first.
@@ -300,6 +300,10 @@ fn is_integer_dot(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool
     let is_packed = operands.last().is_some_and(|&last| call.literal_of(last).is_some());
     let fits = if is_packed { input == Type::I32 } else { input.is_vector() && input.int_bits() <= result.int_bits() };
     fits && operands[2..].iter().all(|&operand| call.literal_of(operand).is_some() || call.ty(operand) == result)
+}
+
+fn reads_global_memory(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
+    call.storage_class(call.ty(operands[0])) == Some(StorageClass::CrossWorkgroup)
 }
 
 fn is_async_copy(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {

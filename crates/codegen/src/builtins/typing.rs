@@ -213,6 +213,7 @@ impl Call<'_, '_> {
         let class = self.fit(self.storage_class(self.ty(pointer)))?;
         let is_read_only = matches!(class, StorageClass::UniformConstant | StorageClass::Input);
         self.ensure(matches!(space, Space::Readable) || !is_read_only)?;
+        self.ensure(class != StorageClass::CodeSectionINTEL)?;
         let pointee = match pointee {
             Slot::T => Some(generic),
             Slot::Lane => Some(generic.scalar()),
@@ -229,6 +230,9 @@ impl Call<'_, '_> {
             _ => None,
         };
         let pointee = self.fit(pointee)?;
+        if matches!(class, StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) {
+            pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(1)));
+        }
         if matches!(space, Space::Generic) && class != StorageClass::Generic {
             let number = if self.cx.target.default_address_space_is_generic { 0 } else { 4 };
             pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(number)));

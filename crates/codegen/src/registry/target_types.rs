@@ -24,7 +24,13 @@ impl Registry<'_> {
                 self.share(Opcode::TypeSampledImage, &[image.0])
             }
             ("Pipe", [], &[access]) => self.share(Opcode::TypePipe, &[access]),
-            ("CooperativeMatrixKHR", &[element], shape @ &[_, _, _, _]) => {
+            ("CooperativeMatrixKHR", &[element], shape @ &[_, _, _, _])
+                if (element.is_int() && element != Type::I1 || element.is_float())
+                    && self.program.target.is_kernel() =>
+            {
+                if element == Type::BFLOAT {
+                    self.require(Capability::BFloat16CooperativeMatrixKHR)?;
+                }
                 if element == Type::BFLOAT {
                     self.require(Capability::BFloat16CooperativeMatrixKHR)?;
                 } else if element == Type::int(4)

@@ -15,6 +15,7 @@ use crate::error::Fault;
 use crate::float_controls::Fusing;
 use crate::module_info::Literals;
 use crate::requirements::{Need, Requirements};
+use crate::type_cache::TypeCache;
 
 const REF_BIT: u32 = 1 << 31;
 const REQUEST_BIT: u32 = 1 << 30;
@@ -108,11 +109,11 @@ pub(crate) struct Fragment<'a> {
     known: HashMap<Request, Ref>,
     /// The decorations that the input asked for by number, on this function's ids.
     pub(crate) asked: Applied,
-    /// The types asked for lately: most instructions find theirs here, without hashing.
-    recent_types: [Option<(Type, Option<AddressSpace>, TypeRef)>; RECENT],
+    // What was asked for lately. Most instructions find their types and indices here, without hashing.
+    recent_types: TypeCache<TypeRef>,
+    recent_pointers: TypeCache<(AddressSpace, TypeRef)>,
+    small_numbers: [Ref; 64],
 }
-
-const RECENT: usize = 64;
 
 impl<'a> Fragment<'a> {
     pub(crate) fn new(target: &'a Subtarget, function: Function) -> Self {
@@ -128,7 +129,9 @@ impl<'a> Fragment<'a> {
             function,
             known: HashMap::new(),
             asked: Applied::default(),
-            recent_types: [None; RECENT],
+            recent_types: TypeCache::default(),
+            recent_pointers: TypeCache::default(),
+            small_numbers: [Ref::NONE; _],
         }
     }
 
@@ -138,6 +141,7 @@ impl<'a> Fragment<'a> {
         Ref(REF_BIT | (self.local_count - 1))
     }
 
+    #[inline(never)]
     pub(crate) fn request(&mut self, request: Request) -> Ref {
         if let Some(&id) = self.known.get(&request) {
             return id;
@@ -158,33 +162,33 @@ impl<'a> Fragment<'a> {
         Ref(REF_BIT | REQUEST_BIT | (self.requests.len() - 1) as u32)
     }
 
-    #[inline]
-    fn cached_type(&mut self, ty: Type, space: Option<AddressSpace>) -> TypeRef {
-        let key = ty.to_bits() ^ space.map_or(0, |space| (space.number() + 1) << 12);
-        let entry = (key.wrapping_mul(0x9E37_79B9) >> (u32::BITS - RECENT.ilog2())) as usize;
-        match self.recent_types[entry] {
-            Some(recent) if (recent.0, recent.1) == (ty, space) => recent.2,
-            _ => {
-                let id = TypeRef(self.request(space.map_or(Request::Type(ty), |space| Request::Pointer(ty, space))));
-                self.recent_types[entry] = Some((ty, space, id));
-                id
-            }
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ty(&mut self, ty: Type) -> TypeRef {
-        self.cached_type(ty, None)
+        self.recent_types.get(ty).unwrap_or_else(|| {
+            let id = TypeRef(self.request(Request::Type(ty)));
+            self.recent_types.insert(ty, id)
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pointer_type(&mut self, pointee: Type, space: AddressSpace) -> TypeRef {
-        self.cached_type(pointee, Some(space))
+        let recent = self.recent_pointers.get(pointee).filter(|recent| recent.0 == space);
+        let request = || {
+            let id = TypeRef(self.request(Request::Pointer(pointee, space)));
+            self.recent_pointers.insert(pointee, (space, id))
+        };
+        recent.unwrap_or_else(request).1
     }
 
     #[inline]
     pub(crate) fn number(&mut self, ty: Type, bits: u64) -> Ref {
-        self.request(Request::Number(ty, bits))
+        if ty != Type::I32 || bits >= self.small_numbers.len() as u64 {
+            return self.request(Request::Number(ty, bits));
+        }
+        if self.small_numbers[bits as usize] == Ref::NONE {
+            self.small_numbers[bits as usize] = self.request(Request::Number(ty, bits));
+        }
+        self.small_numbers[bits as usize]
     }
 
     /// The word for a literal that may be 2³¹ or more.
@@ -237,10 +241,10 @@ impl<'a> Fragment<'a> {
     }
 
     /// As [`define`](Self::define), for an instruction that every target has with these operands.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn define_core<W: Copy + Into<u32>>(&mut self, opcode: Opcode, ty: TypeRef, operands: &[W]) -> Ref {
         let id = self.fresh();
-        self.code.begin(opcode).words(&[ty.into(), id.0]).words(operands);
+        self.code.push_parts(opcode, [ty.into(), id.0], operands);
         id
     }
 
@@ -294,6 +298,11 @@ impl<'a> Fragment<'a> {
     }
 }
 
+/// An alignment as a literal that needs no escape. Claiming less is always safe.
+pub(crate) fn alignment_word(align: Align) -> u32 {
+    align.bytes().min(1 << 30) as u32
+}
+
 /// The words of a string operand.
 pub(crate) fn string_words(text: &str) -> Literals {
     let text = text.split('\0').next().unwrap_or_default().as_bytes();
@@ -313,11 +322,10 @@ impl Relocation {
     #[inline]
     pub(crate) fn word(&self, word: impl Into<u32>) -> u32 {
         let word = word.into();
-        let index = word & (REQUEST_BIT - 1);
-        match (word & REF_BIT, word & REQUEST_BIT) {
-            (0, _) => word,
-            (_, 0) => self.first_local + index,
-            _ => self.resolved[index as usize],
+        match self.resolved.get(word.wrapping_sub(REF_BIT | REQUEST_BIT) as usize) {
+            Some(&resolved) => resolved,
+            None if word & REF_BIT == 0 => word,
+            None => word - REF_BIT + self.first_local,
         }
     }
 

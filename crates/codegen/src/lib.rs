@@ -3,8 +3,6 @@
 //! Every stage before the selector rewrites IR into simpler IR, naming SPIR-V's own instructions through
 //! `spirv_op` where it needs them. `pipeline` runs the stages; `docs/architecture.md` explains them.
 
-#![allow(dead_code)]
-
 mod builtins;
 mod call_lowering;
 mod context;

@@ -95,3 +95,19 @@ fn threads_compile_at_once() {
         }
     });
 }
+
+#[test]
+fn a_phi_with_more_predecessors_than_an_instruction_holds_is_split() {
+    const CASES: usize = 40_000;
+    let each = |line: fn(usize) -> String| (0..CASES).map(line).collect::<String>();
+    let input = format!(
+        "define i32 @f(i32 %x) {{\nentry:\nswitch i32 %x, label %end [{}]\n{}end:\n%y = phi i32 [0, %entry]{}\nret i32 %y\n}}",
+        each(|n| format!("i32 {n}, label %case{n}\n")),
+        each(|n| format!("case{n}:\nbr label %end\n")),
+        each(|n| format!(", [%x, %case{n}]")),
+    );
+    let text =
+        String::from_utf8(compile(input.as_bytes(), &Options::default()).unwrap().to_bytes(Format::Text)).unwrap();
+    let entries = |line: &str| Some(line.split_once("OpPhi")?.1.split_whitespace().count() / 2);
+    assert_eq!(text.lines().filter_map(entries).collect::<std::collections::BTreeSet<_>>(), [3, 7235, 16_383].into());
+}

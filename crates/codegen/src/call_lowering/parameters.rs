@@ -6,7 +6,7 @@ use spirv_llc_mc_desc::{Decoration, FunctionParameterAttribute as Attribute, Opc
 use crate::Dialect;
 use crate::decorations::{self, is_available};
 use crate::error::Result;
-use crate::fragment::{Fragment, Ref, Request};
+use crate::fragment::{Fragment, Ref, Request, alignment_word};
 use crate::pointee_types::as_pointer;
 use crate::selector::Program;
 
@@ -73,7 +73,7 @@ impl Parameter<'_> {
             out.decorate(id, Decoration::Volatile, &[]);
         }
         if let Some(align) = self.attributes.align {
-            out.decorate(id, Decoration::Alignment, &[align.bytes().min(1 << 30) as u32]);
+            out.decorate(id, Decoration::Alignment, &[alignment_word(align)]);
         }
         // Consumers read this back as `dereferenceable`.
         if let Ok(bytes @ 1..) = i32::try_from(self.attributes.dereferenceable)

@@ -7,7 +7,7 @@ use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionModel, Id, LinkageType, Op
 use super::{GlobalVariable, Registry, Words};
 use crate::call_lowering::linkage_operands;
 use crate::error::{Fault, Result};
-use crate::fragment::string_words;
+use crate::fragment::{alignment_word, string_words};
 use crate::module_info::EntryPoint;
 use crate::spirv_op::INPUT_SPACE;
 
@@ -89,7 +89,7 @@ impl Registry<'_> {
         if is_constant {
             self.decorate(id, Decoration::Constant, &[])?;
         }
-        align.map_or(Ok(()), |align| self.decorate(id, Decoration::Alignment, &[align.bytes().min(1 << 31) as u32]))
+        align.map_or(Ok(()), |align| self.decorate(id, Decoration::Alignment, &[alignment_word(align)]))
     }
 
     fn define_variable(

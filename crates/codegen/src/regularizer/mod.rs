@@ -4,6 +4,7 @@
 //! holds an address or an expression, no alias is named, and no cast is between equal types.
 
 mod constant_expressions;
+mod wide_joins;
 
 use spirv_llc_ir::{Block, Body, CastOp, Dfg, Edit, EntityRef, GlobalValue, Op, Value, reverse_postorder};
 
@@ -15,6 +16,7 @@ pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
     debug_info::drop_unusable_operands(body);
     constant_expressions::place(cx, body);
     order_blocks(body);
+    wide_joins::split(cx.types, body);
     cx.rewrite(body, is_irregular, |b, inst| {
         let dfg = &mut b.body.dfg;
         let first = dfg.operands(inst)[0];

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use spirv_llc_ir::{Dfg, Flags, Type, TypeData, Types, Value};
 use spirv_llc_mc_desc::Opcode;
 
-use super::operands::Words;
 use super::{Selected, Selector};
 use crate::fragment::Ref;
+use crate::legalizer::Rules;
 use crate::pointee_types::is_byte_offset;
 
 /// The type that a verified `getelementptr` points to.
@@ -85,7 +85,7 @@ impl Selector<'_, '_> {
             return Some(self.chain(inst, base, Some(index), &[], element));
         };
         let offset = count.checked_mul(i64::try_from(stride).ok()?)?;
-        let (pointee, elements, (path, member)) = [own, wanted].into_iter().find_map(|ty| {
+        let (pointee, elements, (mut path, member)) = [own, wanted].into_iter().find_map(|ty| {
             let size = i64::try_from(self.stride(ty)?).ok()?;
             // A step back past the member might leave the object, which `inbounds` forbids.
             let within = u64::try_from(offset % size).ok()?;
@@ -96,15 +96,18 @@ impl Selector<'_, '_> {
             let ty = self.types.pointer_int(self.space(inst));
             self.out.number(ty, elements as u64 & u64::MAX >> (64 - self.types.bits(ty)))
         });
-        let members: Words = path.iter().map(|&index| self.out.number(Type::I32, index.into()).into()).collect();
-        Some(self.chain(inst, base, element, &members, member))
+        path.iter_mut().for_each(|step| *step = self.out.number(Type::I32, (*step).into()).into());
+        Some(self.chain(inst, base, element, &path, member))
     }
 
-    /// The distance between elements of `ty`, if pointers can step over it.
-    fn stride(&self, ty: Type) -> Option<u64> {
-        // What a consumer makes of a handle's size is its own affair.
-        let is_steppable = self.types.is_sized(ty) && self.types.as_target(ty).is_none();
-        Some(self.types.size(ty)).filter(|&size| is_steppable && size > 0)
+    /// The distance between elements of `ty`, if the data layout and every consumer agree on it.
+    fn stride(&mut self, ty: Type) -> Option<u64> {
+        let (types, target) = (self.types, self.program.target);
+        self.strides.get_or_insert_with(ty, || {
+            let is_agreed =
+                types.is_sized(ty) && types.as_target(ty).is_none() && Rules::new(target, types).memory_type(ty) == ty;
+            Some(types.size(ty)).filter(|&size| is_agreed && size > 0)
+        })
     }
 
     fn chain(&mut self, inst: Value, base: Ref, element: Option<Ref>, members: &[u32], pointee: Type) -> Selected {
@@ -113,19 +116,18 @@ impl Selector<'_, '_> {
         }
         let is_in_bounds = self.dfg[inst].flags.contains(Flags::INBOUNDS);
         let ty = self.out.pointer_type(pointee, self.space(inst));
-        let mut words = Words::from_slice(&[base.into()]);
-        // Kernels always get the form with an element: runtimes are tested on little else.
-        let is_kernel = self.program.target.is_kernel();
-        let element = element.or_else(|| is_kernel.then(|| self.out.number(Type::I32, 0)));
-        words.extend(element.map(u32::from));
-        words.extend_from_slice(members);
-        let opcode = match (element.is_some(), is_in_bounds) {
-            (true, _) if !is_kernel => return self.refuse("logical addressing has no pointer arithmetic"),
-            (true, true) => Opcode::InBoundsPtrAccessChain,
-            (true, false) => Opcode::PtrAccessChain,
-            (false, true) => Opcode::InBoundsAccessChain,
-            (false, false) => Opcode::AccessChain,
+        let id = if self.program.target.is_kernel() {
+            // Kernels always get the form with an element: runtimes are tested on little else.
+            let opcode = if is_in_bounds { Opcode::InBoundsPtrAccessChain } else { Opcode::PtrAccessChain };
+            let (element, id) = (element.unwrap_or_else(|| self.out.number(Type::I32, 0)), self.out.fresh());
+            self.out.code.push_parts(opcode, [ty.into(), id.into(), base.into(), element.into()], members);
+            id
+        } else if element.is_none() {
+            let opcode = if is_in_bounds { Opcode::InBoundsAccessChain } else { Opcode::AccessChain };
+            self.out.define_core(opcode, ty, &[&[base.into()], members].concat())
+        } else {
+            return self.refuse("logical addressing has no pointer arithmetic");
         };
-        Selected { id: self.out.define_core(opcode, ty, &words), pointee }
+        Selected { id, pointee }
     }
 }

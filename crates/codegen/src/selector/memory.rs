@@ -5,15 +5,10 @@ use spirv_llc_ir::{AddressSpace, Align, EntityRef, Flags, Op, Type, Value};
 use spirv_llc_mc_desc::{Decoration, MemoryAccess, Opcode, StorageClass, Version};
 
 use super::{Selected, Selector};
-use crate::fragment::TypeRef;
+use crate::fragment::{TypeRef, alignment_word};
 use crate::pointee_types::{as_pointer, pointer_to};
 
 type AccessWords = SmallVec<[u32; 8]>;
-
-/// An alignment as a literal. Claiming less is always safe.
-fn alignment(align: Align) -> u32 {
-    align.bytes().min(1 << 30) as u32
-}
 
 impl Selector<'_, '_> {
     pub(super) fn stack_space(&self) -> AddressSpace {
@@ -30,7 +25,7 @@ impl Selector<'_, '_> {
         let id = self.out.define_core(Opcode::Variable, pointer, &[StorageClass::Function]);
         self.decorate_result(inst, id);
         if self.program.target.is_kernel() {
-            self.out.decorate(id, Decoration::Alignment, &[alignment(align)]);
+            self.out.decorate(id, Decoration::Alignment, &[alignment_word(align)]);
         }
         Selected { id, pointee }
     }
@@ -57,7 +52,17 @@ impl Selector<'_, '_> {
         self.change_space(variable, self.stack_space(), self.space(inst))
     }
 
-    #[inline]
+    /// Emits a load or a store, whose operands before the memory operands are `first`.
+    #[inline(always)]
+    fn access<const N: usize>(&mut self, opcode: Opcode, first: [u32; N], inst: Value, align: Align) {
+        if self.dfg[inst].flags.is_empty() && self.program.target.is_kernel() {
+            return self.out.code.push_parts(opcode, first, &[MemoryAccess::Aligned.0, alignment_word(align)]);
+        }
+        let mut words = AccessWords::new();
+        self.push_memory_operands(&mut words, inst, align);
+        self.out.code.push_parts(opcode, first, &words);
+    }
+
     fn push_memory_operands(&mut self, words: &mut AccessWords, inst: Value, align: Align) {
         let flags = self.dfg[inst].flags;
         let is_kernel = self.program.target.is_kernel();
@@ -75,7 +80,7 @@ impl Selector<'_, '_> {
             words.push(mask.0);
         }
         if is_kernel {
-            words.push(alignment(align));
+            words.push(alignment_word(align));
         }
         words.extend(scopes.iter().map(|list| list.2.into()));
     }
@@ -94,10 +99,9 @@ impl Selector<'_, '_> {
             pointee = self.held_pointee(address, space).unwrap_or_else(|| self.solved(inst));
             ty = pointer_to(self.types, pointee, space);
         }
-        let mut words = AccessWords::from_slice(&[self.pointer(address, ty).into()]);
-        self.push_memory_operands(&mut words, inst, align);
-        let ty = self.out.ty(ty);
-        Selected { id: self.out.define_core(Opcode::Load, ty, &words), pointee }
+        let (address, ty, id) = (self.pointer(address, ty), self.out.ty(ty), self.out.fresh());
+        self.access(Opcode::Load, [ty.into(), id.into(), address.into()], inst, align);
+        Selected { id, pointee }
     }
 
     #[inline]
@@ -114,9 +118,8 @@ impl Selector<'_, '_> {
         {
             return self.refuse(format!("this stores to the read-only storage class {class}"));
         }
-        let mut words = AccessWords::from_slice(&[self.pointer(address, ty).into(), self.value_as(value, ty).into()]);
-        self.push_memory_operands(&mut words, inst, align);
-        self.out.code.push(Opcode::Store, &words);
+        let operands = [self.pointer(address, ty).into(), self.value_as(value, ty).into()];
+        self.access(Opcode::Store, operands, inst, align);
         Selected::NONE
     }
 

@@ -30,6 +30,7 @@ use crate::fragment::{Fragment, Ref, Uses};
 use crate::module_info::ModuleInfo;
 use crate::pointee_types::{Pointees, as_pointer};
 use crate::structure::Structure;
+use crate::type_cache::TypeCache;
 
 /// The module once every body is legal: what the selector and the merge share.
 #[derive(Clone, Copy)]
@@ -76,6 +77,7 @@ struct Selector<'a, 'f> {
     block: Block,
     /// The latest cast of each pointer to each pointee, with its block.
     casts: HashMap<(Ref, Type), (Block, Ref)>,
+    strides: TypeCache<Option<u64>>,
     phis: control_flow::Phis,
     /// With a `freeze` about, `undef` must be one fixed value wherever it flows.
     undef_is_zero: bool,
@@ -105,6 +107,7 @@ pub(crate) fn select<'a>(
         labels: vec![Ref::NONE; body.blocks.len()],
         block: body.entry(),
         casts: HashMap::new(),
+        strides: TypeCache::default(),
         phis: control_flow::Phis::default(),
         undef_is_zero: false,
         last_fast_math_mode: FPFastMathMode::None,

@@ -13,7 +13,7 @@ use crate::spirv_op::SpirvOp;
 pub(super) type Words = SmallVec<[u32; 16]>;
 
 impl Selector<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn selected(&mut self, value: Value) -> Selected {
         let selected = self.values[value.index()];
         if selected.id != Ref::NONE { selected } else { self.select_constant(value) }
@@ -29,6 +29,7 @@ impl Selector<'_, '_> {
         values.iter().map(|&value| self.value(value).into()).collect()
     }
 
+    #[inline(never)]
     fn select_constant(&mut self, value: Value) -> Selected {
         let node = &self.dfg[value];
         let selected = match node.op {
@@ -83,7 +84,7 @@ impl Selector<'_, '_> {
     }
 
     /// The id of `pointer` as a pointer to `pointee`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pointer(&mut self, pointer: Value, pointee: Type) -> Ref {
         match self.values[pointer.index()] {
             selected if selected.pointee == pointee => selected.id,
@@ -91,6 +92,7 @@ impl Selector<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn cast_pointer(&mut self, pointer: Value, pointee: Type) -> Ref {
         let space = self.space(pointer);
         if let op @ (Op::Null | Op::Undef) = self.dfg[pointer].op {

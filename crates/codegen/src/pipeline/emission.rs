@@ -1,0 +1,78 @@
+//! From legal IR to a module: pointee types, the selector and the merge.
+
+use spirv_llc_ir::Module;
+use spirv_llc_mc_desc as mc;
+
+use super::{Lowered, Pipeline};
+use crate::fragment::Fragment;
+use crate::merge::merge;
+use crate::module_info::ModuleInfo;
+use crate::pointee_types::Pointees;
+use crate::selector::{self, Hints, Program};
+use crate::{Error, Stage};
+
+/// More runs of functions than threads, so that one slow run does not hold up the rest.
+const RUNS_PER_THREAD: usize = 4;
+
+/// Cuts `functions` into at most `count` runs of about equal size.
+fn split_into_runs(functions: Vec<Lowered>, count: usize) -> Vec<Vec<Lowered>> {
+    let share = functions.iter().map(|lowered| lowered.body.dfg.len()).sum::<usize>().div_ceil(count);
+    let (mut runs, mut room) = (Vec::<Vec<Lowered>>::new(), 0);
+    for lowered in functions {
+        let size = lowered.body.dfg.len();
+        match runs.last_mut() {
+            Some(run) if room > 0 => run.push(lowered),
+            _ => {
+                runs.push(vec![lowered]);
+                room = share;
+            }
+        }
+        room = room.saturating_sub(size);
+    }
+    runs
+}
+
+impl Pipeline<'_> {
+    pub(super) fn emit(
+        &self,
+        module: &Module,
+        info: &ModuleInfo,
+        mut functions: Vec<Lowered>,
+    ) -> Result<mc::Module, Vec<Error>> {
+        let constraints =
+            functions.iter_mut().map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
+        let pointees = self.clock.time(Stage::PointeeTypes, || Pointees::solve(module, constraints.collect()));
+
+        let options = self.options;
+        let program = Program {
+            module,
+            types: &module.types,
+            options,
+            target: &options.target,
+            pointees: &pointees,
+            info,
+            hints: Hints::of(&options.target),
+        };
+        let fragments = self.select_all(program, functions)?;
+        self.clock.time(Stage::Merge, || merge(program, fragments, &self.workers))
+    }
+
+    fn select_all<'p>(&self, program: Program<'p>, functions: Vec<Lowered>) -> Result<Vec<Fragment<'p>>, Vec<Error>> {
+        let threads = self.workers.count();
+        let runs = split_into_runs(functions, if threads == 1 { 1 } else { threads * RUNS_PER_THREAD });
+        let selected = self.workers.map(runs, |run| {
+            let mut fragment = Fragment::new(program.target, run[0].function);
+            let mut errors = Vec::new();
+            for Lowered { function, body, structure, .. } in run {
+                let select = || selector::select(program, function, &body, &structure, &mut fragment);
+                if let Err(fault) = self.clock.time(Stage::Selector, select) {
+                    errors.push(*fault.locate(program.module, &program.module.functions[function].name, &body));
+                }
+            }
+            (fragment, errors)
+        });
+        let (fragments, errors): (Vec<_>, Vec<_>) = selected.into_iter().unzip();
+        let errors: Vec<Error> = errors.into_iter().flatten().collect();
+        if errors.is_empty() { Ok(fragments) } else { Err(errors) }
+    }
+}

@@ -6,6 +6,8 @@ use thiserror::Error;
 pub const MAX_INT_BITS: u32 = 32768;
 /// The longest vector, in lanes.
 pub const MAX_LANES: u32 = 8192;
+/// The largest vector, in bits: the longest one of 64-bit lanes.
+pub const MAX_VECTOR_BITS: u64 = 64 * MAX_LANES as u64;
 /// The highest address space.
 pub const MAX_ADDRESS_SPACE: u32 = (1 << 14) - 1;
 /// How deep types and constants may nest. It is SPIR-V's limit for structs, and makes recursion over them safe.
@@ -19,6 +21,8 @@ pub enum TypeError {
     IntBits(u64),
     #[error("a vector of {0} lanes is outside the limits of 1 to {MAX_LANES}")]
     Lanes(u64),
+    #[error("a vector of {0} bits is past the limit of {MAX_VECTOR_BITS}")]
+    VectorBits(u64),
     #[error("a vector's lanes must be integers, floats or pointers")]
     LaneType,
     #[error("address space {0} is past the limit of {MAX_ADDRESS_SPACE}")]

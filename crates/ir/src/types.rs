@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::limits::{MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_LANES, TypeError};
+use crate::limits::{MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_LANES, MAX_VECTOR_BITS, TypeError};
 
 keywords! {
     /// A floating-point format.
@@ -153,12 +153,15 @@ impl Type {
 
     /// A vector type that the input names.
     pub fn try_vector(self, lanes: u64) -> Result<Self, TypeError> {
+        let bits = lanes.saturating_mul(self.scalar_bits().unwrap_or(0).into());
         if !self.is_scalar() {
             Err(TypeError::LaneType)
-        } else if (1..=MAX_LANES.into()).contains(&lanes) {
-            Ok(self.vector(lanes as u32))
-        } else {
+        } else if !(1..=MAX_LANES.into()).contains(&lanes) {
             Err(TypeError::Lanes(lanes))
+        } else if bits > MAX_VECTOR_BITS {
+            Err(TypeError::VectorBits(bits))
+        } else {
+            Ok(self.vector(lanes as u32))
         }
     }
 

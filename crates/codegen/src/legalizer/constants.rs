@@ -39,6 +39,27 @@ pub(super) fn slice(dfg: &mut Dfg, types: &Types, constant: Value, piece: Piece)
     }
 }
 
+/// The bits of each lane of a constant that is only numbers. `undef` counts as zero.
+pub(super) fn lane_bits(dfg: &mut Dfg, types: &Types, constant: Value) -> Option<Vec<BigUint>> {
+    let ty = dfg.ty(constant);
+    let bits = |index| {
+        let lane = if ty.is_vector() { dfg.constant_member(types, constant, index)? } else { constant };
+        if dfg[lane].op == Op::Undef { Some(BigUint::ZERO) } else { dfg.as_big(lane) }
+    };
+    (0..ty.lanes().into()).map(bits).collect()
+}
+
+/// The bytes that hold lanes of `width` bits, lowest first.
+pub(super) fn pack_lanes(lanes: &[BigUint], width: u32) -> Vec<u8> {
+    let mut bytes = vec![0; (lanes.len() * width as usize).div_ceil(8)];
+    for (start, lane) in (0..).step_by(width as usize).zip(lanes) {
+        for (byte, bits) in bytes[start / 8..].iter_mut().zip((lane << (start % 8)).to_bytes_le()) {
+            *byte |= bits;
+        }
+    }
+    bytes
+}
+
 /// Turns constants into constants of their memory types, keeping shared parts shared. Any expression in them must be of a
 /// type that is its own memory type.
 pub(super) struct MemoryForms<'a> {
@@ -94,15 +115,8 @@ impl<'a> MemoryForms<'a> {
 
     fn by_bits(&mut self, dfg: &mut Dfg, constant: Value, memory: Type) -> Value {
         let (types, ty) = (self.rules.types, dfg.ty(constant));
-        let mut bytes = vec![0; types.size(memory) as usize];
-        for index in 0..u64::from(ty.lanes()) {
-            let lane = if ty.is_vector() { member(dfg, types, constant, index) } else { constant };
-            let start = index * u64::from(bit_width(ty));
-            let shifted = dfg.as_big(lane).unwrap_or_default() << (start % 8);
-            for (byte, bits) in bytes.iter_mut().skip((start / 8) as usize).zip(shifted.to_bytes_le()) {
-                *byte |= bits;
-            }
-        }
+        let mut bytes = pack_lanes(&lane_bits(dfg, types, constant).unwrap_or_default(), bit_width(ty));
+        bytes.resize(types.size(memory) as usize, 0);
         if memory.is_int() {
             return dfg.big_constant(memory, &BigUint::from_bytes_le(&bytes));
         }

@@ -2,7 +2,7 @@
 
 use spirv_llc_ir::{Alias, AliasData, Dfg, EntityRef, GlobalValue, Module, Op, PrimaryMap, Type, Types, Value};
 
-use super::is_special;
+use super::{folding, is_special};
 use crate::Options;
 use crate::legalizer::Rules;
 use crate::legalizer::rules::is_core_int;
@@ -31,14 +31,18 @@ pub(super) fn postorder(module: &Module, next: impl Fn(Op) -> Option<Value>) -> 
     order
 }
 
-/// Replaces each alias by what it names, and each `getelementptr` that the selector would not take by a byte offset.
-/// It works in place, since bodies that are still to be read may copy any constant.
+/// Replaces each alias by what it names, each expression on numbers by its value, and each `getelementptr` that the
+/// selector would not take by a byte offset. It works in place, since a body that is still to be read may copy any constant.
 pub(super) fn simplify(module: &mut Module, options: &Options) {
-    let rules = Rules::new(&options.target, &module.types);
-    let constants = &mut module.constants;
-    for value in (0..constants.len()).map(Value::new) {
-        copy_aliasee(constants, &module.aliases, value);
-        if let Op::Gep(source) = constants[value].op
+    for value in (0..module.constants.len()).map(Value::new) {
+        copy_aliasee(&mut module.constants, &module.aliases, value);
+    }
+    let order = postorder(module, |_| None);
+    let (rules, constants) = (Rules::new(&options.target, &module.types), &mut module.constants);
+    for value in order {
+        if let Some(folded) = folding::fold(constants, &module.types, value) {
+            overwrite(constants, value, folded);
+        } else if let Op::Gep(source) = constants[value].op
             && constants.ty(value).is_pointer()
         {
             let has_core_indices = constants.operands(value)[1..].iter().all(|&index| is_core_int(constants.ty(index)));
@@ -49,17 +53,20 @@ pub(super) fn simplify(module: &mut Module, options: &Options) {
     }
 }
 
+/// Makes a constant a copy of another of its type.
+fn overwrite(constants: &mut Dfg, target: Value, source: Value) {
+    let (node, operands) = (constants[source], constants.operands(source).to_vec());
+    (constants[target].op, constants[target].flags) = (node.op, node.flags);
+    constants.set_operands(target, &operands);
+}
+
 /// Makes an alias, and any that it names in turn, a copy of the address at the end.
 fn copy_aliasee(constants: &mut Dfg, aliases: &PrimaryMap<Alias, AliasData>, mut value: Value) {
     let mut chain = Vec::new();
     while let Op::Global(GlobalValue::Alias(alias)) = constants[value].op {
         chain.push(std::mem::replace(&mut value, aliases[alias].aliasee));
     }
-    let (address, operands) = (constants[value], constants.operands(value).to_vec());
-    for link in chain {
-        (constants[link].op, constants[link].flags) = (address.op, address.flags);
-        constants.set_operands(link, &operands);
-    }
+    chain.into_iter().for_each(|link| overwrite(constants, link, value));
 }
 
 fn fold_indices(constants: &mut Dfg, types: &Types, gep: Value) {

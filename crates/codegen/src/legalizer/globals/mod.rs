@@ -5,6 +5,7 @@
 
 mod address_spaces;
 mod aliases;
+mod folding;
 mod generic_pointers;
 mod initializers;
 mod late_initialization;

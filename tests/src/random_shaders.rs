@@ -44,7 +44,7 @@ impl RandomShader {
             }
         };
         let blocks = (0..count).map(block).chain([Block::default()]).collect();
-        Graph { blocks }.into_shader()
+        Graph { blocks }.into_shader(seed)
     }
 
     /// Nested loops and branches, with breaks through several levels, and wave operations that tell which threads are together.
@@ -53,7 +53,7 @@ impl RandomShader {
         let end = nest.statements(0, 4);
         nest.blocks[end].steps.push(Step::Wave { token: None });
         nest.merge_chains();
-        Graph { blocks: nest.blocks }.into_shader()
+        Graph { blocks: nest.blocks }.into_shader(seed)
     }
 }
 
@@ -171,7 +171,7 @@ struct Graph {
 type Instance = Vec<(usize, u32)>;
 
 impl Graph {
-    fn into_shader(self) -> RandomShader {
+    fn into_shader(self, seed: u64) -> RandomShader {
         let runs: Vec<_> = (0..THREADS).map(|thread| self.run(thread)).collect();
         let mut together = HashMap::<&Instance, u32>::new();
         for (thread, (_, waves)) in runs.iter().enumerate() {
@@ -181,7 +181,9 @@ impl Graph {
             |waves: &[Instance]| waves.iter().fold(0u32, |sum, wave| sum.wrapping_mul(33).wrapping_add(together[wave]));
         let expected =
             runs.iter().flat_map(|(variables, waves)| variables.iter().copied().chain([checksum(waves)])).collect();
-        RandomShader { ir: self.to_ir().expect("a string takes any text"), expected }
+        // The structurizer lays deep code out in another way, so some graphs start at about that depth.
+        let nesting = if seed.is_multiple_of(3) { 28 + seed % 5 } else { 0 };
+        RandomShader { ir: self.to_ir(nesting).expect("a string takes any text"), expected }
     }
 
     /// One thread's final variables, and the wave operations that it met.
@@ -219,9 +221,17 @@ impl Graph {
     }
 
     /// The graph is a function that keeps its variables in memory, so inlining and promotion are tested too.
-    fn to_ir(&self) -> Result<String, std::fmt::Error> {
+    fn to_ir(&self, nesting: u64) -> Result<String, std::fmt::Error> {
         const BUFFER: &str = r#"target("spirv.VulkanBuffer", [0 x i32], 12, 1)"#;
         const WORDS: usize = VARIABLES + 1;
+        let enter = |at| {
+            format!(
+                "  %always{at} = icmp ne i32 %thread, {THREADS}\n  br i1 %always{at}, label %in{at}, label %out{at}\nin{at}:\n"
+            )
+        };
+        let leave = |at| format!("  br label %out{at}\nout{at}:\n");
+        let (enter, leave): (String, String) =
+            ((0..nesting).map(enter).collect(), (0..nesting).rev().map(leave).collect());
         let mut ir = format!(
             r#"target triple = "spirv1.6-unknown-vulkan1.3-compute"
 @name = private constant [4 x i8] c"Out\00"
@@ -236,8 +246,8 @@ define void @main() convergent "hlsl.shader"="compute" "hlsl.numthreads"="{THREA
   %token = call token @llvm.experimental.convergence.entry()
   %state = alloca [{WORDS} x i32]
   %thread = call i32 @llvm.spv.thread.id.i32(i32 0)
-  call void @graph(ptr %state, i32 %thread) [ "convergencectrl"(token %token) ]
-  %buffer = call {BUFFER} @llvm.spv.resource.handlefrombinding(i32 0, i32 0, i32 1, i32 0, ptr @name)
+{enter}  call void @graph(ptr %state, i32 %thread) [ "convergencectrl"(token %token) ]
+{leave}  %buffer = call {BUFFER} @llvm.spv.resource.handlefrombinding(i32 0, i32 0, i32 1, i32 0, ptr @name)
   %first = mul i32 %thread, {WORDS}
 "#
         );

@@ -7,6 +7,7 @@ mod addresses;
 mod cells;
 mod fold;
 mod leaves;
+mod opaque_values;
 mod rewrite;
 
 use spirv_llc_ir::Body;
@@ -24,11 +25,12 @@ const MAX_ROUNDS: u32 = 64;
 pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
     let mut leaves = Leaves::new(cx.types);
     for round in 0..MAX_ROUNDS {
-        let spilled = rewrite::spill_opaque_aggregates(cx, body, &mut leaves)?;
+        let spilled = opaque_values::spill_aggregates(cx, body, &mut leaves)?;
+        let retyped = opaque_values::retype_copies(cx, body, &mut leaves)?;
         let promoted = rewrite::promote(cx, body, &mut leaves)?;
         let folded = fold::run(cx, body)?;
         remove_dead_code(body);
-        if !(spilled || promoted || folded || round == 0) {
+        if !(spilled || retyped || promoted || folded || round == 0) {
             break;
         }
     }

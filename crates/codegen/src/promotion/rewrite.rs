@@ -12,49 +12,6 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::ssa::{Point, SsaBuilder, Variable};
 
-/// Passes each phi and select of an aggregate that holds a pointer or handle through an alloca, which promotion then
-/// splits. Returns whether there were any.
-pub(super) fn spill_opaque_aggregates(cx: Context<'_>, body: &mut Body, leaves: &mut Leaves<'_>) -> Result<bool> {
-    let mut is_wanted = |dfg: &Dfg, inst: Value| {
-        matches!(dfg[inst].op, Op::Phi(_) | Op::Select) && leaves.is_opaque_aggregate(dfg.ty(inst))
-    };
-    if !body.insts().any(|inst| is_wanted(&body.dfg, inst)) {
-        return Ok(false);
-    }
-    let mut allocas = Vec::new();
-    let mut spills = Vec::new();
-    cx.rewrite(body, is_wanted, |b, inst| {
-        let (ty, align) = (b.ty(inst), cx.types.align(b.ty(inst)));
-        let mut new_slot = |b: &mut Builder<'_>| *allocas.push_mut(b.body.dfg.leaf(Op::Alloca(ty, align), Type::PTR));
-        let slot = if b.body.dfg[inst].op == Op::Select {
-            let [condition, if_true, if_false] = b.args(inst);
-            let [if_true, if_false] = [if_true, if_false].map(|value| {
-                let slot = new_slot(b);
-                b.store(value, slot, align);
-                slot
-            });
-            b.select(condition, if_true, if_false)
-        } else {
-            let slot = new_slot(b);
-            spills.extend(b.body.dfg.incoming(inst).map(|(value, from)| (value, slot, from)));
-            slot
-        };
-        Ok(Edit::Replace(b.load(ty, slot, align)))
-    })?;
-    for (value, slot, from) in spills {
-        let (value, terminator) = (body.dfg.resolve(value), body.blocks[from].pop());
-        let align = cx.types.align(body.dfg.ty(value));
-        Builder::new(body, cx.types, from).store(value, slot, align);
-        body.blocks[from].extend(terminator);
-    }
-    let entry = body.entry();
-    body.blocks[entry].splice(..0, allocas);
-    for &block in &body.order {
-        body.blocks[block].sort_by_key(|&inst| !matches!(body.dfg[inst].op, Op::Phi(_)));
-    }
-    Ok(true)
-}
-
 /// What this round does with a group.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {

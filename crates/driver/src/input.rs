@@ -2,6 +2,9 @@
 
 use crate::{Diagnostic, ErrorKind};
 
+/// Far above any module that fits SPIR-V's limit on ids, and low enough for the IR's 32-bit indices.
+pub(crate) const MAX_BYTES: usize = 1 << 30;
+
 /// The input without a UTF-8 byte-order mark.
 pub(crate) fn strip_byte_order_mark(input: &[u8]) -> &[u8] {
     input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input)

@@ -20,6 +20,9 @@ pub(crate) struct Inspection {
 }
 
 pub(crate) fn run(input: &[u8], options: &Options, inspection: &mut Inspection) -> Result<Module, Error> {
+    if input.len() > input::MAX_BYTES {
+        return Err(Diagnostic::new(ErrorKind::LimitExceeded, "the input is larger than the limit of 1 GiB").into());
+    }
     let input = input::strip_byte_order_mark(input);
     // An empty file is a valid module, but the translator's callers rely on it to catch a front end that failed.
     if input.is_empty() && options.dialect == Dialect::LlvmSpirv {

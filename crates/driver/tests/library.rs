@@ -111,3 +111,9 @@ fn a_phi_with_more_predecessors_than_an_instruction_holds_is_split() {
     let entries = |line: &str| Some(line.split_once("OpPhi")?.1.split_whitespace().count() / 2);
     assert_eq!(text.lines().filter_map(entries).collect::<std::collections::BTreeSet<_>>(), [3, 7235, 16_383].into());
 }
+
+#[test]
+fn an_input_past_the_size_limit_is_refused_unread() {
+    let error = compile(&vec![0; (1 << 30) + 1], &Options::default()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::LimitExceeded);
+}

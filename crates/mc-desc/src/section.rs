@@ -34,8 +34,9 @@ impl Section {
             self.oversized.get_or_insert(opcode);
             return;
         };
-        let words = [opcode.header(word_count)].into_iter().chain(first).chain(rest.iter().map(|&word| word.into()));
-        self.words.extend(words);
+        self.words.push(opcode.header(word_count));
+        self.words.extend_from_slice(&first);
+        rest.iter().for_each(|&word| self.words.push(word.into()));
     }
 
     /// Starts an instruction, which ends when the encoder is dropped.

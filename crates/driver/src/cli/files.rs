@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use crate::input;
+
 /// Large enough that the many small buffers of a module take few system calls, and small enough to reuse freed memory.
 const WRITE_BUFFER_BYTES: usize = 32 * 1024;
 
@@ -39,14 +41,19 @@ impl Stream {
         }
     }
 
+    /// Stops just past the limit on input, so that an endless stream is refused like a large file.
     pub(super) fn read(&self) -> io::Result<Vec<u8>> {
+        let most = input::MAX_BYTES as u64 + 1;
+        let mut bytes = Vec::new();
         match self {
-            Self::File(path) => fs::read(path),
-            Self::Standard => {
-                let mut bytes = Vec::new();
-                io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+            Self::File(path) => {
+                let file = File::open(path)?;
+                bytes.try_reserve_exact(file.metadata()?.len().min(most) as usize + 1)?;
+                file.take(most).read_to_end(&mut bytes)?
             }
-        }
+            Self::Standard => io::stdin().take(most).read_to_end(&mut bytes)?,
+        };
+        Ok(bytes)
     }
 
     /// Writes in place, never by renaming: some callers read the output through a descriptor that they opened before.

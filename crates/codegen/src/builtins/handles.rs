@@ -5,8 +5,8 @@
 //! kernel's metadata gives any of its members.
 
 use spirv_llc_ir::{
-    AttachmentKind, Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, SecondaryMap, Type, TypeData,
-    Types, Value,
+    AttachmentKind, Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, ParamFlags, SecondaryMap, Type,
+    TypeData, Types, Value,
 };
 
 use super::declaration::{Param, plain_name};
@@ -22,15 +22,16 @@ fn can_disguise(ty: Type) -> bool {
 }
 
 /// The handles in a function's signature that its name tells of, by position: the result, then the parameters.
-fn named_handles(module: &Module, function: Function) -> Vec<(usize, Type)> {
+fn named_handles(module: &Module, function: Function, is_builtin: bool) -> Vec<(usize, Type)> {
     let (types, data) = (&module.types, &module.functions[function]);
     let params = Mangled::parse(&data.name).map(|mangled| Param::all(types, mangled)).unwrap_or_default();
-    let first = RESULT + 1 + module.signature(function).params.len().saturating_sub(params.len()).min(1);
+    let first = RESULT + 1 + usize::from(data.attributes.param(0).flags.contains(ParamFlags::STRUCT_RET));
     let mut handles: Vec<_> = (first..).zip(&params).filter_map(|(at, param)| Some((at, param.handle?))).collect();
 
     let name = plain_name(&data.name);
     let mut add = |at, spelling: &str| handles.extend(types.handle_named(spelling).map(|ty| (at, ty)));
     match name {
+        _ if !is_builtin => {}
         "__translate_sampler_initializer" => add(RESULT, "spirv.Sampler"),
         "async_work_group_copy" | "async_work_group_strided_copy" | "__spirv_GroupAsyncCopy" => {
             add(RESULT, "spirv.Event")
@@ -80,13 +81,13 @@ fn slots(signature: &FunctionType) -> impl Iterator<Item = Type> {
 impl Builtins {
     /// Whether the module needs [`recover_handles`](Self::recover_handles).
     pub(crate) fn has_disguised_handles(&self, module: &Module) -> bool {
-        module.functions.iter().filter(|(_, data)| data.name.starts_with('_')).any(|(function, data)| {
-            let signature = module.signature(function);
-            let is_candidate = self.declaration(function).is_some() || data.name.contains("ocl_");
-            let is_disguised = |&(at, _): &(usize, Type)| slots(signature).nth(at).is_some_and(can_disguise);
-            is_candidate
-                && slots(signature).any(Type::is_pointer) | data.name.contains("ocl_sampler")
-                && named_handles(module, function).iter().any(is_disguised)
+        module.functions.iter().any(|(function, data)| {
+            let is_builtin = self.declaration(function).is_some();
+            let slots = || slots(module.signature(function));
+            let is_disguised = |&(at, _): &(usize, Type)| slots().nth(at).is_some_and(can_disguise);
+            let is_candidate = is_builtin && slots().any(Type::is_pointer)
+                || data.name.starts_with("_Z") && data.name.contains("ocl_");
+            is_candidate && named_handles(module, function, is_builtin).iter().any(is_disguised)
         })
     }
 
@@ -95,7 +96,7 @@ impl Builtins {
         let mut sets = Sets::default();
         for function in module.functions.keys() {
             sets.signatures[function] = sets.add(slots(module.signature(function)).count());
-            for (at, ty) in named_handles(module, function) {
+            for (at, ty) in named_handles(module, function, self.declaration(function).is_some()) {
                 if slots(module.signature(function)).nth(at).is_some_and(can_disguise) {
                     sets.learn(sets.signatures[function] + at, ty);
                 }

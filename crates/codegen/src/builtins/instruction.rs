@@ -3,13 +3,14 @@
 use smallvec::SmallVec;
 use spirv_llc_ir::{CastOp, Type, Value};
 use spirv_llc_mc_desc::{
-    Capability, Category, Class, ExtInst, Extension, Opcode, OperandKind, OperandSpec, Quantifier, Scope,
+    Capability, Category, Class, ExtInst, Opcode, OperandKind, OperandSpec, Quantifier, Scope, opencl_std,
 };
 
 use super::call::{Call, Values};
 use super::typing::{self, Signature};
 use super::{Lowering, atomics, barriers, fallbacks, signatures, with};
 use crate::error::{Fault, Result};
+use crate::requirements::Need;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The builtin whose arguments are the operands of this instruction.
@@ -49,6 +50,11 @@ impl Call<'_, '_> {
         {
             return Err(self.needs("the scope of a sub-group"));
         }
+        let computes =
+            matches!(opcode.class(), Class::Arithmetic | Class::RelationalAndLogical) && opcode != Opcode::Dot;
+        if computes && self.lacks_bfloat_arithmetic(ty, &operands) {
+            return self.in_float(result, args, |call, result, args| call.instruction(opcode, result, args));
+        }
         let value = match fallbacks::expand(self, opcode, ty, &operands)? {
             Some(value) => value,
             None if opcode.class() == Class::Atomic => atomics::build(self, opcode, ty, &operands),
@@ -76,19 +82,33 @@ impl Call<'_, '_> {
         }
         let signature = signatures::of_extended(inst);
         let (ty, operands) = self.operands(signature, inst.operands(), result, args)?;
-        let is_bfloat = |ty: Type| ty.scalar() == Type::BFLOAT;
-        if is_bfloat(ty) || operands.iter().any(|&operand| is_bfloat(self.ty(operand))) {
-            if !self.cx.target.allows(Extension::SPV_INTEL_bfloat16_arithmetic) {
-                return self.extended_in_float(inst, ty, args);
-            }
-            self.b.require(Capability::BFloat16ArithmeticINTEL);
+        if self.lacks_bfloat_arithmetic(ty, &operands) {
+            self.ensure(inst != opencl_std::nextafter)?;
+            return self.in_float(result, args, |call, result, args| call.extended(inst, result, args));
         }
         let value = self.emit(SpirvOp::Extended(inst), ty, &operands);
         if result == Type::VOID { Ok(value) } else { self.convert_result(value, result) }
     }
 
-    /// Computes in `float` what takes or gives `bfloat`.
-    fn extended_in_float(&mut self, inst: ExtInst, result: Type, args: &[Value]) -> Result<Value> {
+    /// Whether these are `bfloat` and the target cannot compute with that. If it can, the capability is declared.
+    fn lacks_bfloat_arithmetic(&mut self, result: Type, operands: &[Value]) -> bool {
+        if !operands.iter().map(|&operand| self.ty(operand)).chain([result]).any(|ty| ty.scalar() == Type::BFLOAT) {
+            return false;
+        }
+        let has_it = Need::from(Capability::BFloat16ArithmeticINTEL).is_met_by(self.cx.target);
+        if has_it {
+            self.b.require(Capability::BFloat16ArithmeticINTEL);
+        }
+        !has_it
+    }
+
+    /// Computes in `float` what takes or gives `bfloat`, and in 32 bits the integers that go with it.
+    fn in_float(
+        &mut self,
+        result: Type,
+        args: &[Value],
+        compute: impl FnOnce(&mut Self, Type, &[Value]) -> Result<Value>,
+    ) -> Result<Value> {
         self.ensure(args.iter().all(|&arg| typing::numbers(self.ty(arg))))?;
         let widened = |ty: Type| match ty.scalar() {
             Type::BFLOAT => ty.with_scalar(Type::FLOAT),
@@ -100,8 +120,8 @@ impl Call<'_, '_> {
             self.b.cast(if typing::floats(ty) { CastOp::FpExt } else { CastOp::SExt }, arg, ty)
         };
         let args: Values = args.iter().map(widen).collect();
-        let value = self.extended(inst, widened(result), &args)?;
-        Ok(self.b.cast(CastOp::FpTrunc, value, result))
+        let value = compute(self, widened(result), &args)?;
+        Ok(self.b.cast(if typing::floats(result) { CastOp::FpTrunc } else { CastOp::Trunc }, value, result))
     }
 
     /// The instruction's own result type and operands.

@@ -60,6 +60,7 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
                 Op::Alloca(element, align) => Edit::Replace(e.variable_alloca(element, align, node.ty, args[0])?),
                 Op::InlineAsm(asm) => e.inline_asm(asm, node.ty, &args)?,
                 Op::Switch(_) => e.split_switch(inst),
+                Op::Select => Edit::Replace(e.select_by_branch(args[0], args[1], args[2])),
                 _ => Edit::Keep,
             };
             if let Edit::Replace(new) = edit
@@ -85,6 +86,7 @@ fn needs_expansion(cx: Context<'_>, dfg: &Dfg, inst: Value) -> bool {
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::Masked(..) => true,
         Op::Call(callee) => cx.function(callee).name.starts_with("llvm."),
         Op::Alloca(..) => !dfg.operands(inst).is_empty(),
+        Op::Select => cx.target.is_kernel() && cx.types.as_target(dfg.ty(inst)).is_some(),
         Op::Switch(targets) => dfg[targets].len() > 1 + control_flow::MAX_SWITCH_CASES,
         _ => false,
     }

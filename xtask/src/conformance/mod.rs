@@ -8,6 +8,7 @@ mod fixtures;
 mod library;
 mod opencl;
 mod random_shaders;
+mod versions;
 mod vulkan;
 mod workbench;
 
@@ -22,6 +23,7 @@ use crate::process;
 
 const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     addressing::cases,
+    versions::cases,
     capi::cases,
     fixtures::cases,
     library::cases,

@@ -1,5 +1,6 @@
-//! `cargo xtask gen`: mc-desc's tables, from Khronos's grammar and `xtask/grammar/supplement.json`.
+//! `cargo xtask gen`: mc-desc's tables and the page on extensions, from Khronos's grammar and `xtask/grammar/supplement.json`.
 
+mod extensions;
 mod grammar;
 mod names;
 mod tables;
@@ -22,9 +23,13 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let khronos = tools::SPIRV_HEADERS.prefix()?.join("include/spirv/unified1");
     let grammar = Grammar::load(&khronos, &workspace_root().join("xtask/grammar/supplement.json"))?;
 
-    for (file, body) in [("names.rs", names::render(&grammar)?), ("tables.rs", tables::render(&grammar)?)] {
-        let path = workspace_root().join("crates/mc-desc/src/generated").join(file);
-        let fresh = format!("{HEADER}{body}");
+    let files = [
+        ("crates/mc-desc/src/generated/names.rs", format!("{HEADER}{}", names::render(&grammar)?)),
+        ("crates/mc-desc/src/generated/tables.rs", format!("{HEADER}{}", tables::render(&grammar)?)),
+        ("docs/extensions.md", extensions::render(&grammar)?),
+    ];
+    for (file, fresh) in files {
+        let path = workspace_root().join(file);
         if fs::read_to_string(&path).is_ok_and(|committed| committed.replace("\r\n", "\n") == fresh) {
             continue;
         }

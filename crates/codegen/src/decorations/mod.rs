@@ -70,7 +70,8 @@ pub(crate) fn encode_operands<'a>(
 
 /// Whether the target has a decoration. One that it lacks is left out: front ends attach them for any consumer.
 pub(crate) fn is_available(decoration: Decoration, target: &Subtarget) -> bool {
-    Need::Enumerant(Decoration::KIND, decoration.0).is_welcome_to(target)
+    // SPIRV-Tools cannot parse a module that has this one, and `llc` leaves it out too.
+    decoration != Decoration::InitModeALTERA && Need::Enumerant(Decoration::KIND, decoration.0).is_welcome_to(target)
 }
 
 /// `!{i32 decoration, operands…}`, or `None` if the target lacks the decoration.

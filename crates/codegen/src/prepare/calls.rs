@@ -35,8 +35,8 @@ const TARGETS: &[&str] = &[
     "xcore",
 ];
 
-/// The first parts of the names of LLVM's intrinsics that need a host's stack, runtime or floating-point state.
-const HOST_ONLY: &[&str] = &[
+/// The first parts of the names of LLVM's other intrinsics. Most need a host's stack, runtime or floating-point state.
+const UNSUPPORTED: &[&str] = &[
     "addressofreturnaddress",
     "adjust",
     "call",
@@ -54,6 +54,10 @@ const HOST_ONLY: &[&str] = &[
     "localaddress",
     "localescape",
     "localrecover",
+    "matrix",
+    "memcpy",
+    "memmove",
+    "memset",
     "objc",
     "read_register",
     "read_volatile_register",
@@ -99,6 +103,10 @@ impl Expander<'_, '_> {
             self.constrained(name, ty, args)?.map(Edit::Replace)
         } else if let Some(name) = name.strip_prefix("vp.") {
             self.predicated(name, ty, args)?
+        } else if is_named(name, "matrix.column.major.load") {
+            Some(Edit::Replace(self.load_matrix(ty, args)?))
+        } else if is_named(name, "matrix.column.major.store") && ty == Type::VOID {
+            Some(self.store_matrix(args)?)
         } else if ty == Type::VOID && IGNORED.iter().any(|stem| is_named(name, stem)) {
             Some(Edit::Remove)
         } else {
@@ -112,7 +120,7 @@ impl Expander<'_, '_> {
         let options = self.cx.options;
         let problem = if TARGETS.contains(&family) {
             if family == "spv" { "is not supported here" } else { "belongs to another target" }
-        } else if HOST_ONLY.contains(&family) {
+        } else if UNSUPPORTED.contains(&family) {
             "is not supported on a device"
         } else if options.dialect == Dialect::Llc && options.unknown_intrinsics.is_empty() && self.is_kernel() {
             return Ok(Edit::Keep);

@@ -14,6 +14,7 @@ mod inline_asm;
 mod integers;
 mod intrinsics;
 mod masked;
+mod matrices;
 mod memory;
 mod memory_order;
 mod predicated;

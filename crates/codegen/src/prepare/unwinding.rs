@@ -7,8 +7,8 @@ use std::convert::Infallible;
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    Align, Block, Body, Builder, CallingConvention, Dfg, Edit, Function, FunctionFlags, GlobalValue, IntPredicate,
-    Intrinsic, Linkage, Module, Op, Type, Types, Value,
+    Align, Block, Body, Builder, CallingConvention, Dfg, Edit, EntityRef, Function, FunctionFlags, GlobalValue,
+    IntPredicate, Intrinsic, Linkage, Module, Op, Type, Types, Value,
 };
 
 use crate::regularizer;
@@ -91,6 +91,8 @@ fn add_flag(module: &mut Module, function: Function, body: &mut Body) -> Functio
     module.functions[function].attributes.flags -=
         FunctionFlags::READ_NONE | FunctionFlags::READ_ONLY | FunctionFlags::NO_RETURN;
     let mut data = module.functions[function].clone();
+    // Runtimes built on the Khronos translator merge functions of one name.
+    data.name = format!("{}.unwinding{}", data.name, function.index()).into();
     data.signature = module.types.function(signature.result, &[&signature.params[..], &[flag]].concat());
     (data.linkage, data.calling_convention, data.is_defined) = (Linkage::Internal, CallingConvention::Function, true);
     module.functions.push(data)

@@ -1,4 +1,4 @@
-//! Reductions, and intrinsics that rearrange vectors or treat them as matrices.
+//! Reductions, and intrinsics that rearrange vectors.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{BinaryOp, CastOp, IntPredicate, Intrinsic, Op, Type, UNDEFINED_LANE, Value};
@@ -127,30 +127,5 @@ impl Expander<'_, '_> {
             let (is_zero, here) = (self.lane(is_zero, lane), self.constant(ty, lane.into()));
             self.select(is_zero, later, here)
         })
-    }
-
-    /// Matrices are stored a column after another.
-    pub(super) fn matrix_transpose(&mut self, matrix: Value, rows: Value, columns: Value) -> Value {
-        let [rows, columns] = [rows, columns].map(|size| self.immediate(size) as u32);
-        self.shuffle(matrix, matrix, (0..rows).flat_map(|row| (0..columns).map(move |column| column * rows + row)))
-    }
-
-    pub(super) fn matrix_multiply(&mut self, args: &[Value]) -> Value {
-        let [rows, inner] = [args[2], args[3]].map(|size| self.immediate(size) as usize);
-        let is_float = self.ty(args[0]).float_kind().is_some();
-        let (multiply, add) = if is_float { (BinaryOp::FMul, BinaryOp::FAdd) } else { (BinaryOp::Mul, BinaryOp::Add) };
-        let (left, right) = (self.lanes(args[0]), self.lanes(args[1]));
-        let mut result = Vec::new();
-        for column in right.chunks(inner) {
-            for row in 0..rows {
-                let mut sum = None;
-                for (&left, &right) in left[row..].iter().step_by(rows).zip(column) {
-                    let product = self.relaxed(multiply, left, right);
-                    sum = Some(sum.map_or(product, |sum| self.relaxed(add, sum, product)));
-                }
-                result.extend(sum);
-            }
-        }
-        self.vector(&result)
     }
 }

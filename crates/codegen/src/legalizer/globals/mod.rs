@@ -12,7 +12,6 @@ mod late_initialization;
 mod long_arrays;
 
 use spirv_llc_ir::{Alias, Body, Function, Module, ParamAttributes, ParamFlags, Type, Variable, VariableData};
-use spirv_llc_mc_desc::Extension;
 
 use self::late_initialization::LateMember;
 use self::long_arrays::LongArrays;
@@ -90,9 +89,7 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
         }
         if let Some(initializer) = &mut variable.initializer {
             *initializer = forms.of(constants, *initializer);
-            if !options.target.allows(Extension::SPV_INTEL_long_composites) {
-                *initializer = long_arrays.split_initializer(constants, *initializer);
-            }
+            *initializer = long_arrays.split_initializer(constants, *initializer);
             variable.ty = constants.ty(*initializer);
         }
         if variable.ty != original {

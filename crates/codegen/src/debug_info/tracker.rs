@@ -1,7 +1,7 @@
 //! The debug instructions inside a function.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::debug_info::NodeKind;
+use spirv_llc_ir::debug_info::{Field, NodeKind};
 use spirv_llc_ir::{AttachmentKind, Block, Body, DebugKind, DebugRecord, Function, Location, Md, Metadata, Type};
 use spirv_llc_mc_desc::{ExtInst, Opcode, shader_debug};
 
@@ -43,6 +43,8 @@ impl<'a> Tracker<'a> {
             return None;
         }
         let tracker = Self { metadata, flavour, set: request(out, Request::Import), current: None };
+        // Clang's entry point is a wrapper without debug info, and debuggers want the function that it wraps.
+        let subprogram = subprogram.or_else(|| program.target.is_shader().then(|| tracker.first_subprogram(body))?);
         if let Some(subprogram) = subprogram {
             let described = request(out, Request::Definition(subprogram, function));
             if flavour != DebugFlavour::OpenCl100 {
@@ -63,6 +65,13 @@ impl<'a> Tracker<'a> {
     fn outermost(&self, location: Location) -> Location {
         let calls = std::iter::successors(Some(location), |inner| self.metadata.location(inner.inlined_at?));
         Location { inlined_at: None, ..calls.take(MAX_DEPTH).last().unwrap_or(location) }
+    }
+
+    /// The subprogram that the first instruction with a location belongs to.
+    fn first_subprogram(&self, body: &Body) -> Option<Md> {
+        let location = self.outermost(body.insts().find_map(|inst| body.locations[inst])?);
+        let scopes = std::iter::successors(Some(location.scope), |&md| self.metadata.debug(md)?.node(Field::Scope));
+        scopes.take(MAX_DEPTH).find(|&md| is_of_kind(self.metadata, md, NodeKind::Subprogram))
     }
 
     /// Says where the next instructions come from, unless that is already said.

@@ -32,6 +32,7 @@ use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value
 use self::call::Call;
 use self::declaration::Declaration;
 use self::variables::Variables;
+pub(crate) use self::work_items::variable_type;
 use crate::context::Context;
 use crate::error::Result;
 use crate::{Error, Options};

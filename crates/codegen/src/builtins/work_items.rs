@@ -38,7 +38,7 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
 }
 
 /// The type that the environment gives a compute builtin.
-pub(super) fn variable_type(target: &Subtarget, builtin: BuiltIn) -> Option<Type> {
+pub(crate) fn variable_type(target: &Subtarget, builtin: BuiltIn) -> Option<Type> {
     use BuiltIn as B;
     let size = if target.is_shader() { Type::I32 } else { Type::int(target.pointer_width()) };
     Some(match builtin {

@@ -43,9 +43,13 @@ impl Pipeline<'_> {
 
         let helpers = Helpers::new(module);
         let cx = Context::new(module, self.options, &helpers);
+        let intrinsics = vulkan::Intrinsics::look_up(module);
         let mut lowered = self.each(pending, |(function, body)| {
             let mut body = body.map_or_else(|| self.read(cx, function), Ok)?;
-            self.stage(Stage::Builtins, cx, function, &mut body, |body| builtins.lower(cx, body))?;
+            self.stage(Stage::Builtins, cx, function, &mut body, |body| {
+                intrinsics.lower_in_kernel(cx, body)?;
+                builtins.lower(cx, body)
+            })?;
             self.lower(cx, function, body)
         })?;
 

@@ -1,7 +1,9 @@
 //! The `llvm.spv.*` intrinsics: looked up once for each declaration, then lowered at each call.
 //!
-//! Those on resources are only recognised here. They stay until logical addressing has traced their handles.
+//! Those on resources are only recognised here. They stay until logical addressing has traced their handles. Most of
+//! the others also serve kernels.
 
+mod kernels;
 mod maths;
 mod signature;
 mod system;
@@ -42,10 +44,6 @@ enum Lowering {
     Variable(BuiltIn),
     /// One of the three lanes of a builtin variable, and the value that any other axis has.
     Axis(BuiltIn, u32),
-    /// The size of a workgroup or of the whole dispatch, along an axis.
-    Size {
-        is_global: bool,
-    },
     /// An instruction that treats each lane alone.
     Lanewise(ExtInst),
     Core(Opcode),
@@ -85,14 +83,14 @@ impl Call<'_, '_> {
 }
 
 /// What each declaration of a module means.
-pub(super) struct Intrinsics {
+pub(crate) struct Intrinsics {
     lowerings: SecondaryMap<Function, Option<Lowering>>,
     /// Whether the module says of any index that lanes may disagree on it.
     pub(super) has_non_uniform_indices: bool,
 }
 
 impl Intrinsics {
-    pub(super) fn look_up(module: &Module) -> Self {
+    pub(crate) fn look_up(module: &Module) -> Self {
         // No name has more parts, which keeps the search short for any input.
         const MAX_PARTS: usize = 7;
         let mut intrinsics = Self { lowerings: SecondaryMap::new(), has_non_uniform_indices: false };
@@ -105,7 +103,10 @@ impl Intrinsics {
             };
             let is_sound = signature::matches(&module.types, expected, module.signature(function));
             intrinsics.lowerings[function] = Some(if is_sound { lowering } else { Lowering::Malformed });
-            intrinsics.has_non_uniform_indices |= matches!(lowering, Lowering::NonUniformIndex);
+            intrinsics.has_non_uniform_indices |= match lowering {
+                Lowering::Resource(ResourceOp::Handle { .. }) => module.signature(function).params.contains(&Type::I1),
+                lowering => matches!(lowering, Lowering::NonUniformIndex),
+            };
         }
         intrinsics
     }
@@ -125,7 +126,7 @@ impl Intrinsics {
 
     /// Whether an instruction's value depends on which entry point reaches it.
     pub(super) fn needs_entry_point(&self, dfg: &Dfg, inst: Value) -> bool {
-        matches!(self.of_call(dfg, inst), Some(Lowering::Size { .. }))
+        matches!(self.of_call(dfg, inst), Some(Lowering::Axis(BuiltIn::WorkgroupSize | BuiltIn::GlobalSize, _)))
     }
 
     /// Replaces each call of an intrinsic that is not on a resource.
@@ -153,12 +154,14 @@ fn build(call: &mut Call<'_, '_>, lowering: Lowering) -> Result<Value> {
     let (ty, args) = (call.ty, call.args);
     let malformed = || Fault::invalid("the intrinsic is declared with types that it does not take");
     Ok(match lowering {
-        Lowering::Variable(builtin) => system::read_builtin(call, builtin, Type::I32)?,
+        Lowering::Variable(builtin) => {
+            let value = system::read_builtin(call, builtin)?;
+            call.b.zext_or_trunc(value, ty)
+        }
         Lowering::Axis(builtin, otherwise) => {
-            let axes = system::read_builtin(call, builtin, Type::I32.vector(3))?;
+            let axes = system::read_builtin(call, builtin)?;
             system::axis(call, axes, otherwise)
         }
-        Lowering::Size { is_global } => system::size(call, is_global)?,
         Lowering::Lanewise(inst) => call.lanewise(SpirvOp::Extended(inst), ty, args),
         Lowering::Core(opcode) => call.lanewise(SpirvOp::Instruction(opcode), ty, args),
         Lowering::Whole(inst) => call.b.extended(inst, ty, args),

@@ -22,6 +22,8 @@ pub(super) enum Kind {
     /// A target extension type.
     Handle,
     Pointer,
+    /// One or more parameters of any types.
+    Rest,
 }
 
 pub(super) const VOID: Kind = Kind::Is(Type::VOID);
@@ -45,7 +47,11 @@ pub(super) fn matches(types: &Types, expected: Signature, found: &FunctionType) 
         Kind::Shaped(lane) => ty == first.with_scalar(lane),
         Kind::Handle => types.as_target(ty).is_some(),
         Kind::Pointer => ty.is_pointer(),
+        Kind::Rest => true,
     };
     let listed = [&found.result].into_iter().chain(&found.params);
-    !found.variadic && expected.len() == 1 + found.params.len() && expected.iter().zip(listed).all(fits)
+    let (count, is_open) = (1 + found.params.len(), matches!(expected.last(), Some(Kind::Rest)));
+    !found.variadic
+        && (count == expected.len() || is_open && count > expected.len())
+        && expected.iter().zip(listed).all(fits)
 }

@@ -1,28 +1,48 @@
 //! Ids, sizes, barriers and what only pixel shaders do.
 
-use spirv_llc_ir::{Align, BinaryOp, IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{IntPredicate, Op, Type, Value};
 use spirv_llc_mc_desc::{BuiltIn, Capability, MemorySemantics, Opcode, Scope};
 
 use super::Call;
+use crate::builtins::variable_type;
 use crate::error::{Fault, Result};
 use crate::requirements::Need;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
-pub(super) fn read_builtin(call: &mut Call<'_, '_>, builtin: BuiltIn, ty: Type) -> Result<Value> {
-    if !matches!(builtin, BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId) {
-        call.callers.need_workgroup(format_args!("the builtin {builtin}"))?;
+/// The value of a builtin, in the type that the environment gives it.
+pub(super) fn read_builtin(call: &mut Call<'_, '_>, mut builtin: BuiltIn) -> Result<Value> {
+    let ty = variable_type(call.cx.target, builtin).expect("the table names only compute builtins");
+    // Vulkan lacks some of OpenCL's variables.
+    match builtin {
+        _ if call.cx.target.is_kernel() => {}
+        BuiltIn::GlobalOffset => return Ok(call.b.zero(ty)),
+        BuiltIn::WorkgroupSize => {
+            let threads = call.callers.threads;
+            let threads = threads.ok_or_else(|| Fault::unsupported("only a compute shader has a workgroup size"))?;
+            let lanes = threads.map(|count| call.b.i32(count));
+            return Ok(call.b.body.dfg.aggregate(ty, &lanes));
+        }
+        BuiltIn::GlobalSize => {
+            let (size, count) =
+                (read_builtin(call, BuiltIn::WorkgroupSize)?, read_builtin(call, BuiltIn::NumWorkgroups)?);
+            return Ok(call.b.mul(size, count));
+        }
+        BuiltIn::SubgroupSize | BuiltIn::SubgroupMaxSize => builtin = BuiltIn::SubgroupSize,
+        BuiltIn::SubgroupLocalInvocationId => {}
+        _ => call.callers.need_workgroup(format_args!("the builtin {builtin}"))?,
     }
     let variable = call.b.builtin_variable(builtin, ty);
-    Ok(call.b.load(ty, variable, Align::ONE))
+    Ok(call.b.load(ty, variable, call.cx.types.align(ty)))
 }
 
 /// The lane of `axes` that the call's argument names, or `otherwise` past the third.
 pub(super) fn axis(call: &mut Call<'_, '_>, axes: Value, otherwise: u32) -> Value {
     let (b, index) = (&mut *call.b, call.args[0]);
+    let otherwise = b.constant(b.ty(axes).scalar(), otherwise.into());
     let value = match b.body.dfg.as_unsigned(index) {
         Some(lane @ ..3) => b.extract_lane(axes, lane as u32),
-        Some(_) => b.i32(otherwise),
-        None => (0..3).fold(b.i32(otherwise), |rest, lane| {
+        Some(_) => otherwise,
+        None => (0..3).fold(otherwise, |rest, lane| {
             let (is_lane, value) = (b.icmp_with(IntPredicate::Eq, index, lane.into()), b.extract_lane(axes, lane));
             b.select(is_lane, value, rest)
         }),
@@ -30,23 +50,15 @@ pub(super) fn axis(call: &mut Call<'_, '_>, axes: Value, otherwise: u32) -> Valu
     b.zext_or_trunc(value, call.ty)
 }
 
-/// Vulkan has no variable for the size of a workgroup: it is the entry point's constant.
-pub(super) fn size(call: &mut Call<'_, '_>, is_global: bool) -> Result<Value> {
-    let threads = call.callers.threads;
-    let threads = threads.ok_or_else(|| Fault::unsupported("only a compute shader has a workgroup size"))?;
-    let (ty, lanes) = (Type::I32.vector(3), threads.map(|count| call.b.i32(count)));
-    let mut sizes = call.b.body.dfg.aggregate(ty, &lanes);
-    if is_global {
-        let groups = read_builtin(call, BuiltIn::NumWorkgroups, ty)?;
-        sizes = call.b.binary(BinaryOp::Mul, sizes, groups);
-    }
-    Ok(axis(call, sizes, 1))
-}
-
 pub(super) fn barrier(call: &mut Call<'_, '_>, scope: Scope, memory: MemorySemantics, waits: bool) -> Result<Value> {
     if waits || scope == Scope::Workgroup {
         call.callers.need_workgroup("a barrier for a workgroup")?;
     }
+    let memory = if call.cx.target.is_kernel() && memory.contains(MemorySemantics::UniformMemory) {
+        MemorySemantics(memory.0 & !MemorySemantics::UniformMemory.0) | MemorySemantics::CrossWorkgroupMemory
+    } else {
+        memory
+    };
     let operands =
         [Scope::Workgroup.0, scope.0, (memory | MemorySemantics::AcquireRelease).0].map(|word| call.b.i32(word));
     Ok(if waits {

@@ -3,10 +3,10 @@
 use spirv_llc_ir::{RmwOp, Type};
 use spirv_llc_mc_desc::{BuiltIn, GroupOperation, MemorySemantics, Opcode as O, Scope, glsl_std as glsl};
 
-use super::signature::Kind::{Floats, Handle, Int, Ints, Is, Lane, Numbers, Pointer, Same, Shaped};
+use super::signature::Kind::{Floats, Handle, Int, Ints, Is, Lane, Numbers, Pointer, Rest, Same, Shaped};
 use super::signature::{BOOL, FLOAT, Kind, Signature, VOID, WORD};
 use super::wave::Combine;
-use super::{Lowering as L, ResourceOp as R, maths, system, wave};
+use super::{Lowering as L, ResourceOp as R, kernels, maths, system, wave};
 use crate::vulkan::resources::Argument::{Bias, Channel, Gradients, Lod, MinLod, Offset, Reference, ZeroLod};
 use crate::vulkan::resources::{Argument, ImageOp};
 
@@ -19,7 +19,6 @@ const BIT: Signature = &[Shaped(Type::I32), Ints];
 const EXCHANGE: Signature = &[Same, Numbers];
 const BITWISE: Signature = &[Same, Ints];
 const AXIS: Signature = &[Int, WORD];
-const BINDING: Signature = &[Handle, WORD, WORD, WORD, WORD, Pointer];
 const SAMPLE: Signature = &[Numbers, Handle, Handle, Floats, Ints];
 const SAMPLE_CLAMP: Signature = &[Numbers, Handle, Handle, Floats, Ints, FLOAT];
 const SAMPLE_WITH: Signature = &[Numbers, Handle, Handle, Floats, FLOAT, Ints];
@@ -50,13 +49,14 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "thread.id.in.group" => (AXIS, L::Axis(BuiltIn::LocalInvocationId, 0)),
         "group.id" => (AXIS, L::Axis(BuiltIn::WorkgroupId, 0)),
         "num.workgroups" => (AXIS, L::Axis(BuiltIn::NumWorkgroups, 1)),
-        "workgroup.size" => (AXIS, L::Size { is_global: false }),
-        "global.size" => (AXIS, L::Size { is_global: true }),
-        "global.offset" => (AXIS, L::With(|call| Ok(call.b.zero(call.ty)))),
+        "workgroup.size" => (AXIS, L::Axis(BuiltIn::WorkgroupSize, 1)),
+        "global.size" => (AXIS, L::Axis(BuiltIn::GlobalSize, 1)),
+        "global.offset" => (AXIS, L::Axis(BuiltIn::GlobalOffset, 0)),
         "flattened.thread.id.in.group" => (&[WORD], L::Variable(BuiltIn::LocalInvocationIndex)),
         "num.subgroups" => (&[WORD], L::Variable(BuiltIn::NumSubgroups)),
         "subgroup.id" => (&[WORD], L::Variable(BuiltIn::SubgroupId)),
-        "subgroup.size" | "subgroup.max.size" | "wave.get.lane.count" => (&[WORD], L::Variable(BuiltIn::SubgroupSize)),
+        "subgroup.max.size" => (&[WORD], L::Variable(BuiltIn::SubgroupMaxSize)),
+        "subgroup.size" | "wave.get.lane.count" => (&[WORD], L::Variable(BuiltIn::SubgroupSize)),
         "subgroup.local.invocation.id" => (&[WORD], L::Variable(BuiltIn::SubgroupLocalInvocationId)),
 
         "all" => (&[BOOL, Numbers], L::With(|call| Ok(maths::any_or_all(call, O::All)))),
@@ -136,8 +136,15 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "ddy.fine" => (UNARY, L::Derivative(O::DPdyFine)),
         "fwidth" => (UNARY, L::Derivative(O::Fwidth)),
 
-        "resource.handlefrombinding" => (BINDING, L::Resource(R::Handle { is_implicit: false })),
-        "resource.handlefromimplicitbinding" => (BINDING, L::Resource(R::Handle { is_implicit: true })),
+        "generic.cast.to.ptr.explicit" => (&[Pointer, Pointer], L::With(kernels::explicit_cast)),
+
+        // LLVM 20 and 21 pass a flag for a non-uniform index, before the name or in its place.
+        "resource.handlefrombinding" => {
+            (&[Handle, WORD, WORD, WORD, WORD, Rest], L::Resource(R::Handle { is_implicit: false }))
+        }
+        "resource.handlefromimplicitbinding" => {
+            (&[Handle, WORD, WORD, WORD, WORD, Pointer], L::Resource(R::Handle { is_implicit: true }))
+        }
         "resource.counterhandlefrombinding" => {
             (&[Handle, Handle, WORD, WORD], L::Resource(R::Counter { is_implicit: false }))
         }

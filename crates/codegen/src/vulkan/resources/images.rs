@@ -22,12 +22,6 @@ pub(in crate::vulkan) struct Image {
     pub(super) format: ImageFormat,
 }
 
-/// Whether a format has signed integers; `None` if it has no integers.
-fn is_signed(format: ImageFormat) -> Option<bool> {
-    let name = ImageFormat::KIND.enumerant(format.0)?.name();
-    name.ends_with('i').then(|| !name.ends_with("ui"))
-}
-
 impl Image {
     /// `None` if the type is malformed.
     pub(super) fn of(target: &TargetType) -> Option<Result<Self>> {

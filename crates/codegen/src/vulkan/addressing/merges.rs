@@ -1,12 +1,13 @@
 //! Phis and selects of pointers and handles become phis and selects of the integers that describe them.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Block, Body, Builder, Op, Type, Value};
+use spirv_llc_ir::{Block, Body, Builder, CastOp, Dfg, Edit, Op, SecondaryMap, Type, Value};
 
 use super::Lowering;
 use super::addresses::{Merge, Place, Selectors, choices};
 use super::objects::Root;
 use super::offset::Arithmetic;
+use crate::context::Context;
 use crate::error::Result;
 
 /// An integer that describes a place.
@@ -32,6 +33,26 @@ impl Field {
             Self::Steps => steps,
         }
     }
+}
+
+/// Cuts long chains of `getelementptr` with selects that choose nothing. An offset is summed at each select, so none
+/// grows with the function.
+pub(super) fn cut_long_chains(cx: Context<'_>, body: &mut Body) -> Result<()> {
+    const MAX_CHAIN: u8 = 8;
+    let mut lengths = SecondaryMap::<Value, u8>::new();
+    let derives = |dfg: &Dfg, inst: Value| {
+        matches!(dfg[inst].op, Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze) && dfg.ty(inst).is_pointer()
+    };
+    cx.rewrite(body, derives, |b, inst| {
+        let (&base, indices) = b.body.dfg.operands(inst).split_first().expect("each of these takes a pointer");
+        lengths[inst] = lengths[base] + u8::from(indices.iter().any(|&index| !b.body.dfg[index].op.is_constant()));
+        if lengths[inst] > MAX_CHAIN {
+            let always = b.constant(Type::I1, 1);
+            b.body.dfg.operands_mut(inst)[0] = b.select(always, base, base);
+            lengths[inst] = 1;
+        }
+        Ok(Edit::Keep)
+    })
 }
 
 impl Lowering<'_, '_> {

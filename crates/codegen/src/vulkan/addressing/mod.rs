@@ -55,6 +55,7 @@ impl<'a> Addressing<'a> {
 
     pub(super) fn survey(&mut self, body: &mut Body, callers: &Callers) -> Result<Analysis> {
         let (cx, objects) = (self.objects.cx, &mut self.objects);
+        merges::cut_long_chains(cx, body)?;
         let mut analysis =
             Analysis { addresses: Addresses::of(cx, self.intrinsics, objects, body)?, padding: HashSet::new() };
         if body.insts().any(|inst| copies::is_copy(&body.dfg, inst)) {

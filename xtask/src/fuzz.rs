@@ -22,7 +22,9 @@ const CI_ROUNDS: u64 = 4;
 /// In KiB. An input that needs more has found a fault.
 const MEMORY_LIMIT: u32 = 3 << 20;
 /// What `spirv-val` says under extensions that it does not know, beside what the fixtures list.
-const EXCUSES: [&str; 2] = ["Invalid capability operand", "doesn't support BFloat16 type"];
+const EXCUSES: [&str; 3] = ["Invalid capability operand", "doesn't support BFloat16 type", "Unhandled operand type"];
+/// A type given as SPIR-V's own words, which are emitted as they are written.
+const INLINE_TYPE: &str = "\"spirv.Type\"";
 
 struct Campaign {
     folder: PathBuf,
@@ -69,7 +71,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 
 /// Writes every fixture as text and as bitcode, and a few random programs. Returns the fixtures' excuses.
 fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
-    let (corpus, mut excuses) = (folder.join("corpus"), Vec::from(EXCUSES.map(str::to_owned)));
+    let (corpus, mut excuses) = (folder.join("corpus"), Vec::new());
     process::empty_folder(&corpus)?;
     let add = |name: &str, bytes: &[u8], flags: &[String]| {
         let path = corpus.join(name.replace(['/', '.'], "_"));
@@ -80,7 +82,7 @@ fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
         let directives = fixture.directives().map_err(anyhow::Error::msg)?;
         let [text, bitcode] = encodings(fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
         add(&fixture.name, &text, &directives.flags)?;
-        if !bitcode.is_empty() {
+        if !bitcode.is_empty() && !String::from_utf8_lossy(&text).contains(INLINE_TYPE) {
             add(&format!("{}.bc", fixture.name), &bitcode, &directives.flags)?;
         }
         excuses.extend(directives.unknown_to_tools);
@@ -145,11 +147,11 @@ impl Campaign {
         }
         for (environment, mut command) in validators {
             let outcome = process::attempt(command.arg(out.join(environment)), &self.folder)?;
-            let reports = outcome.said.split("error: ").skip(1).filter_map(|report| report.split_once(".spv:"));
+            let said = format!("\n{}", outcome.said);
+            let reports = said.split("\nerror: ").skip(1).filter_map(|report| report.split_once(".spv:"));
             for (path, message) in reports {
                 let input = out.join(Path::new(path).file_name().context("a module has a name")?);
-                let has_extensions = fs::read_to_string(input.with_extension("flags"))?.contains("spirv-ext");
-                if !(has_extensions && self.excuses.iter().any(|excuse| message.contains(excuse))) {
+                if !self.is_excused(&input, message)? {
                     self.fault(&input, message)?;
                 }
             }
@@ -161,6 +163,14 @@ impl Campaign {
             }
         }
         Ok(())
+    }
+
+    /// Whether the validator's `message` on the module of the input at `path` shows no fault of ours.
+    fn is_excused(&self, path: &Path, message: &str) -> Result<bool> {
+        let has_extensions = fs::read_to_string(path.with_extension("flags"))?.contains("spirv-ext");
+        Ok(has_extensions && EXCUSES.iter().any(|excuse| message.contains(excuse))
+            || self.excuses.iter().any(|excuse| message.contains(excuse))
+            || String::from_utf8_lossy(&fs::read(path.with_extension("input"))?).contains(INLINE_TYPE))
     }
 
     /// Counts a fault of the input at `path`, and keeps the input if the fault is of a new kind.

@@ -16,6 +16,22 @@ use crate::requirements::Need;
 /// A decoration with its operands.
 pub(crate) type Decorated = (Decoration, Literals);
 
+/// Metadata is attached only to values.
+const FOR_TYPES: [Decoration; 9] = {
+    use Decoration as D;
+    [
+        D::Block,
+        D::BufferBlock,
+        D::RowMajor,
+        D::ColMajor,
+        D::ArrayStride,
+        D::MatrixStride,
+        D::GLSLShared,
+        D::GLSLPacked,
+        D::CPacked,
+    ]
+};
+
 /// One operand of an enumerant, as the front end gave it.
 #[derive(Clone, Copy)]
 pub(crate) enum Argument<'a> {
@@ -83,6 +99,9 @@ pub(crate) fn read_one(metadata: &Metadata, parts: &[Option<Md>], target: &Subta
     let decoration = Decoration(number as u32);
     if !is_available(decoration, target) {
         return Ok(None);
+    }
+    if FOR_TYPES.contains(&decoration) {
+        return Err(Fault::invalid(format!("the decoration {decoration:?} is for a type or a member, not a value")));
     }
     encode_operands(Decoration::KIND, decoration.0, arguments).map(|operands| Some((decoration, operands)))
 }

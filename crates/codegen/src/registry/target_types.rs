@@ -24,7 +24,8 @@ impl Registry<'_> {
                 self.share(Opcode::TypeSampledImage, &[image.0])
             }
             ("Pipe", [], &[access]) => self.share(Opcode::TypePipe, &[access]),
-            ("CooperativeMatrixKHR", &[element], shape @ &[_, _, _, _])
+            // The scope is a work-group or a sub-group, and the use is one of three.
+            ("CooperativeMatrixKHR", &[element], shape @ &[2 | 3, _, _, ..=2])
                 if (element.is_int() && element != Type::I1 || element.is_float())
                     && self.program.target.is_kernel() =>
             {

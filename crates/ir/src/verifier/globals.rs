@@ -1,6 +1,7 @@
 //! Signatures, variables and aliases.
 
 use cranelift_entity::EntityRef;
+use hashbrown::HashSet;
 
 use super::constants::Constants;
 use super::{Checked, Rules, VerifyError, unsized_parts};
@@ -19,6 +20,12 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
     };
     for (function, data) in &module.functions {
         named(GlobalValue::Function(function), Some(data.signature), check_function(types, data))?;
+    }
+    let (functions, variables) = (module.functions.keys(), module.variables.keys());
+    let globals = functions.map(GlobalValue::Function).chain(variables.map(GlobalValue::Variable));
+    let mut names = HashSet::with_capacity(module.functions.len() + module.variables.len());
+    for global in globals.chain(module.aliases.keys().map(GlobalValue::Alias)) {
+        named(global, None, check_name(module.name(global), &mut names))?;
     }
     let mut constants = Constants::new(Rules { module, dfg: &module.constants });
     let mut type_of = |constant: Value| constants.check(constant, &|_| false).map(|()| module.constants.ty(constant));
@@ -65,6 +72,13 @@ fn check_function(types: &Types, function: &FunctionData) -> Checked {
             );
         }
     }
+    Ok(())
+}
+
+/// An intrinsic that is used without its suffixes has a declaration for each signature.
+fn check_name<'a>(name: &'a str, taken: &mut HashSet<&'a str>) -> Checked {
+    require!(!name.contains('\0'), "a name cannot hold a zero byte");
+    require!(name.is_empty() || name.starts_with("llvm.") || taken.insert(name), "another global has this name");
     Ok(())
 }
 

@@ -28,8 +28,7 @@ pub(crate) fn block(types: &Types, content: Type) -> Type {
 
 /// The signed form of an integer type or of a vector of one. Only images tell it from the unsigned.
 pub(crate) fn signed(types: &Types, ty: Type) -> Type {
-    let literal =
-        |word| types.target("spirv.Literal", &[types.target("spirv.IntegralConstant", &[Type::I32], &[word])], &[]);
+    let literal = |word| types.target("spirv.Literal", &[], &[word]);
     let inline = |opcode: Opcode, operands: &[Type]| types.target("spirv.Type", operands, &[opcode.0.into(), 0, 0]);
     let scalar = inline(Opcode::TypeInt, &[literal(types.bits(ty.scalar()) as u32), literal(1)]);
     if ty.is_vector() { inline(Opcode::TypeVector, &[scalar, literal(ty.lanes())]) } else { scalar }

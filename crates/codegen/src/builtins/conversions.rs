@@ -38,6 +38,9 @@ pub(super) fn split_lanes(name: &str) -> (&str, u32) {
 }
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
+    if name.starts_with("intel_round_tensor_float32") {
+        return Some(instruction(Opcode::RoundFToTF32INTEL));
+    }
     if let Some(name) = name.strip_prefix("intel_convert_") {
         return match split_lanes(name).0.rsplit_once('_')? {
             (stem, "ushort") if stem.starts_with("bfloat16") => Some(instruction(Opcode::ConvertFToBF16INTEL)),

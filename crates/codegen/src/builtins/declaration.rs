@@ -2,10 +2,12 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::limits::MAX_LANES;
-use spirv_llc_ir::{Function, Module, Type, Types};
+use spirv_llc_ir::{Function, FunctionType, Module, Type, Types};
+use spirv_llc_mc_desc::{ExtInstSet, opencl_std};
 
 use super::demangle::{CType, Element, Mangled};
-use super::{GROUPS, Lowering, spirv_names, work_items};
+use super::{Lowering, intrinsics, opencl_builtin, signatures, spirv_names, typing, work_items};
+use crate::{Dialect, Options};
 
 /// A builtin that a module declares.
 pub(super) struct Declaration {
@@ -26,22 +28,44 @@ pub(super) struct Param {
 }
 
 impl Declaration {
-    pub(super) fn look_up(module: &Module, function: Function) -> Option<Self> {
+    pub(super) fn look_up(module: &Module, function: Function, options: &Options) -> Option<Self> {
         let data = &module.functions[function];
         if data.is_defined {
             return None;
         }
         let mangled = Mangled::parse(&data.name);
         let name = mangled.as_ref().map_or(&*data.name, |mangled| mangled.name);
+        let (types, signature, is_kernel) = (&module.types, module.signature(function), options.target.is_kernel());
         let lowering = match name.strip_prefix("__spirv_") {
-            Some(name) => spirv_names::find(name, &module.types, module.signature(function)),
-            None if mangled.is_some() || name.starts_with("__") || name == "printf" => {
-                GROUPS.iter().find_map(|find| find(name))
+            Some(name) => spirv_names::find(name, types, signature),
+            None if is_kernel && let Some(name) = name.strip_prefix("llvm.spv.") => {
+                intrinsics::find(name, types, signature)
+            }
+            None if mangled.is_some() || name.starts_with("__") || name == "printf" => opencl_builtin(name),
+            None if is_kernel && options.dialect == Dialect::Llc && is_unmistakable(name, signature) => {
+                opencl_builtin(name)
             }
             // A C library may well have its own `select` or `rotate`.
             None => work_items::find(name),
         }?;
         Some(Self { lowering, params: mangled.map(|mangled| Param::all(&module.types, mangled)).unwrap_or_default() })
+    }
+}
+
+/// Whether a name that is not mangled has the type of OpenCL C's `barrier`, or of its maths on one float type.
+fn is_unmistakable(name: &str, signature: &FunctionType) -> bool {
+    let FunctionType { result, ref params, variadic } = *signature;
+    match ExtInstSet::OpenClStd.instruction_named(name) {
+        _ if variadic => false,
+        Some(inst) => {
+            // Past these come `sign`, `step` and `mix`, which a C library may mean otherwise.
+            inst.number() <= opencl_std::native_tan.number()
+                && typing::floats(result)
+                && params.len() == inst.operands().len()
+                && params.iter().all(|&param| param == result)
+                && signatures::is_plain_float_maths(inst)
+        }
+        None => name == "barrier" && result == Type::VOID && **params == [Type::I32],
     }
 }
 

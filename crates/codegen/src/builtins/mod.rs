@@ -16,6 +16,7 @@ mod groups;
 mod handles;
 mod images;
 mod instruction;
+mod intrinsics;
 mod math;
 mod matrices;
 mod memory;
@@ -58,6 +59,10 @@ const GROUPS: &[fn(&str) -> Option<Lowering>] = &[
     enqueue::find,
 ];
 
+fn opencl_builtin(name: &str) -> Option<Lowering> {
+    GROUPS.iter().find_map(|find| find(name))
+}
+
 /// What each declaration of a module means.
 pub(crate) struct Builtins {
     functions: Vec<Option<Declaration>>,
@@ -68,7 +73,8 @@ pub(crate) struct Builtins {
 
 impl Builtins {
     pub(crate) fn look_up(module: &mut Module, options: &Options) -> Self {
-        let functions = module.functions.keys().map(|function| Declaration::look_up(module, function)).collect();
+        let functions =
+            module.functions.keys().map(|function| Declaration::look_up(module, function, options)).collect();
         let has_blocks = enqueue::drop_block_addresses_in_initializers(module, &options.target);
         Self { functions, variables: Variables::look_up(module), has_blocks }
     }

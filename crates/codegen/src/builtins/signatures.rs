@@ -133,8 +133,8 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
 
         SubgroupShuffleINTEL | SubgroupShuffleXorINTEL => T, [T, Word] where numbers;
         SubgroupShuffleDownINTEL | SubgroupShuffleUpINTEL => T, [T, T, Word] where numbers;
-        SubgroupBlockReadINTEL => T, [Pointer(Readable, &Lane)] where ints;
-        SubgroupBlockWriteINTEL => VOID, [Pointer(Writable, &Lane), T] where ints;
+        SubgroupBlockReadINTEL => T, [Pointer(Readable, &Lane)] where numbers;
+        SubgroupBlockWriteINTEL => VOID, [Pointer(Writable, &Lane), T] where numbers;
         SubgroupBlockPrefetchINTEL => VOID, [Pointer(Readable, &Hint), Word];
         SubgroupImageBlockReadINTEL | SubgroupImageMediaBlockReadINTEL => T, [IMAGE, INT2, Word] where ints;
         SubgroupImageBlockWriteINTEL => VOID, [IMAGE, INT2, T] where ints;
@@ -195,7 +195,18 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
 
 /// The signature of an instruction of `OpenCL.std`.
 pub(super) fn of_extended(inst: ExtInst) -> Signature {
-    let listed = signatures! { inst, cl;
+    let class = if is_plain_float_maths(inst) { floats } else { ints };
+    of_irregular(inst).unwrap_or(Signature::new(T, &[T]).over(class))
+}
+
+/// Whether the operands and the result of an instruction of `OpenCL.std` all have one float type.
+pub(super) fn is_plain_float_maths(inst: ExtInst) -> bool {
+    // The set lists its float instructions first.
+    inst.number() < cl::s_abs.number() && of_irregular(inst).is_none()
+}
+
+fn of_irregular(inst: ExtInst) -> Option<Signature> {
+    signatures! { inst, cl;
         fract | modf | sincos => T, [T, Pointer(Writable, &T)] where floats;
         frexp | lgamma_r => T, [T, Pointer(Writable, &Lanes(Type::I32))] where floats;
         remquo => T, [T, T, Pointer(Writable, &Lanes(Type::I32))] where floats;
@@ -223,10 +234,7 @@ pub(super) fn of_extended(inst: ExtInst) -> Signature {
             => VOID, [T, Size, Pointer(Writable, &HALF)] where |ty| float_vectors(ty) && ty.scalar_bits() > Some(16);
         prefetch => VOID, [Pointer(Readable, &Hint), Size] => reads_global_memory;
         printf => Word, [Pointer(Readable, &BYTE), Any(|ty| values(ty) || ty.is_pointer())];
-    };
-    // The set lists its float instructions first.
-    let class = if inst.number() < cl::s_abs.number() { floats } else { ints };
-    listed.unwrap_or(Signature::new(T, &[T]).over(class))
+    }
 }
 
 /// The capability that an instruction needs for the types that it is used with.

@@ -1,7 +1,7 @@
 //! `__spirv_*` functions, which name SPIR-V's instructions, extended instructions and builtin variables.
 
 use spirv_llc_ir::{Access, Align, CastOp, Flags, FunctionType, Op, Type, Types, Value};
-use spirv_llc_mc_desc::{BuiltIn, Class, Decoration, ExtInstSet, MemoryAccess, Opcode, opencl_std as cl};
+use spirv_llc_mc_desc::{BuiltIn, Class, Decoration, ExtInst, ExtInstSet, MemoryAccess, Opcode, opencl_std as cl};
 
 use super::call::{Call, Values};
 use super::conversions::{self, Modifiers};
@@ -15,9 +15,12 @@ use crate::spirv_op::{SpirvBuilder, SpirvOp};
 pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Option<Lowering> {
     if let Some(name) = name.strip_prefix("ocl_") {
         let name = name.split_once("_R").map_or(name, |(name, _)| name.trim_end_matches('_'));
-        return Some(match ExtInstSet::OpenClStd.instruction_named(name)? {
-            cl::printf => with(memory::printf),
-            inst => extended(inst),
+        return Some(match ExtInstSet::OpenClStd.instruction_named(name) {
+            Some(cl::printf) => with(memory::printf),
+            Some(inst @ (cl::vloadn | cl::vload_halfn | cl::vloada_halfn)) => with(move |call| load_vector(call, inst)),
+            Some(inst) => extended(inst),
+            // `llc` takes OpenCL C's names here too.
+            None => return math::find(name).or_else(|| memory::find(name)),
         });
     }
     let (stem, modifiers) = Modifiers::split(name);
@@ -32,7 +35,7 @@ pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Optio
     use Opcode as O;
     let opcode = Opcode::from_name(stem)?;
     Some(match opcode {
-        _ if is_earlier_draft(opcode, signature) => return None,
+        _ if is_earlier_draft(opcode, types, signature) => return None,
         _ if let Some(lowering) = matrices::find(opcode, types, signature) => lowering,
         O::ConvertFToU | O::ConvertFToS | O::ConvertSToF | O::ConvertUToF | O::UConvert | O::SConvert | O::FConvert => {
             with(move |call| conversions::convert(call, opcode, modifiers))
@@ -71,12 +74,25 @@ pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Optio
     })
 }
 
+/// The number of lanes may be left to the result's type.
+fn load_vector(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value> {
+    let mut args = call.args.clone();
+    if args.len() == 2 {
+        args.push(call.enumerant(call.result.lanes()));
+    }
+    call.extended(inst, call.result, &args)
+}
+
 /// Front ends once gave these names to functions with other parameters, which only their own runtimes define.
-fn is_earlier_draft(opcode: Opcode, signature: &FunctionType) -> bool {
+fn is_earlier_draft(opcode: Opcode, types: &Types, signature: &FunctionType) -> bool {
     match (opcode, &*signature.params) {
         // A stride where the layout now is.
         (Opcode::CooperativeMatrixLoadKHR, [_, Type::I64, ..]) => true,
         (Opcode::CooperativeMatrixStoreKHR, [_, _, Type::I64, ..]) => true,
+        // An element of a matrix.
+        (Opcode::VectorExtractDynamic | Opcode::VectorInsertDynamic, &[matrix, ..]) => {
+            matrices::component(types, matrix).is_some()
+        }
         (Opcode::CreatePipeFromPipeStorage, [storage]) => storage.is_pointer(),
         _ => false,
     }
@@ -171,9 +187,21 @@ fn spec_constant(call: &mut Call<'_, '_>) -> Result<Value> {
 }
 
 fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
-    let (types, ty, members) = (call.cx.types, call.result, call.args.clone());
+    let (types, ty, mut members) = (call.cx.types, call.result, Values::new());
+    for &arg in &call.args {
+        // A vector may be built from shorter ones.
+        match call.b.ty(arg) {
+            part if ty.is_vector() && part.is_vector() && part.lanes() <= ty.lanes() => {
+                members.extend((0..part.lanes()).map(|lane| call.b.extract_lane(arg, lane)));
+            }
+            _ => members.push(arg),
+        }
+    }
     let has_type = |(index, &member): (u64, &Value)| types.member(ty, index) == Some(call.ty(member));
     call.ensure(types.member_count(ty) == Some(members.len() as u64) && (0..).zip(&members).all(has_type))?;
+    if !keeps_its_type(types, ty) {
+        return Ok(if ty.is_vector() { call.b.vector(&members) } else { call.b.aggregate(ty, &members) });
+    }
     let dfg = &call.b.body.dfg;
     let is_constant = |&member: &Value| match SpirvOp::of(dfg, member) {
         Some(SpirvOp::Instruction(opcode)) => opcode.class() == Class::ConstantCreation,
@@ -181,4 +209,14 @@ fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
     };
     let opcode = if members.iter().all(is_constant) { opcode } else { Opcode::CompositeConstruct };
     Ok(call.b.spirv(opcode, ty, &members))
+}
+
+/// Whether a composite has no boolean member and no odd vector, which the legalizer would have to change.
+fn keeps_its_type(types: &Types, ty: Type) -> bool {
+    let keeps = |member: Type| member.scalar() != Type::I1 && keeps_its_type(types, member);
+    match types.as_struct(ty) {
+        Some(structure) => structure.fields.iter().copied().all(keeps),
+        None if ty.is_vector() => typing::values(ty),
+        None => types.member(ty, 0).is_none_or(keeps),
+    }
 }

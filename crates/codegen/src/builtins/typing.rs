@@ -225,7 +225,9 @@ impl Call<'_, '_> {
                 let mut types = self.args.iter().map(|&arg| self.ty(arg)).chain([self.result]);
                 let component = types.find_map(|ty| matrices::component(self.cx.types, ty));
                 let guesses = [self.declared_pointee(pointer), component, self.traced_pointee(pointer)];
-                guesses.into_iter().flatten().find(|&ty| class(ty))
+                // Both ends of a copy have one type.
+                let of_others = self.args.iter().map(|&arg| self.declared_pointee(arg).or(self.traced_pointee(arg)));
+                guesses.into_iter().chain(of_others).flatten().find(|&ty| class(ty))
             }
             _ => None,
         };

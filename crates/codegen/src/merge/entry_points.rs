@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{Function, SecondaryMap};
-use spirv_llc_mc_desc::{ExecutionMode, Id, Opcode, StorageClass, Version};
+use spirv_llc_mc_desc::{Capability, ExecutionMode, Id, Opcode, StorageClass, Version};
 
 use super::float_modes;
 use crate::Error;
@@ -48,6 +48,13 @@ pub(super) fn emit(
             .map_err(|fault| fault.in_function(&entry.name))?;
         let id = registry.function(entry.function);
         for (mode, literals) in &*modes {
+            // The grammar gives these two the capability of the rounding modes only.
+            if matches!(
+                ExecutionMode(*mode),
+                ExecutionMode::FloatingPointModeALTINTEL | ExecutionMode::FloatingPointModeIEEEINTEL
+            ) {
+                registry.require(Capability::FloatingPointModeINTEL).map_err(|fault| fault.in_function(&entry.name))?;
+            }
             let words: Vec<u32> = [id.0, *mode].into_iter().chain(literals.iter().copied()).collect();
             registry.emit(Opcode::ExecutionMode, &words).map_err(|fault| fault.in_function(&entry.name))?;
         }

@@ -1,4 +1,4 @@
-//! The types that only shaders have: those with an explicit layout, and inline SPIR-V types.
+//! Types with an explicit layout, which only shaders have, and inline SPIR-V types.
 
 use spirv_llc_ir::{TargetType, Type};
 use spirv_llc_mc_desc::{Class, Decoration, Id, Opcode, Quantifier};
@@ -9,7 +9,7 @@ use crate::explicit_types::{ARRAY, BLOCK, STRUCT};
 
 impl Registry<'_> {
     /// `None` for any other target type. A decorated type is never shared with a plain one.
-    pub(super) fn shader_type(&mut self, ty: Type, target: &TargetType) -> Option<Result<Id>> {
+    pub(super) fn shader_type(&mut self, target: &TargetType) -> Option<Result<Id>> {
         let types = self.program.types;
         Some(match (&*target.name, &*target.types, &*target.ints) {
             (ARRAY, &[element], &[length, ref stride @ ..]) => self.explicit_array(element, length, stride.first()),
@@ -19,7 +19,6 @@ impl Registry<'_> {
                 .and_then(|id| self.decorate(id, Decoration::Block, &[]).map(|()| id)),
             // Only a value has padding as a member: memory leaves it out.
             ("spirv.Padding", [], &[bytes]) => self.ty(types.array(Type::I32, bytes.div_ceil(4).max(1).into())),
-            ("spirv.Type", operands, &[opcode, _, _]) => self.inline_type(ty, opcode, operands),
             _ => return None,
         })
     }
@@ -43,8 +42,8 @@ impl Registry<'_> {
         Ok(id)
     }
 
-    /// Each operand is a type, a `spirv.IntegralConstant`, or a `spirv.Literal` that holds one of those.
-    fn inline_type(&mut self, ty: Type, opcode: u32, operands: &[Type]) -> Result<Id> {
+    /// Each operand is a type, a `spirv.IntegralConstant`, or the words of a `spirv.Literal`.
+    pub(super) fn inline_type(&mut self, ty: Type, opcode: u32, operands: &[Type]) -> Result<Id> {
         let types = self.program.types;
         let malformed = || Fault::invalid(format!("`{}` does not spell a SPIR-V type", types.display(ty)));
         let declares_type = |opcode: &Opcode| opcode.class() == Class::TypeDeclaration && opcode.has_result();
@@ -57,7 +56,7 @@ impl Registry<'_> {
         let mut words = Words::new();
         for &operand in operands {
             if let Some(literal) = named(operand, "spirv.Literal") {
-                words.extend_from_slice(literal.types.first().copied().and_then(constant).ok_or_else(malformed)?.1);
+                words.extend_from_slice(&literal.ints);
             } else if let Some((ty, parts)) = constant(operand) {
                 words.push(self.number(ty, parts.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)))?.0);
             } else {

@@ -10,19 +10,20 @@ use crate::requirements::Need;
 impl Registry<'_> {
     pub(super) fn target_type(&mut self, ty: Type, target: &TargetType) -> Result<Id> {
         if self.program.target.is_shader()
-            && let Some(id) = self.shader_type(ty, target)
+            && let Some(id) = self.shader_type(target)
         {
             return id;
         }
         let name = target.name.strip_prefix("spirv.").unwrap_or_default();
         match (name, &*target.types, &*target.ints) {
-            ("Image", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
+            ("Image" | "SignedImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
                 self.image_type(texel, ints)
             }
             ("SampledImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
                 let image = self.image_type(texel, ints)?;
                 self.share(Opcode::TypeSampledImage, &[image.0])
             }
+            ("Type", operands, &[opcode, _, _]) => self.inline_type(ty, opcode, operands),
             ("Pipe", [], &[access]) => self.share(Opcode::TypePipe, &[access]),
             // The scope is a work-group or a sub-group, and the use is one of three.
             ("CooperativeMatrixKHR", &[element], shape @ &[2 | 3, _, _, ..=2])

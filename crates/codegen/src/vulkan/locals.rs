@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Align, Body, Builder, Dfg, EntityRef, GlobalValue, Op, Type, Types, Value, Variable};
+use smallvec::SmallVec;
+use spirv_llc_ir::{
+    Align, Body, Builder, CastOp, Dfg, Edit, EntityRef, GlobalValue, Intrinsic, Op, Type, Types, Value, Variable,
+};
 
 use super::addressing::holds_address;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::{promotion, regularizer};
 
 /// The addresses of variables that a function has.
@@ -65,47 +68,71 @@ pub(super) fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles
 /// Promotes the local variables of a function whose callees are inlined.
 pub(super) fn promote(cx: Context<'_>, body: &mut Body) -> Result<()> {
     promotion::run(cx, body)?;
-    if retype_copies(cx.types, body) { promotion::run(cx, body) } else { Ok(()) }
+    if body.insts().any(|inst| matches!(body.dfg[inst].op, Op::Load(_)) && holds_address(cx.types, body.dfg.ty(inst))) {
+        separate_handles(cx, body)?;
+        promotion::run(cx, body)?;
+    }
+    Ok(())
 }
 
-/// LLVM copies a struct that holds one handle as an integer. This gives such a load the handle's type.
-fn retype_copies(types: &Types, body: &mut Body) -> bool {
-    let dfg = &body.dfg;
-    if !body.insts().any(|inst| matches!(dfg[inst].op, Op::Alloca(ty, _) if holds_address(types, ty))) {
-        return false;
-    }
-    let copied = |load: Value| {
-        let is_number = matches!(dfg[load].op, Op::Load(_)) && dfg.ty(load).is_int();
-        let held = is_number.then(|| held_at(dfg, types, dfg.operands(load)[0]))??;
-        (holds_address(types, held) && types.bits(held) == types.bits(dfg.ty(load))).then_some((load, held))
-    };
-    let mut loads: HashMap<Value, Type> = body.insts().filter_map(copied).collect();
-    for inst in body.insts().filter(|&inst| !matches!(dfg[inst].op, Op::Store(_))) {
-        for operand in dfg.operands(inst) {
-            loads.remove(operand);
-        }
-    }
-    loads.iter().for_each(|(&load, &ty)| body.dfg[load].ty = ty);
-    !loads.is_empty()
+/// Gives each variable that still holds handles a twin for them alone, which can be promoted while the data stays.
+fn separate_handles(cx: Context<'_>, body: &mut Body) -> Result<()> {
+    let mut twins = HashMap::<Value, Value>::new();
+    let untraceable = || Fault::unsupported("a shader cannot keep a pointer or a resource handle in this memory");
+    cx.rewrite(
+        body,
+        |_, _| true,
+        |b, inst| {
+            let (node, operands) = (b.body.dfg[inst], b.operands(inst));
+            let twinned: SmallVec<[Value; 8]> =
+                operands.iter().map(|&one| twins.get(&one).copied().unwrap_or(one)).collect();
+            let has_twin = |at: usize| twinned[at] != operands[at];
+            let is_handle = |ty| holds_address(cx.types, ty) && !cx.types.is_aggregate(ty);
+            let is_repeated = match node.op {
+                Op::Alloca(ty, _) => holds_address(cx.types, ty),
+                _ if twinned == operands => false,
+                Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze | Op::MemSet(_) => true,
+                Op::MemCopy(..) | Op::MemMove(..) if has_twin(0) && has_twin(1) => true,
+                Op::MemCopy(..) | Op::MemMove(..) => {
+                    let (dfg, side) = (&b.body.dfg, operands[usize::from(has_twin(1))]);
+                    let copied = dfg.as_unsigned(operands[2]).and_then(|size| member_at(dfg, cx.types, side, size));
+                    copied.filter(|&ty| !holds_address(cx.types, ty)).map(|_| false).ok_or_else(untraceable)?
+                }
+                Op::Store(_) if has_twin(0) => return Err(untraceable()),
+                Op::Load(_) | Op::Store(_) => {
+                    if is_handle(if node.ty == Type::VOID { b.ty(operands[0]) } else { node.ty }) {
+                        b.body.dfg.set_operands(inst, &twinned);
+                    }
+                    false
+                }
+                Op::Debug(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => false,
+                _ => return Err(untraceable()),
+            };
+            if is_repeated {
+                twins.insert(inst, b.flagged(node.op, node.ty, node.flags, &twinned));
+            }
+            Ok(Edit::Keep)
+        },
+    )
 }
 
-/// The innermost member of a local variable that `pointer` points to.
-fn held_at(dfg: &Dfg, types: &Types, mut pointer: Value) -> Option<Type> {
+/// The member of a local variable that is the `size` bytes at `pointer`.
+fn member_at(dfg: &Dfg, types: &Types, mut pointer: Value, size: u64) -> Option<Type> {
     const MAX_STEPS: usize = 16;
     let mut offset = 0u64;
     for _ in 0..MAX_STEPS {
         let Op::Gep(_) = dfg[pointer].op else { break };
-        let step = dfg.gep_offset(types, pointer);
         // An element that is chosen at run time has the type of the first.
-        (pointer, offset) = (dfg.operands(pointer)[0], offset.wrapping_add_signed(step.constant));
+        offset = offset.wrapping_add_signed(dfg.gep_offset(types, pointer).constant);
+        pointer = dfg.operands(pointer)[0];
     }
     let Op::Alloca(mut ty, _) = dfg[pointer].op else { return None };
-    while types.is_aggregate(ty) {
+    while (offset, types.size(ty)) != (0, size) {
         let index = match types.as_array(ty) {
             Some((element, _)) => offset.checked_div(types.size(element))?,
             None => types.field_offsets(ty).partition_point(|&start| start <= offset).checked_sub(1)? as u64,
         };
         (offset, ty) = (offset - types.member_offset(ty, index)?, types.member(ty, index)?);
     }
-    (offset == 0).then_some(ty)
+    Some(ty)
 }

@@ -138,12 +138,14 @@ impl Entry {
     }
 }
 
-/// Adds the entries whose values are new, so that Khronos's definition wins over the supplement's.
+/// Adds the entries whose values are new, so that Khronos's definition wins unless the supplement's `corrects` it.
 fn merge(entries: &mut Vec<Entry>, list: &Value) -> Result<()> {
     for json in items(list) {
         let entry = Entry::parse(json)?;
-        if let Err(index) = entries.binary_search_by_key(&entry.value, |known| known.value) {
-            entries.insert(index, entry);
+        match entries.binary_search_by_key(&entry.value, |known| known.value) {
+            Err(index) => entries.insert(index, entry),
+            Ok(index) if json.get("corrects").is_some() => entries[index].operands = entry.operands,
+            Ok(_) => {}
         }
     }
     Ok(())

@@ -815,8 +815,8 @@ pub(crate) static OPCODES: [OpcodeRow; 878] = [
     OpcodeRow(Class::Unclassified, true, true, false), // FixedExpALTERA
     OpcodeRow(Class::Unclassified, true, true, false), // PtrCastToCrossWorkgroupALTERA
     OpcodeRow(Class::Unclassified, true, true, false), // CrossWorkgroupCastToPtrALTERA
-    OpcodeRow(Class::Unclassified, true, true, false), // ReadPipeBlockingALTERA
-    OpcodeRow(Class::Unclassified, true, true, false), // WritePipeBlockingALTERA
+    OpcodeRow(Class::Unclassified, false, false, false), // ReadPipeBlockingALTERA
+    OpcodeRow(Class::Unclassified, false, false, false), // WritePipeBlockingALTERA
     OpcodeRow(Class::Unclassified, true, true, false), // FPGARegALTERA
     OpcodeRow(Class::Reserved, true, true, false), // RayQueryGetRayTMinKHR
     OpcodeRow(Class::Reserved, true, true, false), // RayQueryGetRayFlagsKHR
@@ -884,7 +884,7 @@ pub(crate) static OPCODES: [OpcodeRow; 878] = [
     OpcodeRow(Class::Memory, true, true, false), // MaskedGatherINTEL
     OpcodeRow(Class::Memory, false, false, false), // MaskedScatterINTEL
     OpcodeRow(Class::Composite, true, true, false), // CooperativeMatrixGetElementCoordINTEL
-    OpcodeRow(Class::Memory, false, false, false), // CooperativeMatrixPrefetchINTEL
+    OpcodeRow(Class::Memory, false, false, true), // CooperativeMatrixPrefetchINTEL
     OpcodeRow(Class::Image, true, true, false), // ConvertHandleToImageINTEL
     OpcodeRow(Class::Image, true, true, false), // ConvertHandleToSamplerINTEL
     OpcodeRow(Class::Image, true, true, false), // ConvertHandleToSampledImageINTEL
@@ -961,7 +961,7 @@ pub(crate) static KINDS: [KindRow; 78] = [
     KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralContextDependentNumber
     KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralExtInstInteger
     KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralSpecConstantOpInteger
-    KindRow(Category::Composite, (Span(1968, 0), Span(2196, 0)), Span(830, 2)), // PairLiteralIntegerIdRef
+    KindRow(Category::Composite, (Span(1968, 0), Span(2196, 0)), Span(831, 2)), // PairLiteralIntegerIdRef
     KindRow(Category::Composite, (Span(1968, 0), Span(2196, 0)), Span(228, 2)), // PairIdRefLiteralInteger
     KindRow(Category::Composite, (Span(1968, 0), Span(2196, 0)), Span(299, 2)), // PairIdRefIdRef
     KindRow(Category::BitEnum, (Span(1968, 6), Span(2196, 6)), Span(0, 0)), // TensorOperands
@@ -1997,8 +1997,8 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(5933, Span(17514, 14), Span(681, 8), 118), // FixedExpALTERA
     EntryRow(5934, Span(17528, 29), Span(123, 3), 119), // PtrCastToCrossWorkgroupALTERA
     EntryRow(5938, Span(17557, 29), Span(123, 3), 119), // CrossWorkgroupCastToPtrALTERA
-    EntryRow(5946, Span(17586, 22), Span(135, 4), 120), // ReadPipeBlockingALTERA
-    EntryRow(5947, Span(17608, 23), Span(135, 4), 120), // WritePipeBlockingALTERA
+    EntryRow(5946, Span(17586, 22), Span(263, 4), 120), // ReadPipeBlockingALTERA
+    EntryRow(5947, Span(17608, 23), Span(263, 4), 120), // WritePipeBlockingALTERA
     EntryRow(5949, Span(17631, 13), Span(123, 3), 121), // FPGARegALTERA
     EntryRow(6016, Span(17644, 21), Span(123, 3), 55), // RayQueryGetRayTMinKHR
     EntryRow(6017, Span(17665, 22), Span(123, 3), 55), // RayQueryGetRayFlagsKHR
@@ -2066,7 +2066,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(6428, Span(19386, 17), Span(784, 6), 142), // MaskedGatherINTEL
     EntryRow(6429, Span(19403, 18), Span(790, 4), 142), // MaskedScatterINTEL
     EntryRow(6440, Span(19421, 37), Span(135, 4), 143), // CooperativeMatrixGetElementCoordINTEL
-    EntryRow(6449, Span(19458, 30), Span(794, 6), 144), // CooperativeMatrixPrefetchINTEL
+    EntryRow(6449, Span(19458, 30), Span(794, 7), 144), // CooperativeMatrixPrefetchINTEL
     EntryRow(6529, Span(19488, 25), Span(123, 3), 145), // ConvertHandleToImageINTEL
     EntryRow(6530, Span(19513, 27), Span(123, 3), 145), // ConvertHandleToSamplerINTEL
     EntryRow(6531, Span(19540, 32), Span(123, 3), 145), // ConvertHandleToSampledImageINTEL
@@ -2082,8 +2082,8 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(32, Span(20711, 12), Span(184, 1), 149), // ConstOffsets
     EntryRow(64, Span(20723, 6), Span(184, 1), 0), // Sample
     EntryRow(128, Span(20729, 6), Span(184, 1), 150), // MinLod
-    EntryRow(256, Span(20735, 18), Span(800, 1), 151), // MakeTexelAvailable
-    EntryRow(512, Span(20753, 16), Span(800, 1), 151), // MakeTexelVisible
+    EntryRow(256, Span(20735, 18), Span(801, 1), 151), // MakeTexelAvailable
+    EntryRow(512, Span(20753, 16), Span(801, 1), 151), // MakeTexelVisible
     EntryRow(1024, Span(20769, 15), Span(0, 0), 151), // NonPrivateTexel
     EntryRow(2048, Span(20784, 13), Span(0, 0), 151), // VolatileTexel
     EntryRow(4096, Span(20797, 10), Span(0, 0), 36), // SignExtend
@@ -2147,8 +2147,8 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(1, Span(21780, 8), Span(0, 0), 0), // Volatile
     EntryRow(2, Span(21833, 7), Span(630, 1), 0), // Aligned
     EntryRow(4, Span(20817, 11), Span(0, 0), 0), // Nontemporal
-    EntryRow(8, Span(21840, 20), Span(800, 1), 151), // MakePointerAvailable
-    EntryRow(16, Span(21860, 18), Span(800, 1), 151), // MakePointerVisible
+    EntryRow(8, Span(21840, 20), Span(801, 1), 151), // MakePointerAvailable
+    EntryRow(16, Span(21860, 18), Span(801, 1), 151), // MakePointerVisible
     EntryRow(32, Span(21878, 17), Span(0, 0), 151), // NonPrivatePointer
     EntryRow(65536, Span(21895, 19), Span(184, 1), 117), // AliasScopeINTELMask
     EntryRow(131072, Span(21914, 16), Span(184, 1), 117), // NoAliasINTELMask
@@ -2228,8 +2228,8 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(14, Span(22962, 12), Span(0, 0), 2), // DepthGreater
     EntryRow(15, Span(22974, 9), Span(0, 0), 2), // DepthLess
     EntryRow(16, Span(22983, 14), Span(0, 0), 2), // DepthUnchanged
-    EntryRow(17, Span(22997, 9), Span(801, 3), 0), // LocalSize
-    EntryRow(18, Span(23006, 13), Span(801, 3), 3), // LocalSizeHint
+    EntryRow(17, Span(22997, 9), Span(802, 3), 0), // LocalSize
+    EntryRow(18, Span(23006, 13), Span(802, 3), 3), // LocalSizeHint
     EntryRow(19, Span(23019, 11), Span(0, 0), 16), // InputPoints
     EntryRow(20, Span(23030, 10), Span(0, 0), 16), // InputLines
     EntryRow(21, Span(23040, 19), Span(0, 0), 16), // InputLinesAdjacency
@@ -2261,7 +2261,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(4462, Span(23493, 15), Span(630, 1), 178), // RoundingModeRTE
     EntryRow(4463, Span(23508, 15), Span(630, 1), 179), // RoundingModeRTZ
     EntryRow(4489, Span(23523, 33), Span(0, 0), 180), // NonCoherentTileAttachmentReadQCOM
-    EntryRow(4490, Span(23556, 19), Span(801, 3), 180), // TileShadingRateQCOM
+    EntryRow(4490, Span(23556, 19), Span(802, 3), 180), // TileShadingRateQCOM
     EntryRow(5017, Span(23575, 28), Span(0, 0), 181), // EarlyAndLateFragmentTestsAMD
     EntryRow(5027, Span(23603, 22), Span(0, 0), 182), // StencilRefReplacingEXT
     EntryRow(5069, Span(23625, 14), Span(0, 0), 64), // CoalescingAMDX
@@ -2297,7 +2297,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(5621, Span(24281, 20), Span(630, 1), 191), // RoundingModeRTNINTEL
     EntryRow(5622, Span(24301, 25), Span(630, 1), 191), // FloatingPointModeALTINTEL
     EntryRow(5623, Span(24326, 26), Span(630, 1), 191), // FloatingPointModeIEEEINTEL
-    EntryRow(5893, Span(24352, 21), Span(801, 3), 192), // MaxWorkgroupSizeINTEL
+    EntryRow(5893, Span(24352, 21), Span(802, 3), 192), // MaxWorkgroupSizeINTEL
     EntryRow(5894, Span(24373, 15), Span(630, 1), 192), // MaxWorkDimINTEL
     EntryRow(5895, Span(24388, 19), Span(0, 0), 192), // NoGlobalOffsetINTEL
     EntryRow(5896, Span(24407, 21), Span(630, 1), 193), // NumSIMDWorkitemsINTEL
@@ -2309,7 +2309,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(6417, Span(24543, 22), Span(630, 1), 123), // NamedBarrierCountINTEL
     EntryRow(6461, Span(24565, 21), Span(630, 1), 197), // MaximumRegistersINTEL
     EntryRow(6462, Span(24586, 23), Span(184, 1), 197), // MaximumRegistersIdINTEL
-    EntryRow(6463, Span(24609, 26), Span(804, 1), 197), // NamedMaximumRegistersINTEL
+    EntryRow(6463, Span(24609, 26), Span(805, 1), 197), // NamedMaximumRegistersINTEL
     EntryRow(0, Span(24728, 15), Span(0, 0), 0), // UniformConstant
     EntryRow(1, Span(24743, 5), Span(0, 0), 0), // Input
     EntryRow(2, Span(24748, 7), Span(0, 0), 2), // Uniform
@@ -2493,7 +2493,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(8, Span(26431, 10), Span(0, 0), 2), // GLSLShared
     EntryRow(9, Span(26441, 10), Span(0, 0), 2), // GLSLPacked
     EntryRow(10, Span(26451, 7), Span(0, 0), 3), // CPacked
-    EntryRow(11, Span(26458, 7), Span(805, 1), 0), // BuiltIn
+    EntryRow(11, Span(26458, 7), Span(806, 1), 0), // BuiltIn
     EntryRow(13, Span(26465, 13), Span(0, 0), 2), // NoPerspective
     EntryRow(14, Span(26478, 4), Span(0, 0), 2), // Flat
     EntryRow(15, Span(26482, 5), Span(0, 0), 162), // Patch
@@ -2508,7 +2508,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(24, Span(26527, 11), Span(0, 0), 0), // NonWritable
     EntryRow(25, Span(26538, 11), Span(0, 0), 0), // NonReadable
     EntryRow(26, Span(24748, 7), Span(0, 0), 217), // Uniform
-    EntryRow(27, Span(26549, 9), Span(800, 1), 218), // UniformId
+    EntryRow(27, Span(26549, 9), Span(801, 1), 218), // UniformId
     EntryRow(28, Span(26558, 19), Span(0, 0), 3), // SaturatedConversion
     EntryRow(29, Span(26577, 6), Span(630, 1), 17), // Stream
     EntryRow(30, Span(26583, 8), Span(630, 1), 2), // Location
@@ -2519,10 +2519,10 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(35, Span(20705, 6), Span(630, 1), 2), // Offset
     EntryRow(36, Span(26625, 9), Span(630, 1), 166), // XfbBuffer
     EntryRow(37, Span(26634, 9), Span(630, 1), 166), // XfbStride
-    EntryRow(38, Span(26643, 13), Span(806, 1), 3), // FuncParamAttr
-    EntryRow(39, Span(26656, 14), Span(807, 1), 0), // FPRoundingMode
-    EntryRow(40, Span(26670, 14), Span(808, 1), 219), // FPFastMathMode
-    EntryRow(41, Span(26684, 17), Span(809, 2), 209), // LinkageAttributes
+    EntryRow(38, Span(26643, 13), Span(807, 1), 3), // FuncParamAttr
+    EntryRow(39, Span(26656, 14), Span(808, 1), 0), // FPRoundingMode
+    EntryRow(40, Span(26670, 14), Span(809, 1), 219), // FPFastMathMode
+    EntryRow(41, Span(26684, 17), Span(810, 2), 209), // LinkageAttributes
     EntryRow(42, Span(26701, 13), Span(0, 0), 2), // NoContraction
     EntryRow(43, Span(26714, 20), Span(630, 1), 205), // InputAttachmentIndex
     EntryRow(44, Span(26734, 9), Span(630, 1), 3), // Alignment
@@ -2578,8 +2578,8 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(5634, Span(27633, 13), Span(184, 1), 234), // CounterBuffer
     EntryRow(5635, Span(27646, 12), Span(2, 1), 234), // UserSemantic
     EntryRow(5636, Span(27658, 14), Span(2, 1), 235), // UserTypeGOOGLE
-    EntryRow(5822, Span(27672, 25), Span(811, 2), 208), // FunctionRoundingModeINTEL
-    EntryRow(5823, Span(27697, 23), Span(813, 2), 208), // FunctionDenormModeINTEL
+    EntryRow(5822, Span(27672, 25), Span(812, 2), 208), // FunctionRoundingModeINTEL
+    EntryRow(5823, Span(27697, 23), Span(814, 2), 208), // FunctionDenormModeINTEL
     EntryRow(5825, Span(27720, 14), Span(0, 0), 236), // RegisterALTERA
     EntryRow(5826, Span(27734, 12), Span(2, 1), 236), // MemoryALTERA
     EntryRow(5827, Span(27746, 14), Span(630, 1), 236), // NumbanksALTERA
@@ -2589,7 +2589,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(5831, Span(27813, 16), Span(0, 0), 236), // DoublepumpALTERA
     EntryRow(5832, Span(27829, 19), Span(630, 1), 236), // MaxReplicatesALTERA
     EntryRow(5833, Span(27848, 20), Span(0, 0), 236), // SimpleDualPortALTERA
-    EntryRow(5834, Span(27868, 11), Span(815, 2), 236), // MergeALTERA
+    EntryRow(5834, Span(27868, 11), Span(816, 2), 236), // MergeALTERA
     EntryRow(5835, Span(27879, 14), Span(705, 1), 236), // BankBitsALTERA
     EntryRow(5836, Span(27893, 20), Span(630, 1), 236), // ForcePow2DepthALTERA
     EntryRow(5883, Span(27913, 16), Span(630, 1), 236), // StridesizeALTERA
@@ -2601,7 +2601,7 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(5902, Span(28023, 14), Span(630, 1), 237), // PrefetchALTERA
     EntryRow(5905, Span(28037, 17), Span(0, 0), 238), // StallEnableALTERA
     EntryRow(5907, Span(28054, 25), Span(0, 0), 239), // FuseLoopsInFunctionALTERA
-    EntryRow(5909, Span(28079, 19), Span(817, 2), 240), // MathOpDSPModeALTERA
+    EntryRow(5909, Span(28079, 19), Span(818, 2), 240), // MathOpDSPModeALTERA
     EntryRow(5914, Span(28098, 15), Span(184, 1), 241), // AliasScopeINTEL
     EntryRow(5915, Span(28113, 12), Span(184, 1), 241), // NoAliasINTEL
     EntryRow(5917, Span(21148, 24), Span(630, 1), 242), // InitiationIntervalALTERA
@@ -2609,29 +2609,29 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(5919, Span(21213, 20), Span(630, 1), 242), // PipelineEnableALTERA
     EntryRow(5921, Span(28125, 20), Span(630, 1), 243), // BufferLocationALTERA
     EntryRow(5944, Span(28145, 19), Span(630, 1), 244), // IOPipeStorageALTERA
-    EntryRow(6080, Span(28164, 30), Span(819, 2), 208), // FunctionFloatingPointModeINTEL
+    EntryRow(6080, Span(28164, 30), Span(820, 2), 208), // FunctionFloatingPointModeINTEL
     EntryRow(6085, Span(28194, 24), Span(0, 0), 123), // SingleElementVectorINTEL
     EntryRow(6087, Span(28218, 34), Span(0, 0), 123), // VectorComputeCallableFunctionINTEL
     EntryRow(6140, Span(28252, 17), Span(0, 0), 123), // MediaBlockIOINTEL
     EntryRow(6151, Span(28269, 15), Span(0, 0), 245), // StallFreeALTERA
-    EntryRow(6170, Span(28284, 25), Span(821, 1), 246), // FPMaxErrorDecorationINTEL
+    EntryRow(6170, Span(28284, 25), Span(822, 1), 246), // FPMaxErrorDecorationINTEL
     EntryRow(6172, Span(28309, 25), Span(630, 1), 247), // LatencyControlLabelALTERA
-    EntryRow(6173, Span(28334, 30), Span(801, 3), 247), // LatencyControlConstraintALTERA
+    EntryRow(6173, Span(28334, 30), Span(802, 3), 247), // LatencyControlConstraintALTERA
     EntryRow(6175, Span(28364, 27), Span(0, 0), 248), // ConduitKernelArgumentALTERA
     EntryRow(6176, Span(28391, 31), Span(0, 0), 248), // RegisterMapKernelArgumentALTERA
     EntryRow(6177, Span(28422, 33), Span(630, 1), 248), // MMHostInterfaceAddressWidthALTERA
     EntryRow(6178, Span(28455, 30), Span(630, 1), 248), // MMHostInterfaceDataWidthALTERA
     EntryRow(6179, Span(28485, 28), Span(630, 1), 248), // MMHostInterfaceLatencyALTERA
-    EntryRow(6180, Span(28513, 34), Span(822, 1), 248), // MMHostInterfaceReadWriteModeALTERA
+    EntryRow(6180, Span(28513, 34), Span(823, 1), 248), // MMHostInterfaceReadWriteModeALTERA
     EntryRow(6181, Span(28547, 29), Span(630, 1), 248), // MMHostInterfaceMaxBurstALTERA
     EntryRow(6182, Span(28576, 32), Span(630, 1), 248), // MMHostInterfaceWaitRequestALTERA
     EntryRow(6183, Span(28608, 26), Span(0, 0), 248), // StableKernelArgumentALTERA
-    EntryRow(6188, Span(28634, 15), Span(823, 2), 212), // HostAccessINTEL
-    EntryRow(6190, Span(28649, 14), Span(825, 1), 249), // InitModeALTERA
+    EntryRow(6188, Span(28634, 15), Span(824, 2), 212), // HostAccessINTEL
+    EntryRow(6190, Span(28649, 14), Span(826, 1), 249), // InitModeALTERA
     EntryRow(6191, Span(28663, 28), Span(630, 1), 249), // ImplementInRegisterMapALTERA
     EntryRow(6247, Span(28691, 16), Span(184, 1), 137), // ConditionalINTEL
-    EntryRow(6442, Span(28707, 21), Span(826, 2), 250), // CacheControlLoadINTEL
-    EntryRow(6443, Span(28728, 22), Span(828, 2), 250), // CacheControlStoreINTEL
+    EntryRow(6442, Span(28707, 21), Span(827, 2), 250), // CacheControlLoadINTEL
+    EntryRow(6443, Span(28728, 22), Span(829, 2), 250), // CacheControlStoreINTEL
     EntryRow(0, Span(29625, 8), Span(0, 0), 2), // Position
     EntryRow(1, Span(29633, 9), Span(0, 0), 2), // PointSize
     EntryRow(3, Span(29642, 12), Span(0, 0), 251), // ClipDistance
@@ -3208,12 +3208,12 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(1, Span(41630, 4), Span(0, 0), 0), // Plus
     EntryRow(2, Span(41634, 5), Span(0, 0), 0), // Minus
     EntryRow(3, Span(41639, 10), Span(630, 1), 0), // PlusUconst
-    EntryRow(4, Span(41649, 8), Span(817, 2), 0), // BitPiece
+    EntryRow(4, Span(41649, 8), Span(818, 2), 0), // BitPiece
     EntryRow(5, Span(41657, 4), Span(0, 0), 0), // Swap
     EntryRow(6, Span(41661, 6), Span(0, 0), 0), // Xderef
     EntryRow(7, Span(41667, 10), Span(0, 0), 0), // StackValue
     EntryRow(8, Span(41677, 6), Span(630, 1), 0), // Constu
-    EntryRow(9, Span(22484, 8), Span(817, 2), 0), // Fragment
+    EntryRow(9, Span(22484, 8), Span(818, 2), 0), // Fragment
     EntryRow(0, Span(41683, 14), Span(0, 0), 0), // ImportedModule
     EntryRow(1, Span(41697, 19), Span(0, 0), 0), // ImportedDeclaration
     EntryRow(1, Span(41716, 28), Span(0, 0), 0), // IdentifierPossibleDuplicates
@@ -3358,17 +3358,17 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(168, Span(42665, 7), Span(301, 3), 0), // u_mad24
     EntryRow(169, Span(42672, 7), Span(299, 2), 0), // s_mul24
     EntryRow(170, Span(42679, 7), Span(299, 2), 0), // u_mul24
-    EntryRow(171, Span(42686, 6), Span(832, 3), 0), // vloadn
+    EntryRow(171, Span(42686, 6), Span(833, 3), 0), // vloadn
     EntryRow(172, Span(42692, 7), Span(301, 3), 0), // vstoren
     EntryRow(173, Span(42699, 10), Span(299, 2), 0), // vload_half
-    EntryRow(174, Span(42709, 11), Span(832, 3), 0), // vload_halfn
+    EntryRow(174, Span(42709, 11), Span(833, 3), 0), // vload_halfn
     EntryRow(175, Span(42720, 11), Span(301, 3), 0), // vstore_half
-    EntryRow(176, Span(42731, 13), Span(835, 4), 0), // vstore_half_r
+    EntryRow(176, Span(42731, 13), Span(836, 4), 0), // vstore_half_r
     EntryRow(177, Span(42744, 12), Span(301, 3), 0), // vstore_halfn
-    EntryRow(178, Span(42756, 14), Span(835, 4), 0), // vstore_halfn_r
-    EntryRow(179, Span(42770, 12), Span(832, 3), 0), // vloada_halfn
+    EntryRow(178, Span(42756, 14), Span(836, 4), 0), // vstore_halfn_r
+    EntryRow(179, Span(42770, 12), Span(833, 3), 0), // vloada_halfn
     EntryRow(180, Span(42782, 13), Span(301, 3), 0), // vstorea_halfn
-    EntryRow(181, Span(42795, 15), Span(835, 4), 0), // vstorea_halfn_r
+    EntryRow(181, Span(42795, 15), Span(836, 4), 0), // vstorea_halfn_r
     EntryRow(182, Span(42810, 7), Span(299, 2), 0), // shuffle
     EntryRow(183, Span(42817, 8), Span(301, 3), 0), // shuffle2
     EntryRow(184, Span(42825, 6), Span(131, 2), 0), // printf
@@ -3461,42 +3461,42 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(80, Span(43465, 4), Span(299, 2), 0), // NMax
     EntryRow(81, Span(43469, 6), Span(301, 3), 0), // NClamp
     EntryRow(0, Span(43475, 13), Span(0, 0), 0), // DebugInfoNone
-    EntryRow(1, Span(43488, 20), Span(839, 4), 0), // DebugCompilationUnit
-    EntryRow(2, Span(43508, 14), Span(843, 3), 0), // DebugTypeBasic
-    EntryRow(3, Span(43522, 16), Span(846, 3), 0), // DebugTypePointer
-    EntryRow(4, Span(43538, 18), Span(849, 2), 0), // DebugTypeQualifier
+    EntryRow(1, Span(43488, 20), Span(840, 4), 0), // DebugCompilationUnit
+    EntryRow(2, Span(43508, 14), Span(844, 3), 0), // DebugTypeBasic
+    EntryRow(3, Span(43522, 16), Span(847, 3), 0), // DebugTypePointer
+    EntryRow(4, Span(43538, 18), Span(850, 2), 0), // DebugTypeQualifier
     EntryRow(5, Span(43556, 14), Span(131, 2), 0), // DebugTypeArray
     EntryRow(6, Span(43570, 15), Span(228, 2), 0), // DebugTypeVector
-    EntryRow(7, Span(43585, 12), Span(851, 6), 0), // DebugTypedef
-    EntryRow(8, Span(43597, 17), Span(857, 3), 0), // DebugTypeFunction
-    EntryRow(9, Span(43614, 13), Span(860, 9), 0), // DebugTypeEnum
-    EntryRow(10, Span(43627, 18), Span(869, 10), 0), // DebugTypeComposite
-    EntryRow(11, Span(43645, 15), Span(879, 10), 0), // DebugTypeMember
-    EntryRow(12, Span(43660, 20), Span(889, 5), 0), // DebugTypeInheritance
+    EntryRow(7, Span(43585, 12), Span(852, 6), 0), // DebugTypedef
+    EntryRow(8, Span(43597, 17), Span(858, 3), 0), // DebugTypeFunction
+    EntryRow(9, Span(43614, 13), Span(861, 9), 0), // DebugTypeEnum
+    EntryRow(10, Span(43627, 18), Span(870, 10), 0), // DebugTypeComposite
+    EntryRow(11, Span(43645, 15), Span(880, 10), 0), // DebugTypeMember
+    EntryRow(12, Span(43660, 20), Span(890, 5), 0), // DebugTypeInheritance
     EntryRow(13, Span(43680, 20), Span(299, 2), 0), // DebugTypePtrToMember
     EntryRow(14, Span(43700, 17), Span(131, 2), 0), // DebugTypeTemplate
-    EntryRow(15, Span(43717, 26), Span(894, 6), 0), // DebugTypeTemplateParameter
-    EntryRow(16, Span(43743, 34), Span(900, 5), 0), // DebugTypeTemplateTemplateParameter
-    EntryRow(17, Span(43777, 30), Span(905, 5), 0), // DebugTypeTemplateParameterPack
-    EntryRow(18, Span(43807, 19), Span(879, 10), 0), // DebugGlobalVariable
-    EntryRow(19, Span(43826, 24), Span(910, 8), 0), // DebugFunctionDeclaration
-    EntryRow(20, Span(43850, 13), Span(918, 11), 0), // DebugFunction
-    EntryRow(21, Span(43863, 17), Span(929, 5), 0), // DebugLexicalBlock
-    EntryRow(22, Span(43880, 30), Span(934, 3), 0), // DebugLexicalBlockDiscriminator
-    EntryRow(23, Span(43910, 10), Span(937, 2), 0), // DebugScope
+    EntryRow(15, Span(43717, 26), Span(895, 6), 0), // DebugTypeTemplateParameter
+    EntryRow(16, Span(43743, 34), Span(901, 5), 0), // DebugTypeTemplateTemplateParameter
+    EntryRow(17, Span(43777, 30), Span(906, 5), 0), // DebugTypeTemplateParameterPack
+    EntryRow(18, Span(43807, 19), Span(880, 10), 0), // DebugGlobalVariable
+    EntryRow(19, Span(43826, 24), Span(911, 8), 0), // DebugFunctionDeclaration
+    EntryRow(20, Span(43850, 13), Span(919, 11), 0), // DebugFunction
+    EntryRow(21, Span(43863, 17), Span(930, 5), 0), // DebugLexicalBlock
+    EntryRow(22, Span(43880, 30), Span(935, 3), 0), // DebugLexicalBlockDiscriminator
+    EntryRow(23, Span(43910, 10), Span(938, 2), 0), // DebugScope
     EntryRow(24, Span(43920, 12), Span(0, 0), 0), // DebugNoScope
-    EntryRow(25, Span(43932, 14), Span(939, 3), 0), // DebugInlinedAt
-    EntryRow(26, Span(43946, 18), Span(942, 8), 0), // DebugLocalVariable
+    EntryRow(25, Span(43932, 14), Span(940, 3), 0), // DebugInlinedAt
+    EntryRow(26, Span(43946, 18), Span(943, 8), 0), // DebugLocalVariable
     EntryRow(27, Span(43964, 20), Span(299, 2), 0), // DebugInlinedVariable
     EntryRow(28, Span(43984, 12), Span(301, 3), 0), // DebugDeclare
-    EntryRow(29, Span(43996, 10), Span(950, 4), 0), // DebugValue
-    EntryRow(30, Span(44006, 14), Span(954, 2), 0), // DebugOperation
+    EntryRow(29, Span(43996, 10), Span(951, 4), 0), // DebugValue
+    EntryRow(30, Span(44006, 14), Span(955, 2), 0), // DebugOperation
     EntryRow(31, Span(44020, 15), Span(711, 1), 0), // DebugExpression
-    EntryRow(32, Span(44035, 13), Span(956, 4), 0), // DebugMacroDef
-    EntryRow(33, Span(44048, 15), Span(934, 3), 0), // DebugMacroUndef
-    EntryRow(34, Span(44063, 19), Span(960, 7), 0), // DebugImportedEntity
-    EntryRow(35, Span(44082, 11), Span(937, 2), 0), // DebugSource
-    EntryRow(36, Span(44093, 16), Span(967, 8), 0), // DebugModuleINTEL
+    EntryRow(32, Span(44035, 13), Span(957, 4), 0), // DebugMacroDef
+    EntryRow(33, Span(44048, 15), Span(935, 3), 0), // DebugMacroUndef
+    EntryRow(34, Span(44063, 19), Span(961, 7), 0), // DebugImportedEntity
+    EntryRow(35, Span(44082, 11), Span(938, 2), 0), // DebugSource
+    EntryRow(36, Span(44093, 16), Span(968, 8), 0), // DebugModuleINTEL
     EntryRow(0, Span(43475, 13), Span(0, 0), 0), // DebugInfoNone
     EntryRow(1, Span(43488, 20), Span(263, 4), 0), // DebugCompilationUnit
     EntryRow(2, Span(43508, 14), Span(263, 4), 0), // DebugTypeBasic
@@ -3506,33 +3506,33 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(6, Span(43570, 15), Span(299, 2), 0), // DebugTypeVector
     EntryRow(7, Span(43585, 12), Span(495, 6), 0), // DebugTypedef
     EntryRow(8, Span(43597, 17), Span(347, 3), 0), // DebugTypeFunction
-    EntryRow(9, Span(43614, 13), Span(975, 9), 0), // DebugTypeEnum
-    EntryRow(10, Span(43627, 18), Span(984, 10), 0), // DebugTypeComposite
-    EntryRow(11, Span(43645, 15), Span(994, 9), 0), // DebugTypeMember
+    EntryRow(9, Span(43614, 13), Span(976, 9), 0), // DebugTypeEnum
+    EntryRow(10, Span(43627, 18), Span(985, 10), 0), // DebugTypeComposite
+    EntryRow(11, Span(43645, 15), Span(995, 9), 0), // DebugTypeMember
     EntryRow(12, Span(43660, 20), Span(263, 4), 0), // DebugTypeInheritance
     EntryRow(13, Span(43680, 20), Span(299, 2), 0), // DebugTypePtrToMember
     EntryRow(14, Span(43700, 17), Span(131, 2), 0), // DebugTypeTemplate
     EntryRow(15, Span(43717, 26), Span(495, 6), 0), // DebugTypeTemplateParameter
     EntryRow(16, Span(43743, 34), Span(638, 5), 0), // DebugTypeTemplateTemplateParameter
-    EntryRow(17, Span(43777, 30), Span(1003, 5), 0), // DebugTypeTemplateParameterPack
-    EntryRow(18, Span(43807, 19), Span(1008, 10), 0), // DebugGlobalVariable
+    EntryRow(17, Span(43777, 30), Span(1004, 5), 0), // DebugTypeTemplateParameterPack
+    EntryRow(18, Span(43807, 19), Span(1009, 10), 0), // DebugGlobalVariable
     EntryRow(19, Span(43826, 24), Span(438, 8), 0), // DebugFunctionDeclaration
-    EntryRow(20, Span(43850, 13), Span(1008, 10), 0), // DebugFunction
-    EntryRow(21, Span(43863, 17), Span(1018, 5), 0), // DebugLexicalBlock
+    EntryRow(20, Span(43850, 13), Span(1009, 10), 0), // DebugFunction
+    EntryRow(21, Span(43863, 17), Span(1019, 5), 0), // DebugLexicalBlock
     EntryRow(22, Span(43880, 30), Span(301, 3), 0), // DebugLexicalBlockDiscriminator
-    EntryRow(23, Span(43910, 10), Span(937, 2), 0), // DebugScope
+    EntryRow(23, Span(43910, 10), Span(938, 2), 0), // DebugScope
     EntryRow(24, Span(43920, 12), Span(0, 0), 0), // DebugNoScope
-    EntryRow(25, Span(43932, 14), Span(1023, 3), 0), // DebugInlinedAt
-    EntryRow(26, Span(43946, 18), Span(1026, 8), 0), // DebugLocalVariable
+    EntryRow(25, Span(43932, 14), Span(1024, 3), 0), // DebugInlinedAt
+    EntryRow(26, Span(43946, 18), Span(1027, 8), 0), // DebugLocalVariable
     EntryRow(27, Span(43964, 20), Span(299, 2), 0), // DebugInlinedVariable
-    EntryRow(28, Span(43984, 12), Span(950, 4), 0), // DebugDeclare
-    EntryRow(29, Span(43996, 10), Span(950, 4), 0), // DebugValue
+    EntryRow(28, Span(43984, 12), Span(951, 4), 0), // DebugDeclare
+    EntryRow(29, Span(43996, 10), Span(951, 4), 0), // DebugValue
     EntryRow(30, Span(44006, 14), Span(131, 2), 0), // DebugOperation
     EntryRow(31, Span(44020, 15), Span(711, 1), 0), // DebugExpression
     EntryRow(32, Span(44035, 13), Span(547, 4), 0), // DebugMacroDef
     EntryRow(33, Span(44048, 15), Span(301, 3), 0), // DebugMacroUndef
     EntryRow(34, Span(44063, 19), Span(476, 7), 0), // DebugImportedEntity
-    EntryRow(35, Span(44082, 11), Span(937, 2), 0), // DebugSource
+    EntryRow(35, Span(44082, 11), Span(938, 2), 0), // DebugSource
     EntryRow(101, Span(44109, 23), Span(299, 2), 0), // DebugFunctionDefinition
     EntryRow(102, Span(44132, 20), Span(184, 1), 0), // DebugSourceContinued
     EntryRow(103, Span(44152, 9), Span(638, 5), 0), // DebugLine
@@ -6120,7 +6120,7 @@ pub(crate) static NAMES: [NameRow; 2574] = [
     NameRow(Span(43996, 10), 29), // DebugValue
 ];
 
-pub(crate) static OPERANDS: [OperandSpec; 1034] = [
+pub(crate) static OPERANDS: [OperandSpec; 1035] = [
     op(K::IdResultType, One), op(K::IdResult, One),
     op(K::LiteralString, One),
     op(K::SourceLanguage, One), op(K::LiteralInteger, One), op(K::IdRef, Optional), op(K::LiteralString, Optional),
@@ -6279,7 +6279,7 @@ pub(crate) static OPERANDS: [OperandSpec; 1034] = [
     op(K::IdResultType, One), op(K::IdResult, One), op(K::Capability, Any),
     op(K::IdResultType, One), op(K::IdResult, One), op(K::IdRef, One), op(K::LiteralInteger, One), op(K::IdRef, One), op(K::IdRef, One),
     op(K::IdRef, One), op(K::IdRef, One), op(K::LiteralInteger, One), op(K::IdRef, One),
-    op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::LiteralInteger, One), op(K::IdRef, One), op(K::IdRef, Optional),
+    op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::LiteralInteger, One), op(K::IdRef, One), op(K::IdRef, Optional), op(K::MemoryAccess, Optional),
     op(K::IdScope, One),
     op(K::LiteralInteger, One), op(K::LiteralInteger, One), op(K::LiteralInteger, One),
     op(K::NamedMaximumNumberOfRegisters, One),

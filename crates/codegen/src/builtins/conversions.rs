@@ -29,6 +29,18 @@ impl Modifiers {
         let stem = name.strip_suffix("_sat");
         (stem.unwrap_or(name), Self { saturate: stem.is_some(), rounding })
     }
+
+    /// Puts them on a conversion between numbers of these types, unless they cannot change its result.
+    pub(super) fn decorate(self, call: &mut Call<'_, '_>, conversion: Value, opcode: Opcode, [from, to]: [Type; 2]) {
+        let is_exact = is_resize(opcode) && from.scalar_bits() < to.scalar_bits();
+        let saturates = matches!(opcode, Opcode::SatConvertSToU | Opcode::SatConvertUToS);
+        if self.saturate && typing::ints(to) && !is_exact && !saturates {
+            call.b.decorate(conversion, Decoration::SaturatedConversion, &[]);
+        }
+        if let Some(mode) = self.rounding.filter(|_| !is_exact && (typing::floats(from) || typing::floats(to))) {
+            call.b.decorate(conversion, Decoration::FPRoundingMode, &[mode.into()]);
+        }
+    }
 }
 
 /// Splits the vector length off a name such as `uchar16`.
@@ -79,22 +91,18 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
     }))
 }
 
-/// Converts the call's argument. Modifiers that cannot change the result are dropped.
+/// Converts the call's argument.
 pub(super) fn convert(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifiers) -> Result<Value> {
     let [value] = call.exactly()?;
     let (from, to) = (call.ty(value), call.result);
-    let is_resize = matches!(opcode, Opcode::SConvert | Opcode::UConvert | Opcode::FConvert);
-    if is_resize && from == to {
+    if is_resize(opcode) && from == to {
         return Ok(value);
     }
     let result = call.instruction(opcode, to, &[value])?;
-    let is_exact = is_resize && from.scalar_bits() < to.scalar_bits();
-    let saturates = matches!(opcode, Opcode::SatConvertSToU | Opcode::SatConvertUToS);
-    if modifiers.saturate && typing::ints(to) && !is_exact && !saturates {
-        call.b.decorate(result, Decoration::SaturatedConversion, &[]);
-    }
-    if let Some(mode) = modifiers.rounding.filter(|_| !is_exact && (typing::floats(from) || typing::floats(to))) {
-        call.b.decorate(result, Decoration::FPRoundingMode, &[mode.into()]);
-    }
+    modifiers.decorate(call, result, opcode, [from, to]);
     Ok(result)
+}
+
+fn is_resize(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::SConvert | Opcode::UConvert | Opcode::FConvert)
 }

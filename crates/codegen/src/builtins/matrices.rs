@@ -4,12 +4,13 @@ use spirv_llc_ir::{FunctionType, Type, Types, Value};
 use spirv_llc_mc_desc::{Class, Opcode};
 
 use super::call::{Call, Values};
+use super::conversions::Modifiers;
 use super::typing::{self, Slot};
 use super::{Lowering, signatures, with};
 use crate::error::Result;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
-pub(super) fn find(opcode: Opcode, types: &Types, signature: &FunctionType) -> Option<Lowering> {
+pub(super) fn find(opcode: Opcode, modifiers: Modifiers, types: &Types, signature: &FunctionType) -> Option<Lowering> {
     Some(match (opcode, component(types, signature.result)) {
         (Opcode::AccessChain, _) => with(element),
         (Opcode::CooperativeMatrixLengthKHR, _) => with(length),
@@ -17,7 +18,7 @@ pub(super) fn find(opcode: Opcode, types: &Types, signature: &FunctionType) -> O
         (Opcode::CompositeConstruct, Some(component)) => with(move |call| fill(call, component)),
         (Opcode::MatrixTimesScalar, Some(component)) => with(move |call| scale(call, component)),
         (_, Some(component)) if matches!(opcode.class(), Class::Arithmetic | Class::Conversion) => {
-            with(move |call| elementwise(call, opcode, component))
+            with(move |call| elementwise(call, opcode, modifiers, component))
         }
         _ => return None,
     })
@@ -59,7 +60,7 @@ fn scale(call: &mut Call<'_, '_>, component: Type) -> Result<Value> {
 }
 
 /// An instruction on matrices of one shape, which fits if it would fit their elements.
-fn elementwise(call: &mut Call<'_, '_>, opcode: Opcode, result: Type) -> Result<Value> {
+fn elementwise(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifiers, result: Type) -> Result<Value> {
     let (types, args) = (call.cx.types, call.args.clone());
     let mut elements = Values::new();
     for &arg in &args {
@@ -72,7 +73,11 @@ fn elementwise(call: &mut Call<'_, '_>, opcode: Opcode, result: Type) -> Result<
     } else {
         call.operands(call.fit(signatures::of_opcode(opcode))?, opcode.operands(), result, &elements)?;
     }
-    Ok(call.emit(SpirvOp::Instruction(opcode), call.result, &args))
+    let value = call.emit(SpirvOp::Instruction(opcode), call.result, &args);
+    if opcode.class() == Class::Conversion && opcode != Opcode::Bitcast {
+        modifiers.decorate(call, value, opcode, [call.ty(elements[0]), result]);
+    }
+    Ok(value)
 }
 
 /// The address of one of the work-item's elements.

@@ -36,7 +36,7 @@ pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Optio
     let opcode = Opcode::from_name(stem)?;
     Some(match opcode {
         _ if is_earlier_draft(opcode, types, signature) => return None,
-        _ if let Some(lowering) = matrices::find(opcode, types, signature) => lowering,
+        _ if let Some(lowering) = matrices::find(opcode, modifiers, types, signature) => lowering,
         O::ConvertFToU | O::ConvertFToS | O::ConvertSToF | O::ConvertUToF | O::UConvert | O::SConvert | O::FConvert => {
             with(move |call| conversions::convert(call, opcode, modifiers))
         }

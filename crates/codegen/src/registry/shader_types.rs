@@ -1,7 +1,7 @@
 //! Types with an explicit layout, which only shaders have, and inline SPIR-V types.
 
 use spirv_llc_ir::{TargetType, Type};
-use spirv_llc_mc_desc::{Class, Decoration, Id, Opcode, Quantifier};
+use spirv_llc_mc_desc::{Capability, Class, Decoration, Id, Opcode, Quantifier};
 
 use super::{Registry, Words};
 use crate::error::{Fault, Result};
@@ -66,6 +66,14 @@ impl Registry<'_> {
         let required = opcode.operands().iter().filter(|operand| operand.quantifier == Quantifier::One).count();
         if 1 + words.len() < required || required == opcode.operands().len() && 1 + words.len() > required {
             return Err(malformed());
+        }
+        match (opcode, &*words) {
+            (Opcode::TypeInt, [8, _]) => self.require(Capability::Int8)?,
+            (Opcode::TypeInt, [16, _]) => self.require(Capability::Int16)?,
+            (Opcode::TypeInt, [64, _]) => self.require(Capability::Int64)?,
+            (Opcode::TypeFloat, [16]) => self.require(Capability::Float16)?,
+            (Opcode::TypeFloat, [64]) => self.require(Capability::Float64)?,
+            _ => {}
         }
         self.share(opcode, &words)
     }

@@ -56,6 +56,11 @@ impl<'a, 'b> Call<'a, 'b> {
         Ok(value)
     }
 
+    /// Leaves a call that has a result as it is, so that its callee is imported.
+    pub(super) fn keep(&self) -> Value {
+        self.inst
+    }
+
     pub(super) fn name(&self) -> &'a str {
         plain_name(&self.cx.function(self.function).name)
     }

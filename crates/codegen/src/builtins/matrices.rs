@@ -1,12 +1,13 @@
 //! Cooperative matrices: their construction, their elements, and arithmetic on each element.
 
 use spirv_llc_ir::{FunctionType, Type, Types, Value};
-use spirv_llc_mc_desc::{Class, Opcode};
+use spirv_llc_mc_desc::{Class, CooperativeMatrixOperands, Extension, Opcode};
 
 use super::call::{Call, Values};
 use super::conversions::Modifiers;
 use super::typing::{self, Slot};
 use super::{Lowering, signatures, with};
+use crate::Dialect;
 use crate::error::Result;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
@@ -14,7 +15,8 @@ pub(super) fn find(opcode: Opcode, modifiers: Modifiers, types: &Types, signatur
     Some(match (opcode, component(types, signature.result)) {
         (Opcode::AccessChain, _) => with(element),
         (Opcode::CooperativeMatrixLengthKHR, _) => with(length),
-        (Opcode::CooperativeMatrixMulAddKHR, _) | (_, None) => return None,
+        (_, None) => return None,
+        (Opcode::CooperativeMatrixMulAddKHR, _) => with(multiply_add),
         (Opcode::CompositeConstruct, Some(component)) => with(move |call| fill(call, component)),
         (Opcode::MatrixTimesScalar, Some(component)) => with(move |call| scale(call, component)),
         (_, Some(component)) if matches!(opcode.class(), Class::Arithmetic | Class::Conversion) => {
@@ -40,6 +42,20 @@ pub(super) fn is_product(call: &Call<'_, '_>, result: Type, operands: &[Value]) 
     let [a, b, c] = [0, 1, 2].map(|index| shape(types, call.ty(operands[index])));
     let (Some([scope, rows, columns, 2]), Some([_, _, inner, _])) = (shape(types, result), a) else { return false };
     [a, b, c] == [[scope, rows, inner, 0], [scope, inner, columns, 1], [scope, rows, columns, 2]].map(Some)
+}
+
+/// Khronos's grammar lacks the component types of `SPV_INTEL_joint_matrix`, so its tools reject an instruction that has
+/// one. `llc`'s callers get an import then, like that extension's own loads and stores; `llvm-spirv`'s expect the operand.
+fn multiply_add(call: &mut Call<'_, '_>) -> Result<Value> {
+    let first_unpublished = CooperativeMatrixOperands::MatrixAAndBTF32ComponentsINTEL.0.into();
+    let is_unpublished = call.args.get(3).and_then(|&mask| call.constant(mask)) >= Some(first_unpublished);
+    if is_unpublished
+        && call.cx.options.dialect == Dialect::Llc
+        && call.cx.target.allows(Extension::SPV_INTEL_joint_matrix)
+    {
+        return Ok(call.keep());
+    }
+    call.instruction(Opcode::CooperativeMatrixMulAddKHR, call.result, &call.args.clone())
 }
 
 /// A matrix with one value in every element. C++ may pass the value by reference.

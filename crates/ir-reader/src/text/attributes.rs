@@ -67,7 +67,7 @@ impl Parser<'_, '_> {
     }
 
     /// The attributes between an argument's or parameter's type and its value or name.
-    #[inline]
+    #[inline(always)]
     pub(super) fn argument_attributes(&mut self) -> Result<ParamAttributes> {
         let mut attributes = ParamAttributes::default();
         while matches!(self.cursor.peek(), b'a'..=b'z' | b'"') {

@@ -99,21 +99,25 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past `length` bytes and any space and comments after them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self, length: usize) {
-        self.at = self.run_end(self.at + length, SPACE);
-        if self.is_in(self.at, COMMENT) {
-            self.skip_comments();
+        // Within a line, tokens are apart by one space or none.
+        let at = self.at + length;
+        self.at = at + usize::from(self.byte_at(at) == b' ');
+        if self.is_in(self.at, SPACE | COMMENT) {
+            self.skip_space();
         }
     }
 
     #[inline(never)]
-    fn skip_comments(&mut self) {
+    fn skip_space(&mut self) {
+        self.at = self.run_end(self.at, SPACE);
         while let Some(end) = self.comment_end(self.at) {
             self.at = self.run_end(end, SPACE);
         }
     }
 
+    #[inline]
     fn comment_end(&self, at: usize) -> Option<usize> {
         let end = match &self.text[at..] {
             [b';', rest @ ..] => memchr2(b'\n', b'\r', rest).map(|length| at + 1 + length),
@@ -123,7 +127,7 @@ impl<'a> Cursor<'a> {
         Some(end.unwrap_or(self.text.len()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -132,7 +136,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn expect(&mut self, byte: u8) -> Result<()> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected(format_args!("`{}`", char::from(byte)))) }
     }
@@ -150,7 +154,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past a comma, unless it starts an instruction's metadata.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_operand_comma(&mut self) -> bool {
         let start = self.at;
         let found = self.eat(b',') && self.peek() != b'!';
@@ -173,7 +177,7 @@ impl<'a> Cursor<'a> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
         let found = self.rest().starts_with(word.as_bytes()) && !self.is_in(self.at + word.len(), WORD);
         if found {
@@ -182,7 +186,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
     }
@@ -200,7 +204,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The number whose digits start `skip` bytes ahead and how far it reaches, if it has at most 19 digits.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek_digits(&self, skip: usize) -> Option<(u64, usize)> {
         let (mut number, mut length) = (0u64, skip);
         while let digit @ b'0'..=b'9' = self.byte_at(self.at + length) {
@@ -240,18 +244,20 @@ impl<'a> Cursor<'a> {
     }
 
     /// The name after the next byte, which is its sigil.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self) -> Result<Name<'a>> {
         self.at += 1;
         self.bare_name()
     }
 
-    #[inline]
+    #[inline(always)]
     fn bare_name(&mut self) -> Result<Name<'a>> {
-        if let Some((number, length)) = self.peek_digits(0) {
-            self.advance(length);
-            return Ok(Name::Number(number));
-        }
+        let Some((number, length)) = self.peek_digits(0) else { return self.spelled_name() };
+        self.advance(length);
+        Ok(Name::Number(number))
+    }
+
+    fn spelled_name(&mut self) -> Result<Name<'a>> {
         let name = &self.text[self.at..self.run_end(self.at, NAME)];
         if name.is_empty() {
             return if self.peek() == b'"' {

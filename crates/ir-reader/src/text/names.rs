@@ -61,10 +61,16 @@ impl<'a, T: Copy> Table<'a, T> {
         Self { dense: Vec::new(), dense_limit: length as u64 / 8, sparse: HashMap::new(), named: HashMap::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, name: Name<'_>) -> Option<T> {
+        match name {
+            Name::Number(number) if number < self.dense_limit => *self.dense.get(number as usize)?,
+            _ => self.get_hashed(name),
+        }
+    }
+
+    fn get_hashed(&self, name: Name<'_>) -> Option<T> {
         *match name {
-            Name::Number(number) if number < self.dense_limit => self.dense.get(number as usize),
             Name::Number(number) => self.sparse.get(&number),
             Name::Plain(name) => self.named.get(name),
             Name::Quoted(raw) => self.named.get(&*unescape(raw)),

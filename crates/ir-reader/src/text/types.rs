@@ -26,8 +26,20 @@ fn simple_type(word: &[u8]) -> Option<Type> {
 }
 
 impl Parser<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Type> {
+        // Most types are one of these, with a value or the next operand after them.
+        let ty = match self.cursor.rest() {
+            [b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..] | [b'i', b'3', b'2', b',', ..] => Type::I32,
+            [b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9', ..] => Type::I64,
+            [b'p', b't', b'r', b' ', b'%', ..] => Type::PTR,
+            _ => return self.other_type(),
+        };
+        self.cursor.advance(3);
+        Ok(ty)
+    }
+
+    fn other_type(&mut self) -> Result<Type> {
         let waiting = self.unresolved_types.len();
         let ty = self.base_type()?;
         if self.is_at_suffix() { Ok(self.suffixes(ty, waiting, false)?.0) } else { Ok(ty) }
@@ -57,19 +69,7 @@ impl Parser<'_, '_> {
         self.checked(at, self.types.try_intern(data))
     }
 
-    #[inline]
     fn base_type(&mut self) -> Result<Type> {
-        if self.cursor.peek() == b'i'
-            && let Some((bits, length)) = self.cursor.peek_digits(1)
-        {
-            let ty = self.checked(self.cursor.offset(), Type::try_int(bits));
-            self.cursor.advance(length);
-            return ty;
-        }
-        self.other_base_type()
-    }
-
-    fn other_base_type(&mut self) -> Result<Type> {
         let at = self.cursor.offset();
         if self.cursor.eat_word("ptr") {
             return Ok(Type::pointer(self.address_space()?.unwrap_or_default()));
@@ -85,7 +85,7 @@ impl Parser<'_, '_> {
                 None => self.vector_type(),
             },
             // A byte type differs from an integer only in what the optimiser may assume.
-            b'b' if self.cursor.peek_second().is_ascii_digit() => {
+            b'i' | b'b' if self.cursor.peek_second().is_ascii_digit() => {
                 let (bits, length) = self.cursor.peek_digits(1).ok_or_else(|| self.cursor.expected("a type"))?;
                 self.cursor.advance(length);
                 self.checked(at, Type::try_int(bits))

@@ -226,7 +226,9 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
     let texel = if result == Type::VOID { call.ty(operands[2]) } else { result };
     let (mask, ids) = image_operands(call, operands);
     let is_sampling = call.cx.types.as_target(call.ty(operands[0])).is_some_and(|ty| &*ty.name == "spirv.SampledImage");
-    let are = |class: typing::Class, lanes| ids.iter().all(|&id| class(call.ty(id)) && call.ty(id).lanes() == lanes);
+    let are = |class: typing::Class, lanes| {
+        ids.iter().map(|&id| call.ty(id)).all(|ty| class(ty) && ty.lanes() == lanes && ty.scalar_bits() == Some(32))
+    };
     let ids_fit = match ImageOperands(mask.0 & !(ImageOperands::SignExtend | ImageOperands::ZeroExtend).0) {
         ImageOperands::None => !is_sampling && !image.is_multisampled,
         ImageOperands::Lod => image.has_levels() && are(if is_sampling { typing::floats } else { typing::ints }, 1),

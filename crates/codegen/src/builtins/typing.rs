@@ -211,9 +211,8 @@ impl Call<'_, '_> {
 
     fn fill_pointer(&mut self, space: Space, pointee: Slot, generic: Type, mut pointer: Value) -> Result<Value> {
         let class = self.fit(self.storage_class(self.ty(pointer)))?;
-        let is_read_only = matches!(class, StorageClass::UniformConstant | StorageClass::Input);
-        self.ensure(matches!(space, Space::Readable) || !is_read_only)?;
-        self.ensure(class != StorageClass::CodeSectionINTEL)?;
+        self.ensure(matches!(space, Space::Readable) || class != StorageClass::UniformConstant)?;
+        self.ensure(!matches!(class, StorageClass::Input | StorageClass::CodeSectionINTEL))?;
         let pointee = match pointee {
             Slot::T => Some(generic),
             Slot::Lane => Some(generic.scalar()),

@@ -16,8 +16,8 @@ use crate::requirements::Need;
 /// A decoration with its operands.
 pub(crate) type Decorated = (Decoration, Literals);
 
-/// Metadata is attached only to values.
-const FOR_TYPES: [Decoration; 9] = {
+/// Decorations of types, members and specialisation constants, to which metadata cannot be attached.
+const OUT_OF_REACH: [Decoration; 10] = {
     use Decoration as D;
     [
         D::Block,
@@ -28,7 +28,7 @@ const FOR_TYPES: [Decoration; 9] = {
         D::MatrixStride,
         D::GLSLShared,
         D::GLSLPacked,
-        D::CPacked,
+        D::CPacked, D::SpecId,
     ]
 };
 
@@ -100,8 +100,8 @@ pub(crate) fn read_one(metadata: &Metadata, parts: &[Option<Md>], target: &Subta
     if !is_available(decoration, target) {
         return Ok(None);
     }
-    if FOR_TYPES.contains(&decoration) {
-        return Err(Fault::invalid(format!("the decoration {decoration:?} is for a type or a member, not a value")));
+    if OUT_OF_REACH.contains(&decoration) {
+        return Err(Fault::invalid(format!("the decoration {decoration:?} does not apply to a variable, function or instruction")));
     }
     encode_operands(Decoration::KIND, decoration.0, arguments).map(|operands| Some((decoration, operands)))
 }

@@ -87,7 +87,7 @@ impl<'a> Rules<'a> {
             narrowest: if is_kernel { 8 } else { 32 },
             has_bfloat,
             has_bfloat_arithmetic: has_bfloat && kernel_allows(Extension::SPV_INTEL_bfloat16_arithmetic),
-            has_composite_select: target.max_version() >= Version::V1_4,
+            has_composite_select: target.final_version(Version::V1_0) >= Version::V1_4,
             has_physical_memory: is_kernel,
         }
     }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{Function, SecondaryMap};
-use spirv_llc_mc_desc::{Capability, ExecutionMode, Id, Opcode, StorageClass, Version};
+use spirv_llc_mc_desc::{Capability, ExecutionMode, ExecutionModel, Id, Opcode, StorageClass, Version};
 
 use super::float_modes;
 use crate::Error;
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::float_controls::Fusing;
 use crate::fragment::{Relocation, Uses, string_words};
 use crate::module_info::{EntryPoint, Literals};
@@ -55,6 +55,10 @@ pub(super) fn emit(
             ) {
                 registry.require(Capability::FloatingPointModeINTEL).map_err(|fault| fault.in_function(&entry.name))?;
             }
+            let work_items = || literals.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
+            if *mode == ExecutionMode::LocalSize.0 && matches!(work_items(), None | Some(0)) {
+                return Err(Fault::invalid("a work-group must have 1 to 2^32 - 1 work-items").in_function(&entry.name));
+            }
             let words: Vec<u32> = [id.0, *mode].into_iter().chain(literals.iter().copied()).collect();
             registry.emit(Opcode::ExecutionMode, &words).map_err(|fault| fault.in_function(&entry.name))?;
         }
@@ -64,6 +68,15 @@ pub(super) fn emit(
     for (entry, (variables, ..)) in entries.iter().zip(reached) {
         let mut words = vec![entry.model.0, registry.function(entry.function).0];
         words.extend(string_words(&entry.name));
+        let foreign = match entry.model {
+            ExecutionModel::Kernel => None,
+            ExecutionModel::GLCompute => Some(StorageClass::Output),
+            _ => Some(StorageClass::Workgroup),
+        };
+        if let Some(class) = foreign.filter(|&it| variables.iter().any(|id| registry.global_variables[id].class == it)) {
+            let message = format!("a {:?} shader cannot use a variable in the storage class {class}", entry.model);
+            return Err(Fault::invalid(message).in_function(&entry.name));
+        }
         let is_listed = |id: &Id| {
             lists_all || matches!(registry.global_variables[id].class, StorageClass::Input | StorageClass::Output)
         };

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value,
+    Access, AddressSpace, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value,
 };
 use spirv_llc_mc_desc::{Capability, Extension, Opcode, StorageClass};
 
@@ -185,6 +185,13 @@ impl Expander<'_, '_> {
         };
         let semantics = self.semantics(access.ordering.unwrap_or(Ordering::Monotonic), nearest, access.scope);
         let held = self.held_type(pointer, ty);
+        let pointer = match self.storage_class(pointer) {
+            // SPIR-V's own rules know no atomics on these.
+            Some(StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) => {
+                self.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(1)))
+            }
+            _ => pointer,
+        };
         SmallVec::from_slice(&[self.view(pointer, held), self.scope(access.scope), semantics])
     }
 

@@ -7,6 +7,10 @@ use super::{Registry, Words};
 use crate::error::{Fault, Result};
 use crate::requirements::Need;
 
+fn is_number(ty: Type) -> bool {
+    ty.is_int() && ty != Type::I1 || ty.is_float()
+}
+
 impl Registry<'_> {
     pub(super) fn target_type(&mut self, ty: Type, target: &TargetType) -> Result<Id> {
         if self.program.target.is_shader()
@@ -27,7 +31,7 @@ impl Registry<'_> {
             ("Pipe", [], &[access]) => self.share(Opcode::TypePipe, &[access]),
             // The scope is a work-group or a sub-group, and the use is one of three.
             ("CooperativeMatrixKHR", &[element], shape @ &[2 | 3, _, _, ..=2])
-                if (element.is_int() && element != Type::I1 || element.is_float())
+                if is_number(element)
                     && self.program.target.is_kernel() =>
             {
                 if element == Type::BFLOAT {
@@ -65,7 +69,7 @@ impl Registry<'_> {
             return Err(Fault::invalid("an image type's depth, arrayed, multisampled or sampled is out of range"));
         }
         if self.program.target.is_kernel() {
-            if texel != Type::VOID && !texel.is_int() && !texel.is_float() {
+            if texel != Type::VOID && !is_number(texel) {
                 return Err(Fault::invalid("an image's sampled type must be `void` or one number"));
             }
             self.require(Capability::ImageBasic)?;

@@ -1,5 +1,6 @@
 //! Vulkan's rules for the variables that an entry point shares with the pipeline.
 
+use hashbrown::HashMap;
 use spirv_llc_ir::{AddressSpace, AttachmentKind, GlobalValue, Module, Type, VariableData};
 use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
@@ -73,6 +74,7 @@ pub(super) fn complete(module: &Module, info: &mut ModuleInfo) -> Result<()> {
         )));
     }
     let cannot_be_interpolated = |ty: Type| ![Type::I1, Type::HALF, Type::FLOAT].contains(&ty.scalar());
+    let mut places = HashMap::new();
     for (variable, data) in &module.variables {
         if ![spaces::INPUT, spaces::OUTPUT].contains(&data.address_space) {
             continue;
@@ -84,6 +86,12 @@ pub(super) fn complete(module: &Module, info: &mut ModuleInfo) -> Result<()> {
             return Err(fault.help("give it a Location or BuiltIn decoration in !spirv.Decorations"));
         }
         builtin.map_or(Ok(()), |number| check_builtin(info, data, BuiltIn(number as u32)))?;
+        if let (Some(location), 1) = (decoration(module, data, Decoration::Location), info.entry_points.len()) {
+            let within = [Decoration::Component, Decoration::Index].map(|it| decoration(module, data, it).unwrap_or(0));
+            if let Some(other) = places.insert((data.address_space, location, within), &data.name) {
+                return Err(Fault::invalid(format!("`{other}` and `{}` have the same location", data.name)));
+            }
+        }
         let needs_flat =
             data.address_space == spaces::INPUT && has_leaf(&module.types, data.ty, cannot_be_interpolated);
         if is_for_pixels && needs_flat && decoration(module, data, Decoration::Flat).is_none() {

@@ -28,7 +28,8 @@ const OUT_OF_REACH: [Decoration; 10] = {
         D::MatrixStride,
         D::GLSLShared,
         D::GLSLPacked,
-        D::CPacked, D::SpecId,
+        D::CPacked,
+        D::SpecId,
     ]
 };
 
@@ -101,7 +102,9 @@ pub(crate) fn read_one(metadata: &Metadata, parts: &[Option<Md>], target: &Subta
         return Ok(None);
     }
     if OUT_OF_REACH.contains(&decoration) {
-        return Err(Fault::invalid(format!("the decoration {decoration:?} does not apply to a variable, function or instruction")));
+        return Err(Fault::invalid(format!(
+            "the decoration {decoration:?} does not apply to a variable, function or instruction"
+        )));
     }
     encode_operands(Decoration::KIND, decoration.0, arguments).map(|operands| Some((decoration, operands)))
 }

@@ -73,7 +73,8 @@ pub(super) fn emit(
             ExecutionModel::GLCompute => Some(StorageClass::Output),
             _ => Some(StorageClass::Workgroup),
         };
-        if let Some(class) = foreign.filter(|&it| variables.iter().any(|id| registry.global_variables[id].class == it)) {
+        if let Some(class) = foreign.filter(|&it| variables.iter().any(|id| registry.global_variables[id].class == it))
+        {
             let message = format!("a {:?} shader cannot use a variable in the storage class {class}", entry.model);
             return Err(Fault::invalid(message).in_function(&entry.name));
         }

@@ -31,8 +31,7 @@ impl Registry<'_> {
             ("Pipe", [], &[access]) => self.share(Opcode::TypePipe, &[access]),
             // The scope is a work-group or a sub-group, and the use is one of three.
             ("CooperativeMatrixKHR", &[element], shape @ &[2 | 3, _, _, ..=2])
-                if is_number(element)
-                    && self.program.target.is_kernel() =>
+                if is_number(element) && self.program.target.is_kernel() =>
             {
                 if element == Type::BFLOAT {
                     self.require(Capability::BFloat16CooperativeMatrixKHR)?;

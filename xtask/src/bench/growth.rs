@@ -22,7 +22,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
             fs::write(&input, generate(size))?;
             commands.push(bench.ours(&[input.to_str().context("the target folder's name is not UTF-8")?]));
         }
-        let costs = measure::in_turns(commands, &bench.folder).context(*name)?;
+        let costs =
+            measure::in_turns(commands, &bench.folder)?.into_iter().collect::<Result<Vec<_>>>().context(*name)?;
         let [times, peaks] =
             [[costs[0].milliseconds(), costs[1].milliseconds()], [costs[0].peak_megabytes, costs[1].peak_megabytes]];
         println!("| {name} | {:.1} | {:.0} | {:.0} | {:.0} |", times[0], times[1], peaks[0], peaks[1]);

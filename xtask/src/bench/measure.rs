@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use crate::process;
 use crate::tools::GNU_TIME;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
@@ -34,34 +34,34 @@ impl Cost {
     }
 }
 
-/// Runs each command with `-o`, taking turns so that noise falls on all alike. Each time is a median.
-pub(super) fn in_turns(mut commands: Vec<Command>, folder: &Path) -> Result<Vec<Cost>> {
+/// Runs each command with `-o`, taking turns so that noise falls on all alike. Each time is a median. A command that
+/// refuses its input gives what it said.
+pub(super) fn in_turns(commands: Vec<Command>, folder: &Path) -> Result<Vec<Result<Cost>>> {
     let output = folder.join("out.spv");
-    let mut costs = Vec::new();
-    for command in &mut commands {
-        command.arg("-o").arg(&output);
-        let peak_megabytes = peak_kibibytes(command, folder)? * 1024.0 / 1e6;
-        costs.push(Cost {
-            peak_megabytes,
-            output_megabytes: fs::metadata(&output)?.len() as f64 / 1e6,
-            ..Cost::default()
+    let mut entrants = Vec::new();
+    for mut command in commands {
+        let cost = peak_kibibytes(command.arg("-o").arg(&output), folder).and_then(|peak| {
+            let output_megabytes = fs::metadata(&output)?.len() as f64 / 1e6;
+            Ok(Cost { time: Duration::ZERO, peak_megabytes: peak * 1024.0 / 1e6, output_megabytes })
         });
+        entrants.push((command, cost, Vec::new()));
     }
-    let mut times = vec![Vec::new(); commands.len()];
     for _ in 0..ROUNDS {
-        for (command, times) in commands.iter_mut().zip(&mut times) {
-            fs::remove_file(&output)?;
+        for (command, _, times) in entrants.iter_mut().filter(|entrant| entrant.1.is_ok()) {
+            if output.exists() {
+                fs::remove_file(&output)?;
+            }
             let start = Instant::now();
             let status = command.stderr(Stdio::null()).status()?;
             times.push(start.elapsed());
             ensure!(status.success(), "{status}: {command:?}");
         }
     }
-    for (cost, times) in costs.iter_mut().zip(&mut times) {
+    let with_median = |(_, cost, mut times): (_, Result<Cost>, Vec<Duration>)| {
         times.sort();
-        cost.time = times[ROUNDS / 2];
-    }
-    Ok(costs)
+        cost.map(|cost| Cost { time: times[ROUNDS / 2], ..cost })
+    };
+    Ok(entrants.into_iter().map(with_median).collect())
 }
 
 /// A run of its own, which also warms the caches. A child of xtask itself would report xtask's peak if that is higher.

@@ -35,12 +35,6 @@ fn commands(bench: &Bench, bitcode: &Path) -> Result<Vec<Command>> {
     ])
 }
 
-/// Whether each command compiles its input.
-fn are_accepted(commands: &mut [Command], folder: &Path) -> Result<Vec<bool>> {
-    let accept = |command: &mut Command| process::attempt(command.arg("-o").arg(folder.join("out.spv")), folder);
-    commands.iter_mut().map(|command| Ok(accept(command)?.status.success())).collect()
-}
-
 pub(super) fn race(bench: &Bench) -> Result<()> {
     print_heading(2, &["Load", "Tool", "Time (ms)", "Speed-up", "Peak memory (MB)", "Output (MB)"]);
     let mut groups = Vec::new();
@@ -48,15 +42,14 @@ pub(super) fn race(bench: &Bench) -> Result<()> {
         // A load of several files counts those that every tool compiles. A peer that refuses a whole load drops out.
         let (mut totals, mut files) = ([None::<Cost>; ENTRANTS.len()], 0);
         for module in &load.modules {
-            let mut accepted = vec![true; FIRST_PEER];
-            accepted.extend(are_accepted(&mut commands(bench, module)?[FIRST_PEER..], &bench.folder)?);
-            if load.modules.len() > 1 && accepted.contains(&false) {
+            let mut costs = measure::in_turns(commands(bench, module)?, &bench.folder)?;
+            let peers: Vec<Option<Cost>> = costs.drain(FIRST_PEER..).map(Result::ok).collect();
+            let ours = costs.into_iter().collect::<Result<Vec<Cost>>>()?;
+            if load.modules.len() > 1 && peers.iter().any(Option::is_none) {
                 continue;
             }
-            let entrants = commands(bench, module)?.into_iter().enumerate().filter(|entrant| accepted[entrant.0]);
-            let (indices, commands): (Vec<usize>, _) = entrants.unzip();
-            for (index, cost) in indices.into_iter().zip(measure::in_turns(commands, &bench.folder)?) {
-                totals[index] = Some(totals[index].unwrap_or_default().then(cost));
+            for (total, cost) in totals.iter_mut().zip(ours.into_iter().map(Some).chain(peers)) {
+                *total = cost.map(|cost| total.unwrap_or_default().then(cost));
             }
             files += 1;
         }

@@ -6,7 +6,7 @@ use spirv_llc_ir::{Function, FunctionType, Module, Type, Types};
 use spirv_llc_mc_desc::{ExtInstSet, opencl_std};
 
 use super::demangle::{CType, Element, Mangled};
-use super::{Lowering, intrinsics, opencl_builtin, signatures, spirv_names, typing, work_items};
+use super::{Lowering, opencl_builtin, signatures, spirv_names, typing, work_items};
 use crate::{Dialect, Options};
 
 /// A builtin that a module declares.
@@ -38,9 +38,6 @@ impl Declaration {
         let (types, signature, is_kernel) = (&module.types, module.signature(function), options.target.is_kernel());
         let lowering = match name.strip_prefix("__spirv_") {
             Some(name) => spirv_names::find(name, types, signature),
-            None if is_kernel && let Some(name) = name.strip_prefix("llvm.spv.") => {
-                intrinsics::find(name, types, signature)
-            }
             None if mangled.is_some() || name.starts_with("__") || name == "printf" => opencl_builtin(name),
             None if is_kernel && options.dialect == Dialect::Llc && is_unmistakable(name, signature) => {
                 opencl_builtin(name)

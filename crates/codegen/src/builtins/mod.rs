@@ -16,7 +16,6 @@ mod groups;
 mod handles;
 mod images;
 mod instruction;
-mod intrinsics;
 mod math;
 mod matrices;
 mod memory;

@@ -16,7 +16,6 @@ use spirv_llc_ir::{Body, Function, Module};
 use self::addressing::{Addressing, Variables};
 use self::call_graph::Kept;
 pub(crate) use self::intrinsics::Intrinsics;
-pub(crate) use self::intrinsics::SharedIntrinsic;
 use crate::context::Context;
 use crate::error::Result;
 use crate::helpers::Helpers;

@@ -11,8 +11,8 @@ mod table;
 mod wave;
 
 use spirv_llc_ir::{
-    Access, Body, Builder, Dfg, Edit, Flags, Function, FunctionType, Module, Op, Ordering, RmwOp, SecondaryMap,
-    SyncScope, Type, Types, Value,
+    Access, Body, Builder, Dfg, Edit, Flags, Function, Module, Op, Ordering, RmwOp, SecondaryMap, SyncScope, Type,
+    Value,
 };
 use spirv_llc_mc_desc::{BuiltIn, ExtInst, GroupOperation, MemorySemantics, Opcode, Scope};
 
@@ -82,31 +82,6 @@ impl Call<'_, '_> {
     }
 }
 
-/// One declaration's meaning, which kernels share where it needs only core SPIR-V.
-pub(crate) struct SharedIntrinsic<'n> {
-    /// The name without its type suffixes.
-    pub(crate) stem: &'n str,
-    lowering: Lowering,
-}
-
-impl<'n> SharedIntrinsic<'n> {
-    /// `name` is what follows `llvm.spv.`.
-    pub(crate) fn find(name: &'n str, types: &Types, declared: &FunctionType) -> Option<Self> {
-        // No name has more parts, which keeps the search short for any input.
-        const MAX_PARTS: usize = 7;
-        let stems = name.match_indices('.').map(|(at, _)| &name[..at]).chain([name]).take(MAX_PARTS);
-        let (stem, (expected, lowering)) = stems.filter_map(|stem| Some((stem, table::find(stem)?))).last()?;
-        let is_sound = signature::matches(types, expected, declared);
-        Some(Self { stem, lowering: if is_sound { lowering } else { Lowering::Malformed } })
-    }
-
-    /// Builds a call's replacement from its type and its arguments.
-    pub(crate) fn lowering(&self) -> impl Fn(Context<'_>, &mut Builder<'_>, Type, &[Value]) -> Result<Value> + use<> {
-        let lowering = self.lowering;
-        move |cx, b, ty, args| build(&mut Call { cx, b, callers: &Callers::default(), ty, args }, lowering)
-    }
-}
-
 /// What each declaration of a module means.
 pub(crate) struct Intrinsics {
     lowerings: SecondaryMap<Function, Option<Lowering>>,
@@ -116,15 +91,18 @@ pub(crate) struct Intrinsics {
 
 impl Intrinsics {
     pub(crate) fn look_up(module: &Module) -> Self {
+        // No name has more parts, which keeps the search short for any input.
+        const MAX_PARTS: usize = 7;
         let mut intrinsics = Self { lowerings: SecondaryMap::new(), has_non_uniform_indices: false };
         for (function, data) in module.functions.iter().filter(|entry| !entry.1.is_defined) {
             let Some(name) = data.name.strip_prefix("llvm.spv.") else { continue };
-            let Some(SharedIntrinsic { lowering, .. }) =
-                SharedIntrinsic::find(name, &module.types, module.signature(function))
+            let ends = name.match_indices('.').map(|(at, _)| at).chain([name.len()]);
+            let Some((expected, lowering)) = ends.take(MAX_PARTS).filter_map(|end| table::find(&name[..end])).last()
             else {
                 continue;
             };
-            intrinsics.lowerings[function] = Some(lowering);
+            let is_sound = signature::matches(&module.types, expected, module.signature(function));
+            intrinsics.lowerings[function] = Some(if is_sound { lowering } else { Lowering::Malformed });
             intrinsics.has_non_uniform_indices |= match lowering {
                 Lowering::Resource(ResourceOp::Handle { .. }) => module.signature(function).params.contains(&Type::I1),
                 lowering => matches!(lowering, Lowering::NonUniformIndex),

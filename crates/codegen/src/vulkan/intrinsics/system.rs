@@ -54,7 +54,8 @@ pub(super) fn barrier(call: &mut Call<'_, '_>, scope: Scope, memory: MemorySeman
     if waits || scope == Scope::Workgroup {
         call.callers.need_workgroup("a barrier for a workgroup")?;
     }
-    let memory = if call.cx.target.is_kernel() && memory.contains(MemorySemantics::UniformMemory) {
+    // A kernel's `__gpu_sync_threads` is the group's barrier, and orders global memory too.
+    let memory = if call.cx.target.is_kernel() && (waits || memory.contains(MemorySemantics::UniformMemory)) {
         MemorySemantics(memory.0 & !MemorySemantics::UniformMemory.0) | MemorySemantics::CrossWorkgroupMemory
     } else {
         memory

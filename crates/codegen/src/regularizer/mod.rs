@@ -3,10 +3,14 @@
 //! Afterwards every block is reachable and follows its dominators, a phi lists each predecessor once, no constant
 //! holds an address or an expression, no alias is named, and no cast is between equal types.
 
+mod calls;
 mod constant_expressions;
+mod loop_allocas;
 mod wide_joins;
 
-use spirv_llc_ir::{Block, Body, CastOp, Dfg, Edit, EntityRef, GlobalValue, Op, Value, reverse_postorder};
+use std::cell::Cell;
+
+use spirv_llc_ir::{Block, Body, CastOp, Dfg, Edit, EntityRef, Op, Value, reverse_postorder};
 
 use crate::context::Context;
 use crate::debug_info;
@@ -17,34 +21,44 @@ pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
     constant_expressions::place(cx, body);
     order_blocks(body);
     wide_joins::split(cx.types, body);
-    cx.rewrite(body, is_irregular, |b, inst| {
-        let dfg = &mut b.body.dfg;
-        let first = dfg.operands(inst)[0];
-        match (dfg[inst].op, dfg[first].op) {
-            (Op::Cast(_), _) => return Ok(Edit::Replace(first)),
-            (Op::CallIndirect(signature), Op::Global(GlobalValue::Function(callee)))
-                if cx.function(callee).signature == signature =>
-            {
-                let arguments = dfg.operands(inst)[1..].to_vec();
-                dfg.set_operands(inst, &arguments);
-                dfg[inst].op = Op::Call(callee);
+    let allocas = Cell::new(0);
+    cx.rewrite(
+        body,
+        |dfg, inst| is_irregular(cx, dfg, inst, &allocas),
+        |b, inst| {
+            let first = b.body.dfg.operands(inst)[0];
+            match (b.body.dfg[inst].op, b.body.dfg[first].op) {
+                (Op::Cast(_), _) => return Ok(Edit::Replace(first)),
+                (Op::CallIndirect(signature), _) => return Ok(calls::make_direct(cx, b, inst, signature)),
+                (Op::Call(callee), _) => calls::drop_unread_arguments(cx, b, inst, callee),
+                (Op::Alloca(element, align), Op::Int(count)) => {
+                    b.body.dfg.set_operands(inst, &[]);
+                    b.body.dfg[inst].op =
+                        Op::Alloca(if count > 1 { cx.types.array(element, count) } else { element }, align);
+                }
+                _ => {}
             }
-            (Op::Alloca(element, align), Op::Int(count)) => {
-                dfg.set_operands(inst, &[]);
-                dfg[inst].op = Op::Alloca(if count > 1 { cx.types.array(element, count) } else { element }, align);
-            }
-            _ => {}
-        }
-        Ok(Edit::Keep)
-    })
+            Ok(Edit::Keep)
+        },
+    )?;
+    let in_entry = body.blocks[body.entry()].iter().filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..)));
+    if cx.target.is_kernel() && allocas.get() > 0 && allocas.get() > in_entry.count() {
+        loop_allocas::mark_carried(cx.types, body);
+    }
+    Ok(())
 }
 
-fn is_irregular(dfg: &Dfg, inst: Value) -> bool {
+/// Also counts the `allocas`, to save a scan.
+fn is_irregular(cx: Context<'_>, dfg: &Dfg, inst: Value, allocas: &Cell<usize>) -> bool {
     let node = &dfg[inst];
     match node.op {
         Op::Cast(CastOp::Bitcast) => dfg.ty(dfg.operands(inst)[0]) == node.ty,
         Op::CallIndirect(_) => true,
-        Op::Alloca(..) => !dfg.operands(inst).is_empty(),
+        Op::Call(callee) => calls::has_unread_arguments(cx, dfg, inst, callee),
+        Op::Alloca(..) => {
+            allocas.set(allocas.get() + 1);
+            !dfg.operands(inst).is_empty()
+        }
         _ => false,
     }
 }

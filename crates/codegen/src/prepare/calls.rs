@@ -8,6 +8,7 @@ use spirv_llc_ir::{
 use spirv_llc_mc_desc::Decoration;
 use spirv_llc_target_info::Vendor;
 
+use super::elements::updates_elements;
 use super::expander::Expander;
 use super::float_bits::Rounding;
 use crate::Dialect;
@@ -107,6 +108,8 @@ impl Expander<'_, '_> {
             Some(Edit::Replace(self.load_matrix(ty, args)?))
         } else if is_named(name, "matrix.column.major.store") && ty == Type::VOID {
             Some(self.store_matrix(args)?)
+        } else if ty == Type::VOID && self.is_kernel() && updates_elements(name) {
+            self.update_elements(name, args)?
         } else if ty == Type::VOID && IGNORED.iter().any(|stem| is_named(name, stem)) {
             Some(Edit::Remove)
         } else {
@@ -221,6 +224,12 @@ impl Expander<'_, '_> {
             let fits = |from: Type, mask, other| from.scalar() == ty && other == ty && is_mask_for(mask, from);
             require(matches!(*types, [from, mask, other] if fits(from, mask, other)))?;
             self.last_active(args[0], args[1], args[2])
+        } else if is_named(name, "vector.match") {
+            let fits = |from: Type, set: Type| {
+                is_mask_for(ty, from) && from.scalar().is_int() && set.scalar() == from.scalar()
+            };
+            require(matches!(*types, [from, set, mask] if fits(from, set) && mask == ty))?;
+            self.matching_lanes(args[0], args[1], args[2])
         } else if is_named(name, "cttz.elts") {
             require(ty.is_int() && matches!(*types, [from, _] if from.is_vector() && from.scalar().is_int()))?;
             self.leading_zero_lanes(ty, args[0])

@@ -2,22 +2,15 @@
 
 use spirv_llc_ir::{Align, BinaryOp, CastOp, Edit, MaskedOp, Type, Value};
 
-use super::expander::Expander;
-use crate::error::{Fault, Result};
+use super::expander::{Expander, lane_bits};
 
 impl Expander<'_, '_> {
-    pub(super) fn masked(&mut self, op: MaskedOp, align: Align, args: &[Value]) -> Result<Edit> {
+    pub(super) fn masked(&mut self, op: MaskedOp, align: Align, args: &[Value]) -> Edit {
         let is_load = matches!(op, MaskedOp::Load | MaskedOp::Gather | MaskedOp::ExpandLoad);
         let [data, pointer, mask] = if is_load { [args[2], args[0], args[1]] } else { [args[0], args[1], args[2]] };
         let ty = self.ty(data);
         let (bits, is_scattered) = (self.types.bits(ty.scalar()), self.ty(pointer).is_vector());
-        if !bits.is_multiple_of(8) && matches!(op, MaskedOp::Load | MaskedOp::Store) {
-            let ty = self.types.display(ty);
-            return Err(Fault::unsupported(format!(
-                "`llvm.{op}` cannot address the lanes of `{ty}`, which share bytes"
-            )));
-        }
-
+        let shares_bytes = !bits.is_multiple_of(8) && matches!(op, MaskedOp::Load | MaskedOp::Store);
         let is_packed = matches!(op, MaskedOp::ExpandLoad | MaskedOp::CompressStore);
         let index_type = self.address_type(pointer);
         let mut used = self.zero(index_type);
@@ -25,6 +18,9 @@ impl Expander<'_, '_> {
         for lane in 0..ty.lanes() {
             let (is_on, element) = (self.lane(mask, lane), self.lane(data, lane));
             loaded.extend(self.when(is_on, is_load.then_some(element), |e| {
+                if shares_bytes {
+                    return e.access_bits(is_load, element, pointer, align, u64::from(lane) * bits);
+                }
                 let (address, align) = if is_scattered {
                     (e.lane(pointer, lane), align)
                 } else if is_packed {
@@ -44,7 +40,33 @@ impl Expander<'_, '_> {
                 used = self.add(used, step);
             }
         }
-        Ok(if is_load { Edit::Replace(self.vector(&loaded)) } else { Edit::Remove })
+        if is_load { Edit::Replace(self.vector(&loaded)) } else { Edit::Remove }
+    }
+
+    /// Loads or stores an integer like `element` that starts at any bit, through the bytes that hold it.
+    fn access_bits(
+        &mut self,
+        is_load: bool,
+        element: Value,
+        pointer: Value,
+        align: Align,
+        start: u64,
+    ) -> Option<Value> {
+        let (ty, shift) = (self.ty(element), (start % 8) as u32);
+        let bytes_type = Type::int((shift + lane_bits(ty)).next_multiple_of(8));
+        let (address, align) = (self.byte_offset(pointer, start / 8), align.at_offset(start / 8));
+        let bytes = self.load(bytes_type, address, align);
+        let lowered = self.shifted(BinaryOp::LShr, bytes, shift);
+        let old = self.zext_or_trunc(lowered, ty);
+        if is_load {
+            return Some(old);
+        }
+        let changes = self.xor(old, element);
+        let changes = self.zext_or_trunc(changes, bytes_type);
+        let changes = self.shifted(BinaryOp::Shl, changes, shift);
+        let changed = self.xor(bytes, changes);
+        self.store(changed, address, align);
+        None
     }
 
     /// `llvm.ptrmask`, as an offset so that the pointer keeps its origin.

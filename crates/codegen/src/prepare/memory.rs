@@ -92,7 +92,7 @@ impl Expander<'_, '_> {
         Ok(())
     }
 
-    fn may_overlap(&self, to: Value, from: Value) -> bool {
+    pub(super) fn may_overlap(&self, to: Value, from: Value) -> bool {
         let memory = |pointer| match self.storage_class(pointer) {
             Some(StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) => Some(StorageClass::CrossWorkgroup),
             class => class,
@@ -103,13 +103,18 @@ impl Expander<'_, '_> {
         }
     }
 
+    /// Compares two pointers that may overlap.
+    pub(super) fn is_below(&mut self, to: Value, from: Value) -> Value {
+        // Addresses compare only within one space.
+        let common = self.ty(if self.storage_class(from) == Some(StorageClass::Generic) { from } else { to });
+        let [to, from] = [to, from].map(|pointer| self.cast(CastOp::AddrSpaceCast, pointer, common));
+        self.icmp(IntPredicate::Ult, to, from)
+    }
+
     fn move_bytes(&mut self, to: Value, from: Value, length: Value) -> Result<()> {
         let overloads = [to, from, length].map(|arg| self.ty(arg));
         self.call_helper("memmove", &overloads, Type::VOID, [to, from, length], |e, [to, from, length]| {
-            // Addresses compare only within one space.
-            let common = e.ty(if e.storage_class(from) == Some(StorageClass::Generic) { from } else { to });
-            let [to_address, from_address] = [to, from].map(|pointer| e.cast(CastOp::AddrSpaceCast, pointer, common));
-            let goes_forward = e.icmp(IntPredicate::Ult, to_address, from_address);
+            let goes_forward = e.is_below(to, from);
             let last = e.binary_with(BinaryOp::Sub, length, 1);
             e.for_each_index(length, |e, step| {
                 let mirrored = e.sub(last, step);

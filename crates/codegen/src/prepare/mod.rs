@@ -7,6 +7,7 @@ mod atomics;
 mod bits;
 mod calls;
 mod control_flow;
+mod elements;
 mod expander;
 mod float_bits;
 mod floats;
@@ -57,7 +58,7 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
                 Op::CmpXchg(access, failure) => Edit::Replace(e.cmpxchg(access, failure, node.ty, &args)?),
                 Op::Fence(ordering, scope) => e.fence(ordering, scope),
                 Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => e.memory_intrinsic(inst)?,
-                Op::Masked(op, align) => e.masked(op, align, &args)?,
+                Op::Masked(op, align) => e.masked(op, align, &args),
                 Op::Alloca(element, align) => Edit::Replace(e.variable_alloca(element, align, node.ty, args[0])?),
                 Op::InlineAsm(asm) => e.inline_asm(asm, node.ty, &args)?,
                 Op::Switch(_) => e.split_switch(inst),

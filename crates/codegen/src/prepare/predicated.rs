@@ -27,7 +27,7 @@ impl Expander<'_, '_> {
             let mut operands = [operands, &[self.enabled_lanes(mask, length)?]].concat();
             operands.extend((ty != Type::VOID).then(|| self.undef(ty)));
             self.check(Op::Masked(op, Align::ONE), ty, &operands)?;
-            return self.masked(op, Align::ONE, &operands).map(Some);
+            return Ok(Some(self.masked(op, Align::ONE, &operands)));
         }
         if word == "reduce" {
             let Some(reduction) = Intrinsic::of_function(&format!("llvm.vector.{name}")) else { return Ok(None) };

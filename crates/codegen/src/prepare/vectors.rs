@@ -120,6 +120,17 @@ impl Expander<'_, '_> {
         lanes.fold(otherwise, |earlier, (lane, is_on)| self.select(is_on, lane, earlier))
     }
 
+    /// Which of the lanes that are on equal a lane of `set`.
+    pub(super) fn matching_lanes(&mut self, vector: Value, set: Value, mask: Value) -> Value {
+        let (ty, mask_type) = (self.ty(vector), self.ty(mask));
+        let found = self.lanes(set).into_iter().fold(self.zero(mask_type), |found, member| {
+            let member = self.splat(member, ty);
+            let is_equal = self.icmp(IntPredicate::Eq, vector, member);
+            self.or(found, is_equal)
+        });
+        self.and(found, mask)
+    }
+
     /// How many lanes are zero before the first that is not.
     pub(super) fn leading_zero_lanes(&mut self, ty: Type, vector: Value) -> Value {
         let (lanes, is_zero) = (self.ty(vector).lanes(), self.icmp_with(IntPredicate::Eq, vector, 0));

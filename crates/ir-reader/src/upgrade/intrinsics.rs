@@ -81,6 +81,8 @@ impl Callee {
             Some(Self::MemCopy | Self::MemMove | Self::MemSet) if name.contains(".unordered.atomic") => None,
             Some(Self::Debug(_)) if !debug_info => Some(Self::Dropped),
             Some(callee) => Some(callee),
+            // Its name only starts like that of `vector.extract`.
+            None if name.contains("vector.extract.last.active") => None,
             None => match name.strip_prefix("experimental.vector.") {
                 Some(rest) => Intrinsic::of_function(&format!("llvm.vector.{rest}")).map(Self::Intrinsic),
                 None => (MaskedOp::ALL.iter().find(|op| is_named(op.name())).map(|&op| Self::Masked(op)))

@@ -2,6 +2,7 @@
 
 use spirv_llc_ir::{BinaryOp, Type, Value};
 use spirv_llc_mc_desc::{MemorySemantics as Semantics, Opcode, Scope};
+use spirv_llc_target_info::Subtarget;
 
 use super::call::Call;
 use super::instruction::scoped;
@@ -46,8 +47,11 @@ const ORDERS: [Semantics; 6] = [
     Semantics::SequentiallyConsistent,
 ];
 
-pub(super) fn is_valid_semantics(word: u32) -> bool {
-    (word & ORDER_MASK).count_ones() <= 1 && Semantics::KIND.enumerants_in(word).count() == word.count_ones() as usize
+pub(super) fn is_valid_semantics(word: u32, target: &Subtarget) -> bool {
+    let is_for_shaders = word & (Semantics::UniformMemory | Semantics::OutputMemory).0 != 0;
+    (word & ORDER_MASK).count_ones() <= 1
+        && Semantics::KIND.enumerants_in(word).count() == word.count_ones() as usize
+        && (target.is_shader() || !is_for_shaders)
 }
 
 impl Call<'_, '_> {

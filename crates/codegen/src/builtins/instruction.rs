@@ -145,7 +145,10 @@ impl Call<'_, '_> {
                 Role::Slot => self.fill_slot(self.fit(slots.next())?, generic, arg)?,
                 Role::Id => self.ensure(typing::numbers(self.ty(arg))).map(|()| arg)?,
                 Role::Scope => self.checked_word(arg, "scope", |word| word <= Scope::Invocation.0)?,
-                Role::Semantics => self.checked_word(arg, "memory semantics", barriers::is_valid_semantics)?,
+                Role::Semantics => {
+                    let target = self.cx.target;
+                    self.checked_word(arg, "memory semantics", |word| barriers::is_valid_semantics(word, target))?
+                }
                 Role::Literal(word) => self.b.literal(word),
             });
         }

@@ -162,7 +162,9 @@ impl Expander<'_, '_> {
     fn takes_atomics(&self, pointer: Value) -> bool {
         use StorageClass as S;
         match self.storage_class(pointer) {
-            Some(S::UniformConstant | S::Input | S::Output | S::Private | S::PushConstant | S::CodeSectionINTEL) => false,
+            Some(S::UniformConstant | S::Input | S::Output | S::Private | S::PushConstant | S::CodeSectionINTEL) => {
+                false
+            }
             Some(S::Function) => self.is_kernel(),
             _ => true,
         }

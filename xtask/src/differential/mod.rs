@@ -68,8 +68,9 @@ fn failures(bench: &Workbench, programs: &[Program]) -> Vec<String> {
     // LLVM has faults of its own, and few of them show both with and without optimisation.
     let check = |(program, (device, host)): (&Program, (&[u8], &[u8]))| {
         let error = difference(program, device, host)?;
-        let second_opinion = on_host(bench, std::slice::from_ref(program), "-O2");
-        (!second_opinion.is_ok_and(|host| host == device)).then(|| report(program, error))
+        // The batch may have been built at either level, since one seed that `-O0` cannot build moves it to `-O2`.
+        let agrees = |level| on_host(bench, std::slice::from_ref(program), level).is_ok_and(|host| host == device);
+        (!["-O2", "-O0"].into_iter().any(agrees)).then(|| report(program, error))
     };
     let host = || on_host(bench, programs, "-O0").or_else(|_| on_host(bench, programs, "-O2"));
     match (host().and_then(|host| Ok((on_device(bench, programs)?, host))), programs) {

@@ -124,6 +124,18 @@ impl Subtarget {
         }
     }
 
+    /// The address space of the Function storage class.
+    #[inline]
+    pub fn private_address_space(&self) -> u8 {
+        if self.default_address_space_is_generic { 4 } else { 0 }
+    }
+
+    /// The address space of the Generic storage class.
+    #[inline]
+    pub fn generic_address_space(&self) -> u8 {
+        if self.default_address_space_is_generic { 0 } else { 4 }
+    }
+
     /// The storage class of an LLVM address space, if this target has one for it.
     #[inline]
     pub fn storage_class(&self, address_space: u32) -> Option<StorageClass> {

@@ -235,7 +235,7 @@ impl Call<'_, '_> {
             pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(1)));
         }
         if matches!(space, Space::Generic) && class != StorageClass::Generic {
-            let number = if self.cx.target.default_address_space_is_generic { 0 } else { 4 };
+            let number = self.cx.target.generic_address_space();
             pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(number)));
         }
         Ok(self.b.view(pointer, pointee))

@@ -32,7 +32,7 @@ pub(crate) fn address_space_casts(
     to: AddressSpace,
 ) -> SmallVec<[(Opcode, Option<AddressSpace>); 2]> {
     use StorageClass as S;
-    let generic = AddressSpace::new(if target.default_address_space_is_generic { 0 } else { 4 });
+    let generic = AddressSpace::new(target.generic_address_space());
     match [from, to].map(|space| target.storage_class(space.number())) {
         [a, b] if a == b => smallvec![],
         [Some(S::Function | S::Workgroup | S::CrossWorkgroup), Some(S::Generic)] => {

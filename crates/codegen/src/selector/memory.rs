@@ -12,7 +12,7 @@ type AccessWords = SmallVec<[u32; 8]>;
 
 impl Selector<'_, '_> {
     pub(super) fn stack_space(&self) -> AddressSpace {
-        AddressSpace::new(if self.program.target.default_address_space_is_generic { 4 } else { 0 })
+        AddressSpace::new(self.program.target.private_address_space())
     }
 
     /// The `OpVariable` of an `alloca`.

@@ -39,8 +39,7 @@ pub(super) fn relocate(module: &mut Module, bodies: &mut Bodies, variables: &[Va
     if variables.is_empty() {
         return;
     }
-    let spaces = [AddressSpace::DEFAULT, AddressSpace::new(4)];
-    let [private, generic] = if target.default_address_space_is_generic { [spaces[1], spaces[0]] } else { spaces };
+    let [private, generic] = [target.private_address_space(), target.generic_address_space()].map(AddressSpace::new);
     let mut usages = SecondaryMap::new();
     for value in initializers::postorder(module, |_| None) {
         if let Op::Global(GlobalValue::Variable(variable)) = module.constants[value].op {

@@ -6,7 +6,9 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Md, Type, Value, Variable};
-use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind};
+use spirv_llc_mc_desc::{
+    BuiltIn, Decoration, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind, encode_string,
+};
 use spirv_llc_target_info::Subtarget;
 
 use crate::debug_info;
@@ -199,7 +201,7 @@ impl<'a> Fragment<'a> {
 
     /// The words for a string.
     pub(crate) fn string(&mut self, text: &str) -> Literals {
-        string_words(text).into_iter().map(|word| self.literal(word)).collect()
+        encode_string(text.as_bytes()).map(|word| self.literal(word)).collect()
     }
 
     pub(crate) fn require(&mut self, need: impl Into<Need>) {
@@ -305,9 +307,7 @@ pub(crate) fn alignment_word(align: Align) -> u32 {
 
 /// The words of a string operand.
 pub(crate) fn string_words(text: &str) -> Literals {
-    let text = text.split('\0').next().unwrap_or_default().as_bytes();
-    let word = |at| u32::from_le_bytes(std::array::from_fn(|byte| text.get(at + byte).copied().unwrap_or(0)));
-    (0..=text.len()).step_by(4).map(word).collect()
+    encode_string(text.as_bytes()).collect()
 }
 
 /// Turns a fragment's words into final ones.

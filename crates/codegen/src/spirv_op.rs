@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{AddressSpace, Align, Builder, Dfg, Flags, Op, TargetOp, Type, TypeData, Types, Value};
-use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode};
+use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode, encode_string};
 
 /// The address space of builtin variables.
 pub(crate) const INPUT_SPACE: AddressSpace = AddressSpace::new(7);
@@ -112,10 +112,7 @@ pub(crate) trait SpirvBuilder {
 
     /// The literal words of a string, which ends at its first zero.
     fn string(&mut self, text: impl AsRef<[u8]>) -> Vec<Value> {
-        let text = text.as_ref().split(|&byte| byte == 0).next().unwrap_or_default();
-        let byte = |at: usize| text.get(at).copied().unwrap_or(0);
-        let word = |start: usize| u32::from_le_bytes(std::array::from_fn(|at| byte(start + at)));
-        (0..=text.len()).step_by(4).map(|start| self.literal(word(start))).collect()
+        encode_string(text.as_ref()).map(|word| self.literal(word)).collect()
     }
 
     /// The address of a builtin variable that holds `ty`.

@@ -30,7 +30,7 @@ pub use generated::names::*;
 pub use grammar::{Availability, Category, Enumerant, OperandSpec, Quantifier};
 pub use inst_printer::InstPrinter;
 pub use instruction::{Instruction, Instructions, Operand, Operands};
-pub use literal::{NumberType, decode_string};
+pub use literal::{NumberType, decode_string, encode_string};
 pub use module::{Id, Module, SectionKind};
 pub use opcode::Opcode;
 pub use section::{Encoder, Section};

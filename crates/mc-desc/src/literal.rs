@@ -4,6 +4,15 @@ use std::fmt::{self, Write};
 
 use crate::{Instruction, Opcode};
 
+/// The words of a string operand. SPIR-V ends strings with a zero byte, so `text` is cut at its first one.
+pub fn encode_string(text: &[u8]) -> impl Iterator<Item = u32> {
+    let text = &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())];
+    let (whole, rest) = text.as_chunks::<4>();
+    let mut last = [0; 4];
+    last[..rest.len()].copy_from_slice(rest);
+    whole.iter().copied().chain([last]).map(u32::from_le_bytes)
+}
+
 /// The bytes of a string operand, without its terminator.
 pub fn decode_string(words: &[u32]) -> impl Iterator<Item = u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)

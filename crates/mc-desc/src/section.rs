@@ -1,6 +1,6 @@
 //! A buffer of encoded instructions.
 
-use crate::{Instructions, Opcode};
+use crate::{Instructions, Opcode, encode_string};
 
 /// Instructions, as words.
 ///
@@ -122,14 +122,9 @@ impl Encoder<'_> {
         self
     }
 
-    /// Adds a string. SPIR-V ends strings with a zero byte, so `text` is cut at its first one.
+    /// Adds a string, up to its first zero byte.
     pub fn string(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
-        let text = text.as_ref();
-        let text = &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())];
-        let (whole, rest) = text.as_chunks::<4>();
-        let mut last = [0; 4];
-        last[..rest.len()].copy_from_slice(rest);
-        self.section.words.extend(whole.iter().chain([&last]).map(|&bytes| u32::from_le_bytes(bytes)));
+        self.section.words.extend(encode_string(text.as_ref()));
         self
     }
 }

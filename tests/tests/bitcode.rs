@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use spirv_llc::{DebugInfo, Options, compile};
+use spirv_llc::{DebugInfo, ErrorKind, Options, compile};
 
 const MODULES: [&str; 4] = ["llvm7", "llvm15", "llvm23", "records"];
 
@@ -27,6 +27,15 @@ fn text_and_bitcode_give_the_same_module() {
         for options in [None, Some(DebugInfo::OpenCl100), Some(DebugInfo::Shader100)].map(options) {
             let [text, bitcode] = ["ll", "bc"].map(|extension| words(&read(name, extension), &options));
             assert!(text == bitcode, "{name} with {:?}", options.debug_info);
+        }
+    }
+}
+
+#[test]
+fn valid_input_that_is_refused_is_not_called_invalid() {
+    for (name, kind) in [("unsupported", ErrorKind::Unsupported), ("too_wide", ErrorKind::LimitExceeded)] {
+        for extension in ["ll", "bc"] {
+            assert_eq!(compile(&read(name, extension), &options(None)).unwrap_err().kind(), kind, "{name}.{extension}");
         }
     }
 }

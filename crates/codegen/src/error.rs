@@ -1,20 +1,9 @@
 //! What stops a compilation. Stages raise a [`Fault`]; the pipeline adds its place to make an [`Error`].
 
 use spirv_llc_ir::debug_info::Field;
-use spirv_llc_ir::{Body, Location, Metadata, Module, Value, VerifyError, display_inst};
+use spirv_llc_ir::{Body, ErrorKind, Location, Metadata, Module, Value, VerifyError, display_inst};
 
 use crate::spirv_op::SpirvOp;
-
-/// Whose fault an error is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ErrorKind {
-    /// The input is not valid IR.
-    Invalid,
-    /// The input is valid, but the target cannot express it.
-    Unsupported,
-    /// The input is past one of our limits or SPIR-V's.
-    Limit,
-}
 
 /// A line of the source program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,8 +106,7 @@ impl Fault {
 
 impl From<VerifyError> for Fault {
     fn from(error: VerifyError) -> Self {
-        let mut fault =
-            Self::new(if error.is_unsupported { ErrorKind::Unsupported } else { ErrorKind::Invalid }, error.message);
+        let mut fault = Self::new(error.kind, error.message);
         fault.0.1 = error.inst;
         fault
     }

@@ -36,7 +36,7 @@ mod structurizer;
 mod type_cache;
 mod vulkan;
 
-pub use error::{Error, ErrorKind, SourcePlace};
+pub use error::{Error, SourcePlace};
 pub use options::{Contraction, DebugFlavour, Dialect, Options};
 pub use pipeline::{BodySource, Outcome, compile};
 pub use stage::Stage;

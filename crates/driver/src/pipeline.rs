@@ -88,8 +88,16 @@ impl BodySource for Source<'_> {
     }
 }
 
+fn public_kind(kind: ir::ErrorKind) -> ErrorKind {
+    match kind {
+        ir::ErrorKind::Invalid => ErrorKind::InvalidInput,
+        ir::ErrorKind::Unsupported => ErrorKind::Unsupported,
+        ir::ErrorKind::Limit => ErrorKind::LimitExceeded,
+    }
+}
+
 fn describe_unreadable(error: &ReadError, input: &[u8]) -> Diagnostic {
-    let mut diagnostic = Diagnostic::new(ErrorKind::InvalidInput, error.to_string());
+    let mut diagnostic = Diagnostic::new(public_kind(error.kind()), error.to_string());
     match error.position() {
         reader::Position::Whole => {}
         reader::Position::Bit(bit) => diagnostic.message += &format!(" (at byte {} of the bitcode)", bit / 8),
@@ -102,14 +110,9 @@ fn describe_unreadable(error: &ReadError, input: &[u8]) -> Diagnostic {
 }
 
 fn describe(error: codegen::Error, input: &[u8]) -> Diagnostic {
-    let kind = match error.kind {
-        codegen::ErrorKind::Invalid => ErrorKind::InvalidInput,
-        codegen::ErrorKind::Unsupported => ErrorKind::Unsupported,
-        codegen::ErrorKind::Limit => ErrorKind::LimitExceeded,
-    };
     let cause = match error.read_error.as_ref().and_then(|cause| cause.downcast_ref()) {
         Some(cause) => describe_unreadable(cause, input),
-        None => Diagnostic::new(kind, error.message),
+        None => Diagnostic::new(public_kind(error.kind), error.message),
     };
     let source = error.place.map(|place| SourceLocation {
         file: place.file,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use spirv_llc_ir::ErrorKind;
 use thiserror::Error;
 
 /// A place in the input.
@@ -23,14 +24,27 @@ pub struct ReadError(Box<Details>);
 /// Boxed, so that the readers' results stay small.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
+    kind: ErrorKind,
     message: String,
     position: Position,
 }
 
 impl ReadError {
+    /// An error in malformed input.
     #[cold]
     pub(crate) fn new(message: impl Into<String>, position: Position) -> Self {
-        Self(Box::new(Details { message: message.into(), position }))
+        Self(Box::new(Details { kind: ErrorKind::Invalid, message: message.into(), position }))
+    }
+
+    /// The same error, for input that LLVM would accept.
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Why the input is refused.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
     }
 
     /// Where the fault lies.

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use spirv_llc_ir::debug_info::Field;
 use spirv_llc_ir::{
-    Align, AttachmentKind, Body, DataLayout, EntityRef, Function, FunctionFlags, Module, Op, ParamFlags, Type, Value,
-    display_function, display_module, verify_body, verify_module,
+    Align, AttachmentKind, Body, DataLayout, EntityRef, ErrorKind, Function, FunctionFlags, Module, Op, ParamFlags,
+    Type, Value, display_function, display_module, verify_body, verify_module,
 };
 use spirv_llc_ir_reader::{Position, ReadError, ReadOptions, read};
 
@@ -176,5 +176,21 @@ fn errors_name_the_cause_and_point_at_it() {
         assert!(error.to_string().contains(message), "`{error}` does not say: {message}");
         let Position::Text(range) = error.position().clone() else { panic!("`{error}` has no place") };
         assert!(text[range.clone()] == *token, "`{error}` is at {}", &text[range]);
+    }
+}
+
+#[test]
+fn only_malformed_text_is_invalid() {
+    for (text, kind) in [
+        ("@g = global i0 0".into(), ErrorKind::Invalid),
+        ("@g = global <0 x i8> undef".into(), ErrorKind::Invalid),
+        ("@g = global <9000 x i8> undef".into(), ErrorKind::Limit),
+        ("@g = addrspace(70000) global i8 0".into(), ErrorKind::Limit),
+        (format!("@g = global {}i8{} undef", "{".repeat(300), "}".repeat(300)), ErrorKind::Limit),
+        ("@i = ifunc void (), ptr @i".into(), ErrorKind::Unsupported),
+        (function("indirectbr ptr %p, [label %next]\n next:"), ErrorKind::Unsupported),
+        (function("load <vscale x 2 x i8>, ptr %p"), ErrorKind::Unsupported),
+    ] {
+        assert_eq!(parse(&text, false).err().map(|error| error.kind()), Some(kind), "{text}");
     }
 }

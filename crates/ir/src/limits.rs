@@ -2,6 +2,8 @@
 
 use thiserror::Error;
 
+use crate::ErrorKind;
+
 /// The widest integer, in bits.
 pub const MAX_INT_BITS: u32 = 32768;
 /// The longest vector, in lanes.
@@ -29,4 +31,14 @@ pub enum TypeError {
     AddressSpace(u64),
     #[error("a type is nested more than {MAX_NESTING} deep")]
     Nesting,
+}
+
+impl TypeError {
+    /// Whether the type is malformed, or only too large.
+    pub fn kind(self) -> ErrorKind {
+        match self {
+            Self::IntBits(0) | Self::Lanes(0) | Self::LaneType => ErrorKind::Invalid,
+            _ => ErrorKind::Limit,
+        }
+    }
 }

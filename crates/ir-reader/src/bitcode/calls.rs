@@ -63,7 +63,7 @@ impl BodyReader<'_> {
         for &ty in &signature.params {
             let arg = match ty {
                 Type::METADATA => self.metadata_argument(unwraps_metadata)?,
-                Type::LABEL => return Err(self.record.refuse("a label as an argument has no meaning on a device")),
+                Type::LABEL => return Err(self.record.foreign("a label as an argument")),
                 _ => self.value(ty)?,
             };
             self.args.push(arg);

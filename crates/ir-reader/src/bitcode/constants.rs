@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 use spirv_llc_ir::limits::MAX_NESTING;
-use spirv_llc_ir::{Dfg, EntityRef, Flags, FloatKind, InlineAsm, Op, Type, Types, Value};
+use spirv_llc_ir::{Dfg, EntityRef, ErrorKind, Flags, FloatKind, InlineAsm, Op, Type, Types, Value};
 
 use super::attributes::skip_range;
 use super::codes::constant as code;
@@ -72,8 +72,8 @@ impl ConstantReader<'_, '_> {
             code::C_STRING => self.data(ty, record.operands(), &[0]),
             code::INLINE_ASM_12 | code::INLINE_ASM_13 => self.inline_asm(ty, record.operands()),
             code::INLINE_ASM => self.inline_asm(ty, record.rest(1)),
-            code::BLOCK_ADDRESS => return Err(record.refuse("`blockaddress` has no meaning on a device")),
-            code::PTRAUTH_21 | code::PTRAUTH => return Err(record.refuse("`ptrauth` has no meaning on a device")),
+            code::BLOCK_ADDRESS => return Err(record.foreign("`blockaddress`")),
+            code::PTRAUTH_21 | code::PTRAUTH => return Err(record.foreign("`ptrauth`")),
             _ => return Ok(None),
         };
         value.map(Some).ok_or_else(|| record.damaged("a constant does not fit its type"))
@@ -112,7 +112,9 @@ impl ConstantReader<'_, '_> {
         let (id, Some(compound)) = &pending[index] else { return Ok(()) };
         let (id, mut shape) = (*id, self.shape(compound)?);
         let user = compound.record.place();
-        let too_deep = || user.refuse(format_args!("a constant is nested more than {MAX_NESTING} deep"));
+        let too_deep = || {
+            user.refuse(format_args!("a constant is nested more than {MAX_NESTING} deep")).with_kind(ErrorKind::Limit)
+        };
         let mut depth = 0;
         let mut operands = SmallVec::<[Value; 4]>::new();
         for operand in std::mem::take(&mut shape.operands) {

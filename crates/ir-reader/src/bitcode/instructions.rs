@@ -63,7 +63,7 @@ impl BodyReader<'_> {
     #[cold]
     fn refuse(&self, code: u32) -> ReadError {
         match REFUSED.iter().find(|entry| entry.0 == code) {
-            Some((_, name)) => self.record.refuse(format_args!("`{name}` has no meaning on a device")),
+            Some((_, name)) => self.record.foreign(format_args!("`{name}`")),
             None => self.unknown(format_args!("instruction {code}")),
         }
     }
@@ -176,9 +176,7 @@ impl BodyReader<'_> {
     fn require_vector(&self, ty: Type) -> Result<()> {
         match self.types.data(ty) {
             _ if ty.is_vector() => Ok(()),
-            Some(TypeData::Foreign(name)) => {
-                Err(self.record.refuse(format_args!("`{name}` has no meaning on a device")))
-            }
+            Some(TypeData::Foreign(name)) => Err(self.record.foreign(format_args!("`{name}`"))),
             _ => Err(self.ill_typed()),
         }
     }
@@ -207,7 +205,7 @@ impl BodyReader<'_> {
         // Three flags lie between the alignment's low five bits and its high three.
         let align = alignment(bits & 0x1F | bits >> 3 & 0xE0, &self.record)?.unwrap_or_else(|| self.types.align(ty));
         let space = match self.record.rest(4) {
-            &[space, ..] => AddressSpace::try_new(space).map_err(|error| self.record.refuse(error))?,
+            &[space, ..] => AddressSpace::try_new(space).map_err(|error| self.record.bad_type(error))?,
             [] => self.types.data_layout.alloca_space,
         };
         let count = (self.body.dfg[count].op != Op::Int(1)).then_some(count);

@@ -108,7 +108,7 @@ impl<'a> ModuleReader<'a, '_> {
             code::VARIABLE => self.variable(record)?,
             code::FUNCTION => self.function(record)?,
             code::ALIAS => self.alias(record)?,
-            code::IFUNC => return Err(record.refuse("`ifunc` has no meaning on a device")),
+            code::IFUNC => return Err(record.foreign("`ifunc`")),
             _ => {}
         }
         Ok(())
@@ -236,7 +236,7 @@ fn names(mut block: Block<'_, '_>) -> Result<Vec<String>> {
 }
 
 fn address_space(number: u64, record: &Record<'_>) -> Result<AddressSpace> {
-    AddressSpace::try_new(number).map_err(|error| record.refuse(error))
+    AddressSpace::try_new(number).map_err(|error| record.bad_type(error))
 }
 
 fn visibility(code: u64) -> Visibility {

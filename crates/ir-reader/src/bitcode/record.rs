@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use spirv_llc_ir::ErrorKind;
+use spirv_llc_ir::limits::TypeError;
+
 use super::{Result, damaged};
 use crate::{Position, ReadError};
 
@@ -66,10 +69,22 @@ impl Record<'_> {
         damaged(self.position, what)
     }
 
-    /// An error at this record, which is well formed but past a limit or of no use on a device.
+    /// An error at this record, which may not be damage.
     #[cold]
     pub(super) fn refuse(&self, why: impl Display) -> ReadError {
         ReadError::new(why.to_string(), Position::Bit(self.position as u64))
+    }
+
+    /// An error at this record, which holds `what`: valid IR that no device can run.
+    #[cold]
+    pub(super) fn foreign(&self, what: impl Display) -> ReadError {
+        self.refuse(format_args!("{what} has no meaning on a device")).with_kind(ErrorKind::Unsupported)
+    }
+
+    /// An error at this record, for a type that it names.
+    #[cold]
+    pub(super) fn bad_type(&self, error: TypeError) -> ReadError {
+        self.refuse(error).with_kind(error.kind())
     }
 }
 

@@ -62,11 +62,11 @@ impl<'a> TypeTable<'a> {
             return Ok(None);
         }
         if depth > MAX_NESTING {
-            return Err(record.refuse(TypeError::Nesting));
+            return Err(record.bad_type(TypeError::Nesting));
         }
         let pointee = record.get(0)?;
         let hint = pointee_hint(types, self.get(pointee, record)?, self.pointee(pointee, types, depth + 1)?);
-        hint.map(Some).map_err(|error| record.refuse(error))
+        hint.map(Some).map_err(|error| record.bad_type(error))
     }
 }
 
@@ -88,9 +88,9 @@ impl Resolver<'_> {
             return Ok(ty);
         }
         if depth > MAX_NESTING {
-            return Err(user.refuse(TypeError::Nesting));
+            return Err(user.bad_type(TypeError::Nesting));
         }
-        let ty = self.build(entry, depth + 1)?.map_err(|error| entry.record.refuse(error))?;
+        let ty = self.build(entry, depth + 1)?.map_err(|error| entry.record.bad_type(error))?;
         self.resolved[id as usize] = Some(ty);
         Ok(ty)
     }

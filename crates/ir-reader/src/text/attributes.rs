@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use spirv_llc_ir::{
-    CallingConvention, FunctionAttributes, FunctionFlags, Linkage, ParamAttributes, ParamFlags, Visibility,
+    CallingConvention, ErrorKind, FunctionAttributes, FunctionFlags, Linkage, ParamAttributes, ParamFlags, Visibility,
 };
 
 use super::Result;
@@ -178,7 +178,8 @@ impl Parser<'_, '_> {
         } else if to.strings.len() + more.len() <= MAX_MERGED_STRINGS {
             to.strings = to.strings.iter().chain(more.iter()).cloned().collect();
         } else {
-            return Err(self.cursor.error(format_args!("a function has more than {MAX_MERGED_STRINGS} attributes")));
+            let message = format_args!("a function has more than {MAX_MERGED_STRINGS} attributes");
+            return Err(self.cursor.error(message).with_kind(ErrorKind::Limit));
         }
         Ok(())
     }

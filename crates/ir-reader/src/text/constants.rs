@@ -82,7 +82,7 @@ impl Parser<'_, '_> {
                 self.cursor.word();
                 return self.global_address(ty);
             }
-            b"blockaddress" | b"ptrauth" => return Err(self.complain(at, "has no meaning on a device")),
+            b"blockaddress" | b"ptrauth" => return Err(self.cursor.foreign_word(at)),
             _ => {
                 let value = self.expression(ty)?;
                 return self.check_type(at, self.body.dfg.ty(value), ty).map(|()| value);

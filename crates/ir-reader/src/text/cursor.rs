@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use memchr::{memchr, memchr2, memchr3, memmem};
+use spirv_llc_ir::ErrorKind;
 
 use super::Result;
 use super::names::Name;
@@ -365,6 +366,13 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub(super) fn error(&self, message: impl Display) -> ReadError {
         self.error_at(self.at, message)
+    }
+
+    /// An error for the word at `at`, which starts valid IR that no device can run.
+    #[cold]
+    pub(super) fn foreign_word(&self, at: usize) -> ReadError {
+        let message = format_args!("`{}` has no meaning on a device", self.spelling_at(at));
+        self.error_at(at, message).with_kind(ErrorKind::Unsupported)
     }
 
     #[cold]

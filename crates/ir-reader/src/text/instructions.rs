@@ -141,7 +141,7 @@ impl Parser<'_, '_> {
             b"cmpxchg" => self.compare_exchange()?,
             _ => match self.operation(word, at)? {
                 Some(operation) => operation,
-                None if is_foreign_word(word) => return Err(self.complain(at, "has no meaning on a device")),
+                None if is_foreign_word(word) => return Err(self.cursor.foreign_word(at)),
                 None if word.is_empty() => return Err(self.cursor.expected("an instruction")),
                 None if self.cursor.peek() == b':' => {
                     return Err(self.complain(at, "starts a block, but the one before has no terminator"));

@@ -192,7 +192,7 @@ impl<'a> Scanner<'a> {
             match self.cursor.peek_word() {
                 b"global" | b"constant" => break GlobalValue::Variable(next::<Variable>(&mut self.variables)),
                 b"alias" => break GlobalValue::Alias(next::<Alias>(&mut self.aliases)),
-                b"ifunc" => return Err(self.cursor.error("`ifunc` has no meaning on a device")),
+                b"ifunc" => return Err(self.cursor.foreign_word(self.cursor.offset())),
                 [] if self.cursor.peek() != b'(' => return Err(self.cursor.expected("`global` or `constant`")),
                 _ => self.cursor.skip()?,
             }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use hashbrown::HashMap;
 use spirv_llc_ir::limits::MAX_NESTING;
-use spirv_llc_ir::{Body, Function, Module, Type, Types, Value};
+use spirv_llc_ir::{Body, ErrorKind, Function, Module, Type, Types, Value};
 
 use super::Result;
 use super::constants::ConstantCache;
@@ -81,7 +81,8 @@ impl<'a, 's> Parser<'a, 's> {
     /// Every recursion of the parser goes through here, which bounds its stack.
     pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_NESTING {
-            return Err(self.cursor.error(format_args!("this is nested more than {MAX_NESTING} deep")));
+            let message = format_args!("this is nested more than {MAX_NESTING} deep");
+            return Err(self.cursor.error(message).with_kind(ErrorKind::Limit));
         }
         self.depth += 1;
         let parsed = parse(self);

@@ -1,7 +1,7 @@
 //! Types, and the definitions of named ones.
 
 use spirv_llc_ir::limits::TypeError;
-use spirv_llc_ir::{AddressSpace, FloatKind, FunctionType, StructType, TargetType, Type, TypeData};
+use spirv_llc_ir::{AddressSpace, ErrorKind, FloatKind, FunctionType, StructType, TargetType, Type, TypeData};
 
 use super::Result;
 use super::names::Name;
@@ -62,7 +62,7 @@ impl Parser<'_, '_> {
 
     #[inline]
     fn checked<T>(&self, at: usize, made: std::result::Result<T, TypeError>) -> Result<T> {
-        made.map_err(|error| self.cursor.error_at(at, error))
+        made.map_err(|error| self.cursor.error_at(at, error).with_kind(error.kind()))
     }
 
     pub(super) fn intern(&self, at: usize, data: TypeData) -> Result<Type> {
@@ -194,7 +194,8 @@ impl Parser<'_, '_> {
         if self.in_constant {
             return self.intern(at, TypeData::Foreign(spelling));
         }
-        Err(self.cursor.error_at(at, format_args!("the {what} `{spelling}` has no meaning on a device")))
+        let message = format_args!("the {what} `{spelling}` has no meaning on a device");
+        Err(self.cursor.error_at(at, message).with_kind(ErrorKind::Unsupported))
     }
 
     /// Moves past `{` or `<{`, and says whether the struct is packed.

@@ -25,7 +25,7 @@ use thiserror::Error;
 pub use function::verify_body;
 pub use globals::verify_module;
 
-use crate::{Dfg, Module, Type, TypeData, Types, Value};
+use crate::{Dfg, ErrorKind, Module, Type, TypeData, Types, Value};
 
 /// IR that breaks a rule.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
@@ -35,8 +35,8 @@ pub struct VerifyError {
     pub message: String,
     /// The instruction at fault, if one is.
     pub inst: Option<Value>,
-    /// Whether LLVM would accept the IR, and the fault is a type with no meaning on a device.
-    pub is_unsupported: bool,
+    /// [`ErrorKind::Unsupported`] if LLVM would accept the IR, and the fault is a type with no meaning on a device.
+    pub kind: ErrorKind,
 }
 
 impl VerifyError {
@@ -44,10 +44,12 @@ impl VerifyError {
     fn new(message: Problem, inst: Option<Value>, types: &Types, involved: impl IntoIterator<Item = Type>) -> Self {
         let spelling = |ty| if let Some(TypeData::Foreign(spelling)) = types.data(ty) { Some(spelling) } else { None };
         match unsized_parts(types, involved).find_map(spelling) {
-            Some(ty) => {
-                Self { message: format!("the type {ty} has no meaning on a device"), inst, is_unsupported: true }
-            }
-            None => Self { message: message.into(), inst, is_unsupported: false },
+            Some(ty) => Self {
+                message: format!("the type {ty} has no meaning on a device"),
+                inst,
+                kind: ErrorKind::Unsupported,
+            },
+            None => Self { message: message.into(), inst, kind: ErrorKind::Invalid },
         }
     }
 }

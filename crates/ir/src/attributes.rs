@@ -18,10 +18,8 @@ bitflags! {
         const READ_NONE = 1 << 3;
         /// A `memory(…)` that reads and never writes, once `readonly`.
         const READ_ONLY = 1 << 4;
-        /// `convergent`.
-        const CONVERGENT = 1 << 5;
         /// `noreturn`.
-        const NO_RETURN = 1 << 6;
+        const NO_RETURN = 1 << 5;
     }
 
     /// A parameter's or result's attributes that take no value.
@@ -75,7 +73,7 @@ pub struct FunctionAttributes {
 }
 
 impl FunctionAttributes {
-    /// The value of a string attribute; empty if it has none.
+    /// The value of a string attribute, which is empty for a key that stands alone.
     pub fn string(&self, key: &str) -> Option<&str> {
         self.strings.iter().find(|pair| &*pair.0 == key).map(|pair| &*pair.1)
     }

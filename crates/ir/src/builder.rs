@@ -134,7 +134,7 @@ impl<'a> Builder<'a> {
     }
 
     binary_methods! {
-        add: Add, sub: Sub, mul: Mul, and: And, or: Or, xor: Xor, shl: Shl, lshr: LShr, ashr: AShr,
+        add: Add, sub: Sub, mul: Mul, and: And, or: Or, xor: Xor, shl: Shl, lshr: LShr,
         fadd: FAdd, fsub: FSub, fmul: FMul, fdiv: FDiv,
     }
 

@@ -39,7 +39,7 @@ keywords! {
     pub enum AttachmentKind {
         /// A function's subprogram or a variable's expression. Instructions have [`Location`](crate::Location)s.
         Dbg = "dbg",
-        Loop = "llvm.loop", Prof = "prof", FpMath = "fpmath", AliasScope = "alias.scope", NoAlias = "noalias",
+        Loop = "llvm.loop", FpMath = "fpmath", AliasScope = "alias.scope", NoAlias = "noalias",
         ControlFlowHint = "hlsl.controlflow.hint",
         Decorations = "spirv.Decorations", ParameterDecorations = "spirv.ParameterDecorations",
         CacheControl = "spirv.DecorationCacheControlINTEL",

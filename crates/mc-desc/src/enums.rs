@@ -59,14 +59,10 @@ macro_rules! bit_enum {
     };
 }
 
-/// Conversions and look-ups for the kinds that messages name and that requirements follow.
+/// Look-ups for the kinds that messages name and that requirements follow.
 macro_rules! with_lookups {
     ($($name:ident),*) => {$(
         impl $name {
-            /// The same value as the `spirv` crate's.
-            pub const fn of(value: spirv::$name) -> Self {
-                Self(value as u32)
-            }
 
             /// Looks up the specification's name or an alias.
             pub fn from_name(name: &str) -> Option<Self> {
@@ -76,12 +72,6 @@ macro_rules! with_lookups {
             /// What the value needs, if the grammar knows it.
             pub fn availability(self) -> Option<Availability> {
                 Self::KIND.enumerant(self.0).map(|enumerant| enumerant.availability())
-            }
-        }
-
-        impl From<spirv::$name> for $name {
-            fn from(value: spirv::$name) -> Self {
-                Self::of(value)
             }
         }
 

@@ -81,11 +81,6 @@ impl ExtensionSet {
         Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 
-    /// Whether it has no member.
-    pub fn is_empty(&self) -> bool {
-        *self == Self::EMPTY
-    }
-
     /// The members, sorted by name.
     pub fn iter(self) -> impl Iterator<Item = Extension> {
         Extension::all().filter(move |&extension| self.contains(extension))

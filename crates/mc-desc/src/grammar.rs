@@ -104,7 +104,7 @@ impl OperandKind {
     }
 
     /// The enumerant with this name or alias.
-    pub fn enumerant_named(self, name: &str) -> Option<Enumerant> {
+    pub(crate) fn enumerant_named(self, name: &str) -> Option<Enumerant> {
         self.enumerant(rows::find_name(KINDS[self as usize].1, name)?)
     }
 

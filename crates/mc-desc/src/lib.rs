@@ -34,5 +34,4 @@ pub use literal::{NumberType, decode_string, encode_string};
 pub use module::{Id, Module, SectionKind};
 pub use opcode::Opcode;
 pub use section::{Encoder, Section};
-pub use spirv;
 pub use version::Version;

@@ -5,6 +5,8 @@ use std::ops::{Index, IndexMut};
 
 use crate::{Instruction, Opcode, Section, Version};
 
+const MAGIC_NUMBER: u32 = 0x0723_0203;
+
 /// A result id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub u32);
@@ -84,15 +86,15 @@ impl Module {
         Id(self.id_bound - 1)
     }
 
-    /// Appends finished function definitions, a `Section` or a `Vec<u32>`, without copying them. They come after
+    /// Appends finished function definitions without copying them. They come after
     /// [`SectionKind::FunctionDefinitions`].
-    pub fn push_definitions(&mut self, definitions: impl Into<Section>) {
-        self.definitions.push(definitions.into());
+    pub fn push_definitions(&mut self, definitions: Section) {
+        self.definitions.push(definitions);
     }
 
     /// The five words before the first instruction.
     pub fn header(&self) -> [u32; 5] {
-        [spirv::MAGIC_NUMBER, self.version.word(), self.generator, self.id_bound, 0]
+        [MAGIC_NUMBER, self.version.word(), self.generator, self.id_bound, 0]
     }
 
     /// Every buffer, in layout order.

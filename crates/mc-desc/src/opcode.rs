@@ -24,19 +24,9 @@ static ROW_OF: [u16; ENTRIES[ROW_COUNT - 1].0 as usize + 1] = {
 };
 
 impl Opcode {
-    /// The same opcode as the `spirv` crate's.
-    pub const fn of(op: spirv::Op) -> Self {
-        Self(op as u16)
-    }
-
     /// Looks up a name or alias, given without `Op`: `IAdd`.
     pub fn from_name(name: &str) -> Option<Self> {
         rows::find_name(OPCODE_TABLE, name).map(|value| Self(value as u16))
-    }
-
-    /// Every opcode in the grammar, in order.
-    pub fn all() -> impl Iterator<Item = Self> {
-        rows::entries(OPCODE_TABLE).iter().map(|row| Self(row.0 as u16))
     }
 
     /// The first word of an instruction with this opcode and `word_count` words in all.
@@ -138,13 +128,6 @@ impl Opcode {
                 _ => SectionKind::FunctionDefinitions,
             },
         }
-    }
-}
-
-impl From<spirv::Op> for Opcode {
-    #[inline]
-    fn from(op: spirv::Op) -> Self {
-        Self::of(op)
     }
 }
 

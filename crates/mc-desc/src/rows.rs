@@ -62,15 +62,10 @@ pub(crate) struct Conditions(pub Span, pub Span, pub Option<Version>, pub Option
 /// A run of `ENTRIES`, sorted by value, and a run of `NAMES`, sorted by name.
 pub(crate) type Table = (Span, Span);
 
-#[inline]
-pub(crate) fn entries(table: Table) -> &'static [EntryRow] {
-    &ENTRIES[table.0.range()]
-}
-
 /// Finds a value. Core values are dense, so the row at `guess` is tried before a search.
 #[inline]
 pub(crate) fn find_value(table: Table, value: u32, guess: u32) -> Option<&'static EntryRow> {
-    let rows = entries(table);
+    let rows = &ENTRIES[table.0.range()];
     match rows.get(guess as usize) {
         Some(row) if row.0 == value => Some(row),
         _ => rows.binary_search_by_key(&value, |row| row.0).ok().map(|index| &rows[index]),

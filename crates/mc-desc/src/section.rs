@@ -13,9 +13,6 @@ pub struct Section {
 }
 
 impl Section {
-    /// The most words in an instruction, its first included.
-    pub const MAX_INSTRUCTION_WORDS: usize = u16::MAX as usize;
-
     /// An empty section.
     pub const fn new() -> Self {
         Self { words: Vec::new(), oversized: None }
@@ -54,14 +51,9 @@ impl Section {
         Encoder { section: self, start, opcode }
     }
 
-    /// Appends whole instructions that are already encoded.
-    pub fn extend_from_words(&mut self, words: &[u32]) {
-        self.words.extend_from_slice(words);
-    }
-
     /// Appends another section's instructions.
     pub fn append(&mut self, other: &Section) {
-        self.extend_from_words(&other.words);
+        self.words.extend_from_slice(&other.words);
         self.oversized = self.oversized.or(other.oversized);
     }
 
@@ -77,11 +69,6 @@ impl Section {
         &mut self.words
     }
 
-    /// Whether it holds no instruction.
-    pub fn is_empty(&self) -> bool {
-        self.words.is_empty()
-    }
-
     /// The instructions, in order.
     pub fn instructions(&self) -> Instructions<'_> {
         Instructions(&self.words)
@@ -90,13 +77,6 @@ impl Section {
     /// The first instruction that was dropped for its length.
     pub fn oversized(&self) -> Option<Opcode> {
         self.oversized
-    }
-}
-
-/// Takes whole, encoded instructions without copying them.
-impl From<Vec<u32>> for Section {
-    fn from(words: Vec<u32>) -> Self {
-        Self { words, oversized: None }
     }
 }
 

@@ -9,10 +9,10 @@ fn kinds(operands: Operands<'_>) -> Vec<(K, usize)> {
 
 #[test]
 fn every_opcode_is_found_by_name_and_matches_the_spirv_crate() {
-    for opcode in Opcode::all() {
+    for opcode in (0..=u16::MAX).map(Opcode).filter(|opcode| opcode.is_known()) {
         assert_eq!(Opcode::from_name(opcode.name()), Some(opcode));
         if let Some(op) = spirv::Op::from_u32(opcode.0.into()) {
-            assert_eq!(Opcode::from_name(&format!("{op:?}")), Some(Opcode::of(op)));
+            assert_eq!(Opcode::from_name(&format!("{op:?}")), Some(opcode));
         }
     }
     assert_eq!(Opcode::from_name("SDotKHR"), Some(Opcode::SDot));
@@ -92,9 +92,9 @@ fn extended_instructions_have_their_own_operands() {
 #[test]
 fn an_oversized_instruction_is_dropped_and_reported() {
     let mut module = Module::new(Version::V1_0, 0);
-    module[SectionKind::Globals].push(Opcode::TypeStruct, &vec![1; Section::MAX_INSTRUCTION_WORDS - 1]);
+    module[SectionKind::Globals].push(Opcode::TypeStruct, &vec![1; 65_534]);
     assert_eq!(module.oversized(), None);
-    module[SectionKind::Globals].push(Opcode::ConstantComposite, &vec![1; Section::MAX_INSTRUCTION_WORDS]);
+    module[SectionKind::Globals].push(Opcode::ConstantComposite, &vec![1; 65_535]);
     assert_eq!(module.oversized(), Some(Opcode::ConstantComposite));
     assert_eq!(module.instructions().count(), 1);
 }

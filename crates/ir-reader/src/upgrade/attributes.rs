@@ -47,7 +47,6 @@ flag_attributes! {
     b"sret", 29 => [], [STRUCT_RET];
     b"zeroext", 34 => [], [ZERO_EXT];
     b"optnone", 37 => [OPT_NONE], [];
-    b"convergent", 43 => [CONVERGENT], [];
     b"byref", 69 => [], [BY_REF];
 }
 

@@ -59,9 +59,12 @@ fn attempt(input: &[u8], options: &Options, debug_info: bool, inspection: &mut I
         print_after: inspection.print_after.clone(),
         ..target_machine::configure(&mut module, options)?
     };
+    if inspection.print_after.contains(&Stage::Reader) {
+        inspection.printed = format!("{}\n", ir::display_module(&module));
+    }
     let outcome = codegen::compile(module, &Source(&*bodies), &options);
     inspection.timings.extend(outcome.timings.into_iter().map(|(stage, time)| (stage.name(), time)));
-    inspection.printed = outcome.printed;
+    inspection.printed += &outcome.printed;
 
     let module = outcome.module.map_err(|errors| Error::new(errors.into_iter().map(|error| describe(error, input))))?;
     if let Some(opcode) = module.oversized() {

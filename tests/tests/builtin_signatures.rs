@@ -33,11 +33,8 @@ const TRIALS_PER_NAME: usize = 40;
 
 #[test]
 fn any_signature_compiles_or_is_refused() {
-    let mut state = 0x2545_f491_4f6c_dd1d_u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = |bound: usize| random.usize(..bound);
     let (mut compiled, mut refused) = (0, 0);
     for name in NAMES.split_whitespace().flat_map(|name| [name; TRIALS_PER_NAME]) {
         // Most overloads repeat a type, so draw from a few.

@@ -6,8 +6,16 @@ use smallvec::SmallVec;
 
 use crate::{Dfg, Flags, Op, Type, Types, Value};
 
-fn little_endian(bytes: &[u8]) -> u64 {
+/// The number in at most eight bytes of an [`Op::Data`].
+#[inline]
+pub fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+/// The low `width` bits, from 1 to 64, as a signed number.
+#[inline]
+pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
+    (bits << (64 - width)) as i64 >> (64 - width)
 }
 
 impl Dfg {
@@ -82,7 +90,7 @@ impl Dfg {
     pub fn as_signed(&self, value: Value) -> Option<i64> {
         let number = self.as_unsigned(value)?;
         match self.ty(value).int_bits()? {
-            width @ ..=64 => Some((number << (64 - width)) as i64 >> (64 - width)),
+            width @ ..=64 => Some(sign_extend(number, width)),
             _ => i64::try_from(number).ok(),
         }
     }

@@ -4,47 +4,7 @@ use std::str::FromStr;
 
 use thiserror::Error;
 
-use crate::AddressSpace;
-
-/// An alignment in bytes: a power of two up to 2³².
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Align(u8);
-
-impl Align {
-    /// Any address.
-    pub const ONE: Self = Self(0);
-    const MAX_LOG2: u8 = 32;
-
-    /// The alignment of `bytes`, if LLVM allows it.
-    pub fn new(bytes: u64) -> Option<Self> {
-        if bytes.is_power_of_two() { Self::from_log2(bytes.trailing_zeros().into()) } else { None }
-    }
-
-    /// The alignment of 2 to the power of `log2`, if LLVM allows it.
-    pub fn from_log2(log2: u64) -> Option<Self> {
-        (log2 <= Self::MAX_LOG2.into()).then_some(Self(log2 as u8))
-    }
-
-    /// The least alignment of at least `bytes`.
-    pub fn covering(bytes: u64) -> Self {
-        bytes.checked_next_power_of_two().and_then(Self::new).unwrap_or(Self(Self::MAX_LOG2))
-    }
-
-    /// The alignment in bytes.
-    pub const fn bytes(self) -> u64 {
-        1 << self.0
-    }
-
-    /// What is known of an address `offset` bytes past one so aligned.
-    pub fn at_offset(self, offset: u64) -> Self {
-        Self(self.0.min(offset.trailing_zeros() as u8))
-    }
-
-    /// Rounds `offset` up to a multiple, saturating.
-    pub const fn round_up(self, offset: u64) -> u64 {
-        offset.saturating_add(self.bytes() - 1) & !(self.bytes() - 1)
-    }
-}
+use crate::{AddressSpace, Align};
 
 /// A malformed data layout.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
@@ -99,7 +59,9 @@ pub struct DataLayout {
 impl Default for DataLayout {
     /// What the language reference gives an empty string.
     fn default() -> Self {
-        let table = |rows: &[(u32, u8)]| AlignTable(rows.iter().map(|&(bits, log2)| (bits, Align(log2))).collect());
+        let table = |rows: &[(u32, u64)]| {
+            AlignTable(rows.iter().map(|&(bits, bytes)| (bits, Align::covering(bytes))).collect())
+        };
         Self {
             big_endian: false,
             program_space: AddressSpace::DEFAULT,
@@ -107,10 +69,10 @@ impl Default for DataLayout {
             globals_space: AddressSpace::DEFAULT,
             vectors_align_as_lanes: false,
             aggregate_align: Align::ONE,
-            pointers: vec![PointerSpec { space: AddressSpace::DEFAULT, bits: 64, align: Align(3) }],
-            ints: table(&[(1, 0), (8, 0), (16, 1), (32, 2), (64, 2)]),
-            floats: table(&[(16, 1), (32, 2), (64, 3), (128, 4)]),
-            vectors: table(&[(64, 3), (128, 4)]),
+            pointers: vec![PointerSpec { space: AddressSpace::DEFAULT, bits: 64, align: Align::covering(8) }],
+            ints: table(&[(1, 1), (8, 1), (16, 2), (32, 4), (64, 4)]),
+            floats: table(&[(16, 2), (32, 4), (64, 8), (128, 16)]),
+            vectors: table(&[(64, 8), (128, 16)]),
         }
     }
 }
@@ -187,5 +149,15 @@ impl FromStr for DataLayout {
             layout.apply(spec).ok_or_else(|| DataLayoutError(spec.into()))?;
         }
         Ok(layout)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn malformed_layouts_are_refused() {
+        for layout in ["i64", "i64:12", "p:0:8", "x", "é"] {
+            assert!(layout.parse::<super::DataLayout>().is_err(), "{layout}");
+        }
     }
 }

@@ -151,11 +151,4 @@ mod tests {
         assert_eq!((types.field_offsets(plain), types.size(plain)), (&[0, 8, 16][..], 24));
         assert_eq!((types.field_offsets(packed), types.size(packed)), (&[0, 1, 9][..], 11));
     }
-
-    #[test]
-    fn malformed_layouts_are_refused() {
-        for layout in ["i64", "i64:12", "p:0:8", "x", "é"] {
-            assert!(layout.parse::<crate::DataLayout>().is_err(), "{layout}");
-        }
-    }
 }

@@ -2,11 +2,12 @@
 //!
 //! A [`Module`] holds what functions share: types, signatures, globals and metadata. A [`Body`] owns one function's
 //! instructions and constants and never changes the module, so bodies are read and rewritten in parallel. This crate
-//! knows no SPIR-V and no LLVM version.
+//! knows no LLVM version, and of SPIR-V only what LLVM's own IR does: the names and sizes of its target types.
 
 #[macro_use]
 mod keyword;
 
+mod align;
 mod attributes;
 mod body;
 mod builder;
@@ -36,12 +37,14 @@ mod type_table;
 mod types;
 mod verifier;
 
+pub use align::Align;
 pub use attributes::{FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags};
 pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
 pub use builder::Builder;
 pub use cfg::{Cfg, reverse_postorder};
+pub use constants::little_endian;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
-pub use data_layout::{Align, DataLayout, DataLayoutError};
+pub use data_layout::{DataLayout, DataLayoutError};
 pub use dfg::{BlockList, ByteList, Dfg, IndexList, Node, UNDEFINED_LANE, Value};
 pub use dominators::Dominators;
 pub use error_kind::ErrorKind;

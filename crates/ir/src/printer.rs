@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use cranelift_entity::EntityRef;
 
+use crate::constants::sign_extend;
 use crate::{
     Access, Body, Dfg, Flags, FloatKind, Function, GlobalValue, Module, Op, Ordering, SyncScope, TargetOp, Type,
     UNDEFINED_LANE, Value,
@@ -322,7 +323,7 @@ fn number(ty: Type, bits: u64) -> impl Display {
         (Some(FloatKind::Double), _) if !f64::from_bits(bits).is_nan() => write!(f, "{:?}", f64::from_bits(bits)),
         (Some(_), _) => write!(f, "f0x{bits:X}"),
         (_, Some(1)) => write!(f, "{}", bits != 0),
-        (_, Some(width @ ..=64)) => write!(f, "{}", (bits << (64 - width)) as i64 >> (64 - width)),
+        (_, Some(width @ ..=64)) => write!(f, "{}", sign_extend(bits, width)),
         _ => write!(f, "{bits}"),
     })
 }

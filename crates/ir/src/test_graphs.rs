@@ -4,11 +4,8 @@ use crate::{Block, Body, EntityRef, EntitySet, Flags, Op, Type};
 
 /// Small graphs of every shape, irreducible and unreachable parts included.
 pub(crate) fn random_graphs() -> impl Iterator<Item = Body> {
-    let mut state = 1u64;
-    let mut below = move |bound: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % bound
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = move |bound: usize| random.usize(..bound);
     (0..1000).map(move |_| {
         let (mut body, count) = (Body::default(), 2 + below(14));
         for _ in 0..count {

@@ -1,7 +1,7 @@
 //! Constants. Within one graph, equal leaves and equal expressions are mostly one value, as they are in bitcode.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Op, Type, TypeData, Value};
+use spirv_llc_ir::{Op, Type, TypeData, Value, little_endian};
 
 use super::Result;
 use super::names::unescape;
@@ -201,7 +201,7 @@ impl Parser<'_, '_> {
 
     fn unpack(&mut self, element: Type, numbers: std::slice::Chunks<'_, u8>) {
         for bytes in numbers {
-            let number = self.number(element, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+            let number = self.number(element, little_endian(bytes));
             self.operands.push(number);
         }
     }

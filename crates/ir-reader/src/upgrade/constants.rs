@@ -1,6 +1,6 @@
 //! One form for each constant, however it is spelled or encoded.
 
-use spirv_llc_ir::{CastOp, Dfg, MdNode, Op, Type, Value};
+use spirv_llc_ir::{CastOp, Dfg, MdNode, Op, Type, Value, little_endian};
 
 /// The size in bytes of each element of an [`Op::Data`] of `element`, if there can be one.
 pub(crate) fn data_element_size(element: Type) -> Option<usize> {
@@ -15,7 +15,7 @@ pub(crate) fn data_constant(dfg: &mut Dfg, ty: Type, bytes: &[u8]) -> Value {
     }
     let first = &bytes[..bytes.len() / ty.lanes() as usize];
     if ty.is_vector() && bytes.chunks(first.len()).all(|lane| lane == first) {
-        return dfg.bits_constant(ty, first.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+        return dfg.bits_constant(ty, little_endian(first));
     }
     let bytes = dfg.byte_list(bytes.iter().copied());
     dfg.leaf(Op::Data(bytes), ty)

@@ -2,7 +2,9 @@
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spirv_llc_ir::{Dfg, GlobalValue, Linkage, Op, PrimaryMap, Type, Types, Value, Variable, VariableData};
+use spirv_llc_ir::{
+    Dfg, GlobalValue, Linkage, Op, PrimaryMap, Type, Types, Value, Variable, VariableData, little_endian,
+};
 use spirv_llc_mc_desc::Decoration;
 
 use super::objects::{Objects, Origin};
@@ -156,7 +158,7 @@ fn read_bytes(constants: &mut Dfg, shapes: &Shapes<'_>, shape: Shape, bytes: &[u
     let members: SmallVec<[Value; 8]> = match &data.form {
         Form::Leaf if !data.plain.is_scalar() => return constants.zero(data.plain),
         Form::Leaf => {
-            let bits = bytes[..data.size as usize].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let bits = little_endian(&bytes[..data.size as usize]);
             return constants.bits_constant(data.plain, bits);
         }
         &Form::Sequence { element, stride, length } => {

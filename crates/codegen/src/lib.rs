@@ -28,6 +28,7 @@ mod registry;
 mod regularizer;
 mod requirements;
 mod selector;
+mod spaces;
 mod spirv_op;
 mod ssa;
 mod stage;

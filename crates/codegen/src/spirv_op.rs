@@ -4,11 +4,10 @@
 //! It sends each to its section of the module and derives its requirements from the grammar.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{AddressSpace, Align, Builder, Dfg, Flags, Op, TargetOp, Type, TypeData, Types, Value};
+use spirv_llc_ir::{Align, Builder, Dfg, Flags, Op, TargetOp, Type, TypeData, Types, Value};
 use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode, encode_string};
 
-/// The address space of builtin variables.
-pub(crate) const INPUT_SPACE: AddressSpace = AddressSpace::new(7);
+use crate::spaces;
 
 /// What an [`Op::Target`] means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,7 +151,7 @@ impl SpirvBuilder for Builder<'_> {
     }
 
     fn spirv_leaf(&mut self, op: SpirvOp) -> Value {
-        let ty = if matches!(op, SpirvOp::BuiltIn(..)) { Type::pointer(INPUT_SPACE) } else { Type::VOID };
+        let ty = if matches!(op, SpirvOp::BuiltIn(..)) { Type::pointer(spaces::INPUT) } else { Type::VOID };
         self.body.dfg.leaf(op.encode(), ty)
     }
 

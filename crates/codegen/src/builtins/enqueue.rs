@@ -116,7 +116,8 @@ fn enqueue(call: &mut Call<'_, '_>, event_args: usize) -> Result<Value> {
     };
     let mut operands = Values::from_slice(head);
     if event_args == 0 {
-        let no_events = call.b.zero(Type::pointer(AddressSpace::new(4)));
+        let generic = AddressSpace::new(call.cx.target.generic_address_space());
+        let no_events = call.b.zero(Type::pointer(generic));
         operands.extend([call.b.i32(0), no_events, no_events]);
     }
     operands.extend(block(call, kernel, literal)?);

@@ -1,6 +1,6 @@
 //! Vector loads and stores, asynchronous copies, address-space casts and `printf`.
 
-use spirv_llc_ir::{AddressSpace, Align, BinaryOp, CastOp, GlobalValue, Op, Type, Value};
+use spirv_llc_ir::{Align, BinaryOp, CastOp, GlobalValue, Op, Type, Value};
 use spirv_llc_mc_desc::{ExtInst, Extension, Opcode, Scope, StorageClass, opencl_std as cl};
 
 use super::call::Call;
@@ -9,6 +9,7 @@ use super::instruction::scoped;
 use super::typing::{Slot, Space};
 use super::{Lowering, with};
 use crate::error::Result;
+use crate::spaces;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
@@ -110,6 +111,6 @@ fn constant_string(call: &mut Call<'_, '_>, pointer: Value) -> Option<Value> {
     let text = module.constants.as_c_string(&module.types, variable.initializer?)?;
     let bytes = call.b.body.dfg.byte_list(text.iter().copied().chain([0]));
     let string = call.b.body.dfg.leaf(Op::Data(bytes), module.types.array(Type::I8, text.len() as u64 + 1));
-    let ty = Type::pointer(AddressSpace::new(2));
+    let ty = Type::pointer(spaces::UNIFORM_CONSTANT);
     Some(call.b.inst(SpirvOp::ConstantVariable(Align::ONE).encode(), ty, &[string]))
 }

@@ -8,6 +8,7 @@ use spirv_llc_mc_desc::StorageClass;
 use super::call::Call;
 use super::matrices;
 use crate::error::Result;
+use crate::spaces;
 use crate::spirv_op::SpirvBuilder;
 
 /// A set of types.
@@ -232,7 +233,7 @@ impl Call<'_, '_> {
         };
         let pointee = self.fit(pointee)?;
         if matches!(class, StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) {
-            pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(1)));
+            pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(spaces::CROSS_WORKGROUP));
         }
         if matches!(space, Space::Generic) && class != StorageClass::Generic {
             let number = self.cx.target.generic_address_space();

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, AddressSpace, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value,
+    Access, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value,
 };
 use spirv_llc_mc_desc::{Capability, Extension, Opcode, StorageClass};
 
@@ -12,6 +12,7 @@ use super::integers::{Extreme, Sign};
 use super::memory_order::strongest;
 use crate::error::{Fault, Result};
 use crate::requirements::Need;
+use crate::spaces;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The instruction for an operation, at the types that have one. `fsub` adds the negated operand.
@@ -190,7 +191,7 @@ impl Expander<'_, '_> {
         let pointer = match self.storage_class(pointer) {
             // SPIR-V's own rules know no atomics on these.
             Some(StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) => {
-                self.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(1)))
+                self.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(spaces::CROSS_WORKGROUP))
             }
             _ => pointer,
         };

@@ -1,13 +1,13 @@
 //! `llvm.memcpy`, `llvm.memmove` and `llvm.memset`.
 
-use spirv_llc_ir::{Access, AddressSpace, Align, BinaryOp, CastOp, Edit, Flags, IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{Access, Align, BinaryOp, CastOp, Edit, Flags, IntPredicate, Op, Type, Value};
 use spirv_llc_mc_desc::StorageClass;
 
 use super::expander::Expander;
 use crate::error::{Fault, Result};
+use crate::spaces;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
-const CONSTANT_SPACE: AddressSpace = AddressSpace::new(2);
 /// The longest fill that is copied from a constant. Devices may have as little as 64 kB for all constants.
 const MAX_CONSTANT_FILL: u64 = 1024;
 /// The longest move that goes through private memory.
@@ -78,7 +78,7 @@ impl Expander<'_, '_> {
             let op = if byte == 0 { Op::Null } else { Op::Data(dfg.byte_list(repeated)) };
             let initializer = dfg.leaf(op, ty);
             let variable = SpirvOp::ConstantVariable(align);
-            let from = self.spirv_op(variable, Type::pointer(CONSTANT_SPACE), Flags::empty(), &[initializer]);
+            let from = self.spirv_op(variable, Type::pointer(spaces::UNIFORM_CONSTANT), Flags::empty(), &[initializer]);
             self.copy([to, from, length], align, align);
             return Ok(());
         }

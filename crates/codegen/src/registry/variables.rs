@@ -9,7 +9,7 @@ use crate::call_lowering::linkage_operands;
 use crate::error::{Fault, Result};
 use crate::fragment::{alignment_word, string_words};
 use crate::module_info::EntryPoint;
-use crate::spirv_op::INPUT_SPACE;
+use crate::spaces;
 
 /// SPIR-V's universal limit.
 const MAX_VARIABLES: usize = 65_535;
@@ -142,8 +142,8 @@ impl Registry<'_> {
         if let Some(&id) = self.builtins.get(&(builtin, ty)) {
             return Ok(id);
         }
-        let pointer = self.pointer_type(ty, INPUT_SPACE)?;
-        let id = self.define_variable(pointer, INPUT_SPACE, None, Vec::new())?;
+        let pointer = self.pointer_type(ty, spaces::INPUT)?;
+        let id = self.define_variable(pointer, spaces::INPUT, None, Vec::new())?;
         self.decorate(id, Decoration::BuiltIn, &[builtin.0])?;
         if self.program.target.is_kernel() {
             // OpenCL runtimes find builtins as imports of this name.

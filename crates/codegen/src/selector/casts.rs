@@ -7,6 +7,7 @@ use spirv_llc_target_info::Subtarget;
 
 use super::{Selected, Selector};
 use crate::fragment::Ref;
+use crate::spaces;
 
 /// The instruction for a conversion that involves no `i1`. `None` for a change of address space.
 pub(crate) fn cast_opcode(op: CastOp) -> Option<Opcode> {
@@ -48,11 +49,11 @@ pub(crate) fn address_space_casts(
             smallvec![(Opcode::CrossWorkgroupCastToPtrINTEL, Some(to))]
         }
         [Some(S::DeviceOnlyINTEL | S::HostOnlyINTEL), Some(S::Generic)] => smallvec![
-            (Opcode::PtrCastToCrossWorkgroupINTEL, Some(AddressSpace::new(1))),
+            (Opcode::PtrCastToCrossWorkgroupINTEL, Some(spaces::CROSS_WORKGROUP)),
             (Opcode::PtrCastToGeneric, Some(to))
         ],
         [Some(S::Generic), Some(S::DeviceOnlyINTEL | S::HostOnlyINTEL)] => smallvec![
-            (Opcode::GenericCastToPtr, Some(AddressSpace::new(1))),
+            (Opcode::GenericCastToPtr, Some(spaces::CROSS_WORKGROUP)),
             (Opcode::CrossWorkgroupCastToPtrINTEL, Some(to))
         ],
         [

@@ -5,9 +5,9 @@ use spirv_llc_ir::{AddressSpace, AttachmentKind, GlobalValue, Module, Type, Vari
 use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use super::addressing::has_leaf;
-use super::spaces;
 use crate::error::{Fault, Result};
 use crate::module_info::ModuleInfo;
+use crate::spaces;
 
 /// The first operand of a decoration in a variable's `!spirv.Decorations`, or 0 if it has none.
 fn decoration(module: &Module, variable: &VariableData, wanted: Decoration) -> Option<u64> {

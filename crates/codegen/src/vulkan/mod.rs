@@ -9,7 +9,6 @@ mod interface;
 mod intrinsics;
 mod locals;
 mod resources;
-mod spaces;
 
 use spirv_llc_ir::{Body, Function, Module};
 

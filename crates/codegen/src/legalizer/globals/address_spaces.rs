@@ -9,9 +9,8 @@ use spirv_llc_mc_desc::StorageClass;
 use spirv_llc_target_info::Subtarget;
 
 use super::{Bodies, generic_pointers, initializers, is_special};
+use crate::spaces;
 
-const GLOBAL: AddressSpace = AddressSpace::new(1);
-const CONSTANT: AddressSpace = AddressSpace::new(2);
 /// The least constant memory that an OpenCL device has.
 const CONSTANT_BYTES: u64 = 64 << 10;
 
@@ -57,9 +56,9 @@ pub(super) fn relocate(module: &mut Module, bodies: &mut Bodies, variables: &[Va
         is_followed[variable] = usage != Usage::Escapes;
         needs_generic_pointers |= usage == Usage::Escapes && data.address_space == private;
         let total = constant_bytes.saturating_add(module.types.size(data.ty));
-        data.address_space = GLOBAL;
+        data.address_space = spaces::CROSS_WORKGROUP;
         if usage == Usage::Read && data.is_constant && data.linkage.is_local() && total <= CONSTANT_BYTES {
-            (data.address_space, constant_bytes) = (CONSTANT, total);
+            (data.address_space, constant_bytes) = (spaces::UNIFORM_CONSTANT, total);
         }
     }
     for (_, body) in bodies.iter_mut() {

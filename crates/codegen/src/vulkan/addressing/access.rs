@@ -11,8 +11,8 @@ use super::offset::{Arithmetic, Offset};
 use super::plan::{Piece, Plan};
 use super::survey::{Mode, Request, members};
 use crate::error::{Fault, Result};
+use crate::spaces;
 use crate::vulkan::resources::Resource;
-use crate::vulkan::spaces;
 
 /// The object that one access goes to.
 #[derive(Clone, Copy)]

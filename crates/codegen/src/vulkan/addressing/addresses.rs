@@ -7,9 +7,9 @@ use super::objects::{Objects, Origin, Root};
 use super::offset::{Offset, Term, gcd};
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::spaces;
 use crate::vulkan::intrinsics::{Intrinsics, ResourceOp};
 use crate::vulkan::resources::{Descriptor, Resource, is_handle};
-use crate::vulkan::spaces;
 
 /// Whether a value of this type has a root.
 #[inline]

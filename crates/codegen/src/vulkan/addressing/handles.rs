@@ -11,9 +11,9 @@ use super::objects::{Element, Root, View};
 use super::offset::Arithmetic;
 use super::survey::{Mode, Request};
 use crate::error::{Fault, Result};
+use crate::spaces;
 use crate::spirv_op::SpirvBuilder;
 use crate::vulkan::resources::{Image, ImageOp, Resource, is_handle};
-use crate::vulkan::spaces;
 
 /// An instruction is built once for each combination of its operands' roots.
 const MAX_COMBINATIONS: usize = 1 << 12;

@@ -9,10 +9,10 @@ use super::shape::{MAX_SIZE, Shape, Shapes};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::explicit_types;
+use crate::spaces;
 use crate::spirv_op::SpirvBuilder;
 use crate::vulkan::interface::is_boolean_builtin;
 use crate::vulkan::resources::{Descriptor, Member, Resource};
-use crate::vulkan::spaces;
 
 /// Where a pointer or a handle comes from. Its number tells it from others at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -11,9 +11,9 @@ use super::plan::{Piece, Region};
 use super::shape::{has_leaf, is_padding};
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::spaces;
 use crate::vulkan::entry_points::Callers;
 use crate::vulkan::resources::Resource;
-use crate::vulkan::spaces;
 
 /// The most bytes that one load or store may take apart.
 const MAX_ACCESS: u64 = 1 << 20;

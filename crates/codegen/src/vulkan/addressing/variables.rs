@@ -11,8 +11,8 @@ use super::objects::{Objects, Origin};
 use super::shape::{Form, Shape, Shapes};
 use crate::error::{Fault, Result};
 use crate::module_info::ModuleInfo;
+use crate::spaces;
 use crate::vulkan::resources::{Resource, assign_bindings};
-use crate::vulkan::spaces;
 
 /// The most bytes of an initialiser that are given another type.
 const MAX_RETYPED: u64 = 1 << 24;

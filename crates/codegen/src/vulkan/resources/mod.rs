@@ -10,8 +10,8 @@ use spirv_llc_mc_desc::{Capability, Dim, StorageClass};
 pub(super) use self::bindings::{Descriptor, Member, assign_bindings, constant_buffer_members};
 pub(super) use self::images::Image;
 pub(super) use self::sampling::{Argument, ImageOp};
-use super::spaces;
 use crate::error::{Fault, Result};
+use crate::spaces;
 
 /// What a handle refers to.
 #[derive(Clone, Copy)]

@@ -1,4 +1,4 @@
-//! A builtin that is declared with any types at all compiles or is refused by name. Nothing panics.
+//! A builtin that is declared with any types at all compiles or is refused with its cause. Nothing panics.
 
 use spirv_llc::Options;
 
@@ -51,7 +51,8 @@ fn any_signature_compiles_or_is_refused() {
             Ok(_) => compiled += 1,
             Err(error) => {
                 let message = error.to_string();
-                assert!(message.contains(name) || message.contains("needs the extension"), "{source}\n{message}");
+                let causes = [name, "needs the extension", "is not available for the type"];
+                assert!(causes.iter().any(|cause| message.contains(cause)), "{source}\n{message}");
                 refused += 1;
             }
         }

@@ -68,12 +68,6 @@ fn parse_independently(words: &[u32]) -> Result<(), Failed> {
         // Anything newer than rspirv's grammar comes with a capability, which is the first thing in a module.
         Ok(())
         | Err(ParseState::TypeUnsupported(..) | ParseState::OperandError(DecodeError::CapabilityUnknown(..))) => Ok(()),
-        // It takes `OpSpecConstantOp` to have one operand where the grammar has any number.
-        Err(ParseState::OperandError(DecodeError::LimitReached(_)))
-            if Instructions(&words[5..]).any(|inst| inst.opcode == Opcode::SpecConstantOp) =>
-        {
-            Ok(())
-        }
         Err(error) => Err(format!("rspirv cannot parse the module: {error}").into()),
     }
 }

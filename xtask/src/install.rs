@@ -33,8 +33,7 @@ pub(crate) fn install_capi(arguments: &[String]) -> Result<()> {
 
 /// Builds with a cargo profile, and fills `prefix`'s `include` and `lib`.
 pub(crate) fn install_c_library(prefix: &Path, profile: &str) -> Result<()> {
-    run_visibly(cargo().args(["build", "--quiet", "--package", "spirv-llc-capi", "--profile", profile]))?;
-    let built = process::target_folder()?.join(if profile == "dev" { "debug" } else { profile });
+    let built = process::build("spirv-llc-capi", profile)?;
     let source = workspace_root().join("crates/capi");
     for folder in ["include", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;

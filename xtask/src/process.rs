@@ -3,9 +3,10 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use wait_timeout::ChildExt;
 
 use crate::workspace_root;
 
@@ -25,18 +26,12 @@ pub(crate) fn attempt(command: &mut Command, folder: &Path) -> Result<Outcome> {
     let log = File::create(&log_path)?;
     let child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn();
     let mut child = child.with_context(|| format!("cannot start {command:?}"))?;
-    let start = Instant::now();
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(Outcome { status, said: String::from_utf8_lossy(&fs::read(log_path)?).into_owned() });
-        }
-        if start.elapsed() > TIME_LIMIT {
-            child.kill()?;
-            child.wait()?;
-            bail!("{command:?} did not end in {TIME_LIMIT:?}");
-        }
-        std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(100)));
-    }
+    let Some(status) = child.wait_timeout(TIME_LIMIT)? else {
+        child.kill()?;
+        child.wait()?;
+        bail!("{command:?} did not end in {TIME_LIMIT:?}");
+    };
+    Ok(Outcome { status, said: String::from_utf8_lossy(&fs::read(log_path)?).into_owned() })
 }
 
 /// Like [`attempt`], for a command that must succeed. Returns what it said.
@@ -73,9 +68,13 @@ pub(crate) fn build_program(package: &str) -> Result<PathBuf> {
 
 /// As [`build_program`], with any profile.
 pub(crate) fn build_program_in(package: &str, profile: &str) -> Result<PathBuf> {
+    Ok(build(package, profile)?.join(package).with_extension(std::env::consts::EXE_EXTENSION))
+}
+
+/// Builds a package with a cargo profile, and returns the folder that holds its products.
+pub(crate) fn build(package: &str, profile: &str) -> Result<PathBuf> {
     run_visibly(cargo().args(["build", "--quiet", "--package", package, "--profile", profile]))?;
-    let folder = if profile == "dev" { "debug" } else { profile };
-    Ok(target_folder()?.join(folder).join(package).with_extension(std::env::consts::EXE_EXTENSION))
+    Ok(target_folder()?.join(if profile == "dev" { "debug" } else { profile }))
 }
 
 /// Makes `path` an empty folder.

@@ -13,7 +13,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
-use crate::process::{cargo, run_visibly, target_folder};
+use crate::process::{build_program_in, cargo, run_visibly, target_folder};
 
 /// The program under test, and a folder for its inputs and outputs.
 struct Bench {
@@ -38,9 +38,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if let Some(unknown) = arguments.iter().find(|&argument| PARTS.iter().all(|part| part.0 != argument)) {
         bail!("no benchmark is named {unknown:?}; there are {:?}", PARTS.map(|part| part.0));
     }
-    run_visibly(cargo().args(["build", "--quiet", "--release", "--package", "spirv-llc"]))?;
-    let target = target_folder()?;
-    let bench = Bench { program: target.join("release/spirv-llc"), folder: target.join("bench") };
+    let bench = Bench { program: build_program_in("spirv-llc", "release")?, folder: target_folder()?.join("bench") };
     fs::create_dir_all(&bench.folder)?;
     for (name, part) in PARTS {
         if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {

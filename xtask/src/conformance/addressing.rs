@@ -40,12 +40,41 @@ fn check(seed: u64, bench: &Workbench) -> Result<()> {
 /// Bytes, with `None` for those that are undefined.
 type Bytes = Vec<Option<u8>>;
 
+/// Where an object lives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Home {
+    PushConstants,
+    ConstantBuffer,
+    Private,
+    Workgroup,
+    Stack,
+    /// An element of a storage buffer. It shares a binding with `out`, and lies past the results.
+    StorageBuffer,
+}
+
+impl Home {
+    /// One object has each. The writable ones come last.
+    const ALL: [Self; 7] = [
+        Self::PushConstants,
+        Self::ConstantBuffer,
+        Self::Private,
+        Self::Workgroup,
+        Self::Stack,
+        Self::Stack,
+        Self::StorageBuffer,
+    ];
+
+    fn is_writable(self) -> bool {
+        !matches!(self, Self::PushConstants | Self::ConstantBuffer)
+    }
+}
+
 struct Object {
     /// A pointer in address space 0.
     pointer: String,
     ty: Type,
     bytes: Bytes,
-    is_writable: bool,
+    home: Home,
 }
 
 /// A pointer, and where the model says that it points.
@@ -156,34 +185,33 @@ impl Shader {
         let output = self.bind(0, "[0 x i8]", false);
         let seed = self.bind(2, "[16 x <4 x i32>]", true);
         self.line(format!("%out = getelementptr i8, ptr {output}, i32 0\n  %zero = load i32, ptr {seed}"));
-        for kind in 0..7 {
+        for home in Home::ALL {
             let ty = self.object_type();
             let (shown, size) = (self.show(ty), self.types.size(ty) as usize);
             let mut global = |space: u32, rest: String| {
                 _ = writeln!(self.globals, "@g{space} = {rest}, align 8");
                 format!("addrspacecast (ptr addrspace({space}) @g{space} to ptr)")
             };
-            let pointer = match kind {
-                0 => global(13, format!("external addrspace(13) global {shown}")),
-                1 => self.bind(2, &shown, true),
-                2 => global(10, format!("internal addrspace(10) global {shown} zeroinitializer")),
-                3 => global(3, format!("external addrspace(3) global {shown}")),
-                4 | 5 => self.define(format!("alloca {shown}, align 8")),
-                // It shares a binding with `out`, and lies past the results.
-                _ => {
+            let pointer = match home {
+                Home::PushConstants => global(13, format!("external addrspace(13) global {shown}")),
+                Home::ConstantBuffer => self.bind(2, &shown, true),
+                Home::Private => global(10, format!("internal addrspace(10) global {shown} zeroinitializer")),
+                Home::Workgroup => global(3, format!("external addrspace(3) global {shown}")),
+                Home::Stack => self.define(format!("alloca {shown}, align 8")),
+                Home::StorageBuffer => {
                     let start = self.bind(0, &format!("[0 x {shown}]"), false);
                     self.define(format!("getelementptr {shown}, ptr {start}, i32 {}", OUTPUT_BYTES / size - 1))
                 }
             };
-            let from = if kind < 2 { 0 } else { 8 * self.rng.usize(..16) };
-            if kind >= 2 {
+            let from = if home.is_writable() { 8 * self.rng.usize(..16) } else { 0 };
+            if home.is_writable() {
                 let source = self.define(format!("getelementptr i8, ptr {seed}, i32 {from}"));
                 self.line(format!(
                     "call void @llvm.memcpy.p0.p0.i32(ptr {pointer}, ptr {source}, i32 {size}, i1 false)"
                 ));
             }
             let bytes = self.input[from..][..size].iter().copied().map(Some).collect();
-            self.objects.push(Object { pointer, ty, bytes, is_writable: kind >= 2 });
+            self.objects.push(Object { pointer, ty, bytes, home });
         }
     }
 
@@ -194,11 +222,13 @@ impl Shader {
 
     /// A pointer to a member, with the member's type; or any pointer, with any type that fits there.
     fn member(&mut self, is_write: bool) -> (Pointer, Type) {
-        let object = self.rng.usize(self.objects.iter().position(|it| it.is_writable || !is_write).unwrap_or(0)..7);
+        let first = self.objects.iter().position(|it| it.home.is_writable() || !is_write).unwrap_or(0);
+        let object = self.rng.usize(first..self.objects.len());
         let (mut name, mut ty, mut offset) = (self.objects[object].pointer.clone(), self.objects[object].ty, 0);
         let size = self.types.size(ty);
         // The buffer's element may start anywhere.
-        let start = if object == 6 { (OUTPUT_BYTES as u64 / size - 1) * size } else { 0 };
+        let is_element = self.objects[object].home == Home::StorageBuffer;
+        let start = if is_element { (OUTPUT_BYTES as u64 / size - 1) * size } else { 0 };
         if self.rng.u8(..10) < self.wildness {
             ty = self.random_type(1);
             ty = if self.types.store_size(ty) > size { Type::I16 } else { ty };

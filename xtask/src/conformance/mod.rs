@@ -6,17 +6,14 @@ mod addressing;
 mod capi;
 mod fixtures;
 mod library;
-mod opencl;
 mod random_shaders;
 mod versions;
-mod vulkan;
 mod workbench;
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Mutex;
-use std::thread;
 
 use anyhow::{Result, anyhow, ensure};
+use rayon::prelude::*;
 
 pub(crate) use self::workbench::{Workbench, validator};
 use crate::process;
@@ -60,26 +57,13 @@ pub(crate) fn run_cases(cases: Vec<Case>) -> Result<()> {
     let total = cases.len();
     let compiler = process::build_program("spirv-llc")?;
     let scratch = process::target_folder()?.join("conformance");
-    let queue = Mutex::new(cases.into_iter());
-    let next_case = || queue.lock().expect("no thread panics while it takes a case").next();
-    let worker = || {
-        let mut failures = 0;
-        while let Some(Case { name, check }) = next_case() {
-            let outcome = Workbench::new(&compiler, &scratch.join(&name)).and_then(|bench| {
-                std::panic::catch_unwind(AssertUnwindSafe(|| check(&bench))).unwrap_or(Err(anyhow!("panicked")))
-            });
-            if let Err(error) = outcome {
-                println!("FAILED {name}\n    {}", format!("{error:#}").replace('\n', "\n    "));
-                failures += 1;
-            }
-        }
-        failures
+    let run = |Case { name, check }| {
+        let outcome = Workbench::new(&compiler, &scratch.join(&name)).and_then(|bench| {
+            std::panic::catch_unwind(AssertUnwindSafe(|| check(&bench))).unwrap_or(Err(anyhow!("panicked")))
+        });
+        outcome.inspect_err(|error| println!("FAILED {name}\n    {}", format!("{error:#}").replace('\n', "\n    ")))
     };
-    let threads = thread::available_parallelism()?.get();
-    let failures: usize = thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().map(|worker| worker.join().expect("workers catch panics")).sum()
-    });
+    let failures = cases.into_iter().par_bridge().map(run).filter(Result::is_err).count();
 
     println!("conformance: {} of {total} cases pass", total - failures);
     ensure!(failures == 0, "{failures} failed; each case's files are under {}", scratch.display());

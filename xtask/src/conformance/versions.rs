@@ -1,5 +1,5 @@
-//! Every kernel fixture at every SPIR-V version: valid in that version's environment, or refused with the flag that
-//! would allow it.
+//! Each `.ll` kernel that compiles and names no target of its own, at every SPIR-V version: valid in that version's
+//! environment, or refused with the flag that would allow it.
 
 use std::fs;
 

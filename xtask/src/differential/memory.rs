@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use spirv_llc_ir::{AddressSpace, Type};
+use spirv_llc_ir::{AddressSpace, RmwOp, Type};
 
 use super::program::{GLOBAL, Generator, SCRATCH_SIZE, Value, whole_bytes};
 
@@ -142,23 +142,8 @@ impl Generator {
             let result = self.types.structure(&[ty, Type::I1]);
             return self.emit(result, format_args!("cmpxchg {pointer}, {expected}, {value} {ordering} monotonic"));
         }
-        let op = self.pick(&[
-            "xchg",
-            "add",
-            "sub",
-            "and",
-            "nand",
-            "or",
-            "xor",
-            "max",
-            "min",
-            "umax",
-            "umin",
-            "uinc_wrap",
-            "udec_wrap",
-            "usub_cond",
-            "usub_sat",
-        ]);
+        let on_integers: Vec<_> = RmwOp::ALL.iter().filter(|op| !op.name().starts_with('f')).collect();
+        let op = self.pick(&on_integers);
         self.emit(ty, format_args!("atomicrmw {op} {pointer}, {value} {ordering}"))
     }
 }

@@ -1,4 +1,5 @@
-//! `cargo xtask gen`: mc-desc's tables and the page on extensions, from Khronos's grammar and `xtask/grammar/supplement.json`.
+//! `cargo xtask gen`: mc-desc's tables and the page on extensions,
+//! from Khronos's grammar and `xtask/grammar/supplement.json`.
 
 mod extensions;
 mod grammar;

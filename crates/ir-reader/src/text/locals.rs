@@ -3,7 +3,8 @@
 use spirv_llc_ir::{Block, EntityRef, Op, Type, Value};
 
 use super::Result;
-use super::names::{Name, Table};
+use super::name_table::Table;
+use super::names::Name;
 use super::parser::Parser;
 
 #[derive(Clone, Copy)]

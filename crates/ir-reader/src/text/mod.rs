@@ -13,6 +13,7 @@ mod globals;
 mod instructions;
 mod locals;
 mod metadata;
+mod name_table;
 mod names;
 mod numbers;
 mod operations;

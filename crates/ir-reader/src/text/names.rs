@@ -1,8 +1,6 @@
-//! Names and numbers after a sigil, and tables of what they stand for.
+//! Names and numbers after a sigil.
 
 use std::borrow::Cow;
-
-use hashbrown::HashMap;
 
 /// What follows `%`, `@` or `!`.
 #[derive(Clone, Copy)]
@@ -46,49 +44,4 @@ pub(super) fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
         rest = &rest[length..];
     }
     Cow::Owned(bytes)
-}
-
-/// A map from names. Numbers index an array, unless they are too large for the text that they come from.
-pub(super) struct Table<'a, T> {
-    dense: Vec<Option<T>>,
-    dense_limit: u64,
-    sparse: HashMap<u64, Option<T>>,
-    named: HashMap<Cow<'a, [u8]>, Option<T>>,
-}
-
-impl<'a, T: Copy> Table<'a, T> {
-    pub(super) fn for_text_of(length: usize) -> Self {
-        Self { dense: Vec::new(), dense_limit: length as u64 / 8, sparse: HashMap::new(), named: HashMap::new() }
-    }
-
-    #[inline(always)]
-    pub(super) fn get(&self, name: Name<'_>) -> Option<T> {
-        match name {
-            Name::Number(number) if number < self.dense_limit => *self.dense.get(number as usize)?,
-            _ => self.get_hashed(name),
-        }
-    }
-
-    fn get_hashed(&self, name: Name<'_>) -> Option<T> {
-        *match name {
-            Name::Number(number) => self.sparse.get(&number),
-            Name::Plain(name) => self.named.get(name),
-            Name::Quoted(raw) => self.named.get(&*unescape(raw)),
-        }?
-    }
-
-    #[inline]
-    pub(super) fn slot(&mut self, name: Name<'a>) -> &mut Option<T> {
-        match name {
-            Name::Number(number) if number < self.dense_limit => {
-                let index = number as usize;
-                if index >= self.dense.len() {
-                    self.dense.resize(index + 32, None);
-                }
-                &mut self.dense[index]
-            }
-            Name::Number(number) => self.sparse.entry(number).or_default(),
-            _ => self.named.entry(name.bytes()).or_default(),
-        }
-    }
 }

@@ -9,7 +9,8 @@ use spirv_llc_ir::{Alias, EntityRef, Function, GlobalValue, Type, Variable};
 
 use super::Result;
 use super::cursor::Cursor;
-use super::names::{Name, Table};
+use super::name_table::Table;
+use super::names::Name;
 use crate::upgrade::Callee;
 
 /// Entities of one kind, in the input's order and by name.

@@ -51,7 +51,7 @@ impl SsaBuilder {
         let cfg = Cfg::new(body);
         let dominators = Dominators::new(body, &cfg);
         Self {
-            frontiers: Frontiers::new(body, &dominators),
+            frontiers: Frontiers::new(body, &cfg, &dominators),
             cfg,
             dominators,
             phis: Vec::new(),

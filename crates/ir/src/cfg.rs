@@ -1,14 +1,43 @@
-//! Predecessors and block order.
+//! Edges and block order.
 
 use cranelift_entity::EntityRef;
 
 use crate::{Block, Body};
 
-/// The predecessors of each block in a body's order.
+/// The edges between the blocks in a body's order. A walk of these arrays is faster than one of the instructions.
 pub struct Cfg {
-    /// Where each block's predecessors start; one more entry marks the end.
+    predecessors: Neighbours,
+    successors: Neighbours,
+}
+
+/// A list of blocks for each block.
+struct Neighbours {
+    /// Where each block's list starts; one more entry marks the end.
     starts: Vec<u32>,
-    predecessors: Vec<Block>,
+    blocks: Vec<Block>,
+}
+
+impl Neighbours {
+    /// Lists the second block of each pair under its first, in order.
+    fn new(block_count: usize, pairs: impl DoubleEndedIterator<Item = (Block, Block)> + Clone) -> Self {
+        let mut starts = vec![0; block_count + 1];
+        pairs.clone().for_each(|(owner, _)| starts[owner.index()] += 1);
+        for at in 1..starts.len() {
+            starts[at] += starts[at - 1];
+        }
+        // Filling each run from its end leaves `starts` at the runs' starts.
+        let mut blocks = vec![Block::new(0); starts[block_count] as usize];
+        for (owner, block) in pairs.rev() {
+            starts[owner.index()] -= 1;
+            blocks[starts[owner.index()] as usize] = block;
+        }
+        Self { starts, blocks }
+    }
+
+    #[inline]
+    fn of(&self, block: Block) -> &[Block] {
+        &self.blocks[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+    }
 }
 
 impl Cfg {
@@ -17,11 +46,10 @@ impl Cfg {
         Self::with_extra_edges(body, &[])
     }
 
-    /// Reads the edges of `body`, and adds others that no terminator names. Those may repeat a predecessor.
+    /// Reads the edges of `body`, and adds others that no terminator names. Those may repeat an edge.
     pub fn with_extra_edges(body: &Body, extra: &[(Block, Block)]) -> Self {
         let mut edges = Vec::with_capacity(2 * body.order.len());
         let mut last_source = vec![None; body.blocks.len()];
-        let mut starts = vec![0; body.blocks.len() + 1];
         for &from in &body.order {
             for &to in body.successors(from) {
                 if last_source[to.index()].replace(from) != Some(from) {
@@ -30,23 +58,22 @@ impl Cfg {
             }
         }
         edges.extend(extra);
-        edges.iter().for_each(|&(_, to): &(Block, Block)| starts[to.index()] += 1);
-        for at in 1..starts.len() {
-            starts[at] += starts[at - 1];
+        Self {
+            predecessors: Neighbours::new(body.blocks.len(), edges.iter().map(|&(from, to)| (to, from))),
+            successors: Neighbours::new(body.blocks.len(), edges.iter().copied()),
         }
-        // Filling each run from its end leaves `starts` at the runs' starts.
-        let mut predecessors = vec![Block::new(0); edges.len()];
-        for &(from, to) in edges.iter().rev() {
-            starts[to.index()] -= 1;
-            predecessors[starts[to.index()] as usize] = from;
-        }
-        Self { starts, predecessors }
     }
 
     /// The blocks that branch to `block`, each once, in the body's order.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.predecessors[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+        self.predecessors.of(block)
+    }
+
+    /// The blocks that `block` branches to, each once, in its terminator's order.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self.successors.of(block)
     }
 }
 

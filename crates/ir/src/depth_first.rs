@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use crate::{Block, Body};
+use crate::{Block, Body, Cfg};
 
 /// The number of a block that the entry does not reach.
 pub(crate) const UNREACHED: u32 = u32::MAX;
@@ -16,7 +16,7 @@ pub(crate) struct DepthFirstTree {
 }
 
 impl DepthFirstTree {
-    pub(crate) fn new(body: &Body) -> Self {
+    pub(crate) fn new(body: &Body, cfg: &Cfg) -> Self {
         let mut numbers = vec![UNREACHED; body.blocks.len()];
         let mut nodes = Vec::with_capacity(body.order.len());
         let mut pending = vec![(body.entry(), 0)];
@@ -25,7 +25,7 @@ impl DepthFirstTree {
                 let number = nodes.len() as u32;
                 numbers[block.index()] = number;
                 nodes.push((block, parent));
-                pending.extend(body.successors(block).iter().rev().map(|&next| (next, number)));
+                pending.extend(cfg.successors(block).iter().rev().map(|&next| (next, number)));
             }
         }
         Self { numbers, nodes }

@@ -24,7 +24,7 @@ struct TreeNode {
 impl Dominators {
     /// Finds the dominators of `body`, whose edges are `cfg`.
     pub fn new(body: &Body, cfg: &Cfg) -> Self {
-        let tree = DepthFirstTree::new(body);
+        let tree = DepthFirstTree::new(body, cfg);
         let parents = immediate_dominators(&tree, cfg);
         let block = |number: usize| tree.nodes[number].0;
 

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Block, Body, Dominators};
+use crate::{Block, Body, Cfg, Dominators};
 
 /// Finds where a block's dominance ends, in logarithmic time for each block found.
 ///
@@ -19,12 +19,12 @@ pub struct Frontiers {
 }
 
 impl Frontiers {
-    /// Indexes the edges of `body`.
-    pub fn new(body: &Body, dominators: &Dominators) -> Self {
+    /// Indexes the edges of `body`, which are `cfg`.
+    pub fn new(body: &Body, cfg: &Cfg, dominators: &Dominators) -> Self {
         let (mut targets, mut first_edges, mut keys) = (Vec::new(), vec![0], Vec::new());
         let mut last_source = vec![None; body.blocks.len()];
         for &block in dominators.preorder() {
-            for &target in body.successors(block) {
+            for &target in cfg.successors(block) {
                 let before = last_source[target.index()].replace(block).or(dominators.parent(target));
                 keys.push(before.map_or(0, |before| dominators.positions(before).start));
                 targets.push(target);
@@ -71,7 +71,7 @@ mod tests {
         for body in random_graphs() {
             let cfg = Cfg::new(&body);
             let dominators = Dominators::new(&body, &cfg);
-            let frontiers = Frontiers::new(&body, &dominators);
+            let frontiers = Frontiers::new(&body, &cfg, &dominators);
             for &block in dominators.preorder() {
                 let is_in_frontier = |&other: &Block| {
                     (other == block || !dominators.dominates(block, other))

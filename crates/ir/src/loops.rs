@@ -1,5 +1,7 @@
 //! The loop forest, irreducible cycles included, by Havlak's algorithm with Ramalingam's near-linear correction.
 
+use std::iter::successors;
+
 use cranelift_entity::EntityRef;
 
 use crate::depth_first::{DepthFirstTree, UNREACHED};
@@ -26,7 +28,7 @@ struct LoopNode {
 impl Loops {
     /// Finds the loops of `body`, whose edges are `cfg`.
     pub fn new(body: &Body, cfg: &Cfg) -> Self {
-        let tree = DepthFirstTree::new(body);
+        let tree = DepthFirstTree::new(body, cfg);
         let mut nodes = find_loops(&tree, cfg);
         // A header has a lower number than the rest of its loop, so two sweeps give each loop a run of positions.
         for &(block, _) in tree.nodes.iter().rev() {
@@ -92,60 +94,67 @@ impl Sets {
     }
 }
 
+/// An edge between depth-first numbers, as an entry of a linked list.
+#[derive(Clone, Copy)]
+struct Edge {
+    from: u32,
+    to: u32,
+    next: Option<u32>,
+}
+
 /// Each block's enclosing header, with a size of 1 for headers.
 fn find_loops(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<LoopNode> {
     let mut nodes = vec![LoopNode { start: UNREACHED, ..LoopNode::default() }; tree.numbers.len()];
-    let mut edges = edges_by_common_ancestor(tree, cfg);
     // Loops collapse into their headers. An edge counts only from its ends' common ancestor upwards, since no loop with a
-    // lower header holds both ends. It is then listed for its target's outermost loop so far, as (source, next entry).
+    // lower header holds both ends. It then moves to the list of its target's outermost loop so far.
+    let (mut edges, mut lists) = edges_by_common_ancestor(tree, cfg);
     let mut collapsed = Sets::new(tree.nodes.len());
-    let mut first_incoming = vec![None; tree.nodes.len()];
-    let mut incoming = Vec::with_capacity(edges.len());
     let mut pending = Vec::new();
     for (number, &(header, _)) in tree.nodes.iter().enumerate().rev() {
-        let number = number as u32;
-        while let Some([_, from, to]) = edges.pop_if(|edge| edge[0] == number) {
-            if to == number {
+        while let Some(at) = lists[number] {
+            let edge = &mut edges[at as usize];
+            lists[number] = edge.next;
+            if edge.to as usize == number {
                 nodes[header.index()].size = 1;
-                pending.push(from);
+                pending.push(edge.from);
             } else {
-                let next = first_incoming[collapsed.find(to) as usize].replace(incoming.len() as u32);
-                incoming.push((from, next));
+                edge.next = lists[collapsed.find(edge.to) as usize].replace(at);
             }
         }
         while let Some(member) = pending.pop() {
             let member = collapsed.find(member) as usize;
-            if member != number as usize {
-                collapsed.0[member] = number;
+            if member != number {
+                collapsed.0[member] = number as u32;
                 nodes[tree.nodes[member].0.index()].enclosing = Some(header);
-                let entry = |at: Option<u32>| at.map(|at| incoming[at as usize]);
-                pending.extend(std::iter::successors(entry(first_incoming[member]), |e| entry(e.1)).map(|e| e.0));
+                let edge_at = |at: Option<u32>| at.map(|at| edges[at as usize]);
+                pending.extend(successors(edge_at(lists[member]), |edge| edge_at(edge.next)).map(|edge| edge.from));
             }
         }
     }
     nodes
 }
 
-/// Every edge as the numbers of its ends' nearest common ancestor, its source and its target, sorted.
-fn edges_by_common_ancestor(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<[u32; 3]> {
-    let mut edges = Vec::with_capacity(2 * tree.nodes.len());
-    for (to, &(block, _)) in (0..).zip(&tree.nodes) {
-        let sources = cfg.predecessors(block).iter().map(|from| tree.numbers[from.index()]);
-        edges.extend(sources.filter(|&from| from != UNREACHED).map(|from| [from.max(to), from, to]));
-    }
-    edges.sort_unstable();
-    // At an edge's later end, the ancestor is the last block on the path from the entry that is not past the other end.
-    let (mut path, mut next) = (Vec::new(), 0);
-    for edge in &mut edges {
-        while next <= edge[0] {
-            while path.pop_if(|last| *last > tree.nodes[next as usize].1).is_some() {}
-            path.push(next);
-            next += 1;
+/// Every edge, and by number the first of those whose ends have that block as their nearest common ancestor.
+fn edges_by_common_ancestor(tree: &DepthFirstTree, cfg: &Cfg) -> (Vec<Edge>, Vec<Option<u32>>) {
+    let (mut edges, mut lists) = (Vec::with_capacity(2 * tree.nodes.len()), vec![None; tree.nodes.len()]);
+    // The walk is replayed, and a block that it has left joins its parent's set. At an edge's later end, the set of the
+    // other end is then named by the ancestor.
+    let mut left = Sets::new(tree.nodes.len());
+    for (number, &(block, parent)) in (0u32..).zip(&tree.nodes) {
+        let mut last = number.saturating_sub(1);
+        while last != parent {
+            left.0[last as usize] = tree.nodes[last as usize].1;
+            last = tree.nodes[last as usize].1;
         }
-        edge[0] = path[path.partition_point(|&number| number <= edge[1].min(edge[2])) - 1];
+        let numbered = |other: &Block| tree.numbers[other.index()];
+        let incoming = cfg.predecessors(block).iter().map(numbered).filter(|&from| from <= number);
+        let outgoing = cfg.successors(block).iter().map(numbered).filter(|&to| to < number);
+        for (from, to) in incoming.map(|from| (from, number)).chain(outgoing.map(|to| (number, to))) {
+            let next = lists[left.find(from.min(to)) as usize].replace(edges.len() as u32);
+            edges.push(Edge { from, to, next });
+        }
     }
-    edges.sort_unstable();
-    edges
+    (edges, lists)
 }
 
 #[cfg(test)]
@@ -157,7 +166,8 @@ mod tests {
     #[test]
     fn a_loop_is_the_cycles_through_its_header_that_avoid_earlier_blocks() {
         for body in random_graphs() {
-            let (loops, tree) = (Loops::new(&body, &Cfg::new(&body)), DepthFirstTree::new(&body));
+            let cfg = Cfg::new(&body);
+            let (loops, tree) = (Loops::new(&body, &cfg), DepthFirstTree::new(&body, &cfg));
             for &(header, _) in &tree.nodes {
                 let allowed = |block: Block| tree.numbers[block.index()] >= tree.numbers[header.index()];
                 let ahead = reached(&body, header, allowed);

@@ -1,7 +1,7 @@
 //! Gives each cycle that has several entries a new header, which dispatches to the entry that was meant.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Block, Body, Builder, Loops, Op, Type, Types, reverse_postorder};
+use spirv_llc_ir::{Block, Body, Builder, Cfg, Loops, Op, Type, Types, reverse_postorder};
 
 use super::Slot;
 
@@ -13,9 +13,9 @@ struct Arrivals {
 }
 
 /// Returns whether the graph was irreducible. Phis go on naming their old predecessors.
-pub(super) fn add_dispatchers(types: &Types, body: &mut Body, loops: &Loops) -> bool {
+pub(super) fn add_dispatchers(types: &Types, body: &mut Body, cfg: &Cfg, loops: &Loops) -> bool {
     let enters_midway = |from, to| loops.enclosing(to).is_some_and(|header| !loops.contains(header, from));
-    if !body.order.iter().any(|&from| body.successors(from).iter().any(|&to| enters_midway(from, to))) {
+    if !body.order.iter().any(|&from| cfg.successors(from).iter().any(|&to| enters_midway(from, to))) {
         return false;
     }
     let mut arrivals = HashMap::<Block, Arrivals>::new();

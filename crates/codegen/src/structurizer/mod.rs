@@ -49,7 +49,7 @@ pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<Structure> {
     let first_new_value = body.dfg.len();
     let mut cfg = Cfg::new(body);
     let mut loops = shallow_loops(body, &cfg)?;
-    if irreducible::add_dispatchers(cx.types, body, &loops) {
+    if irreducible::add_dispatchers(cx.types, body, &cfg, &loops) {
         cfg = Cfg::new(body);
         loops = shallow_loops(body, &cfg)?;
     }

@@ -2,17 +2,17 @@
 
 use spirv_llc_ir::{Body, Dfg, EntityRef, Flags, Op, Value};
 
-/// Removes the unused instructions that have no effect. Calls stay.
-pub(crate) fn remove_dead_code(body: &mut Body) {
+/// Removes the unused instructions that have no effect. Calls stay. Returns whether there were any.
+pub(crate) fn remove_dead_code(body: &mut Body) -> bool {
     remove_unused(body, |dfg, inst| match dfg[inst].op {
         Op::Load(access) => access.ordering.is_none() && !dfg[inst].flags.contains(Flags::VOLATILE),
         op => op.is_pure(),
-    });
+    })
 }
 
 /// Removes each instruction that `is_optional` picks, unless one that it does not pick depends on it.
-/// A debug record keeps nothing alive: it loses its operand instead.
-pub(crate) fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) {
+/// A debug record keeps nothing alive: it loses its operand instead. Returns whether any went.
+pub(crate) fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) -> bool {
     let mut is_needed = vec![false; body.dfg.len()];
     let (mut pending, mut records) = (Vec::new(), Vec::new());
     for inst in body.insts() {
@@ -34,7 +34,9 @@ pub(crate) fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -
             body.dfg.set_operands(record, &[]);
         }
     }
+    let mut has_removed = false;
     for &block in &body.order {
-        body.blocks[block].retain(|inst| is_needed[inst.index()]);
+        has_removed |= body.blocks[block].extract_if(.., |inst| !is_needed[inst.index()]).count() > 0;
     }
+    has_removed
 }

@@ -1,6 +1,6 @@
 //! Follows the address of each alloca to its uses.
 
-use spirv_llc_ir::{Body, CastOp, Dfg, EntityRef, Flags, Intrinsic, Op, Type, Types, Value};
+use spirv_llc_ir::{Body, CastOp, Dfg, Flags, Intrinsic, Op, SecondaryMap, Type, Types, Value};
 
 /// Where a pointer into an alloca points.
 #[derive(Clone, Copy)]
@@ -24,16 +24,18 @@ pub(super) struct Object {
 
 pub(super) struct Addresses {
     pub(super) objects: Vec<Object>,
-    of_value: Vec<Option<Address>>,
+    of_value: SecondaryMap<Value, Option<Address>>,
     /// The loads, stores, copies and fills, each with the index of an operand that is an address.
     pub(super) accesses: Vec<(Value, usize)>,
 }
 
 impl Addresses {
     pub(super) fn new(types: &Types, body: &Body) -> Self {
-        let mut this = Self { objects: Vec::new(), of_value: vec![None; body.dfg.len()], accesses: Vec::new() };
+        let mut this = Self { objects: Vec::new(), of_value: SecondaryMap::new(), accesses: Vec::new() };
         for inst in body.insts().filter(|&inst| body.dfg.ty(inst).is_pointer()) {
-            this.of_value[inst.index()] = this.derive(types, &body.dfg, inst);
+            if let Some(address) = this.derive(types, &body.dfg, inst) {
+                this.of_value[inst] = Some(address);
+            }
         }
         if !this.objects.is_empty() {
             body.insts().for_each(|inst| this.note_uses(&body.dfg, inst));
@@ -45,7 +47,7 @@ impl Addresses {
     }
 
     pub(super) fn of(&self, value: Value) -> Option<Address> {
-        *self.of_value.get(value.index())?
+        self.of_value[value]
     }
 
     fn derive(&mut self, types: &Types, dfg: &Dfg, inst: Value) -> Option<Address> {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    BinaryOp, Block, Body, Builder, CastOp, Cfg, Dfg, Dominators, Edit, EntityRef, IntPredicate, Op, Type, Value,
+    BinaryOp, Block, Body, Builder, CastOp, Cfg, Dfg, Dominators, Edit, IntPredicate, Op, SecondaryMap, Type, Value,
 };
 
 use crate::context::Context;
@@ -14,17 +14,16 @@ const MAX_SEARCH: usize = 1 << 14;
 
 /// Folds each instruction once, and returns whether any changed.
 pub(super) fn run(cx: Context<'_>, body: &mut Body) -> Result<bool> {
-    let dominators = Dominators::new(body, &Cfg::new(body));
-    let mut homes = vec![None; body.dfg.len()];
-    for &block in &body.order {
-        body.blocks[block].iter().for_each(|inst| homes[inst.index()] = Some(block));
+    // Only a phi asks where a value stands.
+    let has_phis = body.order.iter().any(|&block| !body.phis(block).is_empty());
+    let dominators = has_phis.then(|| Dominators::new(body, &Cfg::new(body)));
+    let mut homes = SecondaryMap::<Value, Option<Block>>::new();
+    for &block in body.order.iter().filter(|_| has_phis) {
+        body.blocks[block].iter().for_each(|&inst| homes[inst] = Some(block));
     }
-    let precedes = |value: Value, block: Block| {
-        homes
-            .get(value.index())
-            .copied()
-            .flatten()
-            .is_none_or(|home| home != block && dominators.dominates(home, block))
+    let precedes = |value: Value, block: Block| match (homes[value], &dominators) {
+        (Some(home), Some(dominators)) => home != block && dominators.dominates(home, block),
+        _ => true,
     };
     let (mut has_changed, mut lost_edges) = (false, false);
     cx.rewrite(

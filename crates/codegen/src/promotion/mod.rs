@@ -24,13 +24,13 @@ const MAX_ROUNDS: u32 = 64;
 /// aggregate that holds one. The body is and stays regularized.
 pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
     let mut leaves = Leaves::new(cx.types);
-    for round in 0..MAX_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let spilled = opaque_values::spill_aggregates(cx, body, &mut leaves)?;
         let retyped = opaque_values::retype_copies(cx, body, &mut leaves)?;
         let promoted = rewrite::promote(cx, body, &mut leaves)?;
         let folded = fold::run(cx, body)?;
-        remove_dead_code(body);
-        if !(spilled || retyped || promoted || folded || round == 0) {
+        let removed = remove_dead_code(body);
+        if !(spilled || retyped || promoted || folded || removed) {
             break;
         }
     }

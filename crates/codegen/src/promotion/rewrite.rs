@@ -226,6 +226,9 @@ impl Memory<'_> {
 /// Runs one round, and returns whether it changed anything.
 pub(super) fn promote(cx: Context<'_>, body: &mut Body, leaves: &mut Leaves<'_>) -> Result<bool> {
     let plan = Plan::new(cx.types, body, leaves);
+    if plan.groups.iter().all(|group| group.0 == Fate::Stay) {
+        return Ok(false);
+    }
     // For each instruction with work, the first promoted address that it is or uses. Operands change as the walk goes.
     let mut work: Vec<Option<Option<(usize, Address)>>> = vec![None; body.dfg.len()];
     let mut has_work = false;

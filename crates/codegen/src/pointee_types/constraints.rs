@@ -5,7 +5,7 @@ use spirv_llc_ir::{Body, CastOp, Dfg, EntityRef, Function, Op, Type, Types, Valu
 use crate::spirv_op::SpirvOp;
 
 /// A pointer within its function: the result, then the parameters, then the other values.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(super) struct Slot(u32);
 
 impl Slot {
@@ -29,7 +29,7 @@ impl Slot {
 }
 
 /// A pointer within the module.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(super) struct Node {
     pub(super) function: Function,
     pub(super) slot: Slot,

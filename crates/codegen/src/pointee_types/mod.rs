@@ -7,8 +7,8 @@
 mod constraints;
 
 use std::collections::VecDeque;
+use std::iter::successors;
 
-use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{AddressSpace, Body, Function, Module, SecondaryMap, Type, TypeData, Types, Value};
 
@@ -70,23 +70,30 @@ impl Pointees {
 
     /// A breadth-first search from every pointer that has a type, through those that have none.
     fn spread(&mut self, links: &[[Node; 2]]) {
-        let mut neighbours = HashMap::<Node, SmallVec<[Node; 2]>>::new();
+        // Each pointer's neighbours are a list in `neighbours`, of a pointer and the next entry.
+        let mut neighbours = Vec::<(Node, Option<u32>)>::new();
+        let mut first_neighbours = SecondaryMap::<Function, Vec<Option<u32>>>::new();
         let mut reached = VecDeque::new();
-        for &[a, b] in links {
+        for &[a, b] in links.iter().rev() {
             match [a, b].map(|node| self.entry(node).copied()) {
                 [Some(Type::VOID), Some(Type::VOID)] => {
-                    neighbours.entry(a).or_default().push(b);
-                    neighbours.entry(b).or_default().push(a);
+                    for (node, neighbour) in [(a, b), (b, a)] {
+                        let firsts = &mut first_neighbours[node.function];
+                        firsts.resize(self.tables[node.function].len(), None);
+                        neighbours.push((neighbour, firsts[node.slot.index()].replace(neighbours.len() as u32)));
+                    }
                 }
-                [Some(Type::VOID), Some(pointee)] => reached.push_back((a, pointee)),
-                [Some(pointee), Some(Type::VOID)] => reached.push_back((b, pointee)),
+                [Some(Type::VOID), Some(pointee)] => reached.push_front((a, pointee)),
+                [Some(pointee), Some(Type::VOID)] => reached.push_front((b, pointee)),
                 _ => {}
             }
         }
+        let entry_at = |at: Option<u32>| Some(neighbours[at? as usize]);
         while let Some((node, pointee)) = reached.pop_front() {
             if let Some(entry @ &mut Type::VOID) = self.entry(node) {
                 *entry = pointee;
-                reached.extend(neighbours.get(&node).into_iter().flatten().map(|&next| (next, pointee)));
+                let first = first_neighbours[node.function].get(node.slot.index()).and_then(|&at| entry_at(at));
+                reached.extend(successors(first, |entry| entry_at(entry.1)).map(|entry| (entry.0, pointee)));
             }
         }
     }

@@ -1,7 +1,6 @@
 //! Phis, merge instructions and terminators.
 
-use hashbrown::HashMap;
-use spirv_llc_ir::{Block, Dfg, Op, Type, Value};
+use spirv_llc_ir::{Block, Dfg, Op, SecondaryMap, Type, Value};
 use spirv_llc_mc_desc::Opcode;
 
 use super::operands::Words;
@@ -14,16 +13,30 @@ use crate::structure::Merge;
 pub(super) struct Phis {
     /// Each phi, with the position of its first operand.
     unfilled: Vec<(Value, usize)>,
-    /// The pointers that each block passes to phis, with the phis.
-    pointer_edges: HashMap<Block, Vec<(Value, Value)>>,
-    /// Those pointers, cast in their block to the phi's pointee.
-    passed: HashMap<(Value, Block), Ref>,
+    /// The entries of the phis of pointers, in the order of the phis.
+    pointer_edges: Vec<PointerEdge>,
+    /// The first and the last of those that leave each block.
+    leaving: SecondaryMap<Block, Option<[u32; 2]>>,
+}
+
+struct PointerEdge {
+    phi: Value,
+    pointer: Value,
+    /// The pointer, cast in the block that the edge leaves to the phi's pointee.
+    passed: Ref,
+    /// The next edge that leaves the same block.
+    next: Option<u32>,
 }
 
 impl Phis {
     pub(super) fn add_pointer_edges(&mut self, dfg: &Dfg, phi: Value) {
         for (pointer, from) in dfg.incoming(phi) {
-            self.pointer_edges.entry(from).or_default().push((pointer, phi));
+            let edge = self.pointer_edges.len() as u32;
+            match &mut self.leaving[from] {
+                Some([_, last]) => self.pointer_edges[std::mem::replace(last, edge) as usize].next = Some(edge),
+                none => *none = Some([edge; 2]),
+            }
+            self.pointer_edges.push(PointerEdge { phi, pointer, passed: Ref::NONE, next: None });
         }
     }
 }
@@ -46,20 +59,22 @@ impl Selector<'_, '_> {
 
     pub(super) fn fill_phis(&mut self) {
         let dfg = self.dfg;
-        for (phi, start) in std::mem::take(&mut self.phis.unfilled) {
-            for (index, (value, from)) in dfg.incoming(phi).enumerate() {
-                let id = if dfg.ty(phi).is_pointer() { self.phis.passed[&(phi, from)] } else { self.value(value) };
-                self.out.code.words_mut()[start + 2 * index] = id.into();
+        let Phis { unfilled, pointer_edges, .. } = std::mem::take(&mut self.phis);
+        let mut passed = pointer_edges.iter().map(|edge| edge.passed);
+        for (phi, start) in unfilled {
+            for (index, &value) in dfg.operands(phi).iter().enumerate() {
+                let cast = if dfg.ty(phi).is_pointer() { passed.next() } else { None };
+                self.out.code.words_mut()[start + 2 * index] = cast.unwrap_or_else(|| self.value(value)).into();
             }
         }
     }
 
     pub(super) fn terminator(&mut self, inst: Value) -> Selected {
-        if !self.phis.pointer_edges.is_empty() {
-            for (pointer, phi) in self.phis.pointer_edges.remove(&self.block).unwrap_or_default() {
-                let id = self.pointer(pointer, self.solved(phi));
-                self.phis.passed.insert((phi, self.block), id);
-            }
+        let mut pending = self.phis.leaving[self.block].map(|[first, _]| first);
+        while let Some(edge) = pending {
+            let PointerEdge { phi, pointer, next, .. } = self.phis.pointer_edges[edge as usize];
+            self.phis.pointer_edges[edge as usize].passed = self.pointer(pointer, self.solved(phi));
+            pending = next;
         }
         self.merge_instruction();
         let dfg = self.dfg;

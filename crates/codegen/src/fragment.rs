@@ -5,7 +5,7 @@
 //! and rewrites those words, so the output does not depend on how functions were shared out.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Md, Type, Value, Variable};
+use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Md, SecondaryMap, Type, Value, Variable};
 use spirv_llc_mc_desc::{
     BuiltIn, Decoration, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind, encode_string,
 };
@@ -16,6 +16,7 @@ use crate::decorations::{Applied, Decorated};
 use crate::error::Fault;
 use crate::float_controls::Fusing;
 use crate::module_info::Literals;
+use crate::number_map::NumberMap;
 use crate::requirements::{Need, Requirements};
 use crate::type_cache::TypeCache;
 
@@ -29,6 +30,10 @@ pub(crate) struct Ref(u32);
 impl Ref {
     /// Stands where no id has been given yet.
     pub(crate) const NONE: Self = Self(0);
+
+    fn request(index: usize) -> Self {
+        Self(REF_BIT | REQUEST_BIT | index as u32)
+    }
 
     /// Whether a word is an id that a function defines.
     pub(crate) fn is_local(word: u32) -> bool {
@@ -108,13 +113,16 @@ pub(crate) struct Fragment<'a> {
     pub(crate) fault: Option<Fault>,
     /// The function being selected.
     pub(crate) function: Function,
+    // The requests that are shared.
+    numbers: NumberMap<Ref>,
+    variables: SecondaryMap<Variable, Ref>,
+    functions: SecondaryMap<Function, Ref>,
     known: HashMap<Request, Ref>,
     /// The decorations that the input asked for by number, on this function's ids.
     pub(crate) asked: Applied,
-    // What was asked for lately. Most instructions find their types and indices here, without hashing.
+    // What was asked for lately. Most instructions find their types here, without hashing.
     recent_types: TypeCache<TypeRef>,
     recent_pointers: TypeCache<(AddressSpace, TypeRef)>,
-    small_numbers: [Ref; 64],
 }
 
 impl<'a> Fragment<'a> {
@@ -129,11 +137,13 @@ impl<'a> Fragment<'a> {
             local_count: 0,
             fault: None,
             function,
+            numbers: NumberMap::default(),
+            variables: SecondaryMap::with_default(Ref::NONE),
+            functions: SecondaryMap::with_default(Ref::NONE),
             known: HashMap::new(),
             asked: Applied::default(),
             recent_types: TypeCache::default(),
             recent_pointers: TypeCache::default(),
-            small_numbers: [Ref::NONE; _],
         }
     }
 
@@ -145,12 +155,16 @@ impl<'a> Fragment<'a> {
 
     #[inline(never)]
     pub(crate) fn request(&mut self, request: Request) -> Ref {
-        if let Some(&id) = self.known.get(&request) {
-            return id;
+        let known = match request {
+            Request::Variable(variable) => &mut self.variables[variable],
+            Request::Function(function) => &mut self.functions[function],
+            _ => self.known.entry_ref(&request).or_insert(Ref::NONE),
+        };
+        if *known == Ref::NONE {
+            *known = Ref::request(self.requests.len());
+            self.requests.push((request, self.function));
         }
-        let id = self.request_new(request.clone());
-        self.known.insert(request, id);
-        id
+        *known
     }
 
     /// A type that the IR has no name for.
@@ -161,7 +175,7 @@ impl<'a> Fragment<'a> {
     /// A request that is not shared with equal ones.
     pub(crate) fn request_new(&mut self, request: Request) -> Ref {
         self.requests.push((request, self.function));
-        Ref(REF_BIT | REQUEST_BIT | (self.requests.len() - 1) as u32)
+        Ref::request(self.requests.len() - 1)
     }
 
     #[inline(always)]
@@ -184,13 +198,10 @@ impl<'a> Fragment<'a> {
 
     #[inline]
     pub(crate) fn number(&mut self, ty: Type, bits: u64) -> Ref {
-        if ty != Type::I32 || bits >= self.small_numbers.len() as u64 {
-            return self.request(Request::Number(ty, bits));
-        }
-        if self.small_numbers[bits as usize] == Ref::NONE {
-            self.small_numbers[bits as usize] = self.request(Request::Number(ty, bits));
-        }
-        self.small_numbers[bits as usize]
+        self.numbers.get(ty, bits).unwrap_or_else(|| {
+            let id = self.request_new(Request::Number(ty, bits));
+            self.numbers.insert(ty, bits, id)
+        })
     }
 
     /// The word for a literal that may be 2³¹ or more.

@@ -2,47 +2,41 @@
 
 use std::collections::BTreeSet;
 
-use hashbrown::HashSet;
-use spirv_llc_ir::{Function, SecondaryMap};
+use spirv_llc_ir::EntityRef;
 use spirv_llc_mc_desc::{Capability, ExecutionMode, ExecutionModel, Id, Opcode, StorageClass, Version};
 
 use super::float_modes;
 use crate::Error;
 use crate::error::{Fault, Result};
 use crate::float_controls::Fusing;
-use crate::fragment::{Relocation, Uses, string_words};
-use crate::module_info::{EntryPoint, Literals};
+use crate::fragment::{Fragment, Relocation, string_words};
+use crate::module_info::Literals;
+use crate::reach::{Graph, TooManySteps};
 use crate::registry::Registry;
 use crate::selector::Program;
 
-/// A function's [`Uses`], with final ids and no repeats.
-#[derive(Clone, Default)]
-pub(super) struct Reach {
-    callees: Vec<Function>,
-    variables: Vec<Id>,
-    modes: Vec<(ExecutionMode, Literals)>,
-    fusing: Fusing,
+/// The most calls and variables that the entry points may meet, after the shared parts are summed up.
+const MAX_STEPS: usize = 1 << 26;
+
+/// What a function passes on to the entry points that reach it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Item<'f> {
+    Variable(Id),
+    Mode(u32, &'f Literals),
+    Fusing(Fusing),
 }
 
-impl Reach {
-    pub(super) fn new(uses: Uses, relocation: &Relocation) -> Self {
-        let (mut callees, modes) = (uses.callees, uses.modes);
-        let mut variables: Vec<Id> = uses.globals.iter().map(|&global| Id(relocation.word(global))).collect();
-        callees.sort_unstable();
-        callees.dedup();
-        variables.sort_unstable();
-        variables.dedup();
-        Self { callees, variables, modes, fusing: uses.fusing }
-    }
-}
+/// The variables in order of their ids, the modes and the fusing of an entry point and its callees.
+type Reached = (Vec<Id>, BTreeSet<(u32, Literals)>, Fusing);
 
 pub(super) fn emit(
     program: Program<'_>,
     registry: &mut Registry<'_>,
-    reaches: &SecondaryMap<Function, Reach>,
+    fragments: &[Fragment<'_>],
+    relocations: &[Relocation],
 ) -> Result<(), Vec<Error>> {
     let entries = &program.info.entry_points;
-    let mut reached: Vec<_> = entries.iter().map(|entry| gather(registry, reaches, entry)).collect();
+    let mut reached = gather(registry, fragments, relocations)?;
     for (entry, (_, modes, fusing)) in entries.iter().zip(&mut reached) {
         float_modes::complete(program, registry, entry, *fusing, modes)
             .map_err(|fault| fault.in_function(&entry.name))?;
@@ -73,42 +67,60 @@ pub(super) fn emit(
             ExecutionModel::GLCompute => Some(StorageClass::Output),
             _ => Some(StorageClass::Workgroup),
         };
-        if let Some(class) = foreign.filter(|&it| variables.iter().any(|id| registry.global_variables[id].class == it))
-        {
+        if let Some(class) = foreign.filter(|&it| variables.iter().any(|&id| registry.class_of(id) == it)) {
             let message = format!("a {:?} shader cannot use a variable in the storage class {class}", entry.model);
             return Err(Fault::invalid(message).in_function(&entry.name));
         }
-        let is_listed = |id: &Id| {
-            lists_all || matches!(registry.global_variables[id].class, StorageClass::Input | StorageClass::Output)
-        };
+        let is_listed =
+            |id: &Id| lists_all || matches!(registry.class_of(*id), StorageClass::Input | StorageClass::Output);
         words.extend(variables.into_iter().filter(is_listed).map(u32::from));
         registry.emit(Opcode::EntryPoint, &words).map_err(|fault| fault.in_function(&entry.name))?;
     }
     Ok(())
 }
 
-/// The variables, modes and fusing of an entry point and its callees, in an order that does not depend on the walk's.
-fn gather(
+fn gather(registry: &Registry<'_>, fragments: &[Fragment<'_>], relocations: &[Relocation]) -> Result<Vec<Reached>> {
+    let entries = &registry.program.info.entry_points;
+    let roots: Vec<usize> = entries.iter().map(|entry| entry.function.index()).collect();
+    let mut all = Vec::with_capacity(entries.len());
+    let take = |items: &[Item<'_>]| {
+        let own_modes = entries[all.len()].modes.iter().map(|(mode, literals)| (mode.0, literals.clone()));
+        let (mut variables, mut modes, mut fusing) = (Vec::new(), BTreeSet::from_iter(own_modes), Fusing::Moot);
+        for &item in items {
+            match item {
+                Item::Variable(id) => variables.push(id),
+                Item::Mode(mode, literals) => _ = modes.insert((mode, literals.clone())),
+                Item::Fusing(own) => fusing = fusing.max(own),
+            }
+        }
+        all.push((variables, modes, fusing));
+    };
+    graph_of_uses(registry, fragments, relocations).gather(&roots, MAX_STEPS, take).map_err(|TooManySteps| {
+        let fault = Fault::limit(format!("the entry points reach more than {MAX_STEPS} calls and variables in all"));
+        fault.help("compile them in several modules")
+    })?;
+    Ok(all)
+}
+
+/// The functions and then the variables, each leading to those that it names.
+fn graph_of_uses<'f>(
     registry: &Registry<'_>,
-    reaches: &SecondaryMap<Function, Reach>,
-    entry: &EntryPoint,
-) -> (BTreeSet<Id>, BTreeSet<(u32, Literals)>, Fusing) {
-    let mut fusing = Fusing::Moot;
-    let mut modes = Vec::from_iter(&entry.modes);
-    let mut named = Vec::new();
-    let (mut seen, mut pending) = (HashSet::<_>::from_iter([entry.function]), vec![entry.function]);
-    while let Some(function) = pending.pop() {
-        let reach = &reaches[function];
-        modes.extend(&reach.modes);
-        fusing = fusing.max(reach.fusing);
-        named.extend(&reach.variables);
-        pending.extend(reach.callees.iter().filter(|&&callee| seen.insert(callee)));
-    }
-    let mut variables = BTreeSet::new();
-    while let Some(variable) = named.pop() {
-        if variables.insert(variable) {
-            named.extend(&registry.global_variables[&variable].references);
+    fragments: &'f [Fragment<'_>],
+    relocations: &[Relocation],
+) -> Graph<Item<'f>> {
+    let function_count = registry.program.module.functions.len();
+    let node_of = |id: Id| function_count + registry.variable_position(id);
+    let mut graph = Graph::new(function_count + registry.global_variables.len());
+    for (fragment, relocation) in fragments.iter().zip(relocations) {
+        for (function, uses) in &fragment.uses {
+            let modes = uses.modes.iter().map(|(mode, literals)| Item::Mode(mode.0, literals));
+            let items = modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
+            let variables = uses.globals.iter().map(|&global| node_of(Id(relocation.word(global))));
+            graph.set(function.index(), items, uses.callees.iter().map(|callee| callee.index()).chain(variables));
         }
     }
-    (variables, modes.into_iter().map(|(mode, literals)| (mode.0, literals.clone())).collect(), fusing)
+    for (node, variable) in (function_count..).zip(&registry.global_variables) {
+        graph.set(node, [Item::Variable(variable.id)], variable.references.iter().copied().map(node_of));
+    }
+    graph
 }

@@ -4,7 +4,7 @@ mod entry_points;
 mod float_modes;
 mod preamble;
 
-use spirv_llc_ir::{Function, Linkage, SecondaryMap};
+use spirv_llc_ir::{Function, Linkage};
 use spirv_llc_mc_desc::{self as mc, Opcode, SectionKind};
 use spirv_llc_target_info::Vendor;
 
@@ -16,7 +16,6 @@ use crate::parallel::Workers;
 use crate::registry::Registry;
 use crate::selector::Program;
 use crate::{Dialect, Error};
-use entry_points::Reach;
 
 /// The word by which consumers choose their workarounds: the id of the tool that we stand in for, and the release of it
 /// whose behaviour we follow. AMD's runtime has a word of its own.
@@ -41,13 +40,7 @@ pub(crate) fn merge<'a>(
         fragments.iter().map(|fragment| resolve(program, &mut registry, fragment)).collect::<Result<Vec<_>, _>>()?;
     define_exported_variables(program, &mut registry)?;
 
-    let mut reaches = SecondaryMap::<Function, Reach>::new();
-    for (fragment, relocation) in fragments.iter_mut().zip(&relocations) {
-        for (function, uses) in fragment.uses.drain(..) {
-            reaches[function] = Reach::new(uses, relocation);
-        }
-    }
-    entry_points::emit(program, &mut registry, &reaches)?;
+    entry_points::emit(program, &mut registry, &fragments, &relocations)?;
 
     let definition_count = fragments.len();
     if let Some(declarations) = declare_imports(program, &registry.named_functions)? {

@@ -32,7 +32,7 @@ impl Constant {
 impl Registry<'_> {
     /// An integer or float of at most 64 bits; with a vector type, every lane.
     pub(crate) fn number(&mut self, ty: Type, bits: u64) -> Result<Id> {
-        if let Some(&id) = self.numbers.get(&(ty, bits)) {
+        if let Some(id) = self.numbers.get(ty, bits) {
             return Ok(id);
         }
         let id = match ty.scalar_bits().unwrap_or(0) {
@@ -50,8 +50,7 @@ impl Registry<'_> {
                 self.define(Opcode::Constant, &words)?
             }
         };
-        self.numbers.insert((ty, bits), id);
-        Ok(id)
+        Ok(self.numbers.insert(ty, bits, id))
     }
 
     /// The operands of an `OpConstant`, from its little-endian bytes.
@@ -94,6 +93,10 @@ impl Registry<'_> {
 
     /// Any constant. The variables that it names must have their ids. A pointer comes out as one to `i8`.
     pub(super) fn constant(&mut self, dfg: &Dfg, root: Value) -> Result<Id> {
+        if dfg.operands(root).is_empty() {
+            let leaf = self.lower_constant(dfg, root, &[])?;
+            return Ok(self.pointing_to(leaf, dfg.ty(root), Type::I8)?.id);
+        }
         // Operands first, without recursion: bitcode can chain expressions to any depth.
         let mut done = HashMap::<Value, Constant>::new();
         let mut pending = vec![root];

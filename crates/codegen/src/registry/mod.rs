@@ -20,6 +20,7 @@ use crate::debug_info;
 use crate::decorations::Applied;
 use crate::error::Result;
 use crate::fragment::{Relocation, Request, string_words};
+use crate::number_map::NumberMap;
 use crate::requirements::{Need, Requirements};
 use crate::selector::Program;
 
@@ -45,6 +46,7 @@ fn continuation(opcode: Opcode) -> Option<Opcode> {
 
 /// A variable at module scope.
 pub(crate) struct GlobalVariable {
+    pub(crate) id: Id,
     pub(crate) class: StorageClass,
     /// The variables that its initialiser names.
     pub(crate) references: Vec<Id>,
@@ -55,17 +57,20 @@ pub(crate) struct Registry<'a> {
     pub(crate) debug: debug_info::Described,
     pub(crate) module: mc::Module,
     pub(crate) requirements: Requirements<'a>,
-    pub(crate) global_variables: HashMap<Id, GlobalVariable>,
+    /// In order of their ids.
+    pub(crate) global_variables: Vec<GlobalVariable>,
     /// The functions that have ids, in the order that they got them.
     pub(crate) named_functions: Vec<Function>,
     /// The shared instructions, each as its opcode and operands in `keys`.
     shared: HashTable<(std::ops::Range<u32>, Id)>,
     keys: Vec<u32>,
     hasher: DefaultHashBuilder,
-    types: HashMap<Type, Id>,
+    /// The interned types, by their index, and the others.
+    interned_types: Vec<Option<Id>>,
+    packed_types: HashMap<Type, Id>,
     /// The types that have no `OpConstantNull`, each with whether it is an aggregate.
     without_null: HashMap<Id, bool>,
-    numbers: HashMap<(Type, u64), Id>,
+    numbers: NumberMap<Id>,
     functions: SecondaryMap<Function, Option<Id>>,
     /// The variables of the module that have been defined.
     pub(crate) variables: SecondaryMap<Variable, Option<Id>>,
@@ -82,14 +87,15 @@ impl<'a> Registry<'a> {
             debug: debug_info::Described::default(),
             module,
             requirements: Requirements::new(program.target),
-            global_variables: HashMap::new(),
+            global_variables: Vec::new(),
             named_functions: Vec::new(),
             shared: HashTable::new(),
             keys: Vec::new(),
             hasher: DefaultHashBuilder::default(),
-            types: HashMap::new(),
+            interned_types: Vec::new(),
+            packed_types: HashMap::new(),
             without_null: HashMap::new(),
-            numbers: HashMap::new(),
+            numbers: NumberMap::default(),
             functions: SecondaryMap::new(),
             variables: SecondaryMap::new(),
             constant_variables: HashMap::new(),

@@ -21,17 +21,26 @@ impl Registry<'_> {
     }
 
     pub(crate) fn ty(&mut self, ty: Type) -> Result<Id> {
-        if let Some(&id) = self.types.get(&ty) {
+        if let Some(id) = self.existing_type(ty) {
             return Ok(id);
         }
         let id = self.lower_type(ty)?;
-        self.types.insert(ty, id);
+        match ty.interned_index() {
+            Some(index) => {
+                self.interned_types.resize(self.interned_types.len().max(index + 1), None);
+                self.interned_types[index] = Some(id);
+            }
+            None => _ = self.packed_types.insert(ty, id),
+        }
         Ok(id)
     }
 
     /// The id of a type, if the module uses it.
     pub(crate) fn existing_type(&self, ty: Type) -> Option<Id> {
-        self.types.get(&ty).copied()
+        match ty.interned_index() {
+            Some(index) => *self.interned_types.get(index)?,
+            None => self.packed_types.get(&ty).copied(),
+        }
     }
 
     pub(crate) fn storage_class(&self, space: AddressSpace) -> Result<StorageClass> {

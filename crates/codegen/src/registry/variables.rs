@@ -44,6 +44,15 @@ impl Registry<'_> {
         }
     }
 
+    /// Where a variable is among those that are defined.
+    pub(crate) fn variable_position(&self, id: Id) -> usize {
+        self.global_variables.partition_point(|variable| variable.id < id)
+    }
+
+    pub(crate) fn class_of(&self, variable: Id) -> StorageClass {
+        self.global_variables[self.variable_position(variable)].class
+    }
+
     /// The variables that an initialiser names.
     fn references(&self, variable: Variable) -> Vec<Variable> {
         let constants = &self.program.module.constants;
@@ -115,7 +124,7 @@ impl Registry<'_> {
         }
         let words: Words = [ty.0, class.0].into_iter().chain(initializer.map(u32::from)).collect();
         let id = self.define(Opcode::Variable, &words)?;
-        self.global_variables.insert(id, GlobalVariable { class, references });
+        self.global_variables.push(GlobalVariable { id, class, references });
         Ok(id)
     }
 

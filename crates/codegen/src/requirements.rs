@@ -73,11 +73,10 @@ impl Need {
             }
             _ => {}
         }
-        // A later extension can bring an instruction too, through a capability of its own.
-        let capabilities = availability
-            .capabilities
-            .iter()
-            .filter(|_| matches!(self, Self::Opcode(_)) && availability.first_version.is_none());
+        // An extension can bring an instruction through a capability, but a core one only through its sole capability.
+        let follows_capability = availability.first_version.is_none() || availability.capabilities.len() == 1;
+        let capabilities =
+            availability.capabilities.iter().filter(|_| matches!(self, Self::Opcode(_)) && follows_capability);
         let brought =
             capabilities.filter_map(|capability| capability.availability()).flat_map(|found| found.extensions);
         if !is_core(&availability, target)

@@ -22,6 +22,8 @@ const LOOP: Without = Emulated("a compare-and-swap loop, in kernels");
 
 #[rustfmt::skip]
 const KERNELS: &[Row] = &[
+    ("ALTERA_arbitrary_precision_fixed_point INTEL_arbitrary_precision_fixed_point", "`__spirv_Fixed*` builtins", Refused),
+    ("ALTERA_arbitrary_precision_floating_point INTEL_arbitrary_precision_floating_point", "`__spirv_ArbitraryFloat*` builtins", Refused),
     ("ALTERA_arbitrary_precision_integers INTEL_arbitrary_precision_integers", "scalar integers of any width up to 64", Emulated("wider integers")),
     ("ALTERA_blocking_pipes INTEL_blocking_pipes", "blocking pipe builtins", Refused),
     ("EXT_arithmetic_fence", "`llvm.arithmetic.fence`", Dropped),
@@ -82,7 +84,8 @@ const SHADERS: &[Row] = &[
     ("EXT_descriptor_indexing", "arrays of resources with no length or a non-uniform index, below SPIR-V 1.5", Refused),
     ("EXT_shader_image_int64", "images of 64-bit integers", Refused),
     ("KHR_16bit_storage KHR_8bit_storage", "narrow members of buffers, below SPIR-V 1.3 and 1.5", Refused),
-    ("KHR_maximal_reconvergence", "`\"enable-maximal-reconvergence\"`", Refused),
+    ("KHR_maximal_reconvergence", "`\"enable-maximal-reconvergence\"`", Dropped),
+    ("KHR_storage_buffer_storage_class", "storage buffers, below SPIR-V 1.3", Refused),
 ];
 
 const INTRODUCTION: &str = "\

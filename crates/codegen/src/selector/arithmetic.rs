@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and `select`.
 
 use spirv_llc_ir::{BinaryOp, FloatPredicate, IntPredicate, Type, Value};
-use spirv_llc_mc_desc::Opcode;
+use spirv_llc_mc_desc::{Capability, Opcode};
 
 use super::{Selected, Selector};
 use crate::fragment::Ref;
@@ -77,7 +77,22 @@ fn float_comparison(predicate: FloatPredicate) -> Option<Opcode> {
 impl Selector<'_, '_> {
     #[inline]
     pub(super) fn binary(&mut self, inst: Value, op: BinaryOp) -> Ref {
-        self.simple(binary_opcode(op, self.dfg.ty(inst)), inst)
+        let ty = self.dfg.ty(inst);
+        self.require_arithmetic_on(ty);
+        self.simple(binary_opcode(op, ty), inst)
+    }
+
+    pub(super) fn negate(&mut self, inst: Value) -> Ref {
+        self.require_arithmetic_on(self.dfg.ty(inst));
+        self.simple(Opcode::FNegate, inst)
+    }
+
+    /// The grammar does not say that computing on `bfloat` takes more than its type does.
+    #[inline]
+    fn require_arithmetic_on(&mut self, ty: Type) {
+        if ty.scalar() == Type::BFLOAT {
+            self.out.require(Capability::BFloat16ArithmeticINTEL);
+        }
     }
 
     pub(super) fn compare_ints(&mut self, inst: Value, predicate: IntPredicate) -> Ref {
@@ -95,6 +110,7 @@ impl Selector<'_, '_> {
 
     pub(super) fn compare_floats(&mut self, inst: Value, predicate: FloatPredicate) -> Ref {
         let ty = self.dfg.ty(inst);
+        self.require_arithmetic_on(self.dfg.ty(self.dfg.operands(inst)[0]));
         match float_comparison(predicate) {
             None => self.out.number(ty, (predicate == FloatPredicate::True).into()),
             Some(opcode @ (Opcode::Ordered | Opcode::Unordered)) if self.program.target.is_shader() => {

@@ -177,7 +177,7 @@ impl Selector<'_, '_> {
     fn select_inst(&mut self, inst: Value) -> Selected {
         match self.dfg[inst].op {
             Op::Binary(op) => self.binary(inst, op).into(),
-            Op::FNeg => self.simple(Opcode::FNegate, inst).into(),
+            Op::FNeg => self.negate(inst).into(),
             Op::ICmp(predicate) => self.compare_ints(inst, predicate).into(),
             Op::FCmp(predicate) => self.compare_floats(inst, predicate).into(),
             Op::Cast(op) => self.cast(inst, op),

@@ -4,6 +4,7 @@
 
 mod addressing;
 mod capi;
+mod extensions;
 mod fixtures;
 mod library;
 mod random_shaders;
@@ -22,6 +23,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     addressing::cases,
     versions::cases,
     capi::cases,
+    extensions::cases,
     fixtures::cases,
     library::cases,
     random_shaders::cases,

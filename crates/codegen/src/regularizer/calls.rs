@@ -27,11 +27,17 @@ pub(super) fn make_direct(cx: Context<'_>, b: &mut Builder<'_>, call: Value, sig
             drop_unread_arguments(cx, b, call, callee);
         }
         Edit::Keep
-    } else if cx.function(callee).is_defined && !cx.target.allows(Extension::SPV_INTEL_function_pointers) {
+    } else if cx.function(callee).is_defined && !can_call_through(cx, signature) {
         call_by_own_signature(cx, b, callee, b.ty(call), &operands[1..]).unwrap_or(Edit::Keep)
     } else {
         Edit::Keep
     }
+}
+
+/// Whether the target has pointers to functions of this signature.
+fn can_call_through(cx: Context<'_>, signature: Type) -> bool {
+    cx.target.allows(Extension::SPV_INTEL_function_pointers)
+        && cx.types.as_function(signature).is_some_and(|signature| !signature.variadic)
 }
 
 /// LLVM leaves a call through another signature to the target. As on a CPU, values keep their bits, spare ones are

@@ -76,7 +76,7 @@ fn main() -> ExitCode {
     let Some(task) = TASKS.iter().find(|task| arguments.first().is_some_and(|name| name == task.name)) else {
         eprintln!("Usage: cargo xtask TASK\n");
         for task in TASKS {
-            eprintln!("  {} {}\n      {}", task.name, task.arguments, task.about);
+            eprintln!("  {}\n      {}", format!("{} {}", task.name, task.arguments).trim_end(), task.about);
         }
         return ExitCode::FAILURE;
     };

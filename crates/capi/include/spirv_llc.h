@@ -36,8 +36,8 @@ enum {
   SPIRV_LLC_INVALID_INPUT = 2,    /* not well-formed LLVM IR */
   SPIRV_LLC_WRONG_TARGET = 3,     /* the triple is not SPIR-V's, or disagrees with the options */
   SPIRV_LLC_UNSUPPORTED = 4,      /* valid IR that the target cannot express */
-  SPIRV_LLC_LIMIT_EXCEEDED = 5,
-  SPIRV_LLC_INTERNAL_ERROR = 6 /* a bug in the library */
+  SPIRV_LLC_LIMIT_EXCEEDED = 5,   /* past a limit of SPIR-V or of the compiler */
+  SPIRV_LLC_INTERNAL_ERROR = 6    /* a bug in the library */
 };
 
 /* Start from SPIRV_LLC_OPTIONS_INIT: zero or NULL is every field's default. Later releases only add fields at the

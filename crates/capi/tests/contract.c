@@ -73,6 +73,8 @@ int main(void) {
   other_headers_work();
   expect(NULL, NULL, SPIRV_LLC_INVALID_ARGUMENT, "NULL");
   expect("\nnonsense", NULL, SPIRV_LLC_INVALID_INPUT, ":2:1: error:");
+  expect("declare void @f(i40000)", NULL, SPIRV_LLC_LIMIT_EXCEEDED, "40000 bits");
+  expect("@f = ifunc void (), ptr @f", NULL, SPIRV_LLC_UNSUPPORTED, "ifunc");
   spirv_llc_free(NULL);
   assert(strchr(spirv_llc_version(), '.'));
 

@@ -37,7 +37,7 @@ pub enum MdNode {
 keywords! {
     /// The kinds of attachment that matter to a backend. The readers skip the rest.
     pub enum AttachmentKind {
-        /// A function's subprogram or a variable's expression. Instructions have [`Location`](crate::Location)s.
+        /// A function's subprogram or a variable's expression. Instructions have [`Location`]s.
         Dbg = "dbg",
         Loop = "llvm.loop", FpMath = "fpmath", AliasScope = "alias.scope", NoAlias = "noalias",
         ControlFlowHint = "hlsl.controlflow.hint",

@@ -30,7 +30,7 @@ mod work_items;
 use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
 
 use self::call::Call;
-use self::declaration::Declaration;
+use self::declaration::{Declaration, plain_name};
 use self::variables::Variables;
 pub(crate) use self::work_items::variable_type;
 use crate::context::Context;
@@ -60,6 +60,13 @@ const GROUPS: &[fn(&str) -> Option<Lowering>] = &[
 
 fn opencl_builtin(name: &str) -> Option<Lowering> {
     GROUPS.iter().find_map(|find| find(name))
+}
+
+/// Whether a function is a builtin that neither stores a pointer that it is given nor makes a number of it.
+pub(crate) fn only_accesses_pointers(cx: Context<'_>, function: Function) -> bool {
+    let name = plain_name(&cx.function(function).name);
+    !["__spirv_Store", "__spirv_ConvertPtrToU"].iter().any(|exception| name.starts_with(exception))
+        && Declaration::look_up(cx.module, function, cx.options).is_some()
 }
 
 /// What each declaration of a module means.

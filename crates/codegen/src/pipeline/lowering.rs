@@ -107,7 +107,7 @@ impl Pipeline<'_> {
             self.source.decode(cx.module, function).map(|decoded| *body = decoded).map_err(Fault::unreadable)
         })?;
         self.stage(Stage::Verifier, cx, function, &mut body, |body| Ok(verify_body(cx.module, function, body)?))?;
-        self.stage(Stage::Regularizer, cx, function, &mut body, |body| regularizer::run(cx, body))?;
+        self.stage(Stage::Regularizer, cx, function, &mut body, |body| regularizer::run(cx, body, &self.captures))?;
         Ok(body)
     }
 

@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::module_info::ModuleInfo;
 use crate::parallel::Workers;
+use crate::regularizer::Captures;
 use crate::spirv_op::SpirvOp;
 use crate::stage::Clock;
 use crate::{Error, Options, Stage, call_lowering, decorations};
@@ -45,6 +46,7 @@ pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Ou
     let pipeline = Pipeline {
         options,
         source: bodies,
+        captures: Captures::new(bodies),
         workers: Workers::new(options.threads, instructions),
         clock: Clock::new(options.time_stages),
         printed: Mutex::default(),
@@ -58,6 +60,7 @@ pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Ou
 struct Pipeline<'a> {
     options: &'a Options,
     source: &'a dyn BodySource,
+    captures: Captures<'a>,
     workers: Workers,
     clock: Clock,
     /// The IR that was asked for, after its stage's position.

@@ -8,6 +8,7 @@ use spirv_llc_mc_desc::{Extension, Opcode, StorageClass};
 use super::expander::{Expander, has_native_lanes};
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::regularizer::carried_alloca;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The lifetime markers of one function. They let a driver overlap variables.
@@ -66,10 +67,10 @@ impl Expander<'_, '_> {
             if SpirvOp::of(&self.body.dfg, count) == Some(SpirvOp::Instruction(Opcode::SpecConstant)) {
                 return Ok(self.inst(Op::Alloca(element, align), ty, &[count]));
             }
-            let fault = Fault::unsupported(match self.body.dfg[count].op {
-                Op::Int(_) => "a loop keeps the memory of an `alloca` from one round to the next",
-                _ => "an `alloca` has a length that is not a constant",
-            });
+            let fault = match self.body.dfg[count].op {
+                Op::Int(_) => carried_alloca(),
+                _ => Fault::unsupported("an `alloca` has a length that is not a constant"),
+            };
             let help = "allow it with --spirv-ext=+SPV_INTEL_variable_length_array";
             return Err(if self.is_kernel() { fault.help(help) } else { fault });
         }

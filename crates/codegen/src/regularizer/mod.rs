@@ -5,6 +5,7 @@
 
 mod calls;
 mod constant_expressions;
+mod escapes;
 mod loop_allocas;
 mod wide_joins;
 
@@ -12,11 +13,20 @@ use std::cell::Cell;
 
 use spirv_llc_ir::{Block, Body, CastOp, Dfg, Edit, EntityRef, Op, Value, reverse_postorder};
 
+pub(crate) use self::escapes::Captures;
+pub(crate) use self::loop_allocas::carried_alloca;
 use crate::context::Context;
 use crate::debug_info;
 use crate::error::Result;
 
-pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
+pub(crate) fn run(cx: Context<'_>, body: &mut Body, captures: &Captures<'_>) -> Result<()> {
+    let allocas = reshape(cx, body)?;
+    let in_entry = body.blocks[body.entry()].iter().filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..)));
+    if allocas > 0 && allocas > in_entry.count() { loop_allocas::mark_carried(cx, body, captures) } else { Ok(()) }
+}
+
+/// All of the stage but the search for `alloca`s that loops carry. Returns how many `alloca`s there are.
+pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
     debug_info::drop_unusable_operands(body);
     constant_expressions::place(cx, body);
     order_blocks(body);
@@ -41,11 +51,7 @@ pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
             Ok(Edit::Keep)
         },
     )?;
-    let in_entry = body.blocks[body.entry()].iter().filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..)));
-    if cx.target.is_kernel() && allocas.get() > 0 && allocas.get() > in_entry.count() {
-        loop_allocas::mark_carried(cx.types, body);
-    }
-    Ok(())
+    Ok(allocas.get())
 }
 
 /// Also counts the `allocas`, to save a scan.

@@ -50,7 +50,7 @@ pub(super) fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles
             }
         }
     });
-    regularizer::run(cx, body)?;
+    regularizer::reshape(cx, body)?;
     let uses: Vec<_> = variables(body).collect();
     prepend(cx, body, |b| {
         for (&variable, (address, _)) in &mut localized {

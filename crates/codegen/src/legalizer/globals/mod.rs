@@ -50,7 +50,9 @@ impl IrregularGlobals {
     pub(crate) fn rewrite(self, module: &mut Module, bodies: &mut Bodies, options: &Options) -> Result<()> {
         let regularize = |module: &Module, bodies: &mut [(Function, Body)]| {
             let helpers = Helpers::new(module);
-            bodies.iter_mut().try_for_each(|(_, body)| regularizer::run(Context::new(module, options, &helpers), body))
+            bodies
+                .iter_mut()
+                .try_for_each(|(_, body)| regularizer::reshape(Context::new(module, options, &helpers), body).map(drop))
         };
         let first_new = bodies.len();
         aliases::define(module, bodies, &self.aliases);

@@ -5,6 +5,7 @@
 //! those that give a new module, with `NAME.spv`. If the process dies, `current.input` is the cause.
 
 mod bytes;
+mod grafts;
 mod tokens;
 
 use std::collections::HashSet;

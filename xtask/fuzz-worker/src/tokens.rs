@@ -1,8 +1,10 @@
 //! Changes to text that often leave it valid, so that the mutant reaches the code generator.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+
+use crate::grafts::graft;
 
 #[rustfmt::skip]
 const NUMBERS: &[&str] = &[
@@ -72,6 +74,8 @@ pub(crate) struct Dictionary<'a> {
     /// The words that follow each token.
     followers: BTreeMap<&'a [u8], Vec<&'a [u8]>>,
     lines: Vec<&'a [u8]>,
+    /// The lines that declare a function, each once.
+    declarations: Vec<&'a str>,
 }
 
 impl<'a> Dictionary<'a> {
@@ -88,11 +92,17 @@ impl<'a> Dictionary<'a> {
             words.sort_unstable();
             words.dedup();
         }
-        Self { followers, lines }
+        let declarations = lines.iter().filter_map(|line| str::from_utf8(line).ok());
+        let declarations: BTreeSet<&str> = declarations.filter(|line| line.starts_with("declare")).collect();
+        Self { followers, lines, declarations: declarations.into_iter().collect() }
     }
 
     pub(crate) fn mutate(&self, text: &[u8], rng: &mut Rng) -> Vec<u8> {
-        let mutant = if rng.u32(..5) == 0 { self.change_lines(text, rng) } else { self.replace_token(text, rng) };
+        let mutant = match rng.u32(..10) {
+            0..2 => self.change_lines(text, rng),
+            2..5 => str::from_utf8(text).ok().and_then(|text| graft(text, &self.declarations, rng)).map(Vec::from),
+            _ => self.replace_token(text, rng),
+        };
         mutant.unwrap_or_else(|| text.to_vec())
     }
 

@@ -4,6 +4,7 @@ use spirv_llc_ir::{BinaryOp, Flags, Module, Op, Type};
 use spirv_llc_mc_desc::{Capability, FPFastMathMode as Mode, Version};
 use spirv_llc_target_info::Subtarget;
 
+use crate::error::{Fault, Result};
 use crate::requirements::Need;
 use crate::{Contraction, Dialect, Options};
 
@@ -72,6 +73,20 @@ impl FloatControls {
             }
             _ => Mode::None,
         }
+    }
+}
+
+/// A mask from the input, as `SPV_KHR_float_controls2` wants it: without `Fast`, and with all that its bits imply.
+pub(crate) fn spelled_out(mask: u32) -> Result<u32> {
+    let transforms = Mode::AllowTransform | Mode::AllowContract | Mode::AllowReassoc;
+    let all = CORE_MODES.iter().fold(transforms, |all, row| all | row.1);
+    match Mode(mask) {
+        mask if !(all | Mode::Fast).contains(mask) => {
+            Err(Fault::invalid(format!("{:#x} is no fast-math mask", mask.0)))
+        }
+        mask if mask.contains(Mode::Fast) => Ok(all.0),
+        mask if mask.contains(Mode::AllowTransform) => Ok((mask | transforms).0),
+        mask => Ok(mask.0),
     }
 }
 

@@ -109,6 +109,8 @@ pub(crate) struct Fragment<'a> {
     pub(crate) requirements: Requirements<'a>,
     pub(crate) uses: Vec<(Function, Uses)>,
     pub(crate) local_count: u32,
+    /// How many of the local ids are variables.
+    pub(crate) variable_count: u32,
     /// The first requirement that failed. Keeping it here spares the hot path a result for each word.
     pub(crate) fault: Option<Fault>,
     /// The function being selected.
@@ -135,6 +137,7 @@ impl<'a> Fragment<'a> {
             requirements: Requirements::new(target),
             uses: Vec::new(),
             local_count: 0,
+            variable_count: 0,
             fault: None,
             function,
             numbers: NumberMap::default(),

@@ -60,10 +60,11 @@ impl Need {
 
     fn obstacle(self, target: &Subtarget) -> Option<Obstacle> {
         let Some(availability) = self.availability() else { return Some(Obstacle::Unknown) };
+        // No module has Vulkan's memory model, not even a shader.
         let foreign = if target.is_shader() {
-            [Capability::Kernel, Capability::Addresses].as_slice()
+            [Capability::Kernel, Capability::Addresses, Capability::VulkanMemoryModel].as_slice()
         } else {
-            &[Capability::Shader]
+            &[Capability::Shader, Capability::VulkanMemoryModel]
         };
         match self {
             Self::Extension(extension) if !target.allows(extension) => return Some(Obstacle::Extension(extension)),

@@ -4,7 +4,7 @@
 //! It sends each to its section of the module and derives its requirements from the grammar.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Align, Builder, Dfg, Flags, Op, TargetOp, Type, TypeData, Types, Value};
+use spirv_llc_ir::{Align, Builder, Dfg, EntityRef, Flags, Function, Op, TargetOp, Type, TypeData, Types, Value};
 use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode, encode_string};
 
 use crate::spaces;
@@ -26,6 +26,8 @@ pub(crate) enum SpirvOp {
     Literal(u32),
     /// In no block: the id of a type.
     TypeId(Type),
+    /// In no block: the id of a function, which is not its address.
+    FunctionId(Function),
     /// In no block: the address of a builtin variable of this type.
     BuiltIn(BuiltIn, Type),
 }
@@ -40,7 +42,8 @@ impl SpirvOp {
             Self::ConstantVariable(align) => (3, 0, align.bytes().ilog2()),
             Self::Literal(word) => (4, 0, word),
             Self::TypeId(ty) => (5, 0, ty.to_bits()),
-            Self::BuiltIn(builtin, ty) => (6, builtin.0, ty.to_bits()),
+            Self::FunctionId(function) => (6, 0, function.index() as u32),
+            Self::BuiltIn(builtin, ty) => (7, builtin.0, ty.to_bits()),
         };
         Op::Target(TargetOp(tag << 56 | u64::from(field) << 32 | u64::from(word)))
     }
@@ -55,6 +58,7 @@ impl SpirvOp {
             3 => Self::ConstantVariable(Align::covering(1 << word)),
             4 => Self::Literal(word),
             5 => Self::TypeId(Type::from_bits(word)),
+            6 => Self::FunctionId(Function::new(word as usize)),
             _ => Self::BuiltIn(BuiltIn(field), Type::from_bits(word)),
         }
     }
@@ -68,6 +72,7 @@ impl SpirvOp {
             Self::ConstantVariable(_) => "constant_variable".into(),
             Self::Literal(word) => word.to_string(),
             Self::TypeId(ty) => types.display(ty).to_string(),
+            Self::FunctionId(function) => format!("function<{}>", function.index()),
             Self::BuiltIn(builtin, _) => format!("{builtin:?}"),
         }
     }
@@ -88,7 +93,7 @@ pub(crate) trait SpirvBuilder {
     /// Any placed operation. With [`Flags::LANEWISE`], the legalizer may split it by lanes.
     fn spirv_op(&mut self, op: SpirvOp, ty: Type, flags: Flags, operands: &[Value]) -> Value;
 
-    /// An operand that is no instruction: [`SpirvOp::Literal`], [`SpirvOp::TypeId`] or [`SpirvOp::BuiltIn`].
+    /// An operand that is in no block, such as [`SpirvOp::Literal`].
     fn spirv_leaf(&mut self, op: SpirvOp) -> Value;
 
     /// `pointer`, as a pointer to `pointee`.

@@ -229,7 +229,8 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
     let are = |class: typing::Class, lanes| {
         ids.iter().map(|&id| call.ty(id)).all(|ty| class(ty) && ty.lanes() == lanes && ty.scalar_bits() == Some(32))
     };
-    let ids_fit = match ImageOperands(mask.0 & !(ImageOperands::SignExtend | ImageOperands::ZeroExtend).0) {
+    let extensions = mask.0 & (ImageOperands::SignExtend | ImageOperands::ZeroExtend).0;
+    let ids_fit = match ImageOperands(mask.0 & !extensions) {
         ImageOperands::None => !is_sampling && !image.is_multisampled,
         ImageOperands::Lod => image.has_levels() && are(if is_sampling { typing::floats } else { typing::ints }, 1),
         ImageOperands::Grad => is_sampling && image.has_levels() && are(typing::floats, image.axes()),
@@ -237,7 +238,7 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
         _ => false,
     };
     ids_fit
-        && call.ty(operands[1]).scalar_bits() == Some(32)
+        && extensions.count_ones() <= typing::ints(texel).into()
         && call.ty(operands[1]).lanes() >= image.lanes()
         && call.ty(operands[1]).scalar_bits() == Some(32)
         && [Type::VOID, texel.scalar()].contains(&image.sampled_type)

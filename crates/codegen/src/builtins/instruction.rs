@@ -1,9 +1,9 @@
 //! Builds one SPIR-V instruction from a list of arguments, by the grammar and the instruction's signature.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{CastOp, Type, Value};
+use spirv_llc_ir::{Align, CastOp, Type, Value};
 use spirv_llc_mc_desc::{
-    Capability, Category, Class, ExtInst, Opcode, OperandKind, OperandSpec, Quantifier, Scope, opencl_std,
+    Capability, Category, Class, ExtInst, MemoryAccess, Opcode, OperandKind, OperandSpec, Quantifier, Scope, opencl_std,
 };
 
 use super::call::{Call, Values};
@@ -44,6 +44,9 @@ impl Call<'_, '_> {
     /// A core instruction with a result of type `result`. Literals and enumerants are given as integer constants.
     pub(super) fn instruction(&mut self, opcode: Opcode, result: Type, args: &[Value]) -> Result<Value> {
         let signature = self.fit(signatures::of_opcode(opcode))?;
+        if opcode.class() != Class::Atomic && args.iter().any(|&arg| self.ty(arg).is_pointer()) {
+            self.need_addresses()?;
+        }
         let (ty, operands) = self.operands(signature, opcode.operands(), result, args)?;
         if opcode.class() == Class::NonUniform
             && self.constant(operands[0]).is_some_and(|scope| scope != Scope::Subgroup.0.into())
@@ -195,6 +198,9 @@ impl Call<'_, '_> {
                 let count = |word: u32| if category == Category::BitEnum { word.count_ones() as usize } else { 1 };
                 let word = word.filter(|&word| kind.enumerants_in(word).count() == count(word));
                 let word = word.ok_or_else(|| self.needs(&format!("a constant and valid {kind:?} argument")))?;
+                if kind == OperandKind::MemoryAccess {
+                    self.memory_operands(&args[roles.len()..])?;
+                }
                 roles.push(Role::Literal(word));
                 for parameter in kind.enumerants_in(word).flat_map(|enumerant| enumerant.parameters()) {
                     self.push_role(parameter.kind, Role::Id, args, roles)?;
@@ -202,6 +208,28 @@ impl Call<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// The mask of memory operands that starts `args`, and the alignment that it gives.
+    pub(super) fn memory_operands(&self, args: &[Value]) -> Result<(MemoryAccess, Option<Align>)> {
+        let mask = MemoryAccess(args.first().map_or(Ok(0), |&mask| self.word(mask, "MemoryAccess argument"))?);
+        // The others need Vulkan's memory model, or ids that a call cannot give.
+        if !(MemoryAccess::Volatile | MemoryAccess::Aligned | MemoryAccess::Nontemporal).contains(mask) {
+            return Err(self.needs("memory operands among Volatile, Aligned and Nontemporal"));
+        }
+        let Some(&bytes) = args.get(1).filter(|_| mask.contains(MemoryAccess::Aligned)) else {
+            return Ok((mask, None));
+        };
+        let align = Align::new(self.word(bytes, "alignment")?.into());
+        Ok((mask, Some(align.ok_or_else(|| self.needs("an alignment that is a power of two"))?)))
+    }
+
+    /// Refuses what logical addressing lacks.
+    pub(super) fn need_addresses(&self) -> Result<()> {
+        if self.cx.target.is_kernel() {
+            return Ok(());
+        }
+        Err(Fault::unsupported(format!("the builtin `{}` cannot take a pointer in a shader", self.name())))
     }
 
     /// The word of an operand that is a literal.

@@ -1,8 +1,9 @@
 //! Pipes, as clang calls them: with the packet's size and alignment appended.
 
-use spirv_llc_ir::Type;
-use spirv_llc_mc_desc::{Opcode, Scope};
+use spirv_llc_ir::{Type, Value};
+use spirv_llc_mc_desc::{AccessQualifier, Opcode, Scope};
 
+use super::call::Call;
 use super::instruction::{instruction, scoped};
 use super::{Lowering, with};
 
@@ -40,4 +41,21 @@ fn blocking(opcode: Opcode) -> Lowering {
         call.instruction(opcode, Type::VOID, &call.args.clone())?;
         Ok(call.b.zero(call.result))
     })
+}
+
+fn has_access(call: &Call<'_, '_>, operands: &[Value], access: AccessQualifier) -> bool {
+    let mut handles = operands.iter().filter_map(|&operand| call.cx.types.as_target(call.ty(operand)));
+    handles.next().is_some_and(|pipe| *pipe.ints == [access.0])
+}
+
+pub(super) fn reads(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
+    has_access(call, operands, AccessQualifier::ReadOnly)
+}
+
+pub(super) fn writes(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
+    has_access(call, operands, AccessQualifier::WriteOnly)
+}
+
+pub(super) fn reads_or_writes(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
+    reads(call, result, operands) || writes(call, result, operands)
 }

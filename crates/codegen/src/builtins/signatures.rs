@@ -7,7 +7,7 @@ use super::call::Call;
 use super::typing::Slot::{self, *};
 use super::typing::Space::{Generic, Readable, Writable};
 use super::typing::{Signature, anything, bools, floats, int, ints, numbers, truths, values};
-use super::{atomics, enqueue, groups, images, matrices};
+use super::{atomics, enqueue, groups, images, matrices, pipes};
 
 const VOID: Slot = Exactly(Type::VOID);
 const BYTE: Slot = Exactly(Type::I8);
@@ -25,7 +25,8 @@ const DEVICE_EVENT: Slot = Handle("spirv.DeviceEvent");
 const DEVICE_EVENTS: Slot = Pointer(Generic, &DEVICE_EVENT);
 const QUEUE: Slot = Handle("spirv.Queue");
 const RANGE: Slot = Any(anything);
-const INVOKE: Slot = POINTER;
+/// A function's id, which has no type.
+const INVOKE: Slot = VOID;
 const PIPE: Slot = Handle("spirv.Pipe");
 const RESERVATION: Slot = Handle("spirv.ReserveId");
 const MATRIX: Slot = Handle("spirv.CooperativeMatrixKHR");
@@ -157,13 +158,16 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         ConvertHandleToSamplerINTEL => SAMPLER, [INT];
         ConvertHandleToSampledImageINTEL => SAMPLED_IMAGE, [INT];
 
-        ReadPipe | WritePipe => Word, [PIPE, PACKET, Word];
+        ReadPipe => Word, [PIPE, PACKET, Word] => pipes::reads;
+        WritePipe => Word, [PIPE, PACKET, Word] => pipes::writes;
         ReadPipeBlockingALTERA | WritePipeBlockingALTERA => VOID, [PIPE, PACKET, Word];
-        ReservedReadPipe | ReservedWritePipe => Word, [PIPE, RESERVATION, Word, PACKET, Word];
-        ReserveReadPipePackets | ReserveWritePipePackets | GroupReserveReadPipePackets | GroupReserveWritePipePackets
-            => RESERVATION, [PIPE, Word];
-        CommitReadPipe | CommitWritePipe | GroupCommitReadPipe | GroupCommitWritePipe => VOID, [PIPE, RESERVATION, Word];
-        GetNumPipePackets | GetMaxPipePackets => Word, [PIPE, Word];
+        ReservedReadPipe => Word, [PIPE, RESERVATION, Word, PACKET, Word] => pipes::reads;
+        ReservedWritePipe => Word, [PIPE, RESERVATION, Word, PACKET, Word] => pipes::writes;
+        ReserveReadPipePackets | GroupReserveReadPipePackets => RESERVATION, [PIPE, Word] => pipes::reads;
+        ReserveWritePipePackets | GroupReserveWritePipePackets => RESERVATION, [PIPE, Word] => pipes::writes;
+        CommitReadPipe | GroupCommitReadPipe => VOID, [PIPE, RESERVATION, Word] => pipes::reads;
+        CommitWritePipe | GroupCommitWritePipe => VOID, [PIPE, RESERVATION, Word] => pipes::writes;
+        GetNumPipePackets | GetMaxPipePackets => Word, [PIPE, Word] => pipes::reads_or_writes;
         IsValidReserveId => Truth, [RESERVATION];
         CreatePipeFromPipeStorage => PIPE, [Handle("spirv.PipeStorage")];
 

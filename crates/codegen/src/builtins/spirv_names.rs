@@ -1,6 +1,6 @@
 //! `__spirv_*` functions, which name SPIR-V's instructions, extended instructions and builtin variables.
 
-use spirv_llc_ir::{Access, Align, CastOp, Flags, FunctionType, Op, Type, Types, Value};
+use spirv_llc_ir::{Access, CastOp, Flags, FunctionType, Op, Type, Types, Value};
 use spirv_llc_mc_desc::{BuiltIn, Class, Decoration, ExtInst, ExtInstSet, MemoryAccess, Opcode, opencl_std as cl};
 
 use super::call::{Call, Values};
@@ -128,15 +128,11 @@ fn select(call: &mut Call<'_, '_>) -> Result<Value> {
 /// The IR's form of the memory operands that follow `pointer` and the other arguments.
 fn access(call: &Call<'_, '_>, pointer: Value, ty: Type, operands: &[Value]) -> Result<(Access, Flags)> {
     call.ensure(call.ty(pointer).is_pointer() && call.cx.types.is_sized(ty) && operands.len() <= 2)?;
-    let mask = MemoryAccess(operands.first().map_or(Ok(0), |&mask| call.word(mask, "MemoryAccess argument"))?);
+    let (mask, align) = call.memory_operands(operands)?;
     let mut flags = Flags::empty();
     flags.set(Flags::VOLATILE, mask.contains(MemoryAccess::Volatile));
     flags.set(Flags::NONTEMPORAL, mask.contains(MemoryAccess::Nontemporal));
-    let align = match operands {
-        &[_, bytes] if mask.contains(MemoryAccess::Aligned) => Align::new(call.word(bytes, "alignment")?.into()),
-        _ => Some(call.cx.types.align(ty)),
-    };
-    Ok((Access::plain(align.ok_or_else(|| call.needs("an alignment that is a power of two"))?), flags))
+    Ok((Access::plain(align.unwrap_or(call.cx.types.align(ty))), flags))
 }
 
 fn load(call: &mut Call<'_, '_>) -> Result<Value> {
@@ -154,6 +150,7 @@ fn store(call: &mut Call<'_, '_>) -> Result<Value> {
 
 /// The distance in elements, which are bytes if nothing tells the pointers' type.
 fn pointer_difference(call: &mut Call<'_, '_>) -> Result<Value> {
+    call.need_addresses()?;
     let pointers @ [left, right] = call.exactly()?;
     call.ensure(call.ty(left) == call.ty(right) && typing::int(call.result))?;
     let element = call.declared_pointee(left).or(call.traced_pointee(left)).filter(|&ty| typing::numbers(ty));

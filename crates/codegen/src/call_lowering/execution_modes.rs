@@ -2,11 +2,12 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{AttachmentKind as Kind, Attachments, GlobalValue, Md, MdNode, Metadata, Module, Type};
-use spirv_llc_mc_desc::ExecutionMode as Mode;
+use spirv_llc_mc_desc::{ExecutionMode as Mode, ExecutionModel};
 use spirv_llc_target_info::Subtarget;
 
 use crate::decorations::{Argument, encode_operands};
 use crate::error::{Fault, Result};
+use crate::float_controls::spelled_out;
 use crate::module_info::{Literals, ModuleInfo};
 use crate::requirements::Need;
 
@@ -26,6 +27,32 @@ const SIZE_MODES: [(Kind, Mode, Force); 7] = [
     (Kind::MaxGlobalWorkDim, Mode::MaxWorkDimINTEL, Force::Hint),
     (Kind::NumSimdWorkItems, Mode::NumSIMDWorkitemsINTEL, Force::Hint),
     (Kind::NoGlobalWorkOffset, Mode::NoGlobalOffsetINTEL, Force::Hint),
+];
+
+/// The modes that an entry point may have once for each float width. It has any other once.
+const WIDTH_MODES: [Mode; 9] = [
+    Mode::DenormPreserve,
+    Mode::DenormFlushToZero,
+    Mode::SignedZeroInfNanPreserve,
+    Mode::RoundingModeRTE,
+    Mode::RoundingModeRTZ,
+    Mode::RoundingModeRTPINTEL,
+    Mode::RoundingModeRTNINTEL,
+    Mode::FloatingPointModeALTINTEL,
+    Mode::FloatingPointModeIEEEINTEL,
+];
+
+/// A pixel shader has at most one mode of each of these sets.
+const RIVALS: [&[Mode]; 2] = [
+    &[Mode::DepthGreater, Mode::DepthLess, Mode::DepthUnchanged],
+    &[
+        Mode::PixelInterlockOrderedEXT,
+        Mode::PixelInterlockUnorderedEXT,
+        Mode::SampleInterlockOrderedEXT,
+        Mode::SampleInterlockUnorderedEXT,
+        Mode::ShadingRateInterlockOrderedEXT,
+        Mode::ShadingRateInterlockUnorderedEXT,
+    ],
 ];
 
 /// The lane types of `VecTypeHint`, by their codes.
@@ -77,15 +104,34 @@ pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result
             let default = ty.zip(metadata.int_at(node, 3).map(|flags| flags as u32));
             let misfit = || Fault::invalid("FPFastMathDefault takes a constant of a float type, then a mask");
             let (ty, mask) = default.ok_or_else(misfit)?;
-            info.fast_math_defaults.insert((entry.function, ty), mask);
+            info.fast_math_defaults.insert((entry.function, ty), spelled_out(mask)?);
             continue;
         }
         let arguments = metadata.tuple(node)[2..].iter().map(|&part| Argument::of(metadata, part));
         let operands = encode_operands(Mode::KIND, mode.0, arguments)?;
-        if mode == Mode::VecTypeHint || SIZE_MODES.iter().any(|row| row.1 == mode) {
-            entry.modes.retain(|earlier| earlier.0 != mode);
+        let listed = (mode, operands);
+        if !suits(mode, entry.model) && !entry.modes.contains(&listed) {
+            let (model, name) = (entry.model, &entry.name);
+            return Err(Fault::unsupported(format!("the {model:?} shader `{name}` cannot be given the mode {mode}")));
         }
-        entry.modes.push((mode, operands));
+        if !WIDTH_MODES.contains(&mode) {
+            let rivals = RIVALS.into_iter().find(|rivals| rivals.contains(&mode)).unwrap_or_default();
+            entry.modes.retain(|earlier| earlier.0 != mode && !rivals.contains(&earlier.0));
+        }
+        entry.modes.push(listed);
     }
     Ok(())
+}
+
+/// Whether an entry point may be given a mode. The grammar's capabilities sort out a kernel's, but not a stage's.
+fn suits(mode: Mode, model: ExecutionModel) -> bool {
+    match mode {
+        _ if model == ExecutionModel::Kernel || WIDTH_MODES.contains(&mode) => true,
+        Mode::MaximallyReconvergesKHR | Mode::SubgroupUniformControlFlowKHR => true,
+        Mode::Xfb => model == ExecutionModel::Vertex,
+        Mode::EarlyFragmentTests | Mode::PostDepthCoverage | Mode::DepthReplacing | Mode::StencilRefReplacingEXT => {
+            model == ExecutionModel::Fragment
+        }
+        _ => model == ExecutionModel::Fragment && RIVALS.iter().any(|rivals| rivals.contains(&mode)),
+    }
 }

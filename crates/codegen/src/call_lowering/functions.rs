@@ -1,12 +1,12 @@
 //! `OpFunction` and its parameters, for definitions and declarations alike.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Body, Function, FunctionFlags, GlobalValue, Type};
+use spirv_llc_ir::{AttachmentKind, Body, Function, FunctionFlags, GlobalValue, Type};
 use spirv_llc_mc_desc::{Decoration, FunctionControl, Opcode};
 
 use super::linkage_operands;
 use super::parameters::{Parameter, record_argument_strings};
-use crate::decorations::{self, Applied, is_available};
+use crate::decorations::{self, Applied, Site, is_available};
 use crate::error::{Fault, Result};
 use crate::fragment::{Fragment, Ref, Request};
 use crate::module_info::Literals;
@@ -55,7 +55,8 @@ pub(crate) fn begin_function<'a>(
     } else {
         linkage_operands(program, global, data.linkage, data.visibility, body.is_some())?
     };
-    let mut asked = decorations::attached(metadata, attachments, target)?;
+    let site = Site::of_global(program.module, global, target);
+    let mut asked = decorations::read_list(metadata, attachments.get(AttachmentKind::Decorations), site, target)?;
     asked.extend(program.info.decorations.get(&global).into_iter().flatten().cloned());
     asked.extend(linkage.map(|words| (Decoration::LinkageAttributes, words)));
     if data.attributes.string("referenced-indirectly").is_some()

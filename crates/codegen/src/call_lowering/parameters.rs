@@ -4,7 +4,7 @@ use spirv_llc_ir::{AttachmentKind, Attachments, Metadata, ParamAttributes, Param
 use spirv_llc_mc_desc::{Decoration, FunctionParameterAttribute as Attribute, Opcode};
 
 use crate::Dialect;
-use crate::decorations::{self, is_available};
+use crate::decorations::{self, Site, is_available};
 use crate::error::Result;
 use crate::fragment::{Fragment, Ref, Request, alignment_word};
 use crate::pointee_types::as_pointer;
@@ -43,9 +43,9 @@ impl Parameter<'_> {
     pub(super) fn decorate(&self, program: Program<'_>, out: &mut Fragment<'_>) -> Result<()> {
         let (id, metadata, target) = (self.id, &program.module.metadata, program.target);
         let lists = self.attachments.get(AttachmentKind::ParameterDecorations);
-        let asked =
-            decorations::read_list(metadata, lists.and_then(|lists| metadata.element(lists, self.index)), target)?;
-        out.decorate_as_asked(id, &asked);
+        let list = lists.and_then(|lists| metadata.element(lists, self.index));
+        let is_pointer = as_pointer(program.types, self.ty).is_some();
+        out.decorate_as_asked(id, &decorations::read_list(metadata, list, Site::Parameter { is_pointer }, target)?);
 
         let mut flags = self.attributes.flags;
         if program.options.dialect == Dialect::Llc {
@@ -53,7 +53,7 @@ impl Parameter<'_> {
         } else if let Some(name) = self.text(metadata, AttachmentKind::KernelArgName) {
             out.name(id, name);
         }
-        if as_pointer(program.types, self.ty).is_none() {
+        if !is_pointer {
             decorate_with_attributes(
                 id,
                 if self.ty.int_bits().is_some() { INTEGER_ATTRIBUTES } else { &[] },

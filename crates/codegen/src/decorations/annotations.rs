@@ -4,7 +4,7 @@ use spirv_llc_ir::{Dfg, GlobalValue, Module, Op, Value};
 use spirv_llc_mc_desc::Decoration;
 use spirv_llc_target_info::Subtarget;
 
-use super::{Argument, Decorated, encode_operands, is_available};
+use super::{Argument, Decorated, Site, encode, is_available};
 use crate::fragment::string_words;
 use crate::module_info::ModuleInfo;
 
@@ -29,6 +29,7 @@ pub(crate) fn annotation_decorations(
     module: &Module,
     dfg: &Dfg,
     operands: &[Value],
+    site: Site,
     target: &Subtarget,
 ) -> Vec<Decorated> {
     let operand = |index: usize| initializer_of(module, dfg, *operands.get(index)?);
@@ -36,7 +37,7 @@ pub(crate) fn annotation_decorations(
         return Vec::new();
     };
     let mut text = String::from_utf8_lossy(text).into_owned();
-    if let Some(numbered) = parse_numbered(&text, target) {
+    if let Some(numbered) = parse_numbered(&text, site, target) {
         return numbered;
     }
     for (index, number) in operand(4).map(|arguments| numbers(module, arguments)).unwrap_or_default().iter().enumerate()
@@ -60,15 +61,15 @@ fn numbers(module: &Module, arguments: Value) -> Vec<i64> {
     }
 }
 
-/// `None` unless all of the text is decorations that the target has.
-fn parse_numbered(text: &str, target: &Subtarget) -> Option<Vec<Decorated>> {
+/// `None` unless all of the text is decorations that the target has and the site takes.
+fn parse_numbered(text: &str, site: Site, target: &Subtarget) -> Option<Vec<Decorated>> {
     let parse_one = |item: &str| {
         let (number, operands) = item.split_once(':').unwrap_or((item, ""));
         let decoration = Some(Decoration(number.parse().ok()?)).filter(|&found| is_available(found, target))?;
         let operands =
             operands.split(',').map(|operand| operand.trim_matches([' ', '"'])).filter(|text| !text.is_empty());
         let operands = operands.map(|text| text.parse().map_or(Argument::Text(text), Argument::Number));
-        Some((decoration, encode_operands(Decoration::KIND, decoration.0, operands).ok()?))
+        encode(decoration, operands, site, target).ok()
     };
     text.strip_prefix('{')?.strip_suffix('}')?.split("}{").map(parse_one).collect()
 }
@@ -77,7 +78,8 @@ pub(super) fn decorate_annotated_globals(module: &Module, entries: Value, target
     let dfg = &module.constants;
     for operands in dfg.operands(entries).iter().map(|&entry| dfg.operands(entry)) {
         let Some(global) = operands.first().and_then(|&pointer| global_of(dfg, pointer)) else { continue };
-        for (decoration, words) in annotation_decorations(module, dfg, operands, target) {
+        let site = Site::of_global(module, global, target);
+        for (decoration, words) in annotation_decorations(module, dfg, operands, site, target) {
             info.decorate(global, decoration, &words);
         }
     }

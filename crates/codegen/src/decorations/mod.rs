@@ -1,37 +1,23 @@
 //! The decorations and execution modes that a front end asks for by number, in metadata or annotations.
 
 mod annotations;
+mod sites;
 
 use hashbrown::HashSet;
-use spirv_llc_ir::{AttachmentKind, Attachments, GlobalValue, Md, MdNode, Metadata, Module};
+use spirv_llc_ir::{AttachmentKind, GlobalValue, Md, MdNode, Metadata, Module};
 use spirv_llc_mc_desc::{Category, Decoration, OperandKind, Quantifier};
 use spirv_llc_target_info::Subtarget;
 
 pub(crate) use self::annotations::annotation_decorations;
+pub(crate) use self::sites::Site;
 use crate::error::{Fault, Result};
+use crate::float_controls::{FloatControls, spelled_out};
 use crate::fragment::string_words;
 use crate::module_info::{Literals, ModuleInfo};
 use crate::requirements::Need;
 
 /// A decoration with its operands.
 pub(crate) type Decorated = (Decoration, Literals);
-
-/// Decorations of types, members and specialisation constants, to which metadata cannot be attached.
-const OUT_OF_REACH: [Decoration; 10] = {
-    use Decoration as D;
-    [
-        D::Block,
-        D::BufferBlock,
-        D::RowMajor,
-        D::ColMajor,
-        D::ArrayStride,
-        D::MatrixStride,
-        D::GLSLShared,
-        D::GLSLPacked,
-        D::CPacked,
-        D::SpecId,
-    ]
-};
 
 /// One operand of an enumerant, as the front end gave it.
 #[derive(Clone, Copy)]
@@ -92,39 +78,55 @@ pub(crate) fn is_available(decoration: Decoration, target: &Subtarget) -> bool {
 }
 
 /// `!{i32 decoration, operands…}`, or `None` if the target lacks the decoration.
-pub(crate) fn read_one(metadata: &Metadata, parts: &[Option<Md>], target: &Subtarget) -> Result<Option<Decorated>> {
+pub(crate) fn read_one(
+    metadata: &Metadata,
+    parts: &[Option<Md>],
+    site: Site,
+    target: &Subtarget,
+) -> Result<Option<Decorated>> {
     let mut arguments = parts.iter().map(|&part| Argument::of(metadata, part));
     let Some(Argument::Number(number @ ..=0xFFFF_FFFF)) = arguments.next() else {
         return Err(Fault::invalid("a decoration in metadata must start with its number"));
     };
     let decoration = Decoration(number as u32);
-    if !is_available(decoration, target) {
-        return Ok(None);
+    if is_available(decoration, target) { encode(decoration, arguments, site, target).map(Some) } else { Ok(None) }
+}
+
+/// A decoration with the words for its operands, if it suits them and its site.
+fn encode<'a>(
+    decoration: Decoration,
+    arguments: impl IntoIterator<Item = Argument<'a>>,
+    site: Site,
+    target: &Subtarget,
+) -> Result<Decorated> {
+    let mut operands = encode_operands(Decoration::KIND, decoration.0, arguments)?;
+    if decoration == Decoration::FPFastMathMode && !matches!(FloatControls::of(target), FloatControls::Kernel { .. }) {
+        operands[0] = spelled_out(operands[0])?;
     }
-    if OUT_OF_REACH.contains(&decoration) {
-        return Err(Fault::invalid(format!(
-            "the decoration {decoration:?} does not apply to a variable, function or instruction"
-        )));
+    if !site.takes(decoration, &operands, target) {
+        return Err(Fault::invalid(format!("the decoration {decoration} does not apply to {site}")));
     }
-    encode_operands(Decoration::KIND, decoration.0, arguments).map(|operands| Some((decoration, operands)))
+    Ok((decoration, operands))
 }
 
 /// A list such as `!spirv.Decorations`.
-pub(crate) fn read_list(metadata: &Metadata, list: Option<Md>, target: &Subtarget) -> Result<Vec<Decorated>> {
+pub(crate) fn read_list(
+    metadata: &Metadata,
+    list: Option<Md>,
+    site: Site,
+    target: &Subtarget,
+) -> Result<Vec<Decorated>> {
     let entries = list.iter().flat_map(|&list| metadata.tuple(list)).flatten();
-    entries.filter_map(|&entry| read_one(metadata, metadata.tuple(entry), target).transpose()).collect()
-}
-
-/// The `!spirv.Decorations` among some attachments.
-pub(crate) fn attached(metadata: &Metadata, attachments: &Attachments, target: &Subtarget) -> Result<Vec<Decorated>> {
-    read_list(metadata, attachments.get(AttachmentKind::Decorations), target)
+    entries.filter_map(|&entry| read_one(metadata, metadata.tuple(entry), site, target).transpose()).collect()
 }
 
 /// Records the decorations of variables, and the annotations of all globals.
 pub(crate) fn decorate_globals(module: &Module, target: &Subtarget, info: &mut ModuleInfo) -> Result<()> {
     for (variable, data) in module.variables.iter() {
-        for (decoration, operands) in attached(&module.metadata, &data.attachments, target)? {
-            info.decorate(GlobalValue::Variable(variable), decoration, &operands);
+        let (global, list) = (GlobalValue::Variable(variable), data.attachments.get(AttachmentKind::Decorations));
+        let asked = read_list(&module.metadata, list, Site::of_global(module, global, target), target);
+        for (decoration, operands) in asked.map_err(|fault| fault.in_variable(&data.name))? {
+            info.decorate(global, decoration, &operands);
         }
         if let ("llvm.global.annotations", Some(entries)) = (&*data.name, data.initializer) {
             annotations::decorate_annotated_globals(module, entries, target, info);
@@ -141,6 +143,12 @@ impl Applied {
     fn key(id: u32, decoration: Decoration, operands: &[u32]) -> (u32, Decoration, Literals) {
         // Cache controls may repeat too, once for each level, but the validator refuses that.
         let may_repeat = matches!(decoration, Decoration::UserSemantic | Decoration::FuncParamAttr);
+        // Of two that contradict each other, the second counts as a repeat.
+        let decoration = match decoration {
+            Decoration::Aliased => Decoration::Restrict,
+            Decoration::NoContraction => Decoration::FPFastMathMode,
+            other => other,
+        };
         (id, decoration, if may_repeat { operands.into() } else { Literals::new() })
     }
 

@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use spirv_llc_ir::EntityRef;
-use spirv_llc_mc_desc::{Capability, ExecutionMode, ExecutionModel, Id, Opcode, StorageClass, Version};
+use spirv_llc_mc_desc::{Capability, ExecutionMode, Id, Opcode, StorageClass, Version};
 
 use super::float_modes;
 use crate::Error;
 use crate::error::{Fault, Result};
 use crate::float_controls::Fusing;
 use crate::fragment::{Fragment, Relocation, string_words};
-use crate::module_info::Literals;
+use crate::module_info::{EntryPoint, Literals};
 use crate::reach::{Graph, TooManySteps};
 use crate::registry::Registry;
 use crate::selector::Program;
+use crate::vulkan::Interface;
 
 /// The most calls and variables that the entry points may meet, after the shared parts are summed up.
 const MAX_STEPS: usize = 1 << 26;
@@ -24,10 +25,17 @@ enum Item<'f> {
     Variable(Id),
     Mode(u32, &'f Literals),
     Fusing(Fusing),
+    Workgroup,
 }
 
-/// The variables in order of their ids, the modes and the fusing of an entry point and its callees.
-type Reached = (Vec<Id>, BTreeSet<(u32, Literals)>, Fusing);
+/// What an entry point has of its own and from its callees.
+struct Reached {
+    /// In order of their ids.
+    variables: Vec<Id>,
+    modes: BTreeSet<(u32, Literals)>,
+    fusing: Fusing,
+    needs_workgroup: bool,
+}
 
 pub(super) fn emit(
     program: Program<'_>,
@@ -37,44 +45,54 @@ pub(super) fn emit(
 ) -> Result<(), Vec<Error>> {
     let entries = &program.info.entry_points;
     let mut reached = gather(registry, fragments, relocations)?;
-    for (entry, (_, modes, fusing)) in entries.iter().zip(&mut reached) {
-        float_modes::complete(program, registry, entry, *fusing, modes)
+    let mut interface = program.target.is_shader().then(|| Interface::new(registry)).transpose()?;
+    for (entry, reached) in entries.iter().zip(&mut reached) {
+        let connect =
+            |interface: &mut Interface<'_>| interface.connect(registry, entry, &reached.variables, &mut reached.modes);
+        let connected = interface.as_mut().map_or(Ok(()), connect);
+        connected
+            .and_then(|()| emit_modes(registry, entry, reached))
             .map_err(|fault| fault.in_function(&entry.name))?;
-        let id = registry.function(entry.function);
-        for (mode, literals) in &*modes {
-            // The grammar gives these two the capability of the rounding modes only.
-            if matches!(
-                ExecutionMode(*mode),
-                ExecutionMode::FloatingPointModeALTINTEL | ExecutionMode::FloatingPointModeIEEEINTEL
-            ) {
-                registry.require(Capability::FloatingPointModeINTEL).map_err(|fault| fault.in_function(&entry.name))?;
-            }
-            let work_items = || literals.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
-            if *mode == ExecutionMode::LocalSize.0 && matches!(work_items(), None | Some(0)) {
-                return Err(Fault::invalid("a work-group must have 1 to 2^32 - 1 work-items").in_function(&entry.name));
-            }
-            let words: Vec<u32> = [id.0, *mode].into_iter().chain(literals.iter().copied()).collect();
-            registry.emit(Opcode::ExecutionMode, &words).map_err(|fault| fault.in_function(&entry.name))?;
-        }
     }
     // From 1.4 on, the interface lists every variable, and before it only inputs and outputs.
     let lists_all = registry.requirements.finish().version >= Version::V1_4;
-    for (entry, (variables, ..)) in entries.iter().zip(reached) {
+    for (entry, Reached { variables, .. }) in entries.iter().zip(reached) {
         let mut words = vec![entry.model.0, registry.function(entry.function).0];
         words.extend(string_words(&entry.name));
-        let foreign = match entry.model {
-            ExecutionModel::Kernel => None,
-            ExecutionModel::GLCompute => Some(StorageClass::Output),
-            _ => Some(StorageClass::Workgroup),
-        };
-        if let Some(class) = foreign.filter(|&it| variables.iter().any(|&id| registry.class_of(id) == it)) {
-            let message = format!("a {:?} shader cannot use a variable in the storage class {class}", entry.model);
-            return Err(Fault::invalid(message).in_function(&entry.name));
-        }
         let is_listed =
             |id: &Id| lists_all || matches!(registry.class_of(*id), StorageClass::Input | StorageClass::Output);
         words.extend(variables.into_iter().filter(is_listed).map(u32::from));
         registry.emit(Opcode::EntryPoint, &words).map_err(|fault| fault.in_function(&entry.name))?;
+    }
+    Ok(())
+}
+
+fn emit_modes(registry: &mut Registry<'_>, entry: &EntryPoint, reached: &mut Reached) -> Result<()> {
+    if reached.modes.iter().all(|mode| mode.0 != ExecutionMode::LocalSize.0) {
+        if reached.needs_workgroup {
+            return Err(Fault::unsupported(format!("a {:?} shader cannot use the scope Workgroup", entry.model)));
+        } else if registry.has_workgroup_matrix {
+            let fault =
+                Fault::unsupported("a cooperative matrix of Workgroup scope needs every kernel's work-group size");
+            return Err(fault.help("give the kernel !reqd_work_group_size"));
+        }
+    }
+    float_modes::complete(registry.program, registry, entry, reached.fusing, &mut reached.modes)?;
+    let id = registry.function(entry.function);
+    for (mode, literals) in &reached.modes {
+        let work_items = || literals.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
+        match ExecutionMode(*mode) {
+            // The grammar gives these two the capability of the rounding modes only.
+            ExecutionMode::FloatingPointModeALTINTEL | ExecutionMode::FloatingPointModeIEEEINTEL => {
+                registry.require(Capability::FloatingPointModeINTEL)?;
+            }
+            ExecutionMode::LocalSize if matches!(work_items(), None | Some(0)) => {
+                return Err(Fault::invalid("a work-group must have 1 to 2^32 - 1 work-items"));
+            }
+            _ => {}
+        }
+        let words: Vec<u32> = [id.0, *mode].into_iter().chain(literals.iter().copied()).collect();
+        registry.emit(Opcode::ExecutionMode, &words)?;
     }
     Ok(())
 }
@@ -91,9 +109,10 @@ fn gather(registry: &Registry<'_>, fragments: &[Fragment<'_>], relocations: &[Re
                 Item::Variable(id) => variables.push(id),
                 Item::Mode(mode, literals) => _ = modes.insert((mode, literals.clone())),
                 Item::Fusing(own) => fusing = fusing.max(own),
+                Item::Workgroup => {}
             }
         }
-        all.push((variables, modes, fusing));
+        all.push(Reached { variables, modes, fusing, needs_workgroup: items.contains(&Item::Workgroup) });
     };
     graph_of_uses(registry, fragments, relocations).gather(&roots, MAX_STEPS, take).map_err(|TooManySteps| {
         let fault = Fault::limit(format!("the entry points reach more than {MAX_STEPS} calls and variables in all"));
@@ -115,6 +134,7 @@ fn graph_of_uses<'f>(
         for (function, uses) in &fragment.uses {
             let modes = uses.modes.iter().map(|(mode, literals)| Item::Mode(mode.0, literals));
             let items = modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
+            let items = items.chain(uses.needs_workgroup.then_some(Item::Workgroup));
             let variables = uses.globals.iter().map(|&global| node_of(Id(relocation.word(global))));
             graph.set(function.index(), items, uses.callees.iter().map(|callee| callee.index()).chain(variables));
         }

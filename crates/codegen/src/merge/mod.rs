@@ -27,14 +27,19 @@ fn generator(program: Program<'_>) -> u32 {
     }
 }
 
-/// SPIR-V's universal limit.
+/// SPIR-V's universal limits. The validator counts the variables of all functions together.
 const MAX_ID_BOUND: u64 = 4_194_303;
+const MAX_LOCAL_VARIABLES: u64 = 524_287;
 
 pub(crate) fn merge<'a>(
     program: Program<'a>,
     mut fragments: Vec<Fragment<'a>>,
     workers: &Workers,
 ) -> Result<mc::Module, Vec<Error>> {
+    if fragments.iter().map(|fragment| u64::from(fragment.variable_count)).sum::<u64>() > MAX_LOCAL_VARIABLES {
+        let message = format!("SPIR-V allows a module no more than {MAX_LOCAL_VARIABLES} local variables");
+        return Err(Fault::limit(message).into());
+    }
     let mut registry = Registry::new(program, mc::Module::new(program.target.max_version(), generator(program)));
     let mut relocations =
         fragments.iter().map(|fragment| resolve(program, &mut registry, fragment)).collect::<Result<Vec<_>, _>>()?;

@@ -47,7 +47,7 @@ pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<
 /// The model that `!spirv.MemoryModel` names, if the target has it. Vulkan's would need operands on every access.
 fn listed_memory_model(metadata: &Metadata, target: &Subtarget) -> Option<MemoryModel> {
     let model = MemoryModel(metadata.int_at(*metadata.named("spirv.MemoryModel").first()?, 1)? as u32);
-    (model != MemoryModel::Vulkan && Need::Enumerant(MemoryModel::KIND, model.0).is_met_by(target)).then_some(model)
+    Need::Enumerant(MemoryModel::KIND, model.0).is_met_by(target).then_some(model)
 }
 
 fn kernel_language(metadata: &Metadata, dialect: Dialect) -> (SourceLanguage, u32) {

@@ -5,7 +5,7 @@ use spirv_llc_mc_desc::{Extension, Opcode, Scope};
 
 use super::expander::{Expander, has_native_lanes};
 use super::integers::{Arithmetic, Extreme, Sign};
-use crate::decorations::annotation_decorations;
+use crate::decorations::{Site, annotation_decorations};
 use crate::error::{Fault, Result};
 use crate::spirv_op::SpirvBuilder;
 
@@ -163,7 +163,10 @@ impl Expander<'_, '_> {
 
     fn annotate(&mut self, args: &[Value]) {
         if self.is_kernel() && !self.body.dfg[args[0]].op.is_constant() {
-            for (decoration, operands) in annotation_decorations(self.cx.module, &self.body.dfg, args, self.cx.target) {
+            let (cx, dfg) = (self.cx, &self.body.dfg);
+            let is_variable = matches!(dfg[args[0]].op, Op::Alloca(..)) && dfg.operands(args[0]).is_empty();
+            let site = if is_variable { Site::Local } else { Site::Result(Opcode::CopyObject, dfg.ty(args[0])) };
+            for (decoration, operands) in annotation_decorations(cx.module, dfg, args, site, cx.target) {
                 self.decorate(args[0], decoration, &operands);
             }
         }

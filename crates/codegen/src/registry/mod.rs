@@ -75,7 +75,9 @@ pub(crate) struct Registry<'a> {
     /// The variables of the module that have been defined.
     pub(crate) variables: SecondaryMap<Variable, Option<Id>>,
     constant_variables: HashMap<[u32; 3], Id>,
-    builtins: HashMap<(BuiltIn, Type), Id>,
+    pub(crate) builtins: HashMap<(BuiltIn, Type), Id>,
+    /// Whether a cooperative matrix spans a work-group, whose size every kernel must then state.
+    pub(crate) has_workgroup_matrix: bool,
     alias_declarations: HashMap<(Opcode, Md), Id>,
     decorations: Applied,
 }
@@ -100,6 +102,7 @@ impl<'a> Registry<'a> {
             variables: SecondaryMap::new(),
             constant_variables: HashMap::new(),
             builtins: HashMap::new(),
+            has_workgroup_matrix: false,
             alias_declarations: HashMap::new(),
             decorations: Applied::default(),
         }

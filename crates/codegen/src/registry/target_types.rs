@@ -1,7 +1,7 @@
 //! The `target("spirv.*")` types.
 
 use spirv_llc_ir::{TargetType, Type};
-use spirv_llc_mc_desc::{AccessQualifier, Capability, Id, Opcode};
+use spirv_llc_mc_desc::{AccessQualifier, Capability, Id, Opcode, Scope};
 
 use super::{Registry, Words};
 use crate::error::{Fault, Result};
@@ -33,9 +33,7 @@ impl Registry<'_> {
             ("CooperativeMatrixKHR", &[element], shape @ &[2 | 3, _, _, ..=2])
                 if is_number(element) && self.program.target.is_kernel() =>
             {
-                if element == Type::BFLOAT {
-                    self.require(Capability::BFloat16CooperativeMatrixKHR)?;
-                }
+                self.has_workgroup_matrix |= shape[0] == Scope::Workgroup.0;
                 if element == Type::BFLOAT {
                     self.require(Capability::BFloat16CooperativeMatrixKHR)?;
                 } else if element == Type::int(4)

@@ -1,15 +1,15 @@
 //! Variables at module scope.
 
 use hashbrown::HashSet;
-use spirv_llc_ir::{AddressSpace, Align, GlobalValue, Op, Type, Variable};
-use spirv_llc_mc_desc::{BuiltIn, Decoration, ExecutionModel, Id, LinkageType, Opcode, StorageClass};
+use spirv_llc_ir::{AddressSpace, Align, GlobalValue, Op, Type, Variable, VariableData};
+use spirv_llc_mc_desc::{BuiltIn, Decoration, Id, LinkageType, Opcode, StorageClass};
 
 use super::{GlobalVariable, Registry, Words};
 use crate::call_lowering::linkage_operands;
 use crate::error::{Fault, Result};
 use crate::fragment::{alignment_word, string_words};
-use crate::module_info::EntryPoint;
 use crate::spaces;
+use crate::vulkan::declared_builtin;
 
 /// SPIR-V's universal limit.
 const MAX_VARIABLES: usize = 65_535;
@@ -151,6 +151,18 @@ impl Registry<'_> {
         if let Some(&id) = self.builtins.get(&(builtin, ty)) {
             return Ok(id);
         }
+        // A shader may have only one variable for a builtin.
+        let module = self.program.module;
+        let is_same = |data: &VariableData| {
+            (data.address_space, data.ty) == (spaces::INPUT, ty) && declared_builtin(module, data) == Some(builtin)
+        };
+        if self.program.target.is_shader()
+            && let Some((declared, _)) = module.variables.iter().find(|entry| is_same(entry.1))
+        {
+            let id = self.variable(declared)?;
+            self.builtins.insert((builtin, ty), id);
+            return Ok(id);
+        }
         let pointer = self.pointer_type(ty, spaces::INPUT)?;
         let id = self.define_variable(pointer, spaces::INPUT, None, Vec::new())?;
         self.decorate(id, Decoration::BuiltIn, &[builtin.0])?;
@@ -162,10 +174,6 @@ impl Registry<'_> {
             self.name(id, &name);
             self.describe_memory(id, true, None)?;
             self.decorate(id, Decoration::LinkageAttributes, &linkage)?;
-        }
-        let is_for_pixels = |entry: &EntryPoint| entry.model == ExecutionModel::Fragment;
-        if ty.int_bits() > Some(1) && self.program.info.entry_points.iter().any(is_for_pixels) {
-            self.decorate(id, Decoration::Flat, &[])?;
         }
         self.builtins.insert((builtin, ty), id);
         Ok(id)

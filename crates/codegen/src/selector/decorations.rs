@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{AttachmentKind, BinaryOp, EntityRef, Flags, MdNode, Module, Op, Type, Value};
-use spirv_llc_mc_desc::{Capability, Class, Decoration, FPFastMathMode, MemoryAccess, Opcode};
+use spirv_llc_mc_desc::{Capability, Class, Decoration, FPFastMathMode, Id, Instructions, MemoryAccess, Opcode};
 use spirv_llc_target_info::Subtarget;
 
 use super::{Program, Selected, Selector};
 use crate::Contraction;
-use crate::decorations::{self, Argument, Decorated, is_available};
+use crate::decorations::{self, Argument, Site, is_available};
 use crate::error::{Fault, Result};
 use crate::float_controls::{FloatControls, Fusing};
 use crate::fragment::{Ref, Request};
@@ -112,6 +112,7 @@ impl Selector<'_, '_> {
             self.out.fail(fault);
             SmallVec::new()
         });
+        self.first_word = self.out.code.words().len();
         let selected = self.select_inst(inst);
         for (pointer, original) in originals {
             self.values[pointer.index()] = original;
@@ -122,11 +123,22 @@ impl Selector<'_, '_> {
         selected
     }
 
+    /// What the result of an instruction with metadata has become. One that needed no code is a copy of an operand.
+    fn site(&self, inst: Value, id: Ref) -> Site {
+        if let Op::Alloca(..) = self.dfg[inst].op {
+            return Site::Local;
+        }
+        let mut emitted = Instructions(&self.out.code.words()[self.first_word..]);
+        let definition = emitted.find(|instruction| instruction.result() == Some(Id(id.into())));
+        Site::Result(definition.map_or(Opcode::CopyObject, |instruction| instruction.opcode), self.dfg.ty(inst))
+    }
+
     /// Applies an instruction's metadata to its result. Doing so twice changes nothing.
     pub(super) fn decorate_as_asked(&mut self, inst: Value, id: Ref) {
         let Program { module, target, hints, .. } = self.program;
         let (node, attachment) = (self.dfg[inst], |kind| self.body.attachment(inst, kind));
-        let mut asked = decorations::read_list(&module.metadata, attachment(AttachmentKind::Decorations), target)
+        let site = self.site(inst, id);
+        let mut asked = decorations::read_list(&module.metadata, attachment(AttachmentKind::Decorations), site, target)
             .unwrap_or_else(|fault| {
                 self.out.fail(fault);
                 Vec::new()
@@ -185,7 +197,8 @@ impl Selector<'_, '_> {
                 originals.push((pointer, self.selected(pointer)));
                 self.values[pointer.index()] = self.copy_pointer(inst, position, pointer);
             }
-            let asked: Option<Decorated> = decorations::read_one(metadata, parts, target)?;
+            let site = Site::Result(Opcode::PtrAccessChain, self.dfg.ty(pointer));
+            let asked = decorations::read_one(metadata, parts, site, target)?;
             self.out.decorate_as_asked(self.values[pointer.index()].id, asked.as_slice());
         }
         Ok(originals)

@@ -23,6 +23,7 @@ impl Selector<'_, '_> {
             [length, ..] => self.specialized_array_pointer(pointee, length),
         };
         let id = self.out.define_core(Opcode::Variable, pointer, &[StorageClass::Function]);
+        self.out.variable_count += 1;
         self.decorate_result(inst, id);
         if self.program.target.is_kernel() {
             self.out.decorate(id, Decoration::Alignment, &[alignment_word(align)]);

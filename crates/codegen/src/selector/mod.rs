@@ -83,6 +83,8 @@ struct Selector<'a, 'f> {
     undef_is_zero: bool,
     /// The latest mask whose capability was required.
     last_fast_math_mode: FPFastMathMode,
+    /// Where the code of the latest instruction with metadata starts.
+    first_word: usize,
 }
 
 /// Appends a function's definition to `out`.
@@ -111,6 +113,7 @@ pub(crate) fn select<'a>(
         phis: control_flow::Phis::default(),
         undef_is_zero: false,
         last_fast_math_mode: FPFastMathMode::None,
+        first_word: 0,
     };
     selector.select_function()?;
     selector.out.uses.push((function, selector.uses));

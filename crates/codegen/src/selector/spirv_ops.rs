@@ -1,6 +1,6 @@
 //! The instructions that earlier stages already chose.
 
-use spirv_llc_ir::{EntityRef, GlobalValue, Op, TargetOp, Type, Value};
+use spirv_llc_ir::{EntityRef, Op, TargetOp, Type, Value};
 use spirv_llc_mc_desc::{Capability, Class, Decoration, ExecutionMode, Extension, Opcode, SectionKind, decode_string};
 
 use super::operands::Words;
@@ -43,7 +43,7 @@ impl Selector<'_, '_> {
                 self.global(Request::ConstantVariable(pointer, space, initializer, align), held)
             }
             // One that was placed after all is selected at its uses.
-            SpirvOp::Literal(_) | SpirvOp::TypeId(_) | SpirvOp::BuiltIn(..) => Selected::NONE,
+            SpirvOp::Literal(_) | SpirvOp::TypeId(_) | SpirvOp::FunctionId(_) | SpirvOp::BuiltIn(..) => Selected::NONE,
         }
     }
 
@@ -52,7 +52,9 @@ impl Selector<'_, '_> {
             words.push(match self.dfg[operand].op {
                 Op::Target(op) if let SpirvOp::Literal(word) = SpirvOp::decode(op) => self.out.literal(word),
                 Op::Target(op) if let SpirvOp::TypeId(ty) = SpirvOp::decode(op) => self.out.ty(ty).into(),
-                Op::Global(GlobalValue::Function(function)) => self.callee(function).into(),
+                Op::Target(op) if let SpirvOp::FunctionId(function) = SpirvOp::decode(op) => {
+                    self.callee(function).into()
+                }
                 _ => self.value(operand).into(),
             });
         }

@@ -14,6 +14,7 @@ use spirv_llc_ir::{Body, Function, Module};
 
 use self::addressing::{Addressing, Variables};
 use self::call_graph::Kept;
+pub(crate) use self::interface::{Interface, declared_builtin};
 pub(crate) use self::intrinsics::Intrinsics;
 use crate::context::Context;
 use crate::error::Result;
@@ -54,7 +55,6 @@ pub(crate) fn run(
     module.aliases.clear();
     module.functions.values_mut().for_each(|data| data.is_defined = false);
     kept.iter().for_each(|kept| module.functions[kept.function].is_defined = true);
-    interface::complete(module, info)?;
     Ok(kept.into_iter().map(|kept| (kept.function, kept.body)).collect())
 }
 

@@ -96,6 +96,8 @@ pub(crate) struct Uses {
     pub(crate) globals: Vec<Ref>,
     pub(crate) modes: Vec<(ExecutionMode, Literals)>,
     pub(crate) fusing: Fusing,
+    /// Whether it is a shader function that synchronises with a work-group.
+    pub(crate) needs_workgroup: bool,
 }
 
 pub(crate) struct Fragment<'a> {

@@ -15,13 +15,15 @@ use crate::regularizer;
 /// The most values that inlining may add to a function. SPIR-V allows a module no more ids.
 const MAX_GROWTH: usize = 1 << 22;
 
-/// Inlines each call whose callee `body_of` gives, and each such call in what it inlines. All bodies are regularized.
+/// Inlines each call whose callee `body_of` gives, and each such call in what it inlines.
+///
+/// All bodies are regularized, and none reaches itself.
 pub(crate) fn inline_calls<'b>(
     cx: Context<'_>,
     body: &mut Body,
     body_of: impl Fn(Function) -> Option<&'b Body>,
 ) -> Result<()> {
-    if growth(cx, body, &body_of)? == 0 {
+    if growth(body, &body_of)? == 0 {
         return Ok(());
     }
     let mut inliner = Inliner { cx, body, unfinished: Vec::new(), allocas: Vec::new(), last_pieces: Vec::new() };
@@ -42,26 +44,26 @@ pub(crate) fn inline_calls<'b>(
     Ok(())
 }
 
-/// How many values inlining adds. Recursion, and growth past the limit, are refused before any work is done.
-fn growth<'b>(cx: Context<'_>, body: &Body, body_of: &impl Fn(Function) -> Option<&'b Body>) -> Result<usize> {
+/// How many values inlining adds. Growth past the limit is refused before any work is done.
+fn growth<'b>(body: &Body, body_of: &impl Fn(Function) -> Option<&'b Body>) -> Result<usize> {
     let callees = |body: &Body| -> Vec<(Function, &'b Body)> {
         let callee = |inst: Value| {
             if let Op::Call(callee) = body.dfg[inst].op { Some(callee).zip(body_of(callee)) } else { None }
         };
         body.insts().filter_map(callee).collect()
     };
-    // A function's size with its callees inlined, or `None` while it is on the path.
-    let mut sizes = HashMap::<Function, Option<usize>>::new();
+    // A function's size with its callees inlined.
+    let mut sizes = HashMap::<Function, usize>::new();
     let mut path = vec![(None, callees(body), 0usize)];
     while let Some((function, calls, size)) = path.last_mut() {
         let Some(&(callee, code)) = calls.last() else {
             let Some(function) = *function else { return Ok(*size) };
-            sizes.insert(function, Some(*size));
+            sizes.insert(function, *size);
             path.pop();
             continue;
         };
         match sizes.get(&callee) {
-            Some(Some(inner)) => {
+            Some(inner) => {
                 *size += inner;
                 calls.pop();
                 if *size > MAX_GROWTH {
@@ -70,14 +72,7 @@ fn growth<'b>(cx: Context<'_>, body: &Body, body_of: &impl Fn(Function) -> Optio
                     )));
                 }
             }
-            Some(None) => {
-                let name = &cx.function(callee).name;
-                return Err(Fault::unsupported(format!("`{name}` is recursive, and a shader cannot hold recursion")));
-            }
-            None => {
-                sizes.insert(callee, None);
-                path.push((Some(callee), callees(code), code.dfg.len()));
-            }
+            None => path.push((Some(callee), callees(code), code.dfg.len())),
         }
     }
     Ok(0)

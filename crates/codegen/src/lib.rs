@@ -23,6 +23,7 @@ mod options;
 mod parallel;
 mod pipeline;
 mod pointee_types;
+mod pointers;
 mod prepare;
 mod promotion;
 mod reach;

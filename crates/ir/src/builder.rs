@@ -206,6 +206,16 @@ impl<'a> Builder<'a> {
         self.inst(Op::ExtractElement, self.ty(vector).scalar(), &[vector, lane])
     }
 
+    /// The lanes of a vector combined from first to last, or a scalar itself.
+    pub fn fold_lanes(&mut self, op: BinaryOp, value: Value) -> Value {
+        let ty = self.ty(value);
+        let first = if ty.is_vector() { self.extract_lane(value, 0) } else { value };
+        (1..ty.lanes()).fold(first, |so_far, lane| {
+            let lane = self.extract_lane(value, lane);
+            self.binary(op, so_far, lane)
+        })
+    }
+
     /// A vector with one lane changed.
     pub fn insert_lane(&mut self, vector: Value, element: Value, lane: u32) -> Value {
         let lane = self.i32(lane);

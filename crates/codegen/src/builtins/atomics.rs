@@ -173,12 +173,15 @@ pub(super) fn build(call: &mut Call<'_, '_>, opcode: Opcode, result: Type, opera
         _ => {}
     }
     match if opcode == Opcode::AtomicStore { call.ty(operands[3]) } else { result } {
-        Type::I32 | Type::I64 | Type::I1 | Type::VOID => call.emit(SpirvOp::Instruction(opcode), result, &operands),
+        Type::I1 | Type::VOID => call.emit(SpirvOp::Instruction(opcode), result, &operands),
+        Type::I32 | Type::I64 if call.cx.target.is_kernel() => {
+            call.emit(SpirvOp::Instruction(opcode), result, &operands)
+        }
         ty => as_ir(call, opcode, ty, &operands),
     }
 }
 
-/// An atomic on a type that not every target has one for. Prepare functions knows which do, and what to do otherwise.
+/// An atomic that not every target has as it is written. Prepare functions knows which do, and what to do otherwise.
 fn as_ir(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) -> Value {
     // The strongest order and the widest scope stand in for those known only at run time.
     let ordering = |semantics| match call.constant(semantics).map(|word| Semantics(word as u32 & ORDER_MASK)) {

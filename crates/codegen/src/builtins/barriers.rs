@@ -8,6 +8,7 @@ use super::call::Call;
 use super::instruction::scoped;
 use super::{Lowering, with};
 use crate::error::Result;
+use crate::spirv_op::SpirvOp;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
     use Opcode as O;
@@ -48,10 +49,37 @@ const ORDERS: [Semantics; 6] = [
 ];
 
 pub(super) fn is_valid_semantics(word: u32, target: &Subtarget) -> bool {
-    let is_for_shaders = word & (Semantics::UniformMemory | Semantics::OutputMemory).0 != 0;
-    (word & ORDER_MASK).count_ones() <= 1
-        && Semantics::KIND.enumerants_in(word).count() == word.count_ones() as usize
-        && (target.is_shader() || !is_for_shaders)
+    use Semantics as S;
+    // The other bits belong to Vulkan's memory model, which no module has.
+    let memories = S::SubgroupMemory | S::WorkgroupMemory | S::CrossWorkgroupMemory | S::ImageMemory;
+    let memories = if target.is_shader() { memories | S::UniformMemory } else { memories };
+    (word & ORDER_MASK).count_ones() <= 1 && memories.contains(Semantics(word & !ORDER_MASK))
+}
+
+/// A barrier with constant operands, in Vulkan's terms: it has no sequential consistency, no scope past the device, and
+/// no order without a memory.
+pub(super) fn build_in_shader(call: &mut Call<'_, '_>, opcode: Opcode, operands: &[Value]) -> Result<Value> {
+    use Semantics as S;
+    let words: Option<Vec<u32>> = operands.iter().map(|&operand| Some(call.constant(operand)? as u32)).collect();
+    let Some(&[ref group @ .., scope, semantics]) = words.as_deref() else { return Err(call.misfit()) };
+    if group.iter().any(|&group| ![Scope::Workgroup, Scope::Subgroup].contains(&Scope(group))) {
+        return Err(call.needs("the scope of a work-group or a sub-group"));
+    }
+    let scope = if Scope(scope) == Scope::CrossDevice { Scope::Device } else { Scope(scope) };
+    let mut memories = Semantics(semantics & (S::UniformMemory | S::WorkgroupMemory | S::ImageMemory).0);
+    if Semantics(semantics).contains(S::CrossWorkgroupMemory) {
+        memories |= S::UniformMemory;
+    }
+    let semantics = match Semantics(semantics & ORDER_MASK) {
+        order if order == S::Relaxed || memories == S::Relaxed || scope == Scope::Invocation => S::Relaxed,
+        S::SequentiallyConsistent => S::AcquireRelease | memories,
+        order => order | memories,
+    };
+    if group.is_empty() && semantics == S::Relaxed {
+        return call.nothing();
+    }
+    let operands: Vec<Value> = group.iter().chain(&[scope.0, semantics.0]).map(|&word| call.b.i32(word)).collect();
+    Ok(call.emit(SpirvOp::Instruction(opcode), Type::VOID, &operands))
 }
 
 impl Call<'_, '_> {

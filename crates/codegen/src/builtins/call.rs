@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, Builder, CastOp, Flags, Function, GlobalValue, Op, ParamAttributes, ParamFlags, Type, TypeData, Value,
+    Align, Builder, Flags, Function, GlobalValue, Op, ParamAttributes, ParamFlags, Type, TypeData, Value,
 };
 
 use super::declaration::{Declaration, Param, plain_name};
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::pointers::{Offsets, base_of};
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// Values that are on their way to becoming operands.
@@ -187,23 +188,10 @@ impl<'a, 'b> Call<'a, 'b> {
         self.param(index).pointee.or(self.attributes(index).pointee)
     }
 
-    /// A pointer as it was before any casts.
-    pub(super) fn uncast(&self, mut pointer: Value) -> Value {
-        // Real chains are short, and a bound keeps many calls on one long chain linear.
-        const MAX_CASTS: usize = 8;
-        let dfg = &self.b.body.dfg;
-        for _ in 0..MAX_CASTS {
-            match dfg[pointer].op {
-                Op::Cast(CastOp::AddrSpaceCast) => pointer = dfg.resolve(dfg.operands(pointer)[0]),
-                _ => break,
-            }
-        }
-        pointer
-    }
-
     /// What a pointer points to, if its origin tells.
     pub(super) fn traced_pointee(&self, pointer: Value) -> Option<Type> {
-        let (dfg, types, origin) = (&self.b.body.dfg, self.cx.types, self.uncast(pointer));
+        let (dfg, types) = (&self.b.body.dfg, self.cx.types);
+        let origin = base_of(dfg, pointer, Offsets::None);
         let pointee =
             match dfg[origin].op {
                 Op::Alloca(ty, _) => ty,

@@ -9,6 +9,7 @@ use super::instruction::instruction;
 use super::{Lowering, with};
 use crate::context::Context;
 use crate::error::Result;
+use crate::pointers::{Offsets, base_of};
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
@@ -69,7 +70,8 @@ pub(super) fn is_range(call: &Call<'_, '_>, result: Type, operands: &[Value]) ->
 
 /// The kernel that a pointer is the address of.
 pub(super) fn invoke(call: &mut Call<'_, '_>, pointer: Value) -> Result<Value> {
-    match call.b.body.dfg[call.uncast(pointer)].op {
+    let dfg = &call.b.body.dfg;
+    match dfg[base_of(dfg, pointer, Offsets::None)].op {
         Op::Global(GlobalValue::Function(function)) => Ok(call.b.spirv_leaf(SpirvOp::FunctionId(function))),
         _ => Err(call.needs("a block whose function is known at compile time")),
     }

@@ -61,6 +61,9 @@ impl Call<'_, '_> {
         let value = match fallbacks::expand(self, opcode, ty, &operands)? {
             Some(value) => value,
             None if opcode.class() == Class::Atomic => atomics::build(self, opcode, ty, &operands),
+            None if opcode.class() == Class::Barrier && self.cx.target.is_shader() => {
+                barriers::build_in_shader(self, opcode, &operands)?
+            }
             None => {
                 if let Some(capability) = signatures::capability_for_types(self, opcode, ty, &operands) {
                     self.b.require(capability);

@@ -1,7 +1,8 @@
 //! Vector loads and stores, asynchronous copies, address-space casts and `printf`.
 
-use spirv_llc_ir::{Align, BinaryOp, CastOp, GlobalValue, Op, Type, Value};
+use spirv_llc_ir::{Align, BinaryOp, Builder, CastOp, GlobalValue, Op, Type, Value};
 use spirv_llc_mc_desc::{ExtInst, Extension, Opcode, Scope, StorageClass, opencl_std as cl};
+use spirv_llc_target_info::Subtarget;
 
 use super::call::Call;
 use super::conversions::{Modifiers, split_lanes};
@@ -9,6 +10,7 @@ use super::instruction::scoped;
 use super::typing::{Slot, Space};
 use super::{Lowering, with};
 use crate::error::Result;
+use crate::pointers::{Offsets, base_of};
 use crate::spaces;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
@@ -56,15 +58,22 @@ fn async_copy(call: &mut Call<'_, '_>) -> Result<Value> {
     call.prefixed(Opcode::GroupAsyncCopy, &[Scope::Workgroup.into()], &[destination, source, count, stride, event])
 }
 
-/// A generic pointer in the result's address space, or null if it points elsewhere.
 pub(super) fn checked_cast(call: &mut Call<'_, '_>) -> Result<Value> {
+    call.ensure(matches!(call.args.len(), 1 | 2))?;
+    let pointer = call.fill_slot(Slot::Pointer(Space::Generic, &Slot::T), Type::I8, call.args[0])?;
+    let cast = cast_generic_pointer(call.b, call.cx.target, pointer, call.result);
+    call.fit(cast)
+}
+
+/// A generic pointer to bytes as a `ty`, or null if it points elsewhere. `None` unless `ty` is in a named address space.
+pub(crate) fn cast_generic_pointer(b: &mut Builder<'_>, target: &Subtarget, pointer: Value, ty: Type) -> Option<Value> {
     use StorageClass as S;
-    let (&pointer, class) = (call.fit(call.args.first())?, call.fit(call.storage_class(call.result))?);
-    call.ensure(call.args.len() <= 2 && matches!(class, S::CrossWorkgroup | S::Workgroup | S::Function))?;
-    let pointer = call.fill_slot(Slot::Pointer(Space::Generic, &Slot::T), Type::I8, pointer)?;
-    let ty = call.cx.types.typed_pointer(Type::I8, call.result.address_space().unwrap_or_default());
-    let class = call.b.literal(class);
-    Ok(call.b.spirv(Opcode::GenericCastToPtrExplicit, ty, &[pointer, class]))
+    let space = ty.address_space().filter(|_| ty.is_pointer())?;
+    let class @ (S::CrossWorkgroup | S::Workgroup | S::Function) = target.storage_class(space.number())? else {
+        return None;
+    };
+    let operands = [pointer, b.literal(class)];
+    Some(b.spirv(Opcode::GenericCastToPtrExplicit, b.types.typed_pointer(Type::I8, space), &operands))
 }
 
 /// The semantics' bits for local and global memory are the fence flags, shifted.
@@ -100,12 +109,7 @@ pub(super) fn printf(call: &mut Call<'_, '_>) -> Result<Value> {
 /// A copy in constant memory of the string that `pointer` points to, if that never changes.
 fn constant_string(call: &mut Call<'_, '_>, pointer: Value) -> Option<Value> {
     let (module, dfg) = (call.cx.module, &call.b.body.dfg);
-    let mut origin = call.uncast(pointer);
-    if let (Op::Gep(_), [base, indices @ ..]) = (dfg[origin].op, dfg.operands(origin))
-        && indices.iter().all(|&index| dfg.as_unsigned(index) == Some(0))
-    {
-        origin = call.uncast(*base);
-    }
+    let origin = base_of(dfg, pointer, Offsets::Zero);
     let Op::Global(GlobalValue::Variable(variable)) = dfg[origin].op else { return None };
     let variable = Some(&module.variables[variable]).filter(|variable| variable.is_constant)?;
     let text = module.constants.as_c_string(&module.types, variable.initializer?)?;

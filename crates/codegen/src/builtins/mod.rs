@@ -25,14 +25,14 @@ mod signatures;
 mod spirv_names;
 mod typing;
 mod variables;
-mod work_items;
+pub(crate) mod work_items;
 
 use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
 
 use self::call::Call;
 use self::declaration::{Declaration, plain_name};
+pub(crate) use self::memory::cast_generic_pointer;
 use self::variables::Variables;
-pub(crate) use self::work_items::variable_type;
 use crate::context::Context;
 use crate::error::Result;
 use crate::{Error, Options};

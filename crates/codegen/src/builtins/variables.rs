@@ -4,9 +4,7 @@
 //! at a known offset becomes a load of the input; any other use gets a private copy.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{
-    Body, Builder, CastOp, Dfg, Edit, GlobalValue, Module, Op, Type, Types, UNDEFINED_LANE, Value, Variable,
-};
+use spirv_llc_ir::{Body, Builder, CastOp, Dfg, Edit, GlobalValue, Module, Op, Type, UNDEFINED_LANE, Value, Variable};
 use spirv_llc_mc_desc::{BuiltIn, StorageClass};
 
 use super::{typing, work_items};
@@ -74,9 +72,10 @@ impl Variables {
                 return Ok(Edit::Remove);
             }
             (Op::Gep(source), Some(address)) if b.ty(inst).is_pointer() => {
-                let address = match (address, constant_offset(cx.types, &b.body.dfg, source, &operands[1..])) {
-                    (Address::Known(variable, base), Some(offset)) => {
-                        Address::Known(variable, base.wrapping_add(offset))
+                let offset = b.body.dfg.gep_offset(cx.types, inst);
+                let address = match address {
+                    Address::Known(variable, base) if offset.scaled.is_empty() => {
+                        Address::Known(variable, base.wrapping_add_signed(offset.constant))
                     }
                     _ => {
                         let base = self.private_pointer(cx, b, address)?;
@@ -163,13 +162,4 @@ impl Variables {
 
 fn escapes() -> Fault {
     Fault::unsupported("the address of a builtin variable can only be loaded from, or passed on as a generic pointer")
-}
-
-fn constant_offset(types: &Types, dfg: &Dfg, source: Type, indices: &[Value]) -> Option<u64> {
-    let start = (types.array(source, 0), 0u64);
-    let end = indices.iter().try_fold(start, |(ty, offset), &index| {
-        let index = dfg.as_signed(index)? as u64;
-        Some((types.member(ty, index)?, offset.wrapping_add(types.member_offset(ty, index)?)))
-    });
-    end.map(|(_, offset)| offset)
 }

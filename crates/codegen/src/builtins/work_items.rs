@@ -4,9 +4,7 @@ use spirv_llc_ir::{Builder, IntPredicate, Op, Type, Value};
 use spirv_llc_mc_desc::BuiltIn;
 use spirv_llc_target_info::Subtarget;
 
-use super::call::Call;
 use super::{Lowering, typing, with};
-use crate::error::Result;
 use crate::spirv_op::SpirvBuilder;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
@@ -60,7 +58,7 @@ fn is_extent(builtin: BuiltIn) -> bool {
     matches!(builtin, B::GlobalSize | B::WorkgroupSize | B::EnqueuedWorkgroupSize | B::NumWorkgroups)
 }
 
-pub(super) fn load(b: &mut Builder<'_>, builtin: BuiltIn, ty: Type) -> Value {
+pub(crate) fn load(b: &mut Builder<'_>, builtin: BuiltIn, ty: Type) -> Value {
     let variable = b.builtin_variable(builtin, ty);
     b.load(ty, variable, b.types.align(ty))
 }
@@ -72,25 +70,33 @@ pub(super) fn query(builtin: BuiltIn) -> Lowering {
         call.ensure(typing::values(ty))?;
         let value = match *call.args.as_slice() {
             [] => load(call.b, builtin, ty),
-            [dimension] if ty.is_vector() => lane(call, builtin, ty, dimension)?,
+            [dimension] if ty.is_vector() && typing::int(call.ty(dimension)) => {
+                axis(call.b, builtin, ty, dimension, |b| load(b, builtin, ty))
+            }
             _ => return Err(call.misfit()),
         };
         call.convert_result(value, call.result)
     })
 }
 
-fn lane(call: &mut Call<'_, '_>, builtin: BuiltIn, ty: Type, dimension: Value) -> Result<Value> {
-    call.ensure(typing::int(call.ty(dimension)))?;
-    let outside = call.b.constant(ty.scalar(), is_extent(builtin).into());
-    let known = call.constant(dimension);
+/// One dimension of a builtin, whose value `whole` gives if that dimension may exist.
+pub(crate) fn axis(
+    b: &mut Builder<'_>,
+    builtin: BuiltIn,
+    ty: Type,
+    dimension: Value,
+    whole: impl FnOnce(&mut Builder<'_>) -> Value,
+) -> Value {
+    let outside = b.constant(ty.scalar(), is_extent(builtin).into());
+    let known = b.body.dfg.as_unsigned(dimension);
     if known.is_some_and(|dimension| dimension >= ty.lanes().into()) {
-        return Ok(outside);
+        return outside;
     }
-    let whole = load(call.b, builtin, ty);
-    let lane = call.b.inst(Op::ExtractElement, ty.scalar(), &[whole, dimension]);
+    let whole = whole(b);
+    let lane = b.inst(Op::ExtractElement, ty.scalar(), &[whole, dimension]);
     if known.is_some() {
-        return Ok(lane);
+        return lane;
     }
-    let exists = call.b.icmp_with(IntPredicate::Ult, dimension, ty.lanes().into());
-    Ok(call.b.select(exists, lane, outside))
+    let exists = b.icmp_with(IntPredicate::Ult, dimension, ty.lanes().into());
+    b.select(exists, lane, outside)
 }

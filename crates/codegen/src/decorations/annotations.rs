@@ -7,14 +7,11 @@ use spirv_llc_target_info::Subtarget;
 use super::{Argument, Decorated, Site, encode, is_available};
 use crate::fragment::string_words;
 use crate::module_info::ModuleInfo;
+use crate::pointers::{Offsets, base_of};
 
 /// The global that a constant pointer points into.
 fn global_of(dfg: &Dfg, pointer: Value) -> Option<GlobalValue> {
-    // Front ends use a cast and an offset at most, and the bound keeps the total work linear.
-    const MAX_STEPS: usize = 4;
-    let base = |&pointer: &Value| matches!(dfg[pointer].op, Op::Cast(_) | Op::Gep(_)).then(|| dfg.operands(pointer)[0]);
-    let mut chain = std::iter::successors(Some(pointer), base).take(MAX_STEPS);
-    chain.find_map(|pointer| if let Op::Global(global) = dfg[pointer].op { Some(global) } else { None })
+    if let Op::Global(global) = dfg[base_of(dfg, pointer, Offsets::Any)].op { Some(global) } else { None }
 }
 
 fn initializer_of(module: &Module, dfg: &Dfg, pointer: Value) -> Option<Value> {

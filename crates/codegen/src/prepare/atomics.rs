@@ -11,6 +11,7 @@ use super::expander::Expander;
 use super::integers::{Extreme, Sign};
 use super::memory_order::strongest;
 use crate::error::{Fault, Result};
+use crate::pointers::{Offsets, base_of};
 use crate::requirements::Need;
 use crate::spaces;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
@@ -173,7 +174,8 @@ impl Expander<'_, '_> {
 
     /// Whether no other invocation can write what `pointer` points to, so that plain accesses will do.
     fn is_unshared(&self, pointer: Value) -> bool {
-        !self.takes_atomics(pointer) || matches!(self.body.dfg[self.base_of(pointer, |_| true)].op, Op::Alloca(..))
+        let dfg = &self.body.dfg;
+        !self.takes_atomics(pointer) || matches!(dfg[base_of(dfg, pointer, Offsets::Any)].op, Op::Alloca(..))
     }
 
     /// The pointer and scope that every atomic instruction starts with.

@@ -1,4 +1,4 @@
-//! Traps, selects of handles, and switches past SPIR-V's limit.
+//! Traps, and switches past SPIR-V's limit.
 
 use spirv_llc_ir::{Access, Align, Edit, Flags, FunctionData, Op, Type, Value};
 
@@ -28,17 +28,6 @@ impl Expander<'_, '_> {
         let dead = self.new_block();
         self.start_block(dead);
         Edit::Remove
-    }
-
-    /// `OpSelect` takes no image, sampler or event, but `OpPhi` does.
-    pub(super) fn select_by_branch(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        let (before, taken, after) = (self.block(), self.new_block(), self.new_block());
-        self.branch(condition, taken, after);
-        self.start_block(taken);
-        self.jump(after);
-        self.start_block(after);
-        let ty = self.ty(if_true);
-        self.phi(ty, &[(if_true, taken), (if_false, before)])
     }
 
     /// Makes a chain of switches, each the default of the one before.

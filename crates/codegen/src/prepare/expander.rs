@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, Builder, CastOp, EntityRef, Flags, FloatKind, IntPredicate, Op, Type, TypeKind, Value};
+use spirv_llc_ir::{BinaryOp, Builder, EntityRef, Flags, FloatKind, IntPredicate, Op, Type, TypeKind, Value};
 use spirv_llc_mc_desc::{ExtInst, Opcode, StorageClass};
 
 use crate::context::Context;
@@ -141,21 +141,6 @@ impl<'e, 'b> Expander<'e, 'b> {
         });
         let results: SmallVec<[Value; 16]> = results.collect();
         if shape.is_vector() { self.vector(&results) } else { results[0] }
-    }
-
-    /// What a pointer is derived from by casts and by the `getelementptr`s that `through` accepts the indices of.
-    pub(super) fn base_of(&self, mut pointer: Value, through: impl Fn(&[Value]) -> bool) -> Value {
-        // Front ends make short chains, and the bound keeps the total work linear.
-        const MAX_STEPS: usize = 8;
-        let dfg = &self.body.dfg;
-        for _ in 0..MAX_STEPS {
-            match (dfg[pointer].op, dfg.operands(pointer)) {
-                (Op::Cast(CastOp::AddrSpaceCast), &[base]) => pointer = dfg.resolve(base),
-                (Op::Gep(_), [base, indices @ ..]) if through(indices) => pointer = dfg.resolve(*base),
-                _ => break,
-            }
-        }
-        pointer
     }
 
     /// Runs `step` until it gives true. It takes the state, and gives the next one too; the last is returned.

@@ -62,7 +62,8 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
                 Op::Alloca(element, align) => Edit::Replace(e.variable_alloca(element, align, node.ty, args[0])?),
                 Op::InlineAsm(asm) => e.inline_asm(asm, node.ty, &args)?,
                 Op::Switch(_) => e.split_switch(inst),
-                Op::Select => Edit::Replace(e.select_by_branch(args[0], args[1], args[2])),
+                // `OpSelect` takes no image, sampler or event, but `OpPhi` does.
+                Op::Select => e.when(args[0], Some(args[2]), |_| Some(args[1])).map_or(Edit::Keep, Edit::Replace),
                 _ => Edit::Keep,
             };
             if let Edit::Replace(new) = edit

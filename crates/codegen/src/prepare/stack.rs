@@ -8,6 +8,7 @@ use spirv_llc_mc_desc::{Extension, Opcode, StorageClass};
 use super::expander::{Expander, has_native_lanes};
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::pointers::{Offsets, base_of};
 use crate::regularizer::carried_alloca;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
@@ -23,7 +24,7 @@ impl Lifetimes {
         if !e.is_kernel() {
             return Edit::Remove;
         }
-        let variable = e.base_of(pointer, |indices| indices.iter().all(|&index| e.body.dfg[index].op == Op::Int(0)));
+        let variable = base_of(&e.body.dfg, pointer, Offsets::Zero);
         let is_variable = matches!(e.body.dfg[variable].op, Op::Alloca(..));
         if is_variable && e.storage_class(variable) == Some(StorageClass::Function) {
             let opcode = if marker == Intrinsic::LifetimeStart { Opcode::LifetimeStart } else { Opcode::LifetimeStop };

@@ -1,7 +1,9 @@
 //! The instructions that earlier stages already chose.
 
 use spirv_llc_ir::{EntityRef, Op, TargetOp, Type, Value};
-use spirv_llc_mc_desc::{Capability, Class, Decoration, ExecutionMode, Extension, Opcode, SectionKind, decode_string};
+use spirv_llc_mc_desc::{
+    Capability, Class, Decoration, ExecutionMode, Extension, Opcode, OperandKind, Scope, SectionKind, decode_string,
+};
 
 use super::operands::Words;
 use super::{Selected, Selector};
@@ -68,6 +70,11 @@ impl Selector<'_, '_> {
             && operands.last().map(|&last| self.dfg.ty(last)).into_iter().chain([ty]).any(|ty| ty == Type::I64)
         {
             self.out.require(Capability::Int64Atomics);
+        }
+        if self.program.target.is_shader() && matches!(opcode.class(), Class::Atomic | Class::Barrier | Class::Group) {
+            let specs = &opcode.operands()[usize::from(opcode.has_type()) * 2..];
+            let mut scopes = specs.iter().zip(operands).filter(|pair| pair.0.kind == OperandKind::IdScope);
+            self.uses.needs_workgroup |= scopes.any(|pair| self.dfg[*pair.1].op == Op::Int(Scope::Workgroup.0.into()));
         }
         if !opcode.has_type() {
             self.out.emit(opcode, &words);

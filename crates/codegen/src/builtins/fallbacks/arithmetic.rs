@@ -91,17 +91,9 @@ pub(super) fn round_to_tensor_float(b: &mut Builder<'_>, value: Value) -> Value 
     b.bitcast(kept, b.ty(value))
 }
 
-fn sum_lanes(b: &mut Builder<'_>, op: BinaryOp, vector: Value) -> Value {
-    let first = b.extract_lane(vector, 0);
-    (1..b.ty(vector).lanes()).fold(first, |sum, lane| {
-        let lane = b.extract_lane(vector, lane);
-        b.binary(op, sum, lane)
-    })
-}
-
 pub(super) fn float_dot(b: &mut Builder<'_>, left: Value, right: Value) -> Value {
     let products = b.fmul(left, right);
-    sum_lanes(b, BinaryOp::FAdd, products)
+    b.fold_lanes(BinaryOp::FAdd, products)
 }
 
 /// Only the last addition saturates: an earlier overflow is undefined.
@@ -121,6 +113,6 @@ pub(super) fn integer_dot(b: &mut Builder<'_>, opcode: Opcode, ty: Type, operand
         if signs[side] { b.sext_or_trunc(lanes, wide) } else { b.zext_or_trunc(lanes, wide) }
     });
     let products = b.mul(left, right);
-    let sum = sum_lanes(b, BinaryOp::Add, products);
+    let sum = b.fold_lanes(BinaryOp::Add, products);
     accumulate.map_or(sum, |add| b.intrinsic(add, &[sum, operands[2]]))
 }

@@ -22,7 +22,7 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
                 Some(0) | None => semantics,
                 Some(word) => call.enumerant(word as u32 & !ORDER_MASK | MemorySemantics::AcquireRelease.0),
             };
-            call.b.spirv(O::ControlBarrier, ty, &[group, scope, semantics])
+            call.instruction(O::ControlBarrier, ty, &[group, scope, semantics])?
         }
         (O::SubgroupBlockReadINTEL, &[pointer]) => {
             let align = call.cx.types.align(ty.scalar());

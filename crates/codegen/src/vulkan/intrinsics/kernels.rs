@@ -1,9 +1,10 @@
 //! The same intrinsics in a kernel, where clang's `__builtin_spirv_*` functions put them.
 
 use spirv_llc_ir::{Body, Edit, EntityRef, Type, Value};
-use spirv_llc_mc_desc::{ExtInst, Opcode, StorageClass, glsl_std as glsl, opencl_std as opencl};
+use spirv_llc_mc_desc::{ExtInst, StorageClass, glsl_std as glsl, opencl_std as opencl};
 
 use super::{Call, Intrinsics, Lowering, build};
+use crate::builtins::cast_generic_pointer;
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
@@ -52,16 +53,10 @@ impl Intrinsics {
 
 /// A generic pointer in a named address space, or null if it points into another.
 pub(super) fn explicit_cast(call: &mut Call<'_, '_>) -> Result<Value> {
-    use StorageClass as S;
     let (b, target) = (&mut *call.b, call.cx.target);
-    let class = |ty: Type| target.storage_class(ty.address_space()?.number()).filter(|_| target.is_kernel());
-    let (Some(S::Generic), Some(to @ (S::Function | S::Workgroup | S::CrossWorkgroup)), Some(space)) =
-        (class(b.ty(call.args[0])), class(call.ty), call.ty.address_space())
-    else {
-        return Err(Fault::unsupported(
-            "only a kernel's generic pointer can be cast to private, local or global memory",
-        ));
-    };
-    let operands = [b.view(call.args[0], Type::I8), b.literal(to)];
-    Ok(b.spirv(Opcode::GenericCastToPtrExplicit, b.types.typed_pointer(Type::I8, space), &operands))
+    let class = b.ty(call.args[0]).address_space().and_then(|space| target.storage_class(space.number()));
+    let bytes = (target.is_kernel() && class == Some(StorageClass::Generic)).then(|| b.view(call.args[0], Type::I8));
+    bytes.and_then(|bytes| cast_generic_pointer(b, target, bytes, call.ty)).ok_or_else(|| {
+        Fault::unsupported("only a kernel's generic pointer can be cast to private, local or global memory")
+    })
 }

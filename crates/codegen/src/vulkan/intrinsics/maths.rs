@@ -13,16 +13,6 @@ use crate::spirv_op::{SpirvBuilder, SpirvOp};
 pub(super) const FINITE: u32 = 0x1F8;
 pub(super) const NORMAL: u32 = 0x108;
 
-/// The lanes of a vector, or a scalar itself.
-fn lanes(b: &mut Builder<'_>, value: Value) -> SmallVec<[Value; 4]> {
-    let ty = b.ty(value);
-    (0..ty.lanes()).map(|lane| if ty.is_vector() { b.extract_lane(value, lane) } else { value }).collect()
-}
-
-fn reduce(b: &mut Builder<'_>, op: BinaryOp, value: Value) -> Value {
-    lanes(b, value).into_iter().reduce(|left, right| b.binary(op, left, right)).expect("there is at least one lane")
-}
-
 fn is_native_vector(ty: Type) -> bool {
     (2..=4).contains(&ty.lanes())
 }
@@ -38,7 +28,7 @@ pub(super) fn any_or_all(call: &mut Call<'_, '_>, opcode: Opcode) -> Value {
     if is_native_vector(ty) {
         return b.spirv(opcode, Type::I1, &[truths]);
     }
-    reduce(b, if opcode == Opcode::All { BinaryOp::And } else { BinaryOp::Or }, truths)
+    b.fold_lanes(if opcode == Opcode::All { BinaryOp::And } else { BinaryOp::Or }, truths)
 }
 
 /// The instruction takes no doubles, which are multiplied by `factor`.
@@ -87,13 +77,13 @@ pub(super) fn dot(b: &mut Builder<'_>, left: Value, right: Value) -> Value {
     let ty = b.ty(left);
     if ty.int_bits().is_some() {
         let products = b.mul(left, right);
-        return reduce(b, BinaryOp::Add, products);
+        return b.fold_lanes(BinaryOp::Add, products);
     }
     if is_native_vector(ty) {
         return b.spirv(Opcode::Dot, ty.scalar(), &[left, right]);
     }
     let products = b.fmul(left, right);
-    reduce(b, BinaryOp::FAdd, products)
+    b.fold_lanes(BinaryOp::FAdd, products)
 }
 
 /// Lengths and directions. SPIR-V has them for scalars and for vectors of two to four lanes.
@@ -104,7 +94,8 @@ pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
         return Err(Fault::invalid(format!("{} does not take vectors of this length", inst.name())));
     }
     if ty.lanes() <= 4 {
-        let unwrap = |&arg: &Value| if b.ty(arg).lanes() == 1 { lanes(b, arg)[0] } else { arg };
+        let unwrap =
+            |&arg: &Value| if b.ty(arg) == b.ty(arg).scalar().vector(1) { b.extract_lane(arg, 0) } else { arg };
         let mut operands: SmallVec<[Value; 3]> = call.args.iter().map(unwrap).collect();
         if inst == glsl::Refract {
             operands[2] = b.fpext_or_trunc(operands[2], ty.scalar());

@@ -42,8 +42,8 @@ pub(super) enum ResourceOp {
 enum Lowering {
     /// A builtin variable.
     Variable(BuiltIn),
-    /// One of the three lanes of a builtin variable, and the value that any other axis has.
-    Axis(BuiltIn, u32),
+    /// One of the three lanes of a builtin variable.
+    Axis(BuiltIn),
     /// An instruction that treats each lane alone.
     Lanewise(ExtInst),
     Core(Opcode),
@@ -126,7 +126,7 @@ impl Intrinsics {
 
     /// Whether an instruction's value depends on which entry point reaches it.
     pub(super) fn needs_entry_point(&self, dfg: &Dfg, inst: Value) -> bool {
-        matches!(self.of_call(dfg, inst), Some(Lowering::Axis(BuiltIn::WorkgroupSize | BuiltIn::GlobalSize, _)))
+        matches!(self.of_call(dfg, inst), Some(Lowering::Axis(BuiltIn::WorkgroupSize | BuiltIn::GlobalSize)))
     }
 
     /// Replaces each call of an intrinsic that is not on a resource.
@@ -158,10 +158,7 @@ fn build(call: &mut Call<'_, '_>, lowering: Lowering) -> Result<Value> {
             let value = system::read_builtin(call, builtin)?;
             call.b.zext_or_trunc(value, ty)
         }
-        Lowering::Axis(builtin, otherwise) => {
-            let axes = system::read_builtin(call, builtin)?;
-            system::axis(call, axes, otherwise)
-        }
+        Lowering::Axis(builtin) => system::axis(call, builtin)?,
         Lowering::Lanewise(inst) => call.lanewise(SpirvOp::Extended(inst), ty, args),
         Lowering::Core(opcode) => call.lanewise(SpirvOp::Instruction(opcode), ty, args),
         Lowering::Whole(inst) => call.b.extended(inst, ty, args),

@@ -1,17 +1,17 @@
 //! Ids, sizes, barriers and what only pixel shaders do.
 
-use spirv_llc_ir::{IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{Op, Type, Value};
 use spirv_llc_mc_desc::{BuiltIn, Capability, MemorySemantics, Opcode, Scope};
 
 use super::Call;
-use crate::builtins::variable_type;
+use crate::builtins::work_items;
 use crate::error::{Fault, Result};
 use crate::requirements::Need;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The value of a builtin, in the type that the environment gives it.
 pub(super) fn read_builtin(call: &mut Call<'_, '_>, mut builtin: BuiltIn) -> Result<Value> {
-    let ty = variable_type(call.cx.target, builtin).expect("the table names only compute builtins");
+    let ty = work_items::variable_type(call.cx.target, builtin).expect("the table names only compute builtins");
     // Vulkan lacks some of OpenCL's variables.
     match builtin {
         _ if call.cx.target.is_kernel() => {}
@@ -31,23 +31,14 @@ pub(super) fn read_builtin(call: &mut Call<'_, '_>, mut builtin: BuiltIn) -> Res
         BuiltIn::SubgroupLocalInvocationId => {}
         _ => call.callers.need_workgroup(format_args!("the builtin {builtin}"))?,
     }
-    let variable = call.b.builtin_variable(builtin, ty);
-    Ok(call.b.load(ty, variable, call.cx.types.align(ty)))
+    Ok(work_items::load(call.b, builtin, ty))
 }
 
-/// The lane of `axes` that the call's argument names, or `otherwise` past the third.
-pub(super) fn axis(call: &mut Call<'_, '_>, axes: Value, otherwise: u32) -> Value {
-    let (b, index) = (&mut *call.b, call.args[0]);
-    let otherwise = b.constant(b.ty(axes).scalar(), otherwise.into());
-    let value = match b.body.dfg.as_unsigned(index) {
-        Some(lane @ ..3) => b.extract_lane(axes, lane as u32),
-        Some(_) => otherwise,
-        None => (0..3).fold(otherwise, |rest, lane| {
-            let (is_lane, value) = (b.icmp_with(IntPredicate::Eq, index, lane.into()), b.extract_lane(axes, lane));
-            b.select(is_lane, value, rest)
-        }),
-    };
-    b.zext_or_trunc(value, call.ty)
+/// The dimension of a builtin that the call's argument names.
+pub(super) fn axis(call: &mut Call<'_, '_>, builtin: BuiltIn) -> Result<Value> {
+    let whole = read_builtin(call, builtin)?;
+    let value = work_items::axis(call.b, builtin, call.b.ty(whole), call.args[0], |_| whole);
+    Ok(call.b.zext_or_trunc(value, call.ty))
 }
 
 pub(super) fn barrier(call: &mut Call<'_, '_>, scope: Scope, memory: MemorySemantics, waits: bool) -> Result<Value> {

@@ -45,13 +45,13 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
     let barrier = |scope, memory| L::Barrier { scope, memory, waits: name.ends_with("sync") };
     let size = |last| image(ImageOp::Size(last));
     Some(match name {
-        "thread.id" => (AXIS, L::Axis(BuiltIn::GlobalInvocationId, 0)),
-        "thread.id.in.group" => (AXIS, L::Axis(BuiltIn::LocalInvocationId, 0)),
-        "group.id" => (AXIS, L::Axis(BuiltIn::WorkgroupId, 0)),
-        "num.workgroups" => (AXIS, L::Axis(BuiltIn::NumWorkgroups, 1)),
-        "workgroup.size" => (AXIS, L::Axis(BuiltIn::WorkgroupSize, 1)),
-        "global.size" => (AXIS, L::Axis(BuiltIn::GlobalSize, 1)),
-        "global.offset" => (AXIS, L::Axis(BuiltIn::GlobalOffset, 0)),
+        "thread.id" => (AXIS, L::Axis(BuiltIn::GlobalInvocationId)),
+        "thread.id.in.group" => (AXIS, L::Axis(BuiltIn::LocalInvocationId)),
+        "group.id" => (AXIS, L::Axis(BuiltIn::WorkgroupId)),
+        "num.workgroups" => (AXIS, L::Axis(BuiltIn::NumWorkgroups)),
+        "workgroup.size" => (AXIS, L::Axis(BuiltIn::WorkgroupSize)),
+        "global.size" => (AXIS, L::Axis(BuiltIn::GlobalSize)),
+        "global.offset" => (AXIS, L::Axis(BuiltIn::GlobalOffset)),
         "flattened.thread.id.in.group" => (&[WORD], L::Variable(BuiltIn::LocalInvocationIndex)),
         "num.subgroups" => (&[WORD], L::Variable(BuiltIn::NumSubgroups)),
         "subgroup.id" => (&[WORD], L::Variable(BuiltIn::SubgroupId)),

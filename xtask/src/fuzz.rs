@@ -146,23 +146,30 @@ impl Campaign {
             }
         }
         for (environment, mut command) in validators {
-            let outcome = process::attempt(command.arg(out.join(environment)), &self.folder)?;
-            let said = format!("\n{}", outcome.said);
-            let reports = said.split("\nerror: ").skip(1).filter_map(|report| report.split_once(".spv:"));
-            for (path, message) in reports {
-                let input = out.join(Path::new(path).file_name().context("a module has a name")?);
-                if !self.is_excused(&input, message)? {
-                    self.fault(&input, message)?;
-                }
+            let modules = out.join(environment);
+            let outcome = process::attempt(command.arg(&modules), &self.folder)?;
+            if matches!(outcome.status.code(), Some(0 | 1)) {
+                let said = format!("\n{}", outcome.said);
+                let mut reports = said.split("\nerror: ").skip(1).filter_map(|report| report.split_once(".spv:"));
+                reports.try_for_each(|(module, message)| self.judge(Path::new(module), message))?;
+                continue;
             }
-            if !matches!(outcome.status.code(), Some(0 | 1)) {
-                println!(
-                    "spirv-val failed in the round from seed {first}, and left modules unchecked: {}",
-                    outcome.status
-                );
+            // A module has crashed the validator, which must not hide the others.
+            for entry in fs::read_dir(modules)? {
+                let module = entry?.path();
+                let outcome = process::attempt(validator(&module)?.1.arg(&module), &self.folder)?;
+                if !outcome.status.success() {
+                    self.judge(&module, &format!("{} ({})", outcome.said.trim(), outcome.status))?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Counts the validator's `message` on a module of this round as a fault, unless it is excused.
+    fn judge(&mut self, module: &Path, message: &str) -> Result<()> {
+        let input = self.folder.join("round").join(module.file_name().context("a module has a name")?);
+        if self.is_excused(&input, message)? { Ok(()) } else { self.fault(&input, message) }
     }
 
     /// Whether the validator's `message` on the module of the input at `path` shows no fault of ours.

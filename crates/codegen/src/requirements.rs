@@ -14,6 +14,11 @@ use spirv_llc_target_info::{Subtarget, VersionPolicy};
 
 use crate::error::{Fault, Result};
 
+/// The capabilities that an environment lacks, beside those that imply one. No module has Vulkan's memory model.
+const NOT_IN_SHADERS: &[Capability] =
+    &[Capability::Kernel, Capability::Addresses, Capability::Groups, Capability::VulkanMemoryModel];
+const NOT_IN_KERNELS: &[Capability] = &[Capability::Shader, Capability::VulkanMemoryModel];
+
 /// Something that a module uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Need {
@@ -60,12 +65,7 @@ impl Need {
 
     fn obstacle(self, target: &Subtarget) -> Option<Obstacle> {
         let Some(availability) = self.availability() else { return Some(Obstacle::Unknown) };
-        // No module has Vulkan's memory model, not even a shader.
-        let foreign = if target.is_shader() {
-            [Capability::Kernel, Capability::Addresses, Capability::VulkanMemoryModel].as_slice()
-        } else {
-            &[Capability::Shader, Capability::VulkanMemoryModel]
-        };
+        let foreign = if target.is_shader() { NOT_IN_SHADERS } else { NOT_IN_KERNELS };
         match self {
             Self::Extension(extension) if !target.allows(extension) => return Some(Obstacle::Extension(extension)),
             _ if foreign.iter().any(|&capability| self == capability.into()) => return Some(Obstacle::Environment),

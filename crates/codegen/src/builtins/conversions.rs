@@ -31,15 +31,26 @@ impl Modifiers {
     }
 
     /// Puts them on a conversion between numbers of these types, unless they cannot change its result.
-    pub(super) fn decorate(self, call: &mut Call<'_, '_>, conversion: Value, opcode: Opcode, [from, to]: [Type; 2]) {
+    pub(super) fn decorate(
+        self,
+        call: &mut Call<'_, '_>,
+        conversion: Value,
+        opcode: Opcode,
+        [from, to]: [Type; 2],
+    ) -> Result<()> {
         let is_exact = is_resize(opcode) && from.scalar_bits() < to.scalar_bits();
         let saturates = matches!(opcode, Opcode::SatConvertSToU | Opcode::SatConvertUToS);
         if self.saturate && typing::ints(to) && !is_exact && !saturates {
             call.b.decorate(conversion, Decoration::SaturatedConversion, &[]);
         }
         if let Some(mode) = self.rounding.filter(|_| !is_exact && (typing::floats(from) || typing::floats(to))) {
-            call.b.decorate(conversion, Decoration::FPRoundingMode, &[mode.into()]);
+            if call.cx.target.is_kernel() {
+                call.b.decorate(conversion, Decoration::FPRoundingMode, &[mode.into()]);
+            } else if !(mode == FPRoundingMode::RTZ && typing::ints(to)) {
+                return Err(call.needs("a rounding mode, which a shader's conversions lack"));
+            }
         }
+        Ok(())
     }
 }
 
@@ -99,7 +110,7 @@ pub(super) fn convert(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifi
         return Ok(value);
     }
     let result = call.instruction(opcode, to, &[value])?;
-    modifiers.decorate(call, result, opcode, [from, to]);
+    modifiers.decorate(call, result, opcode, [from, to])?;
     Ok(result)
 }
 

@@ -91,7 +91,7 @@ fn elementwise(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifiers, re
     }
     let value = call.emit(SpirvOp::Instruction(opcode), call.result, &args);
     if opcode.class() == Class::Conversion && opcode != Opcode::Bitcast {
-        modifiers.decorate(call, value, opcode, [call.ty(elements[0]), result]);
+        modifiers.decorate(call, value, opcode, [call.ty(elements[0]), result])?;
     }
     Ok(value)
 }

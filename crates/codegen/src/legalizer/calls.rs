@@ -54,7 +54,7 @@ impl Legalizer<'_, '_> {
         match SpirvOp::of(&self.b.body.dfg, inst) {
             Some(SpirvOp::View(pointee)) => {
                 self.check_supported(pointee)?;
-                self.b.body.dfg[inst].op = SpirvOp::View(self.rules.memory_type(pointee)).encode();
+                self.b.body.dfg[inst].op = SpirvOp::View(self.rules.viewed_type(pointee)).encode();
             }
             Some(SpirvOp::ConstantVariable(_)) => operands[0] = self.constant_in_memory(operands[0]),
             _ => {}

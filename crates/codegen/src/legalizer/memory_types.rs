@@ -15,6 +15,11 @@ impl Rules<'_> {
         self.types.stand_in(ty, |data| self.derive(ty, data)).unwrap_or_else(|| self.primitive_memory_type(ty))
     }
 
+    /// What an instruction that accesses a `ty` takes a pointer to. A number stays one, even if the layout pads it.
+    pub(super) fn viewed_type(&self, ty: Type) -> Type {
+        if ty.scalar_bits() > Some(1) && self.is_legal(ty) { ty } else { self.memory_type(ty) }
+    }
+
     /// Whether `ty` takes no room, and so is left out of memory types.
     pub(super) fn is_empty(&self, ty: Type) -> bool {
         self.has_physical_memory && self.types.is_aggregate(ty) && self.types.size(ty) == 0

@@ -121,7 +121,7 @@ fn lacks(cx: Context<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bool {
         }
         Op::Target(_) => {
             let names_illegal_type = |value| match SpirvOp::of(dfg, value) {
-                Some(SpirvOp::View(ty)) => rules.memory_type(ty) != ty,
+                Some(SpirvOp::View(ty)) => rules.viewed_type(ty) != ty,
                 Some(SpirvOp::TypeId(ty)) => !rules.is_legal(ty),
                 Some(SpirvOp::ConstantVariable(_)) => value == inst && rules.memory_type(operand(0)) != operand(0),
                 _ => false,

@@ -33,11 +33,14 @@ impl Capture {
     const CONTENTS: Self = Self { stored: 1, returned: 1 };
 }
 
+/// A function's [`Capture`] of each parameter.
+type Summary = Arc<[Capture]>;
+
 /// What functions do with their arguments, worked out when first asked. Few modules ever ask.
 pub(crate) struct Captures<'a> {
     source: &'a dyn BodySource,
     /// By call level too, so that the answer does not depend on which thread asks first.
-    known: Mutex<HashMap<(Function, u8), Arc<[Capture]>>>,
+    known: Mutex<HashMap<(Function, u8), Summary>>,
 }
 
 impl<'a> Captures<'a> {
@@ -45,8 +48,7 @@ impl<'a> Captures<'a> {
         Self { source, known: Mutex::default() }
     }
 
-    /// One for each parameter.
-    fn of(&self, cx: Context<'_>, function: Function, level: u8) -> Arc<[Capture]> {
+    fn of(&self, cx: Context<'_>, function: Function, level: u8) -> Summary {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(captures) = known().get(&(function, level)) {
             return captures.clone();
@@ -56,7 +58,7 @@ impl<'a> Captures<'a> {
         captures
     }
 
-    fn of_body(&self, cx: Context<'_>, function: Function, level: u8) -> Option<Arc<[Capture]>> {
+    fn of_body(&self, cx: Context<'_>, function: Function, level: u8) -> Option<Summary> {
         if !cx.function(function).is_defined || level == MAX_CALL_LEVEL {
             return None;
         }
@@ -79,7 +81,7 @@ impl<'a> Captures<'a> {
     }
 }
 
-fn of_declaration(cx: Context<'_>, function: Function) -> Arc<[Capture]> {
+fn of_declaration(cx: Context<'_>, function: Function) -> Summary {
     let (data, signature) = (cx.function(function), cx.module.signature(function));
     let only_accesses = data.name.starts_with("llvm.") || builtins::only_accesses_pointers(cx, function);
     let capture = |at: usize| match signature.params[at].is_pointer() {
@@ -99,7 +101,7 @@ pub(super) struct Flows<'b> {
     contents: HashMap<Value, SmallVec<[(Value, Depth); 2]>>,
     /// What is written to any other memory.
     escapes: Vec<(Value, Depth)>,
-    callees: HashMap<Function, Arc<[Capture]>>,
+    callees: HashMap<Function, Summary>,
 }
 
 impl<'b> Flows<'b> {

@@ -29,6 +29,11 @@ impl Selector<'_, '_> {
         else {
             return self.refuse("SPIR-V has no variadic calls");
         };
+        let is_retyped =
+            |(&argument, &ty): (&Value, &Type)| self.types.as_target(ty).is_some() && self.dfg.ty(argument) != ty;
+        if self.program.target.is_shader() && arguments.iter().zip(&signature.params).any(is_retyped) {
+            return self.refuse("a shader cannot pass this resource to a function of another module");
+        }
         let mut words = Words::from_slice(&[callee.into()]);
         words
             .extend(arguments.iter().zip(&signature.params).map(|(&argument, &ty)| self.value_as(argument, ty).into()));

@@ -1,4 +1,4 @@
-//! Group instructions of extensions, in terms of the core ones.
+//! The group instructions that a target lacks, in terms of those that it has.
 
 use spirv_llc_ir::{BinaryOp, CastOp, IntPredicate, Type, Value};
 use spirv_llc_mc_desc::{BuiltIn, MemorySemantics, Opcode, Scope};
@@ -57,6 +57,7 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
             })
         }
         _ if !has_shuffles => return Ok(None),
+        (O::GroupBroadcast, &[_, value, source]) if is_in_subgroup => shuffle(call, value, source)?,
         (O::GroupNonUniformBroadcast, _) => call.b.spirv(O::GroupNonUniformShuffle, ty, operands),
         (O::GroupNonUniformRotateKHR, &[_, value, delta, ref cluster @ ..]) if is_in_subgroup => {
             let [id, max_size] = position(call);
@@ -88,6 +89,16 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
 
 fn non_uniform_twin(opcode: Opcode) -> Option<Opcode> {
     Some(match opcode {
+        Opcode::GroupAll => Opcode::GroupNonUniformAll,
+        Opcode::GroupAny => Opcode::GroupNonUniformAny,
+        Opcode::GroupIAdd => Opcode::GroupNonUniformIAdd,
+        Opcode::GroupFAdd => Opcode::GroupNonUniformFAdd,
+        Opcode::GroupSMin => Opcode::GroupNonUniformSMin,
+        Opcode::GroupUMin => Opcode::GroupNonUniformUMin,
+        Opcode::GroupFMin => Opcode::GroupNonUniformFMin,
+        Opcode::GroupSMax => Opcode::GroupNonUniformSMax,
+        Opcode::GroupUMax => Opcode::GroupNonUniformUMax,
+        Opcode::GroupFMax => Opcode::GroupNonUniformFMax,
         Opcode::GroupIMulKHR => Opcode::GroupNonUniformIMul,
         Opcode::GroupFMulKHR => Opcode::GroupNonUniformFMul,
         Opcode::GroupBitwiseAndKHR => Opcode::GroupNonUniformBitwiseAnd,

@@ -79,7 +79,8 @@ fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
         fs::write(path.with_extension("flags"), flags.join(" "))
     };
     for fixture in fixtures {
-        let directives = fixture.directives().map_err(anyhow::Error::msg)?;
+        // The comments of other projects' files are not our directives.
+        let directives = fixture.directives().unwrap_or_default();
         let [text, bitcode] = encodings(fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
         add(&fixture.name, &text, &directives.flags)?;
         if !bitcode.is_empty() && !String::from_utf8_lossy(&text).contains(INLINE_TYPE) {

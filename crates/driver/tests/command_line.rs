@@ -93,6 +93,7 @@ fn every_spelling_of_an_option() {
         "k.ll -filetype obj -o=-",
         "--o - --filetype obj -- k.ll",
         "@outer k.ll",
+        "--O2 -O=1 -O 0 -j=2 --spv-allow-unknown-intrinsics --version=OFF -mcpu= -filetype=obj k.ll -o -",
         "-filetype=asm -filetype=obj -O2 -j1 -verify-machineinstrs -asm-verbose=false k.ll -o -",
         "-spirv-ext -SPV_KHR_fma -filetype=obj k.ll -o -",
     ] {
@@ -133,6 +134,14 @@ fn bad_command_lines_name_their_fault() {
     folder.write("loop", "@loop");
     for (line, expected) in [
         ("-no-such-flag k.ll", "no-such-flag"),
+        ("--mtripel=spirv64 k.ll", "did you mean -mtriple?"),
+        ("k.ll -o", "-o needs a value"),
+        ("k.ll k.ll", "is a second"),
+        ("-filetype=exe k.ll", "choose from asm, obj, null"),
+        ("-O7 k.ll", "invalid value \"7\" for -O"),
+        ("-j0 k.ll", "invalid value \"0\" for -j"),
+        ("-time-passes=perhaps k.ll", "choose from true, false"),
+        ("-print-after=reader,merge k.ll", "choose from reader, "),
         ("absent.ll", "cannot read absent.ll"),
         ("k.ll -o absent/out", "cannot write absent/out"),
         ("--spirv-ext=+SPV_NO_such k.ll", "SPV_NO_such"),

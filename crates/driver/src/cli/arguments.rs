@@ -1,15 +1,104 @@
-//! LLVM's command-line syntax, turned into the one that clap reads.
+//! LLVM's command-line syntax. It is not clap's, and clap's parser would take a tenth of a small compilation's time.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
 use std::fs;
+use std::str::FromStr;
 
-use clap::Command;
+use clap_lex::OsStrExt;
+
+use super::files::Stream;
+use super::flags::{self, Takes};
+use super::invocation::Settings;
+
+/// Reads the arguments after the program's name, up to any request for help.
+pub(super) fn read(arguments: Vec<OsString>) -> Result<Settings, String> {
+    let arguments = expand_response_files(arguments)?;
+    let mut words = arguments.iter().map(OsString::as_os_str);
+    let (mut settings, mut are_options_over) = (Settings::default(), false);
+    while let Some(word) = words.next().filter(|_| !settings.wants_help) {
+        match word.strip_prefix("--").or(word.strip_prefix("-")).filter(|_| !are_options_over && word != "-") {
+            Some(option) if option.is_empty() => are_options_over = true,
+            Some(option) => apply_option(option, &mut words, &mut settings)?,
+            None if settings.input.is_some() => {
+                return Err(format!("there can be one input, and {word:?} is a second"));
+            }
+            None => settings.input = Some(Value(word).stream()?),
+        }
+    }
+    Ok(settings)
+}
+
+/// `option` is a word without its dashes.
+fn apply_option<'a>(
+    option: &'a OsStr,
+    rest: &mut impl Iterator<Item = &'a OsStr>,
+    settings: &mut Settings,
+) -> Result<(), String> {
+    let (name, value) = match (option.split_once("="), option.to_str().and_then(|text| text.split_at_checked(1))) {
+        (Some((name, value)), _) => (name, Some(value)),
+        // `-O2` and `-j4`.
+        (_, Some((letter, digits))) if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) => {
+            (letter.as_ref(), Some(digits.as_ref()))
+        }
+        _ => (option, None),
+    };
+    let name = name.to_string_lossy();
+    let flag = flags::find(&name)?;
+    let value = value.or_else(|| match flag.takes {
+        Takes::Switch => Some("true".as_ref()),
+        Takes::Optional(_) => Some("".as_ref()),
+        Takes::Value(_) | Takes::Choice(..) | Takes::Path => rest.next(),
+    });
+    let value = value.ok_or_else(|| format!("-{name} needs a value"))?;
+    (flag.apply)(settings, Value(value)).map_err(|why| format!("invalid value {value:?} for -{name}: {why}"))
+}
+
+/// The value of an option. An error says what is wrong with it.
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a>(&'a OsStr);
+
+impl<'a> Value<'a> {
+    pub(super) fn parse<T: FromStr<Err: Display>>(self) -> Result<T, String> {
+        self.0.to_str().ok_or("it is not UTF-8")?.parse().map_err(|error: T::Err| error.to_string())
+    }
+
+    pub(super) fn one_of<T>(self, table: impl Iterator<Item = (&'static str, T)> + Clone) -> Result<T, String> {
+        let names = || table.clone().map(|row| row.0).collect::<Vec<_>>().join(", ");
+        table.clone().find(|row| self.0 == row.0).map(|row| row.1).ok_or_else(|| format!("choose from {}", names()))
+    }
+
+    pub(super) fn truth(self) -> Result<bool, String> {
+        match self.0.to_ascii_lowercase().to_str() {
+            Some("true" | "t" | "yes" | "y" | "on" | "1") => Ok(true),
+            Some("false" | "f" | "no" | "n" | "off" | "0") => Ok(false),
+            _ => Err("choose from true, false".to_owned()),
+        }
+    }
+
+    pub(super) fn stream(self) -> Result<Stream, String> {
+        if self.0.is_empty() {
+            Err("a file's name cannot be empty".to_owned())
+        } else {
+            Ok(Stream::named(self.0.as_ref()))
+        }
+    }
+
+    /// Adds what stands between its commas to `list`.
+    pub(super) fn append_list<T>(
+        self,
+        list: &mut Vec<T>,
+        read: impl Fn(Self) -> Result<T, String>,
+    ) -> Result<(), String> {
+        self.0.split(",").try_for_each(|item| read(Self(item)).map(|item| list.push(item)))
+    }
+}
 
 /// Response files may name others; this stops one that names itself.
 const MAX_RESPONSE_FILES: usize = 256;
 
 /// Replaces each `@file` with the words in it, quoted as for a shell.
-pub(super) fn expand_response_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, String> {
+fn expand_response_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, String> {
     let mut pending = arguments;
     pending.reverse();
     let mut expanded = Vec::with_capacity(pending.len());
@@ -37,38 +126,4 @@ pub(super) fn expand_response_files(arguments: Vec<OsString>) -> Result<Vec<OsSt
         pending.extend(words.into_iter().rev().map(OsString::from));
     }
     Ok(expanded)
-}
-
-/// LLVM takes any option with one dash or two. This gives long options two and short ones one, and leaves values alone.
-pub(super) fn normalize_dashes(command: &Command, arguments: Vec<OsString>) -> Vec<OsString> {
-    let mut normalized = Vec::with_capacity(arguments.len());
-    let mut arguments = arguments.into_iter();
-    while let Some(argument) = arguments.next() {
-        if argument == "--" {
-            normalized.push(argument);
-            break;
-        }
-        let lossy = argument.to_string_lossy();
-        let word = lossy.strip_prefix("--").or(lossy.strip_prefix('-')).unwrap_or_default();
-        let name = word.split('=').next().unwrap_or_default();
-        // `-O2` and `-j4` are short options with their values attached.
-        let is_short = name.bytes().skip(1).all(|byte| byte.is_ascii_digit());
-        let option = command.get_arguments().find(|option| match is_short {
-            true => option.get_short().is_some_and(|short| name.chars().eq([short])),
-            false => option.get_long() == Some(name),
-        });
-        let value_follows = name == word
-            && option.is_some_and(|option| option.get_action().takes_values() && !option.is_require_equals_set());
-
-        normalized.push(match (word.is_empty(), is_short, lossy.starts_with("--")) {
-            (false, true, true) => format!("-{word}").into(),
-            (false, false, false) => OsString::from_iter(["-".into(), argument]),
-            _ => argument,
-        });
-        if value_follows {
-            normalized.extend(arguments.next());
-        }
-    }
-    normalized.extend(arguments);
-    normalized
 }

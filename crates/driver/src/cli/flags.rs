@@ -1,15 +1,12 @@
-//! The flags of both tools, as one clap command. `docs/flags.md` describes each.
+//! The flags of both tools, as one table. `docs/flags.md` describes each.
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
-
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 use clap_complete::Shell;
 use spirv_llc_codegen::Stage;
 use spirv_llc_target_info::Arch;
 
-use crate::{Capability, Contraction, DebugInfo, Dialect, Target, Version};
+use super::arguments::Value;
+use super::invocation::Settings;
+use crate::{Contraction, DebugInfo, Dialect};
 
 /// The value of `--filetype`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +30,14 @@ const DEBUG_FLAVOURS: &[(&str, Option<DebugInfo>)] = &[
     ("nonsemantic-shader-100", Some(DebugInfo::Shader100)),
     ("nonsemantic-shader-200", Some(DebugInfo::Shader200)),
 ];
+const SHELLS: &[(&str, Shell)] = &[
+    ("bash", Shell::Bash),
+    ("elvish", Shell::Elvish),
+    ("fish", Shell::Fish),
+    ("powershell", Shell::PowerShell),
+    ("zsh", Shell::Zsh),
+];
+const LEVELS: &[(&str, ())] = &[("0", ()), ("1", ()), ("2", ()), ("3", ())];
 
 /// Callers pass these, and they ask for nothing that the output lacks.
 const IGNORED_SWITCHES: &[&str] = &[
@@ -67,7 +72,7 @@ const PRIVATE_TEXT: &str =
     "llvm-spirv's private text format is not written; `--spirv-tools-dis` gives standard assembly";
 
 /// The translator's other jobs, and what to do instead.
-pub(super) const UNSUPPORTED: &[(&str, &str)] = &[
+const UNSUPPORTED: &[(&str, &str)] = &[
     ("r", FORWARD_ONLY),
     ("spec-const", FORWARD_ONLY),
     ("spec-const-info", FORWARD_ONLY),
@@ -78,104 +83,169 @@ pub(super) const UNSUPPORTED: &[(&str, &str)] = &[
     ("to-text", PRIVATE_TEXT),
 ];
 
-pub(super) fn command() -> Command {
-    let stages = Stage::ALL.iter().filter(|stage| stage.produces_ir()).map(|&stage| (stage.name(), stage));
-    let path = |arg: Arg| arg.value_parser(value_parser!(PathBuf)).value_hint(ValueHint::FilePath);
-    Command::new("spirv-llc")
-        .about("Compiles LLVM IR, text or bitcode, to SPIR-V.")
-        .after_help("Options take one dash or two. `@FILE` stands for the words in FILE.")
-        .args_override_self(true)
-        .args([
-            path(Arg::new("input")).value_name("INPUT").help("The .ll or .bc file [default: standard input]"),
-            path(valued("o", "FILE")).help("The output, or - for standard output [default: beside the input]"),
-            choice("filetype", "TYPE", FILE_TYPES)
-                .help("Text, a binary, or no output [default: asm; as llvm-spirv, obj]"),
-            choice("dialect", "TOOL", DIALECTS).help("Whose defaults to follow [default: by the program's name]"),
-            valued("j", "N")
-                .value_parser(value_parser!(NonZeroUsize))
-                .help("The most threads to use [default: one a core]"),
-            switch("version").help("Print the version"),
-            valued("completions", "SHELL").value_parser(value_parser!(Shell)).help("Print a completion script"),
-        ])
-        .next_help_heading("Target")
-        .args([
-            valued("mtriple", "TRIPLE").value_parser(str::parse::<Target>).help("The target [default: the module's]"),
-            choice("march", "ARCH", ARCHITECTURES).help("Replace the triple's architecture"),
-            valued("spirv-max-version", "1.N")
-                .value_parser(str::parse::<Version>)
-                .help("Use the lowest version that covers the output, up to this one"),
-            valued("spirv-ext", "LIST").action(ArgAction::Append).help("The extensions to allow: +NAME,-NAME,..."),
-            valued("avoid-spirv-capabilities", "LIST")
-                .value_parser(str::parse::<Capability>)
-                .value_delimiter(',')
-                .action(ArgAction::Append)
-                .help("Capabilities to pass over where there is a choice"),
-        ])
-        .next_help_heading("Translation")
-        .args([
-            choice("spirv-fp-contract", "MODE", CONTRACTIONS)
-                .help("Allow fusing floats as the IR says, never, or always"),
-            optionally_valued("spirv-allow-unknown-intrinsics", "")
-                .visible_alias("spv-allow-unknown-intrinsics")
-                .value_name("PREFIXES")
-                .value_delimiter(',')
-                .action(ArgAction::Append)
-                .help("Import unknown intrinsics: all, or those with these prefixes"),
-            switch("preserve-ocl-kernel-arg-type-metadata-through-string")
-                .help("Record kernels' argument types as strings"),
-            choice("spirv-debug-info-version", "SET", DEBUG_FLAVOURS)
-                .help("Keep debug info in this form [default: none; as llvm-spirv, ocl-100]"),
-            switch("spv-emit-nonsemantic-debug-info")
-                .help("The same as --spirv-debug-info-version=nonsemantic-shader-100"),
-        ])
-        .next_help_heading("Looking inside")
-        .args([
-            switch("spirv-tools-dis").help("The same as --filetype=asm"),
-            switch("readable-names").help("In text, name ids after what they are"),
-            valued("print-after", "STAGE")
-                .value_parser(one_of(stages))
-                .value_delimiter(',')
-                .action(ArgAction::Append)
-                .help("Print the IR after a stage, to standard error"),
-            switch("print-after-all").help("Print the IR after every stage"),
-            switch("time-passes").help("Print the time in each stage, to standard error"),
-        ])
-        .arg(valued("O", "LEVEL").value_parser(["0", "1", "2", "3"]).hide(true))
-        .args(IGNORED_SWITCHES.iter().map(|name| switch(name).hide(true)))
-        .args(IGNORED_VALUES.iter().map(|name| valued(name, "VALUE").hide(true)))
-        .args(UNSUPPORTED.iter().map(|(name, _)| optionally_valued(name, "").hide(true)))
+/// What follows a flag's name.
+#[derive(Clone, Copy)]
+pub(super) enum Takes {
+    /// Nothing, or as in LLVM a truth value after `=`.
+    Switch,
+    /// Nothing, or a value after `=`.
+    Optional(&'static str),
+    /// A value, after `=` or as the next word.
+    Value(&'static str),
+    /// The same, which is one of these.
+    Choice(&'static str, fn() -> Vec<&'static str>),
+    Path,
 }
 
-fn named(name: &'static str) -> Arg {
-    match name.as_bytes() {
-        &[letter] => Arg::new(name).short(char::from(letter)),
-        _ => Arg::new(name).long(name),
-    }
+type Apply = fn(&mut Settings, Value<'_>) -> Result<(), String>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Flag {
+    pub name: &'static str,
+    pub takes: Takes,
+    pub help: &'static str,
+    pub apply: Apply,
 }
 
-fn valued(name: &'static str, value_name: &'static str) -> Arg {
-    named(name).value_name(value_name).allow_hyphen_values(true)
+const fn flag(name: &'static str, takes: Takes, help: &'static str, apply: Apply) -> Flag {
+    Flag { name, takes, help, apply }
 }
 
-fn optionally_valued(name: &'static str, default: &'static str) -> Arg {
-    named(name).num_args(0..=1).require_equals(true).default_missing_value(default)
+/// A flag whose value is a name in `$table`, and is kept in a field of the settings.
+macro_rules! choice {
+    ($name:literal, $value:literal, $table:ident, $field:ident, $help:literal) => {
+        flag($name, Takes::Choice($value, || $table.iter().map(|row| row.0).collect()), $help, |settings, value| {
+            value.one_of($table.iter().copied()).map(|chosen| settings.$field = Some(chosen))
+        })
+    };
 }
 
-/// As in LLVM, a switch may be spelled `--name=false`.
-fn switch(name: &'static str) -> Arg {
-    optionally_valued(name, "true")
-        .value_name("BOOL")
-        .value_parser(BoolishValueParser::new())
-        .hide_possible_values(true)
+/// A flag that turns a field of the settings on or off.
+macro_rules! switch {
+    ($name:literal, $($field:ident).+, $help:literal) => {
+        flag($name, Takes::Switch, $help, |settings, value| value.truth().map(|is_on| settings.$($field).+ = is_on))
+    };
 }
 
-fn choice<T: Copy + Send + Sync>(name: &'static str, value_name: &'static str, table: &'static [(&str, T)]) -> Arg {
-    valued(name, value_name).value_parser(one_of(table.iter().copied()))
+const GENERAL: &[Flag] = &[
+    flag("o", Takes::Path, "The output, or - for standard output [default: beside the input]", |settings, value| {
+        value.stream().map(|output| settings.output = Some(output))
+    }),
+    choice!(
+        "filetype",
+        "TYPE",
+        FILE_TYPES,
+        file_type,
+        "Text, a binary, or no output [default: asm; as llvm-spirv, obj]"
+    ),
+    choice!("dialect", "TOOL", DIALECTS, dialect, "Whose defaults to follow [default: by the program's name]"),
+    flag("j", Takes::Value("N"), "The most threads to use [default: one a core]", |settings, value| {
+        value.parse().map(|threads| settings.options.threads = Some(threads))
+    }),
+    switch!("version", wants_version, "Print the version"),
+    choice!("completions", "SHELL", SHELLS, completions, "Print a completion script"),
+    switch!("help", wants_help, "Print this list"),
+];
+
+const TARGET: &[Flag] = &[
+    flag("mtriple", Takes::Value("TRIPLE"), "The target [default: the module's]", |settings, value| {
+        value.parse().map(|target| settings.options.target = Some(target))
+    }),
+    choice!("march", "ARCH", ARCHITECTURES, architecture, "Replace the triple's architecture"),
+    flag(
+        "spirv-max-version",
+        Takes::Value("1.N"),
+        "Use the lowest version that covers the output, up to this one",
+        |settings, value| value.parse().map(|version| settings.options.max_version = Some(version)),
+    ),
+    flag("spirv-ext", Takes::Value("LIST"), "The extensions to allow: +NAME,-NAME,...", |settings, value| {
+        value.parse().map(|list| settings.extension_lists.push(list))
+    }),
+    flag(
+        "avoid-spirv-capabilities",
+        Takes::Value("LIST"),
+        "Capabilities to pass over where there is a choice",
+        |settings, value| value.append_list(&mut settings.options.avoided_capabilities, Value::parse),
+    ),
+];
+
+const TRANSLATION: &[Flag] = &[
+    choice!(
+        "spirv-fp-contract",
+        "MODE",
+        CONTRACTIONS,
+        contraction,
+        "Allow fusing floats as the IR says, never, or always"
+    ),
+    flag(
+        "spirv-allow-unknown-intrinsics",
+        Takes::Optional("PREFIXES"),
+        "Import unknown intrinsics: all, or those with these prefixes",
+        |settings, value| value.append_list(&mut settings.options.unknown_intrinsics, Value::parse),
+    ),
+    switch!(
+        "preserve-ocl-kernel-arg-type-metadata-through-string",
+        options.kernel_argument_strings,
+        "Record kernels' argument types as strings"
+    ),
+    choice!(
+        "spirv-debug-info-version",
+        "SET",
+        DEBUG_FLAVOURS,
+        debug_info,
+        "Keep debug info in this form [default: none; as llvm-spirv, ocl-100]"
+    ),
+    switch!(
+        "spv-emit-nonsemantic-debug-info",
+        wants_shader_debug_info,
+        "The same as --spirv-debug-info-version=nonsemantic-shader-100"
+    ),
+];
+
+const LOOKING_INSIDE: &[Flag] = &[
+    switch!("spirv-tools-dis", wants_text, "The same as --filetype=asm"),
+    switch!("readable-names", wants_readable_names, "In text, name ids after what they are"),
+    flag(
+        "print-after",
+        Takes::Choice("STAGE", || printable_stages().map(Stage::name).collect()),
+        "Print the IR after a stage, to standard error",
+        |settings, value| {
+            let stages = printable_stages().map(|stage| (stage.name(), stage));
+            value.append_list(&mut settings.inspection.print_after, |name| name.one_of(stages.clone()))
+        },
+    ),
+    switch!("print-after-all", wants_every_stage, "Print the IR after every stage"),
+    switch!("time-passes", inspection.time_stages, "Print the time in each stage, to standard error"),
+];
+
+/// The flags that `--help` lists, under their headings.
+pub(super) const LISTED: &[(&str, &[Flag])] =
+    &[("Options", GENERAL), ("Target", TARGET), ("Translation", TRANSLATION), ("Looking inside", LOOKING_INSIDE)];
+
+/// Other spellings, each with the flag that it stands for.
+const ALIASES: &[(&str, &str)] = &[("h", "help"), ("spv-allow-unknown-intrinsics", "spirv-allow-unknown-intrinsics")];
+
+pub(super) fn printable_stages() -> impl Iterator<Item = Stage> + Clone {
+    Stage::ALL.iter().copied().filter(|stage| stage.produces_ir())
 }
 
-fn one_of<T: Copy + Send + Sync + 'static>(
-    table: impl Iterator<Item = (&'static str, T)> + Clone + Send + Sync + 'static,
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(table.clone().map(|row| row.0))
-        .map(move |name| table.clone().find(|row| row.0 == name).expect("the parser takes only the table's names").1)
+/// The flag of this name, or why there is none.
+pub(super) fn find(name: &str) -> Result<Flag, String> {
+    let name = ALIASES.iter().find(|row| row.0 == name).map_or(name, |row| row.1);
+    let listed = LISTED.iter().flat_map(|group| group.1).copied();
+    let switches =
+        IGNORED_SWITCHES.iter().map(|name| flag(name, Takes::Switch, "", |_, value| value.truth().map(drop)));
+    let values = IGNORED_VALUES.iter().map(|name| flag(name, Takes::Value("VALUE"), "", |_, _| Ok(())));
+    let level = flag("O", Takes::Value("LEVEL"), "", |_, value| value.one_of(LEVELS.iter().copied()));
+    let flags = listed.chain([level]).chain(switches).chain(values);
+    flags.clone().find(|flag| flag.name == name).ok_or_else(|| {
+        if let Some((_, advice)) = UNSUPPORTED.iter().find(|row| row.0 == name) {
+            return format!("-{name} is not supported: {advice}");
+        }
+        let nearest = flags.map(|flag| (strsim::osa_distance(flag.name, name), flag.name)).min();
+        match nearest.filter(|&(distance, _)| distance <= name.len() / 4) {
+            Some((_, nearest)) => format!("unknown option -{name}; did you mean -{nearest}?"),
+            None => format!("unknown option -{name}; --help lists the options"),
+        }
+    })
 }

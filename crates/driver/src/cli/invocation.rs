@@ -1,21 +1,20 @@
 //! What a command line asks for.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::ArgMatches;
 use clap_complete::Shell;
-use spirv_llc_codegen::Stage;
+use spirv_llc_target_info::Arch;
 
-use super::arguments::{expand_response_files, normalize_dashes};
+use super::arguments;
 use super::files::Stream;
 use super::flags::{self, FileType};
 use crate::pipeline::Inspection;
-use crate::{Capability, DebugInfo, Dialect, Format, Options};
+use crate::{Contraction, DebugInfo, Dialect, Format, Options};
 
 pub(super) enum Request {
     Compile(Box<Job>),
-    Help(String),
+    Help,
     Version,
     Completions(Shell),
 }
@@ -47,88 +46,80 @@ impl Persona {
     }
 }
 
+/// What the flags say, before the dialect gives the defaults.
+#[derive(Default)]
+pub(super) struct Settings {
+    pub input: Option<Stream>,
+    pub output: Option<Stream>,
+    pub file_type: Option<FileType>,
+    pub dialect: Option<Dialect>,
+    pub architecture: Option<Arch>,
+    pub contraction: Option<Contraction>,
+    pub debug_info: Option<Option<DebugInfo>>,
+    /// The dialect decides how these are read.
+    pub extension_lists: Vec<String>,
+    pub completions: Option<Shell>,
+    pub wants_help: bool,
+    pub wants_version: bool,
+    pub wants_shader_debug_info: bool,
+    pub wants_text: bool,
+    pub wants_readable_names: bool,
+    pub wants_every_stage: bool,
+    pub options: Options,
+    pub inspection: Inspection,
+}
+
 /// Parses the arguments after the program's name. The error is a message without `error:`.
 pub(super) fn parse(persona: &Persona, arguments: Vec<OsString>) -> Result<Request, String> {
-    let command = flags::command().no_binary_name(true);
-    let arguments = normalize_dashes(&command, expand_response_files(arguments)?);
-    let matches = match command.try_get_matches_from(arguments) {
-        Ok(matches) => matches,
-        // Switches take `=false` for LLVM's sake, which is not worth showing on each.
-        Err(help) if !help.use_stderr() => {
-            return Ok(Request::Help(help.to_string().replace("[=<BOOL>]", "         ")));
+    Ok(match arguments::read(arguments)? {
+        Settings { wants_help: true, .. } => Request::Help,
+        Settings { wants_version: true, .. } => Request::Version,
+        Settings { completions: Some(shell), .. } => Request::Completions(shell),
+        settings => Request::Compile(Box::new(settings.into_job(persona)?)),
+    })
+}
+
+impl Settings {
+    fn into_job(self, persona: &Persona) -> Result<Job, String> {
+        let dialect = self.dialect.unwrap_or(persona.dialect);
+        let default_debug_info = match dialect {
+            _ if self.wants_shader_debug_info => Some(DebugInfo::Shader100),
+            Dialect::Llc => None,
+            Dialect::LlvmSpirv => Some(DebugInfo::OpenCl100),
+        };
+        let mut options = Options {
+            dialect,
+            architecture: self.architecture,
+            debug_info: self.debug_info.unwrap_or(default_debug_info),
+            contraction: self.contraction.unwrap_or_default(),
+            ..self.options
+        };
+        for list in &self.extension_lists {
+            options.extensions.apply_list(list, dialect).map_err(|error| format!("--spirv-ext: {error}"))?;
         }
-        Err(error) => return Err(error.to_string().trim_start_matches("error: ").trim_end().to_owned()),
-    };
-    if let Some((name, advice)) = flags::UNSUPPORTED.iter().find(|(name, _)| matches.contains_id(name)) {
-        return Err(format!("-{name} is not supported: {advice}"));
+
+        let is_text_by_default = dialect == Dialect::Llc || self.wants_text;
+        let file_type =
+            self.file_type.unwrap_or(if is_text_by_default { FileType::Assembly } else { FileType::Object });
+        let extension = match (dialect, file_type) {
+            (Dialect::Llc, FileType::Object) => "o",
+            (Dialect::Llc, _) => "s",
+            (Dialect::LlvmSpirv, FileType::Object) => "spv",
+            (Dialect::LlvmSpirv, _) => "spvasm",
+        };
+        let format = match file_type {
+            FileType::Assembly if self.wants_readable_names => Some(Format::ReadableText),
+            FileType::Assembly => Some(Format::Text),
+            FileType::Object => Some(Format::Binary),
+            FileType::Null => None,
+        };
+        let input = self.input.unwrap_or(Stream::Standard);
+        let output = self.output.unwrap_or_else(|| input.output_beside(extension));
+
+        let mut inspection = self.inspection;
+        if self.wants_every_stage {
+            inspection.print_after = flags::printable_stages().collect();
+        }
+        Ok(Job { input, output, format, options, inspection })
     }
-    if is_set(&matches, "version") {
-        return Ok(Request::Version);
-    }
-    if let Some(&shell) = matches.get_one("completions") {
-        return Ok(Request::Completions(shell));
-    }
-    let options = options(&matches, matches.get_one("dialect").copied().unwrap_or(persona.dialect))?;
-    Ok(Request::Compile(Box::new(job(&matches, options))))
-}
-
-fn is_set(matches: &ArgMatches, name: &str) -> bool {
-    matches.get_one(name) == Some(&true)
-}
-
-fn each<'a, T: Clone + Send + Sync + 'static>(matches: &'a ArgMatches, name: &str) -> impl Iterator<Item = &'a T> {
-    matches.get_many(name).into_iter().flatten()
-}
-
-fn options(matches: &ArgMatches, dialect: Dialect) -> Result<Options, String> {
-    let default_debug_info = match dialect {
-        _ if is_set(matches, "spv-emit-nonsemantic-debug-info") => Some(DebugInfo::Shader100),
-        Dialect::Llc => None,
-        Dialect::LlvmSpirv => Some(DebugInfo::OpenCl100),
-    };
-    let mut options = Options {
-        dialect,
-        target: matches.get_one("mtriple").cloned(),
-        architecture: matches.get_one("march").copied(),
-        max_version: matches.get_one("spirv-max-version").copied(),
-        avoided_capabilities: each::<Capability>(matches, "avoid-spirv-capabilities").copied().collect(),
-        debug_info: matches.get_one("spirv-debug-info-version").copied().unwrap_or(default_debug_info),
-        contraction: matches.get_one("spirv-fp-contract").copied().unwrap_or_default(),
-        unknown_intrinsics: each(matches, "spirv-allow-unknown-intrinsics").cloned().collect(),
-        kernel_argument_strings: is_set(matches, "preserve-ocl-kernel-arg-type-metadata-through-string"),
-        threads: matches.get_one("j").copied(),
-        ..Options::default()
-    };
-    for list in each::<String>(matches, "spirv-ext") {
-        options.extensions.apply_list(list, dialect).map_err(|error| format!("--spirv-ext: {error}"))?;
-    }
-    Ok(options)
-}
-
-fn job(matches: &ArgMatches, options: Options) -> Job {
-    let is_text_by_default = options.dialect == Dialect::Llc || is_set(matches, "spirv-tools-dis");
-    let default_type = if is_text_by_default { FileType::Assembly } else { FileType::Object };
-    let file_type = matches.get_one("filetype").copied().unwrap_or(default_type);
-    let extension = match (options.dialect, file_type) {
-        (Dialect::Llc, FileType::Object) => "o",
-        (Dialect::Llc, _) => "s",
-        (Dialect::LlvmSpirv, FileType::Object) => "spv",
-        (Dialect::LlvmSpirv, _) => "spvasm",
-    };
-    let format = match file_type {
-        FileType::Assembly if is_set(matches, "readable-names") => Some(Format::ReadableText),
-        FileType::Assembly => Some(Format::Text),
-        FileType::Object => Some(Format::Binary),
-        FileType::Null => None,
-    };
-    let stream = |name| matches.get_one::<PathBuf>(name).map(|path| Stream::named(path));
-    let input = stream("input").unwrap_or(Stream::Standard);
-    let output = stream("o").unwrap_or_else(|| input.output_beside(extension));
-
-    let print_after = match is_set(matches, "print-after-all") {
-        true => Stage::ALL.iter().copied().filter(|stage| stage.produces_ir()).collect(),
-        false => each(matches, "print-after").copied().collect(),
-    };
-    let inspection = Inspection { time_stages: is_set(matches, "time-passes"), print_after, ..Inspection::default() };
-    Job { input, output, format, options, inspection }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod files;
 mod flags;
+mod help;
 mod invocation;
 
 use std::fmt::Display;
@@ -38,7 +39,7 @@ pub fn main() -> ExitCode {
         io::stderr().is_terminal() && !is_off("NO_COLOR", |v| !v.is_empty()) && !is_off("TERM", |v| v == "dumb");
     match failure {
         Failure::Message(message) => {
-            tell(format_args!("spirv-llc: {} {message}", Style::ERROR.paint("error:", colour)))
+            tell(format_args!("spirv-llc: {} {}", Style::ERROR.paint("error:", colour), printable(&message)))
         }
         Failure::Compile(file, error) => tell(Report { error: &error, file: &file, colour }),
     }
@@ -61,13 +62,9 @@ fn tell(message: impl Display) {
 fn serve(persona: &Persona, request: Request) -> Result<(), Failure> {
     let text = match request {
         Request::Compile(job) => return compile(*job),
-        Request::Help(text) => text.into_bytes(),
+        Request::Help => help::text(),
         Request::Version => version(persona).into_bytes(),
-        Request::Completions(shell) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut flags::command(), "spirv-llc", &mut script);
-            script
-        }
+        Request::Completions(shell) => help::completions(shell),
     };
     write(&Stream::Standard, |out| out.write_all(&text))
 }
@@ -84,16 +81,16 @@ fn version(persona: &Persona) -> String {
 }
 
 fn write(output: &Stream, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    output.write(contents).map_err(|error| {
-        Failure::Message(format!("cannot write {}: {error}", printable(&output.name("standard output"))))
-    })
+    output
+        .write(contents)
+        .map_err(|error| Failure::Message(format!("cannot write {}: {error}", output.name("standard output"))))
 }
 
 fn compile(Job { input, output, format, options, mut inspection }: Job) -> Result<(), Failure> {
     let start = Instant::now();
-    let bytes = input.read().map_err(|error| {
-        Failure::Message(format!("cannot read {}: {error}", printable(&input.name("standard input"))))
-    })?;
+    let bytes = input
+        .read()
+        .map_err(|error| Failure::Message(format!("cannot read {}: {error}", input.name("standard input"))))?;
     inspection.timings.push(("input", start.elapsed()));
 
     let outcome = pipeline::run(&bytes, &options, &mut inspection);

@@ -4,6 +4,8 @@
 //! or an index into the fragment's [`Request`]s for things at module scope. The merge resolves the requests in order
 //! and rewrites those words, so the output does not depend on how functions were shared out.
 
+use std::hint::select_unpredictable;
+
 use hashbrown::HashMap;
 use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Md, SecondaryMap, Type, Value, Variable};
 use spirv_llc_mc_desc::{
@@ -17,6 +19,7 @@ use crate::error::Fault;
 use crate::float_controls::Fusing;
 use crate::module_info::Literals;
 use crate::number_map::NumberMap;
+use crate::registry::FEW;
 use crate::requirements::{Need, Requirements};
 use crate::type_cache::TypeCache;
 
@@ -127,6 +130,8 @@ pub(crate) struct Fragment<'a> {
     // What was asked for lately. Most instructions find their types here, without hashing.
     recent_types: TypeCache<TypeRef>,
     recent_pointers: TypeCache<(AddressSpace, TypeRef)>,
+    /// Decorations, with their one operand, whose requirements are met.
+    recent_decorations: [Option<(Decoration, Option<u32>)>; 4],
 }
 
 impl<'a> Fragment<'a> {
@@ -134,7 +139,7 @@ impl<'a> Fragment<'a> {
         Self {
             code: Section::new(),
             module_scope: Vec::new(),
-            requests: Vec::new(),
+            requests: Vec::with_capacity(2 * FEW),
             constants: Dfg::default(),
             requirements: Requirements::new(target),
             uses: Vec::new(),
@@ -145,10 +150,11 @@ impl<'a> Fragment<'a> {
             numbers: NumberMap::default(),
             variables: SecondaryMap::with_default(Ref::NONE),
             functions: SecondaryMap::with_default(Ref::NONE),
-            known: HashMap::new(),
+            known: HashMap::with_capacity(FEW),
             asked: Applied::default(),
             recent_types: TypeCache::default(),
             recent_pointers: TypeCache::default(),
+            recent_decorations: [None; _],
         }
     }
 
@@ -269,6 +275,10 @@ impl<'a> Fragment<'a> {
     /// Adds an instruction without a result to its section of the module.
     pub(crate) fn emit_at_module_scope(&mut self, opcode: Opcode, words: &[u32]) {
         self.check(opcode, words);
+        self.push_at_module_scope(opcode, words);
+    }
+
+    fn push_at_module_scope(&mut self, opcode: Opcode, words: &[u32]) {
         let kind = opcode.section();
         let position = self.module_scope.iter().position(|entry| entry.0 == kind).unwrap_or_else(|| {
             self.module_scope.push((kind, Section::new()));
@@ -298,10 +308,15 @@ impl<'a> Fragment<'a> {
     fn emit_decoration(&mut self, id: Ref, decoration: Decoration, operands: &[u32]) {
         let mut words = Literals::from_slice(&[id.0, decoration.0]);
         words.extend_from_slice(operands);
-        if Ref::is_local(id.0) {
-            self.emit_at_module_scope(Opcode::Decorate, &words);
-        } else {
+        let brief = (operands.len() < 2).then(|| (decoration, operands.first().copied()));
+        if brief.is_none() || !self.recent_decorations.contains(&brief) {
             self.check(Opcode::Decorate, &words);
+            self.recent_decorations.rotate_right(1);
+            self.recent_decorations[0] = brief.filter(|_| self.fault.is_none());
+        }
+        if Ref::is_local(id.0) {
+            self.push_at_module_scope(Opcode::Decorate, &words);
+        } else {
             self.request_new(Request::Decoration(words[..].into()));
         }
     }
@@ -335,22 +350,23 @@ pub(crate) struct Relocation {
 }
 
 impl Relocation {
+    /// Literals, locals and requests come in no pattern, so this has no branch on which a word is.
     #[inline]
     pub(crate) fn word(&self, word: impl Into<u32>) -> u32 {
         let word = word.into();
-        match self.resolved.get(word.wrapping_sub(REF_BIT | REQUEST_BIT) as usize) {
-            Some(&resolved) => resolved,
-            None if word & REF_BIT == 0 => word,
-            None => word - REF_BIT + self.first_local,
-        }
+        let is_request = word >= REF_BIT | REQUEST_BIT;
+        let index = select_unpredictable(is_request, word & !(REF_BIT | REQUEST_BIT), 0);
+        let resolved = self.resolved.get(index as usize).copied().unwrap_or(0);
+        let local = (word & !REF_BIT).wrapping_add(self.first_local);
+        select_unpredictable(is_request, resolved, select_unpredictable(word & REF_BIT == 0, word, local))
     }
 
     pub(crate) fn apply(&self, section: &mut Section) {
-        let mut rest = section.words_mut();
-        while let Some((&mut header, after)) = rest.split_first_mut() {
-            let operands;
-            (operands, rest) = after.split_at_mut((header >> 16) as usize - 1);
-            operands.iter_mut().for_each(|word| *word = self.word(*word));
+        let mut operands_left = 0;
+        for word in section.words_mut() {
+            let is_header = operands_left == 0;
+            operands_left = select_unpredictable(is_header, *word >> 16, operands_left) - 1;
+            *word = select_unpredictable(is_header, *word, self.word(*word));
         }
     }
 }

@@ -13,6 +13,7 @@ use spirv_llc_mc_desc::{
 use spirv_llc_target_info::{Subtarget, VersionPolicy};
 
 use crate::error::{Fault, Result};
+use crate::registry::FEW;
 
 /// The capabilities that an environment lacks, beside those that imply one. No module has Vulkan's memory model.
 const NOT_IN_SHADERS: &[Capability] =
@@ -164,7 +165,7 @@ pub(crate) struct Requirements<'a> {
 
 impl<'a> Requirements<'a> {
     pub(crate) fn new(target: &'a Subtarget) -> Self {
-        Self { target, needs: HashSet::new() }
+        Self { target, needs: HashSet::with_capacity(FEW / 2) }
     }
 
     pub(crate) fn require(&mut self, need: impl Into<Need>) -> Result<()> {
@@ -255,10 +256,13 @@ impl<'a> Requirements<'a> {
 impl Declarations {
     fn add(&mut self, capability: Capability, target: &Subtarget) {
         self.capabilities.insert(capability);
-        let mut pending = vec![capability];
-        while let Some(availability) = pending.pop().and_then(Capability::availability) {
+        self.enable_with_implied(capability, target);
+    }
+
+    fn enable_with_implied(&mut self, capability: Capability, target: &Subtarget) {
+        if let Some(availability) = capability.availability() {
             self.enable(&availability, target);
-            pending.extend(availability.capabilities);
+            availability.capabilities.iter().for_each(|&implied| self.enable_with_implied(implied, target));
         }
     }
 

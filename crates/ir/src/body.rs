@@ -63,7 +63,13 @@ pub struct Body {
 impl Body {
     /// A body with these parameters and no blocks.
     pub fn new(params: &[Type]) -> Self {
+        Self::with_capacity(params, 0)
+    }
+
+    /// The same, with room for so many values.
+    pub fn with_capacity(params: &[Type], values: usize) -> Self {
         let mut body = Self::default();
+        body.dfg.reserve(values);
         body.params = (0..).zip(params).map(|(index, &ty)| body.dfg.leaf(Op::Param(index), ty)).collect();
         body
     }

@@ -139,6 +139,14 @@ impl Dfg {
         }
     }
 
+    /// Copies a constant of another graph into this one, if it has no operands.
+    pub fn import_leaf(&mut self, from: &Self, constant: Value) -> Option<Value> {
+        from.operands(constant).is_empty().then(|| {
+            let op = self.copy_op(from, from[constant].op);
+            self.leaf(op, from.ty(constant))
+        })
+    }
+
     /// Copies a constant of another graph, which must have no cycles, into this one.
     /// `copied` remembers the copies, so that shared parts stay shared.
     pub fn import(&mut self, from: &Self, constant: Value, copied: &mut HashMap<Value, Value>) -> Value {

@@ -245,6 +245,9 @@ impl Dfg {
     fn resolve_range(&mut self, range: Range<usize>) {
         for at in range {
             let mut link = self.operands[at];
+            if !matches!(self.nodes[link].op, Op::Replaced(_)) {
+                continue;
+            }
             let root = self.resolve(link);
             self.operands[at] = root;
             while let Op::Replaced(next) = &mut self.nodes[link].op {

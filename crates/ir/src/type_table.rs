@@ -90,7 +90,8 @@ pub struct Types {
     /// Set it before asking for any size.
     pub data_layout: DataLayout,
     entries: boxcar::Vec<Entry>,
-    index: RwLock<HashTable<usize>>,
+    /// Each entry's hash and position.
+    index: RwLock<HashTable<(u64, usize)>>,
     hasher: DefaultHashBuilder,
 }
 
@@ -105,19 +106,32 @@ impl Types {
 
     /// The handle for `data`.
     pub fn intern(&self, data: TypeData) -> Type {
-        let hash = self.hasher.hash_one(&data);
-        let find = |index: &HashTable<usize>| index.find(hash, |&at| self.entries[at].data == data).copied();
-        if let Some(at) = find(&self.index.read().unwrap_or_else(PoisonError::into_inner)) {
-            return Type::interned(at);
+        let hash = self.hash(&data);
+        self.find(hash, |known| *known == data).unwrap_or_else(|| self.insert(hash, data))
+    }
+
+    /// Signatures and target types hash as their parts do, so that looking one up need not build it.
+    fn hash(&self, data: &TypeData) -> u64 {
+        match data {
+            TypeData::Function(function) => self.hasher.hash_one((function.result, &*function.params)),
+            TypeData::Target(target) => self.hasher.hash_one((&*target.name, &*target.types, &*target.ints)),
+            _ => self.hasher.hash_one(data),
         }
+    }
+
+    fn find(&self, hash: u64, is_it: impl Fn(&TypeData) -> bool) -> Option<Type> {
+        let index = self.index.read().unwrap_or_else(PoisonError::into_inner);
+        index.find(hash, |&(_, at)| is_it(&self.entries[at].data)).map(|&(_, at)| Type::interned(at))
+    }
+
+    fn insert(&self, hash: u64, data: TypeData) -> Type {
         let mut index = self.index.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some(at) = find(&index) {
-            return Type::interned(at);
-        }
-        let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
-        let at = self.entries.push(Entry { data, depth, layout: OnceLock::new(), stand_in: OnceLock::new() });
-        index.insert_unique(hash, at, |&at| self.hasher.hash_one(&self.entries[at].data));
-        Type::interned(at)
+        // Another thread may have come first.
+        let entry = index.entry(hash, |&(_, at)| self.entries[at].data == data, |entry| entry.0).or_insert_with(|| {
+            let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
+            (hash, self.entries.push(Entry { data, depth, layout: OnceLock::new(), stand_in: OnceLock::new() }))
+        });
+        Type::interned(entry.get().1)
     }
 
     /// The handle for a type that the input names.
@@ -140,12 +154,23 @@ impl Types {
 
     /// `result (params…)`.
     pub fn function(&self, result: Type, params: &[Type]) -> Type {
-        self.intern(TypeData::Function(FunctionType { result, params: params.into(), variadic: false }))
+        let hash = self.hasher.hash_one((result, params));
+        let is_it = |known: &FunctionType| (known.result, &*known.params, known.variadic) == (result, params, false);
+        self.find(hash, |known| matches!(known, TypeData::Function(known) if is_it(known))).unwrap_or_else(|| {
+            self.insert(hash, TypeData::Function(FunctionType { result, params: params.into(), variadic: false }))
+        })
     }
 
     /// `target("name", types…, ints…)`.
     pub fn target(&self, name: &str, types: &[Type], ints: &[u32]) -> Type {
-        self.intern(TypeData::Target(TargetType { name: name.into(), types: types.into(), ints: ints.into() }))
+        let hash = self.hasher.hash_one((name, types, ints));
+        let is_it = |known: &TargetType| (&*known.name, &*known.types, &*known.ints) == (name, types, ints);
+        self.find(hash, |known| matches!(known, TypeData::Target(known) if is_it(known))).unwrap_or_else(|| {
+            self.insert(
+                hash,
+                TypeData::Target(TargetType { name: name.into(), types: types.into(), ints: ints.into() }),
+            )
+        })
     }
 
     /// `pointee addrspace(space)*`.

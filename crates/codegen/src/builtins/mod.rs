@@ -111,19 +111,19 @@ impl Builtins {
     /// Replaces each call of a builtin, and each use of a builtin variable.
     pub(crate) fn lower(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
         self.variables.lower(cx, body)?;
-        let mut makes_handles = false;
+        let mut makes_sampled_images = false;
         cx.rewrite(
             body,
             |dfg, inst| self.callee(dfg, inst).is_some(),
             |b, inst| {
                 let Some((function, declaration)) = self.callee(&b.body.dfg, inst) else { return Ok(Edit::Keep) };
                 let has_result = b.ty(inst) != Type::VOID;
-                makes_handles |= cx.types.as_target(b.ty(inst)).is_some();
                 let result = Call::new(cx, b, inst, function, declaration).lower()?;
+                makes_sampled_images |= sampled_images::is_sampled_image(&b.body.dfg, result);
                 Ok(if has_result { Edit::Replace(result) } else { Edit::Remove })
             },
         )?;
-        if makes_handles {
+        if makes_sampled_images {
             sampled_images::bring_to_uses(cx, body)?;
         }
         if self.has_blocks { enqueue::drop_block_addresses(cx, body) } else { Ok(()) }

@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::spirv_op::SpirvOp;
 
-fn is_sampled_image(dfg: &Dfg, value: Value) -> bool {
+pub(super) fn is_sampled_image(dfg: &Dfg, value: Value) -> bool {
     matches!(SpirvOp::of(dfg, value), Some(SpirvOp::Instruction(Opcode::SampledImage)))
 }
 

@@ -93,10 +93,14 @@ impl Registry<'_> {
 
     /// Any constant. The variables that it names must have their ids. A pointer comes out as one to `i8`.
     pub(super) fn constant(&mut self, dfg: &Dfg, root: Value) -> Result<Id> {
-        if dfg.operands(root).is_empty() {
-            let leaf = self.lower_constant(dfg, root, &[])?;
-            return Ok(self.pointing_to(leaf, dfg.ty(root), Type::I8)?.id);
-        }
+        let constant = match dfg.operands(root) {
+            [] => self.lower_constant(dfg, root, &[])?,
+            _ => self.compound_constant(dfg, root)?,
+        };
+        Ok(self.pointing_to(constant, dfg.ty(root), Type::I8)?.id)
+    }
+
+    fn compound_constant(&mut self, dfg: &Dfg, root: Value) -> Result<Constant> {
         // Operands first, without recursion: bitcode can chain expressions to any depth.
         let mut done = HashMap::<Value, Constant>::new();
         let mut pending = vec![root];
@@ -112,7 +116,7 @@ impl Registry<'_> {
             }
             pending.pop();
         }
-        Ok(self.pointing_to(done[&root], dfg.ty(root), Type::I8)?.id)
+        Ok(done[&root])
     }
 
     fn lower_constant(&mut self, dfg: &Dfg, value: Value, operands: &[Constant]) -> Result<Constant> {

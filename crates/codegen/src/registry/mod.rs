@@ -31,6 +31,9 @@ pub(crate) fn is_specializable(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::SpecConstant | Opcode::SpecConstantTrue | Opcode::SpecConstantFalse)
 }
 
+/// Room for a small module's types or constants, so that its tables never grow.
+pub(crate) const FEW: usize = 56;
+
 /// The words that an instruction has room for after its first.
 const MAX_OPERANDS: usize = u16::MAX as usize - 1;
 
@@ -91,11 +94,11 @@ impl<'a> Registry<'a> {
             requirements: Requirements::new(program.target),
             global_variables: Vec::new(),
             named_functions: Vec::new(),
-            shared: HashTable::new(),
-            keys: Vec::new(),
+            shared: HashTable::with_capacity(FEW),
+            keys: Vec::with_capacity(4 * FEW),
             hasher: DefaultHashBuilder::default(),
             interned_types: Vec::new(),
-            packed_types: HashMap::new(),
+            packed_types: HashMap::with_capacity(FEW / 2),
             without_null: HashMap::new(),
             numbers: NumberMap::default(),
             functions: SecondaryMap::new(),
@@ -178,8 +181,9 @@ impl<'a> Registry<'a> {
     pub(crate) fn define(&mut self, opcode: Opcode, operands: &[u32]) -> Result<Id> {
         let id = self.module.fresh_id();
         self.note_missing_null(id, opcode, operands);
-        let mut words = Words::from_slice(operands);
-        words.insert(opcode.has_type().into(), id.0);
+        let (ty, rest) = operands.split_at(opcode.has_type().into());
+        let mut words = Words::new();
+        ty.iter().chain([&id.0]).chain(rest).for_each(|&word| words.push(word));
         self.emit(opcode, &words).map(|()| id)
     }
 

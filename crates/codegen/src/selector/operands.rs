@@ -25,8 +25,11 @@ impl Selector<'_, '_> {
         self.selected(value).id
     }
 
+    #[inline]
     pub(super) fn values_of(&mut self, values: &[Value]) -> Words {
-        values.iter().map(|&value| self.value(value).into()).collect()
+        let mut words = Words::new();
+        values.iter().for_each(|&value| words.push(self.value(value).into()));
+        words
     }
 
     #[inline(never)]
@@ -39,7 +42,9 @@ impl Selector<'_, '_> {
                 self.result(self.dfg.ty(value), |this| this.null_or_undef(node.op, ty))
             }
             Op::Wide(_) | Op::Data(_) | Op::Aggregate => {
-                let copy = self.out.constants.import(self.dfg, value, &mut HashMap::new());
+                let constants = &mut self.out.constants;
+                let copy = constants.import_leaf(self.dfg, value);
+                let copy = copy.unwrap_or_else(|| constants.import(self.dfg, value, &mut HashMap::new()));
                 self.out.request_new(Request::Constant(copy)).into()
             }
             Op::Global(GlobalValue::Variable(variable)) => {

@@ -48,27 +48,28 @@ pub(super) struct BodyReader<'r> {
 }
 
 pub(super) fn read(context: &Context<'_>, module: &Module, function: Function, span: Span<'_>) -> Result<Body> {
-    let size = size_hint(span);
+    let (size, params) = (size_hint(span), &module.signature(function).params);
+    // Constants, and what the stages build, are nodes too.
+    let nodes = params.len() + size + size.min(1024) / 2 + 16;
     let mut reader = BodyReader {
         context,
         module,
         types: &module.types,
-        body: Body::new(&module.signature(function).params),
-        values: Values::new(&context.values, size),
+        body: Body::with_capacity(params, nodes),
+        values: Values::new(&context.values, nodes),
         record: Record::default(),
         at: 0,
-        args: Vec::new(),
+        args: Vec::with_capacity(16),
         assembly: HashMap::new(),
         convergence_token: None,
         phis: Vec::new(),
         forward: Vec::new(),
         metadata: MetadataTable::default(),
         insts: Vec::with_capacity(size),
-        open_block: Vec::new(),
+        open_block: Vec::with_capacity(size.min(256)),
         block_count: 0,
         location: None,
     };
-    reader.body.dfg.reserve(size);
     reader.body.params.iter().for_each(|&param| reader.values.push(param));
     let mut block = context.block_info.enter(span);
     loop {

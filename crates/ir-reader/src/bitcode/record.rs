@@ -40,9 +40,14 @@ impl Record<'_> {
     pub(super) fn slots(&mut self, start: usize, count: usize) -> &mut [u64] {
         self.len = start + count;
         if self.buffer.len() < self.len {
-            self.buffer.resize(self.len.max(32), 0);
+            self.grow();
         }
         &mut self.buffer[start..self.len]
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.buffer.resize(self.len.max(32), 0);
     }
 
     /// An operand that must be there.

@@ -3,6 +3,9 @@
 use hashbrown::HashMap;
 use spirv_llc_ir::{Dfg, Value};
 
+/// As many shared values as most functions use.
+const FEW_IMPORTS: usize = 28;
+
 /// The module's globals and constants.
 #[derive(Default)]
 pub(super) struct SharedValues {
@@ -34,7 +37,12 @@ pub(super) struct Values<'m> {
 
 impl<'m> Values<'m> {
     pub(super) fn new(shared: &'m SharedValues, capacity: usize) -> Self {
-        Self { shared, own: Vec::with_capacity(capacity), imported: HashMap::new(), depths: HashMap::new() }
+        Self {
+            shared,
+            own: Vec::with_capacity(capacity),
+            imported: HashMap::with_capacity(capacity.min(FEW_IMPORTS)),
+            depths: HashMap::new(),
+        }
     }
 
     /// The number that the next value gets.
@@ -57,11 +65,13 @@ impl<'m> Values<'m> {
         }
     }
 
+    #[inline(never)]
     fn import(&mut self, shared: Value, dfg: &mut Dfg) -> Value {
-        match self.imported.get(&shared) {
-            Some(&value) => value,
-            None => dfg.import(&self.shared.dfg, shared, &mut self.imported),
+        if let Some(&value) = self.imported.get(&shared) {
+            return value;
         }
+        let leaf = dfg.import_leaf(&self.shared.dfg, shared).inspect(|&leaf| _ = self.imported.insert(shared, leaf));
+        leaf.unwrap_or_else(|| dfg.import(&self.shared.dfg, shared, &mut self.imported))
     }
 
     /// Gives a number of this graph to a constant whose operands came later.

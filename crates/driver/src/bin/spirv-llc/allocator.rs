@@ -16,6 +16,7 @@ const MAX_BLOCK_BYTES: usize = 64 << 10;
 /// The alignment of every block, and the step between the smallest classes.
 const GRAIN: usize = 16;
 const CLASSES: usize = Class::of(MAX_BLOCK_BYTES).index + 1;
+const FIRST_SPLIT_CLASS: usize = Class::of(1024).index;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
@@ -35,6 +36,8 @@ static IS_CLAIMED: AtomicBool = AtomicBool::new(false);
 struct Heap {
     /// Each free block starts with a pointer to the next.
     free: [Cell<*mut u8>; CLASSES],
+    /// The start and size of what is left of a split block.
+    spare: Cell<(*mut u8, usize)>,
     used: Cell<usize>,
     /// 0 unless this thread has claimed the arena.
     mapped: Cell<usize>,
@@ -42,7 +45,7 @@ struct Heap {
 
 thread_local! {
     static HEAP: Heap = const {
-        Heap { free: [const { Cell::new(ptr::null_mut()) }; _], used: Cell::new(0), mapped: Cell::new(0) }
+        Heap { free: [const { Cell::new(ptr::null_mut()) }; _], spare: Cell::new((ptr::null_mut(), 0)), used: Cell::new(0), mapped: Cell::new(0) }
     };
 }
 
@@ -59,6 +62,11 @@ impl Class {
         let steps = (bytes - 1) >> shift;
         Self { index: 4 * (shift - GRAIN.ilog2()) as usize + steps, bytes: (steps + 1) << shift }
     }
+
+    fn at(index: usize) -> Self {
+        let doublings = (index / 4).saturating_sub(1);
+        Self { index, bytes: ((index - 4 * doublings + 1) * GRAIN) << doublings }
+    }
 }
 
 impl Heap {
@@ -67,17 +75,35 @@ impl Heap {
             return None;
         }
         let class = Class::of(layout.size());
-        let block = self.free[class.index].get();
-        if block.is_null() {
-            return self.cut(class.bytes);
-        }
+        self.pop(class.index).or_else(|| self.cut(class))
+    }
+
+    fn pop(&self, class: usize) -> Option<*mut u8> {
+        let block = Some(self.free[class].get()).filter(|block| !block.is_null())?;
         // SAFETY: `give_back` wrote the link, and nothing else uses a free block.
-        self.free[class.index].set(unsafe { block.cast::<*mut u8>().read() });
+        self.free[class].set(unsafe { block.cast::<*mut u8>().read() });
         Some(block)
     }
 
-    fn cut(&self, bytes: usize) -> Option<*mut u8> {
-        let (start, end) = (self.used.get(), self.used.get() + bytes);
+    #[inline(never)]
+    fn cut(&self, class: Class) -> Option<*mut u8> {
+        // Lists that grow leave large blocks behind, which are better split than kept.
+        let larger = (class.index + 1).max(FIRST_SPLIT_CLASS);
+        if self.spare.get().1 < class.bytes
+            && let Some((index, block)) = (larger..CLASSES).find_map(|index| Some((index, self.pop(index)?)))
+        {
+            let (rest, bytes) = self.spare.replace((block, Class::at(index).bytes));
+            if bytes > 0 {
+                // SAFETY: the rest is unused, and the class before that of one more byte fits in it.
+                unsafe { self.give_back(rest, Class::at(Class::of(bytes + 1).index - 1)) };
+            }
+        }
+        let (spare, bytes) = self.spare.get();
+        if bytes >= class.bytes {
+            self.spare.set((spare.wrapping_add(class.bytes), bytes - class.bytes));
+            return Some(spare);
+        }
+        let (start, end) = (self.used.get(), self.used.get() + class.bytes);
         if end > self.mapped.get() {
             self.map_up_to(end)?;
         }
@@ -167,12 +193,11 @@ mod tests {
 
     #[test]
     fn each_class_has_one_size_that_holds_its_members() {
-        let mut sizes = [None; CLASSES];
         for bytes in 1..=MAX_BLOCK_BYTES {
             let class = Class::of(bytes);
             assert!(class.bytes >= bytes && class.bytes < bytes + GRAIN.max(bytes / 4 + 1), "{bytes}");
             assert!(class.bytes.is_multiple_of(GRAIN), "{bytes}");
-            assert_eq!(*sizes[class.index].get_or_insert(class.bytes), class.bytes, "{bytes}");
+            assert!(class.index < CLASSES && Class::at(class.index) == class, "{bytes}");
         }
     }
 

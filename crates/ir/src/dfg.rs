@@ -241,17 +241,10 @@ impl Dfg {
         value
     }
 
-    /// Resolves the operands in `range`, shortening the chains that it follows so that the total work stays linear.
     fn resolve_range(&mut self, range: Range<usize>) {
-        for at in range {
-            let mut link = self.operands[at];
-            if !matches!(self.nodes[link].op, Op::Replaced(_)) {
-                continue;
-            }
-            let root = self.resolve(link);
-            self.operands[at] = root;
-            while let Op::Replaced(next) = &mut self.nodes[link].op {
-                link = std::mem::replace(next, root);
+        for operand in &mut self.operands[range] {
+            if let Op::Replaced(_) = self.nodes[*operand].op {
+                *operand = shorten_chain(&mut self.nodes, *operand);
             }
         }
     }
@@ -270,6 +263,18 @@ impl Dfg {
             self.resolve_range(0..self.operands.len());
         }
     }
+}
+
+/// The end of a chain of aliases. Each link then names it, so that the total work stays linear.
+fn shorten_chain(nodes: &mut PrimaryMap<Value, Node>, mut link: Value) -> Value {
+    let mut root = link;
+    while let Op::Replaced(next) = nodes[root].op {
+        root = next;
+    }
+    while let Op::Replaced(next) = &mut nodes[link].op {
+        link = std::mem::replace(next, root);
+    }
+    root
 }
 
 impl Index<Value> for Dfg {

@@ -10,19 +10,26 @@ const SEEDS: u64 = 100;
 
 #[test]
 fn tangled_graphs_compute_what_they_did() {
-    (0..SEEDS).for_each(|seed| check(seed, RandomShader::tangled(seed)));
+    (0..SEEDS).for_each(|seed| _ = check(seed, RandomShader::tangled(seed)));
 }
 
 #[test]
 fn wave_operations_keep_their_threads() {
-    (0..SEEDS).for_each(|seed| check(seed, RandomShader::with_waves(seed)));
+    (0..SEEDS).for_each(|seed| _ = check(seed, RandomShader::with_waves(seed)));
 }
 
-fn check(seed: u64, shader: RandomShader) {
+#[test]
+fn values_that_outgrow_phis_travel_in_variables() {
+    let module = check(0, RandomShader::sprawling(0));
+    assert_eq!(module.functions[0].blocks[0].instructions[0].class.opcode, Op::Variable);
+}
+
+fn check(seed: u64, shader: RandomShader) -> Module {
     let module = spirv_llc::compile(shader.ir.as_bytes(), &Default::default());
     let words = module.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", shader.ir)).to_words();
     let module = rspirv::dr::load_words(words).unwrap();
     assert_eq!(run(&module, shader.expected.len()), shader.expected, "seed {seed}:\n{}", shader.ir);
+    module
 }
 
 #[derive(Clone)]
@@ -30,6 +37,8 @@ struct Thread {
     number: u32,
     /// Integers and booleans. A pointer into the buffer is its last index.
     values: HashMap<u32, u32>,
+    /// What each local variable holds.
+    locals: HashMap<u32, u32>,
     /// The position of its next block, until it returns.
     next: Option<usize>,
     came_from: u32,
@@ -53,7 +62,8 @@ fn run(module: &Module, words: usize) -> Vec<u32> {
         Some((inst.result_id?, value))
     };
     let values: HashMap<_, _> = module.types_global_values.iter().filter_map(global).collect();
-    let thread = |number| Thread { number, values: values.clone(), next: Some(0), came_from: 0 };
+    let thread =
+        |number| Thread { number, values: values.clone(), locals: HashMap::new(), next: Some(0), came_from: 0 };
     let mut threads: Vec<_> = (0..THREADS).map(thread).collect();
     let mut buffer = vec![0; words];
     for _ in 0..1_000_000 {
@@ -101,16 +111,27 @@ impl Thread {
         let (arg, label) = (|at| self.operand(inst, at), |at: usize| Some(inst.operands[at].unwrap_id_ref()));
         let value = match inst.class.opcode {
             Op::IAdd => arg(0).wrapping_add(arg(1)),
+            Op::ISub => arg(0).wrapping_sub(arg(1)),
             Op::IMul => arg(0).wrapping_mul(arg(1)),
             Op::UMod => arg(0) % arg(1),
             Op::ShiftLeftLogical => arg(0) << arg(1),
             Op::ShiftRightLogical => arg(0) >> arg(1),
             Op::IEqual => (arg(0) == arg(1)).into(),
             Op::INotEqual => (arg(0) != arg(1)).into(),
+            Op::ULessThan => (arg(0) < arg(1)).into(),
             Op::SGreaterThan => (arg(0) as i32 > arg(1) as i32).into(),
             Op::Select => arg(if arg(0) != 0 { 1 } else { 2 }),
             Op::AccessChain | Op::InBoundsAccessChain => arg(inst.operands.len() - 1),
-            // All that is ever loaded is the thread's id.
+            Op::Variable => {
+                self.locals.insert(inst.result_id.unwrap(), 0xDEAD_BEEF);
+                return None;
+            }
+            Op::Load if let Some(&held) = self.locals.get(&label(0)?) => held,
+            Op::Store if self.locals.contains_key(&label(0)?) => {
+                self.locals.insert(label(0)?, arg(1));
+                return None;
+            }
+            // All else that is ever loaded is the thread's id.
             Op::Load | Op::CompositeExtract => self.number,
             Op::Store => {
                 buffer[arg(0) as usize] = arg(1);

@@ -1,15 +1,29 @@
 //! Turns variables that are written in several blocks into values and phis.
 //!
 //! A phi is made only when a read needs it, and a variable costs time in its own writes, reads and phis, whatever the
-//! size of the function.
+//! size of the function. Many variables that meet at many joins still need a quadratic number of phi entries, so the
+//! builder works on a budget.
 
 use spirv_llc_ir::{Block, Body, Cfg, Dfg, Dominators, EntityRef, Frontiers, Op, Type, Value};
+
+/// What each write and read adds to the budget, which counts the joins that are found and the entries of their phis.
+const ALLOWANCE: usize = 64;
+
+/// A variable needs more phis than the budget has left.
+pub(crate) struct OverBudget;
 
 /// A place where a variable is read.
 #[derive(Clone, Copy)]
 pub(crate) enum Point {
     Start(Block),
     End(Block),
+}
+
+impl Point {
+    fn block(self) -> Block {
+        let (Self::Start(block) | Self::End(block)) = self;
+        block
+    }
 }
 
 /// Something that is written and read, and undefined until it is written.
@@ -37,6 +51,7 @@ pub(crate) struct SsaBuilder {
     pub(crate) dominators: Dominators,
     frontiers: Frontiers,
     phis: Vec<(Block, Value)>,
+    budget: usize,
 
     sites: Vec<Site>,
     /// Each block's index among the sites. It is stale unless that site names the block.
@@ -47,7 +62,8 @@ pub(crate) struct SsaBuilder {
 }
 
 impl SsaBuilder {
-    pub(crate) fn new(body: &Body) -> Self {
+    /// `budget` is what may be spent beyond the variables' allowances.
+    pub(crate) fn new(body: &Body, budget: usize) -> Self {
         let cfg = Cfg::new(body);
         let dominators = Dominators::new(body, &cfg);
         Self {
@@ -55,6 +71,7 @@ impl SsaBuilder {
             cfg,
             dominators,
             phis: Vec::new(),
+            budget,
             sites: Vec::new(),
             site_indices: vec![0; body.blocks.len()],
             nearest_sites: Vec::new(),
@@ -62,12 +79,18 @@ impl SsaBuilder {
         }
     }
 
-    /// Makes each placeholder in `reads` an alias of the variable's value at its point.
-    pub(crate) fn resolve(&mut self, dfg: &mut Dfg, variable: &Variable<'_>, reads: &[(Value, Point)]) {
+    /// Makes each placeholder in `reads` an alias of the variable's value at its point. A failure changes nothing.
+    pub(crate) fn resolve(
+        &mut self,
+        dfg: &mut Dfg,
+        variable: &Variable<'_>,
+        reads: &[(Value, Point)],
+    ) -> Result<(), OverBudget> {
         if reads.is_empty() {
-            return;
+            return Ok(());
         }
-        self.find_sites(variable);
+        self.budget += ALLOWANCE * (variable.writes.len() + reads.len());
+        self.find_sites(variable, reads)?;
         self.index_sites();
         for &(placeholder, point) in reads {
             let value = self.value_at(dfg, variable.ty, point);
@@ -83,6 +106,7 @@ impl SsaBuilder {
             dfg.set_incoming(phi, &incoming);
             self.phis.push((block, phi));
         }
+        Ok(())
     }
 
     /// Puts the new phis in their blocks, and the values in place of the placeholders.
@@ -94,9 +118,9 @@ impl SsaBuilder {
         body.dfg.resolve_aliases();
     }
 
-    /// Lists the writes and their iterated dominance frontier.
-    fn find_sites(&mut self, variable: &Variable<'_>) {
-        let Self { sites, site_indices, dominators, frontiers, .. } = self;
+    /// Lists the writes, and as much of their iterated dominance frontier as a read can see.
+    fn find_sites(&mut self, variable: &Variable<'_>, reads: &[(Value, Point)]) -> Result<(), OverBudget> {
+        let Self { sites, site_indices, cfg, dominators, frontiers, budget, .. } = self;
         sites.clear();
         let mut site_of = |sites: &mut Vec<Site>, block: Block| {
             let index = &mut site_indices[block.index()];
@@ -112,17 +136,28 @@ impl SsaBuilder {
             sites[site].written = Some(value);
             (first, last) = (first.min(position), last.max(position));
         }
+        // A variable that is written before every other use, as most are, needs no joins outside what that dominates.
+        let precedes_uses = |&top: &Block| {
+            let precedes = |&(_, point): &(Value, Point)| {
+                dominators.dominates(top, point.block()) && !matches!(point, Point::Start(block) if block == top)
+            };
+            dominators.positions(top).contains(&last) && reads.iter().all(precedes)
+        };
+        let top = dominators.preorder().get(first as usize).copied().filter(precedes_uses);
         let mut next = 0;
         while let Some(site) = sites.get(next) {
             for join in frontiers.of(dominators, site.block) {
                 let below = dominators.positions(join);
-                if variable.outlives_iterations || !(below.contains(&first) && below.contains(&last)) {
-                    let site = site_of(sites, join);
-                    sites[site].is_join = true;
-                }
+                let is_seen = top.is_none_or(|top| top != join && dominators.dominates(top, join))
+                    && (variable.outlives_iterations || !(below.contains(&first) && below.contains(&last)));
+                let site = is_seen.then(|| site_of(sites, join));
+                let is_new = site.is_some_and(|site| !std::mem::replace(&mut sites[site].is_join, true));
+                *budget =
+                    budget.checked_sub(if is_new { cfg.predecessors(join).len() } else { 1 }).ok_or(OverBudget)?;
             }
             next += 1;
         }
+        Ok(())
     }
 
     fn index_sites(&mut self) {
@@ -147,7 +182,7 @@ impl SsaBuilder {
     }
 
     fn value_at(&mut self, dfg: &mut Dfg, ty: Type, point: Point) -> Value {
-        let (Point::Start(block) | Point::End(block)) = point;
+        let block = point.block();
         let position = self.dominators.positions(block).start;
         let mut nearest = self.nearest_sites[self.nearest_sites.partition_point(|run| run.0 <= position) - 1].1;
         while let Some(site) = nearest.map(|index| &mut self.sites[index as usize]) {

@@ -1,6 +1,7 @@
 //! The loop forest, irreducible cycles included, by Havlak's algorithm with Ramalingam's near-linear correction.
 
 use std::iter::successors;
+use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 
@@ -23,6 +24,10 @@ struct LoopNode {
     /// The loop that this block heads is the `size` positions from `start`. It is 0 for any other block.
     size: u32,
     start: u32,
+    /// For a header, how many loops hold it.
+    depth: u32,
+    /// For a header, a loop around it. These jumps are spaced so that a search outwards takes logarithmic time.
+    shortcut: Option<Block>,
 }
 
 impl Loops {
@@ -47,6 +52,14 @@ impl Loops {
             next_inside[block.index()] = node.start + 1;
             headers.extend((node.size > 0).then_some(block));
         }
+        for header in &headers {
+            let node = |header: Option<Block>| header.map_or_else(LoopNode::default, |header| nodes[header.index()]);
+            let enclosing = nodes[header.index()].enclosing;
+            let (outer, next) = (node(enclosing), node(node(enclosing).shortcut));
+            let are_even = outer.depth - next.depth == next.depth - node(next.shortcut).depth;
+            let node = &mut nodes[header.index()];
+            (node.depth, node.shortcut) = (outer.depth + 1, if are_even { next.shortcut } else { enclosing });
+        }
         Self { nodes, headers }
     }
 
@@ -68,6 +81,27 @@ impl Loops {
     /// The innermost loop that holds `block` and is not headed by it.
     pub fn enclosing(&self, block: Block) -> Option<Block> {
         self.nodes[block.index()].enclosing
+    }
+
+    /// How many loops hold `header`, its own included.
+    pub fn depth(&self, header: Block) -> u32 {
+        self.nodes[header.index()].depth
+    }
+
+    /// The outermost loop that holds `inside` and not `outside`.
+    pub fn outermost_apart(&self, inside: Block, outside: Block) -> Option<Block> {
+        let is_apart = |header: &Block| !self.contains(*header, outside);
+        let outwards = |header: &Block| {
+            let node = &self.nodes[header.index()];
+            node.shortcut.filter(is_apart).or(node.enclosing.filter(is_apart))
+        };
+        successors(self.innermost(inside).filter(is_apart), outwards).last()
+    }
+
+    /// A number for a reachable `block`, followed by those of the rest of the loop that it heads.
+    pub fn positions(&self, block: Block) -> Range<u32> {
+        let node = &self.nodes[block.index()];
+        node.start..node.start + node.size.max(1)
     }
 
     /// Whether the loop of `header` holds `block`, at any depth.
@@ -175,6 +209,8 @@ mod tests {
                     let returns = |&next: &Block| reached(&body, next, allowed).contains(header);
                     let expected = ahead.contains(block) && body.successors(block).iter().any(returns);
                     assert_eq!(loops.contains(header, block), expected);
+                    let is_apart = |&&outer: &&Block| loops.contains(outer, header) && !loops.contains(outer, block);
+                    assert_eq!(loops.outermost_apart(header, block), loops.headers().iter().find(is_apart).copied());
                 }
             }
         }

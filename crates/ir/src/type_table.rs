@@ -79,6 +79,7 @@ impl TypeData {
 pub(crate) struct Entry {
     pub(crate) data: TypeData,
     depth: u32,
+    holds_only_numbers: bool,
     /// Filled on first use, because bitcode gives its types before its data layout.
     pub(crate) layout: OnceLock<Layout>,
     stand_in: OnceLock<Type>,
@@ -129,7 +130,10 @@ impl Types {
         // Another thread may have come first.
         let entry = index.entry(hash, |&(_, at)| self.entries[at].data == data, |entry| entry.0).or_insert_with(|| {
             let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
-            (hash, self.entries.push(Entry { data, depth, layout: OnceLock::new(), stand_in: OnceLock::new() }))
+            let holds_only_numbers = matches!(data, TypeData::Array(..) | TypeData::Struct(_))
+                && data.parts().all(|part| self.holds_only_numbers(part));
+            let (layout, stand_in) = Default::default();
+            (hash, self.entries.push(Entry { data, depth, holds_only_numbers, layout, stand_in }))
         });
         Type::interned(entry.get().1)
     }
@@ -224,6 +228,11 @@ impl Types {
     #[inline]
     pub fn is_aggregate(&self, ty: Type) -> bool {
         matches!(self.data(ty), Some(TypeData::Array(..) | TypeData::Struct(_)))
+    }
+
+    /// Whether `ty` is made of integers and floats alone.
+    pub fn holds_only_numbers(&self, ty: Type) -> bool {
+        self.entry(ty).map_or(ty.scalar_bits().is_some(), |entry| entry.holds_only_numbers)
     }
 
     /// How many members an array, struct or vector has.

@@ -31,6 +31,16 @@ impl RandomShader {
         let mut random = Rng::with_seed(seed);
         let count = 3 + random.usize(..if seed.is_multiple_of(8) { 120 } else { 20 });
         let (reach, backward_odds) = (2 + random.usize(..count), random.usize(..4));
+        Self::with_edges(seed, random, count, reach, backward_odds)
+    }
+
+    /// A graph so large and tangled that phis cannot carry all of its values.
+    pub fn sprawling(seed: u64) -> Self {
+        Self::with_edges(seed, Rng::with_seed(seed), 400, 100, 3)
+    }
+
+    /// `count` blocks, whose edges span up to `reach` blocks. Of six extra edges, `backward_odds` lead back.
+    fn with_edges(seed: u64, mut random: Rng, count: usize, reach: usize, backward_odds: usize) -> Self {
         let block = |at: usize| {
             let forward = |random: &mut Rng| at + 1 + random.usize(..reach.min(count - at));
             let steps = (0..random.usize(..3)).map(|_| Step::mix(&mut random)).collect();

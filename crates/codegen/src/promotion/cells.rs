@@ -8,7 +8,7 @@ use spirv_llc_ir::{Align, Type, Types};
 use super::leaves::{Leaf, is_opaque};
 
 /// The most cells that plain data is split into. Larger variables do no harm in memory.
-const MAX_PLAIN_CELLS: usize = 64;
+pub(super) const MAX_PLAIN_CELLS: usize = 64;
 /// The most pairs of a leaf and a cell that one access at a varying offset is expanded over.
 const MAX_CHOICES: usize = 1 << 16;
 /// The allocas of a group are laid out in turn, each at a multiple of this, within offsets that fit an `i32`.

@@ -5,15 +5,31 @@ use spirv_llc_ir::{
     BinaryOp, Block, Body, Builder, CastOp, Cfg, Dfg, Dominators, Edit, IntPredicate, Op, SecondaryMap, Type, Value,
 };
 
+use super::cells::MAX_PLAIN_CELLS;
 use crate::context::Context;
 use crate::error::Result;
 use crate::regularizer;
 
-/// How many insertions are searched for a member. It covers any aggregate that promotion builds.
-const MAX_SEARCH: usize = 1 << 14;
+/// Limits the searches through chains of insertions, which could otherwise take quadratic time.
+pub(super) struct Searches {
+    steps_left: usize,
+}
+
+impl Searches {
+    /// Enough to take apart an aggregate of 4,096 members, each found from the top.
+    pub(super) fn new() -> Self {
+        Self { steps_left: 1 << 24 }
+    }
+
+    /// Yields once for each step that a new search may take.
+    fn start(&mut self) -> impl Iterator<Item = ()> {
+        self.steps_left += MAX_PLAIN_CELLS;
+        std::iter::from_fn(|| self.steps_left.checked_sub(1).map(|left| self.steps_left = left))
+    }
+}
 
 /// Folds each instruction once, and returns whether any changed.
-pub(super) fn run(cx: Context<'_>, body: &mut Body) -> Result<bool> {
+pub(super) fn run(cx: Context<'_>, body: &mut Body, searches: &mut Searches) -> Result<bool> {
     // Only a phi asks where a value stands.
     let has_phis = body.order.iter().any(|&block| !body.phis(block).is_empty());
     let dominators = has_phis.then(|| Dominators::new(body, &Cfg::new(body)));
@@ -37,7 +53,7 @@ pub(super) fn run(cx: Context<'_>, body: &mut Body) -> Result<bool> {
             }
             let folded = match b.body.dfg[inst].op {
                 Op::Phi(_) => only_value(&b.body.dfg, inst).filter(|&value| precedes(value, b.block())),
-                _ => fold(b, inst),
+                _ => fold(b, inst, searches),
             };
             has_changed |= folded.is_some();
             Ok(folded.map_or(Edit::Keep, Edit::Replace))
@@ -86,7 +102,7 @@ fn only_value(dfg: &Dfg, phi: Value) -> Option<Value> {
     defined.all(|value| are_equal(dfg, first, value)).then_some(first)
 }
 
-fn fold(b: &mut Builder<'_>, inst: Value) -> Option<Value> {
+fn fold(b: &mut Builder<'_>, inst: Value, searches: &mut Searches) -> Option<Value> {
     let (dfg, ty) = (&b.body.dfg, b.ty(inst));
     let operands = dfg.operands(inst);
     let number = |at: usize| {
@@ -112,11 +128,11 @@ fn fold(b: &mut Builder<'_>, inst: Value) -> Option<Value> {
         }
         Op::ExtractElement => {
             let (vector, lane) = (operands[0], number(1)?.0);
-            return find_lane(b, vector, lane);
+            return find_lane(b, vector, lane, searches);
         }
         Op::ExtractValue(path) => {
             let (aggregate, path) = (operands[0], dfg[path].into());
-            return find_member(b, inst, aggregate, path);
+            return find_member(b, inst, aggregate, path, searches);
         }
         _ => return None,
     };
@@ -159,9 +175,9 @@ fn compare(predicate: IntPredicate, left: Number, right: Number) -> bool {
     }
 }
 
-fn find_lane(b: &mut Builder<'_>, mut vector: Value, lane: u64) -> Option<Value> {
+fn find_lane(b: &mut Builder<'_>, mut vector: Value, lane: u64, searches: &mut Searches) -> Option<Value> {
     let dfg = &mut b.body.dfg;
-    for _ in 0..dfg.ty(vector).lanes() {
+    for _ in (0..dfg.ty(vector).lanes()).zip(searches.start()) {
         if dfg[vector].op != Op::InsertElement {
             break;
         }
@@ -175,9 +191,15 @@ fn find_lane(b: &mut Builder<'_>, mut vector: Value, lane: u64) -> Option<Value>
 }
 
 /// What `extraction` gives. Where that is not known, it is made to start from the deepest aggregate that is.
-fn find_member(b: &mut Builder<'_>, extraction: Value, mut from: Value, mut path: SmallVec<[u32; 8]>) -> Option<Value> {
+fn find_member(
+    b: &mut Builder<'_>,
+    extraction: Value,
+    mut from: Value,
+    mut path: SmallVec<[u32; 8]>,
+    searches: &mut Searches,
+) -> Option<Value> {
     let (dfg, start) = (&mut b.body.dfg, from);
-    for _ in 0..MAX_SEARCH {
+    for () in searches.start() {
         let Some(&first) = path.first() else { return Some(from) };
         match dfg[from].op {
             Op::InsertValue(inserted) if path.starts_with(&dfg[inserted]) => {

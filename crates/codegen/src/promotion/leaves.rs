@@ -45,7 +45,9 @@ impl<'a> Leaves<'a> {
 
     /// Whether `ty` is an array or struct with a pointer or handle in it.
     pub(super) fn is_opaque_aggregate(&mut self, ty: Type) -> bool {
-        self.types.is_aggregate(ty) && self.of(ty).is_some_and(|leaves| leaves.iter().any(|leaf| is_opaque(leaf.ty)))
+        self.types.is_aggregate(ty)
+            && !self.types.holds_only_numbers(ty)
+            && self.of(ty).is_some_and(|leaves| leaves.iter().any(|leaf| is_opaque(leaf.ty)))
     }
 }
 

@@ -23,12 +23,12 @@ const MAX_ROUNDS: u32 = 64;
 /// Afterwards a pointer or handle is in local memory only if that memory's address escapes, and no phi or select is of an
 /// aggregate that holds one. The body is and stays regularized.
 pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<()> {
-    let mut leaves = Leaves::new(cx.types);
+    let (mut leaves, mut searches) = (Leaves::new(cx.types), fold::Searches::new());
     for _ in 0..MAX_ROUNDS {
         let spilled = opaque_values::spill_aggregates(cx, body, &mut leaves)?;
         let retyped = opaque_values::retype_copies(cx, body, &mut leaves)?;
         let promoted = rewrite::promote(cx, body, &mut leaves)?;
-        let folded = fold::run(cx, body)?;
+        let folded = fold::run(cx, body, &mut searches)?;
         let removed = remove_dead_code(body);
         if !(spilled || retyped || promoted || folded || removed) {
             break;

@@ -6,11 +6,16 @@ use num_bigint::BigUint;
 use spirv_llc_ir::{Align, BinaryOp, Block, Body, Builder, Dfg, Edit, EntityRef, IntPredicate, Op, Type, Types, Value};
 
 use super::addresses::{Address, Addresses};
-use super::cells::{Cell, Cells, Piece, Pieces, Place};
+use super::cells::{Cell, Cells, MAX_PLAIN_CELLS, Piece, Pieces, Place};
 use super::leaves::{Leaf, Leaves, is_opaque};
 use crate::context::Context;
-use crate::error::Result;
-use crate::ssa::{Point, SsaBuilder, Variable};
+use crate::error::{Fault, Result};
+use crate::ssa::{OverBudget, Point, SsaBuilder, Variable};
+
+/// The budget of a round's phis.
+const MAX_PHI_ENTRIES: usize = 1 << 25;
+/// The most cells that a round's large allocas may have, and its large accesses may touch.
+const MAX_LARGE_CELLS: usize = 1 << 21;
 
 /// What this round does with a group.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,14 +36,27 @@ struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(types: &'a Types, body: &Body, leaves: &mut Leaves<'_>) -> Self {
+    fn new(types: &'a Types, body: &Body, leaves: &mut Leaves<'_>) -> Result<Self> {
+        let mut large_cells = 0;
+        let mut count_cells = |count: usize| {
+            large_cells += count.saturating_sub(MAX_PLAIN_CELLS);
+            if large_cells <= MAX_LARGE_CELLS {
+                return Ok(());
+            }
+            Err(Fault::limit(format!(
+                "the local variables that hold pointers or handles, and their uses, have more than {MAX_LARGE_CELLS} members"
+            )))
+        };
         let addresses = Addresses::new(types, body);
         let mut groups: Vec<_> = addresses.objects.iter().map(|_| (Fate::Promote, Cells::default())).collect();
         let mut bases = Vec::with_capacity(groups.len());
         for object in &addresses.objects {
             let (fate, cells) = &mut groups[object.group as usize];
-            let base = leaves.of(object.ty).filter(|_| !object.escapes);
-            let base = base.and_then(|leaves| cells.add(types.size(object.ty), &leaves));
+            let may_hold_opaque = cells.holds_opaque || leaves.is_opaque_aggregate(object.ty);
+            let own =
+                leaves.of(object.ty).filter(|own| !object.escapes && (may_hold_opaque || own.len() <= MAX_PLAIN_CELLS));
+            count_cells(own.as_ref().map_or(0, |own| own.len()))?;
+            let base = own.and_then(|own| cells.add(types.size(object.ty), &own));
             bases.push(base.unwrap_or(0));
             if base.is_none() || !cells.is_worth_splitting() {
                 (*fate, *cells) = (Fate::Stay, Cells::default());
@@ -47,13 +65,18 @@ impl<'a> Plan<'a> {
         let mut plan = Self { types, addresses, bases, groups };
         for &(inst, at) in &plan.addresses.accesses {
             let Some((group, address)) = plan.locate(body.dfg.operands(inst)[at]) else { continue };
+            let searched = if address.stride == 0 { 1 } else { plan.groups[group].1.cells.len() };
             let fate = match body.dfg[inst].op {
-                Op::Load(_) | Op::Store(_) => plan.fit(&body.dfg, leaves, inst, group, address).map(|_| Fate::Promote),
-                _ => plan.covered(&body.dfg, inst, group, address).map(|_| Fate::ExpandBulk),
+                Op::Load(_) | Op::Store(_) => {
+                    plan.fit(&body.dfg, leaves, inst, group, address).map(|fit| (Fate::Promote, fit.0.len() * searched))
+                }
+                _ => plan.covered(&body.dfg, inst, group, address).map(|cells| (Fate::ExpandBulk, cells.len())),
             };
-            plan.groups[group].0 = plan.groups[group].0.max(fate.unwrap_or(Fate::Stay));
+            let (fate, touched) = fate.unwrap_or((Fate::Stay, 0));
+            count_cells(touched)?;
+            plan.groups[group].0 = plan.groups[group].0.max(fate);
         }
-        plan
+        Ok(plan)
     }
 
     /// The group that `pointer` points into, with the offset counted from the group's start, unless the group stays.
@@ -225,7 +248,7 @@ impl Memory<'_> {
 
 /// Runs one round, and returns whether it changed anything.
 pub(super) fn promote(cx: Context<'_>, body: &mut Body, leaves: &mut Leaves<'_>) -> Result<bool> {
-    let plan = Plan::new(cx.types, body, leaves);
+    let plan = Plan::new(cx.types, body, leaves)?;
     if plan.groups.iter().all(|group| group.0 == Fate::Stay) {
         return Ok(false);
     }
@@ -267,10 +290,12 @@ pub(super) fn promote(cx: Context<'_>, body: &mut Body, leaves: &mut Leaves<'_>)
         },
     )?;
 
-    let mut ssa = SsaBuilder::new(body);
+    let mut ssa = SsaBuilder::new(body, MAX_PHI_ENTRIES);
     for (cell, history) in plan.groups.iter().zip(&histories).flat_map(|(group, all)| group.1.cells.iter().zip(all)) {
         let variable = Variable { ty: cell.ty, writes: &history.writes, outlives_iterations: true };
-        ssa.resolve(&mut body.dfg, &variable, &history.reads);
+        ssa.resolve(&mut body.dfg, &variable, &history.reads).map_err(|OverBudget| {
+            Fault::limit(format!("the function's local variables need more than {MAX_PHI_ENTRIES} entries of phis"))
+        })?;
     }
     ssa.finish(body);
     Ok(true)

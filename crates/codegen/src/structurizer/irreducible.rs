@@ -1,84 +1,103 @@
 //! Gives each cycle that has several entries a new header, which dispatches to the entry that was meant.
+//!
+//! An edge says where it was going by its target's position in the loop forest. A loop is a run of positions, so a
+//! dispatcher passes an edge on to an inner one with one test, however many entries that has.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Block, Body, Builder, Cfg, Loops, Op, Type, Types, reverse_postorder};
+use spirv_llc_ir::{
+    BinaryOp, Block, Body, Builder, Cfg, IntPredicate, Loops, Op, SecondaryMap, Type, Types, Value, reverse_postorder,
+};
 
 use super::Slot;
 
-/// The edges that reach a loop's blocks from outside it, and those that return to its header from inside.
-#[derive(Default)]
-struct Arrivals {
-    entering: Vec<Slot>,
-    returning: Vec<Slot>,
+/// The new header of a loop.
+struct Dispatcher {
+    block: Block,
+    /// The blocks and inner loops, other than the header, that are reached straight from outside the loop.
+    entries: Vec<Block>,
+    /// The position that each edge into it carries.
+    incoming: Vec<(Value, Block)>,
 }
+
+/// By the loop's old header.
+type Dispatchers = HashMap<Block, Dispatcher>;
 
 /// Returns whether the graph was irreducible. Phis go on naming their old predecessors.
 pub(super) fn add_dispatchers(types: &Types, body: &mut Body, cfg: &Cfg, loops: &Loops) -> bool {
-    let enters_midway = |from, to| loops.enclosing(to).is_some_and(|header| !loops.contains(header, from));
-    if !body.order.iter().any(|&from| cfg.successors(from).iter().any(|&to| enters_midway(from, to))) {
+    let mut dispatchers = find_entries(body, cfg, loops);
+    if dispatchers.is_empty() {
         return false;
     }
-    let mut arrivals = HashMap::<Block, Arrivals>::new();
-    for &from in &body.order {
-        for (index, &to) in body.successors(from).iter().enumerate() {
-            let slot = Slot { terminator: body.terminator(from), index };
-            if loops.contains(to, from) {
-                arrivals.entry(to).or_default().returning.push(slot);
-            } else if let Some(header) = outermost_entered(loops, from, to) {
-                arrivals.entry(header).or_default().entering.push(slot);
+    for position in 0..body.order.len() {
+        let from = body.order[position];
+        for index in 0..body.successors(from).len() {
+            let to = body.successors(from)[index];
+            let header = if loops.contains(to, from) { Some(to) } else { loops.outermost_apart(to, from) };
+            if let Some(dispatcher) = header.and_then(|header| dispatchers.get_mut(&header)) {
+                let slot = Slot { terminator: body.terminator(from), index };
+                dispatcher.receive(types, body, slot, loops.positions(to).start);
             }
         }
     }
-    // An outer loop comes first, since its dispatcher may enter an inner loop midway.
+    // An outer loop comes first, since it adds edges to the dispatchers inside it.
     for &header in loops.headers() {
-        let Arrivals { entering, returning } = arrivals.remove(&header).unwrap_or_default();
-        if entering.iter().all(|slot| *slot.target(&mut body.dfg) == header) {
-            continue;
-        }
-        let dispatcher = dispatch(types, body, header, entering.into_iter().chain(returning));
-        for (index, &entry) in body.successors(dispatcher).iter().enumerate() {
-            if let Some(inner) = outermost_entered(loops, header, entry) {
-                arrivals
-                    .entry(inner)
-                    .or_default()
-                    .entering
-                    .push(Slot { terminator: body.terminator(dispatcher), index });
-            }
+        if let Some(dispatcher) = dispatchers.remove(&header) {
+            dispatcher.build(types, body, loops, header, &mut dispatchers);
         }
     }
     body.order = reverse_postorder(body);
     true
 }
 
-/// The outermost loop that holds `to` and not `from`.
-fn outermost_entered(loops: &Loops, from: Block, to: Block) -> Option<Block> {
-    let around = std::iter::successors(loops.innermost(to), |&header| loops.enclosing(header));
-    around.take_while(|&header| !loops.contains(header, from)).last()
+/// An empty dispatcher for each loop that has an entry besides its header.
+fn find_entries(body: &mut Body, cfg: &Cfg, loops: &Loops) -> Dispatchers {
+    let mut dispatchers = Dispatchers::new();
+    // For each loop, the least depth of a loop that an edge enters on its way to one of the loop's other entries.
+    let mut inner_depths = SecondaryMap::<Block, u32>::with_default(u32::MAX);
+    let plain_blocks = body.order.iter().filter(|&&block| !loops.is_header(block));
+    for &block in plain_blocks.chain(loops.headers().iter().rev()) {
+        let Some(header) = loops.enclosing(block) else { continue };
+        let entered = cfg.predecessors(block).iter().filter_map(|&from| loops.outermost_apart(block, from));
+        let depth = entered.map(|outermost| loops.depth(outermost)).fold(inner_depths[block], u32::min);
+        if depth <= loops.depth(header) {
+            inner_depths[header] = inner_depths[header].min(depth);
+            let empty =
+                || Dispatcher { block: body.blocks.push(Vec::new()), entries: Vec::new(), incoming: Vec::new() };
+            dispatchers.entry(header).or_insert_with(empty).entries.push(block);
+        }
+    }
+    dispatchers
 }
 
-/// Sends `edges` to a new block, which switches to where each went.
-fn dispatch(types: &Types, body: &mut Body, header: Block, edges: impl Iterator<Item = Slot>) -> Block {
-    let dispatcher = body.append_block();
-    let b = &mut Builder::new(body, types, dispatcher);
-    let mut entries = vec![header];
-    let mut numbers: HashMap<Block, u32> = HashMap::from([(header, 0)]);
-    let mut incoming = Vec::new();
-    for slot in edges {
-        let edge = b.new_block();
-        let entry = std::mem::replace(slot.target(&mut b.body.dfg), edge);
-        let number = *numbers.entry(entry).or_insert_with(|| {
-            entries.push(entry);
-            entries.len() as u32 - 1
-        });
-        incoming.push((b.i32(number), edge));
-        b.start_block(edge);
-        let jump = b.inst(Op::Jump(dispatcher), Type::VOID, &[]);
-        b.body.copy_attachments(slot.terminator, jump);
+impl Dispatcher {
+    /// Takes over an edge, through a block that stands for its target's position.
+    fn receive(&mut self, types: &Types, body: &mut Body, slot: Slot, position: u32) {
+        let edge = body.blocks.push(Vec::new());
+        *slot.target(&mut body.dfg) = edge;
+        let mut b = Builder::new(body, types, edge);
+        self.incoming.push((b.i32(position), edge));
+        let jump = b.inst(Op::Jump(self.block), Type::VOID, &[]);
+        body.copy_attachments(slot.terminator, jump);
     }
-    let b = &mut Builder::new(body, types, dispatcher);
-    let mut operands = vec![b.phi(Type::I32, &incoming)];
-    operands.extend((1..entries.len() as u32).map(|number| b.i32(number)));
-    let entries = b.body.dfg.block_list(entries);
-    b.inst(Op::Switch(entries), Type::VOID, &operands);
-    dispatcher
+
+    fn build(self, types: &Types, body: &mut Body, loops: &Loops, header: Block, others: &mut Dispatchers) {
+        let b = &mut Builder::new(body, types, self.block);
+        let position = b.phi(Type::I32, &self.incoming);
+        let (mut operands, mut targets) = (vec![position], vec![header]);
+        for entry in self.entries {
+            let positions = loops.positions(entry);
+            let Some(inner) = others.get_mut(&entry) else {
+                operands.push(b.i32(positions.start));
+                targets.push(entry);
+                continue;
+            };
+            let offset = b.binary_with(BinaryOp::Sub, position, positions.start.into());
+            let (is_inside, next) = (b.icmp_with(IntPredicate::Ult, offset, positions.len() as u64), b.new_block());
+            b.branch(is_inside, inner.block, next);
+            inner.incoming.push((position, b.block()));
+            b.start_block(next);
+        }
+        let targets = b.body.dfg.block_list(targets);
+        b.inst(Op::Switch(targets), Type::VOID, &operands);
+    }
 }

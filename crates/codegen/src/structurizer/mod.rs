@@ -5,6 +5,7 @@
 //! 3. `regions` arranges blocks and loops in a tree, and `constructs` lays the tree out as selections and loops.
 //! 4. `repair` restores SSA form, which the steps before it ignore.
 
+mod carrier;
 mod constructs;
 mod convergence;
 mod hints;
@@ -13,7 +14,7 @@ mod kernel_loops;
 mod regions;
 mod repair;
 
-use spirv_llc_ir::{Block, Body, Cfg, Dfg, EntityRef, Loops, Value};
+use spirv_llc_ir::{Block, Body, Cfg, Dfg, Loops, Value};
 
 pub(crate) use self::kernel_loops::hint_kernel_loops;
 use crate::context::Context;
@@ -64,13 +65,10 @@ pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<Structure> {
     Ok(structure)
 }
 
-/// The loops of a body, if they nest within the limit, which bounds every later walk up the forest.
+/// The loops of a body, if they nest within the limit.
 fn shallow_loops(body: &Body, cfg: &Cfg) -> Result<Loops> {
     let loops = Loops::new(body, cfg);
-    let mut depths = vec![0; body.blocks.len()];
-    for &header in loops.headers() {
-        depths[header.index()] = deeper(loops.enclosing(header).map_or(0, |outer| depths[outer.index()]))?;
-    }
+    loops.headers().iter().try_for_each(|&header| deeper(loops.depth(header) - 1).map(drop))?;
     Ok(loops)
 }
 

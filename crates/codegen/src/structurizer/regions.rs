@@ -72,7 +72,8 @@ impl Regions {
                 level.into_iter().for_each(|outer| this[Node::Loop(outer)].exits += exits);
             }
             if let Some(dominator) = dominators.parent(block) {
-                this.adopt(this.node_around(dominator, level), node);
+                let parent = this.loops.outermost_apart(dominator, block).map_or(Node::Block(dominator), Node::Loop);
+                this.adopt(parent, node);
             }
         }
         this
@@ -92,12 +93,6 @@ impl Regions {
         for (header, change) in [(self.loops.innermost(from), 1), (holds_both, -1)] {
             header.into_iter().for_each(|header| self[Node::Loop(header)].exits += change);
         }
-    }
-
-    /// The node that holds `block` in the body of the loop `level`.
-    fn node_around(&self, block: Block, level: Option<Block>) -> Node {
-        let around = std::iter::successors(self.loops.innermost(block), |&header| self.loops.enclosing(header));
-        around.take_while(|&header| Some(header) != level).last().map_or(Node::Block(block), Node::Loop)
     }
 
     fn adopt(&mut self, parent: Node, child: Node) {

@@ -1,31 +1,30 @@
 //! Restores SSA form once the edges are final.
 //!
 //! Every run still passes through the original blocks in the original order, with new blocks between them. So a value is
-//! whatever its block last made, and a phi is the entry of whichever of its old predecessors ran last. Both are variables
-//! to the SSA builder.
+//! whatever its block last made, and a phi is the entry of whichever of its old predecessors ran last. Both are left to
+//! the [`Carrier`].
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{Block, Body, Builder, Dfg, Dominators, Edit, EntityRef, Op, Type, TypeData, Types, Value};
 use spirv_llc_mc_desc::Opcode;
 
+use super::carrier::Carrier;
 use super::constructs::Selector;
 use crate::context::Context;
 use crate::dead_code::remove_unused;
 use crate::error::Result;
 use crate::spirv_op::SpirvOp;
-use crate::ssa::{Point, SsaBuilder, Variable};
+use crate::ssa::Point;
 
 pub(super) fn run(cx: Context<'_>, body: &mut Body, selector: &Selector, first_new_value: usize) -> Result<()> {
     hoist_allocas(body);
-    let mut ssa = SsaBuilder::new(body);
-    let homes = Homes::new(body);
-    drop_lost_debug_values(body, &homes, &ssa.dominators);
-    recompute_handles(cx, body, &homes, &ssa.dominators)?;
-    carry_values(body, &homes, &mut ssa);
-    move_phis(body, &mut ssa);
-    let variable = Variable { ty: Type::I32, writes: &selector.writes, outlives_iterations: false };
-    ssa.resolve(&mut body.dfg, &variable, &selector.reads);
-    ssa.finish(body);
+    let (mut carrier, homes) = (Carrier::new(body), Homes::new(body));
+    drop_lost_debug_values(body, &homes, &carrier.ssa.dominators);
+    recompute_handles(cx, body, &homes, &carrier.ssa.dominators)?;
+    carry_values(body, &homes, &mut carrier);
+    move_phis(body, &mut carrier);
+    carrier.carry(&mut body.dfg, Type::I32, &selector.writes, &selector.reads);
+    carrier.finish(body);
     remove_unused(body, |dfg, inst| inst.index() >= first_new_value && dfg[inst].op == Op::Select);
     Ok(())
 }
@@ -131,15 +130,15 @@ fn recompute_handles(cx: Context<'_>, body: &mut Body, homes: &Homes, dominators
     })
 }
 
-/// Carries each value by phis to the uses that it no longer dominates.
-fn carry_values(body: &mut Body, homes: &Homes, ssa: &mut SsaBuilder) {
+/// Carries each value to the uses that it no longer dominates.
+fn carry_values(body: &mut Body, homes: &Homes, carrier: &mut Carrier) {
     let Body { dfg, blocks, order, .. } = body;
     let mut uses = Vec::new();
     for (block, &inst) in order.iter().flat_map(|&block| blocks[block].iter().map(move |inst| (block, inst))) {
         for at in 0..dfg.operands(inst).len() {
             let (value, is_phi) = (dfg.operands(inst)[at], matches!(dfg[inst].op, Op::Phi(_)));
             let user = if is_phi { dfg.blocks(inst)[at] } else { block };
-            if let Some(home) = homes.out_of_reach(&ssa.dominators, value, user) {
+            if let Some(home) = homes.out_of_reach(&carrier.ssa.dominators, value, user) {
                 let placeholder = dfg.leaf(Op::Forward, dfg.ty(value));
                 dfg.operands_mut(inst)[at] = placeholder;
                 uses.push(((value, home), (placeholder, if is_phi { Point::End(user) } else { Point::Start(user) })));
@@ -149,18 +148,18 @@ fn carry_values(body: &mut Body, homes: &Homes, ssa: &mut SsaBuilder) {
     uses.sort_by_key(|entry| entry.0);
     for uses in uses.chunk_by(|one, other| one.0 == other.0) {
         let (write, reads) = (uses[0].0, uses.iter().map(|entry| entry.1).collect::<Vec<_>>());
-        ssa.resolve(dfg, &Variable { ty: dfg.ty(write.0), writes: &[write], outlives_iterations: false }, &reads);
+        carrier.carry(dfg, dfg.ty(write.0), &[write], &reads);
     }
 }
 
 /// Rebuilds the phis of each block whose predecessors have changed.
-fn move_phis(body: &mut Body, ssa: &mut SsaBuilder) {
+fn move_phis(body: &mut Body, carrier: &mut Carrier) {
     let mut last_successor = vec![None; body.blocks.len()];
     let mut writes = Vec::new();
     for position in 0..body.order.len() {
         let block = body.order[position];
         let Some(&first) = body.phis(block).first() else { continue };
-        let (old, new) = (body.dfg.blocks(first), ssa.cfg.predecessors(block));
+        let (old, new) = (body.dfg.blocks(first), carrier.ssa.cfg.predecessors(block));
         new.iter().for_each(|from| last_successor[from.index()] = Some(block));
         if old.len() == new.len() && old.iter().all(|from| last_successor[from.index()] == Some(block)) {
             continue;
@@ -169,8 +168,8 @@ fn move_phis(body: &mut Body, ssa: &mut SsaBuilder) {
         for phi in body.blocks[block].drain(..count) {
             writes.clear();
             writes.extend(body.dfg.incoming(phi));
-            let variable = Variable { ty: body.dfg.ty(phi), writes: &writes, outlives_iterations: false };
-            ssa.resolve(&mut body.dfg, &variable, &[(phi, Point::Start(block))]);
+            let ty = body.dfg.ty(phi);
+            carrier.carry(&mut body.dfg, ty, &writes, &[(phi, Point::Start(block))]);
         }
     }
 }

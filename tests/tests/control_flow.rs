@@ -1,5 +1,8 @@
-//! Shaders whose control flow or calls nest too deep to keep as fixtures.
+//! Shaders whose control flow, calls or chains of pointers are too long to keep as fixtures.
 
+use std::collections::HashSet;
+
+use rspirv::binary::Assemble;
 use rspirv::dr::{Block, Instruction, Module};
 use rspirv::spirv::Op;
 
@@ -56,6 +59,65 @@ fn inlining_that_would_explode_is_refused_at_once() {
     let caller = shader("b0: %p = alloca i32\ncall void @f0(ptr %p)\nret void");
     let error = compile(&format!("{caller}\n{callees}define internal void @f60(ptr %p) {{ ret void }}")).unwrap_err();
     assert!(error.contains("inlining would add more than"), "{error}");
+}
+
+fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
+    (0..count).map(|at| line(at, at + 1) + "\n").collect()
+}
+
+/// Compiles a shader at two sizes, and checks that twice the size takes about twice the words.
+fn assert_linear(size: usize, generate: impl Fn(usize) -> String) {
+    let [small, large] = [size, 2 * size].map(|size| compile(&generate(size)).unwrap().assemble().len());
+    assert!(large < small * 9 / 4, "{small} words, then {large}");
+}
+
+#[test]
+fn a_nest_that_is_entered_at_every_depth_stays_linear() {
+    assert_linear(100, |depth| {
+        let cases = lines(depth, |at, _| format!("i32 {at}, label %b{at}"));
+        loop_nest(depth).replacen("br label %b0", &format!("switch i32 %x, label %b0 [{cases}]"), 1)
+    });
+}
+
+#[test]
+fn a_loop_whose_exits_each_use_a_value_stays_linear() {
+    assert_linear(500, |exits| {
+        let blocks = lines(exits, |at, next| {
+            format!(
+                "b{at}: %v{at} = load i32, ptr addrspace(3) @g\n%c{at} = icmp eq i32 %v{at}, %x\n\
+                 br i1 %c{at}, label %e{at}, label %b{next}\ne{at}: store i32 %v{at}, ptr addrspace(3) @g\nret void"
+            )
+        });
+        shader(&format!("{blocks}b{exits}: br label %b0"))
+    });
+}
+
+/// Stores, `uses` times, through the last of a chain of selects among `count` variables besides `@g`.
+fn select_chain(count: usize, uses: usize) -> String {
+    let chain = lines(count, |at, next| {
+        format!(
+            "%c{at} = icmp eq i32 %x, {at}\n%p{next} = select i1 %c{at}, ptr addrspace(3) @v{at}, ptr addrspace(3) %p{at}"
+        )
+    });
+    let stores = lines(uses, |at, _| format!("store i32 {at}, ptr addrspace(3) %p{count}"));
+    shader(&format!("b0: %p0 = freeze ptr addrspace(3) @g\n{chain}{stores}ret void"))
+        + &lines(count, |at, _| format!("@v{at} = internal addrspace(3) global i32 poison"))
+}
+
+#[test]
+fn a_chain_of_selects_reaches_every_variable_up_to_the_limit() {
+    let module = compile(&select_chain(100, 1)).unwrap();
+    let stores = module.all_inst_iter().filter(|inst| inst.class.opcode == Op::Store);
+    assert_eq!(stores.map(|store| store.operands[0].unwrap_id_ref()).collect::<HashSet<_>>().len(), 101);
+    let error = compile(&select_chain(1024, 1024)).unwrap_err();
+    assert!(error.contains("choose among more than 1048576 variables"), "{error}");
+}
+
+#[test]
+fn too_many_large_arrays_of_pointers_are_refused() {
+    let allocas = lines(300, |at, _| format!("%a{at} = alloca [8000 x ptr]"));
+    let error = compile(&shader(&format!("b0: {allocas}ret void"))).unwrap_err();
+    assert!(error.contains("have more than 2097152 members"), "{error}");
 }
 
 fn deepest_nesting(module: &Module) -> usize {

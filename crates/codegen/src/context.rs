@@ -5,6 +5,7 @@ use spirv_llc_target_info::Subtarget;
 
 use crate::Options;
 use crate::error::Result;
+use crate::growth::{MAX_GROWTH, too_much_growth};
 use crate::helpers::Helpers;
 use crate::legalizer::Rules;
 
@@ -33,13 +34,17 @@ impl<'a> Context<'a> {
         self.helpers.declaration(function).unwrap_or_else(|| &self.module.functions[function])
     }
 
-    /// [`Body::rewrite`], with each fault tied to the instruction that was being edited.
+    /// [`Body::rewrite`], within the limit on growth, and with each fault tied to the instruction that was being edited.
     pub(crate) fn rewrite(
         &self,
         body: &mut Body,
         wanted: impl FnMut(&Dfg, Value) -> bool,
         mut edit: impl FnMut(&mut Builder<'_>, Value) -> Result<Edit>,
     ) -> Result<()> {
-        body.rewrite(self.types, wanted, |b, inst| edit(b, inst).map_err(|fault| fault.at(inst)))
+        let most_values = body.dfg.len() + MAX_GROWTH;
+        body.rewrite(self.types, wanted, |b, inst| {
+            let edited = if b.body.dfg.len() <= most_values { edit(b, inst) } else { Err(too_much_growth()) };
+            edited.map_err(|fault| fault.at(inst))
+        })
     }
 }

@@ -127,6 +127,8 @@ pub(crate) struct Fragment<'a> {
     known: HashMap<Request, Ref>,
     /// The decorations that the input asked for by number, on this function's ids.
     pub(crate) asked: Applied,
+    /// Whether each list of alias scopes that was met is well formed.
+    pub(crate) alias_lists: HashMap<Md, bool>,
     // What was asked for lately. Most instructions find their types here, without hashing.
     recent_types: TypeCache<TypeRef>,
     recent_pointers: TypeCache<(AddressSpace, TypeRef)>,
@@ -152,6 +154,7 @@ impl<'a> Fragment<'a> {
             functions: SecondaryMap::with_default(Ref::NONE),
             known: HashMap::with_capacity(FEW),
             asked: Applied::default(),
+            alias_lists: HashMap::new(),
             recent_types: TypeCache::default(),
             recent_pointers: TypeCache::default(),
             recent_decorations: [None; _],

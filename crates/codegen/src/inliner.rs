@@ -110,6 +110,7 @@ impl Inliner<'_> {
 
     /// Inlines `call`, which was taken from `piece`. The piece goes on with the callee's entry block.
     fn inline(&mut self, piece: &mut Piece, call: Value, callee: Function, code: &Body) {
+        self.body.dfg.resolve_operands(call);
         let dfg = &self.body.dfg;
         let marker =
             self.body.blocks[piece.block].pop_if(|last| dfg[*last].op == Op::Intrinsic(Intrinsic::ConvergenceUse));

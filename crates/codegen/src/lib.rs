@@ -13,6 +13,7 @@ mod error;
 mod explicit_types;
 mod float_controls;
 mod fragment;
+mod growth;
 mod helpers;
 mod inliner;
 mod legalizer;

@@ -10,6 +10,7 @@ pub(super) const SHAPES: &[(&str, Generator)] = &[
     ("many globals and types", many_globals),
     ("globals that point to each other", linked_globals),
     ("many kernels", many_kernels),
+    ("many kernels on one chain of calls", kernels_on_a_chain),
     ("one deep loop nest", |n| kernel(&loop_nest(0, n / 4, "addrspace(1) %out"))),
     ("nested types and constants", nested_types),
     ("a chain of metadata", metadata_chain),
@@ -17,6 +18,11 @@ pub(super) const SHAPES: &[(&str, Generator)] = &[
     ("atomics that split their block", split_blocks),
     ("a shader's loop nests", shader_loop_nests),
     ("a shader's stack slots", shader_slots),
+    ("a shader's slots in one deep branch", nested_slots),
+    ("a shader's nested irreducible cycles", irreducible_nest),
+    ("a shader's loop with many exits", loop_exits),
+    ("a shader's selects among variables", select_chain),
+    ("a shader's chain of inlined calls", inlined_chain),
 ];
 
 const KERNEL_TRIPLE: &str = "target triple = \"spirv64\"\n";
@@ -104,6 +110,18 @@ fn many_kernels(n: usize) -> String {
     format!("{KERNEL_TRIPLE}{kernels}")
 }
 
+/// Each kernel joins the chain at a link of its own.
+fn kernels_on_a_chain(n: usize) -> String {
+    let n = n / 5;
+    let functions = lines(n, |i, j| {
+        format!(
+            "define spir_kernel void @k{i}() {{\ncall void @f{i}()\nret void\n}}\n\
+             define void @f{i}() {{\nstore i32 0, ptr addrspace(1) @cell\ncall void @f{j}()\nret void\n}}"
+        )
+    });
+    format!("{KERNEL_TRIPLE}@cell = addrspace(1) global i32 0\n{functions}define void @f{n}() {{\nret void\n}}\n")
+}
+
 /// Loops that test a cell of memory at the bottom. `nest` tells the names of several nests apart.
 fn loop_nest(nest: usize, depth: usize, cell: &str) -> String {
     lines(depth, |i, _| format!("br label %head{nest}.{i}\nhead{nest}.{i}:"))
@@ -168,4 +186,77 @@ fn shader_slots(n: usize) -> String {
         "{slots}%first = load i32, ptr addrspace(3) @cell\nstore i32 %first, ptr %slot0\n{steps}\
          %last = load i32, ptr %slot{n}\nstore i32 %last, ptr addrspace(3) @cell\n"
     ))
+}
+
+/// Loads `%v{i}` from the cell, and branches on it.
+fn test_cell(i: usize, if_true: &str, if_false: &str) -> String {
+    format!(
+        "%v{i} = load volatile i32, ptr addrspace(3) @cell\n%c{i} = icmp eq i32 %v{i}, {i}\n\
+         br i1 %c{i}, label %{if_true}, label %{if_false}"
+    )
+}
+
+/// Each level of the branch has a slot, which the next level reads.
+fn nested_slots(n: usize) -> String {
+    let n = n / 8;
+    let levels = lines(n, |i, _| {
+        format!(
+            "store i32 {i}, ptr %slot{i}\n{}\nthen{i}:\n\
+             %held{i} = load i32, ptr %slot{i}\nstore i32 %held{i}, ptr addrspace(3) @cell",
+            test_cell(i, &format!("then{i}"), &format!("join{i}"))
+        )
+    });
+    let joins = lines(n, |_, j| format!("br label %join{0}\njoin{0}:", n - j));
+    shader(&(lines(n, |i, _| format!("%slot{i} = alloca i32")) + &levels + &joins))
+}
+
+/// Nests that are entered at every depth. They deepen with n, up to 1,000 levels.
+fn irreducible_nest(n: usize) -> String {
+    let depth = (n / 100).clamp(1, 1000);
+    shader(&lines(n / (5 * depth), |nest, _| {
+        let cases = lines(depth, |i, _| format!("i32 {i}, label %head{nest}.{i}"));
+        format!(
+            "%way{nest} = load i32, ptr addrspace(3) @cell\nswitch i32 %way{nest}, label %top{nest} [{cases}]\n\
+             top{nest}:\n{}",
+            loop_nest(nest, depth, "addrspace(3) @cell")
+        )
+    }))
+}
+
+/// Each exit uses a value of its own.
+fn loop_exits(n: usize) -> String {
+    let n = n / 8;
+    let tests = lines(n, |i, j| {
+        let test = test_cell(i, &format!("exit{i}"), &format!("test{j}"));
+        format!("test{i}:\n{test}\nexit{i}:\nstore i32 %v{i}, ptr addrspace(3) @cell\nbr label %end")
+    });
+    shader(&format!("br label %test0\n{tests}test{n}:\nbr label %test0\nend:\n"))
+}
+
+fn select_chain(n: usize) -> String {
+    let n = n / 8;
+    let selects = lines(n, |i, j| {
+        format!("%c{i} = icmp eq i32 %x, {i}\n%p{j} = select i1 %c{i}, ptr addrspace(3) @g{i}, ptr addrspace(3) %p{i}")
+    });
+    shader(&format!(
+        "%p0 = freeze ptr addrspace(3) @cell\n%x = load i32, ptr addrspace(3) %p0\n{selects}\
+         store i32 1, ptr addrspace(3) %p{n}\n"
+    )) + &lines(n, |i, _| format!("@g{i} = internal addrspace(3) global i32 undef"))
+}
+
+/// A pointer goes down the chain and comes back, and is then passed to as many calls again.
+fn inlined_chain(n: usize) -> String {
+    const POINTER: &str = "ptr addrspace(3)";
+    let n = n / 4;
+    let uses = lines(n, |i, _| format!("%q{i} = call {POINTER} @f{n}({POINTER} %p)"));
+    let links = lines(n, |i, j| {
+        format!(
+            "define internal {POINTER} @f{i}({POINTER} %p) {{\n%q = call {POINTER} @f{j}({POINTER} %p)\nret {POINTER} %q\n}}"
+        )
+    });
+    shader(&format!("%p = call {POINTER} @f0({POINTER} @cell)\n{uses}"))
+        + &links
+        + &format!(
+            "define internal {POINTER} @f{n}({POINTER} %p) {{\nstore i32 1, {POINTER} %p\nret {POINTER} %p\n}}\n"
+        )
 }

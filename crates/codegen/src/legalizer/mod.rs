@@ -29,11 +29,9 @@ pub(crate) use self::rules::Rules;
 use self::rules::{Action, is_core_int};
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::growth::MAX_GROWTH;
 use crate::spirv_op::SpirvOp;
 use crate::type_cache::TypeCache;
-
-/// How many values the rules may add to a function. A module may have about four million ids.
-const MAX_GROWTH: usize = 1 << 23;
 
 type Values = SmallVec<[Value; 8]>;
 

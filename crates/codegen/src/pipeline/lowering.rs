@@ -92,7 +92,9 @@ impl Pipeline<'_> {
         if let Some(globals) = irregular {
             self.clock.time(Stage::Legalizer, || globals.rewrite(module, &mut bodies, self.options))?;
         } else if self.options.target.is_shader() {
-            bodies = self.clock.time(Stage::LogicalAddressing, || vulkan::run(module, bodies, self.options, info))?;
+            bodies = self
+                .clock
+                .time(Stage::LogicalAddressing, || vulkan::run(module, bodies, self.options, &self.growth, info))?;
             bodies.iter().for_each(|(function, body)| self.print(Stage::LogicalAddressing, module, *function, body));
         }
         if may_trap {

@@ -12,6 +12,7 @@ use spirv_llc_mc_desc as mc;
 pub(crate) use self::lowering::Lowered;
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::growth::Growth;
 use crate::module_info::ModuleInfo;
 use crate::parallel::Workers;
 use crate::regularizer::Captures;
@@ -49,6 +50,7 @@ pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Ou
         captures: Captures::new(bodies),
         workers: Workers::new(options.threads, instructions),
         clock: Clock::new(options.time_stages),
+        growth: Growth::default(),
         printed: Mutex::default(),
     };
     let module = pipeline.run(module, defined);
@@ -63,6 +65,7 @@ struct Pipeline<'a> {
     captures: Captures<'a>,
     workers: Workers,
     clock: Clock,
+    growth: Growth,
     /// The IR that was asked for, after its stage's position.
     printed: Mutex<Vec<(usize, String)>>,
 }
@@ -72,7 +75,10 @@ impl Pipeline<'_> {
         self.clock.time(Stage::Verifier, || verify_module(&module)).map_err(Fault::from)?;
         let mut info = ModuleInfo::default();
         decorations::decorate_globals(&module, &self.options.target, &mut info)?;
-        let mut functions = self.lower_all(&mut module, defined, &mut info)?;
+        let functions = self.lower_all(&mut module, defined, &mut info);
+        // Which functions met this limit depends on timing, so it is reported for the module.
+        self.growth.check()?;
+        let mut functions = functions?;
         if self.options.target.is_kernel() {
             call_lowering::add_kernel_entry_points(&mut module, &mut functions, &self.options.target, &mut info)?;
         }
@@ -89,7 +95,8 @@ impl Pipeline<'_> {
         body: &mut Body,
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
-        let result = self.clock.time(stage, || work(body));
+        let result =
+            self.clock.time(stage, || if stage == Stage::Reader { work(body) } else { self.growth.track(body, work) });
         let result = result.map_err(|fault| fault.locate(cx.module, &cx.function(function).name, body))?;
         self.print(stage, cx.module, function, body);
         Ok(result)

@@ -172,8 +172,9 @@ impl Selector<'_, '_> {
         let has_domain = |scope: &Option<_>| scope.is_some_and(|scope| metadata.element(scope, 1).is_some());
         let is_list = |&list: &_| !metadata.tuple(list).is_empty() && metadata.tuple(list).iter().all(has_domain);
         let lists = ALIAS_LISTS.iter().filter_map(|&(kind, operand, decoration)| {
-            let list = self.body.attachment(inst, kind).filter(is_list)?;
-            Some((operand, decoration, self.out.request(Request::AliasScopes(list))))
+            let list = self.body.attachment(inst, kind)?;
+            let is_valid = *self.out.alias_lists.entry(list).or_insert_with_key(is_list);
+            is_valid.then(|| (operand, decoration, self.out.request(Request::AliasScopes(list))))
         });
         lists.collect()
     }

@@ -1,5 +1,6 @@
 //! Decides which functions stay. Those that pass pointers or handles around are inlined, so that each can be traced.
 
+use hashbrown::HashSet;
 use spirv_llc_ir::{
     Body, EntityRef, Function, GlobalValue, Linkage, Module, Op, SecondaryMap, Type, Value, Visibility,
 };
@@ -11,6 +12,7 @@ use super::intrinsics::Intrinsics;
 use super::locals::{localize_variables, prepend, variables};
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::growth::Growth;
 use crate::module_info::EntryPoint;
 use crate::{Error, inliner};
 
@@ -32,6 +34,7 @@ pub(super) fn flatten(
     cx: Context<'_>,
     intrinsics: &Intrinsics,
     entries: &[EntryPoint],
+    growth: &Growth,
     defined: Vec<(Function, Body)>,
 ) -> Result<Vec<Kept>, Vec<Error>> {
     let module = cx.module;
@@ -49,9 +52,10 @@ pub(super) fn flatten(
     defined.into_iter().for_each(|(function, body)| bodies[function] = Some(body));
     let (mut callers, mut is_root) = (SecondaryMap::<Function, Callers>::new(), SecondaryMap::<Function, bool>::new());
     roots.iter().for_each(|&root| is_root[root] = true);
+    let constructors = constructors(cx);
     for entry in entries {
         callers[entry.function] = Callers::of(entry);
-        call_constructors(cx, bodies[entry.function].as_mut().expect("an entry point is defined"));
+        call_constructors(cx, &constructors, bodies[entry.function].as_mut().expect("an entry point is defined"));
     }
 
     let order = callees_first(module, &bodies, &roots)?;
@@ -84,13 +88,12 @@ pub(super) fn flatten(
         } else {
             bodies[function].take().unwrap_or_default()
         };
+        let complete = |body: &mut Body| {
+            inliner::inline_calls(cx, body, |callee| bodies[callee].as_ref().filter(|_| is_inlined[callee]))?;
+            if !entries.is_empty() && is_tied[function] { localize_variables(cx, body, &holds_handles) } else { Ok(()) }
+        };
         let name = &module.functions[function].name;
-        inliner::inline_calls(cx, &mut body, |callee| bodies[callee].as_ref().filter(|_| is_inlined[callee]))
-            .map_err(|fault| vec![*fault.locate(module, name, &body)])?;
-        if !entries.is_empty() && is_tied[function] {
-            localize_variables(cx, &mut body, &holds_handles)
-                .map_err(|fault| vec![*fault.locate(module, name, &body)])?;
-        }
+        growth.track(&mut body, complete).map_err(|fault| vec![*fault.locate(module, name, &body)])?;
         kept.push(Kept { function, body, callers: inherited });
     }
     kept.sort_by_key(|kept| kept.function);
@@ -138,14 +141,14 @@ fn callees_first(module: &Module, bodies: &Bodies, roots: &[Function]) -> Result
     Ok(order)
 }
 
-/// Runs `llvm.global_ctors` first in an entry point. In a library, clang keeps the list and has made the calls itself.
-fn call_constructors(cx: Context<'_>, body: &mut Body) {
+/// What `llvm.global_ctors` runs, in order. In a library, clang keeps the list and has made the calls itself.
+fn constructors(cx: Context<'_>) -> Vec<Function> {
     let constants = &cx.module.constants;
     let list = cx.module.variables.values().find(|data| &*data.name == "llvm.global_ctors");
-    let Some(list) = list.and_then(|list| list.initializer) else { return };
-    if cx.target.stage() == Some(ShaderStage::Library) {
-        return;
-    }
+    let Some(list) = list.and_then(|list| list.initializer).filter(|_| cx.target.stage() != Some(ShaderStage::Library))
+    else {
+        return Vec::new();
+    };
     let constructor = |&entry: &Value| match *constants.operands(entry) {
         [priority, function, ..] if let Op::Global(GlobalValue::Function(function)) = constants[function].op => {
             let is_plain = cx.function(function).signature == cx.types.function(Type::VOID, &[]);
@@ -154,10 +157,18 @@ fn call_constructors(cx: Context<'_>, body: &mut Body) {
         _ => None,
     };
     let mut constructors: Vec<_> = constants.operands(list).iter().filter_map(constructor).collect();
-    constructors.retain(|&(_, constructor)| callees(body).all(|(_, callee)| callee != constructor));
     constructors.sort_by_key(|constructor| constructor.0);
+    constructors.into_iter().map(|constructor| constructor.1).collect()
+}
+
+/// Makes an entry point start with the constructors that it does not call already.
+fn call_constructors(cx: Context<'_>, constructors: &[Function], body: &mut Body) {
+    if constructors.is_empty() {
+        return;
+    }
+    let called: HashSet<Function> = callees(body).map(|(_, callee)| callee).collect();
     prepend(cx, body, |b| {
-        for (_, constructor) in constructors {
+        for &constructor in constructors.iter().filter(|constructor| !called.contains(*constructor)) {
             b.call(constructor, Type::VOID, &[]);
         }
     });

@@ -14,10 +14,12 @@ use spirv_llc_ir::{Body, Function, Module};
 
 use self::addressing::{Addressing, Variables};
 use self::call_graph::Kept;
+use self::entry_points::Callers;
 pub(crate) use self::interface::{Interface, declared_builtin};
 pub(crate) use self::intrinsics::Intrinsics;
 use crate::context::Context;
 use crate::error::Result;
+use crate::growth::Growth;
 use crate::helpers::Helpers;
 use crate::module_info::ModuleInfo;
 use crate::{Error, Options, dead_code, promotion, regularizer};
@@ -27,16 +29,17 @@ pub(crate) fn run(
     module: &mut Module,
     bodies: Vec<(Function, Body)>,
     options: &Options,
+    growth: &Growth,
     info: &mut ModuleInfo,
 ) -> Result<Vec<(Function, Body)>, Vec<Error>> {
     info.entry_points = entry_points::find(module, &options.target)?;
     let (intrinsics, helpers) = (Intrinsics::look_up(module), Helpers::new(module));
     let cx = Context::new(module, options, &helpers);
     let members = resources::constant_buffer_members(module, &intrinsics, bodies.iter().map(|entry| &entry.1));
-    let mut kept = call_graph::flatten(cx, &intrinsics, &info.entry_points, bodies)?;
+    let mut kept = call_graph::flatten(cx, &intrinsics, &info.entry_points, growth, bodies)?;
 
     let mut addressing = Addressing::new(cx, &intrinsics, &members);
-    let analyses = each(module, &mut kept, |Kept { body, callers, .. }| {
+    let analyses = each(module, growth, &mut kept, |body, callers| {
         locals::promote(cx, body)?;
         intrinsics.lower(cx, body, callers)?;
         regularizer::order_blocks(body);
@@ -45,7 +48,7 @@ pub(crate) fn run(
     })?;
     addressing.settle();
     let mut analyses = analyses.into_iter();
-    each(module, &mut kept, |Kept { body, .. }| {
+    each(module, growth, &mut kept, |body, _| {
         addressing.rewrite(body, analyses.next().expect("there is one for each function"))?;
         promotion::run(cx, body)
     })?;
@@ -61,12 +64,13 @@ pub(crate) fn run(
 /// The result of `work` on each function, or all of its errors.
 fn each<T>(
     module: &Module,
+    growth: &Growth,
     kept: &mut [Kept],
-    mut work: impl FnMut(&mut Kept) -> Result<T>,
+    mut work: impl FnMut(&mut Body, &Callers) -> Result<T>,
 ) -> Result<Vec<T>, Vec<Error>> {
     let (mut results, mut errors) = (Vec::new(), Vec::new());
     for kept in kept {
-        match work(kept) {
+        match growth.track(&mut kept.body, |body| work(body, &kept.callers)) {
             Ok(result) => results.push(result),
             Err(fault) => errors.push(*fault.locate(module, &module.functions[kept.function].name, &kept.body)),
         }

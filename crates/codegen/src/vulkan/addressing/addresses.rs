@@ -1,15 +1,20 @@
-//! Reduces each pointer and handle of a function to a root and an offset. It changes nothing.
+//! What each pointer and handle of a function may refer to: some roots, and an offset.
+
+use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Body, CastOp, Dfg, GlobalValue, Intrinsic, Op, SecondaryMap, Type, Types, Value};
+use spirv_llc_ir::{Body, Dfg, Op, SecondaryMap, Type, Types, Value};
 
-use super::objects::{Objects, Origin, Root};
+use super::objects::{Objects, Root};
 use super::offset::{Offset, Term, gcd};
-use crate::context::Context;
 use crate::error::{Fault, Result};
-use crate::spaces;
-use crate::vulkan::intrinsics::{Intrinsics, ResourceOp};
-use crate::vulkan::resources::{Descriptor, Resource, is_handle};
+use crate::reach::{Graph, TooManySteps};
+use crate::vulkan::resources::is_handle;
+
+/// The most roots that a function's uses of phis and selects may choose among, in all. Each becomes a case of a switch.
+const MAX_CHOICES: usize = 1 << 20;
+/// How many roots tell whether a place has none, one or several.
+const SKETCHED_ROOTS: usize = 2;
 
 /// Whether a value of this type has a root.
 #[inline]
@@ -18,7 +23,7 @@ pub(super) fn is_address(types: &Types, ty: Type) -> bool {
 }
 
 #[derive(Clone, Copy, Default)]
-enum Base {
+pub(super) enum Base {
     #[default]
     Undefined,
     Root(Root),
@@ -39,10 +44,10 @@ pub(super) struct Selectors {
 
 /// A place, relative to its base.
 #[derive(Clone, Default)]
-struct Address {
-    base: Base,
-    selectors: Selectors,
-    offset: Offset,
+pub(super) struct Address {
+    pub(super) base: Base,
+    pub(super) selectors: Selectors,
+    pub(super) offset: Offset,
 }
 
 /// What a pointer or a handle may refer to.
@@ -58,7 +63,10 @@ pub(super) struct Place {
 /// A phi or a select. Its offset is `residue + modulus * steps`.
 pub(super) struct Merge {
     pub(super) inst: Value,
+    /// All of them if the merge is used, and only a sketch if it leads to nothing but other merges.
     pub(super) roots: SmallVec<[Root; 2]>,
+    /// Whether any root is an array of resources.
+    pub(super) has_element: bool,
     pub(super) modulus: u32,
     pub(super) residue: i32,
     pub(super) coordinate_type: Option<Type>,
@@ -81,23 +89,28 @@ pub(super) fn choices(dfg: &Dfg, merge: Value) -> &[Value] {
 }
 
 impl Addresses {
-    pub(super) fn of(cx: Context<'_>, intrinsics: &Intrinsics, objects: &mut Objects<'_>, body: &Body) -> Result<Self> {
-        let mut tracer = Tracer { cx, intrinsics, objects, body, addresses: Self::default() };
-        for inst in body.insts() {
-            tracer.visit(inst).map_err(|fault| fault.at(inst))?;
-        }
-        let mut addresses = tracer.addresses;
-        addresses.solve_merges(&body.dfg)?;
-        Ok(addresses)
-    }
-
-    fn get(&self, value: Value) -> Option<&Address> {
+    pub(super) fn get(&self, value: Value) -> Option<&Address> {
         self.list.get(self.positions[value].checked_sub(1)? as usize)
     }
 
-    fn set(&mut self, value: Value, address: Address) {
+    pub(super) fn set(&mut self, value: Value, address: Address) {
         self.list.push(address);
         self.positions[value] = self.list.len() as u32;
+    }
+
+    /// The address of a phi or select, of which nothing is known yet.
+    pub(super) fn add_merge(&mut self, inst: Value) -> Address {
+        self.merges.push(Merge {
+            inst,
+            roots: SmallVec::new(),
+            has_element: false,
+            modulus: 0,
+            residue: 0,
+            coordinate_type: None,
+            selectors: Selectors::default(),
+            steps: inst,
+        });
+        Address { base: Base::Merge(self.merges.len() - 1), ..Address::default() }
     }
 
     pub(super) fn contains(&self, value: Value) -> bool {
@@ -109,7 +122,15 @@ impl Addresses {
         if let Base::Merge(merge) = self.get(value)?.base { Some(merge) } else { None }
     }
 
+    /// What an operand of any instruction but a phi or select may refer to.
     pub(super) fn place(&self, value: Value) -> Place {
+        let mut place = self.sketch(value);
+        self.merge_of(value).inspect(|&merge| place.roots.clone_from(&self.merges[merge].roots));
+        place
+    }
+
+    /// A place with no more than [`SKETCHED_ROOTS`] of its roots.
+    pub(super) fn sketch(&self, value: Value) -> Place {
         let Address { base, selectors, offset } = self.get(value).cloned().unwrap_or_default();
         let mut place = Place { roots: SmallVec::new(), selectors, offset, is_merged: false };
         match base {
@@ -117,7 +138,7 @@ impl Addresses {
             Base::Root(root) => place.roots.push(root),
             Base::Merge(merge) => {
                 let merge = &self.merges[merge];
-                place.roots.clone_from(&merge.roots);
+                place.roots.extend(merge.roots.iter().copied().take(SKETCHED_ROOTS));
                 place.selectors =
                     Selectors { coordinate: selectors.coordinate.or(merge.selectors.coordinate), ..merge.selectors };
                 place.offset = place.offset.plus(merge.residue as u32);
@@ -130,8 +151,8 @@ impl Addresses {
         place
     }
 
-    /// Finds the roots of each merge, and the stride by which its offsets differ.
-    fn solve_merges(&mut self, dfg: &Dfg) -> Result<()> {
+    /// Sketches the roots of each merge, and finds the stride by which its offsets differ.
+    pub(super) fn solve_merges(&mut self, objects: &Objects<'_>, dfg: &Dfg) -> Result<()> {
         let mut users = vec![SmallVec::<[(usize, Value); 2]>::new(); self.merges.len()];
         let mut pending = Vec::new();
         for (at, merge) in self.merges.iter().enumerate().rev() {
@@ -143,10 +164,10 @@ impl Addresses {
             }
         }
         // Every root is taken in before any is passed on, so that a chain of merges is walked about once.
-        let mut changed = std::collections::BTreeSet::new();
+        let mut changed = BTreeSet::new();
         loop {
             while let Some((at, choice)) = pending.pop() {
-                if self.absorb(dfg, at, choice)? {
+                if self.absorb(objects, dfg, at, choice)? {
                     changed.insert(at);
                 }
             }
@@ -156,15 +177,19 @@ impl Addresses {
     }
 
     /// Widens a merge to cover one of its choices, and says whether that changed it.
-    fn absorb(&mut self, dfg: &Dfg, at: usize, choice: Value) -> Result<bool> {
-        let Place { roots, selectors, offset, .. } = self.place(choice);
-        let inherited = self.merge_of(choice).and_then(|source| self.merges[source].coordinate_type);
+    fn absorb(&mut self, objects: &Objects<'_>, dfg: &Dfg, at: usize, choice: Value) -> Result<bool> {
+        let Place { roots, selectors, offset, .. } = self.sketch(choice);
+        let source = self.merge_of(choice).map(|source| &self.merges[source]);
+        let has_element = source.is_some_and(|source| source.has_element)
+            || roots.iter().any(|&root| objects[root].is_array_of_resources());
+        let inherited = source.and_then(|source| source.coordinate_type);
         let coordinate_type = selectors.coordinate.map(|coordinate| dfg.ty(coordinate)).or(inherited);
         let merge = &mut self.merges[at];
         if roots.is_empty() {
             return Ok(false);
         }
-        let before = (merge.roots.len(), merge.modulus, merge.coordinate_type);
+        let state = |merge: &Merge| (merge.roots.len(), merge.has_element, merge.modulus, merge.coordinate_type);
+        let before = state(merge);
         if merge.roots.is_empty() {
             merge.residue = offset.constant;
         }
@@ -172,186 +197,56 @@ impl Addresses {
         if merge.modulus != 0 {
             merge.residue = i64::from(merge.residue).rem_euclid(merge.modulus.into()) as i32;
         }
-        merge.roots.extend(roots);
-        merge.roots.sort_by_key(|root| (root.object, root.member));
-        merge.roots.dedup();
+        for root in roots {
+            if merge.roots.len() < SKETCHED_ROOTS && !merge.roots.contains(&root) {
+                merge.roots.push(root);
+            }
+        }
+        merge.has_element |= has_element;
         if coordinate_type.is_some_and(|ty| *merge.coordinate_type.get_or_insert(ty) != ty) {
             let fault = Fault::unsupported("a pointer may refer to texels of images with different dimensions");
             return Err(fault.at(merge.inst));
         }
-        Ok(before != (merge.roots.len(), merge.modulus, merge.coordinate_type))
-    }
-}
-
-struct Tracer<'a, 'o> {
-    cx: Context<'a>,
-    intrinsics: &'a Intrinsics,
-    objects: &'a mut Objects<'o>,
-    body: &'a Body,
-    addresses: Addresses,
-}
-
-fn start_of(root: Root) -> Address {
-    Address { base: Base::Root(root), selectors: Selectors::default(), offset: Offset::at(root.member.unwrap_or(0)) }
-}
-
-impl Tracer<'_, '_> {
-    fn visit(&mut self, inst: Value) -> Result<()> {
-        let (dfg, types) = (&self.body.dfg, self.cx.types);
-        let op = self.intrinsics.resource_op(dfg, inst);
-        let is_binding = matches!(op, Some(ResourceOp::Handle { .. }));
-        if !is_binding && !matches!(dfg[inst].op, Op::Debug(_)) {
-            for &operand in dfg.operands(inst).iter().filter(|&&operand| is_address(types, dfg.ty(operand))) {
-                self.visit_leaf(operand)?;
-            }
-        }
-        if is_binding || is_address(types, dfg.ty(inst)) {
-            let address = match op {
-                Some(op) => self.trace_call(inst, op)?,
-                None => self.trace(inst)?,
-            };
-            self.addresses.set(inst, address);
-        }
-        Ok(())
+        Ok(before != state(merge))
     }
 
-    /// Gives an address to a value that no block lists.
-    fn visit_leaf(&mut self, value: Value) -> Result<()> {
-        let (node, types) = (&self.body.dfg[value], self.cx.types);
-        let address = match node.op {
-            _ if self.addresses.contains(value) => return Ok(()),
-            _ if node.ty.is_vector() => return Err(Fault::unsupported("a shader cannot have a vector of pointers")),
-            Op::Undef => Address::default(),
-            Op::Null => start_of(Root::NULL),
-            Op::Global(GlobalValue::Variable(variable)) => start_of(self.objects.global(variable)?),
-            Op::Global(_) => return Err(Fault::unsupported("a shader cannot take the address of a function")),
-            Op::Param(_) if !node.ty.is_pointer() => {
-                return Err(Fault::unsupported("an exported function cannot take a resource"));
-            }
-            Op::Param(_) => {
-                let space = node
-                    .ty
-                    .address_space()
-                    .filter(|space| [spaces::FUNCTION, spaces::PRIVATE, spaces::WORKGROUP].contains(space));
-                let space = space.ok_or_else(|| {
-                    Fault::unsupported(format!("an exported function cannot take a `{}`", types.display(node.ty)))
-                })?;
-                start_of(self.objects.add(Origin::Parameter(value), space, self.guess_pointee(value))?)
-            }
-            _ => return Ok(()),
+    /// Lists every root of the merges that are used. To do so for each link of a chain would take quadratic space.
+    pub(super) fn list_roots(&mut self, body: &Body) -> Result<()> {
+        let (dfg, has_several) = (&body.dfg, |merge: &Merge| merge.roots.len() > 1);
+        if !self.merges.iter().any(has_several) {
+            return Ok(());
+        }
+        let mut use_counts = vec![0usize; self.merges.len()];
+        let is_use = |&inst: &Value| match dfg[inst].op {
+            Op::Call(_) => true,
+            Op::Debug(_) => false,
+            _ => !self.contains(inst),
         };
-        self.addresses.set(value, address);
-        Ok(())
-    }
+        let operands = body.insts().filter(is_use).flat_map(|inst| dfg.operands(inst));
+        operands.filter_map(|&operand| self.merge_of(operand)).for_each(|merge| use_counts[merge] += 1);
+        let used: Vec<usize> =
+            (0..self.merges.len()).filter(|&at| use_counts[at] > 0 && has_several(&self.merges[at])).collect();
 
-    /// The largest type that a parameter is used as a pointer to.
-    fn guess_pointee(&self, parameter: Value) -> Type {
-        let dfg = &self.body.dfg;
-        let used_as = self.body.insts().filter_map(|inst| match (dfg[inst].op, dfg.operands(inst)) {
-            (Op::Gep(ty), &[pointer, ..]) if pointer == parameter => Some(ty),
-            (Op::Load(_), &[pointer]) if pointer == parameter => Some(dfg.ty(inst)),
-            (Op::Store(_), &[value, pointer]) | (Op::AtomicRmw(..) | Op::CmpXchg(..), &[pointer, value, ..])
-                if pointer == parameter =>
-            {
-                Some(dfg.ty(value))
-            }
-            _ => None,
-        });
-        used_as.max_by_key(|&ty| self.cx.types.size(ty)).unwrap_or(Type::I32)
-    }
-
-    fn operand(&self, inst: Value) -> Address {
-        self.addresses.get(self.body.dfg.operands(inst)[0]).cloned().unwrap_or_default()
-    }
-
-    fn trace(&mut self, inst: Value) -> Result<Address> {
-        use Intrinsic::{LaunderInvariantGroup, PtrAnnotation, SsaCopy, StripInvariantGroup, ThreadLocalAddress};
-        let (dfg, types) = (&self.body.dfg, self.cx.types);
-        let what = if dfg.ty(inst).address_space().is_some() { "pointer" } else { "resource handle" };
-        let origin = match dfg[inst].op {
-            _ if dfg.ty(inst).is_vector() => {
-                return Err(Fault::unsupported("a shader cannot have a vector of pointers"));
-            }
-            Op::Alloca(..) if !dfg.operands(inst).is_empty() => {
-                return Err(Fault::unsupported("a shader cannot have an array whose length is known only at run time"));
-            }
-            Op::Alloca(ty, _) => return self.objects.add(Origin::Local(inst), spaces::FUNCTION, ty).map(start_of),
-            Op::Gep(_) => {
-                let mut address = self.operand(inst);
-                address.offset.add_gep(dfg, types, inst);
-                return Ok(address);
-            }
-            Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast)
-            | Op::Freeze
-            | Op::Intrinsic(
-                LaunderInvariantGroup | StripInvariantGroup | ThreadLocalAddress | PtrAnnotation | SsaCopy,
-            ) => {
-                return Ok(self.operand(inst));
-            }
-            Op::Intrinsic(Intrinsic::InvariantStart | Intrinsic::StackSave) => return Ok(Address::default()),
-            Op::Phi(_) | Op::Select => {
-                self.addresses.merges.push(Merge {
-                    inst,
-                    roots: SmallVec::new(),
-                    modulus: 0,
-                    residue: 0,
-                    coordinate_type: None,
-                    selectors: Selectors::default(),
-                    steps: inst,
-                });
-                return Ok(Address { base: Base::Merge(self.addresses.merges.len() - 1), ..Address::default() });
-            }
-            Op::Cast(CastOp::IntToPtr) | Op::Intrinsic(Intrinsic::PtrMask) => "made from an integer",
-            Op::Load(_) | Op::AtomicRmw(..) => "loaded from memory",
-            Op::ExtractValue(_) | Op::ExtractElement => "taken from an aggregate",
-            _ => "returned by a call",
-        };
-        let fault = Fault::unsupported(format!("a shader cannot have a {what} {origin}"));
-        Err(fault.help("under Vulkan's logical addressing, each one must be traceable to a variable or a binding"))
-    }
-
-    fn trace_call(&mut self, call: Value, op: ResourceOp) -> Result<Address> {
-        let (dfg, types) = (&self.body.dfg, self.cx.types);
-        let args = dfg.operands(call);
-        let mut address = self.operand(call);
-        match op {
-            ResourceOp::Handle { is_implicit } => {
-                let name = args.last().and_then(|&name| match dfg[name].op {
-                    Op::Global(GlobalValue::Variable(name)) => Some(name),
-                    _ => None,
-                });
-                address = start_of(self.objects.descriptor(Descriptor::bound_by(dfg, call, is_implicit)?, name)?);
-                address.selectors.element = Some(args[3]);
-            }
-            ResourceOp::Counter { is_implicit } => {
-                let buffer = if let Base::Root(root) = address.base { Some(&self.objects[root]) } else { None };
-                let Some(&super::objects::Object { origin: Origin::Descriptor(buffer, _), name, .. }) = buffer else {
-                    return Err(Fault::unsupported("a counter must be bound directly after its buffer"));
-                };
-                address.base = Base::Root(self.objects.descriptor(buffer.counter(dfg, call, is_implicit)?, name)?);
-            }
-            ResourceOp::ElementPointer => match Resource::of(types, dfg.ty(args[0]))? {
-                Resource::Image(_) => address.selectors.coordinate = Some(args[1]),
-                Resource::Buffer { content, .. } if dfg.ty(args[1]).is_int() => match types.as_array(content) {
-                    Some((Type::I8, _)) => address.offset.add_expression(dfg, args[1], 1),
-                    Some((element, _)) => address.offset.add_term(dfg, args[1], types.size(element) as u32, None),
-                    None => {
-                        address.offset = address.offset.plus(member_offset(types, content, dfg.as_unsigned(args[1]))?)
-                    }
-                },
-                _ => return Err(Fault::invalid("this resource has no element of such an index")),
-            },
-            _ => {}
+        let mut graph = Graph::new(self.merges.len());
+        for (at, merge) in self.merges.iter().enumerate() {
+            let choices = || choices(dfg, merge.inst).iter().copied();
+            let root_of = |choice| if let Base::Root(root) = self.get(choice)?.base { Some(root) } else { None };
+            graph.set(at, choices().filter_map(root_of), choices().filter_map(|choice| self.merge_of(choice)));
         }
-        Ok(address)
+        let (mut remaining, mut total) = (used.iter(), 0usize);
+        let take = |roots: &[Root]| {
+            let &merge = remaining.next().expect("there is a result for each");
+            total = total.saturating_add(roots.len().saturating_mul(use_counts[merge]));
+            if total <= MAX_CHOICES {
+                self.merges[merge].roots = roots.into();
+            }
+        };
+        match graph.gather(&used, 16 * MAX_CHOICES, take) {
+            Ok(()) if total <= MAX_CHOICES => Ok(()),
+            Ok(()) | Err(TooManySteps) => {
+                let message = format!("pointers choose among more than {MAX_CHOICES} variables and resources in all");
+                Err(Fault::limit(message).help("index an array instead of selecting among separate ones"))
+            }
+        }
     }
-}
-
-/// The offset of a member of a buffer that is no array.
-fn member_offset(types: &Types, content: Type, index: Option<u64>) -> Result<u32> {
-    let offset = index.and_then(|index| match types.as_target(content) {
-        Some(layout) => layout.ints.get(usize::try_from(index).ok()?.checked_add(1)?).copied(),
-        None => types.member_offset(content, index).map(|offset| offset as u32).or((index == 0).then_some(0)),
-    });
-    offset.ok_or_else(|| Fault::invalid("the buffer has no such member"))
 }

@@ -58,10 +58,9 @@ pub(super) fn cut_long_chains(cx: Context<'_>, body: &mut Body) -> Result<()> {
 impl Lowering<'_, '_> {
     fn fields(&self, merge: usize) -> SmallVec<[Field; 4]> {
         let merge = &self.addresses.merges[merge];
-        let has_element = merge.roots.iter().any(|&root| self.objects[root].is_array_of_resources());
         let fields = [
             (merge.roots.len() > 1).then_some(Field::Tag),
-            has_element.then_some(Field::Element),
+            merge.has_element.then_some(Field::Element),
             merge.coordinate_type.map(Field::Coordinate),
             (merge.modulus != 0).then_some(Field::Steps),
         ];
@@ -84,7 +83,7 @@ impl Lowering<'_, '_> {
 
     /// What one choice of a merge gives a field.
     fn field(&mut self, b: &mut Builder<'_>, merge: usize, field: Field, choice: Value) -> Value {
-        let (place, merge) = (self.addresses.place(choice), &self.addresses.merges[merge]);
+        let (place, merge) = (self.addresses.sketch(choice), &self.addresses.merges[merge]);
         let value = match field {
             _ if place.roots.is_empty() => None,
             Field::Element => place.selectors.element,

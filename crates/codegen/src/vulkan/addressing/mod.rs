@@ -15,6 +15,7 @@ mod offset;
 mod plan;
 mod shape;
 mod survey;
+mod tracer;
 mod variables;
 
 use hashbrown::{HashMap, HashSet};
@@ -57,10 +58,10 @@ impl<'a> Addressing<'a> {
         let (cx, objects) = (self.objects.cx, &mut self.objects);
         merges::cut_long_chains(cx, body)?;
         let mut analysis =
-            Analysis { addresses: Addresses::of(cx, self.intrinsics, objects, body)?, padding: HashSet::new() };
+            Analysis { addresses: tracer::trace(self.intrinsics, objects, body)?, padding: HashSet::new() };
         if body.insts().any(|inst| copies::is_copy(&body.dfg, inst)) {
             analysis.padding = copies::expand(objects, &analysis.addresses, body)?;
-            analysis.addresses = Addresses::of(cx, self.intrinsics, objects, body)?;
+            analysis.addresses = tracer::trace(self.intrinsics, objects, body)?;
         }
         objects.survey(body, &analysis, callers).map(|()| analysis)
     }

@@ -15,7 +15,7 @@ use crate::vulkan::interface::is_boolean_builtin;
 use crate::vulkan::resources::{Descriptor, Member, Resource};
 
 /// Where a pointer or a handle comes from. Its number tells it from others at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Root {
     pub(super) object: u32,
     /// The offset of the member of a constant buffer that the program names as a variable of its own.
@@ -73,6 +73,8 @@ pub(super) struct Objects<'a> {
     pub(super) atomic_types: HashMap<u32, Type>,
     /// For each object, those whose bytes are copied into its padding.
     pub(super) padding_sources: HashMap<u32, Vec<Root>>,
+    /// How many members of aggregates the survey has looked at.
+    pub(super) members_surveyed: usize,
     /// The variables of the rewritten module, in order.
     pub(super) variables: Vec<(View, Shape)>,
 }
@@ -143,6 +145,7 @@ impl<'a> Objects<'a> {
             views: HashMap::new(),
             atomic_types: HashMap::new(),
             padding_sources: HashMap::new(),
+            members_surveyed: 0,
             variables: Vec::new(),
         }
     }

@@ -17,6 +17,8 @@ use crate::vulkan::resources::Resource;
 
 /// The most bytes that one load or store may take apart.
 const MAX_ACCESS: u64 = 1 << 20;
+/// The most members that a module's loads and stores may be taken apart into. Each takes two of its 2²² ids.
+const MAX_MEMBERS: usize = 1 << 21;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -97,8 +99,10 @@ impl Objects<'_> {
         }
         if types.is_aggregate(request.ty) {
             return self.holds_whole(root, offset, request)
-                || members(types, request.ty)
-                    .all(|(_, at, ty)| self.fits(root, &offset.plus(at), request.member(ty, at)));
+                || members(types, request.ty).all(|(_, at, ty)| {
+                    self.members_surveyed += 1;
+                    self.fits(root, &offset.plus(at), request.member(ty, at))
+                });
         }
         let offset = offset.aligned(request.align, &mut DryRun);
         let region = self.region(root, None, &offset, request.ty);
@@ -173,6 +177,11 @@ impl Objects<'_> {
         is_write: bool,
         callers: &Callers,
     ) -> Result<()> {
+        if self.members_surveyed > MAX_MEMBERS {
+            return Err(Fault::limit(format!(
+                "loads and stores of aggregates have more than {MAX_MEMBERS} members in all"
+            )));
+        }
         let object = &mut self[root];
         object.is_used = true;
         if is_write && !object.is_writable() {
@@ -246,5 +255,5 @@ fn check_type(cx: Context<'_>, request: Request) -> Result<()> {
 
 /// Whether a value of `ty` is, or has in it, a pointer or a handle.
 pub(in crate::vulkan) fn holds_address(types: &Types, ty: Type) -> bool {
-    has_leaf(types, ty, |leaf| is_address(types, leaf))
+    !types.holds_only_numbers(ty) && has_leaf(types, ty, |leaf| is_address(types, leaf))
 }

@@ -1,0 +1,53 @@
+//! The limit on how much the stages may add to a module. A short instruction can expand into thousands.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use spirv_llc_ir::Body;
+
+use crate::error::{Fault, Result};
+
+/// Twice the ids that a module may have, since constants and values that are replaced count too.
+pub(crate) const MAX_GROWTH: usize = 1 << 23;
+
+/// How many values have been added to the module's functions, on any thread.
+#[derive(Default)]
+pub(crate) struct Growth(AtomicUsize);
+
+pub(crate) fn too_much_growth() -> Fault {
+    Fault::limit(format!("expanding what SPIR-V lacks takes more than {MAX_GROWTH} instructions"))
+}
+
+impl Growth {
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) <= MAX_GROWTH { Ok(()) } else { Err(too_much_growth()) }
+    }
+
+    /// Runs `work` and counts what it adds, unless the module is past the limit.
+    pub(crate) fn track<T>(&self, body: &mut Body, work: impl FnOnce(&mut Body) -> Result<T>) -> Result<T> {
+        self.check()?;
+        let before = body.dfg.len();
+        let result = work(body);
+        // A function that passes the limit by itself keeps its own error, which names the instruction.
+        let added = (body.dfg.len() - before).min(MAX_GROWTH);
+        if added > 0 {
+            self.0.fetch_add(added, Ordering::Relaxed);
+        }
+        result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spirv_llc_ir::{Body, Op, Type};
+
+    use super::{Growth, MAX_GROWTH};
+
+    #[test]
+    fn functions_share_the_limit() {
+        let growth = Growth((MAX_GROWTH - 1).into());
+        let add_one = || growth.track(&mut Body::default(), |body| Ok(body.dfg.leaf(Op::Undef, Type::I32))).is_ok();
+        assert!(add_one() && growth.check().is_ok());
+        assert!(add_one() && growth.check().is_err());
+        assert!(!add_one());
+    }
+}

@@ -1,41 +1,41 @@
-//! Links the released program statically on Linux with glibc: loading libraries and relocating would take a third of
-//! the time of a small compilation.
+//! Links the program to start quickly on Linux with glibc: statically, and with the code that it usually runs in one
+//! place (`hot-code.ld`). `docs/performance.md` gives what each saves.
 //!
-//! `-C target-feature=+crt-static` does the same, but Cargo cannot give it to one program, and it breaks the build of
-//! procedural macros and of the C library.
+//! `-C target-feature=+crt-static` also links statically, but Cargo cannot give it to one program, and it breaks the
+//! build of procedural macros and of the C library.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
 /// Each library that rustc names, and the archives that stand in for it.
-const ARCHIVES: &[(&str, &[&str])] = &[
-    ("c", &["libc.a", "libgcc_eh.a", "libgcc.a"]),
-    ("dl", &["libdl.a"]),
-    ("gcc_s", &["libgcc_eh.a", "libgcc.a"]),
-    ("m", &["libm.a"]),
-    ("pthread", &["libpthread.a"]),
-    ("rt", &["librt.a"]),
-    ("util", &["libutil.a"]),
+const ARCHIVES: &[(&str, &str)] = &[
+    ("c", "-l:libc.a -l:libgcc_eh.a -l:libgcc.a"),
+    ("dl", "-l:libdl.a"),
+    ("gcc_s", "-l:libgcc_eh.a -l:libgcc.a"),
+    ("m", "-l:libm.a"),
+    ("pthread", "-l:libpthread.a"),
+    ("rt", "-l:librt.a"),
+    ("util", "-l:libutil.a"),
 ];
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=build.rs");
-    let is_wanted = cfg!(feature = "static") && variable("PROFILE") == "release";
+    println!("cargo::rerun-if-changed=hot-code.ld");
     let is_native_glibc = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
     // Whoever sets the compiler's flags or its linker, as packagers do, decides how to link.
     let is_left_to_us = variable("CARGO_ENCODED_RUSTFLAGS").is_empty() && variable("RUSTC_LINKER").is_empty();
-    if !(is_wanted && is_native_glibc && is_left_to_us && ARCHIVES.iter().flat_map(|row| row.1).all(is_installed)) {
+    if !(cfg!(feature = "static") && is_native_glibc && is_left_to_us) {
         return Ok(());
     }
     // rustc asks for shared libraries, so the linker must first find scripts of those names.
-    let scripts = PathBuf::from(variable("OUT_DIR"));
+    let folder = PathBuf::from(variable("OUT_DIR"));
     for (library, archives) in ARCHIVES {
-        let members: String = archives.iter().map(|archive| format!(" -l:{archive}")).collect();
-        fs::write(scripts.join(format!("lib{library}.so")), format!("GROUP({members} )\n"))?;
+        fs::write(folder.join(format!("lib{library}.so")), format!("GROUP({archives})\n"))?;
     }
-    for argument in [&format!("-L{}", scripts.display()), "-static", "-no-pie"] {
-        println!("cargo::rustc-link-arg-bins={argument}");
+    let order = Path::new(&variable("CARGO_MANIFEST_DIR")).join("hot-code.ld");
+    let arguments = [&format!("-L{}", folder.display()), &format!("-T{}", order.display()), "-static", "-no-pie"];
+    if can_link(&arguments, &folder)? {
+        arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     }
     Ok(())
 }
@@ -44,8 +44,11 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
 }
 
-/// Some distributions keep glibc's archives in a package of their own.
-fn is_installed(archive: &&str) -> bool {
-    let answer = Command::new("cc").arg(format!("-print-file-name={archive}")).output();
-    answer.is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim_end()).is_absolute())
+/// Some distributions keep glibc's archives in a package of their own, and some linkers read no scripts.
+fn can_link(arguments: &[&str], folder: &Path) -> io::Result<bool> {
+    fs::write(folder.join("probe.rs"), "fn main() {}")?;
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.arg(folder.join("probe.rs")).arg("--out-dir").arg(folder).stderr(Stdio::null());
+    rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
+    Ok(rustc.status()?.success() && Command::new(folder.join("probe")).status().is_ok_and(|status| status.success()))
 }

@@ -32,14 +32,17 @@ pub(super) fn loads(folder: &Path) -> Result<Vec<Load>> {
         let module = build(&hashcat.join(kernel).with_extension("cl"), &macros, folder)?;
         loads.push(Load { name: format!("hashcat {kernel}"), modules: vec![module] });
     }
+    loads.push(darktable(folder)?);
+    Ok(loads)
+}
 
+pub(super) fn darktable(folder: &Path) -> Result<Load> {
     let darktable = unpack("darktable", folder)?.join("usr/share/darktable/kernels");
     let mut sources = fs::read_dir(darktable)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cl"));
     sources.sort();
     let modules = sources.iter().map(|source| build(source, &[], folder)).collect::<Result<_>>()?;
-    loads.push(Load { name: "darktable".into(), modules });
-    Ok(loads)
+    Ok(Load { name: "darktable".into(), modules })
 }
 
 /// Downloads a package and unpacks it, without installing it.

@@ -2,6 +2,7 @@
 
 mod chart;
 mod growth;
+pub(crate) mod hot_code;
 mod kernels;
 mod measure;
 mod shapes;
@@ -22,6 +23,12 @@ struct Bench {
 }
 
 impl Bench {
+    fn new() -> Result<Self> {
+        let folder = target_folder()?.join("bench");
+        fs::create_dir_all(&folder)?;
+        Ok(Self { program: build_program_in("spirv-llc", "release")?, folder })
+    }
+
     fn ours(&self, flags: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         command.arg("-filetype=obj").args(flags);
@@ -38,8 +45,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if let Some(unknown) = arguments.iter().find(|&argument| PARTS.iter().all(|part| part.0 != argument)) {
         bail!("no benchmark is named {unknown:?}; there are {:?}", PARTS.map(|part| part.0));
     }
-    let bench = Bench { program: build_program_in("spirv-llc", "release")?, folder: target_folder()?.join("bench") };
-    fs::create_dir_all(&bench.folder)?;
+    let bench = Bench::new()?;
     for (name, part) in PARTS {
         if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {
             println!("\n## {name}\n");

@@ -91,6 +91,23 @@ impl Body {
         block
     }
 
+    /// Builds instructions at the start of the function. `build` may not end the block.
+    pub fn build_at_entry<T>(&mut self, types: &Types, build: impl FnOnce(&mut Builder<'_>) -> T) -> T {
+        let entry = self.entry();
+        let rest = std::mem::take(&mut self.blocks[entry]);
+        let result = build(&mut Builder::new(self, types, entry));
+        self.blocks[entry].extend(rest);
+        result
+    }
+
+    /// Builds instructions before a block's terminator. `build` may not end the block.
+    pub fn build_at_end<T>(&mut self, types: &Types, block: Block, build: impl FnOnce(&mut Builder<'_>) -> T) -> T {
+        let terminator = self.blocks[block].pop();
+        let result = build(&mut Builder::new(self, types, block));
+        self.blocks[block].extend(terminator);
+        result
+    }
+
     /// The first block.
     pub fn entry(&self) -> Block {
         self.order[0]

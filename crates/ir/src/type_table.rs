@@ -230,6 +230,11 @@ impl Types {
         matches!(self.data(ty), Some(TypeData::Array(..) | TypeData::Struct(_)))
     }
 
+    /// Whether `ty` is the filler with which clang lays out a constant buffer.
+    pub fn is_padding(&self, ty: Type) -> bool {
+        self.as_target(ty).is_some_and(|target| &*target.name == "spirv.Padding")
+    }
+
     /// Whether `ty` is made of integers and floats alone.
     pub fn holds_only_numbers(&self, ty: Type) -> bool {
         self.entry(ty).map_or(ty.scalar_bits().is_some(), |entry| entry.holds_only_numbers)

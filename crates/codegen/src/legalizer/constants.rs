@@ -5,7 +5,6 @@ use num_bigint::BigUint;
 use spirv_llc_ir::{Dfg, Op, Type, Types, Value};
 
 use super::Values;
-use super::parts::bit_width;
 use super::rules::{Piece, Rules};
 
 fn member(dfg: &mut Dfg, types: &Types, constant: Value, index: u64) -> Value {
@@ -49,15 +48,16 @@ pub(super) fn lane_bits(dfg: &mut Dfg, types: &Types, constant: Value) -> Option
     (0..ty.lanes().into()).map(bits).collect()
 }
 
-/// The bytes that hold lanes of `width` bits, lowest first.
-pub(super) fn pack_lanes(lanes: &[BigUint], width: u32) -> Vec<u8> {
+/// The bytes of a scalar or vector constant that is only numbers, with its lanes packed lowest first.
+pub(crate) fn packed_bytes(dfg: &mut Dfg, types: &Types, constant: Value) -> Option<Vec<u8>> {
+    let (width, lanes) = (dfg.ty(constant).scalar_bits()?, lane_bits(dfg, types, constant)?);
     let mut bytes = vec![0; (lanes.len() * width as usize).div_ceil(8)];
     for (start, lane) in (0..).step_by(width as usize).zip(lanes) {
         for (byte, bits) in bytes[start / 8..].iter_mut().zip((lane << (start % 8)).to_bytes_le()) {
             *byte |= bits;
         }
     }
-    bytes
+    Some(bytes)
 }
 
 /// Turns constants into constants of their memory types, keeping shared parts shared. Any expression in them must be of a
@@ -114,8 +114,8 @@ impl<'a> MemoryForms<'a> {
     }
 
     fn by_bits(&mut self, dfg: &mut Dfg, constant: Value, memory: Type) -> Value {
-        let (types, ty) = (self.rules.types, dfg.ty(constant));
-        let mut bytes = pack_lanes(&lane_bits(dfg, types, constant).unwrap_or_default(), bit_width(ty));
+        let types = self.rules.types;
+        let mut bytes = packed_bytes(dfg, types, constant).unwrap_or_default();
         bytes.resize(types.size(memory) as usize, 0);
         if memory.is_int() {
             return dfg.big_constant(memory, &BigUint::from_bytes_le(&bytes));

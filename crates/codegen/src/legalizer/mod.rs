@@ -23,6 +23,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{BinaryOp, Body, Builder, CastOp, Dfg, Edit, Flags, Function, IntPredicate, Node, Op, Type, Value};
 
+pub(crate) use self::constants::packed_bytes;
 pub(crate) use self::globals::{IrregularGlobals, run_on_module};
 use self::parts::PendingPhi;
 pub(crate) use self::rules::Rules;
@@ -52,17 +53,13 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
         return Ok(());
     }
     let state = &mut State { constants: HashMap::new(), phis: Vec::new(), most_values: body.dfg.len() + MAX_GROWTH };
-    let entry = body.entry();
-    let entry_insts = std::mem::take(&mut body.blocks[entry]);
-    Legalizer::new(cx, rules, state, &mut Builder::new(body, cx.types, entry)).receive_parameters(is_kernel)?;
-    body.blocks[entry].extend(entry_insts);
-
+    body.build_at_entry(cx.types, |b| Legalizer::new(cx, rules, state, b).receive_parameters(is_kernel))?;
     cx.rewrite(
         body,
         |dfg, inst| is_illegal(cx, &rules, dfg, inst),
         |b, inst| Legalizer::new(cx, rules, state, b).legalize(inst),
     )?;
-    Legalizer::new(cx, rules, state, &mut Builder::new(body, cx.types, entry)).complete_phis()?;
+    body.build_at_entry(cx.types, |b| Legalizer::new(cx, rules, state, b).complete_phis())?;
     body.dfg.resolve_aliases();
     Ok(())
 }

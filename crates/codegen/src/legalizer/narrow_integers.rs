@@ -44,11 +44,9 @@ impl Legalizer<'_, '_> {
 
     /// Any integer, extended or cut to `ty`.
     pub(super) fn resize(&mut self, value: Value, ty: Type, is_signed: bool) -> Value {
-        match if is_signed {
-            self.b.body.dfg.as_signed(value)
-        } else {
-            self.b.body.dfg.as_unsigned(value).map(|n| n as i64)
-        } {
+        let dfg = &self.b.body.dfg;
+        let constant = if is_signed { dfg.as_signed(value) } else { dfg.as_unsigned(value).map(u64::cast_signed) };
+        match constant {
             Some(number) if bit_width(ty) <= i64::BITS => self.b.signed(ty, number),
             _ if is_signed => self.b.sext_or_trunc(value, ty),
             _ => self.b.zext_or_trunc(value, ty),

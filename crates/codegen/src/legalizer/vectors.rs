@@ -45,7 +45,7 @@ impl Legalizer<'_, '_> {
         let (ty, operands) = (self.b.ty(inst), self.b.operands(inst));
         if self.types_of(inst).any(|ty| self.rules.action(ty) == Action::Scalarize) {
             let on_lane = |lane| {
-                let lanes: Values = operands.iter().map(|&operand| self.operand_lane(operand, lane)).collect();
+                let lanes: Values = operands.iter().map(|&operand| self.lane(operand, lane)).collect();
                 self.repeat(inst, ty.scalar(), &lanes)
             };
             let lanes: Values = (0..ty.lanes()).map(on_lane).collect();
@@ -55,10 +55,6 @@ impl Legalizer<'_, '_> {
             let pieces: Values = operands.iter().map(|&operand| this.piece(operand, piece)).collect();
             this.repeat(inst, piece.ty, &pieces)
         })
-    }
-
-    fn operand_lane(&mut self, operand: Value, lane: u32) -> Value {
-        if self.b.ty(operand).is_vector() { self.lane(operand, lane) } else { operand }
     }
 
     /// The lane that a constant index names, or `Some(None)` if it is past the end.

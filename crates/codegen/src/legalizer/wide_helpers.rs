@@ -1,7 +1,7 @@
 //! The operations on wide integers that become helper functions. Each is written on the wide type itself, with
 //! operations that are split inline, so its code grows about as the width does.
 
-use spirv_llc_ir::{BinaryOp, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, Type, Value};
+use spirv_llc_ir::{BinaryOp, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::Legalizer;
 use super::parts::{bit_width, word_count};
@@ -152,7 +152,7 @@ fn magnitude_and_sign(b: &mut Builder<'_>, value: Value) -> (Value, Value) {
 pub(super) fn signed_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let (magnitude, is_negative) = magnitude_and_sign(b, value);
     let float = b.cast(CastOp::UiToFp, magnitude, to);
-    let negated = b.inst(spirv_llc_ir::Op::FNeg, to, &[float]);
+    let negated = b.inst(Op::FNeg, to, &[float]);
     b.select(is_negative, negated, float)
 }
 

@@ -1,5 +1,6 @@
 //! Follows the address of each alloca to its uses.
 
+use num_integer::gcd;
 use spirv_llc_ir::{Body, CastOp, Dfg, Flags, Intrinsic, Op, SecondaryMap, Type, Types, Value};
 
 /// Where a pointer into an alloca points.
@@ -60,7 +61,7 @@ impl Addresses {
             }
             Op::Gep(_) => {
                 let (base, terms) = (self.of(operands[0])?, dfg.gep_offset(types, inst));
-                let stride = terms.scaled.iter().fold(base.stride, |stride, term| common_divisor(stride, term.1));
+                let stride = terms.scaled.iter().fold(base.stride, |stride, term| gcd(stride, term.1));
                 Some(Address { offset: base.offset.wrapping_add(terms.constant), stride, ..base })
             }
             Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze => self.of(operands[0]),
@@ -118,11 +119,4 @@ impl Addresses {
         let (one, other) = (self.group(one), self.group(other));
         self.objects[one.max(other) as usize].group = one.min(other);
     }
-}
-
-fn common_divisor(mut one: u64, mut other: u64) -> u64 {
-    while other != 0 {
-        (one, other) = (other, one % other);
-    }
-    one
 }

@@ -53,8 +53,7 @@ impl<'a> Leaves<'a> {
 
 fn collect(types: &Types, part: Leaf, leaves: &mut Vec<Leaf>, budget: &mut u32) -> Option<()> {
     if !types.is_aggregate(part.ty) {
-        let is_padding = types.as_target(part.ty).is_some_and(|target| &*target.name == "spirv.Padding");
-        leaves.extend((!is_padding).then_some(part));
+        leaves.extend((!types.is_padding(part.ty)).then_some(part));
         return Some(());
     }
     let count = u32::try_from(types.member_count(part.ty)?).ok()?;

@@ -39,10 +39,8 @@ pub(super) fn spill_aggregates(cx: Context<'_>, body: &mut Body, leaves: &mut Le
         Ok(Edit::Replace(b.load(ty, slot, align)))
     })?;
     for (value, slot, from) in spills {
-        let (value, terminator) = (body.dfg.resolve(value), body.blocks[from].pop());
-        let align = cx.types.align(body.dfg.ty(value));
-        Builder::new(body, cx.types, from).store(value, slot, align);
-        body.blocks[from].extend(terminator);
+        let value = body.dfg.resolve(value);
+        body.build_at_end(cx.types, from, |b| b.store(value, slot, cx.types.align(b.ty(value))));
     }
     let entry = body.entry();
     body.blocks[entry].splice(..0, allocas);

@@ -17,12 +17,15 @@ pub(super) fn place(cx: Context<'_>, body: &mut Body) {
     for inst in &insts {
         is_done[inst.index()] = true;
     }
-    let entry = body.entry();
-    let entry_insts = std::mem::take(&mut body.blocks[entry]);
-    let b = &mut Builder::new(body, cx.types, entry);
+    body.build_at_entry(cx.types, |b| place_operands(b, &insts, is_done));
+    body.dfg.resolve_aliases();
+}
+
+/// Places what `insts` use, operands first, except the values that are done.
+fn place_operands(b: &mut Builder<'_>, insts: &[Value], mut is_done: Vec<bool>) {
     // Each value, with how many of its operands were visited.
     let mut path = Vec::new();
-    for inst in insts {
+    for &inst in insts {
         path.push((inst, 0));
         while let Some((value, visited)) = path.pop() {
             if let Some(&operand) = b.body.dfg.operands(value).get(visited) {
@@ -35,8 +38,6 @@ pub(super) fn place(cx: Context<'_>, body: &mut Body) {
             }
         }
     }
-    body.blocks[entry].extend(entry_insts);
-    body.dfg.resolve_aliases();
 }
 
 /// Whether there are more instructions than the blocks list, or an aggregate that holds an address.

@@ -300,12 +300,11 @@ impl Layout<'_> {
         match *numbered.map(|target| target.block).collect::<SmallVec<[Block; 2]>>() {
             [only] => self.write_selector(block, only),
             [if_true, if_false] => {
-                self.body.blocks[block].pop();
-                let mut b = self.builder(block);
-                let ([condition], numbers) =
-                    (b.args(terminator), [if_true, if_false].map(|to| b.i32(to.index() as u32)));
-                let number = b.select(condition, numbers[0], numbers[1]);
-                b.place(terminator);
+                let number = self.body.build_at_end(self.cx.types, block, |b| {
+                    let ([condition], numbers) =
+                        (b.args(terminator), [if_true, if_false].map(|to| b.i32(to.index() as u32)));
+                    b.select(condition, numbers[0], numbers[1])
+                });
                 self.selector.writes.push((number, block));
             }
             _ => {}

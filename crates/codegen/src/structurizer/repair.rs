@@ -94,9 +94,8 @@ fn recompute_handles(cx: Context<'_>, body: &mut Body, homes: &Homes, dominators
         return Ok(());
     }
     let mut decorations = HashMap::<Value, Vec<Value>>::new();
-    for inst in
-        body.insts().filter(|&inst| SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate)))
-    {
+    let is_decoration = |&inst: &Value| SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate));
+    for inst in body.insts().filter(is_decoration) {
         body.dfg.operands(inst).iter().take(1).for_each(|&target| decorations.entry(target).or_default().push(inst));
     }
     let mut copies = HashMap::<(Block, Value), Value>::new();
@@ -111,15 +110,12 @@ fn recompute_handles(cx: Context<'_>, body: &mut Body, homes: &Homes, dominators
         }
         needed.sort_unstable_by_key(|&value| homes.of(value).map(|home| home.1));
         let use_copies = |b: &mut Builder<'_>, copies: &HashMap<_, _>, user| {
-            b.body
-                .dfg
-                .operands_mut(user)
-                .iter_mut()
-                .for_each(|value| *value = *copies.get(&(block, *value)).unwrap_or(value));
+            for operand in b.body.dfg.operands_mut(user) {
+                *operand = *copies.get(&(block, *operand)).unwrap_or(operand);
+            }
         };
-        for original in
-            needed.iter().flat_map(|value| [value].into_iter().chain(decorations.get(value).into_iter().flatten()))
-        {
+        let with_decorations = |value| std::iter::once(value).chain(decorations.get(value).into_iter().flatten());
+        for original in needed.iter().flat_map(with_decorations) {
             let (node, operands) = (b.body.dfg[*original], b.operands(*original));
             let copy = b.flagged(node.op, node.ty, node.flags, &operands);
             use_copies(b, &copies, copy);

@@ -6,10 +6,10 @@ use spirv_llc_ir::{
 };
 use spirv_llc_target_info::ShaderStage;
 
-use super::addressing::holds_address;
+use super::address_types::holds_address;
 use super::entry_points::Callers;
 use super::intrinsics::Intrinsics;
-use super::locals::{localize_variables, prepend, variables};
+use super::locals::{localize_variables, variables};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::growth::Growth;
@@ -167,7 +167,7 @@ fn call_constructors(cx: Context<'_>, constructors: &[Function], body: &mut Body
         return;
     }
     let called: HashSet<Function> = callees(body).map(|(_, callee)| callee).collect();
-    prepend(cx, body, |b| {
+    body.build_at_entry(cx.types, |b| {
         for &constructor in constructors.iter().filter(|constructor| !called.contains(*constructor)) {
             b.call(constructor, Type::VOID, &[]);
         }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, Body, Builder, CastOp, Dfg, Edit, EntityRef, GlobalValue, Intrinsic, Op, Type, Types, Value, Variable,
+    Align, Body, CastOp, Dfg, Edit, EntityRef, GlobalValue, Intrinsic, Op, Type, Types, Value, Variable,
 };
 
-use super::addressing::holds_address;
+use super::address_types::holds_address;
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::{promotion, regularizer};
@@ -19,14 +19,6 @@ pub(super) fn variables(body: &Body) -> impl Iterator<Item = (Value, Variable)> 
         Op::Global(GlobalValue::Variable(variable)) => Some((value, variable)),
         _ => None,
     })
-}
-
-/// Builds instructions at the start of a function.
-pub(super) fn prepend(cx: Context<'_>, body: &mut Body, build: impl FnOnce(&mut Builder<'_>)) {
-    let entry = body.entry();
-    let rest = std::mem::take(&mut body.blocks[entry]);
-    build(&mut Builder::new(body, cx.types, entry));
-    body.blocks[entry].extend(rest);
 }
 
 /// Gives an entry point its own copy of each variable that holds handles or pointers, so that they can be promoted.
@@ -43,7 +35,7 @@ pub(super) fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles
         }
         next += 1;
     }
-    prepend(cx, body, |b| {
+    body.build_at_entry(cx.types, |b| {
         for &(address, value) in localized.values() {
             if b.body.dfg[value].op != Op::Undef {
                 b.store(value, address, Align::ONE);
@@ -52,7 +44,7 @@ pub(super) fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles
     });
     regularizer::reshape(cx, body)?;
     let uses: Vec<_> = variables(body).collect();
-    prepend(cx, body, |b| {
+    body.build_at_entry(cx.types, |b| {
         for (&variable, (address, _)) in &mut localized {
             let ty = cx.module.variables[variable].ty;
             *address = b.inst(Op::Alloca(ty, cx.types.align(ty)), b.ty(*address), &[]);

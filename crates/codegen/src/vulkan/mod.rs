@@ -2,6 +2,7 @@
 //!
 //! It all becomes plain IR and [`SpirvOp`](crate::spirv_op::SpirvOp)s, which then take the same path as a kernel's.
 
+mod address_types;
 mod addressing;
 mod call_graph;
 mod entry_points;

@@ -16,12 +16,10 @@ use super::types::TypeTable;
 use super::values::{SharedValues, Values};
 use super::{Context, Result};
 use crate::ReadOptions;
-use crate::upgrade::{Callee, keeps_named_metadata};
+use crate::upgrade::{Callee, KERNEL_CONVENTIONS, keeps_named_metadata};
 
 /// The only version of the block since LLVM 5: relative operands, and names in a string table.
 const VERSION: u64 = 2;
-/// `ptx_kernel`, `spir_kernel` and `amdgpu_kernel`.
-const KERNEL_CONVENTIONS: [u64; 3] = [71, 76, 91];
 
 struct ModuleReader<'a, 'r> {
     module: Module,

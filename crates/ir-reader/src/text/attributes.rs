@@ -11,7 +11,7 @@ use super::constants::is_constant_word;
 use super::operations::is_operation_word;
 use super::parser::Parser;
 use super::types::is_type_word;
-use crate::upgrade::{FlagAttribute, memory_flags};
+use crate::upgrade::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
 
 type StringAttribute = (Box<str>, Box<str>);
 
@@ -28,8 +28,6 @@ pub(super) struct FunctionPrefix {
 
 impl Parser<'_, '_> {
     pub(super) fn function_prefix(&mut self) -> Result<FunctionPrefix> {
-        // `amdgpu_kernel`, `spir_kernel` and `ptx_kernel`.
-        const KERNEL_CONVENTIONS: [u32; 3] = [91, 76, 71];
         let mut prefix = FunctionPrefix {
             linkage: Linkage::External,
             visibility: Visibility::Default,
@@ -38,21 +36,21 @@ impl Parser<'_, '_> {
         };
         loop {
             let word = self.cursor.peek_word();
-            let mut is_kernel = matches!(word, b"spir_kernel" | b"amdgpu_kernel" | b"ptx_kernel");
             match word {
                 b"spir_func" => {}
+                b"spir_kernel" | b"amdgpu_kernel" | b"ptx_kernel" => {
+                    prefix.calling_convention = CallingConvention::Kernel
+                }
                 b"addrspace" => return Ok(prefix),
                 [] if self.cursor.peek() != b'"' => return Ok(prefix),
                 _ if is_type_word(word) => return Ok(prefix),
                 [b'c', b'c'] | [b'c', b'c', b'0'..=b'9', ..] => {
                     self.cursor.advance(2);
-                    is_kernel = KERNEL_CONVENTIONS.contains(&self.cursor.number()?);
-                    if is_kernel {
+                    if KERNEL_CONVENTIONS.contains(&self.cursor.number()?) {
                         prefix.calling_convention = CallingConvention::Kernel;
                     }
                     continue;
                 }
-                _ if is_kernel => prefix.calling_convention = CallingConvention::Kernel,
                 _ => match (Linkage::from_bytes(word), Visibility::from_bytes(word)) {
                     (Some(linkage), _) => prefix.linkage = linkage,
                     (_, Some(visibility)) => prefix.visibility = visibility,

@@ -2,6 +2,9 @@
 
 use spirv_llc_ir::{FunctionFlags, ParamFlags};
 
+/// The numbers of `ptx_kernel`, `spir_kernel` and `amdgpu_kernel`.
+pub(crate) const KERNEL_CONVENTIONS: [u64; 3] = [71, 76, 91];
+
 /// What an attribute means on a function, and what on a parameter or result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FlagAttribute {

@@ -7,7 +7,7 @@ mod opaque_types;
 
 use spirv_llc_ir::{CastOp, Type, Types};
 
-pub(crate) use attributes::{FlagAttribute, memory_flags};
+pub(crate) use attributes::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
 pub(crate) use constants::{aggregate_constant, constant_node, data_constant, data_element_size};
 pub(crate) use intrinsics::{Call, Callee};
 pub(crate) use opaque_types::{pointee_hint, pointer_type};

@@ -1,6 +1,6 @@
 //! SPIR-V gives a function one linkage name, so an exported alias of one becomes a function that calls it.
 
-use spirv_llc_ir::{Alias, Body, Builder, Function, FunctionData, GlobalValue, Module, Op, Type, Value};
+use spirv_llc_ir::{Alias, Body, Function, FunctionData, GlobalValue, Module, Op, Value};
 
 use super::Bodies;
 
@@ -18,13 +18,7 @@ pub(super) fn exported(module: &Module) -> Vec<(Alias, Function)> {
 
 pub(super) fn define(module: &mut Module, bodies: &mut Bodies, aliases: &[(Alias, Function)]) {
     for &(alias, callee) in aliases {
-        let signature = module.signature(callee);
-        let mut body = Body::new(&signature.params);
-        let (entry, arguments) = (body.append_block(), body.params.clone());
-        let b = &mut Builder::new(&mut body, &module.types, entry);
-        let result = b.call(callee, signature.result, &arguments);
-        b.ret((signature.result != Type::VOID).then_some(result));
-
+        let body = Body::forwarding(&module.types, callee, module.signature(callee));
         let (alias, callee) = (&module.aliases[alias], &module.functions[callee]);
         let declaration = FunctionData::new(alias.name.clone(), callee.signature);
         let data = FunctionData {

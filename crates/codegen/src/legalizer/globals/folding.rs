@@ -3,7 +3,7 @@
 use num_bigint::BigUint;
 use spirv_llc_ir::{BinaryOp, CastOp, Dfg, Op, Type, Types, Value};
 
-use crate::legalizer::constants::{lane_bits, pack_lanes};
+use crate::legalizer::constants::{lane_bits, packed_bytes};
 use crate::legalizer::parts::bit_width;
 
 /// The constant that an expression equals, if it is one of those that LLVM's text still has.
@@ -13,7 +13,7 @@ pub(super) fn fold(dfg: &mut Dfg, types: &Types, value: Value) -> Option<Value> 
     let lanes: Vec<BigUint> = match (op, dfg.operands(value)) {
         (Op::Cast(CastOp::Trunc), &[operand]) => lane_bits(dfg, types, operand)?,
         (Op::Cast(CastOp::Bitcast), &[operand]) => {
-            let bytes = pack_lanes(&lane_bits(dfg, types, operand)?, bit_width(dfg.ty(operand)));
+            let bytes = packed_bytes(dfg, types, operand)?;
             let lane =
                 |start: usize| BigUint::from_bytes_le(&bytes[start / 8..(start + width).div_ceil(8)]) >> (start % 8);
             (0..ty.lanes() as usize).map(|index| lane(index * width)).collect()

@@ -24,7 +24,8 @@ pub(super) fn convert(module: &mut Module, bodies: &mut Bodies, private: Address
     for (function, body) in bodies.iter_mut() {
         conversion.graph(&mut body.dfg);
         conversion.instructions(module, body);
-        conversion.parameters(&module.functions[*function], body);
+        body.build_at_entry(&module.types, |b| conversion.parameters(&module.functions[*function], b));
+        body.dfg.resolve_aliases();
     }
     conversion.graph(&mut module.constants);
     for variable in module.variables.values_mut() {
@@ -110,11 +111,8 @@ impl Conversion<'_> {
     }
 
     /// A kernel's private parameters stay so. Any other function makes its own copy of a `byval` argument.
-    fn parameters(&mut self, function: &FunctionData, body: &mut Body) {
+    fn parameters(&mut self, function: &FunctionData, b: &mut Builder<'_>) {
         let Some(signature) = self.types.as_function(function.signature) else { return };
-        let entry = body.entry();
-        let entry_insts = std::mem::take(&mut body.blocks[entry]);
-        let b = &mut Builder::new(body, self.types, entry);
         for (index, &original) in signature.params.iter().enumerate() {
             let (old, attributes) = (b.body.params[index], function.attributes.param(index));
             let by_value = attributes.pointee.filter(|_| attributes.flags.contains(ParamFlags::BY_VAL));
@@ -137,7 +135,5 @@ impl Conversion<'_> {
             let generic = b.cast(CastOp::AddrSpaceCast, private, b.ty(old));
             b.body.dfg.replace(old, generic);
         }
-        body.blocks[entry].extend(entry_insts);
-        body.dfg.resolve_aliases();
     }
 }

@@ -164,7 +164,7 @@ pub(super) fn defer(module: &mut Module, bodies: &mut Bodies, members: &[LateMem
     let declaration = FunctionData::new(HELPER_NAME.into(), module.types.function(Type::VOID, &[]));
     let helper = module.functions.push(FunctionData { linkage: Linkage::Internal, is_defined: true, ..declaration });
     for (function, body) in bodies.iter_mut() {
-        let function = &mut module.functions[*function];
+        let function = &module.functions[*function];
         if function.is_kernel() || !function.linkage.is_local() {
             let (entry, call) = (body.entry(), body.dfg.leaf(Op::Call(helper), Type::VOID));
             body.blocks[entry].insert(0, call);

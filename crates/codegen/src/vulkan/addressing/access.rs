@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 use spirv_llc_ir::{Access, Align, BinaryOp, Builder, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value};
 
-use super::Lowering;
 use super::addresses::Place;
 use super::fragments::{Fragments, stored_type};
+use super::lowering::Lowering;
 use super::objects::{Element, Root, View};
 use super::offset::{Arithmetic, Offset};
 use super::plan::{Piece, Plan};

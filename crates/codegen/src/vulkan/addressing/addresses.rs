@@ -2,25 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use num_integer::gcd;
 use smallvec::SmallVec;
-use spirv_llc_ir::{Body, Dfg, Op, SecondaryMap, Type, Types, Value};
+use spirv_llc_ir::{Body, Dfg, Op, SecondaryMap, Type, Value};
 
 use super::objects::{Objects, Root};
-use super::offset::{Offset, Term, gcd};
+use super::offset::{Offset, Term};
 use crate::error::{Fault, Result};
 use crate::reach::{Graph, TooManySteps};
-use crate::vulkan::resources::is_handle;
 
 /// The most roots that a function's uses of phis and selects may choose among, in all. Each becomes a case of a switch.
 const MAX_CHOICES: usize = 1 << 20;
 /// How many roots tell whether a place has none, one or several.
 const SKETCHED_ROOTS: usize = 2;
-
-/// Whether a value of this type has a root.
-#[inline]
-pub(super) fn is_address(types: &Types, ty: Type) -> bool {
-    ty.address_space().is_some() || is_handle(types, ty)
-}
 
 #[derive(Clone, Copy, Default)]
 pub(super) enum Base {
@@ -84,7 +78,7 @@ pub(super) struct Addresses {
 }
 
 /// The operands that a phi or a select chooses among.
-pub(super) fn choices(dfg: &Dfg, merge: Value) -> &[Value] {
+fn choices(dfg: &Dfg, merge: Value) -> &[Value] {
     &dfg.operands(merge)[usize::from(dfg[merge].op == Op::Select)..]
 }
 

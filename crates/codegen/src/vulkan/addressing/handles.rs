@@ -4,15 +4,16 @@ use smallvec::SmallVec;
 use spirv_llc_ir::{Access, Align, BinaryOp, Builder, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value};
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
-use super::Lowering;
-use super::addresses::{Place, is_address};
+use super::addresses::Place;
 use super::fragments::Fragments;
+use super::lowering::Lowering;
 use super::objects::{Element, Root, View};
 use super::offset::Arithmetic;
 use super::survey::{Mode, Request};
 use crate::error::{Fault, Result};
 use crate::spaces;
 use crate::spirv_op::SpirvBuilder;
+use crate::vulkan::address_types::is_address;
 use crate::vulkan::resources::{Image, ImageOp, Resource, is_handle};
 
 /// An instruction is built once for each combination of its operands' roots.
@@ -217,15 +218,5 @@ impl Lowering<'_, '_> {
             args[*at] = operand;
             this.with_places(b, ty, args, rest, is_non_uniform || differs, build)
         })
-    }
-
-    /// A pointer as a number: which object it is in, and how far into it.
-    pub(super) fn describe(&mut self, b: &mut Builder<'_>, pointer: Value) -> Result<[Value; 2]> {
-        let place = self.addresses.place(pointer);
-        let mut objects = place.roots.iter().map(|&root| &self.objects[root]);
-        if place.selectors.coordinate.is_some() || objects.any(|object| object.is_array_of_resources()) {
-            return Err(Fault::unsupported("a pointer into an image or an array of resources has no numeric value"));
-        }
-        Ok([self.tag(b, &place), b.evaluate(&place.offset)])
     }
 }

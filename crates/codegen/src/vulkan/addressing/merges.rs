@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 use spirv_llc_ir::{Block, Body, Builder, CastOp, Dfg, Edit, Op, SecondaryMap, Type, Value};
 
-use super::Lowering;
-use super::addresses::{Merge, Place, Selectors, choices};
+use super::addresses::{Merge, Place, Selectors};
+use super::lowering::Lowering;
 use super::objects::Root;
 use super::offset::Arithmetic;
 use crate::context::Context;
@@ -120,12 +120,10 @@ impl Lowering<'_, '_> {
             }
             for field in self.fields(merge) {
                 let phi = *field.of(&mut self.addresses.merges[merge]);
-                for at in 0..choices(&body.dfg, phi).len() {
+                for at in 0..body.dfg.operands(phi).len() {
                     let (choice, from) = (body.dfg.operands(phi)[at], body.dfg.blocks(phi)[at]);
-                    let terminator = body.blocks[from].pop().expect("a block ends in a terminator");
-                    let b = &mut Builder::new(body, self.cx.types, from);
-                    b.body.dfg.operands_mut(phi)[at] = self.field(b, merge, field, choice);
-                    b.place(terminator);
+                    let value = body.build_at_end(self.cx.types, from, |b| self.field(b, merge, field, choice));
+                    body.dfg.operands_mut(phi)[at] = value;
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! Byte offsets as a constant plus strided indices. All arithmetic is done in 32 bits.
 
+use num_integer::gcd;
 use smallvec::SmallVec;
 use spirv_llc_ir::{BinaryOp, Builder, CastOp, Dfg, EntityRef, Flags, Op, Type, Types, Value};
 
@@ -20,10 +21,6 @@ pub(super) struct Term {
 pub(super) struct Offset {
     pub(super) constant: i32,
     pub(super) terms: SmallVec<[Term; 2]>,
-}
-
-pub(super) fn gcd(a: u32, b: u32) -> u32 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 impl Offset {

@@ -1,9 +1,10 @@
 //! Finds the members of a declared type that an access touches.
 
+use num_integer::gcd;
 use smallvec::SmallVec;
 use spirv_llc_ir::{Builder, Type, Value};
 
-use super::offset::{Arithmetic, DryRun, Offset, Term, gcd};
+use super::offset::{Arithmetic, DryRun, Offset, Term};
 use super::shape::{Form, Shape, Shapes};
 
 /// A part of an access that one access chain reaches.

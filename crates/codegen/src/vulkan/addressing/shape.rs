@@ -1,6 +1,6 @@
 //! How memory is declared: which SPIR-V type stands for an LLVM type, and which bytes each member holds.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use spirv_llc_ir::{EntityRef, FloatKind, StructType, Type, TypeData, TypeKind, Types};
 
 use crate::explicit_types;
@@ -144,7 +144,7 @@ impl<'a> Shapes<'a> {
         let &[leading, last] = &*structure.fields else { return None };
         let (padded, length) = self.types.as_array(leading)?;
         let &[first, padding] = &*self.types.as_struct(padded)?.fields else { return None };
-        if !structure.packed || first != last || !is_padding(self.types, padding) {
+        if !structure.packed || first != last || !self.types.is_padding(padding) {
             return None;
         }
         let element = self.of(last)?;
@@ -153,7 +153,7 @@ impl<'a> Shapes<'a> {
 
     fn structure(&mut self, structure: &StructType, offsets: impl Iterator<Item = u32>) -> Option<Shape> {
         if let [element, padding] = *structure.fields
-            && is_padding(self.types, padding)
+            && self.types.is_padding(padding)
         {
             return self.of(element);
         }
@@ -177,25 +177,4 @@ impl<'a> Shapes<'a> {
         };
         Some(self.push(data))
     }
-}
-
-pub(in crate::vulkan) fn is_padding(types: &Types, ty: Type) -> bool {
-    types.as_target(ty).is_some_and(|target| &*target.name == "spirv.Padding")
-}
-
-/// Whether `ty`, or any member of it at any depth, is no aggregate and passes `test`.
-pub(in crate::vulkan) fn has_leaf(types: &Types, ty: Type, test: impl Fn(Type) -> bool) -> bool {
-    if !types.is_aggregate(ty) {
-        return test(ty);
-    }
-    // Literal structs share their parts, so each is visited once.
-    let (mut pending, mut seen) = (vec![ty], HashSet::new());
-    while let Some(ty) = pending.pop() {
-        match types.data(ty).filter(|_| types.is_aggregate(ty)) {
-            Some(data) => pending.extend(data.parts().filter(|&part| seen.insert(part))),
-            None if test(ty) => return true,
-            None => {}
-        }
-    }
-    false
 }

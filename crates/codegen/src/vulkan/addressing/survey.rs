@@ -4,14 +4,13 @@ use hashbrown::HashSet;
 use spirv_llc_ir::{Access, Body, Dfg, Op, Type, Types, Value};
 
 use super::Analysis;
-use super::addresses::is_address;
 use super::objects::{Object, Objects, Root, View};
 use super::offset::{DryRun, Offset};
 use super::plan::{Piece, Region};
-use super::shape::{has_leaf, is_padding};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::spaces;
+use crate::vulkan::address_types::holds_address;
 use crate::vulkan::entry_points::Callers;
 use crate::vulkan::resources::Resource;
 
@@ -65,7 +64,7 @@ impl Request {
 pub(super) fn members(types: &Types, ty: Type) -> impl Iterator<Item = (u32, u32, Type)> {
     let count = if types.size(ty) == 0 { 0 } else { types.member_count(ty).unwrap_or(0) };
     (0..count).filter_map(move |index| {
-        let member = types.member(ty, index).filter(|&member| types.size(member) > 0 && !is_padding(types, member))?;
+        let member = types.member(ty, index).filter(|&member| types.size(member) > 0 && !types.is_padding(member))?;
         Some((index as u32, types.member_offset(ty, index)? as u32, member))
     })
 }
@@ -251,9 +250,4 @@ fn check_type(cx: Context<'_>, request: Request) -> Result<()> {
         return Err(Fault::unsupported(format!("Vulkan has no atomic operations on `{}`", types.display(ty))));
     }
     Ok(())
-}
-
-/// Whether a value of `ty` is, or has in it, a pointer or a handle.
-pub(in crate::vulkan) fn holds_address(types: &Types, ty: Type) -> bool {
-    !types.holds_only_numbers(ty) && has_leaf(types, ty, |leaf| is_address(types, leaf))
 }

@@ -2,12 +2,13 @@
 
 use spirv_llc_ir::{Body, CastOp, GlobalValue, Intrinsic, Op, SecondaryMap, Type, Types, Value};
 
-use super::addresses::{Address, Addresses, Base, Selectors, is_address};
+use super::addresses::{Address, Addresses, Base, Selectors};
 use super::objects::{Object, Objects, Origin, Root};
 use super::offset::Offset;
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::spaces;
+use crate::vulkan::address_types::is_address;
 use crate::vulkan::intrinsics::{Intrinsics, ResourceOp};
 use crate::vulkan::resources::{Descriptor, Resource};
 

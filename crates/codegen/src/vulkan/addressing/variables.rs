@@ -10,6 +10,7 @@ use spirv_llc_mc_desc::Decoration;
 use super::objects::{Objects, Origin};
 use super::shape::{Form, Shape, Shapes};
 use crate::error::{Fault, Result};
+use crate::legalizer::packed_bytes;
 use crate::module_info::ModuleInfo;
 use crate::spaces;
 use crate::vulkan::resources::{Resource, assign_bindings};
@@ -140,13 +141,8 @@ fn write_bytes(constants: &mut Dfg, types: &Types, value: Value, bytes: &mut [u8
             }
         }
         _ => {
-            let width = u64::from(ty.scalar_bits()?);
-            for lane in 0..ty.lanes().into() {
-                let scalar = if ty.is_vector() { constants.constant_member(types, value, lane)? } else { value };
-                let bits = if constants[scalar].op == Op::Undef { continue } else { constants.as_big(scalar)? };
-                let (start, shifted) = (lane * width / 8, bits << (lane * width % 8));
-                bytes[start as usize..].iter_mut().zip(shifted.to_bytes_le()).for_each(|(byte, new)| *byte |= new);
-            }
+            let packed = packed_bytes(constants, types, value)?;
+            bytes[..packed.len()].copy_from_slice(&packed);
         }
     }
     Some(())

@@ -13,7 +13,7 @@ use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExecutionMode, Executio
 
 use self::builtins::Rule;
 use self::locations::{COMPONENTS, Footprint};
-use super::addressing::has_leaf;
+use super::address_types::has_leaf;
 use crate::error::{Fault, Result};
 use crate::module_info::{EntryPoint, Literals};
 use crate::registry::Registry;

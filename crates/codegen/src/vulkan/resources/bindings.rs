@@ -5,7 +5,6 @@ use spirv_llc_ir::{Body, Dfg, GlobalValue, MdNode, Module, Op, Type, Value, Vari
 
 use super::Resource;
 use crate::error::{Fault, Result};
-use crate::vulkan::addressing::is_padding;
 use crate::vulkan::intrinsics::{Intrinsics, ResourceOp};
 
 /// A place in a descriptor set.
@@ -114,7 +113,7 @@ pub(in crate::vulkan) fn constant_buffer_members<'b>(
         let Ok(Resource::Buffer { content, .. }) = Resource::of(types, buffer.handle) else { continue };
         let offsets: Vec<u32> = match types.as_struct(content) {
             Some(structure) => (structure.fields.iter().zip(types.field_offsets(content)))
-                .filter_map(|(&field, &offset)| (!is_padding(types, field)).then_some(offset as u32))
+                .filter_map(|(&field, &offset)| (!types.is_padding(field)).then_some(offset as u32))
                 .collect(),
             // `spirv.Layout` lists the size, then the offsets.
             None => types.as_target(content).iter().flat_map(|layout| layout.ints.iter().skip(1)).copied().collect(),

@@ -26,6 +26,15 @@ fn a_long_switch_becomes_a_chain() {
 }
 
 #[test]
+fn string_attributes_are_limited() {
+    let function =
+        |count| format!("define void @f() #0 {{ ret void }}\nattributes #0 = {{ {} }}", "\"a\" ".repeat(count));
+    assert!(assembly(&function(1024), None).is_ok());
+    let refusal = assembly(&function(1025), None).unwrap_err().to_string();
+    assert!(refusal.contains("more than 1024 string attributes"), "{refusal}");
+}
+
+#[test]
 fn a_long_struct_is_continued_only_with_its_extension() {
     let ir = format!("@s = addrspace(1) global {{ i32{} }} zeroinitializer", ", i32".repeat(69_999));
     let refusal = assembly(&ir, None).unwrap_err().to_string();

@@ -14,7 +14,7 @@ pub(crate) const MAX_GROWTH: usize = 1 << 23;
 pub(crate) struct Growth(AtomicUsize);
 
 pub(crate) fn too_much_growth() -> Fault {
-    Fault::limit(format!("expanding what SPIR-V lacks takes more than {MAX_GROWTH} instructions"))
+    Fault::limit(format!("the module expands by more than {MAX_GROWTH} instructions and constants"))
 }
 
 impl Growth {
@@ -28,11 +28,22 @@ impl Growth {
         let before = body.dfg.len();
         let result = work(body);
         // A function that passes the limit by itself keeps its own error, which names the instruction.
-        let added = (body.dfg.len() - before).min(MAX_GROWTH);
-        if added > 0 {
-            self.0.fetch_add(added, Ordering::Relaxed);
-        }
+        self.add((body.dfg.len() - before).min(MAX_GROWTH));
         result
+    }
+
+    /// Reads a body of about so many instructions, and counts what it holds beyond what they explain: in bitcode, each
+    /// function gets its own copy of the module's constants that it uses.
+    pub(crate) fn track_reading(&self, instructions: usize, read: impl FnOnce() -> Result<Body>) -> Result<Body> {
+        const NODES_PER_INSTRUCTION: usize = 16;
+        self.check()?;
+        read().inspect(|body| self.add(body.dfg.footprint().saturating_sub(NODES_PER_INSTRUCTION * instructions)))
+    }
+
+    fn add(&self, values: usize) {
+        if values > 0 {
+            self.0.fetch_add(values, Ordering::Relaxed);
+        }
     }
 }
 

@@ -33,7 +33,14 @@ pub(crate) fn inline_calls<'b>(
     while let Some(mut piece) = inliner.unfinished.pop() {
         while let Some(inst) = piece.rest.pop() {
             match inliner.body.dfg[inst].op {
-                Op::Call(callee) if let Some(code) = body_of(callee) => inliner.inline(&mut piece, inst, callee, code),
+                Op::Call(callee) if let Some(code) = body_of(callee) => {
+                    inliner.inline(&mut piece, inst, callee, code);
+                    // Each call copies its callee's chains of `inlinedAt` locations.
+                    if inliner.body.locations[inst].is_some() && cx.module.metadata.node_count() > MAX_GROWTH {
+                        let message = format!("inlining makes more than {MAX_GROWTH} nodes of debug info");
+                        return Err(Fault::limit(message).at(inst));
+                    }
+                }
                 Op::Alloca(..) if inliner.body.dfg.operands(inst).is_empty() => inliner.allocas.push(inst),
                 _ => inliner.body.blocks[piece.block].push(inst),
             }

@@ -128,6 +128,11 @@ impl Dfg {
         self.nodes.len()
     }
 
+    /// The room that the nodes, their operands and constants' bytes take, counted in nodes.
+    pub fn footprint(&self) -> usize {
+        self.nodes.len() + (size_of_val(&*self.operands) + self.bytes.len()) / size_of::<Node>()
+    }
+
     /// Whether there are no values.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()

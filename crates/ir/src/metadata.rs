@@ -96,6 +96,11 @@ impl Metadata {
         Md::new(self.nodes.push(node.into()))
     }
 
+    /// How many nodes there are so far.
+    pub fn node_count(&self) -> usize {
+        self.nodes.count()
+    }
+
     /// Adds a node that others can refer to before [`define`](Self::define) fills it.
     pub fn reserve(&self) -> Md {
         Md::new(self.nodes.push(OnceLock::new()))

@@ -104,10 +104,11 @@ impl Pipeline<'_> {
     }
 
     fn read(&self, cx: Context<'_>, function: Function) -> Result<Body, Box<Error>> {
-        let mut body = Body::default();
-        self.stage(Stage::Reader, cx, function, &mut body, |body| {
-            self.source.decode(cx.module, function).map(|decoded| *body = decoded).map_err(Fault::unreadable)
-        })?;
+        let decode = || self.source.decode(cx.module, function).map_err(Fault::unreadable);
+        let body =
+            self.clock.time(Stage::Reader, || self.growth.track_reading(self.source.size_hint(function), decode));
+        let mut body = body.map_err(|fault| fault.locate(cx.module, &cx.function(function).name, &Body::default()))?;
+        self.print(Stage::Reader, cx.module, function, &body);
         self.stage(Stage::Verifier, cx, function, &mut body, |body| Ok(verify_body(cx.module, function, body)?))?;
         self.stage(Stage::Regularizer, cx, function, &mut body, |body| regularizer::run(cx, body, &self.captures))?;
         Ok(body)

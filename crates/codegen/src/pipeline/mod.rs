@@ -95,8 +95,7 @@ impl Pipeline<'_> {
         body: &mut Body,
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
-        let result =
-            self.clock.time(stage, || if stage == Stage::Reader { work(body) } else { self.growth.track(body, work) });
+        let result = self.clock.time(stage, || self.growth.track(body, work));
         let result = result.map_err(|fault| fault.locate(cx.module, &cx.function(function).name, body))?;
         self.print(stage, cx.module, function, body);
         Ok(result)

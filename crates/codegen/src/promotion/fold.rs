@@ -220,7 +220,7 @@ fn find_member(
     }
     if path.is_empty() {
         return Some(from);
-    } else if from != start {
+    } else if from != start && searches.steps_left > 0 {
         dfg[extraction].op = Op::ExtractValue(dfg.index_list(path));
         dfg.operands_mut(extraction)[0] = from;
     }

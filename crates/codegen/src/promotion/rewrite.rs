@@ -13,7 +13,7 @@ use crate::error::{Fault, Result};
 use crate::ssa::{OverBudget, Point, SsaBuilder, Variable};
 
 /// The budget of a round's phis.
-const MAX_PHI_ENTRIES: usize = 1 << 25;
+const MAX_PHI_ENTRIES: usize = 1 << 24;
 /// The most cells that a round's large allocas may have, and its large accesses may touch.
 const MAX_LARGE_CELLS: usize = 1 << 21;
 

@@ -5,6 +5,9 @@ use spirv_llc_mc_desc::{LoopControl, SelectionControl, Version};
 
 use crate::context::Context;
 
+/// How many of a loop's properties are searched for a hint. Any number of loops may share one list.
+const MAX_PROPERTIES: usize = 64;
+
 pub(super) fn selection_control(cx: Context<'_>, body: &Body, terminator: Value) -> SelectionControl {
     match body
         .attachment(terminator, AttachmentKind::ControlFlowHint)
@@ -20,7 +23,7 @@ pub(super) fn selection_control(cx: Context<'_>, body: &Body, terminator: Value)
 pub(super) fn loop_control(cx: Context<'_>, body: &Body, latch: Value) -> Option<(LoopControl, Option<u32>)> {
     let metadata = &cx.module.metadata;
     let properties = metadata.tuple(body.attachment(latch, AttachmentKind::Loop)?);
-    properties.iter().flatten().find_map(|&property| {
+    properties.iter().take(MAX_PROPERTIES).flatten().find_map(|&property| {
         let count = metadata.int_at(property, 1).and_then(|count| u32::try_from(count).ok());
         match (metadata.string_at(property, 0)?.strip_prefix("llvm.loop.unroll.")?, count) {
             ("disable", _) | ("count", Some(1)) => Some((LoopControl::DontUnroll, None)),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use spirv_llc_ir::limits::MAX_STRING_ATTRIBUTES;
 use spirv_llc_ir::{
     CallingConvention, ErrorKind, FunctionAttributes, FunctionFlags, Linkage, ParamAttributes, ParamFlags, Visibility,
 };
@@ -14,9 +15,6 @@ use super::types::is_type_word;
 use crate::upgrade::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
 
 type StringAttribute = (Box<str>, Box<str>);
-
-/// A function with strings from several places gets its own copy of them, so their number must be bounded.
-const MAX_MERGED_STRINGS: usize = 1024;
 
 /// What stands before the result type of a function or call.
 pub(super) struct FunctionPrefix {
@@ -173,10 +171,10 @@ impl Parser<'_, '_> {
         }
         if to.strings.is_empty() {
             to.strings = more.clone();
-        } else if to.strings.len() + more.len() <= MAX_MERGED_STRINGS {
+        } else if to.strings.len() + more.len() <= MAX_STRING_ATTRIBUTES {
             to.strings = to.strings.iter().chain(more.iter()).cloned().collect();
         } else {
-            let message = format_args!("a function has more than {MAX_MERGED_STRINGS} attributes");
+            let message = format_args!("a function has more than {MAX_STRING_ATTRIBUTES} string attributes");
             return Err(self.cursor.error(message).with_kind(ErrorKind::Limit));
         }
         Ok(())

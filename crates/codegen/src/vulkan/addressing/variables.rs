@@ -15,7 +15,7 @@ use crate::module_info::ModuleInfo;
 use crate::spaces;
 use crate::vulkan::resources::{Resource, assign_bindings};
 
-/// The most bytes of an initialiser that are given another type.
+/// The most bytes that a module's initialisers may have, apart from those that are all zeros.
 const MAX_RETYPED: u64 = 1 << 24;
 
 /// What replaces a module's variables and constants.
@@ -41,6 +41,7 @@ impl Objects<'_> {
         let is_variable = |global: &GlobalValue, _: &mut _| matches!(global, GlobalValue::Variable(_));
         let mut decorations: HashMap<_, _> = info.decorations.extract_if(is_variable).collect();
         let mut declared = Variables { variables: PrimaryMap::new(), constants: Dfg::default() };
+        let mut initialized_bytes = 0;
         for &(view, shape) in &self.variables {
             let (object, ty) = (&self.objects[view.object as usize], self.variable_type(view, shape));
             let global = GlobalValue::Variable(declared.variables.next_key());
@@ -74,7 +75,7 @@ impl Objects<'_> {
                     let initializer = source.initializer.filter(|&value| module.constants[value].op != Op::Undef);
                     let initializer = match initializer {
                         Some(value) if object.space == spaces::PRIVATE || object.space == spaces::OUTPUT => {
-                            self.initializer(source, value, shape, &mut declared.constants)?
+                            self.initializer(source, value, shape, &mut declared.constants, &mut initialized_bytes)?
                         }
                         Some(value) if object.space == spaces::WORKGROUP && is_zero(&module.constants, value) => {
                             declared.constants.zero(ty)
@@ -101,25 +102,32 @@ impl Objects<'_> {
         Ok(declared)
     }
 
-    /// A constant of the shape's type with the bytes of `value`.
-    fn initializer(&self, variable: &VariableData, value: Value, shape: Shape, constants: &mut Dfg) -> Result<Value> {
+    /// A constant of the shape's type with the bytes of `value`, which are added to `total`.
+    fn initializer(
+        &self,
+        variable: &VariableData,
+        value: Value,
+        shape: Shape,
+        constants: &mut Dfg,
+        total: &mut u64,
+    ) -> Result<Value> {
         let (old, types, ty) = (&self.cx.module.constants, self.cx.types, self.shapes[shape].plain);
         if is_zero(old, value) {
             return Ok(constants.zero(ty));
         }
         let size = types.size(variable.ty).max(self.shapes[shape].size.into());
-        if size > MAX_RETYPED {
-            return Err(Fault::limit(format!(
-                "the initialiser of `{}` is longer than {MAX_RETYPED} bytes",
-                variable.name
-            )));
+        *total = total.saturating_add(size);
+        if *total > MAX_RETYPED {
+            let message =
+                format!("with that of `{}`, the initialisers are longer than {MAX_RETYPED} bytes", variable.name);
+            return Err(Fault::limit(message));
         }
         let (mut bytes, mut copy) = (vec![0; size as usize], Dfg::default());
         let value = copy.import(old, value, &mut HashMap::new());
         write_bytes(&mut copy, types, value, &mut bytes).ok_or_else(|| {
             Fault::unsupported(format!("a shader cannot have an address in the initialiser of `{}`", variable.name))
         })?;
-        Ok(read_bytes(constants, &self.shapes, shape, &bytes))
+        Ok(read_bytes(constants, types, &self.shapes, shape, &bytes))
     }
 }
 
@@ -148,9 +156,12 @@ fn write_bytes(constants: &mut Dfg, types: &Types, value: Value, bytes: &mut [u8
     Some(())
 }
 
-fn read_bytes(constants: &mut Dfg, shapes: &Shapes<'_>, shape: Shape, bytes: &[u8]) -> Value {
+fn read_bytes(constants: &mut Dfg, types: &Types, shapes: &Shapes<'_>, shape: Shape, bytes: &[u8]) -> Value {
     let data = &shapes[shape];
-    let mut member = |at: u32, shape| read_bytes(constants, shapes, shape, &bytes[at as usize..]);
+    if types.is_aggregate(data.plain) && bytes[..data.size as usize].iter().all(|&byte| byte == 0) {
+        return constants.zero(data.plain);
+    }
+    let mut member = |at: u32, shape| read_bytes(constants, types, shapes, shape, &bytes[at as usize..]);
     let members: SmallVec<[Value; 8]> = match &data.form {
         Form::Leaf if !data.plain.is_scalar() => return constants.zero(data.plain),
         Form::Leaf => {

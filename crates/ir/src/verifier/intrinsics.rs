@@ -140,8 +140,8 @@ fn signature(intrinsic: Intrinsic) -> (Class, Slot, &'static [Slot]) {
 
 impl Slot {
     /// Whether `ty` may stand here when `T` is `overload`.
-    fn takes(self, types: &Types, overload: Type, ty: Type) -> bool {
-        match self {
+    fn takes(&self, types: &Types, overload: Type, ty: Type) -> bool {
+        match *self {
             Self::T => ty == overload,
             Self::Lane => ty == overload.scalar(),
             Self::Mask => ty == mask_of(overload),
@@ -166,13 +166,13 @@ impl Rules<'_> {
         let fixed = params.len() - usize::from(is_variadic);
         require!(args.len() == fixed || is_variadic && args.len() > fixed, "llvm.{intrinsic} takes {fixed} arguments");
 
-        let slots = || params[..fixed].iter().copied().chain(std::iter::repeat(Slot::Rest)).zip(args.iter().copied());
-        let overload =
-            slots().chain([(result, inst)]).find(|slot| matches!(slot.0, Slot::T)).map(|slot| dfg.ty(slot.1));
+        let first_overloaded = params.iter().position(|slot| matches!(slot, Slot::T)).map(|at| args[at]);
+        let overload = first_overloaded.or(matches!(result, Slot::T).then_some(inst)).map(|value| dfg.ty(value));
         let unsuited = overload.filter(|&ty| !class.holds(types, ty));
         require!(unsuited.is_none(), "llvm.{intrinsic} cannot take {}", types.display(overload.unwrap_or(Type::VOID)));
         let overload = overload.unwrap_or(Type::VOID);
-        for (number, (slot, arg)) in (1..).zip(slots()) {
+        for (at, &arg) in args.iter().enumerate() {
+            let (number, slot) = (at + 1, &params[at.min(fixed)]);
             require!(
                 slot.takes(types, overload, dfg.ty(arg)),
                 "argument {number} of llvm.{intrinsic} has the wrong type"

@@ -50,7 +50,7 @@ pub(super) struct BodyReader<'r> {
 pub(super) fn read(context: &Context<'_>, module: &Module, function: Function, span: Span<'_>) -> Result<Body> {
     let (size, params) = (size_hint(span), &module.signature(function).params);
     // Constants, and what the stages build, are nodes too.
-    let nodes = params.len() + size + size.min(1024) / 2 + 16;
+    let nodes = params.len() + size + size.min(1024) * 7 / 8 + 16;
     let mut reader = BodyReader {
         context,
         module,

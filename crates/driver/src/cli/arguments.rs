@@ -35,14 +35,11 @@ fn apply_option<'a>(
     rest: &mut impl Iterator<Item = &'a OsStr>,
     settings: &mut Settings,
 ) -> Result<(), String> {
-    let (name, value) = match (option.split_once("="), option.to_str().and_then(|text| text.split_at_checked(1))) {
-        (Some((name, value)), _) => (name, Some(value)),
-        // `-O2` and `-j4`.
-        (_, Some((letter, digits))) if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) => {
-            (letter.as_ref(), Some(digits.as_ref()))
-        }
-        _ => (option, None),
-    };
+    // `-O2` and `-j4` need no `=`.
+    let numbered = option.to_str().and_then(|text| text.split_at_checked(1));
+    let numbered = numbered.filter(|(_, rest)| rest.starts_with(|first: char| first.is_ascii_digit()));
+    let parts = numbered.map(|(letter, rest)| (letter.as_ref(), rest.as_ref())).or(option.split_once("="));
+    let (name, value) = parts.map_or((option, None), |(name, value)| (name, Some(value)));
     let name = name.to_string_lossy();
     let flag = flags::find(&name)?;
     let value = value.or_else(|| match flag.takes {

@@ -16,8 +16,13 @@ use crate::error::{Fault, Result};
 use crate::registry::FEW;
 
 /// The capabilities that an environment lacks, beside those that imply one. No module has Vulkan's memory model.
-const NOT_IN_SHADERS: &[Capability] =
-    &[Capability::Kernel, Capability::Addresses, Capability::Groups, Capability::VulkanMemoryModel];
+const NOT_IN_SHADERS: &[Capability] = &[
+    Capability::Kernel,
+    Capability::Addresses,
+    Capability::Groups,
+    Capability::SampledRect,
+    Capability::VulkanMemoryModel,
+];
 const NOT_IN_KERNELS: &[Capability] = &[Capability::Shader, Capability::VulkanMemoryModel];
 
 /// Something that a module uses.

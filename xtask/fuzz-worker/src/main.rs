@@ -22,7 +22,8 @@ use fastrand::Rng;
 use spirv_llc::{Format, Options};
 
 const STEPS: u32 = 100;
-const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// Counted one at a time, so that a machine that was suspended loses only one.
+const MAX_SECONDS: u32 = 20;
 /// What a thread gets by default. A library's caller may have no more.
 const STACK_SIZE: usize = 2 << 20;
 
@@ -152,13 +153,14 @@ fn main() -> Result<()> {
     std::thread::scope(|scope| {
         let work = move || (first..).take(count).try_for_each(|seed| fuzzer.walk(seed));
         let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
-        let mut inputs = 0u64;
+        let (mut inputs, mut seconds) = (0u64, 0);
         loop {
-            match beats.recv_timeout(TIME_LIMIT) {
-                Ok(()) => inputs += 1,
+            match beats.recv_timeout(Duration::from_secs(1)) {
+                Ok(()) => (inputs, seconds) = (inputs + 1, 0),
                 Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) if seconds < MAX_SECONDS => seconds += 1,
                 Err(RecvTimeoutError::Timeout) => {
-                    eprintln!("the compiler did not end in {TIME_LIMIT:?}");
+                    eprintln!("the compiler did not end in {MAX_SECONDS} s");
                     std::process::exit(1);
                 }
             }

@@ -79,7 +79,7 @@ impl Rules<'_> {
             TypeData::Foreign(_) => Type::VOID,
             TypeData::Opaque(_) | TypeData::Target(_) => ty,
             TypeData::Function(signature) => self.signature(signature, false),
-            &TypeData::TypedPointer(pointee, space) => match self.memory_type(pointee) {
+            &TypeData::TypedPointer(pointee, space) => match self.viewed_type(pointee) {
                 Type::VOID => ty,
                 pointee => types.typed_pointer(pointee, space),
             },

@@ -77,6 +77,7 @@ impl Expander<'_, '_> {
         }
         if element.is_scalar()
             && has_native_lanes(element)
+            && self.types.size(element) == self.types.store_size(element)
             && has_native_lanes(self.ty(count))
             && align <= self.types.align(element)
         {

@@ -2,7 +2,6 @@
 
 use spirv_llc_ir::{BinaryOp, Type, Value};
 use spirv_llc_mc_desc::{MemorySemantics as Semantics, Opcode, Scope};
-use spirv_llc_target_info::Subtarget;
 
 use super::call::Call;
 use super::instruction::scoped;
@@ -33,7 +32,7 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
 }
 
 /// The bits of memory semantics that give the order.
-pub(super) const ORDER_MASK: u32 = 0x1E;
+pub(crate) const ORDER_MASK: u32 = 0x1E;
 
 /// By `memory_scope`.
 const SCOPES: [Scope; 5] = [Scope::Invocation, Scope::Workgroup, Scope::Device, Scope::CrossDevice, Scope::Subgroup];
@@ -47,14 +46,6 @@ const ORDERS: [Semantics; 6] = [
     Semantics::AcquireRelease,
     Semantics::SequentiallyConsistent,
 ];
-
-pub(super) fn is_valid_semantics(word: u32, target: &Subtarget) -> bool {
-    use Semantics as S;
-    // The other bits belong to Vulkan's memory model, which no module has.
-    let memories = S::SubgroupMemory | S::WorkgroupMemory | S::CrossWorkgroupMemory | S::ImageMemory;
-    let memories = if target.is_shader() { memories | S::UniformMemory } else { memories };
-    (word & ORDER_MASK).count_ones() <= 1 && memories.contains(Semantics(word & !ORDER_MASK))
-}
 
 /// A barrier with constant operands, in Vulkan's terms: it has no sequential consistency, no scope past the device, and
 /// no order without a memory.

@@ -35,8 +35,8 @@ enum Role {
     Slot,
     /// Any other id.
     Id,
-    Scope,
-    Semantics,
+    /// A scope, or memory semantics.
+    Synchronization,
     Literal(u32),
 }
 
@@ -48,11 +48,6 @@ impl Call<'_, '_> {
             self.need_addresses()?;
         }
         let (ty, operands) = self.operands(signature, opcode.operands(), result, args)?;
-        if opcode.class() == Class::NonUniform
-            && self.constant(operands[0]).is_some_and(|scope| scope != Scope::Subgroup.0.into())
-        {
-            return Err(self.needs("the scope of a sub-group"));
-        }
         let computes =
             matches!(opcode.class(), Class::Arithmetic | Class::RelationalAndLogical) && opcode != Opcode::Dot;
         if computes && self.lacks_bfloat_arithmetic(ty, &operands) {
@@ -150,11 +145,7 @@ impl Call<'_, '_> {
             operands.push(match role {
                 Role::Slot => self.fill_slot(self.fit(slots.next())?, generic, arg)?,
                 Role::Id => self.ensure(typing::numbers(self.ty(arg))).map(|()| arg)?,
-                Role::Scope => self.checked_word(arg, "scope", |word| word <= Scope::Invocation.0)?,
-                Role::Semantics => {
-                    let target = self.cx.target;
-                    self.checked_word(arg, "memory semantics", |word| barriers::is_valid_semantics(word, target))?
-                }
+                Role::Synchronization => self.synchronization(arg)?,
                 Role::Literal(word) => self.b.literal(word),
             });
         }
@@ -162,13 +153,12 @@ impl Call<'_, '_> {
         Ok((ty, operands))
     }
 
-    fn checked_word(&mut self, arg: Value, what: &str, is_valid: impl Fn(u32) -> bool) -> Result<Value> {
+    fn synchronization(&mut self, arg: Value) -> Result<Value> {
         let word = self.any_int_as_i32(arg)?;
-        match self.constant(word) {
-            Some(number) if !is_valid(number as u32) => Err(self.needs(&format!("valid {what}, not {number:#x}"))),
-            None if self.cx.target.is_shader() => Err(self.needs(&format!("constant {what} in a shader"))),
-            _ => Ok(word),
+        if self.cx.target.is_shader() && self.constant(word).is_none() {
+            return Err(self.needs("constant scopes and memory semantics in a shader"));
         }
+        Ok(word)
     }
 
     /// Matches the arguments with the grammar's operands, one role for each.
@@ -192,8 +182,7 @@ impl Call<'_, '_> {
     fn push_role(&self, kind: OperandKind, id: Role, args: &[Value], roles: &mut SmallVec<[Role; 8]>) -> Result<()> {
         let arg = *self.fit(args.get(roles.len()))?;
         match (kind, kind.category()) {
-            (OperandKind::IdScope, _) => roles.push(Role::Scope),
-            (OperandKind::IdMemorySemantics, _) => roles.push(Role::Semantics),
+            (OperandKind::IdScope | OperandKind::IdMemorySemantics, _) => roles.push(Role::Synchronization),
             (_, Category::Id) => roles.push(id),
             (_, Category::Literal | Category::Composite) => roles.push(Role::Literal(self.word(arg, "argument")?)),
             (_, category) => {

@@ -10,6 +10,7 @@ mod debug_records;
 mod decorations;
 mod memory;
 mod operands;
+mod scopes;
 mod spirv_ops;
 
 use hashbrown::HashMap;

@@ -1,9 +1,7 @@
 //! The instructions that earlier stages already chose.
 
 use spirv_llc_ir::{EntityRef, Op, TargetOp, Type, Value};
-use spirv_llc_mc_desc::{
-    Capability, Class, Decoration, ExecutionMode, Extension, Opcode, OperandKind, Scope, SectionKind, decode_string,
-};
+use spirv_llc_mc_desc::{Capability, Class, Decoration, ExecutionMode, Extension, Opcode, SectionKind, decode_string};
 
 use super::operands::Words;
 use super::{Selected, Selector};
@@ -71,11 +69,7 @@ impl Selector<'_, '_> {
         {
             self.out.require(Capability::Int64Atomics);
         }
-        if self.program.target.is_shader() && matches!(opcode.class(), Class::Atomic | Class::Barrier | Class::Group) {
-            let specs = &opcode.operands()[usize::from(opcode.has_type()) * 2..];
-            let mut scopes = specs.iter().zip(operands).filter(|pair| pair.0.kind == OperandKind::IdScope);
-            self.uses.needs_workgroup |= scopes.any(|pair| self.dfg[*pair.1].op == Op::Int(Scope::Workgroup.0.into()));
-        }
+        self.check_scopes(opcode, operands);
         if !opcode.has_type() {
             self.out.emit(opcode, &words);
             return Ref::NONE;

@@ -23,6 +23,10 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
         (O::AssumeTrueKHR | O::SubgroupBlockPrefetchINTEL | O::Subgroup2DBlockPrefetchINTEL, _) => b.undef(Type::VOID),
         (O::FmaKHR, _) => b.intrinsic(Intrinsic::Fma, operands),
         (O::BitReverse, _) => b.intrinsic(Intrinsic::BitReverse, operands),
+        (O::BitCount, _) => {
+            let count = b.intrinsic(Intrinsic::Ctpop, operands);
+            b.zext_or_trunc(count, ty)
+        }
         (O::PtrEqual, &[left, right]) => b.icmp(IntPredicate::Eq, left, right),
         (O::PtrNotEqual, &[left, right]) => b.icmp(IntPredicate::Ne, left, right),
         (O::BitFieldInsert, &[base, field, offset, count]) => arithmetic::insert_field(b, base, field, offset, count),
@@ -54,6 +58,16 @@ fn is_usable(call: &Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) 
     let target = call.cx.target;
     match opcode {
         Opcode::Dot if ty == Type::BFLOAT => Need::from(Capability::BFloat16DotProductKHR).is_met_by(target),
+        // Vulkan has these only for 32 bits.
+        Opcode::BitCount
+        | Opcode::BitReverse
+        | Opcode::BitFieldInsert
+        | Opcode::BitFieldSExtract
+        | Opcode::BitFieldUExtract
+            if target.is_shader() =>
+        {
+            call.ty(operands[0]).scalar() == Type::I32
+        }
         // Its id had to be a constant before 1.5.
         Opcode::GroupNonUniformBroadcast if call.constant(operands[2]).is_none() => {
             matches!(target.version, VersionPolicy::Exact(version) if version >= Version::V1_5)

@@ -43,7 +43,7 @@ pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
 pub use builder::Builder;
 pub use cfg::{Cfg, reverse_postorder};
 pub use constants::little_endian;
-pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use data_layout::{DataLayout, DataLayoutError};
 pub use dfg::{BlockList, ByteList, Dfg, IndexList, Node, UNDEFINED_LANE, Value};
 pub use dominators::Dominators;

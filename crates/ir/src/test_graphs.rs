@@ -1,6 +1,8 @@
 //! Random control-flow graphs, for checking the analyses against their definitions.
 
-use crate::{Block, Body, EntityRef, EntitySet, Flags, Op, Type};
+use cranelift_entity::EntitySet;
+
+use crate::{Block, Body, EntityRef, Flags, Op, Type};
 
 /// Small graphs of every shape, irreducible and unreachable parts included.
 pub(crate) fn random_graphs() -> impl Iterator<Item = Body> {

@@ -1,7 +1,8 @@
 //! Serves the program's first megabyte from an arena, which is all that a small compilation needs.
 //!
 //! A block is cut from the arena once, and then recycled through the free list of its size class. Pages are mapped in
-//! runs, which costs less than a fault for each. What the arena cannot serve goes to the system's allocator.
+//! runs, which costs less than a fault for each. What the arena cannot serve goes to the system's allocator,
+//! and the largest blocks ask for huge pages.
 
 #![expect(unsafe_code)]
 
@@ -13,6 +14,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 const ARENA_BYTES: usize = 1 << 20;
 const RUN_BYTES: usize = 32 << 10;
 const MAX_BLOCK_BYTES: usize = 64 << 10;
+/// A block this large holds at least one whole huge page.
+const HUGE_BLOCK_BYTES: usize = 4 << 20;
+const PAGE_BYTES: usize = 4096;
 /// The alignment of every block, and the step between the smallest classes.
 const GRAIN: usize = 16;
 const CLASSES: usize = Class::of(MAX_BLOCK_BYTES).index + 1;
@@ -138,13 +142,31 @@ fn is_in_arena(block: *mut u8) -> bool {
     (at(0)..at(ARENA_BYTES)).contains(&block)
 }
 
+/// Asks for huge pages for a large block, which spares most of its page faults and misses of the TLB.
+///
+/// # Safety
+///
+/// `block` is null, or a live block of the system's allocator.
+unsafe fn advised(block: *mut u8, size: usize) -> *mut u8 {
+    if size >= HUGE_BLOCK_BYTES && !block.is_null() {
+        // The advice covers the block's whole mapping, because one that it had split could not grow in place.
+        let lead = block.addr() % PAGE_BYTES;
+        // SAFETY: the pages hold the block, and the advice does not change their contents. It may fail without harm.
+        unsafe {
+            let bytes = lead + libc::malloc_usable_size(block.cast());
+            libc::madvise(block.wrapping_sub(lead).cast(), bytes, libc::MADV_HUGEPAGE);
+        }
+    }
+    block
+}
+
 // SAFETY: blocks do not overlap, each is as large as its class and aligned to `GRAIN`, and each goes back to where it
 // came from. Nothing here allocates or unwinds. Inlining these would swell the code that a process must page in.
 unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise is the same.
-        HEAP.with(|heap| heap.take(layout)).unwrap_or_else(|| unsafe { System.alloc(layout) })
+        HEAP.with(|heap| heap.take(layout)).unwrap_or_else(|| unsafe { advised(System.alloc(layout), layout.size()) })
     }
 
     #[inline(never)]
@@ -152,7 +174,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: a block holds `layout`, and the caller's promise to the system is the same.
         unsafe {
             let block = HEAP.with(|heap| heap.take(layout)).inspect(|block| block.write_bytes(0, layout.size()));
-            block.unwrap_or_else(|| System.alloc_zeroed(layout))
+            block.unwrap_or_else(|| advised(System.alloc_zeroed(layout), layout.size()))
         }
     }
 
@@ -172,7 +194,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the caller promises a block of `layout`, and a size that is valid with its alignment.
         unsafe {
             if !is_in_arena(block) {
-                return System.realloc(block, layout, size);
+                return advised(System.realloc(block, layout, size), size);
             }
             if Class::of(size) == Class::of(layout.size()) {
                 return block;

@@ -4,7 +4,7 @@
 //! size of the function. Many variables that meet at many joins still need a quadratic number of phi entries, so the
 //! builder works on a budget.
 
-use spirv_llc_ir::{Block, Body, Cfg, Dfg, Dominators, EntityRef, Frontiers, Op, Type, Value};
+use spirv_llc_ir::{Block, Body, Cfg, Dfg, Dominators, EntityRef, Frontiers, Loops, Op, Type, Value};
 
 /// What each write and read adds to the budget, which counts the joins that are found and the entries of their phis.
 const ALLOWANCE: usize = 64;
@@ -50,6 +50,7 @@ pub(crate) struct SsaBuilder {
     pub(crate) cfg: Cfg,
     pub(crate) dominators: Dominators,
     frontiers: Frontiers,
+    loops: Loops,
     phis: Vec<(Block, Value)>,
     budget: usize,
 
@@ -58,6 +59,7 @@ pub(crate) struct SsaBuilder {
     site_indices: Vec<u32>,
     /// From each of these positions in the dominator tree's preorder onwards, the nearest site that dominates a block.
     nearest_sites: Vec<(u32, Option<u32>)>,
+    joins: Vec<Block>,
     unfilled_phis: Vec<(Block, Value)>,
 }
 
@@ -68,6 +70,7 @@ impl SsaBuilder {
         let dominators = Dominators::new(body, &cfg);
         Self {
             frontiers: Frontiers::new(body, &cfg, &dominators),
+            loops: Loops::new(body, &cfg),
             cfg,
             dominators,
             phis: Vec::new(),
@@ -75,6 +78,7 @@ impl SsaBuilder {
             sites: Vec::new(),
             site_indices: vec![0; body.blocks.len()],
             nearest_sites: Vec::new(),
+            joins: Vec::new(),
             unfilled_phis: Vec::new(),
         }
     }
@@ -120,7 +124,7 @@ impl SsaBuilder {
 
     /// Lists the writes, and as much of their iterated dominance frontier as a read can see.
     fn find_sites(&mut self, variable: &Variable<'_>, reads: &[(Value, Point)]) -> Result<(), OverBudget> {
-        let Self { sites, site_indices, cfg, dominators, frontiers, budget, .. } = self;
+        let Self { sites, site_indices, cfg, dominators, frontiers, loops, budget, joins, .. } = self;
         sites.clear();
         let mut site_of = |sites: &mut Vec<Site>, block: Block| {
             let index = &mut site_indices[block.index()];
@@ -145,8 +149,12 @@ impl SsaBuilder {
         };
         let top = dominators.preorder().get(first as usize).copied().filter(precedes_uses);
         let mut next = 0;
+        frontiers.reset();
         while let Some(site) = sites.get(next) {
-            for join in frontiers.of(dominators, site.block) {
+            frontiers.find(dominators, site.block, joins);
+            joins.extend(loops.is_header(site.block).then_some(site.block));
+            joins.extend(loops.enclosing(site.block));
+            for join in joins.drain(..) {
                 let below = dominators.positions(join);
                 let is_seen = top.is_none_or(|top| top != join && dominators.dominates(top, join))
                     && (variable.outlives_iterations || !(below.contains(&first) && below.contains(&last)));

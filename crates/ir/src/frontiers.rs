@@ -1,11 +1,11 @@
 //! Dominance frontiers. Listing them all can take quadratic space, so each is found when it is asked for.
 
 use cranelift_entity::EntityRef;
-use smallvec::{SmallVec, smallvec};
 
 use crate::{Block, Body, Cfg, Dominators};
 
-/// Finds where a block's dominance ends, in logarithmic time for each block found.
+/// Finds where a block's dominance ends, in logarithmic time for each block found. Back edges are left out: they lead to
+/// the headers of the loops around the block, which [`Loops`](crate::Loops) gives one at a time.
 ///
 /// Edges are sorted by their source's position in the dominator tree, so those that leave a subtree are a run. An edge's
 /// key is the position of the previous source with the same target, or else of the target's parent. The frontier is then
@@ -16,6 +16,8 @@ pub struct Frontiers {
     first_edges: Vec<u32>,
     /// A heap-shaped tree of minima, whose second half is the edges' keys.
     least_keys: Vec<u32>,
+    /// The leaves of the edges that have been followed, with their keys.
+    taken: Vec<(usize, u32)>,
 }
 
 impl Frontiers {
@@ -24,7 +26,7 @@ impl Frontiers {
         let (mut targets, mut first_edges, mut keys) = (Vec::new(), vec![0], Vec::new());
         let mut last_source = vec![None; body.blocks.len()];
         for &block in dominators.preorder() {
-            for &target in cfg.successors(block) {
+            for &target in cfg.successors(block).iter().filter(|&&target| !dominators.dominates(target, block)) {
                 let before = last_source[target.index()].replace(block).or(dominators.parent(target));
                 keys.push(before.map_or(0, |before| dominators.positions(before).start));
                 targets.push(target);
@@ -35,29 +37,52 @@ impl Frontiers {
         for node in (1..keys.len()).rev() {
             least_keys[node] = least_keys[2 * node].min(least_keys[2 * node + 1]);
         }
-        Self { targets, first_edges, least_keys }
+        Self { targets, first_edges, least_keys, taken: Vec::new() }
     }
 
-    /// The blocks that a reachable `block` does not strictly dominate, though it dominates one of their predecessors.
-    pub fn of(&self, dominators: &Dominators, block: Block) -> impl Iterator<Item = Block> {
+    /// Appends the blocks that a reachable `block` does not strictly dominate, though it dominates one of their
+    /// predecessors. Frontiers overlap, so it may leave out those that were found since the last [`reset`](Self::reset).
+    pub fn find(&mut self, dominators: &Dominators, block: Block, found: &mut Vec<Block>) {
         let (subtree, leaves) = (dominators.positions(block), self.targets.len());
         let [mut low, mut high] =
             [subtree.start, subtree.end].map(|at| leaves + self.first_edges[at as usize] as usize);
-        let mut pending: SmallVec<[usize; 32]> = smallvec![];
         while low < high {
-            pending.extend((low % 2 == 1).then_some(low));
-            pending.extend((high % 2 == 1).then_some(high - 1));
+            if low % 2 == 1 {
+                self.take(low, subtree.start, found);
+            }
+            if high % 2 == 1 {
+                self.take(high - 1, subtree.start, found);
+            }
             (low, high) = (low.div_ceil(2), high / 2);
         }
-        std::iter::from_fn(move || {
-            loop {
-                match pending.pop()? {
-                    node if self.least_keys[node] >= subtree.start => {}
-                    node if node >= leaves => return Some(self.targets[node - leaves]),
-                    node => pending.extend([2 * node, 2 * node + 1]),
-                }
+    }
+
+    /// Takes the edges under `node` whose keys are below `bound`. The minima above it stay too low, which does no harm.
+    fn take(&mut self, node: usize, bound: u32, found: &mut Vec<Block>) {
+        if self.least_keys[node] >= bound {
+            return;
+        }
+        self.least_keys[node] = match node.checked_sub(self.targets.len()) {
+            Some(edge) => {
+                found.push(self.targets[edge]);
+                self.taken.push((node, self.least_keys[node]));
+                u32::MAX
             }
-        })
+            None => {
+                self.take(2 * node, bound, found);
+                self.take(2 * node + 1, bound, found);
+                self.least_keys[2 * node].min(self.least_keys[2 * node + 1])
+            }
+        };
+    }
+
+    /// Lets every block be found again.
+    pub fn reset(&mut self) {
+        for (leaf, key) in self.taken.drain(..) {
+            for node in (0..=leaf.ilog2()).map(|level| leaf >> level) {
+                self.least_keys[node] = self.least_keys[node].min(key);
+            }
+        }
     }
 }
 
@@ -71,14 +96,22 @@ mod tests {
         for body in random_graphs() {
             let cfg = Cfg::new(&body);
             let dominators = Dominators::new(&body, &cfg);
-            let frontiers = Frontiers::new(&body, &cfg, &dominators);
-            for &block in dominators.preorder() {
+            let mut frontiers = Frontiers::new(&body, &cfg, &dominators);
+            for blocks in dominators.preorder().chunks(1).chain(dominators.preorder().windows(3)) {
                 let is_in_frontier = |&other: &Block| {
-                    (other == block || !dominators.dominates(block, other))
-                        && cfg.predecessors(other).iter().any(|&from| dominators.dominates(block, from))
+                    blocks.iter().any(|&block| {
+                        (other == block || !dominators.dominates(block, other))
+                            && cfg
+                                .predecessors(other)
+                                .iter()
+                                .any(|&from| dominators.dominates(block, from) && !dominators.dominates(other, from))
+                    })
                 };
-                let mut found: Vec<_> = frontiers.of(&dominators, block).collect();
+                let mut found = Vec::new();
+                frontiers.reset();
+                blocks.iter().for_each(|&block| frontiers.find(&dominators, block, &mut found));
                 found.sort();
+                found.dedup();
                 assert_eq!(found, body.order.iter().copied().filter(is_in_frontier).collect::<Vec<_>>());
             }
         }

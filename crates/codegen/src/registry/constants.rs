@@ -167,7 +167,14 @@ impl Registry<'_> {
             Op::Cast(_) if operand_type(0) == ty => Ok(operands[0]),
             Op::Cast(CastOp::AddrSpaceCast) => {
                 let [from, to] = [operand_type(0), ty].map(|ty| ty.address_space().unwrap_or_default());
-                address_space_casts(self.program.target, from, to).into_iter().try_fold(operands[0], |pointer, step| {
+                let mut steps = address_space_casts(self.program.target, from, to);
+                // `OpSpecConstantOp` has neither of these, and all three classes share their addresses.
+                let extended = [Opcode::PtrCastToCrossWorkgroupINTEL, Opcode::CrossWorkgroupCastToPtrINTEL];
+                if let Some(at) = steps.iter().position(|step| extended.contains(&step.0)) {
+                    steps[at].0 = Opcode::ConvertUToPtr;
+                    steps.insert(at, (Opcode::ConvertPtrToU, None));
+                }
+                steps.into_iter().try_fold(operands[0], |pointer, step| {
                     let ty = step.1.map_or_else(|| types.pointer_int(from), Type::pointer);
                     self.operation(step.0, ty, pointer.pointee, &[pointer])
                 })

@@ -1,7 +1,7 @@
 //! The `target("spirv.*")` types.
 
 use spirv_llc_ir::{TargetType, Type};
-use spirv_llc_mc_desc::{AccessQualifier, Capability, Id, Opcode, Scope};
+use spirv_llc_mc_desc::{AccessQualifier, Capability, Dim, Id, Opcode, Scope};
 
 use super::{Registry, Words};
 use crate::error::{Fault, Result};
@@ -24,6 +24,9 @@ impl Registry<'_> {
                 self.image_type(texel, ints)
             }
             ("SampledImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
+                if matches!(Dim(ints[0]), Dim::Buffer | Dim::SubpassData) || ints[4] == 2 {
+                    return Err(Fault::invalid("a buffer, a subpass input or a storage image cannot have a sampler"));
+                }
                 let image = self.image_type(texel, ints)?;
                 self.share(Opcode::TypeSampledImage, &[image.0])
             }

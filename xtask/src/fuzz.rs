@@ -22,7 +22,12 @@ const CI_ROUNDS: u64 = 4;
 /// In KiB. An input that needs more has found a fault.
 const MEMORY_LIMIT: u32 = 3 << 20;
 /// What `spirv-val` says under extensions that it does not know, beside what the fixtures list.
-const EXCUSES: [&str; 3] = ["Invalid capability operand", "doesn't support BFloat16 type", "Unhandled operand type"];
+const EXCUSES: [&str; 4] = [
+    "Invalid capability operand",
+    "doesn't support BFloat16 type",
+    "Unhandled operand type",
+    "ContinuedINTEL must appear in a block",
+];
 /// A type given as SPIR-V's own words, which are emitted as they are written.
 const INLINE_TYPE: &str = "\"spirv.Type\"";
 

@@ -14,6 +14,7 @@ fn takes_scope(opcode: Opcode, scope: Scope, target: &Subtarget) -> bool {
         }
         Class::NonUniform => scope == Scope::Subgroup,
         Class::Group if target.is_shader() => scope == Scope::Subgroup,
+        _ if opcode == Opcode::GroupNonUniformRotateKHR => matches!(scope, Scope::Subgroup | Scope::Workgroup),
         _ => scope.0 <= Scope::Invocation.0,
     }
 }

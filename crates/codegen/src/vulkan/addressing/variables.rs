@@ -78,7 +78,8 @@ impl Objects<'_> {
                             self.initializer(source, value, shape, &mut declared.constants, &mut initialized_bytes)?
                         }
                         Some(value) if object.space == spaces::WORKGROUP && is_zero(&module.constants, value) => {
-                            declared.constants.zero(ty)
+                            // Vulkan takes only `OpConstantNull` here, even for a number.
+                            declared.constants.leaf(Op::Null, ty)
                         }
                         Some(_) if object.space == spaces::WORKGROUP => {
                             let message = format!("group-shared `{}` can start only as zero or undefined", source.name);

@@ -26,11 +26,17 @@ fn a_long_switch_becomes_a_chain() {
 }
 
 #[test]
-fn string_attributes_are_limited() {
-    let function =
-        |count| format!("define void @f() #0 {{ ret void }}\nattributes #0 = {{ {} }}", "\"a\" ".repeat(count));
-    assert!(assembly(&function(1024), None).is_ok());
-    let refusal = assembly(&function(1025), None).unwrap_err().to_string();
+fn string_attributes_are_limited_only_where_lists_are_joined() {
+    let list: String = (0..2000).map(|key| format!("\"k{key}\" ")).collect();
+    let function = |own| {
+        format!(
+            "define void @f() {own} #0 {{ ret void }}\nattributes #0 = {{ {list} \"referenced-indirectly\" \"a\" }}"
+        )
+    };
+    assert!(
+        assembly(&function(""), Some("SPV_INTEL_function_pointers")).unwrap().contains("ReferencedIndirectlyINTEL")
+    );
+    let refusal = assembly(&function("\"own\""), None).unwrap_err().to_string();
     assert!(refusal.contains("more than 1024 string attributes"), "{refusal}");
 }
 

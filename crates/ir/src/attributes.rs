@@ -1,5 +1,7 @@
 //! The attributes of functions and parameters that matter to a backend. The readers skip the rest.
 
+use std::sync::Arc;
+
 use bitflags::bitflags;
 
 use crate::{Align, Type};
@@ -64,18 +66,40 @@ pub struct ParamAttributes {
 pub struct FunctionAttributes {
     /// The attributes without a value.
     pub flags: FunctionFlags,
-    /// `"key"="value"` pairs, shared by the functions of one attribute group.
-    pub strings: std::sync::Arc<[(Box<str>, Box<str>)]>,
+    /// The attributes that are named by a string.
+    pub strings: StringAttributes,
     /// The result's attributes.
     pub result: ParamAttributes,
     /// The parameters' attributes. Trailing parameters without any may be left out.
     pub params: Vec<ParamAttributes>,
 }
 
+/// `"key"="value"`.
+pub type StringAttribute = (Box<str>, Box<str>);
+
+/// A list that the functions of one attribute group share. It is sorted, so that each can search it however long it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StringAttributes(Arc<[StringAttribute]>);
+
+impl StringAttributes {
+    /// The attributes, by key. Of those with one key, the first that was given comes first.
+    pub fn pairs(&self) -> &[StringAttribute] {
+        &self.0
+    }
+}
+
+impl From<Vec<StringAttribute>> for StringAttributes {
+    fn from(mut pairs: Vec<StringAttribute>) -> Self {
+        pairs.sort_by(|first, second| first.0.cmp(&second.0));
+        Self(pairs.into())
+    }
+}
+
 impl FunctionAttributes {
     /// The value of a string attribute, which is empty for a key that stands alone.
     pub fn string(&self, key: &str) -> Option<&str> {
-        self.strings.iter().find(|pair| &*pair.0 == key).map(|pair| &*pair.1)
+        let pairs = self.strings.pairs();
+        pairs.get(pairs.partition_point(|pair| &*pair.0 < key)).filter(|pair| &*pair.0 == key).map(|pair| &*pair.1)
     }
 
     /// The attributes of a parameter.

@@ -38,7 +38,9 @@ mod types;
 mod verifier;
 
 pub use align::Align;
-pub use attributes::{FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags};
+pub use attributes::{
+    FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, StringAttribute, StringAttributes,
+};
 pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
 pub use builder::Builder;
 pub use cfg::{Cfg, reverse_postorder};

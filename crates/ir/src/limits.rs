@@ -14,8 +14,6 @@ pub const MAX_VECTOR_BITS: u64 = 64 * MAX_LANES as u64;
 pub const MAX_ADDRESS_SPACE: u32 = (1 << 14) - 1;
 /// How deep types and constants may nest. It is SPIR-V's limit for structs, and makes recursion over them safe.
 pub const MAX_NESTING: u32 = 255;
-/// The most string attributes of a function. Functions share their lists, and each searches its own.
-pub const MAX_STRING_ATTRIBUTES: usize = 1024;
 
 /// A type that LLVM or our limits do not allow.
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]

@@ -1,10 +1,10 @@
 //! Attribute groups, each about one position of a function, and the lists that combine them.
 
-use std::sync::Arc;
-
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spirv_llc_ir::{Align, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags};
+use spirv_llc_ir::{
+    Align, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, StringAttribute, StringAttributes,
+};
 
 use super::Result;
 use super::codes::attribute as code;
@@ -24,7 +24,7 @@ struct Group {
     param: ParamAttributes,
     /// A type's id, since old files give their attributes before their types.
     pointee: Option<u64>,
-    strings: Arc<[(Box<str>, Box<str>)]>,
+    strings: StringAttributes,
 }
 
 impl Group {
@@ -40,7 +40,7 @@ impl Group {
         group
     }
 
-    fn read_one<'o>(&mut self, operands: &'o [u64], strings: &mut Vec<(Box<str>, Box<str>)>) -> Option<&'o [u64]> {
+    fn read_one<'o>(&mut self, operands: &'o [u64], strings: &mut Vec<StringAttribute>) -> Option<&'o [u64]> {
         match *operands {
             [0 | 5, kind, ref rest @ ..] => {
                 self.set(kind, 0);

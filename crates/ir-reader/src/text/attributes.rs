@@ -1,10 +1,8 @@
 //! Attributes. Unknown ones are skipped, so that the files of newer versions can be read.
 
-use std::sync::Arc;
-
-use spirv_llc_ir::limits::MAX_STRING_ATTRIBUTES;
 use spirv_llc_ir::{
-    CallingConvention, ErrorKind, FunctionAttributes, FunctionFlags, Linkage, ParamAttributes, ParamFlags, Visibility,
+    CallingConvention, ErrorKind, FunctionAttributes, FunctionFlags, Linkage, ParamAttributes, ParamFlags,
+    StringAttribute, StringAttributes, Visibility,
 };
 
 use super::Result;
@@ -14,7 +12,8 @@ use super::parser::Parser;
 use super::types::is_type_word;
 use crate::upgrade::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
 
-type StringAttribute = (Box<str>, Box<str>);
+/// A function with strings from several places gets its own copy of them, so their number must be bounded.
+const MAX_MERGED_STRINGS: usize = 1024;
 
 /// What stands before the result type of a function or call.
 pub(super) struct FunctionPrefix {
@@ -165,16 +164,18 @@ impl Parser<'_, '_> {
     }
 
     /// Adds `more` to a function's strings, sharing them if it has no others.
-    pub(super) fn merge_strings(&self, to: &mut FunctionAttributes, more: &Arc<[StringAttribute]>) -> Result<()> {
-        if more.is_empty() {
+    pub(super) fn merge_strings(&self, to: &mut FunctionAttributes, more: &StringAttributes) -> Result<()> {
+        let (own, added) = (to.strings.pairs(), more.pairs());
+        if added.is_empty() {
             return Ok(());
         }
-        if to.strings.is_empty() {
+        if own.is_empty() {
             to.strings = more.clone();
-        } else if to.strings.len() + more.len() <= MAX_STRING_ATTRIBUTES {
-            to.strings = to.strings.iter().chain(more.iter()).cloned().collect();
+        } else if own.len() + added.len() <= MAX_MERGED_STRINGS {
+            to.strings = [own, added].concat().into();
         } else {
-            let message = format_args!("a function has more than {MAX_STRING_ATTRIBUTES} string attributes");
+            let message =
+                format_args!("a function has more than {MAX_MERGED_STRINGS} string attributes from several lists");
             return Err(self.cursor.error(message).with_kind(ErrorKind::Limit));
         }
         Ok(())

@@ -5,10 +5,8 @@ use hashbrown::HashSet;
 
 use super::constants::Constants;
 use super::{Checked, Rules, VerifyError, unsized_parts};
-use crate::limits::MAX_STRING_ATTRIBUTES;
 use crate::{
-    ErrorKind, FunctionData, GlobalValue, Module, ParamFlags, Type, TypeData, Types, Value, VariableData,
-    display_global,
+    FunctionData, GlobalValue, Module, ParamFlags, Type, TypeData, Types, Value, VariableData, display_global,
 };
 
 /// Checks all of a module but its bodies.
@@ -22,8 +20,6 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
     };
     for (function, data) in &module.functions {
         named(GlobalValue::Function(function), Some(data.signature), check_function(types, data))?;
-        named(GlobalValue::Function(function), None, check_string_count(data))
-            .map_err(|error| VerifyError { kind: ErrorKind::Limit, ..error })?;
     }
     let (functions, variables) = (module.functions.keys(), module.variables.keys());
     let globals = functions.map(GlobalValue::Function).chain(variables.map(GlobalValue::Variable));
@@ -76,12 +72,6 @@ fn check_function(types: &Types, function: &FunctionData) -> Checked {
             );
         }
     }
-    Ok(())
-}
-
-fn check_string_count(function: &FunctionData) -> Checked {
-    let is_within_limit = function.attributes.strings.len() <= MAX_STRING_ATTRIBUTES;
-    require!(is_within_limit, "a function has more than {MAX_STRING_ATTRIBUTES} string attributes");
     Ok(())
 }
 

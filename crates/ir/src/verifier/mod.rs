@@ -36,7 +36,6 @@ pub struct VerifyError {
     /// The instruction at fault, if one is.
     pub inst: Option<Value>,
     /// [`ErrorKind::Unsupported`] if LLVM would accept the IR, and the fault is a type with no meaning on a device.
-    /// [`ErrorKind::Limit`] if it is only too large.
     pub kind: ErrorKind,
 }
 

@@ -81,7 +81,9 @@ impl Selector<'_, '_> {
         match (dfg[inst].op, dfg.operands(inst)) {
             (Op::Jump(target), _) => self.out.code.push(Opcode::Branch, &[self.label(target)]),
             // SPIR-V 1.6 wants two different targets.
-            (Op::Branch([target, other]), _) if target == other && self.structure[self.block].is_none() => {
+            (Op::Branch([target, other]), _)
+                if target == other && !matches!(self.structure[self.block], Some(Merge::Selection { .. })) =>
+            {
                 self.out.code.push(Opcode::Branch, &[self.label(target)]);
             }
             (Op::Branch([if_true, if_false]), &[condition]) => {

@@ -17,7 +17,8 @@ impl Rules<'_> {
 
     /// What an instruction that accesses a `ty` takes a pointer to. A number stays one, even if the layout pads it.
     pub(super) fn viewed_type(&self, ty: Type) -> Type {
-        if ty.scalar_bits() > Some(1) && self.is_legal(ty) { ty } else { self.memory_type(ty) }
+        let number = if ty.scalar() == Type::BFLOAT && !self.is_legal(ty) { ty.with_scalar(Type::I16) } else { ty };
+        if number.scalar_bits() > Some(1) && self.is_legal(number) { number } else { self.memory_type(ty) }
     }
 
     /// Whether `ty` takes no room, and so is left out of memory types.

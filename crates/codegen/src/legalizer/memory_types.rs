@@ -87,6 +87,8 @@ impl Rules<'_> {
             _ if data.parts().any(|part| self.memory_type(part) == Type::VOID) => Type::VOID,
             _ if !types.is_sized(ty) => ty,
             _ if self.is_empty(ty) => Type::I8,
+            // Members are told apart by their offsets, which saturate.
+            _ if types.field_offsets(ty).last().is_some_and(|&offset| i64::try_from(offset).is_err()) => Type::VOID,
             &TypeData::Array(element, length) => types.array(self.memory_type(element), length),
             TypeData::Struct(structure) => self.memory_struct(ty, structure),
         }

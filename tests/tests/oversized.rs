@@ -49,10 +49,3 @@ fn a_long_struct_is_continued_only_with_its_extension() {
     assert_eq!(operand_counts(&text, "OpTypeStruct"), [65_533]);
     assert_eq!(operand_counts(&text, "OpTypeStructContinuedINTEL"), [70_000 - 65_533]);
 }
-
-#[test]
-fn the_local_variables_of_all_functions_count_together() {
-    let function = |name: &str| format!("define void @{name}() {{\n{}ret void\n}}\n", "alloca i8\n".repeat(1 << 18));
-    let refusal = assembly(&(function("f") + &function("g")), None).unwrap_err().to_string();
-    assert!(refusal.contains("no more than 524287 local variables"), "{refusal}");
-}

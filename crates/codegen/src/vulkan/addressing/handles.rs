@@ -191,7 +191,9 @@ impl Lowering<'_, '_> {
         let combinations =
             places.iter().fold(1usize, |count, (_, place, _)| count.saturating_mul(place.roots.len().max(2)));
         if combinations > MAX_COMBINATIONS {
-            return Err(Fault::limit("this call may refer to too many combinations of variables and resources"));
+            return Err(Fault::limit(format!(
+                "this call may refer to more than {MAX_COMBINATIONS} combinations of variables and resources"
+            )));
         }
         self.with_places(b, ty, args, &places, false, build)
     }

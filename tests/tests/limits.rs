@@ -1,0 +1,109 @@
+//! Input past a limit of `docs/limits.md` is refused as such, with a message that states the limit.
+
+use spirv_llc::{ErrorKind, Options, compile};
+
+#[track_caller]
+fn assert_compiles(ir: &str) {
+    if let Err(error) = compile(ir.as_bytes(), &Options::default()) {
+        panic!("{error}");
+    }
+}
+
+#[track_caller]
+fn assert_refused(ir: &str, limit: &str) {
+    let Err(error) = compile(ir.as_bytes(), &Options::default()) else { panic!("it compiles") };
+    assert!(error.kind() == ErrorKind::LimitExceeded && error.to_string().contains(limit), "{error}");
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|at| line(at) + "\n").collect()
+}
+
+/// A shader whose entry point has this body, with `%x` a number that is not known and `@g` a variable.
+fn shader(globals: &str, body: &str) -> String {
+    format!(
+        r#"target triple = "spirv1.6-unknown-vulkan1.3-compute"
+@g = internal addrspace(3) global i32 poison
+{globals}
+define void @main() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" {{
+  %x = load i32, ptr addrspace(3) @g
+{body}
+  ret void
+}}"#
+    )
+}
+
+#[test]
+fn integer_width() {
+    let global = |bits| format!("@g = addrspace(1) global i{bits} 1");
+    assert_compiles(&global(32_768));
+    assert_refused(&global(32_769), "1 to 32768");
+}
+
+#[test]
+fn width_of_a_product() {
+    let function = |bits| {
+        format!(
+            "define i{bits} @f(i{bits} %x) {{\n\
+             %r = call i{bits} @llvm.umul.fix.i{bits}(i{bits} %x, i{bits} %x, i32 3)\nret i{bits} %r\n}}"
+        )
+    };
+    assert_compiles(&function(1024));
+    assert_refused(&function(32_768), "32768");
+}
+
+#[test]
+fn parameters() {
+    let function = |count: usize| format!("define void @f(i32{}) {{ ret void }}", ", i32".repeat(count - 1));
+    assert_compiles(&function(255));
+    assert_refused(&function(256), "no more than 255 parameters");
+}
+
+#[test]
+fn global_variables() {
+    let globals = |count| lines(count, |at| format!("@g{at} = addrspace(1) global i8 0"));
+    assert_compiles(&globals(65_535));
+    assert_refused(&globals(65_536), "no more than 65535 global variables");
+}
+
+#[test]
+fn local_variables_of_all_functions() {
+    let function = |name: &str| format!("define void @{name}() {{\n{}ret void\n}}\n", "alloca i8\n".repeat(1 << 18));
+    assert_refused(&(function("f") + &function("g")), "no more than 524287 local variables");
+}
+
+#[test]
+fn length_of_a_name() {
+    let function = |length| format!("define void @{}() {{ ret void }}", "f".repeat(length));
+    assert_compiles(&function(200_000));
+    assert_refused(&function(4 * 65_535), "65,535 words");
+}
+
+#[test]
+fn size_of_a_type_in_a_shader() {
+    let array = |length: u64| {
+        let body = "%p = getelementptr i32, ptr addrspace(3) @a, i32 %x\nstore i32 1, ptr addrspace(3) %p";
+        shader(&format!("@a = internal addrspace(3) global [{length} x i32] poison"), body)
+    };
+    assert_compiles(&array((1 << 29) - 1));
+    assert_refused(&array(1 << 29), "2 GiB");
+}
+
+#[test]
+fn size_of_a_store_in_a_shader() {
+    let ty = format!("[{} x i32]", (1 << 18) + 1);
+    let globals = format!("@a = internal addrspace(3) global {ty} poison");
+    assert_refused(&shader(&globals, &format!("store {ty} zeroinitializer, ptr addrspace(3) @a")), "1048576 bytes");
+}
+
+#[test]
+fn initialisers_of_a_shader() {
+    let zeros = "[2097152 x i32]";
+    let globals = lines(2, |at| {
+        format!("@a{at} = internal addrspace(10) global {{ i32, {zeros} }} {{ i32 1, {zeros} zeroinitializer }}")
+    });
+    let body = lines(2, |at| {
+        format!("%p{at} = getelementptr i32, ptr addrspace(10) @a{at}, i32 %x\nstore i32 1, ptr addrspace(10) %p{at}")
+    });
+    assert_refused(&shader(&globals, &body), "longer than 16777216 bytes");
+}

@@ -1,6 +1,7 @@
 //! Whole-process time, peak memory and output size.
 
 use std::fs;
+use std::hint::black_box;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -10,7 +11,10 @@ use anyhow::{Result, ensure};
 use crate::process;
 use crate::tools::GNU_TIME;
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
+/// More than the processor's caches hold.
+const EVICTION_BYTES: usize = 64 << 20;
+const CACHE_LINE_BYTES: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
@@ -46,11 +50,14 @@ pub(super) fn in_turns(commands: Vec<Command>, folder: &Path) -> Result<Vec<Resu
         });
         entrants.push((command, cost, Vec::new()));
     }
+    let mut ballast = vec![0u8; EVICTION_BYTES];
     for _ in 0..ROUNDS {
         for (command, _, times) in entrants.iter_mut().filter(|entrant| entrant.1.is_ok()) {
             if output.exists() {
                 fs::remove_file(&output)?;
             }
+            // Otherwise a program that follows itself finds its code in the caches, and one that follows a peer does not.
+            black_box(&mut ballast).iter_mut().step_by(CACHE_LINE_BYTES).for_each(|byte| *byte ^= 1);
             let start = Instant::now();
             let status = command.stderr(Stdio::null()).status()?;
             times.push(start.elapsed());

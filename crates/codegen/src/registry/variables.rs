@@ -75,14 +75,7 @@ impl Registry<'_> {
         let (constants, data) = (&program.module.constants, &program.module.variables[variable]);
         let ty = self.pointer_type(data.ty, data.address_space)?;
         let initializer = data.initializer.filter(|&value| constants[value].op != Op::Undef);
-        let initializer = match initializer {
-            // It is zero, and Vulkan takes no other spelling of that.
-            Some(_) if program.target.is_shader() && data.address_space == spaces::WORKGROUP => {
-                let held = self.ty(data.ty)?;
-                Some(self.null_of(held)?)
-            }
-            value => value.map(|value| self.constant(constants, value)).transpose()?,
-        };
+        let initializer = initializer.map(|value| self.constant(constants, value)).transpose()?;
         let references = references.iter().filter_map(|&other| self.variables[other]).collect();
         let id = self.define_variable(ty, data.address_space, initializer, references)?;
 

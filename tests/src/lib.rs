@@ -1,7 +1,8 @@
-//! The inputs that `cargo test` shares with `cargo xtask conformance`: fixtures, and random shaders.
+//! The inputs that `cargo test` shares with `cargo xtask`: fixtures, generated IR and random shaders.
 
 mod checks;
 mod directives;
+mod generated;
 mod random_shaders;
 
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::{fs, io};
 
 pub use checks::Checks;
 pub use directives::Directives;
+pub use generated::{lines, shader};
 pub use random_shaders::{RandomShader, THREADS};
 
 /// The language of a fixture.

@@ -5,23 +5,11 @@ use std::collections::HashSet;
 use rspirv::binary::Assemble;
 use rspirv::dr::{Block, Instruction, Module};
 use rspirv::spirv::Op;
+use spirv_llc_tests::{lines, shader};
 
 fn compile(ir: &str) -> Result<Module, String> {
     let module = spirv_llc::compile(ir.as_bytes(), &Default::default()).map_err(|error| error.to_string())?;
     rspirv::dr::load_words(module.to_words()).map_err(|error| error.to_string())
-}
-
-/// A shader whose entry point has this body, with `%x` a number that is not known and `@g` a variable.
-fn shader(body: &str) -> String {
-    format!(
-        r#"target triple = "spirv1.6-unknown-vulkan1.3-compute"
-@g = internal addrspace(3) global i32 poison
-define void @main() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" {{
-  %x = load i32, ptr addrspace(3) @g
-  br label %b0
-{body}
-}}"#
-    )
 }
 
 fn loop_nest(depth: usize) -> String {
@@ -59,10 +47,6 @@ fn inlining_that_would_explode_is_refused_at_once() {
     let caller = shader("b0: %p = alloca i32\ncall void @f0(ptr %p)\nret void");
     let error = compile(&format!("{caller}\n{callees}define internal void @f60(ptr %p) {{ ret void }}")).unwrap_err();
     assert!(error.contains("inlining would add more than"), "{error}");
-}
-
-fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
-    (0..count).map(|at| line(at, at + 1) + "\n").collect()
 }
 
 /// Compiles a shader at two sizes, and checks that twice the size takes about twice the words.

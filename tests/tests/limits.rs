@@ -1,6 +1,7 @@
 //! Input past a limit of `docs/limits.md` is refused as such, with a message that states the limit.
 
 use spirv_llc::{ErrorKind, Options, compile};
+use spirv_llc_tests::{lines, shader};
 
 #[track_caller]
 fn assert_compiles(ir: &str) {
@@ -13,24 +14,6 @@ fn assert_compiles(ir: &str) {
 fn assert_refused(ir: &str, limit: &str) {
     let Err(error) = compile(ir.as_bytes(), &Options::default()) else { panic!("it compiles") };
     assert!(error.kind() == ErrorKind::LimitExceeded && error.to_string().contains(limit), "{error}");
-}
-
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
-    (0..count).map(|at| line(at) + "\n").collect()
-}
-
-/// A shader whose entry point has this body, with `%x` a number that is not known and `@g` a variable.
-fn shader(globals: &str, body: &str) -> String {
-    format!(
-        r#"target triple = "spirv1.6-unknown-vulkan1.3-compute"
-@g = internal addrspace(3) global i32 poison
-{globals}
-define void @main() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" {{
-  %x = load i32, ptr addrspace(3) @g
-{body}
-  ret void
-}}"#
-    )
 }
 
 #[test]
@@ -61,7 +44,7 @@ fn parameters() {
 
 #[test]
 fn global_variables() {
-    let globals = |count| lines(count, |at| format!("@g{at} = addrspace(1) global i8 0"));
+    let globals = |count| lines(count, |at, _| format!("@g{at} = addrspace(1) global i8 0"));
     assert_compiles(&globals(65_535));
     assert_refused(&globals(65_536), "no more than 65535 global variables");
 }
@@ -82,8 +65,9 @@ fn length_of_a_name() {
 #[test]
 fn size_of_a_type_in_a_shader() {
     let array = |length: u64| {
-        let body = "%p = getelementptr i32, ptr addrspace(3) @a, i32 %x\nstore i32 1, ptr addrspace(3) %p";
-        shader(&format!("@a = internal addrspace(3) global [{length} x i32] poison"), body)
+        let body =
+            "b0: %p = getelementptr i32, ptr addrspace(3) @a, i32 %x\nstore i32 1, ptr addrspace(3) %p\nret void";
+        shader(body) + &format!("@a = internal addrspace(3) global [{length} x i32] poison")
     };
     assert_compiles(&array((1 << 29) - 1));
     assert_refused(&array(1 << 29), "2 GiB");
@@ -93,17 +77,18 @@ fn size_of_a_type_in_a_shader() {
 fn size_of_a_store_in_a_shader() {
     let ty = format!("[{} x i32]", (1 << 18) + 1);
     let globals = format!("@a = internal addrspace(3) global {ty} poison");
-    assert_refused(&shader(&globals, &format!("store {ty} zeroinitializer, ptr addrspace(3) @a")), "1048576 bytes");
+    let body = format!("b0: store {ty} zeroinitializer, ptr addrspace(3) @a\nret void");
+    assert_refused(&(shader(&body) + &globals), "1048576 bytes");
 }
 
 #[test]
 fn initialisers_of_a_shader() {
     let zeros = "[2097152 x i32]";
-    let globals = lines(2, |at| {
+    let globals = lines(2, |at, _| {
         format!("@a{at} = internal addrspace(10) global {{ i32, {zeros} }} {{ i32 1, {zeros} zeroinitializer }}")
     });
-    let body = lines(2, |at| {
+    let body = lines(2, |at, _| {
         format!("%p{at} = getelementptr i32, ptr addrspace(10) @a{at}, i32 %x\nstore i32 1, ptr addrspace(10) %p{at}")
     });
-    assert_refused(&shader(&globals, &body), "longer than 16777216 bytes");
+    assert_refused(&(shader(&format!("b0: {body}ret void")) + &globals), "longer than 16777216 bytes");
 }

@@ -1,5 +1,7 @@
 //! IR of size n, in the shapes that make compilers quadratic or overflow their stacks.
 
+use spirv_llc_tests::lines;
+
 type Generator = fn(usize) -> String;
 
 pub(super) const SHAPES: &[(&str, Generator)] = &[
@@ -29,10 +31,6 @@ const KERNEL_TRIPLE: &str = "target triple = \"spirv64\"\n";
 
 /// Below the limits on nesting.
 const DEPTH: usize = 100;
-
-fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
-    (0..count).map(|index| line(index, index + 1) + "\n").collect()
-}
 
 fn kernel(body: &str) -> String {
     format!(

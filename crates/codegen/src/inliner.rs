@@ -41,7 +41,7 @@ pub(crate) fn inline_calls<'b>(
                         return Err(Fault::limit(message).at(inst));
                     }
                 }
-                Op::Alloca(..) if inliner.body.dfg.operands(inst).is_empty() => inliner.allocas.push(inst),
+                _ if inliner.body.dfg.is_fixed_alloca(inst) => inliner.allocas.push(inst),
                 _ => inliner.body.blocks[piece.block].push(inst),
             }
         }

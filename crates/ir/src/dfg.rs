@@ -180,6 +180,11 @@ impl Dfg {
         }
     }
 
+    /// Whether `value` is an `alloca` without a count, whose memory can have one fixed place.
+    pub fn is_fixed_alloca(&self, value: Value) -> bool {
+        matches!(self[value].op, Op::Alloca(..)) && self.operands(value).is_empty()
+    }
+
     /// A phi's entries; none for any other value.
     pub fn incoming(&self, phi: Value) -> impl Iterator<Item = (Value, Block)> {
         let blocks = if let Op::Phi(blocks) = self[phi].op { &self[blocks] } else { &[] };

@@ -63,7 +63,6 @@ macro_rules! bit_enum {
 macro_rules! with_lookups {
     ($($name:ident),*) => {$(
         impl $name {
-
             /// Looks up the specification's name or an alias.
             pub fn from_name(name: &str) -> Option<Self> {
                 Self::KIND.enumerant_named(name).map(|enumerant| Self(enumerant.value()))

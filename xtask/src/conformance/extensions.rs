@@ -1,4 +1,4 @@
-//! Each `.ll` fixture with every extension allowed, as HIP and HLSL ask, in an old and a new version of SPIR-V.
+//! Each `.ll` fixture with every extension allowed, as HIP and HLSL ask, in several versions of SPIR-V.
 //! What compiles without extensions must compile with them, and be valid.
 
 use std::fs;

@@ -38,14 +38,14 @@ struct Reached {
 }
 
 pub(super) fn emit(
-    program: Program<'_>,
     registry: &mut Registry<'_>,
     fragments: &[Fragment<'_>],
     relocations: &[Relocation],
 ) -> Result<(), Vec<Error>> {
-    let entries = &program.info.entry_points;
+    let Program { info, target, .. } = registry.program;
+    let entries = &info.entry_points;
     let mut reached = gather(registry, fragments, relocations)?;
-    let mut interface = program.target.is_shader().then(|| Interface::new(registry)).transpose()?;
+    let mut interface = target.is_shader().then(|| Interface::new(registry)).transpose()?;
     for (entry, reached) in entries.iter().zip(&mut reached) {
         let connect =
             |interface: &mut Interface<'_>| interface.connect(registry, entry, &reached.variables, &mut reached.modes);

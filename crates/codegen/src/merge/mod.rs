@@ -45,7 +45,7 @@ pub(crate) fn merge<'a>(
         fragments.iter().map(|fragment| resolve(program, &mut registry, fragment)).collect::<Result<Vec<_>, _>>()?;
     define_exported_variables(program, &mut registry)?;
 
-    entry_points::emit(program, &mut registry, &fragments, &relocations)?;
+    entry_points::emit(&mut registry, &fragments, &relocations)?;
 
     let definition_count = fragments.len();
     if let Some(declarations) = declare_imports(program, &registry.named_functions)? {

@@ -164,8 +164,11 @@ impl Expander<'_, '_> {
     fn annotate(&mut self, args: &[Value]) {
         if self.is_kernel() && !self.body.dfg[args[0]].op.is_constant() {
             let (cx, dfg) = (self.cx, &self.body.dfg);
-            let is_variable = matches!(dfg[args[0]].op, Op::Alloca(..)) && dfg.operands(args[0]).is_empty();
-            let site = if is_variable { Site::Local } else { Site::Result(Opcode::CopyObject, dfg.ty(args[0])) };
+            let site = if dfg.is_fixed_alloca(args[0]) {
+                Site::Local
+            } else {
+                Site::Result(Opcode::CopyObject, dfg.ty(args[0]))
+            };
             for (decoration, operands) in annotation_decorations(cx.module, dfg, args, site, cx.target) {
                 self.decorate(args[0], decoration, &operands);
             }

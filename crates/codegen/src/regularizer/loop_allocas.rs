@@ -14,7 +14,7 @@ const SEARCH_PASSES: usize = 32;
 pub(super) fn mark_carried(cx: Context<'_>, body: &mut Body, captures: &Captures<'_>) -> Result<()> {
     let loops = Loops::new(body, &Cfg::new(body));
     let mut in_loops = body.order.iter().filter(|&&block| loops.innermost(block).is_some());
-    if !in_loops.any(|&block| body.blocks[block].iter().any(|&inst| is_fixed_alloca(body, inst))) {
+    if !in_loops.any(|&block| body.blocks[block].iter().any(|&inst| body.dfg.is_fixed_alloca(inst))) {
         return Ok(());
     }
     let (flows, places) = (Flows::new(cx, body, captures), Places::new(body));
@@ -37,10 +37,6 @@ pub(super) fn mark_carried(cx: Context<'_>, body: &mut Body, captures: &Captures
 /// The error for one on a target without a dynamic stack.
 pub(crate) fn carried_alloca() -> Fault {
     Fault::unsupported("a loop may keep the memory of an `alloca` from one round to the next")
-}
-
-fn is_fixed_alloca(body: &Body, inst: Value) -> bool {
-    matches!(body.dfg[inst].op, Op::Alloca(..)) && body.dfg.operands(inst).is_empty()
 }
 
 /// The order of blocks and instructions.
@@ -68,7 +64,9 @@ fn outliving(body: &Body, loops: &Loops, flows: &Flows<'_>, places: &Places) -> 
     let (mut trace, mut found) = (Trace::new(flows), Vec::new());
     let mut note = |alloca: Value, kept_from: usize| {
         let header = loops.innermost(body.order[places.of_insts[alloca.index()].0]);
-        if is_fixed_alloca(body, alloca) && header.is_some_and(|header| kept_from <= places.of_blocks[header.index()]) {
+        if body.dfg.is_fixed_alloca(alloca)
+            && header.is_some_and(|header| kept_from <= places.of_blocks[header.index()])
+        {
             found.push(alloca);
         }
     };

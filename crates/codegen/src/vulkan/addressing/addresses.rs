@@ -119,7 +119,9 @@ impl Addresses {
     /// What an operand of any instruction but a phi or select may refer to.
     pub(super) fn place(&self, value: Value) -> Place {
         let mut place = self.sketch(value);
-        self.merge_of(value).inspect(|&merge| place.roots.clone_from(&self.merges[merge].roots));
+        if let Some(merge) = self.merge_of(value) {
+            place.roots.clone_from(&self.merges[merge].roots);
+        }
         place
     }
 

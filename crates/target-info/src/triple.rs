@@ -126,6 +126,10 @@ const ARCHES: [(&str, &str, Arch); 5] = [
     ("spir", "v", Arch::Spirv32),
 ];
 
+/// What DPC++ appends to `spir` or `spir64` to name the device that a later tool compiles for, ahead of time. The
+/// SPIR-V is the same for all of them.
+const DEVICE_SUFFIXES: [&str; 3] = ["_x86_64", "_gen", "_fpga"];
+
 impl FromStr for Triple {
     type Err = TripleError;
 
@@ -136,14 +140,16 @@ impl FromStr for Triple {
         let mut parts = text.split('-');
         let first = parts.next().unwrap_or_default();
         let &(name, separator, arch) = ARCHES.iter().find(|row| first.starts_with(row.0)).ok_or_else(not_spirv)?;
+        let is_spir = !name.starts_with("spirv");
         let version = match &first[name.len()..] {
             "" => None,
+            suffix if is_spir && DEVICE_SUFFIXES.contains(&suffix) => None,
             suffix => {
                 let number = suffix.strip_prefix(separator).ok_or_else(not_spirv)?;
                 Some(Version::parse(number.trim_start_matches('v')).ok_or_else(unknown_version)?)
             }
         };
-        let mut triple = Self { version, is_spir: !name.starts_with("spirv"), ..Self::new(arch) };
+        let mut triple = Self { version, is_spir, ..Self::new(arch) };
         for part in parts {
             match part {
                 "amd" => triple.vendor = Vendor::Amd,

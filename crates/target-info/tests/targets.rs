@@ -36,8 +36,18 @@ fn triples_set_the_environment_width_and_version() {
 }
 
 #[test]
+fn a_device_after_the_architecture_changes_nothing() {
+    for arch in ["spir", "spir64"] {
+        let plain: Triple = arch.parse().unwrap();
+        for device in ["x86_64", "gen", "fpga"] {
+            assert_eq!(format!("{arch}_{device}-unknown-unknown").parse(), Ok(plain));
+        }
+    }
+}
+
+#[test]
 fn other_triples_are_refused() {
-    for triple in ["", "x86_64-pc-linux-gnu", "spirv64x", "spirit"] {
+    for triple in ["", "x86_64-pc-linux-gnu", "spirv64x", "spirit", "spir64_arm"] {
         assert_eq!(triple.parse::<Triple>(), Err(TripleError::NotSpirv(triple.to_owned())));
     }
     for triple in ["spirv64v1.7", "spirv2.0", "spirv-unknown-vulkan9"] {

@@ -1,5 +1,5 @@
-//! Links the program to start quickly on Linux with glibc: statically, and with the code that it usually runs in one
-//! place (`hot-code.ld`). `docs/performance.md` gives what each saves.
+//! Links the program as a static, position-independent executable on Linux with glibc, so that it starts sooner.
+//! `docs/performance.md` gives what that saves.
 //!
 //! `-C target-feature=+crt-static` also links statically, but Cargo cannot give it to one program, and it breaks the
 //! build of procedural macros and of the C library.
@@ -20,7 +20,7 @@ const ARCHIVES: &[(&str, &str)] = &[
 ];
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=hot-code.ld");
+    println!("cargo::rerun-if-changed=build.rs");
     let is_native_glibc = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
     // Whoever sets the compiler's flags or its linker, as packagers do, decides how to link.
     let is_left_to_us = variable("CARGO_ENCODED_RUSTFLAGS").is_empty() && variable("RUSTC_LINKER").is_empty();
@@ -32,8 +32,7 @@ fn main() -> io::Result<()> {
     for (library, archives) in ARCHIVES {
         fs::write(folder.join(format!("lib{library}.so")), format!("GROUP({archives})\n"))?;
     }
-    let order = Path::new(&variable("CARGO_MANIFEST_DIR")).join("hot-code.ld");
-    let arguments = [&format!("-L{}", folder.display()), &format!("-T{}", order.display()), "-static", "-no-pie"];
+    let arguments = [&format!("-L{}", folder.display()), "-static-pie"];
     if can_link(&arguments, &folder)? {
         arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     }

@@ -42,12 +42,6 @@ const TASKS: &[Task] = &[
         run: bench::run,
     },
     Task {
-        name: "hot-code",
-        arguments: "",
-        about: "write the linker script that gathers the functions which small compilations run",
-        run: bench::hot_code::write,
-    },
-    Task {
         name: "differential",
         arguments: "FIRST COUNT | --print SEED",
         about: "compare random programs on PoCL with LLVM's code for the host, or print one",

@@ -25,7 +25,6 @@ pub(crate) const LAVAPIPE: Tool =
 pub(crate) const CLANG_19: Tool = Tool { name: "clang-19", packages: &["clang-19=19.1.7"] };
 pub(crate) const LLC: Tool = Tool { name: "llc", packages: &["llvm-tools-22=22.1.6"] };
 pub(crate) const GNU_TIME: Tool = Tool { name: "time", packages: &["time=1.10"] };
-pub(crate) const VALGRIND: Tool = Tool { name: "valgrind", packages: &["valgrind=3.27.1"] };
 
 impl Tool {
     /// A command that runs one of the tool's programs.

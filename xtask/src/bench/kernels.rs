@@ -36,7 +36,7 @@ pub(super) fn loads(folder: &Path) -> Result<Vec<Load>> {
     Ok(loads)
 }
 
-pub(super) fn darktable(folder: &Path) -> Result<Load> {
+fn darktable(folder: &Path) -> Result<Load> {
     let darktable = unpack("darktable", folder)?.join("usr/share/darktable/kernels");
     let mut sources = fs::read_dir(darktable)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cl"));

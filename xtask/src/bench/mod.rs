@@ -2,7 +2,6 @@
 
 mod chart;
 mod growth;
-pub(crate) mod hot_code;
 mod kernels;
 mod measure;
 mod shapes;

@@ -1,0 +1,5 @@
+//! The `spirv-llc` program.
+
+fn main() -> std::process::ExitCode {
+    spirv_llc::cli::main()
+}

@@ -101,6 +101,8 @@ pub(crate) struct Uses {
     pub(crate) fusing: Fusing,
     /// Whether it is a shader function that synchronises with a work-group.
     pub(crate) needs_workgroup: bool,
+    /// Whether it is a shader function that orders accesses to buffers or images.
+    pub(crate) orders_resources: bool,
 }
 
 pub(crate) struct Fragment<'a> {

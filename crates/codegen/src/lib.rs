@@ -17,6 +17,7 @@ mod growth;
 mod helpers;
 mod inliner;
 mod legalizer;
+mod memory_rules;
 mod merge;
 mod module_info;
 mod number_map;

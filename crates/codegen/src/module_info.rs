@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spirv_llc_ir::{Function, GlobalValue, Type};
+use spirv_llc_ir::{Function, GlobalValue, Type, Variable};
 use spirv_llc_mc_desc::{Decoration, ExecutionMode, ExecutionModel};
 
 /// The literal operands of a decoration or an execution mode.
@@ -21,6 +21,8 @@ pub(crate) struct ModuleInfo {
     pub(crate) entry_points: Vec<EntryPoint>,
     /// Emitted with their function or variable, if that is.
     pub(crate) decorations: HashMap<GlobalValue, Vec<(Decoration, Literals)>>,
+    /// A shader's buffers and images that another invocation may write.
+    pub(crate) writable_resources: Vec<Variable>,
     /// The masks that the input gives `FPFastMathDefault`, by entry point and type.
     pub(crate) fast_math_defaults: HashMap<(Function, Type), u32>,
 }

@@ -3,10 +3,11 @@
 use spirv_llc_ir::{Access, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value};
 use spirv_llc_mc_desc::{MemorySemantics as Semantics, Opcode, Scope, StorageClass};
 
-use super::barriers::ORDER_MASK;
 use super::call::{Call, Values};
 use super::{Lowering, fallbacks, typing, with};
 use crate::error::Result;
+use crate::memory_rules::{MemoryRules, ORDER_MASK};
+use crate::pointers::is_private;
 use crate::spirv_op::SpirvOp;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
@@ -172,12 +173,36 @@ pub(super) fn build(call: &mut Call<'_, '_>, opcode: Opcode, result: Type, opera
         Opcode::AtomicStore | Opcode::AtomicFlagClear => operands[2] = without(call, Semantics::Acquire, operands[2]),
         _ => {}
     }
-    match if opcode == Opcode::AtomicStore { call.ty(operands[3]) } else { result } {
-        Type::I1 | Type::VOID => call.emit(SpirvOp::Instruction(opcode), result, &operands),
-        Type::I32 | Type::I64 if call.cx.target.is_kernel() => {
-            call.emit(SpirvOp::Instruction(opcode), result, &operands)
+    let ty = match opcode {
+        Opcode::AtomicStore => call.ty(operands[3]),
+        Opcode::AtomicFlagTestAndSet | Opcode::AtomicFlagClear => Type::I32,
+        _ => result,
+    };
+    if call.cx.target.is_shader() || !matches!(ty, Type::I32 | Type::I64) || !takes_instruction(call, operands[0]) {
+        return as_ir(call, opcode, ty, &operands);
+    }
+    operands[1] = defined_scope(call, operands[1]);
+    call.emit(SpirvOp::Instruction(opcode), result, &operands)
+}
+
+/// OpenCL leaves an atomic instruction on private memory undefined. A call that names the instruction for a generic
+/// pointer gets it all the same, as it does from the translator.
+fn takes_instruction(call: &Call<'_, '_>, pointer: Value) -> bool {
+    call.storage_class(call.ty(pointer)) != Some(StorageClass::Function)
+        && (call.name().starts_with("__spirv_") || !is_private(&call.b.body.dfg, call.cx.target, pointer))
+}
+
+/// The scope that stands for `scope` in a kernel's atomic instruction.
+fn defined_scope(call: &mut Call<'_, '_>, scope: Value) -> Value {
+    let rules = MemoryRules::of(call.cx);
+    match call.constant(scope) {
+        Some(word) => call.enumerant(rules.atomic_scope(Scope(word as u32))),
+        None if rules == MemoryRules::OpenCl1 => call.enumerant(Scope::Device),
+        None => {
+            let is_invocation = call.b.icmp_with(IntPredicate::Eq, scope, Scope::Invocation.0.into());
+            let wider = call.enumerant(rules.atomic_scope(Scope::Invocation));
+            call.b.select(is_invocation, wider, scope)
         }
-        ty => as_ir(call, opcode, ty, &operands),
     }
 }
 
@@ -203,6 +228,15 @@ fn as_ir(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) 
     let op = match opcode {
         Opcode::AtomicLoad => return call.b.inst(Op::Load(access), ty, &[pointer]),
         Opcode::AtomicStore => return call.b.inst(Op::Store(access), Type::VOID, &[operands[3], pointer]),
+        Opcode::AtomicFlagClear => {
+            let clear = call.b.zero(ty);
+            return call.b.inst(Op::Store(access), Type::VOID, &[clear, pointer]);
+        }
+        Opcode::AtomicFlagTestAndSet => {
+            let set = call.b.constant(ty, 1);
+            let old = call.b.inst(Op::AtomicRmw(RmwOp::Xchg, access), ty, &[pointer, set]);
+            return call.b.icmp_with(IntPredicate::Ne, old, 0);
+        }
         Opcode::AtomicCompareExchange => {
             let (op, pair) = (Op::CmpXchg(access, ordering(operands[3])), call.cx.types.structure(&[ty, Type::I1]));
             let pair = call.b.inst(op, pair, &[pointer, operands[5], operands[4]]);

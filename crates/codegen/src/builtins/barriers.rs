@@ -3,10 +3,11 @@
 use spirv_llc_ir::{BinaryOp, Type, Value};
 use spirv_llc_mc_desc::{MemorySemantics as Semantics, Opcode, Scope};
 
-use super::call::Call;
+use super::call::{Call, Values};
 use super::instruction::scoped;
 use super::{Lowering, with};
 use crate::error::Result;
+use crate::memory_rules::{MemoryRules, ORDER_MASK};
 use crate::spirv_op::SpirvOp;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
@@ -31,9 +32,6 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
     })
 }
 
-/// The bits of memory semantics that give the order.
-pub(crate) const ORDER_MASK: u32 = 0x1E;
-
 /// By `memory_scope`.
 const SCOPES: [Scope; 5] = [Scope::Invocation, Scope::Workgroup, Scope::Device, Scope::CrossDevice, Scope::Subgroup];
 
@@ -56,7 +54,7 @@ pub(super) fn build_in_shader(call: &mut Call<'_, '_>, opcode: Opcode, operands:
     if group.iter().any(|&group| ![Scope::Workgroup, Scope::Subgroup].contains(&Scope(group))) {
         return Err(call.needs("the scope of a work-group or a sub-group"));
     }
-    let scope = if Scope(scope) == Scope::CrossDevice { Scope::Device } else { Scope(scope) };
+    let scope = MemoryRules::of(call.cx).barrier_scope(Scope(scope));
     let mut memories = Semantics(semantics & (S::UniformMemory | S::WorkgroupMemory | S::ImageMemory).0);
     if Semantics(semantics).contains(S::CrossWorkgroupMemory) {
         memories |= S::UniformMemory;
@@ -71,6 +69,24 @@ pub(super) fn build_in_shader(call: &mut Call<'_, '_>, opcode: Opcode, operands:
     }
     let operands: Vec<Value> = group.iter().chain(&[scope.0, semantics.0]).map(|&word| call.b.i32(word)).collect();
     Ok(call.emit(SpirvOp::Instruction(opcode), Type::VOID, &operands))
+}
+
+/// `OpControlBarrier` or `OpMemoryBarrier`, with the constants among its operands in the environment's terms.
+pub(super) fn build_in_kernel(call: &mut Call<'_, '_>, opcode: Opcode, operands: &[Value]) -> Value {
+    let rules = MemoryRules::of(call.cx);
+    let mut operands = Values::from_slice(operands);
+    // A sub-group's barrier comes from an extension, which brings its own scopes.
+    if let [ref group @ .., ref mut scope, ref mut semantics] = operands[..]
+        && group.iter().all(|&group| call.constant(group) != Some(Scope::Subgroup.0.into()))
+    {
+        if let Some(word) = call.constant(*scope) {
+            *scope = call.enumerant(rules.barrier_scope(Scope(word as u32)));
+        }
+        if let Some(word) = call.constant(*semantics) {
+            *semantics = call.enumerant(rules.barrier_semantics(Semantics(word as u32)));
+        }
+    }
+    call.emit(SpirvOp::Instruction(opcode), Type::VOID, &operands)
 }
 
 impl Call<'_, '_> {

@@ -59,6 +59,9 @@ impl Call<'_, '_> {
             None if opcode.class() == Class::Barrier && self.cx.target.is_shader() => {
                 barriers::build_in_shader(self, opcode, &operands)?
             }
+            None if matches!(opcode, Opcode::ControlBarrier | Opcode::MemoryBarrier) => {
+                barriers::build_in_kernel(self, opcode, &operands)
+            }
             None => {
                 if let Some(capability) = signatures::capability_for_types(self, opcode, ty, &operands) {
                     self.b.require(capability);

@@ -29,7 +29,6 @@ pub(crate) mod work_items;
 
 use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
 
-pub(crate) use self::barriers::ORDER_MASK;
 use self::call::Call;
 use self::declaration::{Declaration, plain_name};
 pub(crate) use self::memory::cast_generic_pointer;

@@ -1,5 +1,6 @@
 //! Joins fragments into a module. Module-scope ids come first, in order of first use; each function's follow.
 
+mod coherence;
 mod entry_points;
 mod float_modes;
 mod preamble;
@@ -44,6 +45,7 @@ pub(crate) fn merge<'a>(
     let mut relocations =
         fragments.iter().map(|fragment| resolve(program, &mut registry, fragment)).collect::<Result<Vec<_>, _>>()?;
     define_exported_variables(program, &mut registry)?;
+    coherence::decorate(&mut registry, &fragments)?;
 
     entry_points::emit(&mut registry, &fragments, &relocations)?;
 

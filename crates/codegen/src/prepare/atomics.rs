@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value,
+    Access, AddressSpace, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value,
 };
 use spirv_llc_mc_desc::{Capability, Extension, Opcode, StorageClass};
 
@@ -11,7 +11,7 @@ use super::expander::Expander;
 use super::integers::{Extreme, Sign};
 use super::memory_order::strongest;
 use crate::error::{Fault, Result};
-use crate::pointers::{Offsets, base_of};
+use crate::pointers::is_private;
 use crate::requirements::Need;
 use crate::spaces;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
@@ -158,24 +158,19 @@ impl Expander<'_, '_> {
             }
             Support::None => false,
         };
-        has_type && is_allowed && self.takes_atomics(pointer)
+        has_type && is_allowed && !self.is_unshared(pointer)
     }
 
-    fn takes_atomics(&self, pointer: Value) -> bool {
+    /// Whether no other invocation can write what `pointer` points to. Plain accesses will do there, and the
+    /// environments define no atomic ones.
+    fn is_unshared(&self, pointer: Value) -> bool {
         use StorageClass as S;
         match self.storage_class(pointer) {
             Some(S::UniformConstant | S::Input | S::Output | S::Private | S::PushConstant | S::CodeSectionINTEL) => {
-                false
+                true
             }
-            Some(S::Function) => self.is_kernel(),
-            _ => true,
+            _ => is_private(&self.body.dfg, self.cx.target, pointer),
         }
-    }
-
-    /// Whether no other invocation can write what `pointer` points to, so that plain accesses will do.
-    fn is_unshared(&self, pointer: Value) -> bool {
-        let dfg = &self.body.dfg;
-        !self.takes_atomics(pointer) || matches!(dfg[base_of(dfg, pointer, Offsets::Any)].op, Op::Alloca(..))
     }
 
     /// The pointer and scope that every atomic instruction starts with.
@@ -195,9 +190,14 @@ impl Expander<'_, '_> {
             Some(StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) => {
                 self.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(spaces::CROSS_WORKGROUP))
             }
+            // It has been cast from shared memory.
+            Some(StorageClass::Function) => {
+                let generic = AddressSpace::new(self.cx.target.generic_address_space());
+                self.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(generic))
+            }
             _ => pointer,
         };
-        SmallVec::from_slice(&[self.view(pointer, held), self.scope(access.scope), semantics])
+        SmallVec::from_slice(&[self.view(pointer, held), self.atomic_scope(access.scope), semantics])
     }
 
     /// The SPIR-V type of the `ty` that `pointer` points to. The texels of a signed image have their own.

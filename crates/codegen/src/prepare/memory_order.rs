@@ -4,6 +4,7 @@ use spirv_llc_ir::{Edit, Ordering, SyncScope, Type, Value};
 use spirv_llc_mc_desc::{MemorySemantics, Opcode, Scope};
 
 use super::expander::Expander;
+use crate::memory_rules::MemoryRules;
 use crate::spirv_op::SpirvBuilder;
 
 /// The weakest ordering that is as strong as a `cmpxchg`'s two. SPIR-V allows no stronger one on failure.
@@ -11,29 +12,36 @@ pub(super) fn strongest(success: Ordering, failure: Ordering) -> Ordering {
     if (success, failure) == (Ordering::Release, Ordering::Acquire) { Ordering::AcqRel } else { success.max(failure) }
 }
 
+fn spirv_scope(scope: SyncScope) -> Scope {
+    match scope {
+        SyncScope::SingleThread => Scope::Invocation,
+        SyncScope::SubGroup => Scope::Subgroup,
+        SyncScope::WorkGroup => Scope::Workgroup,
+        SyncScope::Device => Scope::Device,
+        SyncScope::System => Scope::CrossDevice,
+    }
+}
+
 impl Expander<'_, '_> {
-    pub(super) fn scope(&mut self, scope: SyncScope) -> Value {
-        let scope = match scope {
-            SyncScope::SingleThread => Scope::Invocation,
-            SyncScope::SubGroup => Scope::Subgroup,
-            SyncScope::WorkGroup => Scope::Workgroup,
-            SyncScope::System if self.is_kernel() => Scope::CrossDevice,
-            SyncScope::Device | SyncScope::System => Scope::Device,
-        };
+    pub(super) fn atomic_scope(&mut self, scope: SyncScope) -> Value {
+        let scope = MemoryRules::of(self.cx).atomic_scope(spirv_scope(scope));
         self.i32(scope.0)
+    }
+
+    pub(super) fn semantics(&mut self, ordering: Ordering, nearest: Ordering, scope: SyncScope) -> Value {
+        // An invocation already sees its own accesses in order.
+        let ordering = if scope == SyncScope::SingleThread { Ordering::Monotonic } else { ordering };
+        let semantics = self.spirv_semantics(ordering, nearest);
+        self.i32(semantics.0)
     }
 
     /// An ordering holds for all shared memory, whichever the pointer is to. Vulkan has no sequential consistency:
     /// `nearest` is the most that it allows for this kind of access.
-    pub(super) fn semantics(&mut self, ordering: Ordering, nearest: Ordering, scope: SyncScope) -> Value {
+    fn spirv_semantics(&self, ordering: Ordering, nearest: Ordering) -> MemorySemantics {
         let is_kernel = self.is_kernel();
-        let ordering = match ordering {
-            _ if !is_kernel && scope == SyncScope::SingleThread => Ordering::Monotonic,
-            Ordering::SeqCst if !is_kernel => nearest,
-            ordering => ordering,
-        };
+        let ordering = if ordering == Ordering::SeqCst && !is_kernel { nearest } else { ordering };
         let order = match ordering {
-            Ordering::Unordered | Ordering::Monotonic => return self.i32(MemorySemantics::Relaxed.0),
+            Ordering::Unordered | Ordering::Monotonic => return MemorySemantics::Relaxed,
             Ordering::Acquire => MemorySemantics::Acquire,
             Ordering::Release => MemorySemantics::Release,
             Ordering::AcqRel => MemorySemantics::AcquireRelease,
@@ -44,15 +52,21 @@ impl Expander<'_, '_> {
         } else {
             MemorySemantics::UniformMemory | MemorySemantics::ImageMemory
         };
-        self.i32((order | device_memory | MemorySemantics::WorkgroupMemory).0)
+        order | device_memory | MemorySemantics::WorkgroupMemory
     }
 
     pub(super) fn fence(&mut self, ordering: Ordering, scope: SyncScope) -> Edit {
-        // An invocation already sees its own accesses in order, and Vulkan allows no barrier for it.
-        if self.is_kernel() || scope != SyncScope::SingleThread {
-            let operands = [self.scope(scope), self.semantics(ordering, Ordering::AcqRel, scope)];
-            self.spirv(Opcode::MemoryBarrier, Type::VOID, &operands);
-        }
+        let scope = match scope {
+            // Few OpenCL devices have a fence for one invocation, and all have the work-group's.
+            SyncScope::SingleThread if self.is_kernel() => Scope::Workgroup,
+            // Vulkan allows none, and an invocation already sees its own accesses in order.
+            SyncScope::SingleThread => return Edit::Remove,
+            _ => spirv_scope(scope),
+        };
+        let rules = MemoryRules::of(self.cx);
+        let semantics = rules.barrier_semantics(self.spirv_semantics(ordering, Ordering::AcqRel));
+        let operands = [rules.barrier_scope(scope).0, semantics.0].map(|word| self.i32(word));
+        self.spirv(Opcode::MemoryBarrier, Type::VOID, &operands);
         Edit::Remove
     }
 }

@@ -1,11 +1,12 @@
 //! Checks constant scopes and memory semantics. It is done last because a stage may fold one that was computed.
 
 use spirv_llc_ir::{Op, Value};
-use spirv_llc_mc_desc::{Class, MemorySemantics, Opcode, OperandKind, Scope};
+use spirv_llc_mc_desc::{Capability, Class, MemorySemantics, Opcode, OperandKind, Scope};
 use spirv_llc_target_info::Subtarget;
 
 use super::Selector;
-use crate::builtins::ORDER_MASK;
+use crate::memory_rules::ORDER_MASK;
+use crate::requirements::Need;
 
 fn takes_scope(opcode: Opcode, scope: Scope, target: &Subtarget) -> bool {
     match opcode.class() {
@@ -38,14 +39,26 @@ impl Selector<'_, '_> {
                 (OperandKind::IdScope, word) if !takes_scope(opcode, Scope(word), target) => {
                     self.refuse(format!("{opcode} cannot have the scope {:?}", Scope(word)));
                 }
-                (OperandKind::IdScope, word) => {
-                    self.uses.needs_workgroup |= target.is_shader() && Scope(word) == Scope::Workgroup;
-                }
+                (OperandKind::IdScope, word) if target.is_shader() => self.note_shader_scope(opcode, Scope(word)),
                 (OperandKind::IdMemorySemantics, word) if !is_valid_semantics(word, target) => {
                     self.refuse(format!("{opcode} needs valid memory semantics, not {word:#x}"));
                 }
+                (OperandKind::IdMemorySemantics, word) if target.is_shader() => {
+                    let resources = MemorySemantics::UniformMemory | MemorySemantics::ImageMemory;
+                    self.uses.orders_resources |= word & resources.0 != 0;
+                }
                 _ => {}
             }
+        }
+    }
+
+    fn note_shader_scope(&mut self, opcode: Opcode, scope: Scope) {
+        self.uses.needs_workgroup |= scope == Scope::Workgroup;
+        // Vulkan has this scope of memory only in a module that declares sub-groups.
+        let subgroups = Need::from(Capability::GroupNonUniform);
+        let has_memory_scope = matches!(opcode.class(), Class::Atomic | Class::Barrier);
+        if scope == Scope::Subgroup && has_memory_scope && subgroups.is_met_by(self.program.target) {
+            self.out.require(subgroups);
         }
     }
 }

@@ -3,10 +3,10 @@
 use spirv_llc_ir::{BinaryOp, CastOp, IntPredicate, Type, Value};
 use spirv_llc_mc_desc::{BuiltIn, MemorySemantics, Opcode, Scope};
 
-use crate::builtins::barriers::ORDER_MASK;
 use crate::builtins::call::Call;
 use crate::builtins::work_items;
 use crate::error::Result;
+use crate::memory_rules::ORDER_MASK;
 use crate::requirements::Need;
 use crate::spirv_op::SpirvBuilder;
 

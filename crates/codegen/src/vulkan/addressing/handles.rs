@@ -1,7 +1,9 @@
 //! What is done with a resource's handle: texel accesses, counters, sizes, sampling and calls.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Access, Align, BinaryOp, Builder, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value};
+use spirv_llc_ir::{
+    Access, Align, BinaryOp, Builder, Flags, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value,
+};
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
 use super::addresses::Place;
@@ -84,6 +86,7 @@ impl Lowering<'_, '_> {
         if !request.ty.scalar().is_scalar() || !is_inside || !is_by_channels || size > 4 * step {
             return Err(misfit());
         }
+        self.objects[root].has_volatile_texels |= b.body.dfg[inst].flags.contains(Flags::VOLATILE);
         let (handle, _) = self.load_descriptor(b, place, root)?;
         let (first, count) = (offset.divided(step), size / step);
         let lane = |b: &mut Builder<'_>, channel| b.evaluate(&first.plus(channel));
@@ -172,8 +175,13 @@ impl Lowering<'_, '_> {
     /// A call of a declaration, such as a `__spirv_*` builtin, that takes pointers or handles.
     pub(super) fn call(&mut self, b: &mut Builder<'_>, call: Value) -> Result<Option<Value>> {
         let (node, mut args) = (b.body.dfg[call], b.operands(call));
-        self.with_operands(b, node.ty, &mut args, &mut |b, args, _| {
-            Ok(Some(b.flagged(node.op, node.ty, node.flags, args)).filter(|_| node.ty != Type::VOID))
+        self.with_operands(b, node.ty, &mut args, &mut |b, args, is_non_uniform| {
+            let result = b.flagged(node.op, node.ty, node.flags, args);
+            // Such as the sampled image of `__spirv_SampledImage`.
+            if is_non_uniform && b.types.as_target(node.ty).is_some() {
+                b.decorate(result, Decoration::NonUniform, &[]);
+            }
+            Ok(Some(result).filter(|_| node.ty != Type::VOID))
         })
     }
 

@@ -7,6 +7,7 @@
 mod access;
 mod addresses;
 mod copies;
+mod descriptors;
 mod fragments;
 mod handles;
 mod lowering;

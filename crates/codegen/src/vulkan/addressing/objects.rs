@@ -43,6 +43,8 @@ pub(super) struct Object {
     /// Set if the accesses do not fit `shape`, so that the object is declared as an array of this type instead.
     pub(super) flat_unit: Option<Type>,
     pub(super) is_used: bool,
+    /// Whether it is an image with a volatile access, which an image instruction has no operand for.
+    pub(super) has_volatile_texels: bool,
     /// The constant that a resource's name is in.
     pub(super) name: Option<Variable>,
 }
@@ -99,7 +101,7 @@ impl Root {
 
 impl Object {
     fn new(origin: Origin, space: AddressSpace, ty: Type, shape: Option<Shape>) -> Self {
-        Self { origin, space, ty, shape, flat_unit: None, is_used: false, name: None }
+        Self { origin, space, ty, shape, flat_unit: None, is_used: false, has_volatile_texels: false, name: None }
     }
 
     pub(super) fn resource(&self) -> Option<Resource> {

@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use spirv_llc_ir::{
     Dfg, GlobalValue, Linkage, Op, PrimaryMap, Type, Types, Value, Variable, VariableData, little_endian,
 };
-use spirv_llc_mc_desc::Decoration;
 
 use super::objects::{Objects, Origin};
 use super::shape::{Form, Shape, Shapes};
@@ -13,7 +12,6 @@ use crate::error::{Fault, Result};
 use crate::legalizer::packed_bytes;
 use crate::module_info::ModuleInfo;
 use crate::spaces;
-use crate::vulkan::resources::{Resource, assign_bindings};
 
 /// The most bytes that a module's initialisers may have, apart from those that are all zeros.
 const MAX_RETYPED: u64 = 1 << 24;
@@ -27,16 +25,6 @@ pub(in crate::vulkan) struct Variables {
 impl Objects<'_> {
     pub(super) fn declare(&self, info: &mut ModuleInfo) -> Result<Variables> {
         let (module, types) = (self.cx.module, self.cx.types);
-        let mut view_counts = vec![0; self.objects.len()];
-        let mut slots = Vec::new();
-        for (view, _) in &self.variables {
-            view_counts[view.object as usize] += 1;
-            if let Origin::Descriptor(descriptor, _) = self.objects[view.object as usize].origin {
-                slots.push(descriptor.slot);
-            }
-        }
-        let bindings = assign_bindings(slots);
-
         // The variables are numbered anew, and take their decorations along.
         let is_variable = |global: &GlobalValue, _: &mut _| matches!(global, GlobalValue::Variable(_));
         let mut decorations: HashMap<_, _> = info.decorations.extract_if(is_variable).collect();
@@ -46,18 +34,7 @@ impl Objects<'_> {
             let (object, ty) = (&self.objects[view.object as usize], self.variable_type(view, shape));
             let global = GlobalValue::Variable(declared.variables.next_key());
             let data = match object.origin {
-                Origin::Descriptor(descriptor, resource) => {
-                    info.decorate(global, Decoration::DescriptorSet, &[descriptor.slot.set]);
-                    info.decorate(global, Decoration::Binding, &[bindings[&descriptor.slot]]);
-                    match resource {
-                        Resource::Buffer { space: spaces::STORAGE_BUFFER, is_writable: false, .. } => {
-                            info.decorate(global, Decoration::NonWritable, &[]);
-                        }
-                        Resource::Buffer { is_writable: true, .. } if view_counts[view.object as usize] > 1 => {
-                            info.decorate(global, Decoration::Aliased, &[]);
-                        }
-                        _ => {}
-                    }
+                Origin::Descriptor(..) => {
                     let source = object.name.map(|variable| &module.variables[variable]);
                     let text = source.and_then(|source| module.constants.as_c_string(types, source.initializer?));
                     let name = match text {
@@ -100,6 +77,7 @@ impl Objects<'_> {
             };
             declared.variables.push(data);
         }
+        self.decorate_resources(info);
         Ok(declared)
     }
 

@@ -157,6 +157,11 @@ impl<'a> Interface<'a> {
                 Link::BuiltIn(BuiltIn::FragDepth, _) => {
                     modes.insert((ExecutionMode::DepthReplacing.0, Literals::new()));
                 }
+                Link::BuiltIn(BuiltIn::FragStencilRefEXT, _) => {
+                    modes.insert((ExecutionMode::StencilRefReplacingEXT.0, Literals::new()));
+                }
+                // `discard` changes it while the shader runs.
+                Link::BuiltIn(BuiltIn::HelperInvocation, _) => registry.decorate(id, Decoration::Volatile, &[])?,
                 Link::BuiltIn(BuiltIn::Layer, _) if !is_input => require_in_vertex(registry, Capability::ShaderLayer)?,
                 Link::BuiltIn(BuiltIn::ViewportIndex, _) if !is_input => {
                     require_in_vertex(registry, Capability::ShaderViewportIndex)?;

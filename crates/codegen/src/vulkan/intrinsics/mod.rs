@@ -28,7 +28,7 @@ pub(super) enum ResourceOp {
     Handle {
         is_implicit: bool,
     },
-    /// Arguments: the buffer, the binding or the rank, and the set.
+    /// Arguments: the buffer, then the rank and the set, or if explicit the binding and the set in either order.
     Counter {
         is_implicit: bool,
     },

@@ -6,6 +6,7 @@ use spirv_llc_mc_desc::{BuiltIn, Capability, MemorySemantics, Opcode, Scope};
 use super::Call;
 use crate::builtins::work_items;
 use crate::error::{Fault, Result};
+use crate::memory_rules::MemoryRules;
 use crate::requirements::Need;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
 
@@ -51,8 +52,8 @@ pub(super) fn barrier(call: &mut Call<'_, '_>, scope: Scope, memory: MemorySeman
     } else {
         memory
     };
-    let operands =
-        [Scope::Workgroup.0, scope.0, (memory | MemorySemantics::AcquireRelease).0].map(|word| call.b.i32(word));
+    let semantics = MemoryRules::of(call.cx).barrier_semantics(memory | MemorySemantics::AcquireRelease);
+    let operands = [Scope::Workgroup.0, scope.0, semantics.0].map(|word| call.b.i32(word));
     Ok(if waits {
         call.b.spirv(Opcode::ControlBarrier, Type::VOID, &operands)
     } else {

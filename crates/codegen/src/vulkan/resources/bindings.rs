@@ -24,6 +24,8 @@ pub(in crate::vulkan) struct Descriptor {
     pub(in crate::vulkan) handle: Type,
     /// The array's length, 0 if it is unbounded, or 1 if there is no array.
     pub(in crate::vulkan) count: u32,
+    /// For a counter, the slot of its buffer.
+    counted: Option<Slot>,
 }
 
 fn constant(dfg: &Dfg, value: Value) -> Result<u32> {
@@ -37,14 +39,28 @@ impl Descriptor {
         let [first, second, count] = dfg.args(call).map(|arg| constant(dfg, arg));
         let (set, number) = if is_implicit { (second?, first?) } else { (first?, second?) };
         let count = (count? as i32).max(0) as u32;
-        Ok(Self { slot: Slot { set, number, is_implicit }, handle: dfg.ty(call), count })
+        Ok(Self { slot: Slot { set, number, is_implicit }, handle: dfg.ty(call), count, counted: None })
     }
 
     /// The counter that a call of `counterhandlefrombinding` or its implicit form gives this buffer.
     pub(in crate::vulkan) fn counter(self, dfg: &Dfg, call: Value, is_implicit: bool) -> Result<Self> {
-        let [_, number, set] = dfg.args(call);
-        let slot = Slot { set: constant(dfg, set)?, number: constant(dfg, number)?, is_implicit };
-        Ok(Self { slot, handle: dfg.ty(call), count: self.count })
+        let [_, first, second] = dfg.args(call);
+        let first = constant(dfg, first)?;
+        let second = constant(dfg, second)?;
+        // Up to release 23.1 the binding comes before the set, and in later sources after it, under the same name.
+        // Front ends put a counter in its buffer's set, which tells the two apart.
+        let is_set_first = !is_implicit && first == self.slot.set;
+        let slot = if is_set_first {
+            Slot { set: first, number: second, is_implicit }
+        } else {
+            Slot { set: second, number: first, is_implicit }
+        };
+        Ok(Self { slot, handle: dfg.ty(call), count: self.count, counted: Some(self.slot) })
+    }
+
+    /// The slots that the host fills for it: with a counter it binds the buffer, even one that the shader never reads.
+    pub(in crate::vulkan) fn slots(self) -> impl Iterator<Item = Slot> {
+        [self.slot].into_iter().chain(self.counted)
     }
 }
 

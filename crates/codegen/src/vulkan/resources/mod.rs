@@ -26,6 +26,13 @@ pub(super) enum Resource {
     Opaque(Type),
 }
 
+/// The kinds of descriptor whose memory a shader may write.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Storage {
+    Buffer,
+    Image,
+}
+
 /// Whether values of `ty` name a descriptor, and so must be traced back to it.
 pub(super) fn is_handle(types: &Types, ty: Type) -> bool {
     const HANDLES: [&str; 4] = ["spirv.VulkanBuffer", "spirv.Image", "spirv.SignedImage", "spirv.Sampler"];
@@ -48,6 +55,14 @@ impl Resource {
             ("spirv.Image" | "spirv.SignedImage", ..) => Self::Image(Image::of(target).ok_or_else(malformed)??),
             _ => Self::Opaque(handle),
         })
+    }
+
+    pub(super) fn storage(self) -> Option<Storage> {
+        match self {
+            Self::Buffer { space: spaces::STORAGE_BUFFER, .. } => Some(Storage::Buffer),
+            Self::Image(image) if image.is_storage && image.dim != Dim::SubpassData => Some(Storage::Image),
+            _ => None,
+        }
     }
 
     /// The capabilities for indexing an array of these: at run time, and with an index that lanes disagree on.

@@ -1,18 +1,36 @@
 //! A map from constants, of which most are small integers: indices, offsets, lengths and cases.
 
-use hashbrown::HashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
 use spirv_llc_ir::Type;
 
 /// An `i32` or `i64` indexes an array, unless that would be mostly empty. Any other number is hashed.
 pub(crate) struct NumberMap<V> {
     small: [Vec<Option<V>>; 2],
-    others: HashMap<(Type, u64), V>,
+    others: Vec<Entry<V>>,
+    /// Positions in `others`. A table of random numbers has millions, and a hash table's spare slots would hold more
+    /// memory than all else if they were whole entries.
+    positions: HashTable<u32>,
+    hasher: DefaultHashBuilder,
     count: u64,
+}
+
+struct Entry<V> {
+    ty: Type,
+    bits: u64,
+    value: V,
 }
 
 impl<V> Default for NumberMap<V> {
     fn default() -> Self {
-        Self { small: Default::default(), others: HashMap::new(), count: 0 }
+        Self {
+            small: Default::default(),
+            others: Vec::new(),
+            positions: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
+            count: 0,
+        }
     }
 }
 
@@ -24,9 +42,14 @@ impl<V: Copy> NumberMap<V> {
     #[inline]
     pub(crate) fn get(&self, ty: Type, bits: u64) -> Option<V> {
         let small = || *self.small[array_of(ty)?].get(usize::try_from(bits).ok()?)?;
-        small().or_else(|| self.others.get(&(ty, bits)).copied())
+        small().or_else(|| {
+            let entry = |&position: &u32| &self.others[position as usize];
+            let is_it = |position: &u32| entry(position).bits == bits && entry(position).ty == ty;
+            self.positions.find(self.hasher.hash_one((ty, bits)), is_it).map(|position| entry(position).value)
+        })
     }
 
+    /// Adds a number that is not in the map.
     pub(crate) fn insert(&mut self, ty: Type, bits: u64, value: V) -> V {
         const ALWAYS_SMALL: u64 = 256;
         const ENTRIES_PER_NUMBER: u64 = 8;
@@ -37,7 +60,15 @@ impl<V: Copy> NumberMap<V> {
                 array.resize(array.len().max(index + 1), None);
                 array[index] = Some(value);
             }
-            None => _ = self.others.insert((ty, bits), value),
+            None => {
+                let position = self.others.len() as u32;
+                self.others.push(Entry { ty, bits, value });
+                let hash = |&position: &u32| {
+                    let entry = &self.others[position as usize];
+                    self.hasher.hash_one((entry.ty, entry.bits))
+                };
+                self.positions.insert_unique(hash(&position), position, hash);
+            }
         }
         value
     }

@@ -74,6 +74,14 @@ pooled_list! {
     ByteList of u8, in bytes, made by byte_list
 }
 
+impl ByteList {
+    /// Runs of `size` bytes, of which the last may be shorter. They share this list's storage.
+    pub fn chunks(self, size: u32) -> impl Iterator<Item = Self> {
+        let Span { start, len } = self.0;
+        (0..len).step_by(size as usize).map(move |at| Self(Span { start: start + at, len: size.min(len - at) }))
+    }
+}
+
 /// One value: its operation, type and flags. [`Dfg::operands`] gives its operands.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {

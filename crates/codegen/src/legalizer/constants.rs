@@ -84,6 +84,8 @@ impl<'a> MemoryForms<'a> {
             Op::Undef => dfg.undef(memory),
             Op::Null | Op::Int(0) | Op::Float(0) => dfg.zero(memory),
             _ if self.rules.is_empty(node.ty) => dfg.zero(memory),
+            // A table of `bfloat` becomes one of `i16`, without a node for each element.
+            Op::Data(_) if self.has_same_packing(node.ty, memory) => dfg.leaf(node.op, memory),
             _ if self.rules.types.is_aggregate(node.ty) || self.rules.is_stored_by_lanes(node.ty) => {
                 self.by_members(dfg, constant, memory)
             }
@@ -91,6 +93,12 @@ impl<'a> MemoryForms<'a> {
         };
         self.known.insert(constant, form);
         form
+    }
+
+    /// Whether both types are arrays of numbers of one width.
+    fn has_same_packing(&self, ty: Type, memory: Type) -> bool {
+        let element_bits = |ty| self.rules.types.as_array(ty).and_then(|(element, _)| element.scalar_bits());
+        element_bits(ty).is_some() && element_bits(ty) == element_bits(memory)
     }
 
     fn by_members(&mut self, dfg: &mut Dfg, constant: Value, memory: Type) -> Value {

@@ -2,7 +2,7 @@
 //! of shorter arrays, and then the remainder.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Dfg, Op, StructType, Type, TypeData, Types, Value};
+use spirv_llc_ir::{ByteList, Dfg, Op, StructType, Type, TypeData, Types, Value};
 
 /// An instruction has at most 65,535 words, three of which come before a composite's members.
 const MAX_MEMBERS: u64 = 65_532;
@@ -63,22 +63,47 @@ impl<'a> LongArrays<'a> {
         if let Some(&known) = self.split_constants.get(&constant) {
             return known;
         }
-        let count = types.member_count(node.ty).unwrap_or(0);
-        let members: Vec<Value> = (0..count).filter_map(|index| dfg.constant_member(types, constant, index)).collect();
-        let members: Vec<Value> = members.into_iter().map(|member| self.split(dfg, member)).collect();
-        let split = if count <= MAX_MEMBERS || types.as_array(node.ty).is_none() {
-            dfg.aggregate(ty, &members)
-        } else {
-            let array = |dfg: &mut Dfg, members: &[Value]| {
-                dfg.aggregate(types.array(dfg.ty(members[0]), members.len() as u64), members)
-            };
-            let chunks = members.chunks_exact(MAX_MEMBERS as usize);
-            let rest = Some(chunks.remainder()).filter(|rest| !rest.is_empty()).map(|rest| array(dfg, rest));
-            let rows: Vec<Value> = chunks.map(|row| array(dfg, row)).collect();
-            let rows = array(dfg, &rows);
-            rest.map_or(rows, |rest| dfg.aggregate(ty, &[rows, rest]))
+        let split = match types.as_array(node.ty) {
+            Some((element, length)) if length > MAX_MEMBERS => {
+                let mut rows = match node.op {
+                    Op::Data(bytes) => self.rows_of_data(dfg, bytes, element),
+                    _ => self.rows_of_members(dfg, constant),
+                };
+                let rest = rows.pop_if(|_| length % MAX_MEMBERS != 0);
+                let rows = self.array(dfg, &rows);
+                rest.map_or(rows, |rest| dfg.aggregate(ty, &[rows, rest]))
+            }
+            _ => {
+                let members = self.split_members(dfg, constant);
+                dfg.aggregate(ty, &members)
+            }
         };
         *self.split_constants.entry(constant).or_insert(split)
+    }
+
+    fn split_members(&mut self, dfg: &mut Dfg, constant: Value) -> Vec<Value> {
+        let count = self.types.member_count(dfg.ty(constant)).unwrap_or(0);
+        let members: Vec<Value> = (0..count).filter_map(|at| dfg.constant_member(self.types, constant, at)).collect();
+        members.into_iter().map(|member| self.split(dfg, member)).collect()
+    }
+
+    fn rows_of_members(&mut self, dfg: &mut Dfg, constant: Value) -> Vec<Value> {
+        let members = self.split_members(dfg, constant);
+        members.chunks(MAX_MEMBERS as usize).map(|row| self.array(dfg, row)).collect()
+    }
+
+    /// Packed numbers stay packed, since a node for each would take many times their size.
+    fn rows_of_data(&self, dfg: &mut Dfg, bytes: ByteList, element: Type) -> Vec<Value> {
+        let element_size = self.types.store_size(element);
+        let row = |bytes: ByteList| {
+            let length = dfg[bytes].len() as u64 / element_size;
+            dfg.leaf(Op::Data(bytes), self.types.array(element, length))
+        };
+        bytes.chunks((MAX_MEMBERS * element_size) as u32).map(row).collect()
+    }
+
+    fn array(&self, dfg: &mut Dfg, members: &[Value]) -> Value {
+        dfg.aggregate(self.types.array(dfg.ty(members[0]), members.len() as u64), members)
     }
 }
 
@@ -95,6 +120,7 @@ mod tests {
         let array = dfg.leaf(Op::Data(bytes), types.array(Type::I32, length));
         let split = LongArrays::new(&types).split_initializer(&mut dfg, array);
         assert_eq!(types.size(dfg.ty(split)), 4 * length);
+        assert!(dfg.len() < 10, "the elements must stay packed");
 
         let mut element = |path: &[u64]| {
             let element = path.iter().try_fold(split, |value, &index| dfg.constant_member(&types, value, index));

@@ -40,13 +40,33 @@ fn valid_input_that_is_refused_is_not_called_invalid() {
     }
 }
 
+fn wrap(bitcode: &[u8]) -> Vec<u8> {
+    let header = [0x0B17_C0DE, 0, 20, bitcode.len() as u32, 0].map(u32::to_le_bytes);
+    [header.as_flattened(), bitcode, &[0xFF; 12]].concat()
+}
+
 #[test]
 fn a_wrapper_and_padding_change_nothing() {
     let (bitcode, options) = (read("llvm15", "bc"), options(None));
-    let header = [0x0B17_C0DE, 0, 20, bitcode.len() as u32, 0].map(u32::to_le_bytes);
-    let wrapped = [header.as_flattened(), &bitcode, &[0xFF; 12]].concat();
-    assert!(words(&wrapped, &options) == words(&bitcode, &options));
+    assert!(words(&wrap(&bitcode), &options) == words(&bitcode, &options));
     assert!(words(&[&bitcode[..], &[0; 8]].concat(), &options) == words(&bitcode, &options));
+}
+
+#[test]
+fn a_second_module_is_never_ignored() {
+    let first = read("llvm15", "bc");
+    let second = read("llvm23", "bc");
+    for (how, joined) in [
+        ("cat", [&first[..], &second].concat()),
+        ("llvm-cat", [&first[..], &second[4..]].concat()),
+        ("padded", [&first[..], &[0; 3], &second].concat()),
+        ("first wrapped", [wrap(&first), second.clone()].concat()),
+        ("second wrapped", [first.clone(), wrap(&second)].concat()),
+        ("second as text", [first.clone(), read("llvm23", "ll")].concat()),
+    ] {
+        let error = compile(&joined, &options(None)).expect_err(how);
+        assert!(error.to_string().contains("more than one module"), "{how}: {error}");
+    }
 }
 
 #[test]

@@ -20,7 +20,10 @@ mod stream;
 mod types;
 mod values;
 
-use spirv_llc_ir::{Body, Function, GlobalValue, Module, Op, PrimaryMap, SyncScope};
+use std::ops::Range;
+
+use memchr::memmem;
+use spirv_llc_ir::{Body, ErrorKind, Function, GlobalValue, Module, Op, PrimaryMap, SyncScope};
 
 use self::attributes::AttributeTable;
 use self::codes::{block, identification};
@@ -101,14 +104,26 @@ pub(crate) fn is_bitcode(input: &[u8]) -> bool {
     input.starts_with(MAGIC) || input.starts_with(WRAPPER_MAGIC)
 }
 
-/// The bitcode inside a wrapper, whose third and fourth words are its offset and its size.
-fn unwrap(input: &[u8]) -> Option<&[u8]> {
+/// Where the bitcode lies. A wrapper's third and fourth words are its offset and its size.
+fn unwrap(input: &[u8]) -> Option<Range<usize>> {
     if !input.starts_with(WRAPPER_MAGIC) {
-        return Some(input);
+        return Some(0..input.len());
     }
     let mut header = Cursor::new(input, 64);
     let (offset, size) = (header.fixed(32) as usize, header.fixed(32) as usize);
-    input.get(offset..)?.get(..size).filter(|bitcode| bitcode.starts_with(MAGIC))
+    input.get(offset..)?.get(..size)?.starts_with(MAGIC).then(|| offset..offset + size)
+}
+
+/// Whether what follows the last block is no mere padding, but another file that `cat` put there.
+fn holds_a_module(trailer: &[u8]) -> bool {
+    const SIGNS: [&[u8]; 4] = [MAGIC, b"; ModuleID", b"target triple", b"define "];
+    !trailer.is_empty() && SIGNS.iter().any(|sign| memmem::find(trailer, sign).is_some())
+}
+
+#[cold]
+fn several_modules() -> ReadError {
+    let message = "the file holds more than one module; compile each apart, or join them with `llvm-link`";
+    ReadError::new(message, Position::Whole).with_kind(ErrorKind::Unsupported)
 }
 
 fn string_table(span: Span<'_>) -> Result<&[u8]> {
@@ -118,21 +133,24 @@ fn string_table(span: Span<'_>) -> Result<&[u8]> {
 }
 
 pub(crate) fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>)> {
-    let bitcode = unwrap(input).ok_or_else(|| damaged(0, "its wrapper does not hold it"))?;
+    let place = unwrap(input).ok_or_else(|| damaged(0, "its wrapper does not hold it"))?;
     let mut context = Box::new(Context { debug_info: options.debug_info, ..Context::default() });
-    let mut cursor = Cursor::new(bitcode, MAGIC.len() * 8);
+    let mut cursor = Cursor::new(&input[place.clone()], MAGIC.len() * 8);
     let (mut module, mut strings) = (None, &[][..]);
+    let mut end = place.start;
     while let Some(span) = Span::top_level(&mut cursor)? {
+        end = place.start + cursor.position / 8;
         match span.id {
             block::IDENTIFICATION => context.identify(span)?,
-            block::MODULE if module.is_some() => {
-                return Err(ReadError::new("the file holds more than one module", Position::Whole));
-            }
+            block::MODULE if module.is_some() => return Err(several_modules()),
             block::MODULE => module = Some(span),
             block::STRING_TABLE => strings = string_table(span)?,
             _ => {}
         }
     }
     let span = module.ok_or_else(|| damaged(cursor.position, "it holds no module"))?;
+    if holds_a_module(&input[end..]) {
+        return Err(several_modules());
+    }
     Ok((module::read(span, strings, &mut context, options)?, context))
 }

@@ -1,4 +1,9 @@
 //! The line of a text input that an error points at.
+//!
+//! `annotate-snippets` 0.12 would not replace this file. It lays a message out only as rustc does, and the tools that
+//! read ours expect `llc`'s `file:line:column: error:`. It takes only UTF-8, it works through the whole of a line that
+//! may be megabytes long, and it passes a no-break space, a zero-width space or U+009B to the terminal as they are,
+//! though such a character is often the fault. Cutting and escaping the line for it is all but two lines of [`locate`].
 
 use std::ops::Range;
 

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use spirv_llc_ir::stack;
 
 /// A thread is worth starting for about this many instructions.
 const INSTRUCTIONS_PER_THREAD: usize = 8_000;
@@ -19,7 +20,17 @@ impl Workers {
         }
         let threads = most.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(useful);
         // Where threads cannot be started, the caller's does the work.
-        Self(if threads > 1 { ThreadPoolBuilder::new().num_threads(threads).build().ok() } else { None })
+        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(stack::AMPLE_BYTES);
+        Self(if threads > 1 { pool.build().ok() } else { None })
+    }
+
+    /// Runs the whole compilation on one of the threads. They read bodies that nest to any depth, which the caller's
+    /// [stack] could not follow.
+    pub(crate) fn host<R: Send>(&self, compile: impl FnOnce() -> R + Send) -> R {
+        match &self.0 {
+            Some(pool) => pool.install(compile),
+            None => compile(),
+        }
     }
 
     pub(crate) fn count(&self) -> usize {

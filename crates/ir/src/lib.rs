@@ -31,6 +31,7 @@ mod module;
 mod op;
 mod printer;
 mod rewrite;
+pub mod stack;
 #[cfg(test)]
 mod test_graphs;
 mod type_table;

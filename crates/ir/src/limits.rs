@@ -2,7 +2,7 @@
 
 use thiserror::Error;
 
-use crate::ErrorKind;
+use crate::{ErrorKind, stack};
 
 /// The widest integer, in bits.
 pub const MAX_INT_BITS: u32 = 32768;
@@ -14,6 +14,12 @@ pub const MAX_VECTOR_BITS: u64 = 64 * MAX_LANES as u64;
 pub const MAX_ADDRESS_SPACE: u32 = (1 << 14) - 1;
 /// How deep types and constants may nest. It is SPIR-V's limit for structs, and makes recursion over them safe.
 pub const MAX_NESTING: u32 = 255;
+
+/// Whether a type or constant of this depth must be refused: for good, or until the [stack] is larger.
+#[inline]
+pub fn is_too_deep(depth: u32) -> bool {
+    depth > MAX_NESTING || !stack::can_nest(depth)
+}
 
 /// A type that LLVM or our limits do not allow.
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::layout::Layout;
-use crate::limits::{MAX_NESTING, TypeError};
+use crate::limits::{TypeError, is_too_deep};
 use crate::{AddressSpace, DataLayout, Type};
 
 /// A struct with a body. Pointers are opaque, so none is recursive.
@@ -140,7 +140,7 @@ impl Types {
 
     /// The handle for a type that the input names.
     pub fn try_intern(&self, data: TypeData) -> Result<Type, TypeError> {
-        if data.parts().any(|part| self.depth(part) >= MAX_NESTING) {
+        if data.parts().any(|part| is_too_deep(self.depth(part) + 1)) {
             return Err(TypeError::Nesting);
         }
         Ok(self.intern(data))

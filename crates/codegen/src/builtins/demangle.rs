@@ -1,7 +1,7 @@
 //! As much of the Itanium C++ ABI's mangling as builtins use: a function's name and its parameters' types.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::Type;
+use spirv_llc_ir::{Type, stack};
 
 /// Deeper types end the parameter list early.
 const MAX_DEPTH: u32 = 32;
@@ -136,7 +136,7 @@ impl<'a> Parser<'a> {
         if let Some(element) = self.fundamental() {
             return Some(CType::of(element));
         }
-        if self.depth == MAX_DEPTH {
+        if self.depth == MAX_DEPTH || !stack::has_room() {
             return None;
         }
         self.depth += 1;

@@ -6,7 +6,7 @@
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind};
-use spirv_llc_ir::{Function, Md, Metadata, Type};
+use spirv_llc_ir::{Function, Md, Metadata, Type, stack};
 use spirv_llc_mc_desc::{ExtInst, ExtInstSet, Extension, Id, Opcode, SectionKind, Version, shader_debug};
 
 use super::types::DescribedTypes;
@@ -181,7 +181,7 @@ impl<'r, 'a> Writer<'r, 'a> {
 
     /// Runs `work` one link down a chain of nodes; `None` if the chain is too long.
     pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        if self.depth == MAX_DEPTH {
+        if self.depth == MAX_DEPTH || !stack::has_room() {
             return Ok(None);
         }
         self.depth += 1;

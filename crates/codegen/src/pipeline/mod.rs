@@ -53,7 +53,7 @@ pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Ou
         growth: Growth::default(),
         printed: Mutex::default(),
     };
-    let module = pipeline.run(module, defined);
+    let module = pipeline.workers.host(|| pipeline.run(module, defined));
     let mut printed = pipeline.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
     printed.sort();
     Outcome { module, timings: pipeline.clock.finish(), printed: printed.into_iter().map(|entry| entry.1).collect() }

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use num_bigint::BigUint;
 use smallvec::SmallVec;
-use spirv_llc_ir::limits::MAX_NESTING;
+use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
 use spirv_llc_ir::{Dfg, EntityRef, ErrorKind, Flags, FloatKind, InlineAsm, Op, Type, Types, Value};
 
 use super::attributes::skip_range;
@@ -120,7 +120,7 @@ impl ConstantReader<'_, '_> {
         for operand in std::mem::take(&mut shape.operands) {
             let operand = usize::try_from(operand).unwrap_or(usize::MAX);
             if let Ok(index) = pending.binary_search_by_key(&operand, |entry| entry.0) {
-                if nesting >= MAX_NESTING {
+                if is_too_deep(nesting + 1) {
                     return Err(too_deep());
                 }
                 self.build_pending(pending, index, nesting + 1)?;
@@ -129,7 +129,7 @@ impl ConstantReader<'_, '_> {
             operands.push(value.ok_or_else(|| user.damaged("a constant's operand is undefined"))?);
             depth = depth.max(self.values.depth(operand) + 1);
         }
-        if depth > MAX_NESTING {
+        if is_too_deep(depth) {
             return Err(too_deep());
         }
         let value = self.build(&shape, &operands).ok_or_else(|| user.damaged("a constant does not fit its type"))?;

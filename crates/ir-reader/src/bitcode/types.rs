@@ -1,6 +1,6 @@
 //! The type table.
 
-use spirv_llc_ir::limits::{MAX_NESTING, TypeError};
+use spirv_llc_ir::limits::{TypeError, is_too_deep};
 use spirv_llc_ir::{AddressSpace, FloatKind, FunctionType, StructType, TargetType, Type, TypeData, Types};
 
 use super::Result;
@@ -61,7 +61,7 @@ impl<'a> TypeTable<'a> {
         if !self.get(id, record)?.is_pointer() {
             return Ok(None);
         }
-        if depth > MAX_NESTING {
+        if is_too_deep(depth) {
             return Err(record.bad_type(TypeError::Nesting));
         }
         let pointee = record.get(0)?;
@@ -87,7 +87,7 @@ impl Resolver<'_> {
         if let Some(ty) = self.resolved[id as usize] {
             return Ok(ty);
         }
-        if depth > MAX_NESTING {
+        if is_too_deep(depth) {
             return Err(user.bad_type(TypeError::Nesting));
         }
         let ty = self.build(entry, depth + 1)?.map_err(|error| entry.record.bad_type(error))?;

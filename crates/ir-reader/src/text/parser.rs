@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use hashbrown::HashMap;
-use spirv_llc_ir::limits::MAX_NESTING;
+use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
 use spirv_llc_ir::{Body, ErrorKind, Function, Module, Type, Types, Value};
 
 use super::Result;
@@ -80,7 +80,7 @@ impl<'a, 's> Parser<'a, 's> {
 
     /// Every recursion of the parser goes through here, which bounds its stack.
     pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth >= MAX_NESTING {
+        if is_too_deep(self.depth + 1) {
             let message = format_args!("this is nested more than {MAX_NESTING} deep");
             return Err(self.cursor.error(message).with_kind(ErrorKind::Limit));
         }

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::{Checked, Rules};
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_NESTING, is_too_deep};
 use crate::{GlobalValue, Op, Type, Value};
 
 /// Checks the constants of one graph, each once.
@@ -29,7 +29,7 @@ impl<'a> Constants<'a> {
         require!(value.index() < dfg.len(), "an operand is never defined");
         let known = self.heights[value.index()];
         require!(
-            u32::from(depth + known.max(1)) <= MAX_NESTING + 1,
+            !is_too_deep(u32::from(depth + known.max(1)) - 1),
             "a constant or alias refers to itself, or nests more than {MAX_NESTING} deep"
         );
         if known > 0 {

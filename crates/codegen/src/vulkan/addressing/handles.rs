@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, Align, BinaryOp, Builder, Flags, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value,
+    Access, Align, BinaryOp, Builder, Flags, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value, stack,
 };
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
@@ -216,6 +216,9 @@ impl Lowering<'_, '_> {
         build: &mut Build<'_>,
     ) -> Result<Option<Value>> {
         let Some(((at, place, is_handle), rest)) = places.split_first() else { return build(b, args, is_non_uniform) };
+        if !stack::has_room() {
+            return Err(Fault::limit("a call has too many pointers for the stack"));
+        }
         if !is_handle && place.roots.iter().all(|&root| root == Root::NULL) {
             return Err(Fault::unsupported("a shader cannot pass a null or undefined pointer"));
         }

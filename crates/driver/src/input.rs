@@ -10,35 +10,108 @@ pub(crate) fn strip_byte_order_mark(input: &[u8]) -> &[u8] {
     input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input)
 }
 
+const EMIT_LLVM: &str = "compile with `clang -c -emit-llvm --target=spirv64` to get LLVM IR";
+const ONE_WAY: &str = "this program turns LLVM IR into SPIR-V; `spirv-dis` and `spirv-as` convert SPIR-V itself";
+const UNBUNDLE: &str = "extract the device's IR with `clang-offload-bundler --unbundle`";
+
+/// A format that its first bytes give away.
+struct Signature {
+    starts: &'static [&'static [u8]],
+    what: &'static str,
+    help: &'static str,
+}
+
+const fn signature(starts: &'static [&'static [u8]], what: &'static str, help: &'static str) -> Signature {
+    Signature { starts, what, help }
+}
+
+/// Both widths, in both byte orders, and a universal binary.
+const MACH_O: &[&[u8]] =
+    &[b"\xCE\xFA\xED\xFE", b"\xCF\xFA\xED\xFE", b"\xFE\xED\xFA\xCE", b"\xFE\xED\xFA\xCF", b"\xCA\xFE\xBA\xBE"];
+
+/// COFF has no magic number, and starts with its machine: x86, x86-64, ARM, ARM64, ARM64EC, or none in a big object.
+const COFF: &[&[u8]] = &[b"\x4C\x01", b"\x64\x86", b"\xC4\x01", b"\x64\xAA", b"\x41\xA6", b"\0\0\xFF\xFF"];
+
+const SIGNATURES: &[Signature] = &[
+    signature(&[b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"], "a SPIR-V binary", ONE_WAY),
+    signature(&[b"\x7FELF"], "an ELF object file", EMIT_LLVM),
+    signature(MACH_O, "a Mach-O object file", EMIT_LLVM),
+    signature(COFF, "a COFF object file", EMIT_LLVM),
+    signature(&[b"MZ"], "a PE/COFF executable", EMIT_LLVM),
+    signature(&[b"\0asm"], "a WebAssembly module", EMIT_LLVM),
+    signature(&[b"DXBC"], "a DirectX shader", "compile the HLSL with `clang -emit-llvm` for a `spirv` target"),
+    signature(&[b"!<arch>\n", b"!<thin>\n"], "an archive", "join its members with `llvm-link` first"),
+    signature(&[b"__CLANG_OFFLOAD_BUNDLE__"], "an offload bundle", UNBUNDLE),
+    signature(&[b"CCOB"], "a compressed offload bundle", UNBUNDLE),
+    signature(
+        &[b"\x10\xFF\x10\xAD"],
+        "an offload binary",
+        "extract the device's IR with `llvm-offload-binary`, or the older `clang-offload-packager`",
+    ),
+    signature(&[b"\x1F\x8B"], "a compressed file (gzip)", "unpack it first, with `gunzip`"),
+    signature(&[b"\x28\xB5\x2F\xFD"], "a compressed file (zstd)", "unpack it first, with `unzstd`"),
+    signature(&[b"\xFD7zXZ\0"], "a compressed file (xz)", "unpack it first, with `unxz`"),
+    signature(&[b"BZh"], "a compressed file (bzip2)", "unpack it first, with `bunzip2`"),
+    signature(&[b"\x04\x22\x4D\x18"], "a compressed file (LZ4)", "unpack it first, with `unlz4`"),
+    signature(&[b"PK\x03\x04", b"PK\x05\x06"], "a compressed file (zip)", "unpack it first, with `unzip`"),
+];
+
+/// The comment that opens each part of an offload bundle of text.
+const BUNDLE_START: &[u8] = b"__CLANG_OFFLOAD_BUNDLE____START__";
+
+fn not_ir(what: &str, help: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(ErrorKind::InvalidInput, format!("the input is {what}, not LLVM IR that can be read"))
+        .with_help(help)
+}
+
+/// Refuses an offload bundle with the text of several modules. Its markers are comments, so it might read as one module.
+pub(crate) fn bundle_of_several(input: &[u8]) -> Option<Diagnostic> {
+    let opens_part = |line: &[u8]| line.strip_prefix(b"; ").is_some_and(|comment| comment.starts_with(BUNDLE_START));
+    if !opens_part(input.trim_ascii_start()) {
+        return None;
+    }
+    // The host's part is often empty, and then the bundle is the device's module.
+    let mut modules = 0;
+    let mut is_part_empty = true;
+    for line in input.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
+        if opens_part(line) {
+            is_part_empty = true;
+        } else if is_part_empty && !matches!(line, [] | [b';', ..]) {
+            is_part_empty = false;
+            modules += 1;
+        }
+    }
+    (modules > 1).then(|| not_ir("an offload bundle", UNBUNDLE))
+}
+
 /// Names the format of a file that is certainly not LLVM IR. It is asked only once reading has failed.
 pub(crate) fn foreign_format(input: &[u8]) -> Option<Diagnostic> {
-    const SAVE_AS_UTF_8: &str = "save it as UTF-8, for example with `iconv -t UTF-8 -f ";
-    const EMIT_LLVM: &str = "compile with `clang -c -emit-llvm --target=spirv64` to get LLVM IR";
-    const ONE_WAY: &str = "this program turns LLVM IR into SPIR-V; `spirv-dis` and `spirv-as` convert SPIR-V itself";
-    let (what, help) = match input {
-        [0x03, 0x02, 0x23, 0x07, ..] | [0x07, 0x23, 0x02, 0x03, ..] => ("a SPIR-V binary", ONE_WAY.to_owned()),
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => ("UTF-32 text", format!("{SAVE_AS_UTF_8}UTF-32`")),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => ("UTF-16 text", format!("{SAVE_AS_UTF_8}UTF-16`")),
-        [1..0x80, 0, 1..0x80, 0, ..] => ("UTF-16 text", format!("{SAVE_AS_UTF_8}UTF-16LE`")),
-        [0, 1..0x80, 0, 1..0x80, ..] => ("UTF-16 text", format!("{SAVE_AS_UTF_8}UTF-16BE`")),
-        [0x7f, b'E', b'L', b'F', ..] => ("an ELF object file", EMIT_LLVM.to_owned()),
-        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [b'P', b'K', 3, 4, ..] => {
-            ("a compressed file", "unpack it first".to_owned())
+    if let Some(known) = SIGNATURES.iter().find(|known| known.starts.iter().any(|start| input.starts_with(start))) {
+        return Some(not_ir(known.what, known.help));
+    }
+    if let Some(encoding) = wide_encoding(input) {
+        let help = format!("save it as UTF-8, for example with `iconv -t UTF-8 -f {encoding}`");
+        return Some(not_ir(&format!("{} text", encoding.trim_end_matches(['L', 'B', 'E'])), help));
+    }
+    match first_line_of_code(input)? {
+        line if line.starts_with(b"OpCapability") => Some(not_ir("SPIR-V assembly", ONE_WAY)),
+        [b'/', b'/', b' ', comment @ ..] | [b'#', b' ', comment @ ..] if comment.starts_with(BUNDLE_START) => {
+            Some(not_ir("an offload bundle of source code or assembly", EMIT_LLVM))
         }
-        _ if input.starts_with(b"!<arch>\n") => ("an archive", "join its members with `llvm-link` first".to_owned()),
-        _ if input.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") => {
-            ("an offload bundle", "extract the device's IR with `clang-offload-bundler --unbundle`".to_owned())
-        }
-        _ => match first_line_of_code(input)? {
-            line if line.starts_with(b"OpCapability") => ("SPIR-V assembly", ONE_WAY.to_owned()),
-            line if is_c_source(line) => ("source code, such as OpenCL C", EMIT_LLVM.to_owned()),
-            _ => return None,
-        },
-    };
-    Some(
-        Diagnostic::new(ErrorKind::InvalidInput, format!("the input is {what}, not LLVM IR that can be read"))
-            .with_help(help),
-    )
+        line if is_c_source(line) => Some(not_ir("source code, such as OpenCL C", EMIT_LLVM)),
+        _ => None,
+    }
+}
+
+/// The encoding of text with two or four bytes to a character, as `iconv` names it.
+fn wide_encoding(input: &[u8]) -> Option<&'static str> {
+    match input {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Some("UTF-32"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16"),
+        [1..0x80, 0, 1..0x80, 0, ..] => Some("UTF-16LE"),
+        [0, 1..0x80, 0, 1..0x80, ..] => Some("UTF-16BE"),
+        _ => None,
+    }
 }
 
 /// The first line outside the comments that LLVM IR has.

@@ -37,6 +37,7 @@ mod input;
 mod options;
 mod output;
 mod pipeline;
+mod process_limits;
 mod report;
 mod target_machine;
 
@@ -50,5 +51,5 @@ pub use output::{Format, Module};
 ///
 /// If the input is not valid IR, or the target cannot express it. No input causes a panic.
 pub fn compile(input: &[u8], options: &Options) -> Result<Module, Error> {
-    pipeline::run(input, options, &mut pipeline::Inspection::default())
+    spirv_llc_ir::stack::with_enough(|| pipeline::run(input, options, &mut pipeline::Inspection::default()))
 }

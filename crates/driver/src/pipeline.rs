@@ -7,11 +7,12 @@ use spirv_llc_ir as ir;
 use spirv_llc_ir_reader::{self as reader, Bodies, ReadError, ReadOptions};
 
 use crate::{
-    Diagnostic, Dialect, Error, ErrorKind, Module, Options, Position, SourceLocation, excerpt, input, target_machine,
+    Diagnostic, Dialect, Error, ErrorKind, Module, Options, Position, SourceLocation, excerpt, input, process_limits,
+    target_machine,
 };
 
 /// A look inside a compilation: what is asked for, and what was found.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Inspection {
     pub time_stages: bool,
     pub print_after: Vec<Stage>,
@@ -27,6 +28,9 @@ pub(crate) fn run(input: &[u8], options: &Options, inspection: &mut Inspection) 
     // An empty file is a valid module, but the translator's callers rely on it to catch a front end that failed.
     if input.is_empty() && options.dialect == Dialect::LlvmSpirv {
         return Err(Diagnostic::new(ErrorKind::InvalidInput, "the input is empty").into());
+    }
+    if let Some(diagnostic) = input::bundle_of_several(input) {
+        return Err(diagnostic.into());
     }
     let reads_debug_info = options.debug_info.is_some();
     let mut error = match attempt(input, options, reads_debug_info, inspection) {
@@ -57,6 +61,7 @@ fn attempt(input: &[u8], options: &Options, debug_info: bool, inspection: &mut I
     let options = codegen::Options {
         time_stages: inspection.time_stages,
         print_after: inspection.print_after.clone(),
+        threads: process_limits::threads(options.threads, input.len()),
         ..target_machine::configure(&mut module, options)?
     };
     if inspection.print_after.contains(&Stage::Reader) {

@@ -62,7 +62,6 @@ pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<co
         },
         unknown_intrinsics: options.unknown_intrinsics.clone(),
         kernel_argument_strings: options.kernel_argument_strings,
-        threads: options.threads,
         ..codegen::Options::new(target)
     })
 }

@@ -1,9 +1,10 @@
 //! Reading the input and writing the output.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use super::output_file;
 use crate::input;
 
 /// Large enough that the many small buffers of a module take few system calls, and small enough to reuse freed memory.
@@ -56,7 +57,6 @@ impl Stream {
         Ok(bytes)
     }
 
-    /// Writes in place, never by renaming: some callers read the output through a descriptor that they opened before.
     /// A reader that has gone away is no error.
     pub(super) fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
         let write_to = |sink: &mut dyn Write| {
@@ -65,29 +65,8 @@ impl Stream {
         };
         let outcome = match self {
             Self::Standard => write_to(&mut io::stdout().lock()),
-            Self::File(path) => {
-                // Emptying a file first makes ext4 flush it on closing, which takes longer than a small compilation.
-                let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
-                write_to(&mut file).and_then(|()| cut_at_position(&mut file)).inspect_err(|_| remove_partial_file(path))
-            }
+            Self::File(path) => output_file::write(path, write_to),
         };
         outcome.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
-    }
-}
-
-/// Drops what is left of a longer file that was written over. Pipes and devices have no length.
-fn cut_at_position(file: &mut File) -> io::Result<()> {
-    let metadata = file.metadata()?;
-    match metadata.is_file().then(|| file.stream_position()).transpose()? {
-        Some(end) if end < metadata.len() => file.set_len(end),
-        _ => Ok(()),
-    }
-}
-
-/// A build system would take half a module for a finished one. Devices and links are left alone.
-fn remove_partial_file(path: &Path) {
-    if fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file()) {
-        // The failure to write is the one worth reporting.
-        let _ = fs::remove_file(path);
     }
 }

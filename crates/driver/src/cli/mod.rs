@@ -1,20 +1,24 @@
 //! The command line. It is public only for the program and its tests, and is no part of the library's API.
 
 mod arguments;
+mod file_system;
 mod files;
 mod flags;
 mod help;
 mod invocation;
+mod output_file;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use spirv_llc_ir::stack;
+
 use self::files::Stream;
 use self::invocation::{Job, Persona, Request};
 use crate::report::{Report, Style, printable};
-use crate::{Error, Options, pipeline};
+use crate::{Error, Options, pipeline, process_limits};
 
 /// The newest LLVM whose IR can be read.
 const NEWEST_LLVM: u32 = 23;
@@ -93,7 +97,12 @@ fn compile(Job { input, output, format, options, mut inspection }: Job) -> Resul
         .map_err(|error| Failure::Message(format!("cannot read {}: {error}", input.name("standard input"))))?;
     inspection.timings.push(("input", start.elapsed()));
 
-    let outcome = pipeline::run(&bytes, &options, &mut inspection);
+    let run = || {
+        let mut inspection = inspection.clone();
+        (pipeline::run(&bytes, &options, &mut inspection), inspection)
+    };
+    let (outcome, mut inspection) =
+        if process_limits::has_ample_main_stack() { run() } else { stack::with_enough(run) };
     if !inspection.printed.is_empty() {
         tell(inspection.printed.trim_end());
     }

@@ -1,69 +1,16 @@
 //! The program, as its callers use it.
 
-use std::fs::{self, File};
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+mod folder;
+mod foreign_input;
+#[cfg(target_os = "linux")]
+mod output_file;
+#[cfg(target_os = "linux")]
+mod process_limits;
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_spirv-llc");
-const KERNEL: &str = r#"target triple = "spirv64-unknown-unknown"
-define spir_kernel void @k(ptr addrspace(1) %p) {
-  store i32 7, ptr addrspace(1) %p
-  ret void
-}
-"#;
+use std::fs::File;
+use std::process::{Command, Stdio};
 
-/// A folder of one test's own, which holds `k.ll`.
-struct Folder(PathBuf);
-
-impl Folder {
-    fn new(name: &str) -> Self {
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-        if path.exists() {
-            fs::remove_dir_all(&path).unwrap();
-        }
-        fs::create_dir_all(&path).unwrap();
-        let folder = Self(path);
-        folder.write("k.ll", KERNEL);
-        folder
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.0.join(name), contents).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.join(name)).unwrap()
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(PROGRAM);
-        command.current_dir(&self.0).args(line.split_whitespace());
-        command
-    }
-
-    /// Standard output, of a line that must succeed in silence.
-    fn run(&self, line: &str) -> Vec<u8> {
-        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
-        assert!(status.success() && stderr.is_empty(), "{line}: {}", String::from_utf8_lossy(&stderr));
-        stdout
-    }
-
-    fn text(&self, line: &str) -> String {
-        String::from_utf8(self.run(line)).unwrap()
-    }
-
-    /// Standard error, of a line that must fail.
-    fn refusal(&self, line: &str) -> String {
-        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
-        assert_eq!((status.code(), stdout.len()), (Some(1), 0), "{line}");
-        String::from_utf8(stderr).unwrap()
-    }
-}
-
-fn is_binary(bytes: &[u8]) -> bool {
-    bytes.starts_with(&0x0723_0203_u32.to_ne_bytes())
-}
+use folder::{Folder, KERNEL, PROGRAM, is_binary};
 
 #[test]
 fn default_names_and_formats() {
@@ -168,17 +115,6 @@ fn a_text_error_shows_its_line_and_keeps_the_old_output() {
         "{message}"
     );
     assert_eq!(folder.read("bad.s"), b"old");
-}
-
-#[test]
-fn the_output_is_written_in_place() {
-    let folder = Folder::new("in-place");
-    folder.write("out", "");
-    let mut opened_before = File::open(folder.0.join("out")).unwrap();
-    folder.run("-filetype=obj k.ll -o out");
-    let mut bytes = Vec::new();
-    opened_before.read_to_end(&mut bytes).unwrap();
-    assert!(is_binary(&bytes));
 }
 
 #[test]

@@ -1,0 +1,55 @@
+//! The operations on files that differ between systems.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::Path;
+
+use crate::process_limits;
+
+/// Whether `path` is the own name of the file with this metadata.
+#[cfg(unix)]
+pub(super) fn is_name_of(path: &Path, file: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    fs::symlink_metadata(path).is_ok_and(|named| named.dev() == file.dev() && named.ino() == file.ino())
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_name_of(path: &Path, _: &Metadata) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|named| named.is_file())
+}
+
+/// Swaps the names of two files in one step, which not every file system can.
+#[cfg(target_os = "linux")]
+pub(super) fn exchange(first: &Path, second: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Fails if `file` is known to have no room for `length` bytes. Its contents do not change.
+pub(super) fn reserve(file: &File, length: u64) -> io::Result<()> {
+    if process_limits::file_size().is_some_and(|limit| length > limit) {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    if length > file.metadata()?.len() { allocate(file, length) } else { Ok(()) }
+}
+
+#[cfg(target_os = "linux")]
+fn allocate(file: &File, length: u64) -> io::Result<()> {
+    use rustix::fs::{FallocateFlags, fallocate};
+    use rustix::io::Errno;
+    match fallocate(file, FallocateFlags::KEEP_SIZE, 0, length) {
+        Err(error @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(error.into()),
+        // Any other error says only that the file system cannot allocate ahead.
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allocate(_: &File, _: u64) -> io::Result<()> {
+    Ok(())
+}

@@ -114,3 +114,21 @@ fn deepest_nesting(module: &Module) -> usize {
     };
     module.functions[0].blocks.iter().map(depth).max().unwrap()
 }
+
+#[test]
+fn a_loop_may_free_any_number_of_allocas() {
+    let count = 300;
+    let allocas = lines(count, |at, _| format!("%a{at} = alloca i32\ncall void @keep(ptr %a{at})"));
+    let blocks = lines(count, |at, next| format!("b{at}: call void @keep(ptr null)\nbr label %b{next}"));
+    let ends = lines(count, |at, _| format!("call void @llvm.lifetime.end.p0(ptr %a{at})"));
+    let function = |ends: &str| {
+        format!(
+            "target triple = \"spirv64\"\ndeclare void @keep(ptr)\ndefine void @f(i1 %again) {{\nbr label %round\n\
+             round: {allocas}br label %b0\n{blocks}b{count}: {ends}br i1 %again, label %round, label %done\n\
+             done: ret void }}"
+        )
+    };
+    compile(&function(&ends)).unwrap();
+    let (_, all_but_one) = ends.split_once('\n').unwrap();
+    assert!(compile(&function(all_but_one)).unwrap_err().contains("from one round to the next"));
+}

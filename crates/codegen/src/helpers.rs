@@ -3,15 +3,18 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Body, Builder, EntityRef, Function, FunctionData, Linkage, Module, Type, Types};
+use spirv_llc_ir::{Body, Builder, EntityRef, Function, FunctionData, Module, Type, Types};
 
 use crate::error::Result;
 
-/// Starts the name of a helper that is an intrinsic. Runtimes built on the Khronos translator drop such a function's
-/// body and call the intrinsic, so it must have exactly the intrinsic's signature, and it is exported.
+/// Starts the name of a helper that LLVM's backend has too, under the same name.
 pub(crate) const INTRINSIC_PREFIX: &str = "spirv.llvm_";
 /// Starts the name of any other helper.
 pub(crate) const OWN_PREFIX: &str = "spirv_llc.";
+
+pub(crate) fn has_helper_name(name: &str) -> bool {
+    name.starts_with(INTRINSIC_PREFIX) || name.starts_with(OWN_PREFIX)
+}
 
 /// Helpers are numbered after the module's functions, in an order that depends on thread timing. The pipeline emits
 /// them in order of name.
@@ -58,9 +61,7 @@ impl Helpers {
 
         let State { by_name, unlowered } = &mut *self.state();
         Ok(*by_name.entry(name.into()).or_insert_with(|| {
-            let declaration = FunctionData::new(name.into(), types.function(result, params));
-            let linkage = if name.starts_with(INTRINSIC_PREFIX) { Linkage::External } else { Linkage::Internal };
-            let data = FunctionData { linkage, is_defined: true, ..declaration };
+            let data = FunctionData::internal(name.into(), types.function(result, params));
             let helper = Function::new(self.first + self.declarations.push(data));
             unlowered.push((helper, body));
             helper

@@ -37,6 +37,7 @@ mod spaces;
 mod spirv_op;
 mod ssa;
 mod stage;
+mod structors;
 mod structure;
 mod structurizer;
 mod type_cache;

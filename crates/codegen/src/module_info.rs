@@ -11,6 +11,8 @@ pub(crate) type Literals = SmallVec<[u32; 4]>;
 /// A function that the host can launch. Its interface is worked out from the variables that it reaches.
 pub(crate) struct EntryPoint {
     pub(crate) function: Function,
+    /// The function that the input's metadata names. It differs from `function` if that is a wrapper.
+    pub(crate) declared_as: Function,
     pub(crate) name: Box<str>,
     pub(crate) model: ExecutionModel,
     pub(crate) modes: Vec<(ExecutionMode, Literals)>,

@@ -39,13 +39,15 @@ pub struct Location {
     pub inlined_at: Option<Md>,
 }
 
-/// The code of one function. Local values and blocks have no names.
+/// The code of one function. Only its parameters have names.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     /// Parameters, constants and instructions.
     pub dfg: Dfg,
     /// The parameters, in order.
     pub params: Vec<Value>,
+    /// The parameters' names, without their `%`. Read them with [`param_name`](Self::param_name).
+    param_names: Vec<Box<str>>,
     /// Each block's instructions: phis first and a terminator last.
     pub blocks: PrimaryMap<Block, Vec<Value>>,
     /// The blocks that are part of the function, its entry first.
@@ -82,6 +84,23 @@ impl Body {
         let result = b.call(callee, signature.result, &params);
         b.ret((signature.result != Type::VOID).then_some(result));
         body
+    }
+
+    /// The name of a parameter, if it has one.
+    pub fn param_name(&self, index: usize) -> Option<&str> {
+        self.param_names.get(index).map(|name| &**name).filter(|name| !name.is_empty())
+    }
+
+    /// Names one of the parameters.
+    pub fn name_param(&mut self, index: usize, name: Box<str>) {
+        self.param_names.resize(self.params.len(), Box::default());
+        self.param_names[index] = name;
+    }
+
+    /// Takes what callers see of a body that this one stands in front of: its parameters' names and its metadata.
+    pub fn present_as(&mut self, inner: &Self) {
+        self.param_names = inner.param_names.clone();
+        self.function_attachments = inner.function_attachments.without_debug_info();
     }
 
     /// Adds an empty block at the end of the order.

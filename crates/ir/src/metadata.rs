@@ -50,6 +50,7 @@ keywords! {
         VecTypeHint = "vec_type_hint", ReqdSubGroupSize = "intel_reqd_sub_group_size",
         MaxWorkGroupSize = "max_work_group_size", MaxGlobalWorkDim = "max_global_work_dim",
         NumSimdWorkItems = "num_simd_work_items", NoGlobalWorkOffset = "no_global_work_offset",
+        ExplicitSimd = "sycl_explicit_simd",
     }
 }
 

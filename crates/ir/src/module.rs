@@ -101,6 +101,11 @@ impl FunctionData {
         }
     }
 
+    /// The declaration of a function that the compiler adds, and that only this module sees.
+    pub fn internal(name: Box<str>, signature: Type) -> Self {
+        Self { linkage: Linkage::Internal, is_defined: true, ..Self::new(name, signature) }
+    }
+
     /// Whether the host can launch it.
     pub fn is_kernel(&self) -> bool {
         self.calling_convention == CallingConvention::Kernel
@@ -122,6 +127,10 @@ pub struct VariableData {
     pub visibility: Visibility,
     /// Whether it is never written.
     pub is_constant: bool,
+    /// `thread_local`: each invocation has its own.
+    pub is_thread_local: bool,
+    /// `externally_initialized`: the host may replace its first value.
+    pub is_externally_initialized: bool,
     /// A value of [`Module::constants`]; `None` for a declaration.
     pub initializer: Option<Value>,
     /// `align`.
@@ -140,6 +149,8 @@ impl VariableData {
             linkage: Linkage::External,
             visibility: Visibility::Default,
             is_constant: false,
+            is_thread_local: false,
+            is_externally_initialized: false,
             initializer: None,
             align: None,
             attachments: Attachments::default(),

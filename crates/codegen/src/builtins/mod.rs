@@ -4,6 +4,7 @@
 //! instruction. `instruction` builds it: the grammar says which operands are literals, `signatures` gives the types of
 //! the rest, and `fallbacks` steps in where the target lacks the instruction.
 
+mod abort;
 mod atomics;
 mod barriers;
 mod call;
@@ -14,6 +15,7 @@ mod enqueue;
 mod fallbacks;
 mod groups;
 mod handles;
+mod image_choices;
 mod images;
 mod instruction;
 mod math;
@@ -29,8 +31,10 @@ pub(crate) mod work_items;
 
 use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
 
+pub(crate) use self::abort::{declares_abort, lower_aborts};
 use self::call::Call;
 use self::declaration::{Declaration, plain_name};
+pub(crate) use self::image_choices::{passes_images, remove_image_choices};
 pub(crate) use self::memory::cast_generic_pointer;
 use self::variables::Variables;
 use crate::context::Context;

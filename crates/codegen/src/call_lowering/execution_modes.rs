@@ -91,12 +91,11 @@ pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result
     if listed.is_empty() {
         return Ok(());
     }
-    let mut by_name: HashMap<Box<str>, _> =
-        info.entry_points.iter_mut().map(|entry| (entry.name.clone(), entry)).collect();
+    let mut entries: HashMap<_, _> = info.entry_points.iter_mut().map(|entry| (entry.declared_as, entry)).collect();
     for &node in listed {
         let function = metadata.element(node, 0).map(|function| metadata.node(function));
-        let Some(&MdNode::Global(global @ GlobalValue::Function(_))) = function else { continue };
-        let Some(entry) = by_name.get_mut(module.name(global)) else { continue };
+        let Some(MdNode::Global(GlobalValue::Function(function))) = function else { continue };
+        let Some(entry) = entries.get_mut(function) else { continue };
         let mode = metadata.int_at(node, 1).and_then(|mode| u32::try_from(mode).ok()).map(Mode);
         let mode = mode.ok_or_else(|| Fault::invalid("an entry of !spirv.ExecutionMode has no mode"))?;
         if mode == Mode::FPFastMathDefault {

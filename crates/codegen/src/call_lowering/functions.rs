@@ -5,10 +5,11 @@ use spirv_llc_ir::{AttachmentKind, Body, Function, FunctionFlags, GlobalValue, T
 use spirv_llc_mc_desc::{Decoration, FunctionControl, Opcode};
 
 use super::linkage_operands;
-use super::parameters::{Parameter, record_argument_strings};
+use super::parameters::{Parameter, decorate_result, record_argument_strings};
 use crate::decorations::{self, Applied, Site, is_available};
 use crate::error::{Fault, Result};
 use crate::fragment::{Fragment, Ref, Request};
+use crate::helpers;
 use crate::module_info::Literals;
 use crate::requirements::Need;
 use crate::selector::Program;
@@ -49,12 +50,21 @@ pub(crate) fn begin_function<'a>(
     let words = [out.ty(signature.result).into(), id.into(), control.0, out.ty(function_type).into()];
     out.emit(Opcode::Function, &words);
     out.name(id, &data.name);
+    if data.linkage.is_local() && helpers::has_helper_name(&data.name) {
+        // People read the first name, and runtimes built on the Khronos translator act on the last. They would take
+        // `spirv.llvm_*` for an intrinsic that must be exported, and merge the namesakes that `spirv-link` brings.
+        let nothing = out.string("");
+        out.emit_at_module_scope(Opcode::Name, &[&[id.into()], &nothing[..]].concat());
+    }
     let global = GlobalValue::Function(function);
     let linkage = if data.is_kernel() && data.is_defined {
         None
     } else {
         linkage_operands(program, global, data.linkage, data.visibility, body.is_some())?
     };
+    if target.is_kernel() && body.is_some() && linkage.is_some() && signature.result.is_int() {
+        decorate_result(id, data.attributes.result, out);
+    }
     let site = Site::of_global(program.module, global, target);
     let mut asked = decorations::read_list(metadata, attachments.get(AttachmentKind::Decorations), site, target)?;
     asked.extend(program.info.decorations.get(&global).into_iter().flatten().cloned());
@@ -74,8 +84,9 @@ pub(crate) fn begin_function<'a>(
         let type_id = out.ty(ty);
         let id = out.define_core::<u32>(Opcode::FunctionParameter, type_id, &[]);
         if target.is_kernel() {
-            Parameter { id, index, ty, attributes: data.attributes.param(index), attachments }
-                .decorate(program, out)?;
+            let attributes = data.attributes.param(index);
+            let name = body.and_then(|body| body.param_name(index));
+            Parameter { id, index, name, ty, attributes, attachments }.decorate(program, out)?;
         }
         params.push((id, ty));
     }

@@ -34,6 +34,9 @@ pub(crate) fn linkage_operands(
         // Some other module has the same definition, so ours need not be seen.
         Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => return Ok(None),
         Linkage::LinkOnceOdr if program.target.allows(Extension::SPV_KHR_linkonce_odr) => LinkageType::LinkOnceODR,
+        Linkage::Weak | Linkage::WeakOdr if program.target.allows(Extension::SPV_AMD_weak_linkage) => {
+            LinkageType::WeakAMD
+        }
         _ => LinkageType::Export,
     };
     let mut words = string_words(name);

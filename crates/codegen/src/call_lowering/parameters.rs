@@ -29,6 +29,7 @@ const TRANSLATOR_ONLY: ParamFlags = ParamFlags::NO_CAPTURE.union(ParamFlags::REA
 pub(super) struct Parameter<'f> {
     pub(super) id: Ref,
     pub(super) index: usize,
+    pub(super) name: Option<&'f str>,
     pub(super) ty: Type,
     pub(super) attributes: ParamAttributes,
     /// The function's.
@@ -48,11 +49,12 @@ impl Parameter<'_> {
         out.decorate_as_asked(id, &decorations::read_list(metadata, list, Site::Parameter { is_pointer }, target)?);
 
         let mut flags = self.attributes.flags;
-        if program.options.dialect == Dialect::Llc {
-            flags -= TRANSLATOR_ONLY;
-        } else if let Some(name) = self.text(metadata, AttachmentKind::KernelArgName) {
-            out.name(id, name);
+        let mut name = self.name;
+        match program.options.dialect {
+            Dialect::Llc => flags -= TRANSLATOR_ONLY,
+            Dialect::Translator => name = self.text(metadata, AttachmentKind::KernelArgName).or(name),
         }
+        out.name(id, name.unwrap_or_default());
         if !is_pointer {
             decorate_with_attributes(
                 id,
@@ -83,6 +85,11 @@ impl Parameter<'_> {
         }
         Ok(())
     }
+}
+
+/// Tells the callers in other modules, whose declarations may count on it, how a function extends its result.
+pub(super) fn decorate_result(function: Ref, attributes: ParamAttributes, out: &mut Fragment<'_>) {
+    decorate_with_attributes(function, INTEGER_ATTRIBUTES, attributes.flags, out);
 }
 
 fn decorate_with_attributes(id: Ref, table: &[(ParamFlags, Attribute)], flags: ParamFlags, out: &mut Fragment<'_>) {

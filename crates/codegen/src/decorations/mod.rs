@@ -1,6 +1,7 @@
 //! The decorations and execution modes that a front end asks for by number, in metadata or annotations.
 
 mod annotations;
+mod host_access;
 mod sites;
 
 use hashbrown::HashSet;
@@ -71,13 +72,29 @@ pub(crate) fn encode_operands<'a>(
     if arguments.next().is_some() { Err(misfit()) } else { Ok(words) }
 }
 
-/// Whether the target has a decoration. One that it lacks is left out: front ends attach them for any consumer.
+/// The decorations that change what a program does, among those that a target may lack.
+/// Any other is a hint or a promise, which front ends attach for any consumer, and is left out where it is lacking.
+const BINDING: &[Decoration] = &[
+    Decoration::IOPipeStorageALTERA,
+    Decoration::ConditionalINTEL,
+    Decoration::FunctionRoundingModeINTEL,
+    Decoration::FunctionDenormModeINTEL,
+    Decoration::FunctionFloatingPointModeINTEL,
+    Decoration::SaturatedConversion,
+    Decoration::SaturatedToLargestFloat8NormalConversionEXT,
+    Decoration::NonUniform,
+    Decoration::PerVertexKHR,
+    Decoration::PerPrimitiveEXT,
+    Decoration::ExplicitInterpAMD,
+];
+
+/// Whether the target has a decoration.
 pub(crate) fn is_available(decoration: Decoration, target: &Subtarget) -> bool {
     // SPIRV-Tools cannot parse a module that has this one, and `llc` leaves it out too.
     decoration != Decoration::InitModeALTERA && Need::Enumerant(Decoration::KIND, decoration.0).is_welcome_to(target)
 }
 
-/// `!{i32 decoration, operands…}`, or `None` if the target lacks the decoration.
+/// `!{i32 decoration, operands…}`, or `None` for a hint that the target lacks.
 pub(crate) fn read_one(
     metadata: &Metadata,
     parts: &[Option<Md>],
@@ -89,7 +106,13 @@ pub(crate) fn read_one(
         return Err(Fault::invalid("a decoration in metadata must start with its number"));
     };
     let decoration = Decoration(number as u32);
-    if is_available(decoration, target) { encode(decoration, arguments, site, target).map(Some) } else { Ok(None) }
+    // Of a number that is not in the grammar, nothing says that it is only a hint.
+    let is_known_hint = !BINDING.contains(&decoration) && Decoration::KIND.enumerant(decoration.0).is_some();
+    if is_known_hint && !host_access::forms(decoration).any(|form| is_available(form, target)) {
+        return Ok(None);
+    }
+    // One that the target lacks is refused when it is emitted, with the flag that allows it.
+    Ok(Some(host_access::in_available_form(encode(decoration, arguments, site, target)?, target)))
 }
 
 /// A decoration with the words for its operands, if it suits them and its site.
@@ -125,7 +148,9 @@ pub(crate) fn decorate_globals(module: &Module, target: &Subtarget, info: &mut M
     for (variable, data) in module.variables.iter() {
         let (global, list) = (GlobalValue::Variable(variable), data.attachments.get(AttachmentKind::Decorations));
         let asked = read_list(&module.metadata, list, Site::of_global(module, global, target), target);
-        for (decoration, operands) in asked.map_err(|fault| fault.in_variable(&data.name))? {
+        let mut asked = asked.map_err(|fault| fault.in_variable(&data.name))?;
+        asked.extend(host_access::of_externally_initialized(data, target));
+        for (decoration, operands) in asked {
             info.decorate(global, decoration, &operands);
         }
         if let ("llvm.global.annotations", Some(entries)) = (&*data.name, data.initializer) {

@@ -1,9 +1,11 @@
 //! From encoded bodies to legal IR.
 
 use spirv_llc_ir::{Body, Function, Module, Types, verify_body};
+use spirv_llc_mc_desc::Extension;
 
 use super::Pipeline;
-use crate::builtins::Builtins;
+use crate::builtins::{self, Builtins};
+use crate::call_lowering::References;
 use crate::context::Context;
 use crate::error::Fault;
 use crate::helpers::Helpers;
@@ -19,14 +21,14 @@ pub(crate) struct Lowered {
     pub(crate) body: Body,
     pub(crate) structure: Structure,
     pub(crate) constraints: Constraints,
-    pub(crate) called_kernels: Vec<Function>,
+    pub(crate) references: References,
 }
 
 impl Lowered {
-    /// A function with no merge instructions that calls no kernel.
+    /// A function that has no merge instructions, calls no kernel and takes no function's address.
     pub(crate) fn new(types: &Types, function: Function, body: Body) -> Self {
         let constraints = Constraints::collect(types, function, &body);
-        Self { function, body, structure: Structure::new(), constraints, called_kernels: Vec::new() }
+        Self { function, body, structure: Structure::new(), constraints, references: References::default() }
     }
 }
 
@@ -44,9 +46,13 @@ impl Pipeline<'_> {
         let helpers = Helpers::new(module);
         let cx = Context::new(module, self.options, &helpers);
         let intrinsics = vulkan::Intrinsics::look_up(module);
+        let passes_images = cx.target.is_kernel() && builtins::passes_images(module);
         let mut lowered = self.each(pending, |(function, body)| {
             let mut body = body.map_or_else(|| self.read(cx, function), Ok)?;
             self.stage(Stage::Builtins, cx, function, &mut body, |body| {
+                if passes_images {
+                    builtins::remove_image_choices(cx, body)?;
+                }
                 intrinsics.lower_in_kernel(cx, body)?;
                 builtins.lower(cx, body)
             })?;
@@ -62,6 +68,9 @@ impl Pipeline<'_> {
             module.functions.push(declaration);
         }
         self.clock.time(Stage::Legalizer, || legalizer::run_on_module(module, self.options))?;
+        if self.options.target.allows(Extension::SPV_INTEL_function_pointers) {
+            call_lowering::add_thunks(module, &mut lowered);
+        }
         Ok(lowered)
     }
 
@@ -75,14 +84,21 @@ impl Pipeline<'_> {
         info: &mut ModuleInfo,
     ) -> Result<Vec<(Function, Option<Body>)>, Vec<Error>> {
         let has_disguised_handles = builtins.has_disguised_handles(module);
-        let may_trap = prepare::may_trap(module);
+        let may_abort = builtins::declares_abort(module);
+        let may_trap = may_abort || prepare::may_trap(module);
         let irregular = self.clock.time(Stage::Legalizer, || IrregularGlobals::find(module, self.options))?;
         if self.options.target.is_kernel() && irregular.is_none() && !has_disguised_handles && !may_trap {
             return Ok(defined.into_iter().map(|function| (function, None)).collect());
         }
         let helpers = Helpers::new(module);
         let cx = Context::new(module, self.options, &helpers);
-        let mut bodies = self.each(defined, |function| Ok((function, self.read(cx, function)?)))?;
+        let mut bodies = self.each(defined, |function| {
+            let mut body = self.read(cx, function)?;
+            if may_abort {
+                self.stage(Stage::Builtins, cx, function, &mut body, |body| builtins::lower_aborts(cx, body))?;
+            }
+            Ok((function, body))
+        })?;
         if self.options.target.is_shader() {
             self.clock.time(Stage::Builtins, || builtins.lower_variables(cx, &mut bodies))?;
         }
@@ -109,7 +125,10 @@ impl Pipeline<'_> {
             self.clock.time(Stage::Reader, || self.growth.track_reading(self.source.size_hint(function), decode));
         let mut body = body.map_err(|fault| fault.locate(cx.module, &cx.function(function).name, &Body::default()))?;
         self.print(Stage::Reader, cx.module, function, &body);
-        self.stage(Stage::Verifier, cx, function, &mut body, |body| Ok(verify_body(cx.module, function, body)?))?;
+        self.stage(Stage::Verifier, cx, function, &mut body, |body| {
+            verify_body(cx.module, function, body)?;
+            call_lowering::refuse_explicit_simd(cx.function(function), body, cx.target)
+        })?;
         self.stage(Stage::Regularizer, cx, function, &mut body, |body| regularizer::run(cx, body, &self.captures))?;
         Ok(body)
     }
@@ -127,10 +146,10 @@ impl Pipeline<'_> {
             Some(structure) => structure,
             None => self.stage(Stage::Structurizer, cx, function, &mut body, |body| structurizer::run(cx, body))?,
         };
-        let called_kernels = call_lowering::called_kernels(cx, &body);
+        let references = References::of(cx, &body);
         Ok(Lowered {
             structure,
-            called_kernels,
+            references,
             ..self.clock.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, body))
         })
     }

@@ -38,7 +38,7 @@ pub(crate) fn propagate_traps(module: &mut Module, bodies: &mut Vec<(Function, B
         if !data.linkage.is_local() || data.is_kernel() || addressed.contains(function) {
             // Callers that we cannot see need the old signature.
             let mut outside = Body::forwarding(&module.types, *function, module.signature(*function));
-            outside.function_attachments = body.function_attachments.without_debug_info();
+            outside.present_as(body);
             outsides.push((*function, outside));
         } else {
             module.functions[*function].is_defined = false;

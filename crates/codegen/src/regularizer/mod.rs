@@ -7,6 +7,7 @@ mod calls;
 mod constant_expressions;
 mod escapes;
 mod loop_allocas;
+mod releases;
 mod wide_joins;
 
 use std::cell::Cell;

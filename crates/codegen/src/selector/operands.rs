@@ -48,7 +48,12 @@ impl Selector<'_, '_> {
                 self.out.request_new(Request::Constant(copy)).into()
             }
             Op::Global(GlobalValue::Variable(variable)) => {
-                self.global(Request::Variable(variable), self.program.module.variables[variable].ty)
+                let data = &self.program.module.variables[variable];
+                if data.is_thread_local && !data.is_constant && self.program.target.is_kernel() {
+                    let name = &data.name;
+                    return self.refuse(format!("`@{name}` is `thread_local`, but work-items share every variable"));
+                }
+                self.global(Request::Variable(variable), data.ty)
             }
             Op::Global(GlobalValue::Function(function)) => self.function_pointer(function),
             Op::Target(op) if let SpirvOp::BuiltIn(builtin, ty) = SpirvOp::decode(op) => {

@@ -11,7 +11,7 @@ use crate::spirv_op::SpirvOp;
 
 /// Ends a block in SPIR-V. In the IR it is followed by `unreachable`.
 fn is_terminator(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::Kill | Opcode::TerminateInvocation | Opcode::EmitMeshTasksEXT)
+    matches!(opcode, Opcode::Kill | Opcode::TerminateInvocation | Opcode::EmitMeshTasksEXT | Opcode::AbortKHR)
 }
 
 impl Selector<'_, '_> {

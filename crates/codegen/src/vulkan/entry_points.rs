@@ -95,5 +95,5 @@ fn describe(module: &Module, target: &Subtarget, function: Function, stage: &str
     {
         modes.push((ExecutionMode::MaximallyReconvergesKHR, smallvec![]));
     }
-    Ok(EntryPoint { function, name: data.name.clone(), model, modes })
+    Ok(EntryPoint { function, declared_as: function, name: data.name.clone(), model, modes })
 }

@@ -6,10 +6,10 @@ use spirv_llc_ir::{
     Value,
 };
 
-use super::codes::{block, function as code, metadata};
+use super::codes::{block, function as code, metadata, value_names};
 use super::constants::ConstantReader;
 use super::metadata::{Kind, MetadataTable, Nodes, Uses};
-use super::record::Record;
+use super::record::{Record, text};
 use super::stream::{Entry, Span};
 use super::values::Values;
 use super::{Context, Result};
@@ -126,8 +126,26 @@ impl<'r> BodyReader<'r> {
             }
             block::METADATA => self.metadata.read(block, self.context.debug_info, &mut Uses::default()),
             block::ATTACHMENTS => self.read_attachments(span),
+            block::VALUE_NAMES => self.read_param_names(span),
             _ => Ok(()),
         }
+    }
+
+    /// Picks the parameters from the table of local names, which is in no order.
+    fn read_param_names(&mut self, span: Span<'r>) -> Result<()> {
+        let (mut block, mut record) = (self.context.block_info.enter(span), Record::default());
+        let first_param = self.context.values.count() as u64;
+        let mut unnamed = self.body.params.len();
+        while unnamed > 0
+            && let Some(code) = block.next_record(&mut record)?
+        {
+            let index = record.get(0)?.wrapping_sub(first_param);
+            if code == value_names::VALUE && index < self.body.params.len() as u64 {
+                self.body.name_param(index as usize, text(record.rest(1)).into());
+                unnamed -= 1;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn nodes(&self) -> Nodes<'_> {

@@ -9,6 +9,7 @@ pub(super) mod block {
     pub(crate) const CONSTANTS: u32 = 11;
     pub(crate) const FUNCTION: u32 = 12;
     pub(crate) const IDENTIFICATION: u32 = 13;
+    pub(crate) const VALUE_NAMES: u32 = 14;
     pub(crate) const METADATA: u32 = 15;
     pub(crate) const ATTACHMENTS: u32 = 16;
     pub(crate) const TYPES: u32 = 17;
@@ -18,6 +19,12 @@ pub(super) mod block {
     pub(crate) const SYNC_SCOPES: u32 = 26;
     /// One more than the highest id that we read.
     pub(crate) const COUNT: usize = 27;
+}
+
+/// Records of a function's table of names.
+pub(super) mod value_names {
+    /// A value's number and its name. Blocks have another code.
+    pub(crate) const VALUE: u32 = 1;
 }
 
 /// Records of the identification block.

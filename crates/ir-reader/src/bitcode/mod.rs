@@ -1,7 +1,7 @@
 //! The bitcode reader.
 //!
 //! Every block states its length, so [`read`] passes over function blocks and [`Bodies::decode`] returns to them, on
-//! any thread. Names of local values, use-list orders and summaries are never visited.
+//! any thread. Use-list orders and summaries are never visited.
 
 mod abbreviation;
 mod attributes;

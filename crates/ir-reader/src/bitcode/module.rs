@@ -131,6 +131,8 @@ impl<'a> ModuleReader<'a, '_> {
             linkage: linkage(linkage_code),
             visibility: visibility(record.optional(8)),
             is_constant: bits & 1 != 0,
+            is_thread_local: record.optional(9) != 0,
+            is_externally_initialized: record.optional(11) != 0,
             align: alignment(align, record)?,
             ..VariableData::new(self.name(record)?, self.context.types.get(ty, record)?, space)
         }));

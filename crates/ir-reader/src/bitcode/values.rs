@@ -20,6 +20,11 @@ impl SharedValues {
         Self { dfg, values: values.own, depths: values.depths }
     }
 
+    /// How many there are, which is the number of a function's first parameter.
+    pub(super) fn count(&self) -> usize {
+        self.values.len()
+    }
+
     #[inline]
     pub(super) fn get(&self, id: usize) -> Option<Value> {
         self.values.get(id).copied()

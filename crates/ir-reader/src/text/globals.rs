@@ -45,6 +45,8 @@ impl<'a> Parser<'a, '_> {
                 variable.is_constant = self.cursor.word() == b"constant";
                 return Ok((variable, is_declaration));
             } else {
+                variable.is_thread_local |= self.cursor.peek_word() == b"thread_local";
+                variable.is_externally_initialized |= self.cursor.peek_word() == b"externally_initialized";
                 self.skip_attribute()?;
             }
         }

@@ -7,6 +7,7 @@ use spirv_llc_ir::{Access, Align, Block, Body, Flags, Op, Ordering, RmwOp, SyncS
 
 use super::Result;
 use super::locals::Locals;
+use super::names::Name;
 use super::operations::{Operation, is_operation_word};
 use super::parser::Parser;
 
@@ -46,7 +47,12 @@ impl Parser<'_, '_> {
         self.locals = Locals::for_text_of(definition.text.end - definition.params);
         self.in_constant = false;
         self.seek(definition.params..definition.text.start);
-        self.parameters(|parser, index, param| parser.define_value(param.at, param.name, parser.body.params[index]))?;
+        self.parameters(|parser, index, param| {
+            if let Some(name @ (Name::Plain(_) | Name::Quoted(_))) = param.name {
+                parser.body.name_param(index, name.text());
+            }
+            parser.define_value(param.at, param.name, parser.body.params[index])
+        })?;
         self.whole(definition.text.clone(), Self::blocks)?;
         self.finish_locals()
     }

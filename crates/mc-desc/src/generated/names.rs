@@ -2018,6 +2018,9 @@ impl Decoration {
     pub const SingleElementVectorINTEL: Self = Self(6085);
     pub const VectorComputeCallableFunctionINTEL: Self = Self(6087);
     pub const MediaBlockIOINTEL: Self = Self(6140);
+    pub const HostAccessDraftINTEL: Self = Self(6147);
+    pub const InitModeDraftINTEL: Self = Self(6148);
+    pub const ImplementInCSRINTEL: Self = Self(6149);
     pub const StallFreeALTERA: Self = Self(6151);
     pub const StallFreeINTEL: Self = Self(6151);
     pub const FPMaxErrorDecorationINTEL: Self = Self(6170);
@@ -2548,6 +2551,7 @@ impl Capability {
     pub const BFloat16ConversionINTEL: Self = Self(6115);
     pub const SplitBarrierINTEL: Self = Self(6141);
     pub const ArithmeticFenceEXT: Self = Self(6144);
+    pub const GlobalVariableDecorationsINTEL: Self = Self(6146);
     pub const FPGAClusterAttributesV2ALTERA: Self = Self(6150);
     pub const FPGAClusterAttributesV2INTEL: Self = Self(6150);
     pub const FPGAKernelAttributesv2INTEL: Self = Self(6161);

@@ -926,275 +926,275 @@ pub(crate) static KINDS: [KindRow; 78] = [
     KindRow(Category::ValueEnum, (Span(1271, 3), Span(1371, 3)), Span(0, 0)), // AccessQualifier
     KindRow(Category::ValueEnum, (Span(1274, 4), Span(1374, 4)), Span(0, 0)), // HostAccessQualifier
     KindRow(Category::ValueEnum, (Span(1278, 9), Span(1378, 10)), Span(0, 0)), // FunctionParameterAttribute
-    KindRow(Category::ValueEnum, (Span(1287, 150), Span(1388, 198)), Span(0, 0)), // Decoration
-    KindRow(Category::ValueEnum, (Span(1437, 128), Span(1586, 150)), Span(0, 0)), // BuiltIn
-    KindRow(Category::ValueEnum, (Span(1565, 7), Span(1736, 8)), Span(0, 0)), // Scope
-    KindRow(Category::ValueEnum, (Span(1572, 7), Span(1744, 10)), Span(0, 0)), // GroupOperation
-    KindRow(Category::ValueEnum, (Span(1579, 3), Span(1754, 3)), Span(0, 0)), // KernelEnqueueFlags
-    KindRow(Category::ValueEnum, (Span(1582, 301), Span(1757, 351)), Span(0, 0)), // Capability
-    KindRow(Category::ValueEnum, (Span(1883, 2), Span(2108, 2)), Span(0, 0)), // RayQueryIntersection
-    KindRow(Category::ValueEnum, (Span(1885, 3), Span(2110, 3)), Span(0, 0)), // RayQueryCommittedIntersectionType
-    KindRow(Category::ValueEnum, (Span(1888, 2), Span(2113, 2)), Span(0, 0)), // RayQueryCandidateIntersectionType
-    KindRow(Category::ValueEnum, (Span(1890, 1), Span(2115, 2)), Span(0, 0)), // PackedVectorFormat
-    KindRow(Category::BitEnum, (Span(1891, 10), Span(2117, 10)), Span(0, 0)), // CooperativeMatrixOperands
-    KindRow(Category::ValueEnum, (Span(1901, 4), Span(2127, 4)), Span(0, 0)), // CooperativeMatrixLayout
-    KindRow(Category::ValueEnum, (Span(1905, 3), Span(2131, 3)), Span(0, 0)), // CooperativeMatrixUse
-    KindRow(Category::BitEnum, (Span(1908, 3), Span(2134, 3)), Span(0, 0)), // CooperativeMatrixReduce
-    KindRow(Category::ValueEnum, (Span(1911, 5), Span(2137, 5)), Span(0, 0)), // TensorClampMode
-    KindRow(Category::BitEnum, (Span(1916, 3), Span(2142, 3)), Span(0, 0)), // TensorAddressingOperands
-    KindRow(Category::ValueEnum, (Span(1919, 2), Span(2145, 4)), Span(0, 0)), // InitializationModeQualifier
-    KindRow(Category::ValueEnum, (Span(1921, 5), Span(2149, 5)), Span(0, 0)), // LoadCacheControl
-    KindRow(Category::ValueEnum, (Span(1926, 4), Span(2154, 4)), Span(0, 0)), // StoreCacheControl
-    KindRow(Category::ValueEnum, (Span(1930, 1), Span(2158, 1)), Span(0, 0)), // NamedMaximumNumberOfRegisters
-    KindRow(Category::BitEnum, (Span(1931, 15), Span(2159, 15)), Span(0, 0)), // MatrixMultiplyAccumulateOperands
-    KindRow(Category::ValueEnum, (Span(1946, 3), Span(2174, 3)), Span(0, 0)), // FPEncoding
-    KindRow(Category::ValueEnum, (Span(1949, 4), Span(2177, 4)), Span(0, 0)), // CooperativeVectorMatrixLayout
-    KindRow(Category::ValueEnum, (Span(1953, 15), Span(2181, 15)), Span(0, 0)), // ComponentType
-    KindRow(Category::Id, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // IdResultType
-    KindRow(Category::Id, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // IdResult
-    KindRow(Category::Id, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // IdMemorySemantics
-    KindRow(Category::Id, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // IdScope
-    KindRow(Category::Id, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // IdRef
-    KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralInteger
-    KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralString
-    KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralFloat
-    KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralContextDependentNumber
-    KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralExtInstInteger
-    KindRow(Category::Literal, (Span(1968, 0), Span(2196, 0)), Span(0, 0)), // LiteralSpecConstantOpInteger
-    KindRow(Category::Composite, (Span(1968, 0), Span(2196, 0)), Span(831, 2)), // PairLiteralIntegerIdRef
-    KindRow(Category::Composite, (Span(1968, 0), Span(2196, 0)), Span(228, 2)), // PairIdRefLiteralInteger
-    KindRow(Category::Composite, (Span(1968, 0), Span(2196, 0)), Span(299, 2)), // PairIdRefIdRef
-    KindRow(Category::BitEnum, (Span(1968, 6), Span(2196, 6)), Span(0, 0)), // TensorOperands
-    KindRow(Category::BitEnum, (Span(1974, 20), Span(2202, 20)), Span(0, 0)), // DebugInfoFlags
-    KindRow(Category::ValueEnum, (Span(1994, 8), Span(2222, 8)), Span(0, 0)), // DebugBaseTypeAttributeEncoding
-    KindRow(Category::ValueEnum, (Span(2002, 3), Span(2230, 3)), Span(0, 0)), // DebugCompositeType
-    KindRow(Category::ValueEnum, (Span(2005, 4), Span(2233, 4)), Span(0, 0)), // DebugTypeQualifier
-    KindRow(Category::ValueEnum, (Span(2009, 10), Span(2237, 10)), Span(0, 0)), // DebugOperation
-    KindRow(Category::ValueEnum, (Span(2019, 2), Span(2247, 2)), Span(0, 0)), // DebugImportedEntity
-    KindRow(Category::BitEnum, (Span(2021, 1), Span(2249, 1)), Span(0, 0)), // BuildIdentifierFlags
+    KindRow(Category::ValueEnum, (Span(1287, 153), Span(1388, 201)), Span(0, 0)), // Decoration
+    KindRow(Category::ValueEnum, (Span(1440, 128), Span(1589, 150)), Span(0, 0)), // BuiltIn
+    KindRow(Category::ValueEnum, (Span(1568, 7), Span(1739, 8)), Span(0, 0)), // Scope
+    KindRow(Category::ValueEnum, (Span(1575, 7), Span(1747, 10)), Span(0, 0)), // GroupOperation
+    KindRow(Category::ValueEnum, (Span(1582, 3), Span(1757, 3)), Span(0, 0)), // KernelEnqueueFlags
+    KindRow(Category::ValueEnum, (Span(1585, 302), Span(1760, 352)), Span(0, 0)), // Capability
+    KindRow(Category::ValueEnum, (Span(1887, 2), Span(2112, 2)), Span(0, 0)), // RayQueryIntersection
+    KindRow(Category::ValueEnum, (Span(1889, 3), Span(2114, 3)), Span(0, 0)), // RayQueryCommittedIntersectionType
+    KindRow(Category::ValueEnum, (Span(1892, 2), Span(2117, 2)), Span(0, 0)), // RayQueryCandidateIntersectionType
+    KindRow(Category::ValueEnum, (Span(1894, 1), Span(2119, 2)), Span(0, 0)), // PackedVectorFormat
+    KindRow(Category::BitEnum, (Span(1895, 10), Span(2121, 10)), Span(0, 0)), // CooperativeMatrixOperands
+    KindRow(Category::ValueEnum, (Span(1905, 4), Span(2131, 4)), Span(0, 0)), // CooperativeMatrixLayout
+    KindRow(Category::ValueEnum, (Span(1909, 3), Span(2135, 3)), Span(0, 0)), // CooperativeMatrixUse
+    KindRow(Category::BitEnum, (Span(1912, 3), Span(2138, 3)), Span(0, 0)), // CooperativeMatrixReduce
+    KindRow(Category::ValueEnum, (Span(1915, 5), Span(2141, 5)), Span(0, 0)), // TensorClampMode
+    KindRow(Category::BitEnum, (Span(1920, 3), Span(2146, 3)), Span(0, 0)), // TensorAddressingOperands
+    KindRow(Category::ValueEnum, (Span(1923, 2), Span(2149, 4)), Span(0, 0)), // InitializationModeQualifier
+    KindRow(Category::ValueEnum, (Span(1925, 5), Span(2153, 5)), Span(0, 0)), // LoadCacheControl
+    KindRow(Category::ValueEnum, (Span(1930, 4), Span(2158, 4)), Span(0, 0)), // StoreCacheControl
+    KindRow(Category::ValueEnum, (Span(1934, 1), Span(2162, 1)), Span(0, 0)), // NamedMaximumNumberOfRegisters
+    KindRow(Category::BitEnum, (Span(1935, 15), Span(2163, 15)), Span(0, 0)), // MatrixMultiplyAccumulateOperands
+    KindRow(Category::ValueEnum, (Span(1950, 3), Span(2178, 3)), Span(0, 0)), // FPEncoding
+    KindRow(Category::ValueEnum, (Span(1953, 4), Span(2181, 4)), Span(0, 0)), // CooperativeVectorMatrixLayout
+    KindRow(Category::ValueEnum, (Span(1957, 15), Span(2185, 15)), Span(0, 0)), // ComponentType
+    KindRow(Category::Id, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // IdResultType
+    KindRow(Category::Id, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // IdResult
+    KindRow(Category::Id, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // IdMemorySemantics
+    KindRow(Category::Id, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // IdScope
+    KindRow(Category::Id, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // IdRef
+    KindRow(Category::Literal, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // LiteralInteger
+    KindRow(Category::Literal, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // LiteralString
+    KindRow(Category::Literal, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // LiteralFloat
+    KindRow(Category::Literal, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // LiteralContextDependentNumber
+    KindRow(Category::Literal, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // LiteralExtInstInteger
+    KindRow(Category::Literal, (Span(1972, 0), Span(2200, 0)), Span(0, 0)), // LiteralSpecConstantOpInteger
+    KindRow(Category::Composite, (Span(1972, 0), Span(2200, 0)), Span(833, 2)), // PairLiteralIntegerIdRef
+    KindRow(Category::Composite, (Span(1972, 0), Span(2200, 0)), Span(228, 2)), // PairIdRefLiteralInteger
+    KindRow(Category::Composite, (Span(1972, 0), Span(2200, 0)), Span(299, 2)), // PairIdRefIdRef
+    KindRow(Category::BitEnum, (Span(1972, 6), Span(2200, 6)), Span(0, 0)), // TensorOperands
+    KindRow(Category::BitEnum, (Span(1978, 20), Span(2206, 20)), Span(0, 0)), // DebugInfoFlags
+    KindRow(Category::ValueEnum, (Span(1998, 8), Span(2226, 8)), Span(0, 0)), // DebugBaseTypeAttributeEncoding
+    KindRow(Category::ValueEnum, (Span(2006, 3), Span(2234, 3)), Span(0, 0)), // DebugCompositeType
+    KindRow(Category::ValueEnum, (Span(2009, 4), Span(2237, 4)), Span(0, 0)), // DebugTypeQualifier
+    KindRow(Category::ValueEnum, (Span(2013, 10), Span(2241, 10)), Span(0, 0)), // DebugOperation
+    KindRow(Category::ValueEnum, (Span(2023, 2), Span(2251, 2)), Span(0, 0)), // DebugImportedEntity
+    KindRow(Category::BitEnum, (Span(2025, 1), Span(2253, 1)), Span(0, 0)), // BuildIdentifierFlags
 ];
 
 pub(crate) static EXT_INST_TABLES: [(Span, Span); 4] = [
-    (Span(2022, 162), Span(2250, 162)), // OpenClStd
-    (Span(2184, 81), Span(2412, 81)), // GlslStd450
-    (Span(2265, 37), Span(2493, 37)), // OpenClDebugInfo
-    (Span(2302, 44), Span(2530, 44)), // ShaderDebugInfo
+    (Span(2026, 162), Span(2254, 162)), // OpenClStd
+    (Span(2188, 81), Span(2416, 81)), // GlslStd450
+    (Span(2269, 37), Span(2497, 37)), // OpenClDebugInfo
+    (Span(2306, 44), Span(2534, 44)), // ShaderDebugInfo
 ];
 
 pub(crate) static EXTENSION_NAMES: [Span; 210] = [
-    Span(44238, 42), // SPV_ALTERA_arbitrary_precision_fixed_point
-    Span(44280, 45), // SPV_ALTERA_arbitrary_precision_floating_point
-    Span(44325, 39), // SPV_ALTERA_arbitrary_precision_integers
-    Span(44364, 25), // SPV_ALTERA_blocking_pipes
-    Span(44389, 35), // SPV_ALTERA_fpga_argument_interfaces
-    Span(44424, 31), // SPV_ALTERA_fpga_buffer_location
-    Span(44455, 34), // SPV_ALTERA_fpga_cluster_attributes
-    Span(44489, 27), // SPV_ALTERA_fpga_dsp_control
-    Span(44516, 48), // SPV_ALTERA_fpga_invocation_pipelining_attributes
-    Span(44564, 31), // SPV_ALTERA_fpga_latency_control
-    Span(44595, 29), // SPV_ALTERA_fpga_loop_controls
-    Span(44624, 31), // SPV_ALTERA_fpga_memory_accesses
-    Span(44655, 33), // SPV_ALTERA_fpga_memory_attributes
-    Span(44688, 19), // SPV_ALTERA_fpga_reg
-    Span(44707, 43), // SPV_ALTERA_global_variable_fpga_decorations
-    Span(44750, 19), // SPV_ALTERA_io_pipes
-    Span(44769, 20), // SPV_ALTERA_loop_fuse
-    Span(44789, 26), // SPV_ALTERA_runtime_aligned
-    Span(44815, 24), // SPV_ALTERA_task_sequence
-    Span(44839, 30), // SPV_ALTERA_usm_storage_classes
-    Span(44869, 23), // SPV_AMDX_shader_enqueue
-    Span(44892, 35), // SPV_AMD_gpu_shader_half_float_fetch
-    Span(44927, 21), // SPV_AMD_shader_ballot
-    Span(44948, 44), // SPV_AMD_shader_early_and_late_fragment_tests
-    Span(44992, 40), // SPV_AMD_shader_explicit_vertex_parameter
-    Span(45032, 28), // SPV_AMD_shader_fragment_mask
-    Span(45060, 35), // SPV_AMD_shader_image_load_store_lod
-    Span(45095, 31), // SPV_AMD_texture_gather_bias_lod
-    Span(45126, 20), // SPV_AMD_weak_linkage
-    Span(45146, 34), // SPV_ARM_cooperative_matrix_layouts
-    Span(45180, 21), // SPV_ARM_core_builtins
-    Span(45201, 13), // SPV_ARM_graph
-    Span(45214, 15), // SPV_ARM_tensors
-    Span(45229, 24), // SPV_EXT_arithmetic_fence
-    Span(45253, 35), // SPV_EXT_demote_to_helper_invocation
-    Span(45288, 23), // SPV_EXT_descriptor_heap
-    Span(45311, 27), // SPV_EXT_descriptor_indexing
-    Span(45338, 14), // SPV_EXT_float8
-    Span(45352, 30), // SPV_EXT_fragment_fully_covered
-    Span(45382, 35), // SPV_EXT_fragment_invocation_density
-    Span(45417, 33), // SPV_EXT_fragment_shader_interlock
-    Span(45450, 25), // SPV_EXT_image_raw10_raw12
-    Span(45475, 19), // SPV_EXT_long_vector
-    Span(45494, 19), // SPV_EXT_mesh_shader
-    Span(45513, 30), // SPV_EXT_ocp_microscaling_types
-    Span(45543, 24), // SPV_EXT_opacity_micromap
-    Span(45567, 15), // SPV_EXT_optnone
-    Span(45582, 31), // SPV_EXT_physical_storage_buffer
-    Span(45613, 43), // SPV_EXT_relaxed_printf_string_address_space
-    Span(45656, 29), // SPV_EXT_replicated_composites
-    Span(45685, 29), // SPV_EXT_shader_64bit_indexing
-    Span(45714, 33), // SPV_EXT_shader_atomic_float16_add
-    Span(45747, 31), // SPV_EXT_shader_atomic_float_add
-    Span(45778, 35), // SPV_EXT_shader_atomic_float_min_max
-    Span(45813, 26), // SPV_EXT_shader_image_int64
-    Span(45839, 33), // SPV_EXT_shader_invocation_reorder
-    Span(45872, 29), // SPV_EXT_shader_stencil_export
-    Span(45901, 35), // SPV_EXT_shader_subgroup_partitioned
-    Span(45936, 25), // SPV_EXT_shader_tile_image
-    Span(45961, 35), // SPV_EXT_shader_viewport_index_layer
-    Span(45996, 26), // SPV_GOOGLE_decorate_string
-    Span(46022, 30), // SPV_GOOGLE_hlsl_functionality1
-    Span(46052, 20), // SPV_GOOGLE_user_type
-    Span(46072, 23), // SPV_INTEL_16bit_atomics
-    Span(46095, 21), // SPV_INTEL_2d_block_io
-    Span(46116, 41), // SPV_INTEL_arbitrary_precision_fixed_point
-    Span(46157, 44), // SPV_INTEL_arbitrary_precision_floating_point
-    Span(46201, 38), // SPV_INTEL_arbitrary_precision_integers
-    Span(46239, 26), // SPV_INTEL_arithmetic_fence
-    Span(46265, 29), // SPV_INTEL_bfloat16_arithmetic
-    Span(46294, 29), // SPV_INTEL_bfloat16_conversion
-    Span(46323, 25), // SPV_INTEL_bindless_images
-    Span(46348, 24), // SPV_INTEL_blocking_pipes
-    Span(46372, 24), // SPV_INTEL_cache_controls
-    Span(46396, 31), // SPV_INTEL_complex_float_mul_div
-    Span(46427, 22), // SPV_INTEL_debug_module
-    Span(46449, 24), // SPV_INTEL_device_barrier
-    Span(46473, 43), // SPV_INTEL_device_side_avc_motion_estimation
-    Span(46516, 24), // SPV_INTEL_fast_composite
-    Span(46540, 16), // SPV_INTEL_float4
-    Span(46556, 25), // SPV_INTEL_float_controls2
-    Span(46581, 24), // SPV_INTEL_fp_conversions
-    Span(46605, 27), // SPV_INTEL_fp_fast_math_mode
-    Span(46632, 22), // SPV_INTEL_fp_max_error
-    Span(46654, 34), // SPV_INTEL_fpga_argument_interfaces
-    Span(46688, 30), // SPV_INTEL_fpga_buffer_location
-    Span(46718, 33), // SPV_INTEL_fpga_cluster_attributes
-    Span(46751, 26), // SPV_INTEL_fpga_dsp_control
-    Span(46777, 47), // SPV_INTEL_fpga_invocation_pipelining_attributes
-    Span(46824, 30), // SPV_INTEL_fpga_latency_control
-    Span(46854, 28), // SPV_INTEL_fpga_loop_controls
-    Span(46882, 30), // SPV_INTEL_fpga_memory_accesses
-    Span(46912, 32), // SPV_INTEL_fpga_memory_attributes
-    Span(46944, 18), // SPV_INTEL_fpga_reg
-    Span(46962, 27), // SPV_INTEL_function_pointers
-    Span(46989, 27), // SPV_INTEL_function_variants
-    Span(47016, 37), // SPV_INTEL_global_variable_decorations
-    Span(47053, 42), // SPV_INTEL_global_variable_fpga_decorations
-    Span(47095, 37), // SPV_INTEL_global_variable_host_access
-    Span(47132, 27), // SPV_INTEL_hw_thread_queries
-    Span(47159, 25), // SPV_INTEL_inline_assembly
-    Span(47184, 14), // SPV_INTEL_int4
-    Span(47198, 18), // SPV_INTEL_io_pipes
-    Span(47216, 22), // SPV_INTEL_joint_matrix
-    Span(47238, 27), // SPV_INTEL_kernel_attributes
-    Span(47265, 25), // SPV_INTEL_long_composites
-    Span(47290, 33), // SPV_INTEL_long_constant_composite
-    Span(47323, 19), // SPV_INTEL_loop_fuse
-    Span(47342, 31), // SPV_INTEL_masked_gather_scatter
-    Span(47373, 27), // SPV_INTEL_maximum_registers
-    Span(47400, 24), // SPV_INTEL_media_block_io
-    Span(47424, 32), // SPV_INTEL_memory_access_aliasing
-    Span(47456, 28), // SPV_INTEL_optimization_hints
-    Span(47484, 17), // SPV_INTEL_optnone
-    Span(47501, 23), // SPV_INTEL_predicated_io
-    Span(47524, 29), // SPV_INTEL_rounded_divide_sqrt
-    Span(47553, 25), // SPV_INTEL_runtime_aligned
-    Span(47578, 35), // SPV_INTEL_shader_integer_functions2
-    Span(47613, 17), // SPV_INTEL_sigmoid
-    Span(47630, 23), // SPV_INTEL_split_barrier
-    Span(47653, 34), // SPV_INTEL_subgroup_buffer_prefetch
-    Span(47687, 45), // SPV_INTEL_subgroup_matrix_multiply_accumulate
-    Span(47732, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float4
-    Span(47784, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float8
-    Span(47836, 31), // SPV_INTEL_subgroup_requirements
-    Span(47867, 52), // SPV_INTEL_subgroup_scaled_matrix_multiply_accumulate
-    Span(47919, 19), // SPV_INTEL_subgroups
-    Span(47938, 23), // SPV_INTEL_task_sequence
-    Span(47961, 35), // SPV_INTEL_tensor_float32_conversion
-    Span(47996, 34), // SPV_INTEL_ternary_bitwise_function
-    Span(48030, 20), // SPV_INTEL_token_type
-    Span(48050, 36), // SPV_INTEL_unstructured_loop_controls
-    Span(48086, 29), // SPV_INTEL_usm_storage_classes
-    Span(48115, 31), // SPV_INTEL_variable_length_array
-    Span(48146, 24), // SPV_INTEL_vector_compute
-    Span(48170, 21), // SPV_KHR_16bit_storage
-    Span(48191, 20), // SPV_KHR_8bit_storage
-    Span(48211, 13), // SPV_KHR_abort
-    Span(48224, 16), // SPV_KHR_bfloat16
-    Span(48240, 24), // SPV_KHR_bit_instructions
-    Span(48264, 34), // SPV_KHR_compute_shader_derivatives
-    Span(48298, 21), // SPV_KHR_constant_data
-    Span(48319, 26), // SPV_KHR_cooperative_matrix
-    Span(48345, 20), // SPV_KHR_device_group
-    Span(48365, 21), // SPV_KHR_expect_assume
-    Span(48386, 22), // SPV_KHR_float_controls
-    Span(48408, 23), // SPV_KHR_float_controls2
-    Span(48431, 11), // SPV_KHR_fma
-    Span(48442, 35), // SPV_KHR_fragment_shader_barycentric
-    Span(48477, 29), // SPV_KHR_fragment_shading_rate
-    Span(48506, 27), // SPV_KHR_integer_dot_product
-    Span(48533, 20), // SPV_KHR_linkonce_odr
-    Span(48553, 29), // SPV_KHR_maximal_reconvergence
-    Span(48582, 17), // SPV_KHR_multiview
-    Span(48599, 34), // SPV_KHR_no_integer_wrap_decoration
-    Span(48633, 25), // SPV_KHR_non_semantic_info
-    Span(48658, 31), // SPV_KHR_physical_storage_buffer
-    Span(48689, 21), // SPV_KHR_poison_freeze
-    Span(48710, 27), // SPV_KHR_post_depth_coverage
-    Span(48737, 20), // SPV_KHR_quad_control
-    Span(48757, 21), // SPV_KHR_ray_cull_mask
-    Span(48778, 17), // SPV_KHR_ray_query
-    Span(48795, 19), // SPV_KHR_ray_tracing
-    Span(48814, 34), // SPV_KHR_ray_tracing_position_fetch
-    Span(48848, 36), // SPV_KHR_relaxed_extended_instruction
-    Span(48884, 33), // SPV_KHR_shader_atomic_counter_ops
-    Span(48917, 21), // SPV_KHR_shader_ballot
-    Span(48938, 20), // SPV_KHR_shader_clock
-    Span(48958, 30), // SPV_KHR_shader_draw_parameters
-    Span(48988, 36), // SPV_KHR_storage_buffer_storage_class
-    Span(49024, 23), // SPV_KHR_subgroup_rotate
-    Span(49047, 37), // SPV_KHR_subgroup_uniform_control_flow
-    Span(49084, 21), // SPV_KHR_subgroup_vote
-    Span(49105, 28), // SPV_KHR_terminate_invocation
-    Span(49133, 34), // SPV_KHR_uniform_group_instructions
-    Span(49167, 24), // SPV_KHR_untyped_pointers
-    Span(49191, 25), // SPV_KHR_variable_pointers
-    Span(49216, 27), // SPV_KHR_vulkan_memory_model
-    Span(49243, 40), // SPV_KHR_workgroup_memory_explicit_layout
-    Span(49283, 37), // SPV_NVX_multiview_per_view_attributes
-    Span(49320, 23), // SPV_NV_bindless_texture
-    Span(49343, 37), // SPV_NV_cluster_acceleration_structure
-    Span(49380, 33), // SPV_NV_compute_shader_derivatives
-    Span(49413, 25), // SPV_NV_cooperative_matrix
-    Span(49438, 26), // SPV_NV_cooperative_matrix2
-    Span(49464, 25), // SPV_NV_cooperative_vector
-    Span(49489, 28), // SPV_NV_displacement_micromap
-    Span(49517, 34), // SPV_NV_fragment_shader_barycentric
-    Span(49551, 34), // SPV_NV_geometry_shader_passthrough
-    Span(49585, 27), // SPV_NV_linear_swept_spheres
-    Span(49612, 18), // SPV_NV_mesh_shader
-    Span(49630, 25), // SPV_NV_push_constant_bank
-    Span(49655, 24), // SPV_NV_raw_access_chains
-    Span(49679, 18), // SPV_NV_ray_tracing
-    Span(49697, 30), // SPV_NV_ray_tracing_motion_blur
-    Span(49727, 36), // SPV_NV_sample_mask_override_coverage
-    Span(49763, 32), // SPV_NV_shader_atomic_fp16_vector
-    Span(49795, 29), // SPV_NV_shader_image_footprint
-    Span(49824, 32), // SPV_NV_shader_invocation_reorder
-    Span(49856, 25), // SPV_NV_shader_sm_builtins
-    Span(49881, 34), // SPV_NV_shader_subgroup_partitioned
-    Span(49915, 19), // SPV_NV_shading_rate
-    Span(49934, 28), // SPV_NV_stereo_view_rendering
-    Span(49962, 24), // SPV_NV_tensor_addressing
-    Span(49986, 22), // SPV_NV_viewport_array2
-    Span(50008, 38), // SPV_QCOM_cooperative_matrix_conversion
-    Span(50046, 25), // SPV_QCOM_image_processing
-    Span(50071, 26), // SPV_QCOM_image_processing2
-    Span(50097, 21), // SPV_QCOM_tile_shading
-    Span(50118, 33), // SPV_VALVE_mixed_float_dot_product
+    Span(44325, 42), // SPV_ALTERA_arbitrary_precision_fixed_point
+    Span(44367, 45), // SPV_ALTERA_arbitrary_precision_floating_point
+    Span(44412, 39), // SPV_ALTERA_arbitrary_precision_integers
+    Span(44451, 25), // SPV_ALTERA_blocking_pipes
+    Span(44476, 35), // SPV_ALTERA_fpga_argument_interfaces
+    Span(44511, 31), // SPV_ALTERA_fpga_buffer_location
+    Span(44542, 34), // SPV_ALTERA_fpga_cluster_attributes
+    Span(44576, 27), // SPV_ALTERA_fpga_dsp_control
+    Span(44603, 48), // SPV_ALTERA_fpga_invocation_pipelining_attributes
+    Span(44651, 31), // SPV_ALTERA_fpga_latency_control
+    Span(44682, 29), // SPV_ALTERA_fpga_loop_controls
+    Span(44711, 31), // SPV_ALTERA_fpga_memory_accesses
+    Span(44742, 33), // SPV_ALTERA_fpga_memory_attributes
+    Span(44775, 19), // SPV_ALTERA_fpga_reg
+    Span(44794, 43), // SPV_ALTERA_global_variable_fpga_decorations
+    Span(44837, 19), // SPV_ALTERA_io_pipes
+    Span(44856, 20), // SPV_ALTERA_loop_fuse
+    Span(44876, 26), // SPV_ALTERA_runtime_aligned
+    Span(44902, 24), // SPV_ALTERA_task_sequence
+    Span(44926, 30), // SPV_ALTERA_usm_storage_classes
+    Span(44956, 23), // SPV_AMDX_shader_enqueue
+    Span(44979, 35), // SPV_AMD_gpu_shader_half_float_fetch
+    Span(45014, 21), // SPV_AMD_shader_ballot
+    Span(45035, 44), // SPV_AMD_shader_early_and_late_fragment_tests
+    Span(45079, 40), // SPV_AMD_shader_explicit_vertex_parameter
+    Span(45119, 28), // SPV_AMD_shader_fragment_mask
+    Span(45147, 35), // SPV_AMD_shader_image_load_store_lod
+    Span(45182, 31), // SPV_AMD_texture_gather_bias_lod
+    Span(45213, 20), // SPV_AMD_weak_linkage
+    Span(45233, 34), // SPV_ARM_cooperative_matrix_layouts
+    Span(45267, 21), // SPV_ARM_core_builtins
+    Span(45288, 13), // SPV_ARM_graph
+    Span(45301, 15), // SPV_ARM_tensors
+    Span(45316, 24), // SPV_EXT_arithmetic_fence
+    Span(45340, 35), // SPV_EXT_demote_to_helper_invocation
+    Span(45375, 23), // SPV_EXT_descriptor_heap
+    Span(45398, 27), // SPV_EXT_descriptor_indexing
+    Span(45425, 14), // SPV_EXT_float8
+    Span(45439, 30), // SPV_EXT_fragment_fully_covered
+    Span(45469, 35), // SPV_EXT_fragment_invocation_density
+    Span(45504, 33), // SPV_EXT_fragment_shader_interlock
+    Span(45537, 25), // SPV_EXT_image_raw10_raw12
+    Span(45562, 19), // SPV_EXT_long_vector
+    Span(45581, 19), // SPV_EXT_mesh_shader
+    Span(45600, 30), // SPV_EXT_ocp_microscaling_types
+    Span(45630, 24), // SPV_EXT_opacity_micromap
+    Span(45654, 15), // SPV_EXT_optnone
+    Span(45669, 31), // SPV_EXT_physical_storage_buffer
+    Span(45700, 43), // SPV_EXT_relaxed_printf_string_address_space
+    Span(45743, 29), // SPV_EXT_replicated_composites
+    Span(45772, 29), // SPV_EXT_shader_64bit_indexing
+    Span(45801, 33), // SPV_EXT_shader_atomic_float16_add
+    Span(45834, 31), // SPV_EXT_shader_atomic_float_add
+    Span(45865, 35), // SPV_EXT_shader_atomic_float_min_max
+    Span(45900, 26), // SPV_EXT_shader_image_int64
+    Span(45926, 33), // SPV_EXT_shader_invocation_reorder
+    Span(45959, 29), // SPV_EXT_shader_stencil_export
+    Span(45988, 35), // SPV_EXT_shader_subgroup_partitioned
+    Span(46023, 25), // SPV_EXT_shader_tile_image
+    Span(46048, 35), // SPV_EXT_shader_viewport_index_layer
+    Span(46083, 26), // SPV_GOOGLE_decorate_string
+    Span(46109, 30), // SPV_GOOGLE_hlsl_functionality1
+    Span(46139, 20), // SPV_GOOGLE_user_type
+    Span(46159, 23), // SPV_INTEL_16bit_atomics
+    Span(46182, 21), // SPV_INTEL_2d_block_io
+    Span(46203, 41), // SPV_INTEL_arbitrary_precision_fixed_point
+    Span(46244, 44), // SPV_INTEL_arbitrary_precision_floating_point
+    Span(46288, 38), // SPV_INTEL_arbitrary_precision_integers
+    Span(46326, 26), // SPV_INTEL_arithmetic_fence
+    Span(46352, 29), // SPV_INTEL_bfloat16_arithmetic
+    Span(46381, 29), // SPV_INTEL_bfloat16_conversion
+    Span(46410, 25), // SPV_INTEL_bindless_images
+    Span(46435, 24), // SPV_INTEL_blocking_pipes
+    Span(46459, 24), // SPV_INTEL_cache_controls
+    Span(46483, 31), // SPV_INTEL_complex_float_mul_div
+    Span(46514, 22), // SPV_INTEL_debug_module
+    Span(46536, 24), // SPV_INTEL_device_barrier
+    Span(46560, 43), // SPV_INTEL_device_side_avc_motion_estimation
+    Span(46603, 24), // SPV_INTEL_fast_composite
+    Span(46627, 16), // SPV_INTEL_float4
+    Span(46643, 25), // SPV_INTEL_float_controls2
+    Span(46668, 24), // SPV_INTEL_fp_conversions
+    Span(46692, 27), // SPV_INTEL_fp_fast_math_mode
+    Span(46719, 22), // SPV_INTEL_fp_max_error
+    Span(46741, 34), // SPV_INTEL_fpga_argument_interfaces
+    Span(46775, 30), // SPV_INTEL_fpga_buffer_location
+    Span(46805, 33), // SPV_INTEL_fpga_cluster_attributes
+    Span(46838, 26), // SPV_INTEL_fpga_dsp_control
+    Span(46864, 47), // SPV_INTEL_fpga_invocation_pipelining_attributes
+    Span(46911, 30), // SPV_INTEL_fpga_latency_control
+    Span(46941, 28), // SPV_INTEL_fpga_loop_controls
+    Span(46969, 30), // SPV_INTEL_fpga_memory_accesses
+    Span(46999, 32), // SPV_INTEL_fpga_memory_attributes
+    Span(47031, 18), // SPV_INTEL_fpga_reg
+    Span(47049, 27), // SPV_INTEL_function_pointers
+    Span(47076, 27), // SPV_INTEL_function_variants
+    Span(47103, 37), // SPV_INTEL_global_variable_decorations
+    Span(47140, 42), // SPV_INTEL_global_variable_fpga_decorations
+    Span(47182, 37), // SPV_INTEL_global_variable_host_access
+    Span(47219, 27), // SPV_INTEL_hw_thread_queries
+    Span(47246, 25), // SPV_INTEL_inline_assembly
+    Span(47271, 14), // SPV_INTEL_int4
+    Span(47285, 18), // SPV_INTEL_io_pipes
+    Span(47303, 22), // SPV_INTEL_joint_matrix
+    Span(47325, 27), // SPV_INTEL_kernel_attributes
+    Span(47352, 25), // SPV_INTEL_long_composites
+    Span(47377, 33), // SPV_INTEL_long_constant_composite
+    Span(47410, 19), // SPV_INTEL_loop_fuse
+    Span(47429, 31), // SPV_INTEL_masked_gather_scatter
+    Span(47460, 27), // SPV_INTEL_maximum_registers
+    Span(47487, 24), // SPV_INTEL_media_block_io
+    Span(47511, 32), // SPV_INTEL_memory_access_aliasing
+    Span(47543, 28), // SPV_INTEL_optimization_hints
+    Span(47571, 17), // SPV_INTEL_optnone
+    Span(47588, 23), // SPV_INTEL_predicated_io
+    Span(47611, 29), // SPV_INTEL_rounded_divide_sqrt
+    Span(47640, 25), // SPV_INTEL_runtime_aligned
+    Span(47665, 35), // SPV_INTEL_shader_integer_functions2
+    Span(47700, 17), // SPV_INTEL_sigmoid
+    Span(47717, 23), // SPV_INTEL_split_barrier
+    Span(47740, 34), // SPV_INTEL_subgroup_buffer_prefetch
+    Span(47774, 45), // SPV_INTEL_subgroup_matrix_multiply_accumulate
+    Span(47819, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float4
+    Span(47871, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float8
+    Span(47923, 31), // SPV_INTEL_subgroup_requirements
+    Span(47954, 52), // SPV_INTEL_subgroup_scaled_matrix_multiply_accumulate
+    Span(48006, 19), // SPV_INTEL_subgroups
+    Span(48025, 23), // SPV_INTEL_task_sequence
+    Span(48048, 35), // SPV_INTEL_tensor_float32_conversion
+    Span(48083, 34), // SPV_INTEL_ternary_bitwise_function
+    Span(48117, 20), // SPV_INTEL_token_type
+    Span(48137, 36), // SPV_INTEL_unstructured_loop_controls
+    Span(48173, 29), // SPV_INTEL_usm_storage_classes
+    Span(48202, 31), // SPV_INTEL_variable_length_array
+    Span(48233, 24), // SPV_INTEL_vector_compute
+    Span(48257, 21), // SPV_KHR_16bit_storage
+    Span(48278, 20), // SPV_KHR_8bit_storage
+    Span(48298, 13), // SPV_KHR_abort
+    Span(48311, 16), // SPV_KHR_bfloat16
+    Span(48327, 24), // SPV_KHR_bit_instructions
+    Span(48351, 34), // SPV_KHR_compute_shader_derivatives
+    Span(48385, 21), // SPV_KHR_constant_data
+    Span(48406, 26), // SPV_KHR_cooperative_matrix
+    Span(48432, 20), // SPV_KHR_device_group
+    Span(48452, 21), // SPV_KHR_expect_assume
+    Span(48473, 22), // SPV_KHR_float_controls
+    Span(48495, 23), // SPV_KHR_float_controls2
+    Span(48518, 11), // SPV_KHR_fma
+    Span(48529, 35), // SPV_KHR_fragment_shader_barycentric
+    Span(48564, 29), // SPV_KHR_fragment_shading_rate
+    Span(48593, 27), // SPV_KHR_integer_dot_product
+    Span(48620, 20), // SPV_KHR_linkonce_odr
+    Span(48640, 29), // SPV_KHR_maximal_reconvergence
+    Span(48669, 17), // SPV_KHR_multiview
+    Span(48686, 34), // SPV_KHR_no_integer_wrap_decoration
+    Span(48720, 25), // SPV_KHR_non_semantic_info
+    Span(48745, 31), // SPV_KHR_physical_storage_buffer
+    Span(48776, 21), // SPV_KHR_poison_freeze
+    Span(48797, 27), // SPV_KHR_post_depth_coverage
+    Span(48824, 20), // SPV_KHR_quad_control
+    Span(48844, 21), // SPV_KHR_ray_cull_mask
+    Span(48865, 17), // SPV_KHR_ray_query
+    Span(48882, 19), // SPV_KHR_ray_tracing
+    Span(48901, 34), // SPV_KHR_ray_tracing_position_fetch
+    Span(48935, 36), // SPV_KHR_relaxed_extended_instruction
+    Span(48971, 33), // SPV_KHR_shader_atomic_counter_ops
+    Span(49004, 21), // SPV_KHR_shader_ballot
+    Span(49025, 20), // SPV_KHR_shader_clock
+    Span(49045, 30), // SPV_KHR_shader_draw_parameters
+    Span(49075, 36), // SPV_KHR_storage_buffer_storage_class
+    Span(49111, 23), // SPV_KHR_subgroup_rotate
+    Span(49134, 37), // SPV_KHR_subgroup_uniform_control_flow
+    Span(49171, 21), // SPV_KHR_subgroup_vote
+    Span(49192, 28), // SPV_KHR_terminate_invocation
+    Span(49220, 34), // SPV_KHR_uniform_group_instructions
+    Span(49254, 24), // SPV_KHR_untyped_pointers
+    Span(49278, 25), // SPV_KHR_variable_pointers
+    Span(49303, 27), // SPV_KHR_vulkan_memory_model
+    Span(49330, 40), // SPV_KHR_workgroup_memory_explicit_layout
+    Span(49370, 37), // SPV_NVX_multiview_per_view_attributes
+    Span(49407, 23), // SPV_NV_bindless_texture
+    Span(49430, 37), // SPV_NV_cluster_acceleration_structure
+    Span(49467, 33), // SPV_NV_compute_shader_derivatives
+    Span(49500, 25), // SPV_NV_cooperative_matrix
+    Span(49525, 26), // SPV_NV_cooperative_matrix2
+    Span(49551, 25), // SPV_NV_cooperative_vector
+    Span(49576, 28), // SPV_NV_displacement_micromap
+    Span(49604, 34), // SPV_NV_fragment_shader_barycentric
+    Span(49638, 34), // SPV_NV_geometry_shader_passthrough
+    Span(49672, 27), // SPV_NV_linear_swept_spheres
+    Span(49699, 18), // SPV_NV_mesh_shader
+    Span(49717, 25), // SPV_NV_push_constant_bank
+    Span(49742, 24), // SPV_NV_raw_access_chains
+    Span(49766, 18), // SPV_NV_ray_tracing
+    Span(49784, 30), // SPV_NV_ray_tracing_motion_blur
+    Span(49814, 36), // SPV_NV_sample_mask_override_coverage
+    Span(49850, 32), // SPV_NV_shader_atomic_fp16_vector
+    Span(49882, 29), // SPV_NV_shader_image_footprint
+    Span(49911, 32), // SPV_NV_shader_invocation_reorder
+    Span(49943, 25), // SPV_NV_shader_sm_builtins
+    Span(49968, 34), // SPV_NV_shader_subgroup_partitioned
+    Span(50002, 19), // SPV_NV_shading_rate
+    Span(50021, 28), // SPV_NV_stereo_view_rendering
+    Span(50049, 24), // SPV_NV_tensor_addressing
+    Span(50073, 22), // SPV_NV_viewport_array2
+    Span(50095, 38), // SPV_QCOM_cooperative_matrix_conversion
+    Span(50133, 25), // SPV_QCOM_image_processing
+    Span(50158, 26), // SPV_QCOM_image_processing2
+    Span(50184, 21), // SPV_QCOM_tile_shading
+    Span(50205, 33), // SPV_VALVE_mixed_float_dot_product
 ];
 
-pub(crate) static ENTRIES: [EntryRow; 2346] = [
+pub(crate) static ENTRIES: [EntryRow; 2350] = [
     EntryRow(0, Span(0, 3), Span(0, 0), 0), // Nop
     EntryRow(1, Span(3, 5), Span(0, 2), 0), // Undef
     EntryRow(2, Span(8, 15), Span(2, 1), 0), // SourceContinued
@@ -2613,937 +2613,941 @@ pub(crate) static ENTRIES: [EntryRow; 2346] = [
     EntryRow(6085, Span(28194, 24), Span(0, 0), 123), // SingleElementVectorINTEL
     EntryRow(6087, Span(28218, 34), Span(0, 0), 123), // VectorComputeCallableFunctionINTEL
     EntryRow(6140, Span(28252, 17), Span(0, 0), 123), // MediaBlockIOINTEL
-    EntryRow(6151, Span(28269, 15), Span(0, 0), 245), // StallFreeALTERA
-    EntryRow(6170, Span(28284, 25), Span(822, 1), 246), // FPMaxErrorDecorationINTEL
-    EntryRow(6172, Span(28309, 25), Span(630, 1), 247), // LatencyControlLabelALTERA
-    EntryRow(6173, Span(28334, 30), Span(802, 3), 247), // LatencyControlConstraintALTERA
-    EntryRow(6175, Span(28364, 27), Span(0, 0), 248), // ConduitKernelArgumentALTERA
-    EntryRow(6176, Span(28391, 31), Span(0, 0), 248), // RegisterMapKernelArgumentALTERA
-    EntryRow(6177, Span(28422, 33), Span(630, 1), 248), // MMHostInterfaceAddressWidthALTERA
-    EntryRow(6178, Span(28455, 30), Span(630, 1), 248), // MMHostInterfaceDataWidthALTERA
-    EntryRow(6179, Span(28485, 28), Span(630, 1), 248), // MMHostInterfaceLatencyALTERA
-    EntryRow(6180, Span(28513, 34), Span(823, 1), 248), // MMHostInterfaceReadWriteModeALTERA
-    EntryRow(6181, Span(28547, 29), Span(630, 1), 248), // MMHostInterfaceMaxBurstALTERA
-    EntryRow(6182, Span(28576, 32), Span(630, 1), 248), // MMHostInterfaceWaitRequestALTERA
-    EntryRow(6183, Span(28608, 26), Span(0, 0), 248), // StableKernelArgumentALTERA
-    EntryRow(6188, Span(28634, 15), Span(824, 2), 212), // HostAccessINTEL
-    EntryRow(6190, Span(28649, 14), Span(826, 1), 249), // InitModeALTERA
-    EntryRow(6191, Span(28663, 28), Span(630, 1), 249), // ImplementInRegisterMapALTERA
-    EntryRow(6247, Span(28691, 16), Span(184, 1), 137), // ConditionalINTEL
-    EntryRow(6442, Span(28707, 21), Span(827, 2), 250), // CacheControlLoadINTEL
-    EntryRow(6443, Span(28728, 22), Span(829, 2), 250), // CacheControlStoreINTEL
-    EntryRow(0, Span(29625, 8), Span(0, 0), 2), // Position
-    EntryRow(1, Span(29633, 9), Span(0, 0), 2), // PointSize
-    EntryRow(3, Span(29642, 12), Span(0, 0), 251), // ClipDistance
-    EntryRow(4, Span(29654, 12), Span(0, 0), 252), // CullDistance
-    EntryRow(5, Span(29666, 8), Span(0, 0), 2), // VertexId
-    EntryRow(6, Span(29674, 10), Span(0, 0), 2), // InstanceId
-    EntryRow(7, Span(29684, 11), Span(0, 0), 253), // PrimitiveId
-    EntryRow(8, Span(29695, 12), Span(0, 0), 167), // InvocationId
-    EntryRow(9, Span(29707, 5), Span(0, 0), 254), // Layer
-    EntryRow(10, Span(29712, 13), Span(0, 0), 255), // ViewportIndex
-    EntryRow(11, Span(29725, 14), Span(0, 0), 162), // TessLevelOuter
-    EntryRow(12, Span(29739, 14), Span(0, 0), 162), // TessLevelInner
-    EntryRow(13, Span(29753, 9), Span(0, 0), 162), // TessCoord
-    EntryRow(14, Span(29762, 13), Span(0, 0), 162), // PatchVertices
-    EntryRow(15, Span(29775, 9), Span(0, 0), 2), // FragCoord
-    EntryRow(16, Span(29784, 10), Span(0, 0), 2), // PointCoord
-    EntryRow(17, Span(29794, 11), Span(0, 0), 2), // FrontFacing
-    EntryRow(18, Span(29805, 8), Span(0, 0), 216), // SampleId
-    EntryRow(19, Span(29813, 14), Span(0, 0), 216), // SamplePosition
-    EntryRow(20, Span(29827, 10), Span(0, 0), 2), // SampleMask
-    EntryRow(22, Span(29837, 9), Span(0, 0), 2), // FragDepth
-    EntryRow(23, Span(29846, 16), Span(0, 0), 2), // HelperInvocation
-    EntryRow(24, Span(29862, 13), Span(0, 0), 0), // NumWorkgroups
-    EntryRow(25, Span(29875, 13), Span(0, 0), 0), // WorkgroupSize
-    EntryRow(26, Span(29888, 11), Span(0, 0), 0), // WorkgroupId
-    EntryRow(27, Span(29899, 17), Span(0, 0), 0), // LocalInvocationId
-    EntryRow(28, Span(29916, 18), Span(0, 0), 0), // GlobalInvocationId
-    EntryRow(29, Span(29934, 20), Span(0, 0), 0), // LocalInvocationIndex
-    EntryRow(30, Span(29954, 7), Span(0, 0), 3), // WorkDim
-    EntryRow(31, Span(29961, 10), Span(0, 0), 3), // GlobalSize
-    EntryRow(32, Span(29971, 21), Span(0, 0), 3), // EnqueuedWorkgroupSize
-    EntryRow(33, Span(29992, 12), Span(0, 0), 3), // GlobalOffset
-    EntryRow(34, Span(30004, 14), Span(0, 0), 3), // GlobalLinearId
-    EntryRow(36, Span(23209, 12), Span(0, 0), 256), // SubgroupSize
-    EntryRow(37, Span(30018, 15), Span(0, 0), 3), // SubgroupMaxSize
-    EntryRow(38, Span(30033, 12), Span(0, 0), 257), // NumSubgroups
-    EntryRow(39, Span(30045, 20), Span(0, 0), 3), // NumEnqueuedSubgroups
-    EntryRow(40, Span(30065, 10), Span(0, 0), 257), // SubgroupId
-    EntryRow(41, Span(30075, 25), Span(0, 0), 256), // SubgroupLocalInvocationId
-    EntryRow(42, Span(30100, 11), Span(0, 0), 2), // VertexIndex
-    EntryRow(43, Span(30111, 13), Span(0, 0), 2), // InstanceIndex
-    EntryRow(4160, Span(30124, 9), Span(0, 0), 258), // CoreIDARM
-    EntryRow(4161, Span(30133, 12), Span(0, 0), 258), // CoreCountARM
-    EntryRow(4162, Span(30145, 12), Span(0, 0), 258), // CoreMaxIDARM
-    EntryRow(4163, Span(30157, 9), Span(0, 0), 258), // WarpIDARM
-    EntryRow(4164, Span(30166, 12), Span(0, 0), 258), // WarpMaxIDARM
-    EntryRow(4416, Span(30178, 14), Span(0, 0), 259), // SubgroupEqMask
-    EntryRow(4417, Span(30192, 14), Span(0, 0), 259), // SubgroupGeMask
-    EntryRow(4418, Span(30206, 14), Span(0, 0), 259), // SubgroupGtMask
-    EntryRow(4419, Span(30220, 14), Span(0, 0), 259), // SubgroupLeMask
-    EntryRow(4420, Span(30234, 14), Span(0, 0), 259), // SubgroupLtMask
-    EntryRow(4424, Span(30248, 10), Span(0, 0), 260), // BaseVertex
-    EntryRow(4425, Span(30258, 12), Span(0, 0), 260), // BaseInstance
-    EntryRow(4426, Span(30270, 9), Span(0, 0), 261), // DrawIndex
-    EntryRow(4432, Span(30279, 23), Span(0, 0), 262), // PrimitiveShadingRateKHR
-    EntryRow(4438, Span(30302, 11), Span(0, 0), 263), // DeviceIndex
-    EntryRow(4440, Span(30313, 9), Span(0, 0), 264), // ViewIndex
-    EntryRow(4444, Span(30322, 14), Span(0, 0), 262), // ShadingRateKHR
-    EntryRow(4492, Span(30336, 14), Span(0, 0), 180), // TileOffsetQCOM
-    EntryRow(4493, Span(30350, 17), Span(0, 0), 180), // TileDimensionQCOM
-    EntryRow(4494, Span(30367, 17), Span(0, 0), 180), // TileApronSizeQCOM
-    EntryRow(4992, Span(30384, 19), Span(0, 0), 225), // BaryCoordNoPerspAMD
-    EntryRow(4993, Span(30403, 27), Span(0, 0), 225), // BaryCoordNoPerspCentroidAMD
-    EntryRow(4994, Span(30430, 25), Span(0, 0), 225), // BaryCoordNoPerspSampleAMD
-    EntryRow(4995, Span(30455, 18), Span(0, 0), 225), // BaryCoordSmoothAMD
-    EntryRow(4996, Span(30473, 26), Span(0, 0), 225), // BaryCoordSmoothCentroidAMD
-    EntryRow(4997, Span(30499, 24), Span(0, 0), 225), // BaryCoordSmoothSampleAMD
-    EntryRow(4998, Span(30523, 21), Span(0, 0), 225), // BaryCoordPullModelAMD
-    EntryRow(5014, Span(30544, 17), Span(0, 0), 182), // FragStencilRefEXT
-    EntryRow(5021, Span(30561, 28), Span(0, 0), 64), // RemainingRecursionLevelsAMDX
+    EntryRow(6147, Span(28269, 20), Span(822, 2), 245), // HostAccessDraftINTEL
+    EntryRow(6148, Span(28289, 18), Span(630, 1), 245), // InitModeDraftINTEL
+    EntryRow(6149, Span(28307, 19), Span(630, 1), 245), // ImplementInCSRINTEL
+    EntryRow(6151, Span(28326, 15), Span(0, 0), 246), // StallFreeALTERA
+    EntryRow(6170, Span(28341, 25), Span(824, 1), 247), // FPMaxErrorDecorationINTEL
+    EntryRow(6172, Span(28366, 25), Span(630, 1), 248), // LatencyControlLabelALTERA
+    EntryRow(6173, Span(28391, 30), Span(802, 3), 248), // LatencyControlConstraintALTERA
+    EntryRow(6175, Span(28421, 27), Span(0, 0), 249), // ConduitKernelArgumentALTERA
+    EntryRow(6176, Span(28448, 31), Span(0, 0), 249), // RegisterMapKernelArgumentALTERA
+    EntryRow(6177, Span(28479, 33), Span(630, 1), 249), // MMHostInterfaceAddressWidthALTERA
+    EntryRow(6178, Span(28512, 30), Span(630, 1), 249), // MMHostInterfaceDataWidthALTERA
+    EntryRow(6179, Span(28542, 28), Span(630, 1), 249), // MMHostInterfaceLatencyALTERA
+    EntryRow(6180, Span(28570, 34), Span(825, 1), 249), // MMHostInterfaceReadWriteModeALTERA
+    EntryRow(6181, Span(28604, 29), Span(630, 1), 249), // MMHostInterfaceMaxBurstALTERA
+    EntryRow(6182, Span(28633, 32), Span(630, 1), 249), // MMHostInterfaceWaitRequestALTERA
+    EntryRow(6183, Span(28665, 26), Span(0, 0), 249), // StableKernelArgumentALTERA
+    EntryRow(6188, Span(28691, 15), Span(826, 2), 212), // HostAccessINTEL
+    EntryRow(6190, Span(28706, 14), Span(828, 1), 250), // InitModeALTERA
+    EntryRow(6191, Span(28720, 28), Span(630, 1), 250), // ImplementInRegisterMapALTERA
+    EntryRow(6247, Span(28748, 16), Span(184, 1), 137), // ConditionalINTEL
+    EntryRow(6442, Span(28764, 21), Span(829, 2), 251), // CacheControlLoadINTEL
+    EntryRow(6443, Span(28785, 22), Span(831, 2), 251), // CacheControlStoreINTEL
+    EntryRow(0, Span(29682, 8), Span(0, 0), 2), // Position
+    EntryRow(1, Span(29690, 9), Span(0, 0), 2), // PointSize
+    EntryRow(3, Span(29699, 12), Span(0, 0), 252), // ClipDistance
+    EntryRow(4, Span(29711, 12), Span(0, 0), 253), // CullDistance
+    EntryRow(5, Span(29723, 8), Span(0, 0), 2), // VertexId
+    EntryRow(6, Span(29731, 10), Span(0, 0), 2), // InstanceId
+    EntryRow(7, Span(29741, 11), Span(0, 0), 254), // PrimitiveId
+    EntryRow(8, Span(29752, 12), Span(0, 0), 167), // InvocationId
+    EntryRow(9, Span(29764, 5), Span(0, 0), 255), // Layer
+    EntryRow(10, Span(29769, 13), Span(0, 0), 256), // ViewportIndex
+    EntryRow(11, Span(29782, 14), Span(0, 0), 162), // TessLevelOuter
+    EntryRow(12, Span(29796, 14), Span(0, 0), 162), // TessLevelInner
+    EntryRow(13, Span(29810, 9), Span(0, 0), 162), // TessCoord
+    EntryRow(14, Span(29819, 13), Span(0, 0), 162), // PatchVertices
+    EntryRow(15, Span(29832, 9), Span(0, 0), 2), // FragCoord
+    EntryRow(16, Span(29841, 10), Span(0, 0), 2), // PointCoord
+    EntryRow(17, Span(29851, 11), Span(0, 0), 2), // FrontFacing
+    EntryRow(18, Span(29862, 8), Span(0, 0), 216), // SampleId
+    EntryRow(19, Span(29870, 14), Span(0, 0), 216), // SamplePosition
+    EntryRow(20, Span(29884, 10), Span(0, 0), 2), // SampleMask
+    EntryRow(22, Span(29894, 9), Span(0, 0), 2), // FragDepth
+    EntryRow(23, Span(29903, 16), Span(0, 0), 2), // HelperInvocation
+    EntryRow(24, Span(29919, 13), Span(0, 0), 0), // NumWorkgroups
+    EntryRow(25, Span(29932, 13), Span(0, 0), 0), // WorkgroupSize
+    EntryRow(26, Span(29945, 11), Span(0, 0), 0), // WorkgroupId
+    EntryRow(27, Span(29956, 17), Span(0, 0), 0), // LocalInvocationId
+    EntryRow(28, Span(29973, 18), Span(0, 0), 0), // GlobalInvocationId
+    EntryRow(29, Span(29991, 20), Span(0, 0), 0), // LocalInvocationIndex
+    EntryRow(30, Span(30011, 7), Span(0, 0), 3), // WorkDim
+    EntryRow(31, Span(30018, 10), Span(0, 0), 3), // GlobalSize
+    EntryRow(32, Span(30028, 21), Span(0, 0), 3), // EnqueuedWorkgroupSize
+    EntryRow(33, Span(30049, 12), Span(0, 0), 3), // GlobalOffset
+    EntryRow(34, Span(30061, 14), Span(0, 0), 3), // GlobalLinearId
+    EntryRow(36, Span(23209, 12), Span(0, 0), 257), // SubgroupSize
+    EntryRow(37, Span(30075, 15), Span(0, 0), 3), // SubgroupMaxSize
+    EntryRow(38, Span(30090, 12), Span(0, 0), 258), // NumSubgroups
+    EntryRow(39, Span(30102, 20), Span(0, 0), 3), // NumEnqueuedSubgroups
+    EntryRow(40, Span(30122, 10), Span(0, 0), 258), // SubgroupId
+    EntryRow(41, Span(30132, 25), Span(0, 0), 257), // SubgroupLocalInvocationId
+    EntryRow(42, Span(30157, 11), Span(0, 0), 2), // VertexIndex
+    EntryRow(43, Span(30168, 13), Span(0, 0), 2), // InstanceIndex
+    EntryRow(4160, Span(30181, 9), Span(0, 0), 259), // CoreIDARM
+    EntryRow(4161, Span(30190, 12), Span(0, 0), 259), // CoreCountARM
+    EntryRow(4162, Span(30202, 12), Span(0, 0), 259), // CoreMaxIDARM
+    EntryRow(4163, Span(30214, 9), Span(0, 0), 259), // WarpIDARM
+    EntryRow(4164, Span(30223, 12), Span(0, 0), 259), // WarpMaxIDARM
+    EntryRow(4416, Span(30235, 14), Span(0, 0), 260), // SubgroupEqMask
+    EntryRow(4417, Span(30249, 14), Span(0, 0), 260), // SubgroupGeMask
+    EntryRow(4418, Span(30263, 14), Span(0, 0), 260), // SubgroupGtMask
+    EntryRow(4419, Span(30277, 14), Span(0, 0), 260), // SubgroupLeMask
+    EntryRow(4420, Span(30291, 14), Span(0, 0), 260), // SubgroupLtMask
+    EntryRow(4424, Span(30305, 10), Span(0, 0), 261), // BaseVertex
+    EntryRow(4425, Span(30315, 12), Span(0, 0), 261), // BaseInstance
+    EntryRow(4426, Span(30327, 9), Span(0, 0), 262), // DrawIndex
+    EntryRow(4432, Span(30336, 23), Span(0, 0), 263), // PrimitiveShadingRateKHR
+    EntryRow(4438, Span(30359, 11), Span(0, 0), 264), // DeviceIndex
+    EntryRow(4440, Span(30370, 9), Span(0, 0), 265), // ViewIndex
+    EntryRow(4444, Span(30379, 14), Span(0, 0), 263), // ShadingRateKHR
+    EntryRow(4492, Span(30393, 14), Span(0, 0), 180), // TileOffsetQCOM
+    EntryRow(4493, Span(30407, 17), Span(0, 0), 180), // TileDimensionQCOM
+    EntryRow(4494, Span(30424, 17), Span(0, 0), 180), // TileApronSizeQCOM
+    EntryRow(4992, Span(30441, 19), Span(0, 0), 225), // BaryCoordNoPerspAMD
+    EntryRow(4993, Span(30460, 27), Span(0, 0), 225), // BaryCoordNoPerspCentroidAMD
+    EntryRow(4994, Span(30487, 25), Span(0, 0), 225), // BaryCoordNoPerspSampleAMD
+    EntryRow(4995, Span(30512, 18), Span(0, 0), 225), // BaryCoordSmoothAMD
+    EntryRow(4996, Span(30530, 26), Span(0, 0), 225), // BaryCoordSmoothCentroidAMD
+    EntryRow(4997, Span(30556, 24), Span(0, 0), 225), // BaryCoordSmoothSampleAMD
+    EntryRow(4998, Span(30580, 21), Span(0, 0), 225), // BaryCoordPullModelAMD
+    EntryRow(5014, Span(30601, 17), Span(0, 0), 182), // FragStencilRefEXT
+    EntryRow(5021, Span(30618, 28), Span(0, 0), 64), // RemainingRecursionLevelsAMDX
     EntryRow(5073, Span(23696, 15), Span(0, 0), 64), // ShaderIndexAMDX
-    EntryRow(5122, Span(30589, 14), Span(0, 0), 66), // SamplerHeapEXT
-    EntryRow(5123, Span(30603, 15), Span(0, 0), 66), // ResourceHeapEXT
-    EntryRow(5253, Span(30618, 14), Span(0, 0), 265), // ViewportMaskNV
-    EntryRow(5257, Span(30632, 19), Span(0, 0), 229), // SecondaryPositionNV
-    EntryRow(5258, Span(30651, 23), Span(0, 0), 229), // SecondaryViewportMaskNV
-    EntryRow(5261, Span(30674, 17), Span(0, 0), 266), // PositionPerViewNV
-    EntryRow(5262, Span(30691, 21), Span(0, 0), 266), // ViewportMaskPerViewNV
-    EntryRow(5264, Span(30712, 15), Span(0, 0), 267), // FullyCoveredEXT
-    EntryRow(5274, Span(30727, 11), Span(0, 0), 79), // TaskCountNV
-    EntryRow(5275, Span(30738, 16), Span(0, 0), 79), // PrimitiveCountNV
-    EntryRow(5276, Span(30754, 18), Span(0, 0), 79), // PrimitiveIndicesNV
-    EntryRow(5277, Span(30772, 21), Span(0, 0), 79), // ClipDistancePerViewNV
-    EntryRow(5278, Span(30793, 21), Span(0, 0), 79), // CullDistancePerViewNV
-    EntryRow(5279, Span(30814, 14), Span(0, 0), 79), // LayerPerViewNV
-    EntryRow(5280, Span(30828, 15), Span(0, 0), 79), // MeshViewCountNV
-    EntryRow(5281, Span(30843, 17), Span(0, 0), 79), // MeshViewIndicesNV
-    EntryRow(5286, Span(30860, 12), Span(0, 0), 230), // BaryCoordKHR
-    EntryRow(5287, Span(30872, 19), Span(0, 0), 230), // BaryCoordNoPerspKHR
-    EntryRow(5292, Span(30891, 11), Span(0, 0), 268), // FragSizeEXT
-    EntryRow(5293, Span(30902, 22), Span(0, 0), 268), // FragInvocationCountEXT
-    EntryRow(5294, Span(30924, 24), Span(0, 0), 269), // PrimitivePointIndicesEXT
-    EntryRow(5295, Span(30948, 23), Span(0, 0), 269), // PrimitiveLineIndicesEXT
-    EntryRow(5296, Span(30971, 27), Span(0, 0), 269), // PrimitiveTriangleIndicesEXT
-    EntryRow(5299, Span(30998, 16), Span(0, 0), 269), // CullPrimitiveEXT
-    EntryRow(5319, Span(31014, 11), Span(0, 0), 83), // LaunchIdKHR
-    EntryRow(5320, Span(31025, 13), Span(0, 0), 83), // LaunchSizeKHR
-    EntryRow(5321, Span(31038, 17), Span(0, 0), 83), // WorldRayOriginKHR
-    EntryRow(5322, Span(31055, 20), Span(0, 0), 83), // WorldRayDirectionKHR
-    EntryRow(5323, Span(31075, 18), Span(0, 0), 83), // ObjectRayOriginKHR
-    EntryRow(5324, Span(31093, 21), Span(0, 0), 83), // ObjectRayDirectionKHR
-    EntryRow(5325, Span(31114, 10), Span(0, 0), 83), // RayTminKHR
-    EntryRow(5326, Span(31124, 10), Span(0, 0), 83), // RayTmaxKHR
-    EntryRow(5327, Span(31134, 22), Span(0, 0), 83), // InstanceCustomIndexKHR
-    EntryRow(5330, Span(31156, 16), Span(0, 0), 83), // ObjectToWorldKHR
-    EntryRow(5331, Span(31172, 16), Span(0, 0), 83), // WorldToObjectKHR
-    EntryRow(5332, Span(31188, 6), Span(0, 0), 84), // HitTNV
-    EntryRow(5333, Span(31194, 10), Span(0, 0), 83), // HitKindKHR
-    EntryRow(5334, Span(31204, 16), Span(0, 0), 85), // CurrentRayTimeNV
-    EntryRow(5335, Span(31220, 29), Span(0, 0), 270), // HitTriangleVertexPositionsKHR
-    EntryRow(5337, Span(31249, 33), Span(0, 0), 271), // HitMicroTriangleVertexPositionsNV
-    EntryRow(5344, Span(31282, 36), Span(0, 0), 271), // HitMicroTriangleVertexBarycentricsNV
-    EntryRow(5351, Span(31318, 19), Span(0, 0), 83), // IncomingRayFlagsKHR
-    EntryRow(5352, Span(31337, 19), Span(0, 0), 50), // RayGeometryIndexKHR
-    EntryRow(5359, Span(31356, 13), Span(0, 0), 272), // HitIsSphereNV
-    EntryRow(5360, Span(31369, 10), Span(0, 0), 273), // HitIsLSSNV
-    EntryRow(5361, Span(31379, 19), Span(0, 0), 272), // HitSpherePositionNV
-    EntryRow(5374, Span(31398, 12), Span(0, 0), 274), // WarpsPerSMNV
-    EntryRow(5375, Span(31410, 9), Span(0, 0), 274), // SMCountNV
-    EntryRow(5376, Span(31419, 8), Span(0, 0), 274), // WarpIDNV
-    EntryRow(5377, Span(31427, 6), Span(0, 0), 274), // SMIDNV
-    EntryRow(5396, Span(31433, 17), Span(0, 0), 273), // HitLSSPositionsNV
-    EntryRow(5405, Span(31450, 33), Span(0, 0), 271), // HitKindFrontFacingMicroTriangleNV
-    EntryRow(5406, Span(31483, 32), Span(0, 0), 271), // HitKindBackFacingMicroTriangleNV
-    EntryRow(5420, Span(31515, 17), Span(0, 0), 272), // HitSphereRadiusNV
-    EntryRow(5421, Span(31532, 13), Span(0, 0), 273), // HitLSSRadiiNV
-    EntryRow(5436, Span(31545, 11), Span(0, 0), 275), // ClusterIDNV
-    EntryRow(6021, Span(31556, 11), Span(0, 0), 276), // CullMaskKHR
-    EntryRow(0, Span(31906, 11), Span(0, 0), 0), // CrossDevice
-    EntryRow(1, Span(31917, 6), Span(0, 0), 0), // Device
+    EntryRow(5122, Span(30646, 14), Span(0, 0), 66), // SamplerHeapEXT
+    EntryRow(5123, Span(30660, 15), Span(0, 0), 66), // ResourceHeapEXT
+    EntryRow(5253, Span(30675, 14), Span(0, 0), 266), // ViewportMaskNV
+    EntryRow(5257, Span(30689, 19), Span(0, 0), 229), // SecondaryPositionNV
+    EntryRow(5258, Span(30708, 23), Span(0, 0), 229), // SecondaryViewportMaskNV
+    EntryRow(5261, Span(30731, 17), Span(0, 0), 267), // PositionPerViewNV
+    EntryRow(5262, Span(30748, 21), Span(0, 0), 267), // ViewportMaskPerViewNV
+    EntryRow(5264, Span(30769, 15), Span(0, 0), 268), // FullyCoveredEXT
+    EntryRow(5274, Span(30784, 11), Span(0, 0), 79), // TaskCountNV
+    EntryRow(5275, Span(30795, 16), Span(0, 0), 79), // PrimitiveCountNV
+    EntryRow(5276, Span(30811, 18), Span(0, 0), 79), // PrimitiveIndicesNV
+    EntryRow(5277, Span(30829, 21), Span(0, 0), 79), // ClipDistancePerViewNV
+    EntryRow(5278, Span(30850, 21), Span(0, 0), 79), // CullDistancePerViewNV
+    EntryRow(5279, Span(30871, 14), Span(0, 0), 79), // LayerPerViewNV
+    EntryRow(5280, Span(30885, 15), Span(0, 0), 79), // MeshViewCountNV
+    EntryRow(5281, Span(30900, 17), Span(0, 0), 79), // MeshViewIndicesNV
+    EntryRow(5286, Span(30917, 12), Span(0, 0), 230), // BaryCoordKHR
+    EntryRow(5287, Span(30929, 19), Span(0, 0), 230), // BaryCoordNoPerspKHR
+    EntryRow(5292, Span(30948, 11), Span(0, 0), 269), // FragSizeEXT
+    EntryRow(5293, Span(30959, 22), Span(0, 0), 269), // FragInvocationCountEXT
+    EntryRow(5294, Span(30981, 24), Span(0, 0), 270), // PrimitivePointIndicesEXT
+    EntryRow(5295, Span(31005, 23), Span(0, 0), 270), // PrimitiveLineIndicesEXT
+    EntryRow(5296, Span(31028, 27), Span(0, 0), 270), // PrimitiveTriangleIndicesEXT
+    EntryRow(5299, Span(31055, 16), Span(0, 0), 270), // CullPrimitiveEXT
+    EntryRow(5319, Span(31071, 11), Span(0, 0), 83), // LaunchIdKHR
+    EntryRow(5320, Span(31082, 13), Span(0, 0), 83), // LaunchSizeKHR
+    EntryRow(5321, Span(31095, 17), Span(0, 0), 83), // WorldRayOriginKHR
+    EntryRow(5322, Span(31112, 20), Span(0, 0), 83), // WorldRayDirectionKHR
+    EntryRow(5323, Span(31132, 18), Span(0, 0), 83), // ObjectRayOriginKHR
+    EntryRow(5324, Span(31150, 21), Span(0, 0), 83), // ObjectRayDirectionKHR
+    EntryRow(5325, Span(31171, 10), Span(0, 0), 83), // RayTminKHR
+    EntryRow(5326, Span(31181, 10), Span(0, 0), 83), // RayTmaxKHR
+    EntryRow(5327, Span(31191, 22), Span(0, 0), 83), // InstanceCustomIndexKHR
+    EntryRow(5330, Span(31213, 16), Span(0, 0), 83), // ObjectToWorldKHR
+    EntryRow(5331, Span(31229, 16), Span(0, 0), 83), // WorldToObjectKHR
+    EntryRow(5332, Span(31245, 6), Span(0, 0), 84), // HitTNV
+    EntryRow(5333, Span(31251, 10), Span(0, 0), 83), // HitKindKHR
+    EntryRow(5334, Span(31261, 16), Span(0, 0), 85), // CurrentRayTimeNV
+    EntryRow(5335, Span(31277, 29), Span(0, 0), 271), // HitTriangleVertexPositionsKHR
+    EntryRow(5337, Span(31306, 33), Span(0, 0), 272), // HitMicroTriangleVertexPositionsNV
+    EntryRow(5344, Span(31339, 36), Span(0, 0), 272), // HitMicroTriangleVertexBarycentricsNV
+    EntryRow(5351, Span(31375, 19), Span(0, 0), 83), // IncomingRayFlagsKHR
+    EntryRow(5352, Span(31394, 19), Span(0, 0), 50), // RayGeometryIndexKHR
+    EntryRow(5359, Span(31413, 13), Span(0, 0), 273), // HitIsSphereNV
+    EntryRow(5360, Span(31426, 10), Span(0, 0), 274), // HitIsLSSNV
+    EntryRow(5361, Span(31436, 19), Span(0, 0), 273), // HitSpherePositionNV
+    EntryRow(5374, Span(31455, 12), Span(0, 0), 275), // WarpsPerSMNV
+    EntryRow(5375, Span(31467, 9), Span(0, 0), 275), // SMCountNV
+    EntryRow(5376, Span(31476, 8), Span(0, 0), 275), // WarpIDNV
+    EntryRow(5377, Span(31484, 6), Span(0, 0), 275), // SMIDNV
+    EntryRow(5396, Span(31490, 17), Span(0, 0), 274), // HitLSSPositionsNV
+    EntryRow(5405, Span(31507, 33), Span(0, 0), 272), // HitKindFrontFacingMicroTriangleNV
+    EntryRow(5406, Span(31540, 32), Span(0, 0), 272), // HitKindBackFacingMicroTriangleNV
+    EntryRow(5420, Span(31572, 17), Span(0, 0), 273), // HitSphereRadiusNV
+    EntryRow(5421, Span(31589, 13), Span(0, 0), 274), // HitLSSRadiiNV
+    EntryRow(5436, Span(31602, 11), Span(0, 0), 276), // ClusterIDNV
+    EntryRow(6021, Span(31613, 11), Span(0, 0), 277), // CullMaskKHR
+    EntryRow(0, Span(31963, 11), Span(0, 0), 0), // CrossDevice
+    EntryRow(1, Span(31974, 6), Span(0, 0), 0), // Device
     EntryRow(2, Span(24761, 9), Span(0, 0), 0), // Workgroup
-    EntryRow(3, Span(31923, 8), Span(0, 0), 0), // Subgroup
-    EntryRow(4, Span(31931, 10), Span(0, 0), 0), // Invocation
-    EntryRow(5, Span(31941, 11), Span(0, 0), 277), // QueueFamily
-    EntryRow(6, Span(31952, 13), Span(0, 0), 278), // ShaderCallKHR
-    EntryRow(0, Span(31979, 6), Span(0, 0), 279), // Reduce
-    EntryRow(1, Span(31985, 13), Span(0, 0), 279), // InclusiveScan
-    EntryRow(2, Span(31998, 13), Span(0, 0), 279), // ExclusiveScan
-    EntryRow(3, Span(32011, 15), Span(0, 0), 280), // ClusteredReduce
-    EntryRow(6, Span(32026, 20), Span(0, 0), 78), // PartitionedReduceEXT
-    EntryRow(7, Span(32046, 27), Span(0, 0), 78), // PartitionedInclusiveScanEXT
-    EntryRow(8, Span(32073, 27), Span(0, 0), 78), // PartitionedExclusiveScanEXT
-    EntryRow(0, Span(32171, 6), Span(0, 0), 3), // NoWait
-    EntryRow(1, Span(32177, 10), Span(0, 0), 3), // WaitKernel
-    EntryRow(2, Span(32187, 13), Span(0, 0), 3), // WaitWorkGroup
-    EntryRow(0, Span(32200, 6), Span(0, 0), 0), // Matrix
-    EntryRow(1, Span(32206, 6), Span(0, 0), 1), // Shader
+    EntryRow(3, Span(31980, 8), Span(0, 0), 0), // Subgroup
+    EntryRow(4, Span(31988, 10), Span(0, 0), 0), // Invocation
+    EntryRow(5, Span(31998, 11), Span(0, 0), 278), // QueueFamily
+    EntryRow(6, Span(32009, 13), Span(0, 0), 279), // ShaderCallKHR
+    EntryRow(0, Span(32036, 6), Span(0, 0), 280), // Reduce
+    EntryRow(1, Span(32042, 13), Span(0, 0), 280), // InclusiveScan
+    EntryRow(2, Span(32055, 13), Span(0, 0), 280), // ExclusiveScan
+    EntryRow(3, Span(32068, 15), Span(0, 0), 281), // ClusteredReduce
+    EntryRow(6, Span(32083, 20), Span(0, 0), 78), // PartitionedReduceEXT
+    EntryRow(7, Span(32103, 27), Span(0, 0), 78), // PartitionedInclusiveScanEXT
+    EntryRow(8, Span(32130, 27), Span(0, 0), 78), // PartitionedExclusiveScanEXT
+    EntryRow(0, Span(32228, 6), Span(0, 0), 3), // NoWait
+    EntryRow(1, Span(32234, 10), Span(0, 0), 3), // WaitKernel
+    EntryRow(2, Span(32244, 13), Span(0, 0), 3), // WaitWorkGroup
+    EntryRow(0, Span(32257, 6), Span(0, 0), 0), // Matrix
+    EntryRow(1, Span(32263, 6), Span(0, 0), 1), // Shader
     EntryRow(2, Span(22476, 8), Span(0, 0), 2), // Geometry
-    EntryRow(3, Span(32212, 12), Span(0, 0), 2), // Tessellation
-    EntryRow(4, Span(32224, 9), Span(0, 0), 0), // Addresses
-    EntryRow(5, Span(32233, 7), Span(0, 0), 0), // Linkage
+    EntryRow(3, Span(32269, 12), Span(0, 0), 2), // Tessellation
+    EntryRow(4, Span(32281, 9), Span(0, 0), 0), // Addresses
+    EntryRow(5, Span(32290, 7), Span(0, 0), 0), // Linkage
     EntryRow(6, Span(22501, 6), Span(0, 0), 0), // Kernel
-    EntryRow(7, Span(32240, 8), Span(0, 0), 3), // Vector16
-    EntryRow(8, Span(32248, 13), Span(0, 0), 3), // Float16Buffer
-    EntryRow(9, Span(32261, 7), Span(0, 0), 0), // Float16
-    EntryRow(10, Span(32268, 7), Span(0, 0), 0), // Float64
-    EntryRow(11, Span(32275, 5), Span(0, 0), 0), // Int64
-    EntryRow(12, Span(32280, 12), Span(0, 0), 281), // Int64Atomics
-    EntryRow(13, Span(32292, 10), Span(0, 0), 3), // ImageBasic
-    EntryRow(14, Span(32302, 14), Span(0, 0), 282), // ImageReadWrite
-    EntryRow(15, Span(32316, 11), Span(0, 0), 282), // ImageMipmap
-    EntryRow(17, Span(32327, 5), Span(0, 0), 3), // Pipes
-    EntryRow(18, Span(32332, 6), Span(0, 0), 283), // Groups
-    EntryRow(19, Span(32338, 13), Span(0, 0), 3), // DeviceEnqueue
-    EntryRow(20, Span(32351, 14), Span(0, 0), 3), // LiteralSampler
-    EntryRow(21, Span(32365, 13), Span(0, 0), 2), // AtomicStorage
-    EntryRow(22, Span(32378, 5), Span(0, 0), 0), // Int16
-    EntryRow(23, Span(32383, 21), Span(0, 0), 162), // TessellationPointSize
-    EntryRow(24, Span(32404, 17), Span(0, 0), 16), // GeometryPointSize
-    EntryRow(25, Span(32421, 19), Span(0, 0), 2), // ImageGatherExtended
-    EntryRow(27, Span(32440, 23), Span(0, 0), 2), // StorageImageMultisample
-    EntryRow(28, Span(32463, 33), Span(0, 0), 2), // UniformBufferArrayDynamicIndexing
-    EntryRow(29, Span(32496, 32), Span(0, 0), 2), // SampledImageArrayDynamicIndexing
-    EntryRow(30, Span(32528, 33), Span(0, 0), 2), // StorageBufferArrayDynamicIndexing
-    EntryRow(31, Span(32561, 32), Span(0, 0), 2), // StorageImageArrayDynamicIndexing
-    EntryRow(32, Span(29642, 12), Span(0, 0), 2), // ClipDistance
-    EntryRow(33, Span(29654, 12), Span(0, 0), 2), // CullDistance
-    EntryRow(34, Span(32593, 14), Span(0, 0), 284), // ImageCubeArray
-    EntryRow(35, Span(32607, 17), Span(0, 0), 2), // SampleRateShading
-    EntryRow(36, Span(32624, 9), Span(0, 0), 203), // ImageRect
-    EntryRow(37, Span(32633, 11), Span(0, 0), 2), // SampledRect
-    EntryRow(38, Span(32644, 14), Span(0, 0), 10), // GenericPointer
-    EntryRow(39, Span(32658, 4), Span(0, 0), 0), // Int8
-    EntryRow(40, Span(32662, 15), Span(0, 0), 2), // InputAttachment
-    EntryRow(41, Span(32677, 15), Span(0, 0), 2), // SparseResidency
+    EntryRow(7, Span(32297, 8), Span(0, 0), 3), // Vector16
+    EntryRow(8, Span(32305, 13), Span(0, 0), 3), // Float16Buffer
+    EntryRow(9, Span(32318, 7), Span(0, 0), 0), // Float16
+    EntryRow(10, Span(32325, 7), Span(0, 0), 0), // Float64
+    EntryRow(11, Span(32332, 5), Span(0, 0), 0), // Int64
+    EntryRow(12, Span(32337, 12), Span(0, 0), 282), // Int64Atomics
+    EntryRow(13, Span(32349, 10), Span(0, 0), 3), // ImageBasic
+    EntryRow(14, Span(32359, 14), Span(0, 0), 283), // ImageReadWrite
+    EntryRow(15, Span(32373, 11), Span(0, 0), 283), // ImageMipmap
+    EntryRow(17, Span(32384, 5), Span(0, 0), 3), // Pipes
+    EntryRow(18, Span(32389, 6), Span(0, 0), 284), // Groups
+    EntryRow(19, Span(32395, 13), Span(0, 0), 3), // DeviceEnqueue
+    EntryRow(20, Span(32408, 14), Span(0, 0), 3), // LiteralSampler
+    EntryRow(21, Span(32422, 13), Span(0, 0), 2), // AtomicStorage
+    EntryRow(22, Span(32435, 5), Span(0, 0), 0), // Int16
+    EntryRow(23, Span(32440, 21), Span(0, 0), 162), // TessellationPointSize
+    EntryRow(24, Span(32461, 17), Span(0, 0), 16), // GeometryPointSize
+    EntryRow(25, Span(32478, 19), Span(0, 0), 2), // ImageGatherExtended
+    EntryRow(27, Span(32497, 23), Span(0, 0), 2), // StorageImageMultisample
+    EntryRow(28, Span(32520, 33), Span(0, 0), 2), // UniformBufferArrayDynamicIndexing
+    EntryRow(29, Span(32553, 32), Span(0, 0), 2), // SampledImageArrayDynamicIndexing
+    EntryRow(30, Span(32585, 33), Span(0, 0), 2), // StorageBufferArrayDynamicIndexing
+    EntryRow(31, Span(32618, 32), Span(0, 0), 2), // StorageImageArrayDynamicIndexing
+    EntryRow(32, Span(29699, 12), Span(0, 0), 2), // ClipDistance
+    EntryRow(33, Span(29711, 12), Span(0, 0), 2), // CullDistance
+    EntryRow(34, Span(32650, 14), Span(0, 0), 285), // ImageCubeArray
+    EntryRow(35, Span(32664, 17), Span(0, 0), 2), // SampleRateShading
+    EntryRow(36, Span(32681, 9), Span(0, 0), 203), // ImageRect
+    EntryRow(37, Span(32690, 11), Span(0, 0), 2), // SampledRect
+    EntryRow(38, Span(32701, 14), Span(0, 0), 10), // GenericPointer
+    EntryRow(39, Span(32715, 4), Span(0, 0), 0), // Int8
+    EntryRow(40, Span(32719, 15), Span(0, 0), 2), // InputAttachment
+    EntryRow(41, Span(32734, 15), Span(0, 0), 2), // SparseResidency
     EntryRow(42, Span(20729, 6), Span(0, 0), 2), // MinLod
-    EntryRow(43, Span(32692, 9), Span(0, 0), 0), // Sampled1D
-    EntryRow(44, Span(32701, 7), Span(0, 0), 202), // Image1D
-    EntryRow(45, Span(32708, 16), Span(0, 0), 2), // SampledCubeArray
-    EntryRow(46, Span(32724, 13), Span(0, 0), 0), // SampledBuffer
-    EntryRow(47, Span(32737, 11), Span(0, 0), 204), // ImageBuffer
-    EntryRow(48, Span(32748, 12), Span(0, 0), 2), // ImageMSArray
-    EntryRow(49, Span(32760, 27), Span(0, 0), 2), // StorageImageExtendedFormats
-    EntryRow(50, Span(32787, 10), Span(0, 0), 2), // ImageQuery
-    EntryRow(51, Span(32797, 17), Span(0, 0), 2), // DerivativeControl
-    EntryRow(52, Span(32814, 21), Span(0, 0), 2), // InterpolationFunction
-    EntryRow(53, Span(32835, 17), Span(0, 0), 2), // TransformFeedback
-    EntryRow(54, Span(32852, 15), Span(0, 0), 16), // GeometryStreams
-    EntryRow(55, Span(32867, 29), Span(0, 0), 2), // StorageImageReadWithoutFormat
-    EntryRow(56, Span(32896, 30), Span(0, 0), 2), // StorageImageWriteWithoutFormat
-    EntryRow(57, Span(32926, 13), Span(0, 0), 16), // MultiViewport
-    EntryRow(58, Span(32939, 16), Span(0, 0), 285), // SubgroupDispatch
-    EntryRow(59, Span(32955, 12), Span(0, 0), 170), // NamedBarrier
-    EntryRow(60, Span(32967, 11), Span(0, 0), 286), // PipeStorage
-    EntryRow(61, Span(32978, 15), Span(0, 0), 287), // GroupNonUniform
-    EntryRow(62, Span(32993, 19), Span(0, 0), 29), // GroupNonUniformVote
-    EntryRow(63, Span(33012, 25), Span(0, 0), 29), // GroupNonUniformArithmetic
+    EntryRow(43, Span(32749, 9), Span(0, 0), 0), // Sampled1D
+    EntryRow(44, Span(32758, 7), Span(0, 0), 202), // Image1D
+    EntryRow(45, Span(32765, 16), Span(0, 0), 2), // SampledCubeArray
+    EntryRow(46, Span(32781, 13), Span(0, 0), 0), // SampledBuffer
+    EntryRow(47, Span(32794, 11), Span(0, 0), 204), // ImageBuffer
+    EntryRow(48, Span(32805, 12), Span(0, 0), 2), // ImageMSArray
+    EntryRow(49, Span(32817, 27), Span(0, 0), 2), // StorageImageExtendedFormats
+    EntryRow(50, Span(32844, 10), Span(0, 0), 2), // ImageQuery
+    EntryRow(51, Span(32854, 17), Span(0, 0), 2), // DerivativeControl
+    EntryRow(52, Span(32871, 21), Span(0, 0), 2), // InterpolationFunction
+    EntryRow(53, Span(32892, 17), Span(0, 0), 2), // TransformFeedback
+    EntryRow(54, Span(32909, 15), Span(0, 0), 16), // GeometryStreams
+    EntryRow(55, Span(32924, 29), Span(0, 0), 2), // StorageImageReadWithoutFormat
+    EntryRow(56, Span(32953, 30), Span(0, 0), 2), // StorageImageWriteWithoutFormat
+    EntryRow(57, Span(32983, 13), Span(0, 0), 16), // MultiViewport
+    EntryRow(58, Span(32996, 16), Span(0, 0), 286), // SubgroupDispatch
+    EntryRow(59, Span(33012, 12), Span(0, 0), 170), // NamedBarrier
+    EntryRow(60, Span(33024, 11), Span(0, 0), 287), // PipeStorage
+    EntryRow(61, Span(33035, 15), Span(0, 0), 288), // GroupNonUniform
+    EntryRow(62, Span(33050, 19), Span(0, 0), 29), // GroupNonUniformVote
+    EntryRow(63, Span(33069, 25), Span(0, 0), 29), // GroupNonUniformArithmetic
     EntryRow(64, Span(4182, 21), Span(0, 0), 29), // GroupNonUniformBallot
     EntryRow(65, Span(4347, 22), Span(0, 0), 29), // GroupNonUniformShuffle
-    EntryRow(66, Span(33037, 30), Span(0, 0), 29), // GroupNonUniformShuffleRelative
-    EntryRow(67, Span(33067, 24), Span(0, 0), 29), // GroupNonUniformClustered
-    EntryRow(68, Span(33091, 19), Span(0, 0), 29), // GroupNonUniformQuad
-    EntryRow(69, Span(33110, 11), Span(0, 0), 288), // ShaderLayer
-    EntryRow(70, Span(33121, 19), Span(0, 0), 288), // ShaderViewportIndex
-    EntryRow(71, Span(33140, 17), Span(0, 0), 152), // UniformDecoration
-    EntryRow(4165, Span(33157, 15), Span(0, 0), 289), // CoreBuiltinsARM
-    EntryRow(4166, Span(33172, 27), Span(0, 0), 290), // TileImageColorReadAccessEXT
-    EntryRow(4167, Span(33199, 27), Span(0, 0), 290), // TileImageDepthReadAccessEXT
-    EntryRow(4168, Span(33226, 29), Span(0, 0), 290), // TileImageStencilReadAccessEXT
-    EntryRow(4174, Span(33255, 10), Span(0, 0), 291), // TensorsARM
-    EntryRow(4175, Span(33265, 36), Span(0, 0), 291), // StorageTensorArrayDynamicIndexingARM
-    EntryRow(4176, Span(33301, 39), Span(0, 0), 291), // StorageTensorArrayNonUniformIndexingARM
-    EntryRow(4191, Span(5030, 8), Span(0, 0), 292), // GraphARM
-    EntryRow(4201, Span(33340, 27), Span(0, 0), 293), // CooperativeMatrixLayoutsARM
-    EntryRow(4212, Span(33367, 9), Span(0, 0), 294), // Float8EXT
-    EntryRow(4213, Span(33376, 26), Span(0, 0), 295), // Float8CooperativeMatrixEXT
-    EntryRow(4422, Span(33402, 22), Span(0, 0), 296), // FragmentShadingRateKHR
-    EntryRow(4423, Span(5199, 17), Span(0, 0), 297), // SubgroupBallotKHR
-    EntryRow(4427, Span(33424, 14), Span(0, 0), 298), // DrawParameters
-    EntryRow(4428, Span(33438, 32), Span(0, 0), 299), // WorkgroupMemoryExplicitLayoutKHR
-    EntryRow(4429, Span(33470, 42), Span(0, 0), 300), // WorkgroupMemoryExplicitLayout8BitAccessKHR
-    EntryRow(4430, Span(33512, 43), Span(0, 0), 300), // WorkgroupMemoryExplicitLayout16BitAccessKHR
-    EntryRow(4431, Span(33555, 15), Span(0, 0), 301), // SubgroupVoteKHR
-    EntryRow(4433, Span(33570, 24), Span(0, 0), 302), // StorageBuffer16BitAccess
-    EntryRow(4434, Span(33594, 34), Span(0, 0), 303), // UniformAndStorageBuffer16BitAccess
-    EntryRow(4435, Span(33628, 21), Span(0, 0), 302), // StoragePushConstant16
-    EntryRow(4436, Span(33649, 20), Span(0, 0), 302), // StorageInputOutput16
-    EntryRow(4437, Span(33669, 11), Span(0, 0), 304), // DeviceGroup
-    EntryRow(4439, Span(33680, 9), Span(0, 0), 305), // MultiView
-    EntryRow(4441, Span(33689, 29), Span(0, 0), 306), // VariablePointersStorageBuffer
-    EntryRow(4442, Span(33718, 16), Span(0, 0), 307), // VariablePointers
-    EntryRow(4445, Span(33734, 16), Span(0, 0), 308), // AtomicStorageOps
-    EntryRow(4447, Span(33750, 27), Span(0, 0), 309), // SampleMaskPostDepthCoverage
-    EntryRow(4448, Span(33777, 23), Span(0, 0), 310), // StorageBuffer8BitAccess
-    EntryRow(4449, Span(33800, 33), Span(0, 0), 311), // UniformAndStorageBuffer8BitAccess
-    EntryRow(4450, Span(33833, 20), Span(0, 0), 310), // StoragePushConstant8
-    EntryRow(4464, Span(23438, 14), Span(0, 0), 312), // DenormPreserve
-    EntryRow(4465, Span(23452, 17), Span(0, 0), 312), // DenormFlushToZero
-    EntryRow(4466, Span(23469, 24), Span(0, 0), 312), // SignedZeroInfNanPreserve
-    EntryRow(4467, Span(23493, 15), Span(0, 0), 312), // RoundingModeRTE
-    EntryRow(4468, Span(23508, 15), Span(0, 0), 312), // RoundingModeRTZ
-    EntryRow(4471, Span(33853, 22), Span(0, 0), 313), // RayQueryProvisionalKHR
-    EntryRow(4472, Span(33875, 11), Span(0, 0), 313), // RayQueryKHR
-    EntryRow(4473, Span(33886, 18), Span(0, 0), 314), // UntypedPointersKHR
-    EntryRow(4478, Span(33904, 31), Span(0, 0), 315), // RayTraversalPrimitiveCullingKHR
-    EntryRow(4479, Span(33935, 13), Span(0, 0), 316), // RayTracingKHR
-    EntryRow(4484, Span(33948, 25), Span(0, 0), 223), // TextureSampleWeightedQCOM
-    EntryRow(4485, Span(33973, 20), Span(0, 0), 223), // TextureBoxFilterQCOM
-    EntryRow(4486, Span(33993, 21), Span(0, 0), 223), // TextureBlockMatchQCOM
-    EntryRow(4495, Span(34014, 15), Span(0, 0), 317), // TileShadingQCOM
-    EntryRow(4496, Span(34029, 31), Span(0, 0), 318), // CooperativeMatrixConversionQCOM
-    EntryRow(4498, Span(34060, 22), Span(0, 0), 224), // TextureBlockMatch2QCOM
-    EntryRow(5008, Span(34082, 15), Span(0, 0), 319), // Float16ImageAMD
-    EntryRow(5009, Span(34097, 21), Span(0, 0), 320), // ImageGatherBiasLodAMD
-    EntryRow(5010, Span(34118, 15), Span(0, 0), 321), // FragmentMaskAMD
-    EntryRow(5013, Span(34133, 16), Span(0, 0), 322), // StencilExportEXT
-    EntryRow(5015, Span(34149, 20), Span(0, 0), 323), // ImageReadWriteLodAMD
-    EntryRow(5016, Span(34169, 13), Span(0, 0), 324), // Int64ImageEXT
-    EntryRow(5055, Span(34182, 14), Span(0, 0), 325), // ShaderClockKHR
-    EntryRow(5067, Span(34196, 17), Span(0, 0), 326), // ShaderEnqueueAMDX
-    EntryRow(5087, Span(34213, 14), Span(0, 0), 327), // QuadControlKHR
-    EntryRow(5112, Span(34227, 13), Span(0, 0), 328), // Int4TypeINTEL
-    EntryRow(5114, Span(34240, 26), Span(0, 0), 329), // Int4CooperativeMatrixINTEL
-    EntryRow(5116, Span(34266, 15), Span(0, 0), 330), // BFloat16TypeKHR
-    EntryRow(5117, Span(34281, 21), Span(0, 0), 331), // BFloat16DotProductKHR
-    EntryRow(5118, Span(34302, 28), Span(0, 0), 332), // BFloat16CooperativeMatrixKHR
-    EntryRow(5120, Span(6791, 8), Span(0, 0), 333), // AbortKHR
-    EntryRow(5128, Span(34330, 17), Span(0, 0), 334), // DescriptorHeapEXT
-    EntryRow(5146, Span(6862, 15), Span(0, 0), 335), // ConstantDataKHR
-    EntryRow(5156, Span(34347, 15), Span(0, 0), 336), // PoisonFreezeKHR
-    EntryRow(5181, Span(34362, 14), Span(0, 0), 337), // WeakLinkageAMD
-    EntryRow(5249, Span(34376, 28), Span(0, 0), 338), // SampleMaskOverrideCoverageNV
-    EntryRow(5251, Span(34404, 27), Span(0, 0), 339), // GeometryShaderPassthroughNV
-    EntryRow(5254, Span(34431, 27), Span(0, 0), 340), // ShaderViewportIndexLayerEXT
-    EntryRow(5255, Span(34458, 20), Span(0, 0), 341), // ShaderViewportMaskNV
-    EntryRow(5259, Span(34478, 18), Span(0, 0), 342), // ShaderStereoViewNV
-    EntryRow(5260, Span(34496, 19), Span(0, 0), 343), // PerViewAttributesNV
-    EntryRow(5265, Span(34515, 23), Span(0, 0), 344), // FragmentFullyCoveredEXT
-    EntryRow(5266, Span(34538, 13), Span(0, 0), 345), // MeshShadingNV
-    EntryRow(5282, Span(34551, 16), Span(0, 0), 346), // ImageFootprintNV
-    EntryRow(5283, Span(34567, 14), Span(0, 0), 347), // MeshShadingEXT
-    EntryRow(5284, Span(34581, 22), Span(0, 0), 348), // FragmentBarycentricKHR
-    EntryRow(5288, Span(34603, 30), Span(0, 0), 349), // ComputeDerivativeGroupQuadsKHR
-    EntryRow(5291, Span(34633, 18), Span(0, 0), 350), // FragmentDensityEXT
-    EntryRow(5297, Span(34651, 29), Span(0, 0), 351), // GroupNonUniformPartitionedEXT
-    EntryRow(5301, Span(34680, 16), Span(0, 0), 352), // ShaderNonUniform
-    EntryRow(5302, Span(34696, 22), Span(0, 0), 352), // RuntimeDescriptorArray
-    EntryRow(5303, Span(34718, 35), Span(0, 0), 353), // InputAttachmentArrayDynamicIndexing
-    EntryRow(5304, Span(34753, 38), Span(0, 0), 354), // UniformTexelBufferArrayDynamicIndexing
-    EntryRow(5305, Span(34791, 38), Span(0, 0), 355), // StorageTexelBufferArrayDynamicIndexing
-    EntryRow(5306, Span(34829, 36), Span(0, 0), 231), // UniformBufferArrayNonUniformIndexing
-    EntryRow(5307, Span(34865, 35), Span(0, 0), 231), // SampledImageArrayNonUniformIndexing
-    EntryRow(5308, Span(34900, 36), Span(0, 0), 231), // StorageBufferArrayNonUniformIndexing
-    EntryRow(5309, Span(34936, 35), Span(0, 0), 231), // StorageImageArrayNonUniformIndexing
-    EntryRow(5310, Span(34971, 38), Span(0, 0), 356), // InputAttachmentArrayNonUniformIndexing
-    EntryRow(5311, Span(35009, 41), Span(0, 0), 357), // UniformTexelBufferArrayNonUniformIndexing
-    EntryRow(5312, Span(35050, 41), Span(0, 0), 358), // StorageTexelBufferArrayNonUniformIndexing
-    EntryRow(5336, Span(35091, 26), Span(0, 0), 359), // RayTracingPositionFetchKHR
-    EntryRow(5340, Span(35117, 12), Span(0, 0), 360), // RayTracingNV
-    EntryRow(5341, Span(35129, 22), Span(0, 0), 361), // RayTracingMotionBlurNV
-    EntryRow(5345, Span(35151, 17), Span(0, 0), 362), // VulkanMemoryModel
-    EntryRow(5346, Span(35168, 28), Span(0, 0), 362), // VulkanMemoryModelDeviceScope
-    EntryRow(5347, Span(35196, 30), Span(0, 0), 363), // PhysicalStorageBufferAddresses
-    EntryRow(5350, Span(35226, 31), Span(0, 0), 349), // ComputeDerivativeGroupLinearKHR
-    EntryRow(5353, Span(35257, 24), Span(0, 0), 316), // RayTracingProvisionalKHR
-    EntryRow(5357, Span(35281, 19), Span(0, 0), 364), // CooperativeMatrixNV
-    EntryRow(5363, Span(35300, 32), Span(0, 0), 365), // FragmentShaderSampleInterlockEXT
-    EntryRow(5372, Span(35332, 37), Span(0, 0), 365), // FragmentShaderShadingRateInterlockEXT
-    EntryRow(5373, Span(35369, 18), Span(0, 0), 366), // ShaderSMBuiltinsNV
-    EntryRow(5378, Span(35387, 31), Span(0, 0), 365), // FragmentShaderPixelInterlockEXT
-    EntryRow(5379, Span(9917, 24), Span(0, 0), 367), // DemoteToHelperInvocation
-    EntryRow(5380, Span(35418, 22), Span(0, 0), 368), // DisplacementMicromapNV
-    EntryRow(5381, Span(35440, 28), Span(0, 0), 369), // RayTracingOpacityMicromapEXT
-    EntryRow(5383, Span(35468, 25), Span(0, 0), 370), // ShaderInvocationReorderNV
-    EntryRow(5388, Span(35493, 26), Span(0, 0), 371), // ShaderInvocationReorderEXT
-    EntryRow(5390, Span(35519, 17), Span(0, 0), 372), // BindlessTextureNV
-    EntryRow(5391, Span(35536, 24), Span(0, 0), 359), // RayQueryPositionFetchKHR
-    EntryRow(5394, Span(35560, 19), Span(0, 0), 373), // CooperativeVectorNV
-    EntryRow(5404, Span(35579, 21), Span(0, 0), 374), // AtomicFloat16VectorNV
-    EntryRow(5409, Span(35600, 32), Span(0, 0), 375), // RayTracingDisplacementMicromapNV
-    EntryRow(5414, Span(35632, 17), Span(0, 0), 376), // RawAccessChainsNV
-    EntryRow(5418, Span(35649, 27), Span(0, 0), 377), // RayTracingSpheresGeometryNV
-    EntryRow(5419, Span(35676, 38), Span(0, 0), 377), // RayTracingLinearSweptSpheresGeometryNV
-    EntryRow(5423, Span(35714, 19), Span(0, 0), 378), // PushConstantBanksNV
-    EntryRow(5425, Span(35733, 13), Span(0, 0), 379), // LongVectorEXT
-    EntryRow(5426, Span(24213, 22), Span(0, 0), 380), // Shader64BitIndexingEXT
-    EntryRow(5430, Span(35746, 29), Span(0, 0), 381), // CooperativeMatrixReductionsNV
-    EntryRow(5431, Span(35775, 30), Span(0, 0), 381), // CooperativeMatrixConversionsNV
-    EntryRow(5432, Span(35805, 39), Span(0, 0), 381), // CooperativeMatrixPerElementOperationsNV
-    EntryRow(5433, Span(35844, 35), Span(0, 0), 381), // CooperativeMatrixTensorAddressingNV
-    EntryRow(5434, Span(35879, 29), Span(0, 0), 381), // CooperativeMatrixBlockLoadsNV
-    EntryRow(5435, Span(35908, 27), Span(0, 0), 373), // CooperativeVectorTrainingNV
-    EntryRow(5437, Span(35935, 40), Span(0, 0), 382), // RayTracingClusterAccelerationStructureNV
-    EntryRow(5439, Span(35975, 18), Span(0, 0), 383), // TensorAddressingNV
-    EntryRow(5568, Span(10563, 20), Span(0, 0), 384), // SubgroupShuffleINTEL
-    EntryRow(5569, Span(35993, 26), Span(0, 0), 384), // SubgroupBufferBlockIOINTEL
-    EntryRow(5570, Span(36019, 25), Span(0, 0), 384), // SubgroupImageBlockIOINTEL
-    EntryRow(5579, Span(36044, 30), Span(0, 0), 385), // SubgroupImageMediaBlockIOINTEL
-    EntryRow(5582, Span(36074, 20), Span(0, 0), 386), // RoundToInfinityINTEL
-    EntryRow(5583, Span(36094, 22), Span(0, 0), 386), // FloatingPointModeINTEL
-    EntryRow(5584, Span(36116, 22), Span(0, 0), 387), // IntegerFunctions2INTEL
-    EntryRow(5603, Span(36138, 21), Span(0, 0), 388), // FunctionPointersINTEL
-    EntryRow(5604, Span(36159, 23), Span(0, 0), 388), // IndirectReferencesINTEL
-    EntryRow(5606, Span(11096, 8), Span(0, 0), 389), // AsmINTEL
-    EntryRow(5612, Span(36182, 22), Span(0, 0), 390), // AtomicFloat32MinMaxEXT
-    EntryRow(5613, Span(36204, 22), Span(0, 0), 390), // AtomicFloat64MinMaxEXT
-    EntryRow(5616, Span(36226, 22), Span(0, 0), 390), // AtomicFloat16MinMaxEXT
-    EntryRow(5617, Span(36248, 18), Span(0, 0), 391), // VectorComputeINTEL
-    EntryRow(5619, Span(36266, 14), Span(0, 0), 392), // VectorAnyINTEL
-    EntryRow(5629, Span(36280, 15), Span(0, 0), 393), // ExpectAssumeKHR
-    EntryRow(5696, Span(36295, 32), Span(0, 0), 394), // SubgroupAvcMotionEstimationINTEL
-    EntryRow(5697, Span(36327, 37), Span(0, 0), 394), // SubgroupAvcMotionEstimationIntraINTEL
-    EntryRow(5698, Span(36364, 38), Span(0, 0), 394), // SubgroupAvcMotionEstimationChromaINTEL
-    EntryRow(5817, Span(16246, 24), Span(0, 0), 395), // VariableLengthArrayINTEL
-    EntryRow(5821, Span(36402, 25), Span(0, 0), 386), // FunctionFloatControlINTEL
-    EntryRow(5824, Span(36427, 26), Span(0, 0), 396), // FPGAMemoryAttributesALTERA
-    EntryRow(5837, Span(36453, 19), Span(0, 0), 397), // FPFastMathModeINTEL
-    EntryRow(5844, Span(36472, 32), Span(0, 0), 398), // ArbitraryPrecisionIntegersALTERA
-    EntryRow(5845, Span(36504, 37), Span(0, 0), 399), // ArbitraryPrecisionFloatingPointALTERA
-    EntryRow(5886, Span(36541, 29), Span(0, 0), 400), // UnstructuredLoopControlsINTEL
-    EntryRow(5888, Span(36570, 22), Span(0, 0), 401), // FPGALoopControlsALTERA
-    EntryRow(5892, Span(36592, 21), Span(0, 0), 402), // KernelAttributesINTEL
-    EntryRow(5897, Span(36613, 25), Span(0, 0), 402), // FPGAKernelAttributesINTEL
-    EntryRow(5898, Span(36638, 24), Span(0, 0), 403), // FPGAMemoryAccessesALTERA
-    EntryRow(5904, Span(36662, 27), Span(0, 0), 404), // FPGAClusterAttributesALTERA
-    EntryRow(5906, Span(36689, 14), Span(0, 0), 405), // LoopFuseALTERA
-    EntryRow(5908, Span(36703, 20), Span(0, 0), 406), // FPGADSPControlALTERA
-    EntryRow(5910, Span(36723, 25), Span(0, 0), 407), // MemoryAccessAliasingINTEL
-    EntryRow(5916, Span(36748, 40), Span(0, 0), 408), // FPGAInvocationPipeliningAttributesALTERA
-    EntryRow(5920, Span(36788, 24), Span(0, 0), 409), // FPGABufferLocationALTERA
-    EntryRow(5922, Span(36812, 34), Span(0, 0), 410), // ArbitraryPrecisionFixedPointALTERA
-    EntryRow(5935, Span(36846, 23), Span(0, 0), 411), // USMStorageClassesALTERA
-    EntryRow(5939, Span(36869, 29), Span(0, 0), 412), // RuntimeAlignedAttributeALTERA
-    EntryRow(5943, Span(36898, 13), Span(0, 0), 413), // IOPipesALTERA
-    EntryRow(5945, Span(36911, 19), Span(0, 0), 414), // BlockingPipesALTERA
-    EntryRow(5948, Span(17631, 13), Span(0, 0), 415), // FPGARegALTERA
-    EntryRow(6016, Span(36930, 18), Span(0, 0), 416), // DotProductInputAll
-    EntryRow(6017, Span(36948, 21), Span(0, 0), 417), // DotProductInput4x8Bit
-    EntryRow(6018, Span(36969, 27), Span(0, 0), 416), // DotProductInput4x8BitPacked
-    EntryRow(6019, Span(36996, 10), Span(0, 0), 416), // DotProduct
-    EntryRow(6020, Span(37006, 14), Span(0, 0), 418), // RayCullMaskKHR
-    EntryRow(6022, Span(37020, 20), Span(0, 0), 419), // CooperativeMatrixKHR
-    EntryRow(6024, Span(37040, 23), Span(0, 0), 420), // ReplicatedCompositesEXT
-    EntryRow(6025, Span(37063, 15), Span(0, 0), 421), // BitInstructions
-    EntryRow(6026, Span(5390, 24), Span(0, 0), 422), // GroupNonUniformRotateKHR
-    EntryRow(6029, Span(37078, 14), Span(0, 0), 423), // FloatControls2
-    EntryRow(6030, Span(37092, 6), Span(0, 0), 424), // FMAKHR
-    EntryRow(6033, Span(37098, 19), Span(0, 0), 425), // AtomicFloat32AddEXT
-    EntryRow(6034, Span(37117, 19), Span(0, 0), 425), // AtomicFloat64AddEXT
-    EntryRow(6089, Span(37136, 19), Span(0, 0), 426), // LongCompositesINTEL
-    EntryRow(6094, Span(21573, 10), Span(0, 0), 427), // OptNoneEXT
-    EntryRow(6095, Span(37155, 19), Span(0, 0), 428), // AtomicFloat16AddEXT
-    EntryRow(6114, Span(37174, 20), Span(0, 0), 429), // DebugInfoModuleINTEL
-    EntryRow(6115, Span(37194, 23), Span(0, 0), 430), // BFloat16ConversionINTEL
-    EntryRow(6141, Span(37217, 17), Span(0, 0), 431), // SplitBarrierINTEL
-    EntryRow(6144, Span(18521, 18), Span(0, 0), 432), // ArithmeticFenceEXT
-    EntryRow(6150, Span(37234, 29), Span(0, 0), 433), // FPGAClusterAttributesV2ALTERA
-    EntryRow(6161, Span(37263, 27), Span(0, 0), 193), // FPGAKernelAttributesv2INTEL
-    EntryRow(6162, Span(37290, 18), Span(0, 0), 434), // TaskSequenceALTERA
-    EntryRow(6169, Span(37308, 15), Span(0, 0), 435), // FPMaxErrorINTEL
-    EntryRow(6171, Span(37323, 24), Span(0, 0), 436), // FPGALatencyControlALTERA
-    EntryRow(6174, Span(37347, 28), Span(0, 0), 437), // FPGAArgumentInterfacesALTERA
-    EntryRow(6187, Span(37375, 29), Span(0, 0), 438), // GlobalVariableHostAccessINTEL
-    EntryRow(6189, Span(37404, 35), Span(0, 0), 439), // GlobalVariableFPGADecorationsALTERA
-    EntryRow(6192, Span(37439, 41), Span(0, 0), 440), // CooperativeMatrixCheckedInstructionsINTEL
-    EntryRow(6220, Span(37480, 27), Span(0, 0), 441), // SubgroupBufferPrefetchINTEL
-    EntryRow(6226, Span(37507, 23), Span(0, 0), 442), // BFloat16ArithmeticINTEL
-    EntryRow(6228, Span(37530, 22), Span(0, 0), 443), // Subgroup2DBlockIOINTEL
-    EntryRow(6229, Span(37552, 29), Span(0, 0), 444), // Subgroup2DBlockTransformINTEL
-    EntryRow(6230, Span(37581, 29), Span(0, 0), 444), // Subgroup2DBlockTransposeINTEL
-    EntryRow(6236, Span(18928, 37), Span(0, 0), 445), // SubgroupMatrixMultiplyAccumulateINTEL
-    EntryRow(6241, Span(37610, 27), Span(0, 0), 446), // TernaryBitwiseFunctionINTEL
-    EntryRow(6243, Span(18985, 31), Span(0, 0), 447), // UntypedVariableLengthArrayINTEL
-    EntryRow(6245, Span(37637, 20), Span(0, 0), 448), // SpecConditionalINTEL
-    EntryRow(6246, Span(37657, 21), Span(0, 0), 449), // FunctionVariantsINTEL
-    EntryRow(6255, Span(37678, 22), Span(0, 0), 450), // AtomicBFloat16AddINTEL
-    EntryRow(6256, Span(37700, 25), Span(0, 0), 450), // AtomicBFloat16MinMaxINTEL
-    EntryRow(6257, Span(37725, 17), Span(0, 0), 451), // PredicatedIOINTEL
-    EntryRow(6260, Span(37742, 31), Span(0, 0), 452), // AtomicInt16CompareExchangeINTEL
-    EntryRow(6261, Span(37773, 17), Span(0, 0), 453), // Int16AtomicsINTEL
-    EntryRow(6262, Span(37790, 28), Span(0, 0), 450), // AtomicBFloat16LoadStoreINTEL
-    EntryRow(6400, Span(37818, 25), Span(0, 0), 454), // GroupUniformArithmeticKHR
-    EntryRow(6411, Span(19458, 30), Span(0, 0), 440), // CooperativeMatrixPrefetchINTEL
-    EntryRow(6425, Span(37843, 26), Span(0, 0), 455), // TensorFloat32RoundingINTEL
-    EntryRow(6427, Span(37869, 24), Span(0, 0), 456), // MaskedGatherScatterINTEL
-    EntryRow(6434, Span(37893, 28), Span(0, 0), 440), // PackedCooperativeMatrixINTEL
-    EntryRow(6435, Span(37921, 44), Span(0, 0), 440), // CooperativeMatrixInvocationInstructionsINTEL
-    EntryRow(6436, Span(37965, 39), Span(0, 0), 440), // CooperativeMatrixTF32ComponentTypeINTEL
-    EntryRow(6437, Span(38004, 43), Span(0, 0), 440), // CooperativeMatrixBFloat16ComponentTypeINTEL
-    EntryRow(6441, Span(38047, 18), Span(0, 0), 457), // CacheControlsINTEL
-    EntryRow(6460, Span(38065, 19), Span(0, 0), 458), // RegisterLimitsINTEL
-    EntryRow(6528, Span(38084, 19), Span(0, 0), 459), // BindlessImagesINTEL
-    EntryRow(6912, Span(38103, 32), Span(0, 0), 460), // DotProductFloat16AccFloat32VALVE
-    EntryRow(6913, Span(38135, 32), Span(0, 0), 460), // DotProductFloat16AccFloat16VALVE
-    EntryRow(6914, Span(38167, 26), Span(0, 0), 461), // DotProductBFloat16AccVALVE
-    EntryRow(6915, Span(38193, 31), Span(0, 0), 462), // DotProductFloat8AccFloat32VALVE
-    EntryRow(0, Span(39531, 32), Span(0, 0), 463), // RayQueryCandidateIntersectionKHR
-    EntryRow(1, Span(39563, 32), Span(0, 0), 463), // RayQueryCommittedIntersectionKHR
-    EntryRow(0, Span(39595, 36), Span(0, 0), 463), // RayQueryCommittedIntersectionNoneKHR
-    EntryRow(1, Span(39631, 40), Span(0, 0), 463), // RayQueryCommittedIntersectionTriangleKHR
-    EntryRow(2, Span(39671, 41), Span(0, 0), 463), // RayQueryCommittedIntersectionGeneratedKHR
-    EntryRow(0, Span(39712, 40), Span(0, 0), 463), // RayQueryCandidateIntersectionTriangleKHR
-    EntryRow(1, Span(39752, 36), Span(0, 0), 463), // RayQueryCandidateIntersectionAABBKHR
-    EntryRow(0, Span(39788, 24), Span(0, 0), 416), // PackedVectorFormat4x8Bit
-    EntryRow(0, Span(22005, 7), Span(0, 0), 464), // NoneKHR
-    EntryRow(1, Span(39839, 26), Span(0, 0), 464), // MatrixASignedComponentsKHR
-    EntryRow(2, Span(39865, 26), Span(0, 0), 464), // MatrixBSignedComponentsKHR
-    EntryRow(4, Span(39891, 26), Span(0, 0), 464), // MatrixCSignedComponentsKHR
-    EntryRow(8, Span(39917, 31), Span(0, 0), 464), // MatrixResultSignedComponentsKHR
-    EntryRow(16, Span(39948, 25), Span(0, 0), 464), // SaturatingAccumulationKHR
-    EntryRow(32, Span(39973, 30), Span(0, 0), 465), // MatrixAAndBTF32ComponentsINTEL
-    EntryRow(64, Span(40003, 34), Span(0, 0), 466), // MatrixAAndBBFloat16ComponentsINTEL
-    EntryRow(128, Span(40037, 30), Span(0, 0), 466), // MatrixCBFloat16ComponentsINTEL
-    EntryRow(256, Span(40067, 35), Span(0, 0), 466), // MatrixResultBFloat16ComponentsINTEL
-    EntryRow(0, Span(40102, 11), Span(0, 0), 464), // RowMajorKHR
-    EntryRow(1, Span(40113, 14), Span(0, 0), 464), // ColumnMajorKHR
-    EntryRow(4202, Span(40127, 24), Span(0, 0), 467), // RowBlockedInterleavedARM
-    EntryRow(4203, Span(40151, 27), Span(0, 0), 467), // ColumnBlockedInterleavedARM
-    EntryRow(0, Span(40178, 10), Span(0, 0), 464), // MatrixAKHR
-    EntryRow(1, Span(40188, 10), Span(0, 0), 464), // MatrixBKHR
-    EntryRow(2, Span(40198, 20), Span(0, 0), 464), // MatrixAccumulatorKHR
-    EntryRow(1, Span(40218, 3), Span(0, 0), 464), // Row
-    EntryRow(2, Span(40221, 6), Span(0, 0), 464), // Column
-    EntryRow(4, Span(40227, 3), Span(0, 0), 464), // 2x2
-    EntryRow(0, Span(40230, 9), Span(0, 0), 464), // Undefined
-    EntryRow(1, Span(394, 8), Span(0, 0), 464), // Constant
-    EntryRow(2, Span(25321, 11), Span(0, 0), 464), // ClampToEdge
-    EntryRow(3, Span(25337, 6), Span(0, 0), 464), // Repeat
-    EntryRow(4, Span(25343, 14), Span(0, 0), 464), // RepeatMirrored
-    EntryRow(0, Span(20679, 4), Span(0, 0), 464), // None
-    EntryRow(1, Span(40239, 10), Span(184, 1), 92), // TensorView
-    EntryRow(2, Span(40249, 10), Span(184, 1), 468), // DecodeFunc
-    EntryRow(0, Span(40259, 27), Span(0, 0), 249), // InitOnDeviceReprogramALTERA
-    EntryRow(1, Span(40286, 23), Span(0, 0), 249), // InitOnDeviceResetALTERA
-    EntryRow(0, Span(40357, 13), Span(0, 0), 250), // UncachedINTEL
-    EntryRow(1, Span(40370, 11), Span(0, 0), 250), // CachedINTEL
-    EntryRow(2, Span(40381, 14), Span(0, 0), 250), // StreamingINTEL
-    EntryRow(3, Span(40395, 24), Span(0, 0), 250), // InvalidateAfterReadINTEL
-    EntryRow(4, Span(40419, 16), Span(0, 0), 250), // ConstCachedINTEL
-    EntryRow(0, Span(40357, 13), Span(0, 0), 250), // UncachedINTEL
-    EntryRow(1, Span(40435, 17), Span(0, 0), 250), // WriteThroughINTEL
-    EntryRow(2, Span(40452, 14), Span(0, 0), 250), // WriteBackINTEL
-    EntryRow(3, Span(40381, 14), Span(0, 0), 250), // StreamingINTEL
-    EntryRow(0, Span(40466, 9), Span(0, 0), 197), // AutoINTEL
-    EntryRow(0, Span(20679, 4), Span(0, 0), 464), // None
-    EntryRow(1, Span(40475, 28), Span(0, 0), 464), // MatrixASignedComponentsINTEL
-    EntryRow(2, Span(40503, 28), Span(0, 0), 464), // MatrixBSignedComponentsINTEL
-    EntryRow(4, Span(40531, 20), Span(0, 0), 464), // MatrixCBFloat16INTEL
-    EntryRow(8, Span(40551, 25), Span(0, 0), 464), // MatrixResultBFloat16INTEL
-    EntryRow(16, Span(40576, 22), Span(0, 0), 464), // MatrixAPackedInt8INTEL
-    EntryRow(32, Span(40598, 22), Span(0, 0), 464), // MatrixBPackedInt8INTEL
-    EntryRow(64, Span(40620, 22), Span(0, 0), 464), // MatrixAPackedInt4INTEL
-    EntryRow(128, Span(40642, 22), Span(0, 0), 464), // MatrixBPackedInt4INTEL
-    EntryRow(256, Span(40664, 16), Span(0, 0), 464), // MatrixATF32INTEL
-    EntryRow(512, Span(40680, 16), Span(0, 0), 464), // MatrixBTF32INTEL
-    EntryRow(1024, Span(40696, 25), Span(0, 0), 464), // MatrixAPackedFloat16INTEL
-    EntryRow(2048, Span(40721, 25), Span(0, 0), 464), // MatrixBPackedFloat16INTEL
-    EntryRow(4096, Span(40746, 26), Span(0, 0), 464), // MatrixAPackedBFloat16INTEL
-    EntryRow(8192, Span(40772, 26), Span(0, 0), 464), // MatrixBPackedBFloat16INTEL
-    EntryRow(0, Span(40798, 11), Span(0, 0), 469), // BFloat16KHR
-    EntryRow(4214, Span(40809, 13), Span(0, 0), 221), // Float8E4M3EXT
-    EntryRow(4215, Span(40822, 13), Span(0, 0), 221), // Float8E5M2EXT
-    EntryRow(0, Span(40835, 10), Span(0, 0), 464), // RowMajorNV
-    EntryRow(1, Span(40845, 13), Span(0, 0), 464), // ColumnMajorNV
-    EntryRow(2, Span(40858, 20), Span(0, 0), 464), // InferencingOptimalNV
-    EntryRow(3, Span(40878, 17), Span(0, 0), 464), // TrainingOptimalNV
-    EntryRow(0, Span(40895, 9), Span(0, 0), 464), // Float16NV
-    EntryRow(1, Span(40904, 9), Span(0, 0), 464), // Float32NV
-    EntryRow(2, Span(40913, 9), Span(0, 0), 464), // Float64NV
-    EntryRow(3, Span(40922, 12), Span(0, 0), 464), // SignedInt8NV
-    EntryRow(4, Span(40934, 13), Span(0, 0), 464), // SignedInt16NV
-    EntryRow(5, Span(40947, 13), Span(0, 0), 464), // SignedInt32NV
-    EntryRow(6, Span(40960, 13), Span(0, 0), 464), // SignedInt64NV
-    EntryRow(7, Span(40973, 14), Span(0, 0), 464), // UnsignedInt8NV
-    EntryRow(8, Span(40987, 15), Span(0, 0), 464), // UnsignedInt16NV
-    EntryRow(9, Span(41002, 15), Span(0, 0), 464), // UnsignedInt32NV
-    EntryRow(10, Span(41017, 15), Span(0, 0), 464), // UnsignedInt64NV
-    EntryRow(1000491000, Span(41032, 18), Span(0, 0), 464), // SignedInt8PackedNV
-    EntryRow(1000491001, Span(41050, 20), Span(0, 0), 464), // UnsignedInt8PackedNV
-    EntryRow(1000491002, Span(41070, 11), Span(0, 0), 464), // FloatE4M3NV
-    EntryRow(1000491003, Span(41081, 11), Span(0, 0), 464), // FloatE5M2NV
-    EntryRow(0, Span(41092, 7), Span(0, 0), 41), // NoneARM
-    EntryRow(1, Span(41099, 14), Span(0, 0), 41), // NontemporalARM
-    EntryRow(2, Span(41113, 19), Span(184, 1), 41), // OutOfBoundsValueARM
-    EntryRow(4, Span(41132, 23), Span(184, 1), 41), // MakeElementAvailableARM
-    EntryRow(8, Span(41155, 21), Span(184, 1), 41), // MakeElementVisibleARM
-    EntryRow(16, Span(41176, 20), Span(0, 0), 41), // NonPrivateElementARM
+    EntryRow(66, Span(33094, 30), Span(0, 0), 29), // GroupNonUniformShuffleRelative
+    EntryRow(67, Span(33124, 24), Span(0, 0), 29), // GroupNonUniformClustered
+    EntryRow(68, Span(33148, 19), Span(0, 0), 29), // GroupNonUniformQuad
+    EntryRow(69, Span(33167, 11), Span(0, 0), 289), // ShaderLayer
+    EntryRow(70, Span(33178, 19), Span(0, 0), 289), // ShaderViewportIndex
+    EntryRow(71, Span(33197, 17), Span(0, 0), 152), // UniformDecoration
+    EntryRow(4165, Span(33214, 15), Span(0, 0), 290), // CoreBuiltinsARM
+    EntryRow(4166, Span(33229, 27), Span(0, 0), 291), // TileImageColorReadAccessEXT
+    EntryRow(4167, Span(33256, 27), Span(0, 0), 291), // TileImageDepthReadAccessEXT
+    EntryRow(4168, Span(33283, 29), Span(0, 0), 291), // TileImageStencilReadAccessEXT
+    EntryRow(4174, Span(33312, 10), Span(0, 0), 292), // TensorsARM
+    EntryRow(4175, Span(33322, 36), Span(0, 0), 292), // StorageTensorArrayDynamicIndexingARM
+    EntryRow(4176, Span(33358, 39), Span(0, 0), 292), // StorageTensorArrayNonUniformIndexingARM
+    EntryRow(4191, Span(5030, 8), Span(0, 0), 293), // GraphARM
+    EntryRow(4201, Span(33397, 27), Span(0, 0), 294), // CooperativeMatrixLayoutsARM
+    EntryRow(4212, Span(33424, 9), Span(0, 0), 295), // Float8EXT
+    EntryRow(4213, Span(33433, 26), Span(0, 0), 296), // Float8CooperativeMatrixEXT
+    EntryRow(4422, Span(33459, 22), Span(0, 0), 297), // FragmentShadingRateKHR
+    EntryRow(4423, Span(5199, 17), Span(0, 0), 298), // SubgroupBallotKHR
+    EntryRow(4427, Span(33481, 14), Span(0, 0), 299), // DrawParameters
+    EntryRow(4428, Span(33495, 32), Span(0, 0), 300), // WorkgroupMemoryExplicitLayoutKHR
+    EntryRow(4429, Span(33527, 42), Span(0, 0), 301), // WorkgroupMemoryExplicitLayout8BitAccessKHR
+    EntryRow(4430, Span(33569, 43), Span(0, 0), 301), // WorkgroupMemoryExplicitLayout16BitAccessKHR
+    EntryRow(4431, Span(33612, 15), Span(0, 0), 302), // SubgroupVoteKHR
+    EntryRow(4433, Span(33627, 24), Span(0, 0), 303), // StorageBuffer16BitAccess
+    EntryRow(4434, Span(33651, 34), Span(0, 0), 304), // UniformAndStorageBuffer16BitAccess
+    EntryRow(4435, Span(33685, 21), Span(0, 0), 303), // StoragePushConstant16
+    EntryRow(4436, Span(33706, 20), Span(0, 0), 303), // StorageInputOutput16
+    EntryRow(4437, Span(33726, 11), Span(0, 0), 305), // DeviceGroup
+    EntryRow(4439, Span(33737, 9), Span(0, 0), 306), // MultiView
+    EntryRow(4441, Span(33746, 29), Span(0, 0), 307), // VariablePointersStorageBuffer
+    EntryRow(4442, Span(33775, 16), Span(0, 0), 308), // VariablePointers
+    EntryRow(4445, Span(33791, 16), Span(0, 0), 309), // AtomicStorageOps
+    EntryRow(4447, Span(33807, 27), Span(0, 0), 310), // SampleMaskPostDepthCoverage
+    EntryRow(4448, Span(33834, 23), Span(0, 0), 311), // StorageBuffer8BitAccess
+    EntryRow(4449, Span(33857, 33), Span(0, 0), 312), // UniformAndStorageBuffer8BitAccess
+    EntryRow(4450, Span(33890, 20), Span(0, 0), 311), // StoragePushConstant8
+    EntryRow(4464, Span(23438, 14), Span(0, 0), 313), // DenormPreserve
+    EntryRow(4465, Span(23452, 17), Span(0, 0), 313), // DenormFlushToZero
+    EntryRow(4466, Span(23469, 24), Span(0, 0), 313), // SignedZeroInfNanPreserve
+    EntryRow(4467, Span(23493, 15), Span(0, 0), 313), // RoundingModeRTE
+    EntryRow(4468, Span(23508, 15), Span(0, 0), 313), // RoundingModeRTZ
+    EntryRow(4471, Span(33910, 22), Span(0, 0), 314), // RayQueryProvisionalKHR
+    EntryRow(4472, Span(33932, 11), Span(0, 0), 314), // RayQueryKHR
+    EntryRow(4473, Span(33943, 18), Span(0, 0), 315), // UntypedPointersKHR
+    EntryRow(4478, Span(33961, 31), Span(0, 0), 316), // RayTraversalPrimitiveCullingKHR
+    EntryRow(4479, Span(33992, 13), Span(0, 0), 317), // RayTracingKHR
+    EntryRow(4484, Span(34005, 25), Span(0, 0), 223), // TextureSampleWeightedQCOM
+    EntryRow(4485, Span(34030, 20), Span(0, 0), 223), // TextureBoxFilterQCOM
+    EntryRow(4486, Span(34050, 21), Span(0, 0), 223), // TextureBlockMatchQCOM
+    EntryRow(4495, Span(34071, 15), Span(0, 0), 318), // TileShadingQCOM
+    EntryRow(4496, Span(34086, 31), Span(0, 0), 319), // CooperativeMatrixConversionQCOM
+    EntryRow(4498, Span(34117, 22), Span(0, 0), 224), // TextureBlockMatch2QCOM
+    EntryRow(5008, Span(34139, 15), Span(0, 0), 320), // Float16ImageAMD
+    EntryRow(5009, Span(34154, 21), Span(0, 0), 321), // ImageGatherBiasLodAMD
+    EntryRow(5010, Span(34175, 15), Span(0, 0), 322), // FragmentMaskAMD
+    EntryRow(5013, Span(34190, 16), Span(0, 0), 323), // StencilExportEXT
+    EntryRow(5015, Span(34206, 20), Span(0, 0), 324), // ImageReadWriteLodAMD
+    EntryRow(5016, Span(34226, 13), Span(0, 0), 325), // Int64ImageEXT
+    EntryRow(5055, Span(34239, 14), Span(0, 0), 326), // ShaderClockKHR
+    EntryRow(5067, Span(34253, 17), Span(0, 0), 327), // ShaderEnqueueAMDX
+    EntryRow(5087, Span(34270, 14), Span(0, 0), 328), // QuadControlKHR
+    EntryRow(5112, Span(34284, 13), Span(0, 0), 329), // Int4TypeINTEL
+    EntryRow(5114, Span(34297, 26), Span(0, 0), 330), // Int4CooperativeMatrixINTEL
+    EntryRow(5116, Span(34323, 15), Span(0, 0), 331), // BFloat16TypeKHR
+    EntryRow(5117, Span(34338, 21), Span(0, 0), 332), // BFloat16DotProductKHR
+    EntryRow(5118, Span(34359, 28), Span(0, 0), 333), // BFloat16CooperativeMatrixKHR
+    EntryRow(5120, Span(6791, 8), Span(0, 0), 334), // AbortKHR
+    EntryRow(5128, Span(34387, 17), Span(0, 0), 335), // DescriptorHeapEXT
+    EntryRow(5146, Span(6862, 15), Span(0, 0), 336), // ConstantDataKHR
+    EntryRow(5156, Span(34404, 15), Span(0, 0), 337), // PoisonFreezeKHR
+    EntryRow(5181, Span(34419, 14), Span(0, 0), 338), // WeakLinkageAMD
+    EntryRow(5249, Span(34433, 28), Span(0, 0), 339), // SampleMaskOverrideCoverageNV
+    EntryRow(5251, Span(34461, 27), Span(0, 0), 340), // GeometryShaderPassthroughNV
+    EntryRow(5254, Span(34488, 27), Span(0, 0), 341), // ShaderViewportIndexLayerEXT
+    EntryRow(5255, Span(34515, 20), Span(0, 0), 342), // ShaderViewportMaskNV
+    EntryRow(5259, Span(34535, 18), Span(0, 0), 343), // ShaderStereoViewNV
+    EntryRow(5260, Span(34553, 19), Span(0, 0), 344), // PerViewAttributesNV
+    EntryRow(5265, Span(34572, 23), Span(0, 0), 345), // FragmentFullyCoveredEXT
+    EntryRow(5266, Span(34595, 13), Span(0, 0), 346), // MeshShadingNV
+    EntryRow(5282, Span(34608, 16), Span(0, 0), 347), // ImageFootprintNV
+    EntryRow(5283, Span(34624, 14), Span(0, 0), 348), // MeshShadingEXT
+    EntryRow(5284, Span(34638, 22), Span(0, 0), 349), // FragmentBarycentricKHR
+    EntryRow(5288, Span(34660, 30), Span(0, 0), 350), // ComputeDerivativeGroupQuadsKHR
+    EntryRow(5291, Span(34690, 18), Span(0, 0), 351), // FragmentDensityEXT
+    EntryRow(5297, Span(34708, 29), Span(0, 0), 352), // GroupNonUniformPartitionedEXT
+    EntryRow(5301, Span(34737, 16), Span(0, 0), 353), // ShaderNonUniform
+    EntryRow(5302, Span(34753, 22), Span(0, 0), 353), // RuntimeDescriptorArray
+    EntryRow(5303, Span(34775, 35), Span(0, 0), 354), // InputAttachmentArrayDynamicIndexing
+    EntryRow(5304, Span(34810, 38), Span(0, 0), 355), // UniformTexelBufferArrayDynamicIndexing
+    EntryRow(5305, Span(34848, 38), Span(0, 0), 356), // StorageTexelBufferArrayDynamicIndexing
+    EntryRow(5306, Span(34886, 36), Span(0, 0), 231), // UniformBufferArrayNonUniformIndexing
+    EntryRow(5307, Span(34922, 35), Span(0, 0), 231), // SampledImageArrayNonUniformIndexing
+    EntryRow(5308, Span(34957, 36), Span(0, 0), 231), // StorageBufferArrayNonUniformIndexing
+    EntryRow(5309, Span(34993, 35), Span(0, 0), 231), // StorageImageArrayNonUniformIndexing
+    EntryRow(5310, Span(35028, 38), Span(0, 0), 357), // InputAttachmentArrayNonUniformIndexing
+    EntryRow(5311, Span(35066, 41), Span(0, 0), 358), // UniformTexelBufferArrayNonUniformIndexing
+    EntryRow(5312, Span(35107, 41), Span(0, 0), 359), // StorageTexelBufferArrayNonUniformIndexing
+    EntryRow(5336, Span(35148, 26), Span(0, 0), 360), // RayTracingPositionFetchKHR
+    EntryRow(5340, Span(35174, 12), Span(0, 0), 361), // RayTracingNV
+    EntryRow(5341, Span(35186, 22), Span(0, 0), 362), // RayTracingMotionBlurNV
+    EntryRow(5345, Span(35208, 17), Span(0, 0), 363), // VulkanMemoryModel
+    EntryRow(5346, Span(35225, 28), Span(0, 0), 363), // VulkanMemoryModelDeviceScope
+    EntryRow(5347, Span(35253, 30), Span(0, 0), 364), // PhysicalStorageBufferAddresses
+    EntryRow(5350, Span(35283, 31), Span(0, 0), 350), // ComputeDerivativeGroupLinearKHR
+    EntryRow(5353, Span(35314, 24), Span(0, 0), 317), // RayTracingProvisionalKHR
+    EntryRow(5357, Span(35338, 19), Span(0, 0), 365), // CooperativeMatrixNV
+    EntryRow(5363, Span(35357, 32), Span(0, 0), 366), // FragmentShaderSampleInterlockEXT
+    EntryRow(5372, Span(35389, 37), Span(0, 0), 366), // FragmentShaderShadingRateInterlockEXT
+    EntryRow(5373, Span(35426, 18), Span(0, 0), 367), // ShaderSMBuiltinsNV
+    EntryRow(5378, Span(35444, 31), Span(0, 0), 366), // FragmentShaderPixelInterlockEXT
+    EntryRow(5379, Span(9917, 24), Span(0, 0), 368), // DemoteToHelperInvocation
+    EntryRow(5380, Span(35475, 22), Span(0, 0), 369), // DisplacementMicromapNV
+    EntryRow(5381, Span(35497, 28), Span(0, 0), 370), // RayTracingOpacityMicromapEXT
+    EntryRow(5383, Span(35525, 25), Span(0, 0), 371), // ShaderInvocationReorderNV
+    EntryRow(5388, Span(35550, 26), Span(0, 0), 372), // ShaderInvocationReorderEXT
+    EntryRow(5390, Span(35576, 17), Span(0, 0), 373), // BindlessTextureNV
+    EntryRow(5391, Span(35593, 24), Span(0, 0), 360), // RayQueryPositionFetchKHR
+    EntryRow(5394, Span(35617, 19), Span(0, 0), 374), // CooperativeVectorNV
+    EntryRow(5404, Span(35636, 21), Span(0, 0), 375), // AtomicFloat16VectorNV
+    EntryRow(5409, Span(35657, 32), Span(0, 0), 376), // RayTracingDisplacementMicromapNV
+    EntryRow(5414, Span(35689, 17), Span(0, 0), 377), // RawAccessChainsNV
+    EntryRow(5418, Span(35706, 27), Span(0, 0), 378), // RayTracingSpheresGeometryNV
+    EntryRow(5419, Span(35733, 38), Span(0, 0), 378), // RayTracingLinearSweptSpheresGeometryNV
+    EntryRow(5423, Span(35771, 19), Span(0, 0), 379), // PushConstantBanksNV
+    EntryRow(5425, Span(35790, 13), Span(0, 0), 380), // LongVectorEXT
+    EntryRow(5426, Span(24213, 22), Span(0, 0), 381), // Shader64BitIndexingEXT
+    EntryRow(5430, Span(35803, 29), Span(0, 0), 382), // CooperativeMatrixReductionsNV
+    EntryRow(5431, Span(35832, 30), Span(0, 0), 382), // CooperativeMatrixConversionsNV
+    EntryRow(5432, Span(35862, 39), Span(0, 0), 382), // CooperativeMatrixPerElementOperationsNV
+    EntryRow(5433, Span(35901, 35), Span(0, 0), 382), // CooperativeMatrixTensorAddressingNV
+    EntryRow(5434, Span(35936, 29), Span(0, 0), 382), // CooperativeMatrixBlockLoadsNV
+    EntryRow(5435, Span(35965, 27), Span(0, 0), 374), // CooperativeVectorTrainingNV
+    EntryRow(5437, Span(35992, 40), Span(0, 0), 383), // RayTracingClusterAccelerationStructureNV
+    EntryRow(5439, Span(36032, 18), Span(0, 0), 384), // TensorAddressingNV
+    EntryRow(5568, Span(10563, 20), Span(0, 0), 385), // SubgroupShuffleINTEL
+    EntryRow(5569, Span(36050, 26), Span(0, 0), 385), // SubgroupBufferBlockIOINTEL
+    EntryRow(5570, Span(36076, 25), Span(0, 0), 385), // SubgroupImageBlockIOINTEL
+    EntryRow(5579, Span(36101, 30), Span(0, 0), 386), // SubgroupImageMediaBlockIOINTEL
+    EntryRow(5582, Span(36131, 20), Span(0, 0), 387), // RoundToInfinityINTEL
+    EntryRow(5583, Span(36151, 22), Span(0, 0), 387), // FloatingPointModeINTEL
+    EntryRow(5584, Span(36173, 22), Span(0, 0), 388), // IntegerFunctions2INTEL
+    EntryRow(5603, Span(36195, 21), Span(0, 0), 389), // FunctionPointersINTEL
+    EntryRow(5604, Span(36216, 23), Span(0, 0), 389), // IndirectReferencesINTEL
+    EntryRow(5606, Span(11096, 8), Span(0, 0), 390), // AsmINTEL
+    EntryRow(5612, Span(36239, 22), Span(0, 0), 391), // AtomicFloat32MinMaxEXT
+    EntryRow(5613, Span(36261, 22), Span(0, 0), 391), // AtomicFloat64MinMaxEXT
+    EntryRow(5616, Span(36283, 22), Span(0, 0), 391), // AtomicFloat16MinMaxEXT
+    EntryRow(5617, Span(36305, 18), Span(0, 0), 392), // VectorComputeINTEL
+    EntryRow(5619, Span(36323, 14), Span(0, 0), 393), // VectorAnyINTEL
+    EntryRow(5629, Span(36337, 15), Span(0, 0), 394), // ExpectAssumeKHR
+    EntryRow(5696, Span(36352, 32), Span(0, 0), 395), // SubgroupAvcMotionEstimationINTEL
+    EntryRow(5697, Span(36384, 37), Span(0, 0), 395), // SubgroupAvcMotionEstimationIntraINTEL
+    EntryRow(5698, Span(36421, 38), Span(0, 0), 395), // SubgroupAvcMotionEstimationChromaINTEL
+    EntryRow(5817, Span(16246, 24), Span(0, 0), 396), // VariableLengthArrayINTEL
+    EntryRow(5821, Span(36459, 25), Span(0, 0), 387), // FunctionFloatControlINTEL
+    EntryRow(5824, Span(36484, 26), Span(0, 0), 397), // FPGAMemoryAttributesALTERA
+    EntryRow(5837, Span(36510, 19), Span(0, 0), 398), // FPFastMathModeINTEL
+    EntryRow(5844, Span(36529, 32), Span(0, 0), 399), // ArbitraryPrecisionIntegersALTERA
+    EntryRow(5845, Span(36561, 37), Span(0, 0), 400), // ArbitraryPrecisionFloatingPointALTERA
+    EntryRow(5886, Span(36598, 29), Span(0, 0), 401), // UnstructuredLoopControlsINTEL
+    EntryRow(5888, Span(36627, 22), Span(0, 0), 402), // FPGALoopControlsALTERA
+    EntryRow(5892, Span(36649, 21), Span(0, 0), 403), // KernelAttributesINTEL
+    EntryRow(5897, Span(36670, 25), Span(0, 0), 403), // FPGAKernelAttributesINTEL
+    EntryRow(5898, Span(36695, 24), Span(0, 0), 404), // FPGAMemoryAccessesALTERA
+    EntryRow(5904, Span(36719, 27), Span(0, 0), 405), // FPGAClusterAttributesALTERA
+    EntryRow(5906, Span(36746, 14), Span(0, 0), 406), // LoopFuseALTERA
+    EntryRow(5908, Span(36760, 20), Span(0, 0), 407), // FPGADSPControlALTERA
+    EntryRow(5910, Span(36780, 25), Span(0, 0), 408), // MemoryAccessAliasingINTEL
+    EntryRow(5916, Span(36805, 40), Span(0, 0), 409), // FPGAInvocationPipeliningAttributesALTERA
+    EntryRow(5920, Span(36845, 24), Span(0, 0), 410), // FPGABufferLocationALTERA
+    EntryRow(5922, Span(36869, 34), Span(0, 0), 411), // ArbitraryPrecisionFixedPointALTERA
+    EntryRow(5935, Span(36903, 23), Span(0, 0), 412), // USMStorageClassesALTERA
+    EntryRow(5939, Span(36926, 29), Span(0, 0), 413), // RuntimeAlignedAttributeALTERA
+    EntryRow(5943, Span(36955, 13), Span(0, 0), 414), // IOPipesALTERA
+    EntryRow(5945, Span(36968, 19), Span(0, 0), 415), // BlockingPipesALTERA
+    EntryRow(5948, Span(17631, 13), Span(0, 0), 416), // FPGARegALTERA
+    EntryRow(6016, Span(36987, 18), Span(0, 0), 417), // DotProductInputAll
+    EntryRow(6017, Span(37005, 21), Span(0, 0), 418), // DotProductInput4x8Bit
+    EntryRow(6018, Span(37026, 27), Span(0, 0), 417), // DotProductInput4x8BitPacked
+    EntryRow(6019, Span(37053, 10), Span(0, 0), 417), // DotProduct
+    EntryRow(6020, Span(37063, 14), Span(0, 0), 419), // RayCullMaskKHR
+    EntryRow(6022, Span(37077, 20), Span(0, 0), 420), // CooperativeMatrixKHR
+    EntryRow(6024, Span(37097, 23), Span(0, 0), 421), // ReplicatedCompositesEXT
+    EntryRow(6025, Span(37120, 15), Span(0, 0), 422), // BitInstructions
+    EntryRow(6026, Span(5390, 24), Span(0, 0), 423), // GroupNonUniformRotateKHR
+    EntryRow(6029, Span(37135, 14), Span(0, 0), 424), // FloatControls2
+    EntryRow(6030, Span(37149, 6), Span(0, 0), 425), // FMAKHR
+    EntryRow(6033, Span(37155, 19), Span(0, 0), 426), // AtomicFloat32AddEXT
+    EntryRow(6034, Span(37174, 19), Span(0, 0), 426), // AtomicFloat64AddEXT
+    EntryRow(6089, Span(37193, 19), Span(0, 0), 427), // LongCompositesINTEL
+    EntryRow(6094, Span(21573, 10), Span(0, 0), 428), // OptNoneEXT
+    EntryRow(6095, Span(37212, 19), Span(0, 0), 429), // AtomicFloat16AddEXT
+    EntryRow(6114, Span(37231, 20), Span(0, 0), 430), // DebugInfoModuleINTEL
+    EntryRow(6115, Span(37251, 23), Span(0, 0), 431), // BFloat16ConversionINTEL
+    EntryRow(6141, Span(37274, 17), Span(0, 0), 432), // SplitBarrierINTEL
+    EntryRow(6144, Span(18521, 18), Span(0, 0), 433), // ArithmeticFenceEXT
+    EntryRow(6146, Span(37291, 30), Span(0, 0), 434), // GlobalVariableDecorationsINTEL
+    EntryRow(6150, Span(37321, 29), Span(0, 0), 435), // FPGAClusterAttributesV2ALTERA
+    EntryRow(6161, Span(37350, 27), Span(0, 0), 193), // FPGAKernelAttributesv2INTEL
+    EntryRow(6162, Span(37377, 18), Span(0, 0), 436), // TaskSequenceALTERA
+    EntryRow(6169, Span(37395, 15), Span(0, 0), 437), // FPMaxErrorINTEL
+    EntryRow(6171, Span(37410, 24), Span(0, 0), 438), // FPGALatencyControlALTERA
+    EntryRow(6174, Span(37434, 28), Span(0, 0), 439), // FPGAArgumentInterfacesALTERA
+    EntryRow(6187, Span(37462, 29), Span(0, 0), 440), // GlobalVariableHostAccessINTEL
+    EntryRow(6189, Span(37491, 35), Span(0, 0), 441), // GlobalVariableFPGADecorationsALTERA
+    EntryRow(6192, Span(37526, 41), Span(0, 0), 442), // CooperativeMatrixCheckedInstructionsINTEL
+    EntryRow(6220, Span(37567, 27), Span(0, 0), 443), // SubgroupBufferPrefetchINTEL
+    EntryRow(6226, Span(37594, 23), Span(0, 0), 444), // BFloat16ArithmeticINTEL
+    EntryRow(6228, Span(37617, 22), Span(0, 0), 445), // Subgroup2DBlockIOINTEL
+    EntryRow(6229, Span(37639, 29), Span(0, 0), 446), // Subgroup2DBlockTransformINTEL
+    EntryRow(6230, Span(37668, 29), Span(0, 0), 446), // Subgroup2DBlockTransposeINTEL
+    EntryRow(6236, Span(18928, 37), Span(0, 0), 447), // SubgroupMatrixMultiplyAccumulateINTEL
+    EntryRow(6241, Span(37697, 27), Span(0, 0), 448), // TernaryBitwiseFunctionINTEL
+    EntryRow(6243, Span(18985, 31), Span(0, 0), 449), // UntypedVariableLengthArrayINTEL
+    EntryRow(6245, Span(37724, 20), Span(0, 0), 450), // SpecConditionalINTEL
+    EntryRow(6246, Span(37744, 21), Span(0, 0), 451), // FunctionVariantsINTEL
+    EntryRow(6255, Span(37765, 22), Span(0, 0), 452), // AtomicBFloat16AddINTEL
+    EntryRow(6256, Span(37787, 25), Span(0, 0), 452), // AtomicBFloat16MinMaxINTEL
+    EntryRow(6257, Span(37812, 17), Span(0, 0), 453), // PredicatedIOINTEL
+    EntryRow(6260, Span(37829, 31), Span(0, 0), 454), // AtomicInt16CompareExchangeINTEL
+    EntryRow(6261, Span(37860, 17), Span(0, 0), 455), // Int16AtomicsINTEL
+    EntryRow(6262, Span(37877, 28), Span(0, 0), 452), // AtomicBFloat16LoadStoreINTEL
+    EntryRow(6400, Span(37905, 25), Span(0, 0), 456), // GroupUniformArithmeticKHR
+    EntryRow(6411, Span(19458, 30), Span(0, 0), 442), // CooperativeMatrixPrefetchINTEL
+    EntryRow(6425, Span(37930, 26), Span(0, 0), 457), // TensorFloat32RoundingINTEL
+    EntryRow(6427, Span(37956, 24), Span(0, 0), 458), // MaskedGatherScatterINTEL
+    EntryRow(6434, Span(37980, 28), Span(0, 0), 442), // PackedCooperativeMatrixINTEL
+    EntryRow(6435, Span(38008, 44), Span(0, 0), 442), // CooperativeMatrixInvocationInstructionsINTEL
+    EntryRow(6436, Span(38052, 39), Span(0, 0), 442), // CooperativeMatrixTF32ComponentTypeINTEL
+    EntryRow(6437, Span(38091, 43), Span(0, 0), 442), // CooperativeMatrixBFloat16ComponentTypeINTEL
+    EntryRow(6441, Span(38134, 18), Span(0, 0), 459), // CacheControlsINTEL
+    EntryRow(6460, Span(38152, 19), Span(0, 0), 460), // RegisterLimitsINTEL
+    EntryRow(6528, Span(38171, 19), Span(0, 0), 461), // BindlessImagesINTEL
+    EntryRow(6912, Span(38190, 32), Span(0, 0), 462), // DotProductFloat16AccFloat32VALVE
+    EntryRow(6913, Span(38222, 32), Span(0, 0), 462), // DotProductFloat16AccFloat16VALVE
+    EntryRow(6914, Span(38254, 26), Span(0, 0), 463), // DotProductBFloat16AccVALVE
+    EntryRow(6915, Span(38280, 31), Span(0, 0), 464), // DotProductFloat8AccFloat32VALVE
+    EntryRow(0, Span(39618, 32), Span(0, 0), 465), // RayQueryCandidateIntersectionKHR
+    EntryRow(1, Span(39650, 32), Span(0, 0), 465), // RayQueryCommittedIntersectionKHR
+    EntryRow(0, Span(39682, 36), Span(0, 0), 465), // RayQueryCommittedIntersectionNoneKHR
+    EntryRow(1, Span(39718, 40), Span(0, 0), 465), // RayQueryCommittedIntersectionTriangleKHR
+    EntryRow(2, Span(39758, 41), Span(0, 0), 465), // RayQueryCommittedIntersectionGeneratedKHR
+    EntryRow(0, Span(39799, 40), Span(0, 0), 465), // RayQueryCandidateIntersectionTriangleKHR
+    EntryRow(1, Span(39839, 36), Span(0, 0), 465), // RayQueryCandidateIntersectionAABBKHR
+    EntryRow(0, Span(39875, 24), Span(0, 0), 417), // PackedVectorFormat4x8Bit
+    EntryRow(0, Span(22005, 7), Span(0, 0), 466), // NoneKHR
+    EntryRow(1, Span(39926, 26), Span(0, 0), 466), // MatrixASignedComponentsKHR
+    EntryRow(2, Span(39952, 26), Span(0, 0), 466), // MatrixBSignedComponentsKHR
+    EntryRow(4, Span(39978, 26), Span(0, 0), 466), // MatrixCSignedComponentsKHR
+    EntryRow(8, Span(40004, 31), Span(0, 0), 466), // MatrixResultSignedComponentsKHR
+    EntryRow(16, Span(40035, 25), Span(0, 0), 466), // SaturatingAccumulationKHR
+    EntryRow(32, Span(40060, 30), Span(0, 0), 467), // MatrixAAndBTF32ComponentsINTEL
+    EntryRow(64, Span(40090, 34), Span(0, 0), 468), // MatrixAAndBBFloat16ComponentsINTEL
+    EntryRow(128, Span(40124, 30), Span(0, 0), 468), // MatrixCBFloat16ComponentsINTEL
+    EntryRow(256, Span(40154, 35), Span(0, 0), 468), // MatrixResultBFloat16ComponentsINTEL
+    EntryRow(0, Span(40189, 11), Span(0, 0), 466), // RowMajorKHR
+    EntryRow(1, Span(40200, 14), Span(0, 0), 466), // ColumnMajorKHR
+    EntryRow(4202, Span(40214, 24), Span(0, 0), 469), // RowBlockedInterleavedARM
+    EntryRow(4203, Span(40238, 27), Span(0, 0), 469), // ColumnBlockedInterleavedARM
+    EntryRow(0, Span(40265, 10), Span(0, 0), 466), // MatrixAKHR
+    EntryRow(1, Span(40275, 10), Span(0, 0), 466), // MatrixBKHR
+    EntryRow(2, Span(40285, 20), Span(0, 0), 466), // MatrixAccumulatorKHR
+    EntryRow(1, Span(40305, 3), Span(0, 0), 466), // Row
+    EntryRow(2, Span(40308, 6), Span(0, 0), 466), // Column
+    EntryRow(4, Span(40314, 3), Span(0, 0), 466), // 2x2
+    EntryRow(0, Span(40317, 9), Span(0, 0), 466), // Undefined
+    EntryRow(1, Span(394, 8), Span(0, 0), 466), // Constant
+    EntryRow(2, Span(25321, 11), Span(0, 0), 466), // ClampToEdge
+    EntryRow(3, Span(25337, 6), Span(0, 0), 466), // Repeat
+    EntryRow(4, Span(25343, 14), Span(0, 0), 466), // RepeatMirrored
+    EntryRow(0, Span(20679, 4), Span(0, 0), 466), // None
+    EntryRow(1, Span(40326, 10), Span(184, 1), 92), // TensorView
+    EntryRow(2, Span(40336, 10), Span(184, 1), 470), // DecodeFunc
+    EntryRow(0, Span(40346, 27), Span(0, 0), 250), // InitOnDeviceReprogramALTERA
+    EntryRow(1, Span(40373, 23), Span(0, 0), 250), // InitOnDeviceResetALTERA
+    EntryRow(0, Span(40444, 13), Span(0, 0), 251), // UncachedINTEL
+    EntryRow(1, Span(40457, 11), Span(0, 0), 251), // CachedINTEL
+    EntryRow(2, Span(40468, 14), Span(0, 0), 251), // StreamingINTEL
+    EntryRow(3, Span(40482, 24), Span(0, 0), 251), // InvalidateAfterReadINTEL
+    EntryRow(4, Span(40506, 16), Span(0, 0), 251), // ConstCachedINTEL
+    EntryRow(0, Span(40444, 13), Span(0, 0), 251), // UncachedINTEL
+    EntryRow(1, Span(40522, 17), Span(0, 0), 251), // WriteThroughINTEL
+    EntryRow(2, Span(40539, 14), Span(0, 0), 251), // WriteBackINTEL
+    EntryRow(3, Span(40468, 14), Span(0, 0), 251), // StreamingINTEL
+    EntryRow(0, Span(40553, 9), Span(0, 0), 197), // AutoINTEL
+    EntryRow(0, Span(20679, 4), Span(0, 0), 466), // None
+    EntryRow(1, Span(40562, 28), Span(0, 0), 466), // MatrixASignedComponentsINTEL
+    EntryRow(2, Span(40590, 28), Span(0, 0), 466), // MatrixBSignedComponentsINTEL
+    EntryRow(4, Span(40618, 20), Span(0, 0), 466), // MatrixCBFloat16INTEL
+    EntryRow(8, Span(40638, 25), Span(0, 0), 466), // MatrixResultBFloat16INTEL
+    EntryRow(16, Span(40663, 22), Span(0, 0), 466), // MatrixAPackedInt8INTEL
+    EntryRow(32, Span(40685, 22), Span(0, 0), 466), // MatrixBPackedInt8INTEL
+    EntryRow(64, Span(40707, 22), Span(0, 0), 466), // MatrixAPackedInt4INTEL
+    EntryRow(128, Span(40729, 22), Span(0, 0), 466), // MatrixBPackedInt4INTEL
+    EntryRow(256, Span(40751, 16), Span(0, 0), 466), // MatrixATF32INTEL
+    EntryRow(512, Span(40767, 16), Span(0, 0), 466), // MatrixBTF32INTEL
+    EntryRow(1024, Span(40783, 25), Span(0, 0), 466), // MatrixAPackedFloat16INTEL
+    EntryRow(2048, Span(40808, 25), Span(0, 0), 466), // MatrixBPackedFloat16INTEL
+    EntryRow(4096, Span(40833, 26), Span(0, 0), 466), // MatrixAPackedBFloat16INTEL
+    EntryRow(8192, Span(40859, 26), Span(0, 0), 466), // MatrixBPackedBFloat16INTEL
+    EntryRow(0, Span(40885, 11), Span(0, 0), 471), // BFloat16KHR
+    EntryRow(4214, Span(40896, 13), Span(0, 0), 221), // Float8E4M3EXT
+    EntryRow(4215, Span(40909, 13), Span(0, 0), 221), // Float8E5M2EXT
+    EntryRow(0, Span(40922, 10), Span(0, 0), 466), // RowMajorNV
+    EntryRow(1, Span(40932, 13), Span(0, 0), 466), // ColumnMajorNV
+    EntryRow(2, Span(40945, 20), Span(0, 0), 466), // InferencingOptimalNV
+    EntryRow(3, Span(40965, 17), Span(0, 0), 466), // TrainingOptimalNV
+    EntryRow(0, Span(40982, 9), Span(0, 0), 466), // Float16NV
+    EntryRow(1, Span(40991, 9), Span(0, 0), 466), // Float32NV
+    EntryRow(2, Span(41000, 9), Span(0, 0), 466), // Float64NV
+    EntryRow(3, Span(41009, 12), Span(0, 0), 466), // SignedInt8NV
+    EntryRow(4, Span(41021, 13), Span(0, 0), 466), // SignedInt16NV
+    EntryRow(5, Span(41034, 13), Span(0, 0), 466), // SignedInt32NV
+    EntryRow(6, Span(41047, 13), Span(0, 0), 466), // SignedInt64NV
+    EntryRow(7, Span(41060, 14), Span(0, 0), 466), // UnsignedInt8NV
+    EntryRow(8, Span(41074, 15), Span(0, 0), 466), // UnsignedInt16NV
+    EntryRow(9, Span(41089, 15), Span(0, 0), 466), // UnsignedInt32NV
+    EntryRow(10, Span(41104, 15), Span(0, 0), 466), // UnsignedInt64NV
+    EntryRow(1000491000, Span(41119, 18), Span(0, 0), 466), // SignedInt8PackedNV
+    EntryRow(1000491001, Span(41137, 20), Span(0, 0), 466), // UnsignedInt8PackedNV
+    EntryRow(1000491002, Span(41157, 11), Span(0, 0), 466), // FloatE4M3NV
+    EntryRow(1000491003, Span(41168, 11), Span(0, 0), 466), // FloatE5M2NV
+    EntryRow(0, Span(41179, 7), Span(0, 0), 41), // NoneARM
+    EntryRow(1, Span(41186, 14), Span(0, 0), 41), // NontemporalARM
+    EntryRow(2, Span(41200, 19), Span(184, 1), 41), // OutOfBoundsValueARM
+    EntryRow(4, Span(41219, 23), Span(184, 1), 41), // MakeElementAvailableARM
+    EntryRow(8, Span(41242, 21), Span(184, 1), 41), // MakeElementVisibleARM
+    EntryRow(16, Span(41263, 20), Span(0, 0), 41), // NonPrivateElementARM
     EntryRow(0, Span(20679, 4), Span(0, 0), 0), // None
-    EntryRow(1, Span(41196, 15), Span(0, 0), 0), // FlagIsProtected
-    EntryRow(2, Span(41211, 13), Span(0, 0), 0), // FlagIsPrivate
-    EntryRow(3, Span(41224, 12), Span(0, 0), 0), // FlagIsPublic
-    EntryRow(4, Span(41236, 11), Span(0, 0), 0), // FlagIsLocal
-    EntryRow(8, Span(41247, 16), Span(0, 0), 0), // FlagIsDefinition
-    EntryRow(16, Span(41263, 11), Span(0, 0), 0), // FlagFwdDecl
-    EntryRow(32, Span(41274, 14), Span(0, 0), 0), // FlagArtificial
-    EntryRow(64, Span(41288, 12), Span(0, 0), 0), // FlagExplicit
-    EntryRow(128, Span(41300, 14), Span(0, 0), 0), // FlagPrototyped
-    EntryRow(256, Span(41314, 17), Span(0, 0), 0), // FlagObjectPointer
-    EntryRow(512, Span(41331, 16), Span(0, 0), 0), // FlagStaticMember
-    EntryRow(1024, Span(41347, 20), Span(0, 0), 0), // FlagIndirectVariable
-    EntryRow(2048, Span(41367, 19), Span(0, 0), 0), // FlagLValueReference
-    EntryRow(4096, Span(41386, 19), Span(0, 0), 0), // FlagRValueReference
-    EntryRow(8192, Span(41405, 15), Span(0, 0), 0), // FlagIsOptimized
-    EntryRow(16384, Span(41420, 15), Span(0, 0), 0), // FlagIsEnumClass
-    EntryRow(32768, Span(41435, 19), Span(0, 0), 0), // FlagTypePassByValue
-    EntryRow(65536, Span(41454, 23), Span(0, 0), 0), // FlagTypePassByReference
-    EntryRow(131072, Span(41477, 25), Span(0, 0), 0), // FlagUnknownPhysicalLayout
-    EntryRow(0, Span(41502, 11), Span(0, 0), 0), // Unspecified
-    EntryRow(1, Span(41513, 7), Span(0, 0), 0), // Address
-    EntryRow(2, Span(41520, 7), Span(0, 0), 0), // Boolean
+    EntryRow(1, Span(41283, 15), Span(0, 0), 0), // FlagIsProtected
+    EntryRow(2, Span(41298, 13), Span(0, 0), 0), // FlagIsPrivate
+    EntryRow(3, Span(41311, 12), Span(0, 0), 0), // FlagIsPublic
+    EntryRow(4, Span(41323, 11), Span(0, 0), 0), // FlagIsLocal
+    EntryRow(8, Span(41334, 16), Span(0, 0), 0), // FlagIsDefinition
+    EntryRow(16, Span(41350, 11), Span(0, 0), 0), // FlagFwdDecl
+    EntryRow(32, Span(41361, 14), Span(0, 0), 0), // FlagArtificial
+    EntryRow(64, Span(41375, 12), Span(0, 0), 0), // FlagExplicit
+    EntryRow(128, Span(41387, 14), Span(0, 0), 0), // FlagPrototyped
+    EntryRow(256, Span(41401, 17), Span(0, 0), 0), // FlagObjectPointer
+    EntryRow(512, Span(41418, 16), Span(0, 0), 0), // FlagStaticMember
+    EntryRow(1024, Span(41434, 20), Span(0, 0), 0), // FlagIndirectVariable
+    EntryRow(2048, Span(41454, 19), Span(0, 0), 0), // FlagLValueReference
+    EntryRow(4096, Span(41473, 19), Span(0, 0), 0), // FlagRValueReference
+    EntryRow(8192, Span(41492, 15), Span(0, 0), 0), // FlagIsOptimized
+    EntryRow(16384, Span(41507, 15), Span(0, 0), 0), // FlagIsEnumClass
+    EntryRow(32768, Span(41522, 19), Span(0, 0), 0), // FlagTypePassByValue
+    EntryRow(65536, Span(41541, 23), Span(0, 0), 0), // FlagTypePassByReference
+    EntryRow(131072, Span(41564, 25), Span(0, 0), 0), // FlagUnknownPhysicalLayout
+    EntryRow(0, Span(41589, 11), Span(0, 0), 0), // Unspecified
+    EntryRow(1, Span(41600, 7), Span(0, 0), 0), // Address
+    EntryRow(2, Span(41607, 7), Span(0, 0), 0), // Boolean
     EntryRow(3, Span(25859, 5), Span(0, 0), 0), // Float
-    EntryRow(4, Span(41527, 6), Span(0, 0), 0), // Signed
-    EntryRow(5, Span(41533, 10), Span(0, 0), 0), // SignedChar
-    EntryRow(6, Span(41543, 8), Span(0, 0), 0), // Unsigned
-    EntryRow(7, Span(41551, 12), Span(0, 0), 0), // UnsignedChar
-    EntryRow(0, Span(41563, 5), Span(0, 0), 0), // Class
-    EntryRow(1, Span(41568, 9), Span(0, 0), 0), // Structure
-    EntryRow(2, Span(41577, 5), Span(0, 0), 0), // Union
-    EntryRow(0, Span(41582, 9), Span(0, 0), 0), // ConstType
-    EntryRow(1, Span(41591, 12), Span(0, 0), 0), // VolatileType
-    EntryRow(2, Span(41603, 12), Span(0, 0), 0), // RestrictType
-    EntryRow(3, Span(41615, 10), Span(0, 0), 0), // AtomicType
-    EntryRow(0, Span(41625, 5), Span(0, 0), 0), // Deref
-    EntryRow(1, Span(41630, 4), Span(0, 0), 0), // Plus
-    EntryRow(2, Span(41634, 5), Span(0, 0), 0), // Minus
-    EntryRow(3, Span(41639, 10), Span(630, 1), 0), // PlusUconst
-    EntryRow(4, Span(41649, 8), Span(818, 2), 0), // BitPiece
-    EntryRow(5, Span(41657, 4), Span(0, 0), 0), // Swap
-    EntryRow(6, Span(41661, 6), Span(0, 0), 0), // Xderef
-    EntryRow(7, Span(41667, 10), Span(0, 0), 0), // StackValue
-    EntryRow(8, Span(41677, 6), Span(630, 1), 0), // Constu
+    EntryRow(4, Span(41614, 6), Span(0, 0), 0), // Signed
+    EntryRow(5, Span(41620, 10), Span(0, 0), 0), // SignedChar
+    EntryRow(6, Span(41630, 8), Span(0, 0), 0), // Unsigned
+    EntryRow(7, Span(41638, 12), Span(0, 0), 0), // UnsignedChar
+    EntryRow(0, Span(41650, 5), Span(0, 0), 0), // Class
+    EntryRow(1, Span(41655, 9), Span(0, 0), 0), // Structure
+    EntryRow(2, Span(41664, 5), Span(0, 0), 0), // Union
+    EntryRow(0, Span(41669, 9), Span(0, 0), 0), // ConstType
+    EntryRow(1, Span(41678, 12), Span(0, 0), 0), // VolatileType
+    EntryRow(2, Span(41690, 12), Span(0, 0), 0), // RestrictType
+    EntryRow(3, Span(41702, 10), Span(0, 0), 0), // AtomicType
+    EntryRow(0, Span(41712, 5), Span(0, 0), 0), // Deref
+    EntryRow(1, Span(41717, 4), Span(0, 0), 0), // Plus
+    EntryRow(2, Span(41721, 5), Span(0, 0), 0), // Minus
+    EntryRow(3, Span(41726, 10), Span(630, 1), 0), // PlusUconst
+    EntryRow(4, Span(41736, 8), Span(818, 2), 0), // BitPiece
+    EntryRow(5, Span(41744, 4), Span(0, 0), 0), // Swap
+    EntryRow(6, Span(41748, 6), Span(0, 0), 0), // Xderef
+    EntryRow(7, Span(41754, 10), Span(0, 0), 0), // StackValue
+    EntryRow(8, Span(41764, 6), Span(630, 1), 0), // Constu
     EntryRow(9, Span(22484, 8), Span(818, 2), 0), // Fragment
-    EntryRow(0, Span(41683, 14), Span(0, 0), 0), // ImportedModule
-    EntryRow(1, Span(41697, 19), Span(0, 0), 0), // ImportedDeclaration
-    EntryRow(1, Span(41716, 28), Span(0, 0), 0), // IdentifierPossibleDuplicates
-    EntryRow(0, Span(41744, 4), Span(184, 1), 0), // acos
-    EntryRow(1, Span(41748, 5), Span(184, 1), 0), // acosh
-    EntryRow(2, Span(41753, 6), Span(184, 1), 0), // acospi
-    EntryRow(3, Span(41759, 4), Span(184, 1), 0), // asin
-    EntryRow(4, Span(41763, 5), Span(184, 1), 0), // asinh
-    EntryRow(5, Span(41768, 6), Span(184, 1), 0), // asinpi
-    EntryRow(6, Span(41774, 4), Span(184, 1), 0), // atan
-    EntryRow(7, Span(41778, 5), Span(299, 2), 0), // atan2
-    EntryRow(8, Span(41783, 5), Span(184, 1), 0), // atanh
-    EntryRow(9, Span(41788, 6), Span(184, 1), 0), // atanpi
-    EntryRow(10, Span(41794, 7), Span(299, 2), 0), // atan2pi
-    EntryRow(11, Span(41801, 4), Span(184, 1), 0), // cbrt
-    EntryRow(12, Span(41805, 4), Span(184, 1), 0), // ceil
-    EntryRow(13, Span(41809, 8), Span(299, 2), 0), // copysign
-    EntryRow(14, Span(41817, 3), Span(184, 1), 0), // cos
-    EntryRow(15, Span(41820, 4), Span(184, 1), 0), // cosh
-    EntryRow(16, Span(41824, 5), Span(184, 1), 0), // cospi
-    EntryRow(17, Span(41829, 4), Span(184, 1), 0), // erfc
-    EntryRow(18, Span(41833, 3), Span(184, 1), 0), // erf
-    EntryRow(19, Span(41836, 3), Span(184, 1), 0), // exp
-    EntryRow(20, Span(41839, 4), Span(184, 1), 0), // exp2
-    EntryRow(21, Span(41843, 5), Span(184, 1), 0), // exp10
-    EntryRow(22, Span(41848, 5), Span(184, 1), 0), // expm1
-    EntryRow(23, Span(41853, 4), Span(184, 1), 0), // fabs
-    EntryRow(24, Span(41857, 4), Span(299, 2), 0), // fdim
-    EntryRow(25, Span(41861, 5), Span(184, 1), 0), // floor
-    EntryRow(26, Span(41866, 3), Span(301, 3), 0), // fma
-    EntryRow(27, Span(41869, 4), Span(299, 2), 0), // fmax
-    EntryRow(28, Span(41873, 4), Span(299, 2), 0), // fmin
-    EntryRow(29, Span(41877, 4), Span(299, 2), 0), // fmod
-    EntryRow(30, Span(41881, 5), Span(299, 2), 0), // fract
-    EntryRow(31, Span(41886, 5), Span(299, 2), 0), // frexp
-    EntryRow(32, Span(41891, 5), Span(299, 2), 0), // hypot
-    EntryRow(33, Span(41896, 5), Span(184, 1), 0), // ilogb
-    EntryRow(34, Span(41901, 5), Span(299, 2), 0), // ldexp
-    EntryRow(35, Span(41906, 6), Span(184, 1), 0), // lgamma
-    EntryRow(36, Span(41912, 8), Span(299, 2), 0), // lgamma_r
-    EntryRow(37, Span(41920, 3), Span(184, 1), 0), // log
-    EntryRow(38, Span(41923, 4), Span(184, 1), 0), // log2
-    EntryRow(39, Span(41927, 5), Span(184, 1), 0), // log10
-    EntryRow(40, Span(41932, 5), Span(184, 1), 0), // log1p
-    EntryRow(41, Span(41937, 4), Span(184, 1), 0), // logb
-    EntryRow(42, Span(41941, 3), Span(301, 3), 0), // mad
-    EntryRow(43, Span(41944, 6), Span(299, 2), 0), // maxmag
-    EntryRow(44, Span(41950, 6), Span(299, 2), 0), // minmag
-    EntryRow(45, Span(41956, 4), Span(299, 2), 0), // modf
-    EntryRow(46, Span(41960, 3), Span(184, 1), 0), // nan
-    EntryRow(47, Span(41963, 9), Span(299, 2), 0), // nextafter
-    EntryRow(48, Span(41972, 3), Span(299, 2), 0), // pow
-    EntryRow(49, Span(41975, 4), Span(299, 2), 0), // pown
-    EntryRow(50, Span(41979, 4), Span(299, 2), 0), // powr
-    EntryRow(51, Span(41983, 9), Span(299, 2), 0), // remainder
-    EntryRow(52, Span(41992, 6), Span(301, 3), 0), // remquo
-    EntryRow(53, Span(41998, 4), Span(184, 1), 0), // rint
-    EntryRow(54, Span(42002, 5), Span(299, 2), 0), // rootn
-    EntryRow(55, Span(42007, 5), Span(184, 1), 0), // round
-    EntryRow(56, Span(42012, 5), Span(184, 1), 0), // rsqrt
-    EntryRow(57, Span(42017, 3), Span(184, 1), 0), // sin
-    EntryRow(58, Span(42020, 6), Span(299, 2), 0), // sincos
-    EntryRow(59, Span(42026, 4), Span(184, 1), 0), // sinh
-    EntryRow(60, Span(42030, 5), Span(184, 1), 0), // sinpi
-    EntryRow(61, Span(42035, 4), Span(184, 1), 0), // sqrt
-    EntryRow(62, Span(42039, 3), Span(184, 1), 0), // tan
-    EntryRow(63, Span(42042, 4), Span(184, 1), 0), // tanh
-    EntryRow(64, Span(42046, 5), Span(184, 1), 0), // tanpi
-    EntryRow(65, Span(42051, 6), Span(184, 1), 0), // tgamma
-    EntryRow(66, Span(42057, 5), Span(184, 1), 0), // trunc
-    EntryRow(67, Span(42062, 8), Span(184, 1), 0), // half_cos
-    EntryRow(68, Span(42070, 11), Span(299, 2), 0), // half_divide
-    EntryRow(69, Span(42081, 8), Span(184, 1), 0), // half_exp
-    EntryRow(70, Span(42089, 9), Span(184, 1), 0), // half_exp2
-    EntryRow(71, Span(42098, 10), Span(184, 1), 0), // half_exp10
-    EntryRow(72, Span(42108, 8), Span(184, 1), 0), // half_log
-    EntryRow(73, Span(42116, 9), Span(184, 1), 0), // half_log2
-    EntryRow(74, Span(42125, 10), Span(184, 1), 0), // half_log10
-    EntryRow(75, Span(42135, 9), Span(299, 2), 0), // half_powr
-    EntryRow(76, Span(42144, 10), Span(184, 1), 0), // half_recip
-    EntryRow(77, Span(42154, 10), Span(184, 1), 0), // half_rsqrt
-    EntryRow(78, Span(42164, 8), Span(184, 1), 0), // half_sin
-    EntryRow(79, Span(42172, 9), Span(184, 1), 0), // half_sqrt
-    EntryRow(80, Span(42181, 8), Span(184, 1), 0), // half_tan
-    EntryRow(81, Span(42189, 10), Span(184, 1), 0), // native_cos
-    EntryRow(82, Span(42199, 13), Span(299, 2), 0), // native_divide
-    EntryRow(83, Span(42212, 10), Span(184, 1), 0), // native_exp
-    EntryRow(84, Span(42222, 11), Span(184, 1), 0), // native_exp2
-    EntryRow(85, Span(42233, 12), Span(184, 1), 0), // native_exp10
-    EntryRow(86, Span(42245, 10), Span(184, 1), 0), // native_log
-    EntryRow(87, Span(42255, 11), Span(184, 1), 0), // native_log2
-    EntryRow(88, Span(42266, 12), Span(184, 1), 0), // native_log10
-    EntryRow(89, Span(42278, 11), Span(299, 2), 0), // native_powr
-    EntryRow(90, Span(42289, 12), Span(184, 1), 0), // native_recip
-    EntryRow(91, Span(42301, 12), Span(184, 1), 0), // native_rsqrt
-    EntryRow(92, Span(42313, 10), Span(184, 1), 0), // native_sin
-    EntryRow(93, Span(42323, 11), Span(184, 1), 0), // native_sqrt
-    EntryRow(94, Span(42334, 10), Span(184, 1), 0), // native_tan
-    EntryRow(95, Span(42344, 6), Span(301, 3), 0), // fclamp
-    EntryRow(96, Span(42350, 7), Span(184, 1), 0), // degrees
-    EntryRow(97, Span(42357, 11), Span(299, 2), 0), // fmax_common
-    EntryRow(98, Span(42368, 11), Span(299, 2), 0), // fmin_common
-    EntryRow(99, Span(42379, 3), Span(301, 3), 0), // mix
-    EntryRow(100, Span(42382, 7), Span(184, 1), 0), // radians
-    EntryRow(101, Span(42389, 4), Span(299, 2), 0), // step
-    EntryRow(102, Span(42393, 10), Span(301, 3), 0), // smoothstep
-    EntryRow(103, Span(42403, 4), Span(184, 1), 0), // sign
-    EntryRow(104, Span(42407, 5), Span(299, 2), 0), // cross
-    EntryRow(105, Span(42412, 8), Span(299, 2), 0), // distance
-    EntryRow(106, Span(42420, 6), Span(184, 1), 0), // length
-    EntryRow(107, Span(42426, 9), Span(184, 1), 0), // normalize
-    EntryRow(108, Span(42435, 13), Span(299, 2), 0), // fast_distance
-    EntryRow(109, Span(42448, 11), Span(184, 1), 0), // fast_length
-    EntryRow(110, Span(42459, 14), Span(184, 1), 0), // fast_normalize
-    EntryRow(141, Span(42473, 5), Span(184, 1), 0), // s_abs
-    EntryRow(142, Span(42478, 10), Span(299, 2), 0), // s_abs_diff
-    EntryRow(143, Span(42488, 9), Span(299, 2), 0), // s_add_sat
-    EntryRow(144, Span(42497, 9), Span(299, 2), 0), // u_add_sat
-    EntryRow(145, Span(42506, 6), Span(299, 2), 0), // s_hadd
-    EntryRow(146, Span(42512, 6), Span(299, 2), 0), // u_hadd
-    EntryRow(147, Span(42518, 7), Span(299, 2), 0), // s_rhadd
-    EntryRow(148, Span(42525, 7), Span(299, 2), 0), // u_rhadd
-    EntryRow(149, Span(42532, 7), Span(301, 3), 0), // s_clamp
-    EntryRow(150, Span(42539, 7), Span(301, 3), 0), // u_clamp
-    EntryRow(151, Span(42546, 3), Span(184, 1), 0), // clz
-    EntryRow(152, Span(42549, 3), Span(184, 1), 0), // ctz
-    EntryRow(153, Span(42552, 8), Span(301, 3), 0), // s_mad_hi
-    EntryRow(154, Span(42560, 9), Span(301, 3), 0), // u_mad_sat
-    EntryRow(155, Span(42569, 9), Span(301, 3), 0), // s_mad_sat
-    EntryRow(156, Span(42578, 5), Span(299, 2), 0), // s_max
-    EntryRow(157, Span(42583, 5), Span(299, 2), 0), // u_max
-    EntryRow(158, Span(42588, 5), Span(299, 2), 0), // s_min
-    EntryRow(159, Span(42593, 5), Span(299, 2), 0), // u_min
-    EntryRow(160, Span(42598, 8), Span(299, 2), 0), // s_mul_hi
-    EntryRow(161, Span(42606, 6), Span(299, 2), 0), // rotate
-    EntryRow(162, Span(42612, 9), Span(299, 2), 0), // s_sub_sat
-    EntryRow(163, Span(42621, 9), Span(299, 2), 0), // u_sub_sat
-    EntryRow(164, Span(42630, 10), Span(299, 2), 0), // u_upsample
-    EntryRow(165, Span(42640, 10), Span(299, 2), 0), // s_upsample
-    EntryRow(166, Span(42650, 8), Span(184, 1), 0), // popcount
-    EntryRow(167, Span(42658, 7), Span(301, 3), 0), // s_mad24
-    EntryRow(168, Span(42665, 7), Span(301, 3), 0), // u_mad24
-    EntryRow(169, Span(42672, 7), Span(299, 2), 0), // s_mul24
-    EntryRow(170, Span(42679, 7), Span(299, 2), 0), // u_mul24
-    EntryRow(171, Span(42686, 6), Span(833, 3), 0), // vloadn
-    EntryRow(172, Span(42692, 7), Span(301, 3), 0), // vstoren
-    EntryRow(173, Span(42699, 10), Span(299, 2), 0), // vload_half
-    EntryRow(174, Span(42709, 11), Span(833, 3), 0), // vload_halfn
-    EntryRow(175, Span(42720, 11), Span(301, 3), 0), // vstore_half
-    EntryRow(176, Span(42731, 13), Span(836, 4), 0), // vstore_half_r
-    EntryRow(177, Span(42744, 12), Span(301, 3), 0), // vstore_halfn
-    EntryRow(178, Span(42756, 14), Span(836, 4), 0), // vstore_halfn_r
-    EntryRow(179, Span(42770, 12), Span(833, 3), 0), // vloada_halfn
-    EntryRow(180, Span(42782, 13), Span(301, 3), 0), // vstorea_halfn
-    EntryRow(181, Span(42795, 15), Span(836, 4), 0), // vstorea_halfn_r
-    EntryRow(182, Span(42810, 7), Span(299, 2), 0), // shuffle
-    EntryRow(183, Span(42817, 8), Span(301, 3), 0), // shuffle2
-    EntryRow(184, Span(42825, 6), Span(131, 2), 0), // printf
-    EntryRow(185, Span(42831, 8), Span(299, 2), 0), // prefetch
-    EntryRow(186, Span(42839, 9), Span(301, 3), 0), // bitselect
-    EntryRow(187, Span(42848, 6), Span(301, 3), 0), // select
-    EntryRow(201, Span(42854, 5), Span(184, 1), 0), // u_abs
-    EntryRow(202, Span(42859, 10), Span(299, 2), 0), // u_abs_diff
-    EntryRow(203, Span(42869, 8), Span(299, 2), 0), // u_mul_hi
-    EntryRow(204, Span(42877, 8), Span(301, 3), 0), // u_mad_hi
-    EntryRow(1, Span(42885, 5), Span(184, 1), 0), // Round
-    EntryRow(2, Span(42890, 9), Span(184, 1), 0), // RoundEven
-    EntryRow(3, Span(42899, 5), Span(184, 1), 0), // Trunc
-    EntryRow(4, Span(42904, 4), Span(184, 1), 0), // FAbs
-    EntryRow(5, Span(42908, 4), Span(184, 1), 0), // SAbs
-    EntryRow(6, Span(42912, 5), Span(184, 1), 0), // FSign
-    EntryRow(7, Span(42917, 5), Span(184, 1), 0), // SSign
-    EntryRow(8, Span(42922, 5), Span(184, 1), 0), // Floor
-    EntryRow(9, Span(42927, 4), Span(184, 1), 0), // Ceil
-    EntryRow(10, Span(42931, 5), Span(184, 1), 0), // Fract
-    EntryRow(11, Span(42936, 7), Span(184, 1), 0), // Radians
-    EntryRow(12, Span(42943, 7), Span(184, 1), 0), // Degrees
-    EntryRow(13, Span(42950, 3), Span(184, 1), 0), // Sin
-    EntryRow(14, Span(42953, 3), Span(184, 1), 0), // Cos
-    EntryRow(15, Span(42956, 3), Span(184, 1), 0), // Tan
-    EntryRow(16, Span(42959, 4), Span(184, 1), 0), // Asin
-    EntryRow(17, Span(42963, 4), Span(184, 1), 0), // Acos
-    EntryRow(18, Span(42967, 4), Span(184, 1), 0), // Atan
-    EntryRow(19, Span(42971, 4), Span(184, 1), 0), // Sinh
-    EntryRow(20, Span(42975, 4), Span(184, 1), 0), // Cosh
-    EntryRow(21, Span(42979, 4), Span(184, 1), 0), // Tanh
-    EntryRow(22, Span(42983, 5), Span(184, 1), 0), // Asinh
-    EntryRow(23, Span(42988, 5), Span(184, 1), 0), // Acosh
-    EntryRow(24, Span(42993, 5), Span(184, 1), 0), // Atanh
-    EntryRow(25, Span(42998, 5), Span(299, 2), 0), // Atan2
-    EntryRow(26, Span(43003, 3), Span(299, 2), 0), // Pow
-    EntryRow(27, Span(43006, 3), Span(184, 1), 0), // Exp
-    EntryRow(28, Span(43009, 3), Span(184, 1), 0), // Log
-    EntryRow(29, Span(43012, 4), Span(184, 1), 0), // Exp2
-    EntryRow(30, Span(43016, 4), Span(184, 1), 0), // Log2
-    EntryRow(31, Span(43020, 4), Span(184, 1), 0), // Sqrt
-    EntryRow(32, Span(43024, 11), Span(184, 1), 0), // InverseSqrt
-    EntryRow(33, Span(43035, 11), Span(184, 1), 0), // Determinant
-    EntryRow(34, Span(43046, 13), Span(184, 1), 0), // MatrixInverse
-    EntryRow(35, Span(43059, 4), Span(299, 2), 0), // Modf
-    EntryRow(36, Span(43063, 10), Span(184, 1), 0), // ModfStruct
-    EntryRow(37, Span(43073, 4), Span(299, 2), 0), // FMin
-    EntryRow(38, Span(43077, 4), Span(299, 2), 0), // UMin
-    EntryRow(39, Span(43081, 4), Span(299, 2), 0), // SMin
-    EntryRow(40, Span(43085, 4), Span(299, 2), 0), // FMax
-    EntryRow(41, Span(43089, 4), Span(299, 2), 0), // UMax
-    EntryRow(42, Span(43093, 4), Span(299, 2), 0), // SMax
-    EntryRow(43, Span(43097, 6), Span(301, 3), 0), // FClamp
-    EntryRow(44, Span(43103, 6), Span(301, 3), 0), // UClamp
-    EntryRow(45, Span(43109, 6), Span(301, 3), 0), // SClamp
-    EntryRow(46, Span(43115, 4), Span(301, 3), 0), // FMix
-    EntryRow(47, Span(43119, 4), Span(301, 3), 0), // IMix
-    EntryRow(48, Span(43123, 4), Span(299, 2), 0), // Step
-    EntryRow(49, Span(43127, 10), Span(301, 3), 0), // SmoothStep
-    EntryRow(50, Span(43137, 3), Span(301, 3), 0), // Fma
-    EntryRow(51, Span(43140, 5), Span(299, 2), 0), // Frexp
-    EntryRow(52, Span(43145, 11), Span(184, 1), 0), // FrexpStruct
-    EntryRow(53, Span(43156, 5), Span(299, 2), 0), // Ldexp
-    EntryRow(54, Span(43161, 12), Span(184, 1), 0), // PackSnorm4x8
-    EntryRow(55, Span(43173, 12), Span(184, 1), 0), // PackUnorm4x8
-    EntryRow(56, Span(43185, 13), Span(184, 1), 0), // PackSnorm2x16
-    EntryRow(57, Span(43198, 13), Span(184, 1), 0), // PackUnorm2x16
-    EntryRow(58, Span(43211, 12), Span(184, 1), 0), // PackHalf2x16
-    EntryRow(59, Span(43223, 14), Span(184, 1), 470), // PackDouble2x32
-    EntryRow(60, Span(43237, 15), Span(184, 1), 0), // UnpackSnorm2x16
-    EntryRow(61, Span(43252, 15), Span(184, 1), 0), // UnpackUnorm2x16
-    EntryRow(62, Span(43267, 14), Span(184, 1), 0), // UnpackHalf2x16
-    EntryRow(63, Span(43281, 14), Span(184, 1), 0), // UnpackSnorm4x8
-    EntryRow(64, Span(43295, 14), Span(184, 1), 0), // UnpackUnorm4x8
-    EntryRow(65, Span(43309, 16), Span(184, 1), 470), // UnpackDouble2x32
-    EntryRow(66, Span(43325, 6), Span(184, 1), 0), // Length
-    EntryRow(67, Span(43331, 8), Span(299, 2), 0), // Distance
-    EntryRow(68, Span(43339, 5), Span(299, 2), 0), // Cross
-    EntryRow(69, Span(43344, 9), Span(184, 1), 0), // Normalize
-    EntryRow(70, Span(43353, 11), Span(301, 3), 0), // FaceForward
-    EntryRow(71, Span(43364, 7), Span(299, 2), 0), // Reflect
-    EntryRow(72, Span(43371, 7), Span(301, 3), 0), // Refract
-    EntryRow(73, Span(43378, 8), Span(184, 1), 0), // FindILsb
-    EntryRow(74, Span(43386, 8), Span(184, 1), 0), // FindSMsb
-    EntryRow(75, Span(43394, 8), Span(184, 1), 0), // FindUMsb
-    EntryRow(76, Span(43402, 21), Span(184, 1), 471), // InterpolateAtCentroid
-    EntryRow(77, Span(43423, 19), Span(299, 2), 471), // InterpolateAtSample
-    EntryRow(78, Span(43442, 19), Span(299, 2), 471), // InterpolateAtOffset
-    EntryRow(79, Span(43461, 4), Span(299, 2), 0), // NMin
-    EntryRow(80, Span(43465, 4), Span(299, 2), 0), // NMax
-    EntryRow(81, Span(43469, 6), Span(301, 3), 0), // NClamp
-    EntryRow(0, Span(43475, 13), Span(0, 0), 0), // DebugInfoNone
-    EntryRow(1, Span(43488, 20), Span(840, 4), 0), // DebugCompilationUnit
-    EntryRow(2, Span(43508, 14), Span(844, 3), 0), // DebugTypeBasic
-    EntryRow(3, Span(43522, 16), Span(847, 3), 0), // DebugTypePointer
-    EntryRow(4, Span(43538, 18), Span(850, 2), 0), // DebugTypeQualifier
-    EntryRow(5, Span(43556, 14), Span(131, 2), 0), // DebugTypeArray
-    EntryRow(6, Span(43570, 15), Span(228, 2), 0), // DebugTypeVector
-    EntryRow(7, Span(43585, 12), Span(852, 6), 0), // DebugTypedef
-    EntryRow(8, Span(43597, 17), Span(858, 3), 0), // DebugTypeFunction
-    EntryRow(9, Span(43614, 13), Span(861, 9), 0), // DebugTypeEnum
-    EntryRow(10, Span(43627, 18), Span(870, 10), 0), // DebugTypeComposite
-    EntryRow(11, Span(43645, 15), Span(880, 10), 0), // DebugTypeMember
-    EntryRow(12, Span(43660, 20), Span(890, 5), 0), // DebugTypeInheritance
-    EntryRow(13, Span(43680, 20), Span(299, 2), 0), // DebugTypePtrToMember
-    EntryRow(14, Span(43700, 17), Span(131, 2), 0), // DebugTypeTemplate
-    EntryRow(15, Span(43717, 26), Span(895, 6), 0), // DebugTypeTemplateParameter
-    EntryRow(16, Span(43743, 34), Span(901, 5), 0), // DebugTypeTemplateTemplateParameter
-    EntryRow(17, Span(43777, 30), Span(906, 5), 0), // DebugTypeTemplateParameterPack
-    EntryRow(18, Span(43807, 19), Span(880, 10), 0), // DebugGlobalVariable
-    EntryRow(19, Span(43826, 24), Span(911, 8), 0), // DebugFunctionDeclaration
-    EntryRow(20, Span(43850, 13), Span(919, 11), 0), // DebugFunction
-    EntryRow(21, Span(43863, 17), Span(930, 5), 0), // DebugLexicalBlock
-    EntryRow(22, Span(43880, 30), Span(935, 3), 0), // DebugLexicalBlockDiscriminator
-    EntryRow(23, Span(43910, 10), Span(938, 2), 0), // DebugScope
-    EntryRow(24, Span(43920, 12), Span(0, 0), 0), // DebugNoScope
-    EntryRow(25, Span(43932, 14), Span(940, 3), 0), // DebugInlinedAt
-    EntryRow(26, Span(43946, 18), Span(943, 8), 0), // DebugLocalVariable
-    EntryRow(27, Span(43964, 20), Span(299, 2), 0), // DebugInlinedVariable
-    EntryRow(28, Span(43984, 12), Span(301, 3), 0), // DebugDeclare
-    EntryRow(29, Span(43996, 10), Span(951, 4), 0), // DebugValue
-    EntryRow(30, Span(44006, 14), Span(955, 2), 0), // DebugOperation
-    EntryRow(31, Span(44020, 15), Span(711, 1), 0), // DebugExpression
-    EntryRow(32, Span(44035, 13), Span(957, 4), 0), // DebugMacroDef
-    EntryRow(33, Span(44048, 15), Span(935, 3), 0), // DebugMacroUndef
-    EntryRow(34, Span(44063, 19), Span(961, 7), 0), // DebugImportedEntity
-    EntryRow(35, Span(44082, 11), Span(938, 2), 0), // DebugSource
-    EntryRow(36, Span(44093, 16), Span(968, 8), 0), // DebugModuleINTEL
-    EntryRow(0, Span(43475, 13), Span(0, 0), 0), // DebugInfoNone
-    EntryRow(1, Span(43488, 20), Span(263, 4), 0), // DebugCompilationUnit
-    EntryRow(2, Span(43508, 14), Span(263, 4), 0), // DebugTypeBasic
-    EntryRow(3, Span(43522, 16), Span(301, 3), 0), // DebugTypePointer
-    EntryRow(4, Span(43538, 18), Span(299, 2), 0), // DebugTypeQualifier
-    EntryRow(5, Span(43556, 14), Span(131, 2), 0), // DebugTypeArray
-    EntryRow(6, Span(43570, 15), Span(299, 2), 0), // DebugTypeVector
-    EntryRow(7, Span(43585, 12), Span(495, 6), 0), // DebugTypedef
-    EntryRow(8, Span(43597, 17), Span(347, 3), 0), // DebugTypeFunction
-    EntryRow(9, Span(43614, 13), Span(976, 9), 0), // DebugTypeEnum
-    EntryRow(10, Span(43627, 18), Span(985, 10), 0), // DebugTypeComposite
-    EntryRow(11, Span(43645, 15), Span(995, 9), 0), // DebugTypeMember
-    EntryRow(12, Span(43660, 20), Span(263, 4), 0), // DebugTypeInheritance
-    EntryRow(13, Span(43680, 20), Span(299, 2), 0), // DebugTypePtrToMember
-    EntryRow(14, Span(43700, 17), Span(131, 2), 0), // DebugTypeTemplate
-    EntryRow(15, Span(43717, 26), Span(495, 6), 0), // DebugTypeTemplateParameter
-    EntryRow(16, Span(43743, 34), Span(638, 5), 0), // DebugTypeTemplateTemplateParameter
-    EntryRow(17, Span(43777, 30), Span(1004, 5), 0), // DebugTypeTemplateParameterPack
-    EntryRow(18, Span(43807, 19), Span(1009, 10), 0), // DebugGlobalVariable
-    EntryRow(19, Span(43826, 24), Span(438, 8), 0), // DebugFunctionDeclaration
-    EntryRow(20, Span(43850, 13), Span(1009, 10), 0), // DebugFunction
-    EntryRow(21, Span(43863, 17), Span(1019, 5), 0), // DebugLexicalBlock
-    EntryRow(22, Span(43880, 30), Span(301, 3), 0), // DebugLexicalBlockDiscriminator
-    EntryRow(23, Span(43910, 10), Span(938, 2), 0), // DebugScope
-    EntryRow(24, Span(43920, 12), Span(0, 0), 0), // DebugNoScope
-    EntryRow(25, Span(43932, 14), Span(1024, 3), 0), // DebugInlinedAt
-    EntryRow(26, Span(43946, 18), Span(1027, 8), 0), // DebugLocalVariable
-    EntryRow(27, Span(43964, 20), Span(299, 2), 0), // DebugInlinedVariable
-    EntryRow(28, Span(43984, 12), Span(951, 4), 0), // DebugDeclare
-    EntryRow(29, Span(43996, 10), Span(951, 4), 0), // DebugValue
-    EntryRow(30, Span(44006, 14), Span(131, 2), 0), // DebugOperation
-    EntryRow(31, Span(44020, 15), Span(711, 1), 0), // DebugExpression
-    EntryRow(32, Span(44035, 13), Span(547, 4), 0), // DebugMacroDef
-    EntryRow(33, Span(44048, 15), Span(301, 3), 0), // DebugMacroUndef
-    EntryRow(34, Span(44063, 19), Span(476, 7), 0), // DebugImportedEntity
-    EntryRow(35, Span(44082, 11), Span(938, 2), 0), // DebugSource
-    EntryRow(101, Span(44109, 23), Span(299, 2), 0), // DebugFunctionDefinition
-    EntryRow(102, Span(44132, 20), Span(184, 1), 0), // DebugSourceContinued
-    EntryRow(103, Span(44152, 9), Span(638, 5), 0), // DebugLine
-    EntryRow(104, Span(44161, 11), Span(0, 0), 0), // DebugNoLine
-    EntryRow(105, Span(44172, 20), Span(299, 2), 0), // DebugBuildIdentifier
-    EntryRow(106, Span(44192, 16), Span(184, 1), 0), // DebugStoragePath
-    EntryRow(107, Span(44208, 15), Span(263, 4), 0), // DebugEntryPoint
-    EntryRow(108, Span(44223, 15), Span(301, 3), 0), // DebugTypeMatrix
+    EntryRow(0, Span(41770, 14), Span(0, 0), 0), // ImportedModule
+    EntryRow(1, Span(41784, 19), Span(0, 0), 0), // ImportedDeclaration
+    EntryRow(1, Span(41803, 28), Span(0, 0), 0), // IdentifierPossibleDuplicates
+    EntryRow(0, Span(41831, 4), Span(184, 1), 0), // acos
+    EntryRow(1, Span(41835, 5), Span(184, 1), 0), // acosh
+    EntryRow(2, Span(41840, 6), Span(184, 1), 0), // acospi
+    EntryRow(3, Span(41846, 4), Span(184, 1), 0), // asin
+    EntryRow(4, Span(41850, 5), Span(184, 1), 0), // asinh
+    EntryRow(5, Span(41855, 6), Span(184, 1), 0), // asinpi
+    EntryRow(6, Span(41861, 4), Span(184, 1), 0), // atan
+    EntryRow(7, Span(41865, 5), Span(299, 2), 0), // atan2
+    EntryRow(8, Span(41870, 5), Span(184, 1), 0), // atanh
+    EntryRow(9, Span(41875, 6), Span(184, 1), 0), // atanpi
+    EntryRow(10, Span(41881, 7), Span(299, 2), 0), // atan2pi
+    EntryRow(11, Span(41888, 4), Span(184, 1), 0), // cbrt
+    EntryRow(12, Span(41892, 4), Span(184, 1), 0), // ceil
+    EntryRow(13, Span(41896, 8), Span(299, 2), 0), // copysign
+    EntryRow(14, Span(41904, 3), Span(184, 1), 0), // cos
+    EntryRow(15, Span(41907, 4), Span(184, 1), 0), // cosh
+    EntryRow(16, Span(41911, 5), Span(184, 1), 0), // cospi
+    EntryRow(17, Span(41916, 4), Span(184, 1), 0), // erfc
+    EntryRow(18, Span(41920, 3), Span(184, 1), 0), // erf
+    EntryRow(19, Span(41923, 3), Span(184, 1), 0), // exp
+    EntryRow(20, Span(41926, 4), Span(184, 1), 0), // exp2
+    EntryRow(21, Span(41930, 5), Span(184, 1), 0), // exp10
+    EntryRow(22, Span(41935, 5), Span(184, 1), 0), // expm1
+    EntryRow(23, Span(41940, 4), Span(184, 1), 0), // fabs
+    EntryRow(24, Span(41944, 4), Span(299, 2), 0), // fdim
+    EntryRow(25, Span(41948, 5), Span(184, 1), 0), // floor
+    EntryRow(26, Span(41953, 3), Span(301, 3), 0), // fma
+    EntryRow(27, Span(41956, 4), Span(299, 2), 0), // fmax
+    EntryRow(28, Span(41960, 4), Span(299, 2), 0), // fmin
+    EntryRow(29, Span(41964, 4), Span(299, 2), 0), // fmod
+    EntryRow(30, Span(41968, 5), Span(299, 2), 0), // fract
+    EntryRow(31, Span(41973, 5), Span(299, 2), 0), // frexp
+    EntryRow(32, Span(41978, 5), Span(299, 2), 0), // hypot
+    EntryRow(33, Span(41983, 5), Span(184, 1), 0), // ilogb
+    EntryRow(34, Span(41988, 5), Span(299, 2), 0), // ldexp
+    EntryRow(35, Span(41993, 6), Span(184, 1), 0), // lgamma
+    EntryRow(36, Span(41999, 8), Span(299, 2), 0), // lgamma_r
+    EntryRow(37, Span(42007, 3), Span(184, 1), 0), // log
+    EntryRow(38, Span(42010, 4), Span(184, 1), 0), // log2
+    EntryRow(39, Span(42014, 5), Span(184, 1), 0), // log10
+    EntryRow(40, Span(42019, 5), Span(184, 1), 0), // log1p
+    EntryRow(41, Span(42024, 4), Span(184, 1), 0), // logb
+    EntryRow(42, Span(42028, 3), Span(301, 3), 0), // mad
+    EntryRow(43, Span(42031, 6), Span(299, 2), 0), // maxmag
+    EntryRow(44, Span(42037, 6), Span(299, 2), 0), // minmag
+    EntryRow(45, Span(42043, 4), Span(299, 2), 0), // modf
+    EntryRow(46, Span(42047, 3), Span(184, 1), 0), // nan
+    EntryRow(47, Span(42050, 9), Span(299, 2), 0), // nextafter
+    EntryRow(48, Span(42059, 3), Span(299, 2), 0), // pow
+    EntryRow(49, Span(42062, 4), Span(299, 2), 0), // pown
+    EntryRow(50, Span(42066, 4), Span(299, 2), 0), // powr
+    EntryRow(51, Span(42070, 9), Span(299, 2), 0), // remainder
+    EntryRow(52, Span(42079, 6), Span(301, 3), 0), // remquo
+    EntryRow(53, Span(42085, 4), Span(184, 1), 0), // rint
+    EntryRow(54, Span(42089, 5), Span(299, 2), 0), // rootn
+    EntryRow(55, Span(42094, 5), Span(184, 1), 0), // round
+    EntryRow(56, Span(42099, 5), Span(184, 1), 0), // rsqrt
+    EntryRow(57, Span(42104, 3), Span(184, 1), 0), // sin
+    EntryRow(58, Span(42107, 6), Span(299, 2), 0), // sincos
+    EntryRow(59, Span(42113, 4), Span(184, 1), 0), // sinh
+    EntryRow(60, Span(42117, 5), Span(184, 1), 0), // sinpi
+    EntryRow(61, Span(42122, 4), Span(184, 1), 0), // sqrt
+    EntryRow(62, Span(42126, 3), Span(184, 1), 0), // tan
+    EntryRow(63, Span(42129, 4), Span(184, 1), 0), // tanh
+    EntryRow(64, Span(42133, 5), Span(184, 1), 0), // tanpi
+    EntryRow(65, Span(42138, 6), Span(184, 1), 0), // tgamma
+    EntryRow(66, Span(42144, 5), Span(184, 1), 0), // trunc
+    EntryRow(67, Span(42149, 8), Span(184, 1), 0), // half_cos
+    EntryRow(68, Span(42157, 11), Span(299, 2), 0), // half_divide
+    EntryRow(69, Span(42168, 8), Span(184, 1), 0), // half_exp
+    EntryRow(70, Span(42176, 9), Span(184, 1), 0), // half_exp2
+    EntryRow(71, Span(42185, 10), Span(184, 1), 0), // half_exp10
+    EntryRow(72, Span(42195, 8), Span(184, 1), 0), // half_log
+    EntryRow(73, Span(42203, 9), Span(184, 1), 0), // half_log2
+    EntryRow(74, Span(42212, 10), Span(184, 1), 0), // half_log10
+    EntryRow(75, Span(42222, 9), Span(299, 2), 0), // half_powr
+    EntryRow(76, Span(42231, 10), Span(184, 1), 0), // half_recip
+    EntryRow(77, Span(42241, 10), Span(184, 1), 0), // half_rsqrt
+    EntryRow(78, Span(42251, 8), Span(184, 1), 0), // half_sin
+    EntryRow(79, Span(42259, 9), Span(184, 1), 0), // half_sqrt
+    EntryRow(80, Span(42268, 8), Span(184, 1), 0), // half_tan
+    EntryRow(81, Span(42276, 10), Span(184, 1), 0), // native_cos
+    EntryRow(82, Span(42286, 13), Span(299, 2), 0), // native_divide
+    EntryRow(83, Span(42299, 10), Span(184, 1), 0), // native_exp
+    EntryRow(84, Span(42309, 11), Span(184, 1), 0), // native_exp2
+    EntryRow(85, Span(42320, 12), Span(184, 1), 0), // native_exp10
+    EntryRow(86, Span(42332, 10), Span(184, 1), 0), // native_log
+    EntryRow(87, Span(42342, 11), Span(184, 1), 0), // native_log2
+    EntryRow(88, Span(42353, 12), Span(184, 1), 0), // native_log10
+    EntryRow(89, Span(42365, 11), Span(299, 2), 0), // native_powr
+    EntryRow(90, Span(42376, 12), Span(184, 1), 0), // native_recip
+    EntryRow(91, Span(42388, 12), Span(184, 1), 0), // native_rsqrt
+    EntryRow(92, Span(42400, 10), Span(184, 1), 0), // native_sin
+    EntryRow(93, Span(42410, 11), Span(184, 1), 0), // native_sqrt
+    EntryRow(94, Span(42421, 10), Span(184, 1), 0), // native_tan
+    EntryRow(95, Span(42431, 6), Span(301, 3), 0), // fclamp
+    EntryRow(96, Span(42437, 7), Span(184, 1), 0), // degrees
+    EntryRow(97, Span(42444, 11), Span(299, 2), 0), // fmax_common
+    EntryRow(98, Span(42455, 11), Span(299, 2), 0), // fmin_common
+    EntryRow(99, Span(42466, 3), Span(301, 3), 0), // mix
+    EntryRow(100, Span(42469, 7), Span(184, 1), 0), // radians
+    EntryRow(101, Span(42476, 4), Span(299, 2), 0), // step
+    EntryRow(102, Span(42480, 10), Span(301, 3), 0), // smoothstep
+    EntryRow(103, Span(42490, 4), Span(184, 1), 0), // sign
+    EntryRow(104, Span(42494, 5), Span(299, 2), 0), // cross
+    EntryRow(105, Span(42499, 8), Span(299, 2), 0), // distance
+    EntryRow(106, Span(42507, 6), Span(184, 1), 0), // length
+    EntryRow(107, Span(42513, 9), Span(184, 1), 0), // normalize
+    EntryRow(108, Span(42522, 13), Span(299, 2), 0), // fast_distance
+    EntryRow(109, Span(42535, 11), Span(184, 1), 0), // fast_length
+    EntryRow(110, Span(42546, 14), Span(184, 1), 0), // fast_normalize
+    EntryRow(141, Span(42560, 5), Span(184, 1), 0), // s_abs
+    EntryRow(142, Span(42565, 10), Span(299, 2), 0), // s_abs_diff
+    EntryRow(143, Span(42575, 9), Span(299, 2), 0), // s_add_sat
+    EntryRow(144, Span(42584, 9), Span(299, 2), 0), // u_add_sat
+    EntryRow(145, Span(42593, 6), Span(299, 2), 0), // s_hadd
+    EntryRow(146, Span(42599, 6), Span(299, 2), 0), // u_hadd
+    EntryRow(147, Span(42605, 7), Span(299, 2), 0), // s_rhadd
+    EntryRow(148, Span(42612, 7), Span(299, 2), 0), // u_rhadd
+    EntryRow(149, Span(42619, 7), Span(301, 3), 0), // s_clamp
+    EntryRow(150, Span(42626, 7), Span(301, 3), 0), // u_clamp
+    EntryRow(151, Span(42633, 3), Span(184, 1), 0), // clz
+    EntryRow(152, Span(42636, 3), Span(184, 1), 0), // ctz
+    EntryRow(153, Span(42639, 8), Span(301, 3), 0), // s_mad_hi
+    EntryRow(154, Span(42647, 9), Span(301, 3), 0), // u_mad_sat
+    EntryRow(155, Span(42656, 9), Span(301, 3), 0), // s_mad_sat
+    EntryRow(156, Span(42665, 5), Span(299, 2), 0), // s_max
+    EntryRow(157, Span(42670, 5), Span(299, 2), 0), // u_max
+    EntryRow(158, Span(42675, 5), Span(299, 2), 0), // s_min
+    EntryRow(159, Span(42680, 5), Span(299, 2), 0), // u_min
+    EntryRow(160, Span(42685, 8), Span(299, 2), 0), // s_mul_hi
+    EntryRow(161, Span(42693, 6), Span(299, 2), 0), // rotate
+    EntryRow(162, Span(42699, 9), Span(299, 2), 0), // s_sub_sat
+    EntryRow(163, Span(42708, 9), Span(299, 2), 0), // u_sub_sat
+    EntryRow(164, Span(42717, 10), Span(299, 2), 0), // u_upsample
+    EntryRow(165, Span(42727, 10), Span(299, 2), 0), // s_upsample
+    EntryRow(166, Span(42737, 8), Span(184, 1), 0), // popcount
+    EntryRow(167, Span(42745, 7), Span(301, 3), 0), // s_mad24
+    EntryRow(168, Span(42752, 7), Span(301, 3), 0), // u_mad24
+    EntryRow(169, Span(42759, 7), Span(299, 2), 0), // s_mul24
+    EntryRow(170, Span(42766, 7), Span(299, 2), 0), // u_mul24
+    EntryRow(171, Span(42773, 6), Span(835, 3), 0), // vloadn
+    EntryRow(172, Span(42779, 7), Span(301, 3), 0), // vstoren
+    EntryRow(173, Span(42786, 10), Span(299, 2), 0), // vload_half
+    EntryRow(174, Span(42796, 11), Span(835, 3), 0), // vload_halfn
+    EntryRow(175, Span(42807, 11), Span(301, 3), 0), // vstore_half
+    EntryRow(176, Span(42818, 13), Span(838, 4), 0), // vstore_half_r
+    EntryRow(177, Span(42831, 12), Span(301, 3), 0), // vstore_halfn
+    EntryRow(178, Span(42843, 14), Span(838, 4), 0), // vstore_halfn_r
+    EntryRow(179, Span(42857, 12), Span(835, 3), 0), // vloada_halfn
+    EntryRow(180, Span(42869, 13), Span(301, 3), 0), // vstorea_halfn
+    EntryRow(181, Span(42882, 15), Span(838, 4), 0), // vstorea_halfn_r
+    EntryRow(182, Span(42897, 7), Span(299, 2), 0), // shuffle
+    EntryRow(183, Span(42904, 8), Span(301, 3), 0), // shuffle2
+    EntryRow(184, Span(42912, 6), Span(131, 2), 0), // printf
+    EntryRow(185, Span(42918, 8), Span(299, 2), 0), // prefetch
+    EntryRow(186, Span(42926, 9), Span(301, 3), 0), // bitselect
+    EntryRow(187, Span(42935, 6), Span(301, 3), 0), // select
+    EntryRow(201, Span(42941, 5), Span(184, 1), 0), // u_abs
+    EntryRow(202, Span(42946, 10), Span(299, 2), 0), // u_abs_diff
+    EntryRow(203, Span(42956, 8), Span(299, 2), 0), // u_mul_hi
+    EntryRow(204, Span(42964, 8), Span(301, 3), 0), // u_mad_hi
+    EntryRow(1, Span(42972, 5), Span(184, 1), 0), // Round
+    EntryRow(2, Span(42977, 9), Span(184, 1), 0), // RoundEven
+    EntryRow(3, Span(42986, 5), Span(184, 1), 0), // Trunc
+    EntryRow(4, Span(42991, 4), Span(184, 1), 0), // FAbs
+    EntryRow(5, Span(42995, 4), Span(184, 1), 0), // SAbs
+    EntryRow(6, Span(42999, 5), Span(184, 1), 0), // FSign
+    EntryRow(7, Span(43004, 5), Span(184, 1), 0), // SSign
+    EntryRow(8, Span(43009, 5), Span(184, 1), 0), // Floor
+    EntryRow(9, Span(43014, 4), Span(184, 1), 0), // Ceil
+    EntryRow(10, Span(43018, 5), Span(184, 1), 0), // Fract
+    EntryRow(11, Span(43023, 7), Span(184, 1), 0), // Radians
+    EntryRow(12, Span(43030, 7), Span(184, 1), 0), // Degrees
+    EntryRow(13, Span(43037, 3), Span(184, 1), 0), // Sin
+    EntryRow(14, Span(43040, 3), Span(184, 1), 0), // Cos
+    EntryRow(15, Span(43043, 3), Span(184, 1), 0), // Tan
+    EntryRow(16, Span(43046, 4), Span(184, 1), 0), // Asin
+    EntryRow(17, Span(43050, 4), Span(184, 1), 0), // Acos
+    EntryRow(18, Span(43054, 4), Span(184, 1), 0), // Atan
+    EntryRow(19, Span(43058, 4), Span(184, 1), 0), // Sinh
+    EntryRow(20, Span(43062, 4), Span(184, 1), 0), // Cosh
+    EntryRow(21, Span(43066, 4), Span(184, 1), 0), // Tanh
+    EntryRow(22, Span(43070, 5), Span(184, 1), 0), // Asinh
+    EntryRow(23, Span(43075, 5), Span(184, 1), 0), // Acosh
+    EntryRow(24, Span(43080, 5), Span(184, 1), 0), // Atanh
+    EntryRow(25, Span(43085, 5), Span(299, 2), 0), // Atan2
+    EntryRow(26, Span(43090, 3), Span(299, 2), 0), // Pow
+    EntryRow(27, Span(43093, 3), Span(184, 1), 0), // Exp
+    EntryRow(28, Span(43096, 3), Span(184, 1), 0), // Log
+    EntryRow(29, Span(43099, 4), Span(184, 1), 0), // Exp2
+    EntryRow(30, Span(43103, 4), Span(184, 1), 0), // Log2
+    EntryRow(31, Span(43107, 4), Span(184, 1), 0), // Sqrt
+    EntryRow(32, Span(43111, 11), Span(184, 1), 0), // InverseSqrt
+    EntryRow(33, Span(43122, 11), Span(184, 1), 0), // Determinant
+    EntryRow(34, Span(43133, 13), Span(184, 1), 0), // MatrixInverse
+    EntryRow(35, Span(43146, 4), Span(299, 2), 0), // Modf
+    EntryRow(36, Span(43150, 10), Span(184, 1), 0), // ModfStruct
+    EntryRow(37, Span(43160, 4), Span(299, 2), 0), // FMin
+    EntryRow(38, Span(43164, 4), Span(299, 2), 0), // UMin
+    EntryRow(39, Span(43168, 4), Span(299, 2), 0), // SMin
+    EntryRow(40, Span(43172, 4), Span(299, 2), 0), // FMax
+    EntryRow(41, Span(43176, 4), Span(299, 2), 0), // UMax
+    EntryRow(42, Span(43180, 4), Span(299, 2), 0), // SMax
+    EntryRow(43, Span(43184, 6), Span(301, 3), 0), // FClamp
+    EntryRow(44, Span(43190, 6), Span(301, 3), 0), // UClamp
+    EntryRow(45, Span(43196, 6), Span(301, 3), 0), // SClamp
+    EntryRow(46, Span(43202, 4), Span(301, 3), 0), // FMix
+    EntryRow(47, Span(43206, 4), Span(301, 3), 0), // IMix
+    EntryRow(48, Span(43210, 4), Span(299, 2), 0), // Step
+    EntryRow(49, Span(43214, 10), Span(301, 3), 0), // SmoothStep
+    EntryRow(50, Span(43224, 3), Span(301, 3), 0), // Fma
+    EntryRow(51, Span(43227, 5), Span(299, 2), 0), // Frexp
+    EntryRow(52, Span(43232, 11), Span(184, 1), 0), // FrexpStruct
+    EntryRow(53, Span(43243, 5), Span(299, 2), 0), // Ldexp
+    EntryRow(54, Span(43248, 12), Span(184, 1), 0), // PackSnorm4x8
+    EntryRow(55, Span(43260, 12), Span(184, 1), 0), // PackUnorm4x8
+    EntryRow(56, Span(43272, 13), Span(184, 1), 0), // PackSnorm2x16
+    EntryRow(57, Span(43285, 13), Span(184, 1), 0), // PackUnorm2x16
+    EntryRow(58, Span(43298, 12), Span(184, 1), 0), // PackHalf2x16
+    EntryRow(59, Span(43310, 14), Span(184, 1), 472), // PackDouble2x32
+    EntryRow(60, Span(43324, 15), Span(184, 1), 0), // UnpackSnorm2x16
+    EntryRow(61, Span(43339, 15), Span(184, 1), 0), // UnpackUnorm2x16
+    EntryRow(62, Span(43354, 14), Span(184, 1), 0), // UnpackHalf2x16
+    EntryRow(63, Span(43368, 14), Span(184, 1), 0), // UnpackSnorm4x8
+    EntryRow(64, Span(43382, 14), Span(184, 1), 0), // UnpackUnorm4x8
+    EntryRow(65, Span(43396, 16), Span(184, 1), 472), // UnpackDouble2x32
+    EntryRow(66, Span(43412, 6), Span(184, 1), 0), // Length
+    EntryRow(67, Span(43418, 8), Span(299, 2), 0), // Distance
+    EntryRow(68, Span(43426, 5), Span(299, 2), 0), // Cross
+    EntryRow(69, Span(43431, 9), Span(184, 1), 0), // Normalize
+    EntryRow(70, Span(43440, 11), Span(301, 3), 0), // FaceForward
+    EntryRow(71, Span(43451, 7), Span(299, 2), 0), // Reflect
+    EntryRow(72, Span(43458, 7), Span(301, 3), 0), // Refract
+    EntryRow(73, Span(43465, 8), Span(184, 1), 0), // FindILsb
+    EntryRow(74, Span(43473, 8), Span(184, 1), 0), // FindSMsb
+    EntryRow(75, Span(43481, 8), Span(184, 1), 0), // FindUMsb
+    EntryRow(76, Span(43489, 21), Span(184, 1), 473), // InterpolateAtCentroid
+    EntryRow(77, Span(43510, 19), Span(299, 2), 473), // InterpolateAtSample
+    EntryRow(78, Span(43529, 19), Span(299, 2), 473), // InterpolateAtOffset
+    EntryRow(79, Span(43548, 4), Span(299, 2), 0), // NMin
+    EntryRow(80, Span(43552, 4), Span(299, 2), 0), // NMax
+    EntryRow(81, Span(43556, 6), Span(301, 3), 0), // NClamp
+    EntryRow(0, Span(43562, 13), Span(0, 0), 0), // DebugInfoNone
+    EntryRow(1, Span(43575, 20), Span(842, 4), 0), // DebugCompilationUnit
+    EntryRow(2, Span(43595, 14), Span(846, 3), 0), // DebugTypeBasic
+    EntryRow(3, Span(43609, 16), Span(849, 3), 0), // DebugTypePointer
+    EntryRow(4, Span(43625, 18), Span(852, 2), 0), // DebugTypeQualifier
+    EntryRow(5, Span(43643, 14), Span(131, 2), 0), // DebugTypeArray
+    EntryRow(6, Span(43657, 15), Span(228, 2), 0), // DebugTypeVector
+    EntryRow(7, Span(43672, 12), Span(854, 6), 0), // DebugTypedef
+    EntryRow(8, Span(43684, 17), Span(860, 3), 0), // DebugTypeFunction
+    EntryRow(9, Span(43701, 13), Span(863, 9), 0), // DebugTypeEnum
+    EntryRow(10, Span(43714, 18), Span(872, 10), 0), // DebugTypeComposite
+    EntryRow(11, Span(43732, 15), Span(882, 10), 0), // DebugTypeMember
+    EntryRow(12, Span(43747, 20), Span(892, 5), 0), // DebugTypeInheritance
+    EntryRow(13, Span(43767, 20), Span(299, 2), 0), // DebugTypePtrToMember
+    EntryRow(14, Span(43787, 17), Span(131, 2), 0), // DebugTypeTemplate
+    EntryRow(15, Span(43804, 26), Span(897, 6), 0), // DebugTypeTemplateParameter
+    EntryRow(16, Span(43830, 34), Span(903, 5), 0), // DebugTypeTemplateTemplateParameter
+    EntryRow(17, Span(43864, 30), Span(908, 5), 0), // DebugTypeTemplateParameterPack
+    EntryRow(18, Span(43894, 19), Span(882, 10), 0), // DebugGlobalVariable
+    EntryRow(19, Span(43913, 24), Span(913, 8), 0), // DebugFunctionDeclaration
+    EntryRow(20, Span(43937, 13), Span(921, 11), 0), // DebugFunction
+    EntryRow(21, Span(43950, 17), Span(932, 5), 0), // DebugLexicalBlock
+    EntryRow(22, Span(43967, 30), Span(937, 3), 0), // DebugLexicalBlockDiscriminator
+    EntryRow(23, Span(43997, 10), Span(940, 2), 0), // DebugScope
+    EntryRow(24, Span(44007, 12), Span(0, 0), 0), // DebugNoScope
+    EntryRow(25, Span(44019, 14), Span(942, 3), 0), // DebugInlinedAt
+    EntryRow(26, Span(44033, 18), Span(945, 8), 0), // DebugLocalVariable
+    EntryRow(27, Span(44051, 20), Span(299, 2), 0), // DebugInlinedVariable
+    EntryRow(28, Span(44071, 12), Span(301, 3), 0), // DebugDeclare
+    EntryRow(29, Span(44083, 10), Span(953, 4), 0), // DebugValue
+    EntryRow(30, Span(44093, 14), Span(957, 2), 0), // DebugOperation
+    EntryRow(31, Span(44107, 15), Span(711, 1), 0), // DebugExpression
+    EntryRow(32, Span(44122, 13), Span(959, 4), 0), // DebugMacroDef
+    EntryRow(33, Span(44135, 15), Span(937, 3), 0), // DebugMacroUndef
+    EntryRow(34, Span(44150, 19), Span(963, 7), 0), // DebugImportedEntity
+    EntryRow(35, Span(44169, 11), Span(940, 2), 0), // DebugSource
+    EntryRow(36, Span(44180, 16), Span(970, 8), 0), // DebugModuleINTEL
+    EntryRow(0, Span(43562, 13), Span(0, 0), 0), // DebugInfoNone
+    EntryRow(1, Span(43575, 20), Span(263, 4), 0), // DebugCompilationUnit
+    EntryRow(2, Span(43595, 14), Span(263, 4), 0), // DebugTypeBasic
+    EntryRow(3, Span(43609, 16), Span(301, 3), 0), // DebugTypePointer
+    EntryRow(4, Span(43625, 18), Span(299, 2), 0), // DebugTypeQualifier
+    EntryRow(5, Span(43643, 14), Span(131, 2), 0), // DebugTypeArray
+    EntryRow(6, Span(43657, 15), Span(299, 2), 0), // DebugTypeVector
+    EntryRow(7, Span(43672, 12), Span(495, 6), 0), // DebugTypedef
+    EntryRow(8, Span(43684, 17), Span(347, 3), 0), // DebugTypeFunction
+    EntryRow(9, Span(43701, 13), Span(978, 9), 0), // DebugTypeEnum
+    EntryRow(10, Span(43714, 18), Span(987, 10), 0), // DebugTypeComposite
+    EntryRow(11, Span(43732, 15), Span(997, 9), 0), // DebugTypeMember
+    EntryRow(12, Span(43747, 20), Span(263, 4), 0), // DebugTypeInheritance
+    EntryRow(13, Span(43767, 20), Span(299, 2), 0), // DebugTypePtrToMember
+    EntryRow(14, Span(43787, 17), Span(131, 2), 0), // DebugTypeTemplate
+    EntryRow(15, Span(43804, 26), Span(495, 6), 0), // DebugTypeTemplateParameter
+    EntryRow(16, Span(43830, 34), Span(638, 5), 0), // DebugTypeTemplateTemplateParameter
+    EntryRow(17, Span(43864, 30), Span(1006, 5), 0), // DebugTypeTemplateParameterPack
+    EntryRow(18, Span(43894, 19), Span(1011, 10), 0), // DebugGlobalVariable
+    EntryRow(19, Span(43913, 24), Span(438, 8), 0), // DebugFunctionDeclaration
+    EntryRow(20, Span(43937, 13), Span(1011, 10), 0), // DebugFunction
+    EntryRow(21, Span(43950, 17), Span(1021, 5), 0), // DebugLexicalBlock
+    EntryRow(22, Span(43967, 30), Span(301, 3), 0), // DebugLexicalBlockDiscriminator
+    EntryRow(23, Span(43997, 10), Span(940, 2), 0), // DebugScope
+    EntryRow(24, Span(44007, 12), Span(0, 0), 0), // DebugNoScope
+    EntryRow(25, Span(44019, 14), Span(1026, 3), 0), // DebugInlinedAt
+    EntryRow(26, Span(44033, 18), Span(1029, 8), 0), // DebugLocalVariable
+    EntryRow(27, Span(44051, 20), Span(299, 2), 0), // DebugInlinedVariable
+    EntryRow(28, Span(44071, 12), Span(953, 4), 0), // DebugDeclare
+    EntryRow(29, Span(44083, 10), Span(953, 4), 0), // DebugValue
+    EntryRow(30, Span(44093, 14), Span(131, 2), 0), // DebugOperation
+    EntryRow(31, Span(44107, 15), Span(711, 1), 0), // DebugExpression
+    EntryRow(32, Span(44122, 13), Span(547, 4), 0), // DebugMacroDef
+    EntryRow(33, Span(44135, 15), Span(301, 3), 0), // DebugMacroUndef
+    EntryRow(34, Span(44150, 19), Span(476, 7), 0), // DebugImportedEntity
+    EntryRow(35, Span(44169, 11), Span(940, 2), 0), // DebugSource
+    EntryRow(101, Span(44196, 23), Span(299, 2), 0), // DebugFunctionDefinition
+    EntryRow(102, Span(44219, 20), Span(184, 1), 0), // DebugSourceContinued
+    EntryRow(103, Span(44239, 9), Span(638, 5), 0), // DebugLine
+    EntryRow(104, Span(44248, 11), Span(0, 0), 0), // DebugNoLine
+    EntryRow(105, Span(44259, 20), Span(299, 2), 0), // DebugBuildIdentifier
+    EntryRow(106, Span(44279, 16), Span(184, 1), 0), // DebugStoragePath
+    EntryRow(107, Span(44295, 15), Span(263, 4), 0), // DebugEntryPoint
+    EntryRow(108, Span(44310, 15), Span(301, 3), 0), // DebugTypeMatrix
 ];
 
-pub(crate) static NAMES: [NameRow; 2574] = [
+pub(crate) static NAMES: [NameRow; 2578] = [
     NameRow(Span(6791, 8), 5121), // AbortKHR
     NameRow(Span(10864, 12), 5587), // AbsISubINTEL
     NameRow(Span(10876, 12), 5588), // AbsUSubINTEL
@@ -4935,16 +4939,16 @@ pub(crate) static NAMES: [NameRow; 2574] = [
     NameRow(Span(28098, 15), 5914), // AliasScopeINTEL
     NameRow(Span(26512, 7), 20), // Aliased
     NameRow(Span(27305, 14), 5356), // AliasedPointer
-    NameRow(Span(28750, 17), 5356), // AliasedPointerEXT
+    NameRow(Span(28807, 17), 5356), // AliasedPointerEXT
     NameRow(Span(26734, 9), 44), // Alignment
     NameRow(Span(26756, 11), 46), // AlignmentId
     NameRow(Span(26408, 11), 6), // ArrayStride
     NameRow(Span(27119, 16), 5124), // ArrayStrideIdEXT
     NameRow(Span(27879, 14), 5835), // BankBitsALTERA
-    NameRow(Span(28767, 13), 5835), // BankBitsINTEL
+    NameRow(Span(28824, 13), 5835), // BankBitsINTEL
     NameRow(Span(27392, 6), 5397), // BankNV
     NameRow(Span(27760, 15), 5828), // BankwidthALTERA
-    NameRow(Span(28780, 14), 5828), // BankwidthINTEL
+    NameRow(Span(28837, 14), 5828), // BankwidthINTEL
     NameRow(Span(26605, 7), 33), // Binding
     NameRow(Span(27415, 15), 5399), // BindlessImageNV
     NameRow(Span(27398, 17), 5398), // BindlessSamplerNV
@@ -4955,98 +4959,101 @@ pub(crate) static NAMES: [NameRow; 2574] = [
     NameRow(Span(27430, 14), 5400), // BoundSamplerNV
     NameRow(Span(26381, 11), 3), // BufferBlock
     NameRow(Span(28125, 20), 5921), // BufferLocationALTERA
-    NameRow(Span(28794, 19), 5921), // BufferLocationINTEL
+    NameRow(Span(28851, 19), 5921), // BufferLocationINTEL
     NameRow(Span(26458, 7), 11), // BuiltIn
     NameRow(Span(27961, 19), 5899), // BurstCoalesceALTERA
-    NameRow(Span(28813, 18), 5899), // BurstCoalesceINTEL
+    NameRow(Span(28870, 18), 5899), // BurstCoalesceINTEL
     NameRow(Span(26451, 7), 10), // CPacked
-    NameRow(Span(28707, 21), 6442), // CacheControlLoadINTEL
-    NameRow(Span(28728, 22), 6443), // CacheControlStoreINTEL
+    NameRow(Span(28764, 21), 6442), // CacheControlLoadINTEL
+    NameRow(Span(28785, 22), 6443), // CacheControlStoreINTEL
     NameRow(Span(27980, 15), 5900), // CacheSizeALTERA
-    NameRow(Span(28831, 14), 5900), // CacheSizeINTEL
+    NameRow(Span(28888, 14), 5900), // CacheSizeINTEL
     NameRow(Span(26487, 8), 16), // Centroid
     NameRow(Span(27494, 12), 5607), // ClobberINTEL
     NameRow(Span(26519, 8), 23), // Coherent
     NameRow(Span(26400, 8), 5), // ColMajor
     NameRow(Span(26591, 9), 31), // Component
-    NameRow(Span(28691, 16), 6247), // ConditionalINTEL
-    NameRow(Span(28364, 27), 6175), // ConduitKernelArgumentALTERA
-    NameRow(Span(28845, 26), 6175), // ConduitKernelArgumentINTEL
+    NameRow(Span(28748, 16), 6247), // ConditionalINTEL
+    NameRow(Span(28421, 27), 6175), // ConduitKernelArgumentALTERA
+    NameRow(Span(28902, 26), 6175), // ConduitKernelArgumentINTEL
     NameRow(Span(394, 8), 22), // Constant
     NameRow(Span(27633, 13), 5634), // CounterBuffer
     NameRow(Span(26612, 13), 34), // DescriptorSet
     NameRow(Span(27995, 28), 5901), // DontStaticallyCoalesceALTERA
-    NameRow(Span(28871, 27), 5901), // DontStaticallyCoalesceINTEL
+    NameRow(Span(28928, 27), 5901), // DontStaticallyCoalesceINTEL
     NameRow(Span(27813, 16), 5831), // DoublepumpALTERA
-    NameRow(Span(28898, 15), 5831), // DoublepumpINTEL
+    NameRow(Span(28955, 15), 5831), // DoublepumpINTEL
     NameRow(Span(26910, 17), 4999), // ExplicitInterpAMD
     NameRow(Span(26670, 14), 40), // FPFastMathMode
-    NameRow(Span(28284, 25), 6170), // FPMaxErrorDecorationINTEL
+    NameRow(Span(28341, 25), 6170), // FPMaxErrorDecorationINTEL
     NameRow(Span(26656, 14), 39), // FPRoundingMode
     NameRow(Span(26478, 4), 14), // Flat
     NameRow(Span(27893, 20), 5836), // ForcePow2DepthALTERA
-    NameRow(Span(28913, 19), 5836), // ForcePow2DepthINTEL
+    NameRow(Span(28970, 19), 5836), // ForcePow2DepthINTEL
     NameRow(Span(26643, 13), 38), // FuncParamAttr
     NameRow(Span(27548, 20), 5625), // FuncParamIOKindINTEL
     NameRow(Span(27697, 23), 5823), // FunctionDenormModeINTEL
     NameRow(Span(28164, 30), 6080), // FunctionFloatingPointModeINTEL
     NameRow(Span(27672, 25), 5822), // FunctionRoundingModeINTEL
     NameRow(Span(28054, 25), 5907), // FuseLoopsInFunctionALTERA
-    NameRow(Span(28932, 24), 5907), // FuseLoopsInFunctionINTEL
+    NameRow(Span(28989, 24), 5907), // FuseLoopsInFunctionINTEL
     NameRow(Span(26441, 10), 9), // GLSLPacked
     NameRow(Span(26431, 10), 8), // GLSLShared
     NameRow(Span(27608, 25), 5628), // GlobalVariableOffsetINTEL
     NameRow(Span(27362, 30), 5389), // HitObjectShaderRecordBufferEXT
     NameRow(Span(27333, 29), 5386), // HitObjectShaderRecordBufferNV
-    NameRow(Span(28956, 23), 5634), // HlslCounterBufferGOOGLE
-    NameRow(Span(28979, 18), 5635), // HlslSemanticGOOGLE
-    NameRow(Span(28634, 15), 6188), // HostAccessINTEL
+    NameRow(Span(29013, 23), 5634), // HlslCounterBufferGOOGLE
+    NameRow(Span(29036, 18), 5635), // HlslSemanticGOOGLE
+    NameRow(Span(28269, 20), 6147), // HostAccessDraftINTEL
+    NameRow(Span(28691, 15), 6188), // HostAccessINTEL
     NameRow(Span(28145, 19), 5944), // IOPipeStorageALTERA
-    NameRow(Span(28997, 18), 5944), // IOPipeStorageINTEL
-    NameRow(Span(28663, 28), 6191), // ImplementInRegisterMapALTERA
-    NameRow(Span(29015, 27), 6191), // ImplementInRegisterMapINTEL
+    NameRow(Span(29054, 18), 5944), // IOPipeStorageINTEL
+    NameRow(Span(28307, 19), 6149), // ImplementInCSRINTEL
+    NameRow(Span(28720, 28), 6191), // ImplementInRegisterMapALTERA
+    NameRow(Span(29072, 27), 6191), // ImplementInRegisterMapINTEL
     NameRow(Span(26600, 5), 32), // Index
-    NameRow(Span(28649, 14), 6190), // InitModeALTERA
-    NameRow(Span(29042, 13), 6190), // InitModeINTEL
+    NameRow(Span(28706, 14), 6190), // InitModeALTERA
+    NameRow(Span(28289, 18), 6148), // InitModeDraftINTEL
+    NameRow(Span(29099, 13), 6190), // InitModeINTEL
     NameRow(Span(21148, 24), 5917), // InitiationIntervalALTERA
     NameRow(Span(21373, 23), 5917), // InitiationIntervalINTEL
     NameRow(Span(26714, 20), 43), // InputAttachmentIndex
     NameRow(Span(26495, 9), 18), // Invariant
-    NameRow(Span(28334, 30), 6173), // LatencyControlConstraintALTERA
-    NameRow(Span(29055, 29), 6173), // LatencyControlConstraintINTEL
-    NameRow(Span(28309, 25), 6172), // LatencyControlLabelALTERA
-    NameRow(Span(29084, 24), 6172), // LatencyControlLabelINTEL
+    NameRow(Span(28391, 30), 6173), // LatencyControlConstraintALTERA
+    NameRow(Span(29112, 29), 6173), // LatencyControlConstraintINTEL
+    NameRow(Span(28366, 25), 6172), // LatencyControlLabelALTERA
+    NameRow(Span(29141, 24), 6172), // LatencyControlLabelINTEL
     NameRow(Span(26684, 17), 41), // LinkageAttributes
     NameRow(Span(26583, 8), 30), // Location
-    NameRow(Span(28422, 33), 6177), // MMHostInterfaceAddressWidthALTERA
-    NameRow(Span(29108, 32), 6177), // MMHostInterfaceAddressWidthINTEL
-    NameRow(Span(28455, 30), 6178), // MMHostInterfaceDataWidthALTERA
-    NameRow(Span(29140, 29), 6178), // MMHostInterfaceDataWidthINTEL
-    NameRow(Span(28485, 28), 6179), // MMHostInterfaceLatencyALTERA
-    NameRow(Span(29169, 27), 6179), // MMHostInterfaceLatencyINTEL
-    NameRow(Span(28547, 29), 6181), // MMHostInterfaceMaxBurstALTERA
-    NameRow(Span(29196, 28), 6181), // MMHostInterfaceMaxBurstINTEL
-    NameRow(Span(28513, 34), 6180), // MMHostInterfaceReadWriteModeALTERA
-    NameRow(Span(29224, 33), 6180), // MMHostInterfaceReadWriteModeINTEL
-    NameRow(Span(28576, 32), 6182), // MMHostInterfaceWaitRequestALTERA
-    NameRow(Span(29257, 31), 6182), // MMHostInterfaceWaitRequestINTEL
+    NameRow(Span(28479, 33), 6177), // MMHostInterfaceAddressWidthALTERA
+    NameRow(Span(29165, 32), 6177), // MMHostInterfaceAddressWidthINTEL
+    NameRow(Span(28512, 30), 6178), // MMHostInterfaceDataWidthALTERA
+    NameRow(Span(29197, 29), 6178), // MMHostInterfaceDataWidthINTEL
+    NameRow(Span(28542, 28), 6179), // MMHostInterfaceLatencyALTERA
+    NameRow(Span(29226, 27), 6179), // MMHostInterfaceLatencyINTEL
+    NameRow(Span(28604, 29), 6181), // MMHostInterfaceMaxBurstALTERA
+    NameRow(Span(29253, 28), 6181), // MMHostInterfaceMaxBurstINTEL
+    NameRow(Span(28570, 34), 6180), // MMHostInterfaceReadWriteModeALTERA
+    NameRow(Span(29281, 33), 6180), // MMHostInterfaceReadWriteModeINTEL
+    NameRow(Span(28633, 32), 6182), // MMHostInterfaceWaitRequestALTERA
+    NameRow(Span(29314, 31), 6182), // MMHostInterfaceWaitRequestINTEL
     NameRow(Span(28079, 19), 5909), // MathOpDSPModeALTERA
-    NameRow(Span(29288, 18), 5909), // MathOpDSPModeINTEL
+    NameRow(Span(29345, 18), 5909), // MathOpDSPModeINTEL
     NameRow(Span(26419, 12), 7), // MatrixStride
     NameRow(Span(26743, 13), 45), // MaxByteOffset
     NameRow(Span(26767, 15), 47), // MaxByteOffsetId
     NameRow(Span(21172, 20), 5918), // MaxConcurrencyALTERA
     NameRow(Span(21427, 19), 5918), // MaxConcurrencyINTEL
     NameRow(Span(27775, 22), 5829), // MaxPrivateCopiesALTERA
-    NameRow(Span(29306, 21), 5829), // MaxPrivateCopiesINTEL
+    NameRow(Span(29363, 21), 5829), // MaxPrivateCopiesINTEL
     NameRow(Span(27829, 19), 5832), // MaxReplicatesALTERA
-    NameRow(Span(29327, 18), 5832), // MaxReplicatesINTEL
+    NameRow(Span(29384, 18), 5832), // MaxReplicatesINTEL
     NameRow(Span(28252, 17), 6140), // MediaBlockIOINTEL
     NameRow(Span(27319, 14), 5358), // MemberOffsetNV
     NameRow(Span(27734, 12), 5826), // MemoryALTERA
-    NameRow(Span(29345, 11), 5826), // MemoryINTEL
+    NameRow(Span(29402, 11), 5826), // MemoryINTEL
     NameRow(Span(27868, 11), 5834), // MergeALTERA
-    NameRow(Span(29356, 10), 5834), // MergeINTEL
+    NameRow(Span(29413, 10), 5834), // MergeINTEL
     NameRow(Span(28113, 12), 5915), // NoAliasINTEL
     NameRow(Span(26701, 13), 42), // NoContraction
     NameRow(Span(26465, 13), 13), // NoPerspective
@@ -5056,10 +5063,10 @@ pub(crate) static NAMES: [NameRow; 2574] = [
     NameRow(Span(26927, 31), 5019), // NodeSharesPayloadLimitsWithAMDX
     NameRow(Span(26538, 11), 25), // NonReadable
     NameRow(Span(27280, 10), 5300), // NonUniform
-    NameRow(Span(29366, 13), 5300), // NonUniformEXT
+    NameRow(Span(29423, 13), 5300), // NonUniformEXT
     NameRow(Span(26527, 11), 24), // NonWritable
     NameRow(Span(27746, 14), 5827), // NumbanksALTERA
-    NameRow(Span(29379, 13), 5827), // NumbanksINTEL
+    NameRow(Span(29436, 13), 5827), // NumbanksINTEL
     NameRow(Span(20705, 6), 35), // Offset
     NameRow(Span(27135, 11), 5125), // OffsetIdEXT
     NameRow(Span(27159, 18), 5248), // OverrideCoverageNV
@@ -5071,24 +5078,24 @@ pub(crate) static NAMES: [NameRow; 2574] = [
     NameRow(Span(26999, 19), 5091), // PayloadNodeNameAMDX
     NameRow(Span(27042, 26), 5099), // PayloadNodeSparseArrayAMDX
     NameRow(Span(27235, 15), 5271), // PerPrimitiveEXT
-    NameRow(Span(29392, 14), 5271), // PerPrimitiveNV
+    NameRow(Span(29449, 14), 5271), // PerPrimitiveNV
     NameRow(Span(27259, 9), 5273), // PerTaskNV
     NameRow(Span(27268, 12), 5285), // PerVertexKHR
-    NameRow(Span(29406, 11), 5285), // PerVertexNV
+    NameRow(Span(29463, 11), 5285), // PerVertexNV
     NameRow(Span(27250, 9), 5272), // PerViewNV
     NameRow(Span(21213, 20), 5919), // PipelineEnableALTERA
     NameRow(Span(21504, 19), 5919), // PipelineEnableINTEL
     NameRow(Span(28023, 14), 5902), // PrefetchALTERA
-    NameRow(Span(29417, 13), 5902), // PrefetchINTEL
+    NameRow(Span(29474, 13), 5902), // PrefetchINTEL
     NameRow(Span(27469, 25), 5602), // ReferencedIndirectlyINTEL
     NameRow(Span(27720, 14), 5825), // RegisterALTERA
-    NameRow(Span(29430, 13), 5825), // RegisterINTEL
-    NameRow(Span(28391, 31), 6176), // RegisterMapKernelArgumentALTERA
-    NameRow(Span(29443, 30), 6176), // RegisterMapKernelArgumentINTEL
+    NameRow(Span(29487, 13), 5825), // RegisterINTEL
+    NameRow(Span(28448, 31), 6176), // RegisterMapKernelArgumentALTERA
+    NameRow(Span(29500, 30), 6176), // RegisterMapKernelArgumentINTEL
     NameRow(Span(26354, 16), 0), // RelaxedPrecision
     NameRow(Span(26504, 8), 19), // Restrict
     NameRow(Span(27290, 15), 5355), // RestrictPointer
-    NameRow(Span(29473, 18), 5355), // RestrictPointerEXT
+    NameRow(Span(29530, 18), 5355), // RestrictPointerEXT
     NameRow(Span(26392, 8), 4), // RowMajor
     NameRow(Span(27456, 13), 5599), // SIMTCallINTEL
     NameRow(Span(20723, 6), 17), // Sample
@@ -5097,24 +5104,24 @@ pub(crate) static NAMES: [NameRow; 2574] = [
     NameRow(Span(27208, 27), 5256), // SecondaryViewportRelativeNV
     NameRow(Span(27506, 16), 5608), // SideEffectsINTEL
     NameRow(Span(27848, 20), 5833), // SimpleDualPortALTERA
-    NameRow(Span(29491, 19), 5833), // SimpleDualPortINTEL
+    NameRow(Span(29548, 19), 5833), // SimpleDualPortINTEL
     NameRow(Span(28194, 24), 6085), // SingleElementVectorINTEL
     NameRow(Span(27797, 16), 5830), // SinglepumpALTERA
-    NameRow(Span(29510, 15), 5830), // SinglepumpINTEL
+    NameRow(Span(29567, 15), 5830), // SinglepumpINTEL
     NameRow(Span(26370, 6), 1), // SpecId
-    NameRow(Span(28608, 26), 6183), // StableKernelArgumentALTERA
-    NameRow(Span(29525, 25), 6183), // StableKernelArgumentINTEL
+    NameRow(Span(28665, 26), 6183), // StableKernelArgumentALTERA
+    NameRow(Span(29582, 25), 6183), // StableKernelArgumentINTEL
     NameRow(Span(27594, 14), 5627), // StackCallINTEL
     NameRow(Span(28037, 17), 5905), // StallEnableALTERA
-    NameRow(Span(29550, 16), 5905), // StallEnableINTEL
-    NameRow(Span(28269, 15), 6151), // StallFreeALTERA
-    NameRow(Span(29566, 14), 6151), // StallFreeINTEL
+    NameRow(Span(29607, 16), 5905), // StallEnableINTEL
+    NameRow(Span(28326, 15), 6151), // StallFreeALTERA
+    NameRow(Span(29623, 14), 6151), // StallFreeINTEL
     NameRow(Span(26577, 6), 29), // Stream
     NameRow(Span(27913, 16), 5883), // StridesizeALTERA
-    NameRow(Span(29580, 15), 5883), // StridesizeINTEL
+    NameRow(Span(29637, 15), 5883), // StridesizeINTEL
     NameRow(Span(26977, 22), 5078), // TrackFinishWritingAMDX
     NameRow(Span(27943, 18), 5885), // TrueDualPortALTERA
-    NameRow(Span(29595, 17), 5885), // TrueDualPortINTEL
+    NameRow(Span(29652, 17), 5885), // TrueDualPortINTEL
     NameRow(Span(27146, 13), 5145), // UTFEncodedKHR
     NameRow(Span(24748, 7), 26), // Uniform
     NameRow(Span(26549, 9), 27), // UniformId
@@ -5127,1000 +5134,1001 @@ pub(crate) static NAMES: [NameRow; 2574] = [
     NameRow(Span(21780, 8), 21), // Volatile
     NameRow(Span(26851, 17), 4487), // WeightTextureQCOM
     NameRow(Span(27929, 14), 5884), // WordsizeALTERA
-    NameRow(Span(29612, 13), 5884), // WordsizeINTEL
+    NameRow(Span(29669, 13), 5884), // WordsizeINTEL
     NameRow(Span(26625, 9), 36), // XfbBuffer
     NameRow(Span(26634, 9), 37), // XfbStride
-    NameRow(Span(30860, 12), 5286), // BaryCoordKHR
-    NameRow(Span(31567, 11), 5286), // BaryCoordNV
-    NameRow(Span(30384, 19), 4992), // BaryCoordNoPerspAMD
-    NameRow(Span(30403, 27), 4993), // BaryCoordNoPerspCentroidAMD
-    NameRow(Span(30872, 19), 5287), // BaryCoordNoPerspKHR
-    NameRow(Span(31578, 18), 5287), // BaryCoordNoPerspNV
-    NameRow(Span(30430, 25), 4994), // BaryCoordNoPerspSampleAMD
-    NameRow(Span(30523, 21), 4998), // BaryCoordPullModelAMD
-    NameRow(Span(30455, 18), 4995), // BaryCoordSmoothAMD
-    NameRow(Span(30473, 26), 4996), // BaryCoordSmoothCentroidAMD
-    NameRow(Span(30499, 24), 4997), // BaryCoordSmoothSampleAMD
-    NameRow(Span(30258, 12), 4425), // BaseInstance
-    NameRow(Span(30248, 10), 4424), // BaseVertex
-    NameRow(Span(29642, 12), 3), // ClipDistance
-    NameRow(Span(30772, 21), 5277), // ClipDistancePerViewNV
-    NameRow(Span(31545, 11), 5436), // ClusterIDNV
-    NameRow(Span(30133, 12), 4161), // CoreCountARM
-    NameRow(Span(30124, 9), 4160), // CoreIDARM
-    NameRow(Span(30145, 12), 4162), // CoreMaxIDARM
-    NameRow(Span(29654, 12), 4), // CullDistance
-    NameRow(Span(30793, 21), 5278), // CullDistancePerViewNV
-    NameRow(Span(31556, 11), 6021), // CullMaskKHR
-    NameRow(Span(30998, 16), 5299), // CullPrimitiveEXT
-    NameRow(Span(31204, 16), 5334), // CurrentRayTimeNV
-    NameRow(Span(30302, 11), 4438), // DeviceIndex
-    NameRow(Span(30270, 9), 4426), // DrawIndex
-    NameRow(Span(29971, 21), 32), // EnqueuedWorkgroupSize
-    NameRow(Span(29775, 9), 15), // FragCoord
-    NameRow(Span(29837, 9), 22), // FragDepth
-    NameRow(Span(30902, 22), 5293), // FragInvocationCountEXT
-    NameRow(Span(30891, 11), 5292), // FragSizeEXT
-    NameRow(Span(30544, 17), 5014), // FragStencilRefEXT
-    NameRow(Span(31596, 14), 5292), // FragmentSizeNV
-    NameRow(Span(29794, 11), 17), // FrontFacing
-    NameRow(Span(30712, 15), 5264), // FullyCoveredEXT
-    NameRow(Span(29916, 18), 28), // GlobalInvocationId
-    NameRow(Span(30004, 14), 34), // GlobalLinearId
-    NameRow(Span(29992, 12), 33), // GlobalOffset
-    NameRow(Span(29961, 10), 31), // GlobalSize
-    NameRow(Span(29846, 16), 23), // HelperInvocation
-    NameRow(Span(31369, 10), 5360), // HitIsLSSNV
-    NameRow(Span(31356, 13), 5359), // HitIsSphereNV
-    NameRow(Span(31483, 32), 5406), // HitKindBackFacingMicroTriangleNV
-    NameRow(Span(31450, 33), 5405), // HitKindFrontFacingMicroTriangleNV
-    NameRow(Span(31194, 10), 5333), // HitKindKHR
-    NameRow(Span(31610, 9), 5333), // HitKindNV
-    NameRow(Span(31433, 17), 5396), // HitLSSPositionsNV
-    NameRow(Span(31532, 13), 5421), // HitLSSRadiiNV
-    NameRow(Span(31282, 36), 5344), // HitMicroTriangleVertexBarycentricsNV
-    NameRow(Span(31249, 33), 5337), // HitMicroTriangleVertexPositionsNV
-    NameRow(Span(31379, 19), 5361), // HitSpherePositionNV
-    NameRow(Span(31515, 17), 5420), // HitSphereRadiusNV
-    NameRow(Span(31188, 6), 5332), // HitTNV
-    NameRow(Span(31220, 29), 5335), // HitTriangleVertexPositionsKHR
-    NameRow(Span(31318, 19), 5351), // IncomingRayFlagsKHR
-    NameRow(Span(31619, 18), 5351), // IncomingRayFlagsNV
-    NameRow(Span(31134, 22), 5327), // InstanceCustomIndexKHR
-    NameRow(Span(31637, 21), 5327), // InstanceCustomIndexNV
-    NameRow(Span(29674, 10), 6), // InstanceId
-    NameRow(Span(30111, 13), 43), // InstanceIndex
-    NameRow(Span(29695, 12), 8), // InvocationId
-    NameRow(Span(31658, 21), 5293), // InvocationsPerPixelNV
-    NameRow(Span(31014, 11), 5319), // LaunchIdKHR
-    NameRow(Span(31679, 10), 5319), // LaunchIdNV
-    NameRow(Span(31025, 13), 5320), // LaunchSizeKHR
-    NameRow(Span(31689, 12), 5320), // LaunchSizeNV
-    NameRow(Span(29707, 5), 9), // Layer
-    NameRow(Span(30814, 14), 5279), // LayerPerViewNV
-    NameRow(Span(29899, 17), 27), // LocalInvocationId
-    NameRow(Span(29934, 20), 29), // LocalInvocationIndex
-    NameRow(Span(30828, 15), 5280), // MeshViewCountNV
-    NameRow(Span(30843, 17), 5281), // MeshViewIndicesNV
-    NameRow(Span(30045, 20), 39), // NumEnqueuedSubgroups
-    NameRow(Span(30033, 12), 38), // NumSubgroups
-    NameRow(Span(29862, 13), 24), // NumWorkgroups
-    NameRow(Span(31093, 21), 5324), // ObjectRayDirectionKHR
-    NameRow(Span(31701, 20), 5324), // ObjectRayDirectionNV
-    NameRow(Span(31075, 18), 5323), // ObjectRayOriginKHR
-    NameRow(Span(31721, 17), 5323), // ObjectRayOriginNV
-    NameRow(Span(31156, 16), 5330), // ObjectToWorldKHR
-    NameRow(Span(31738, 15), 5330), // ObjectToWorldNV
-    NameRow(Span(29762, 13), 14), // PatchVertices
-    NameRow(Span(29784, 10), 16), // PointCoord
-    NameRow(Span(29633, 9), 1), // PointSize
-    NameRow(Span(29625, 8), 0), // Position
-    NameRow(Span(30674, 17), 5261), // PositionPerViewNV
-    NameRow(Span(30738, 16), 5275), // PrimitiveCountNV
-    NameRow(Span(29684, 11), 7), // PrimitiveId
-    NameRow(Span(30754, 18), 5276), // PrimitiveIndicesNV
-    NameRow(Span(30948, 23), 5295), // PrimitiveLineIndicesEXT
-    NameRow(Span(30924, 24), 5294), // PrimitivePointIndicesEXT
-    NameRow(Span(30279, 23), 4432), // PrimitiveShadingRateKHR
-    NameRow(Span(30971, 27), 5296), // PrimitiveTriangleIndicesEXT
-    NameRow(Span(31337, 19), 5352), // RayGeometryIndexKHR
-    NameRow(Span(31124, 10), 5326), // RayTmaxKHR
-    NameRow(Span(31753, 9), 5326), // RayTmaxNV
-    NameRow(Span(31114, 10), 5325), // RayTminKHR
-    NameRow(Span(31762, 9), 5325), // RayTminNV
-    NameRow(Span(30561, 28), 5021), // RemainingRecursionLevelsAMDX
-    NameRow(Span(30603, 15), 5123), // ResourceHeapEXT
-    NameRow(Span(31410, 9), 5375), // SMCountNV
-    NameRow(Span(31427, 6), 5377), // SMIDNV
-    NameRow(Span(29805, 8), 18), // SampleId
-    NameRow(Span(29827, 10), 20), // SampleMask
-    NameRow(Span(29813, 14), 19), // SamplePosition
-    NameRow(Span(30589, 14), 5122), // SamplerHeapEXT
-    NameRow(Span(30632, 19), 5257), // SecondaryPositionNV
-    NameRow(Span(30651, 23), 5258), // SecondaryViewportMaskNV
+    NameRow(Span(30917, 12), 5286), // BaryCoordKHR
+    NameRow(Span(31624, 11), 5286), // BaryCoordNV
+    NameRow(Span(30441, 19), 4992), // BaryCoordNoPerspAMD
+    NameRow(Span(30460, 27), 4993), // BaryCoordNoPerspCentroidAMD
+    NameRow(Span(30929, 19), 5287), // BaryCoordNoPerspKHR
+    NameRow(Span(31635, 18), 5287), // BaryCoordNoPerspNV
+    NameRow(Span(30487, 25), 4994), // BaryCoordNoPerspSampleAMD
+    NameRow(Span(30580, 21), 4998), // BaryCoordPullModelAMD
+    NameRow(Span(30512, 18), 4995), // BaryCoordSmoothAMD
+    NameRow(Span(30530, 26), 4996), // BaryCoordSmoothCentroidAMD
+    NameRow(Span(30556, 24), 4997), // BaryCoordSmoothSampleAMD
+    NameRow(Span(30315, 12), 4425), // BaseInstance
+    NameRow(Span(30305, 10), 4424), // BaseVertex
+    NameRow(Span(29699, 12), 3), // ClipDistance
+    NameRow(Span(30829, 21), 5277), // ClipDistancePerViewNV
+    NameRow(Span(31602, 11), 5436), // ClusterIDNV
+    NameRow(Span(30190, 12), 4161), // CoreCountARM
+    NameRow(Span(30181, 9), 4160), // CoreIDARM
+    NameRow(Span(30202, 12), 4162), // CoreMaxIDARM
+    NameRow(Span(29711, 12), 4), // CullDistance
+    NameRow(Span(30850, 21), 5278), // CullDistancePerViewNV
+    NameRow(Span(31613, 11), 6021), // CullMaskKHR
+    NameRow(Span(31055, 16), 5299), // CullPrimitiveEXT
+    NameRow(Span(31261, 16), 5334), // CurrentRayTimeNV
+    NameRow(Span(30359, 11), 4438), // DeviceIndex
+    NameRow(Span(30327, 9), 4426), // DrawIndex
+    NameRow(Span(30028, 21), 32), // EnqueuedWorkgroupSize
+    NameRow(Span(29832, 9), 15), // FragCoord
+    NameRow(Span(29894, 9), 22), // FragDepth
+    NameRow(Span(30959, 22), 5293), // FragInvocationCountEXT
+    NameRow(Span(30948, 11), 5292), // FragSizeEXT
+    NameRow(Span(30601, 17), 5014), // FragStencilRefEXT
+    NameRow(Span(31653, 14), 5292), // FragmentSizeNV
+    NameRow(Span(29851, 11), 17), // FrontFacing
+    NameRow(Span(30769, 15), 5264), // FullyCoveredEXT
+    NameRow(Span(29973, 18), 28), // GlobalInvocationId
+    NameRow(Span(30061, 14), 34), // GlobalLinearId
+    NameRow(Span(30049, 12), 33), // GlobalOffset
+    NameRow(Span(30018, 10), 31), // GlobalSize
+    NameRow(Span(29903, 16), 23), // HelperInvocation
+    NameRow(Span(31426, 10), 5360), // HitIsLSSNV
+    NameRow(Span(31413, 13), 5359), // HitIsSphereNV
+    NameRow(Span(31540, 32), 5406), // HitKindBackFacingMicroTriangleNV
+    NameRow(Span(31507, 33), 5405), // HitKindFrontFacingMicroTriangleNV
+    NameRow(Span(31251, 10), 5333), // HitKindKHR
+    NameRow(Span(31667, 9), 5333), // HitKindNV
+    NameRow(Span(31490, 17), 5396), // HitLSSPositionsNV
+    NameRow(Span(31589, 13), 5421), // HitLSSRadiiNV
+    NameRow(Span(31339, 36), 5344), // HitMicroTriangleVertexBarycentricsNV
+    NameRow(Span(31306, 33), 5337), // HitMicroTriangleVertexPositionsNV
+    NameRow(Span(31436, 19), 5361), // HitSpherePositionNV
+    NameRow(Span(31572, 17), 5420), // HitSphereRadiusNV
+    NameRow(Span(31245, 6), 5332), // HitTNV
+    NameRow(Span(31277, 29), 5335), // HitTriangleVertexPositionsKHR
+    NameRow(Span(31375, 19), 5351), // IncomingRayFlagsKHR
+    NameRow(Span(31676, 18), 5351), // IncomingRayFlagsNV
+    NameRow(Span(31191, 22), 5327), // InstanceCustomIndexKHR
+    NameRow(Span(31694, 21), 5327), // InstanceCustomIndexNV
+    NameRow(Span(29731, 10), 6), // InstanceId
+    NameRow(Span(30168, 13), 43), // InstanceIndex
+    NameRow(Span(29752, 12), 8), // InvocationId
+    NameRow(Span(31715, 21), 5293), // InvocationsPerPixelNV
+    NameRow(Span(31071, 11), 5319), // LaunchIdKHR
+    NameRow(Span(31736, 10), 5319), // LaunchIdNV
+    NameRow(Span(31082, 13), 5320), // LaunchSizeKHR
+    NameRow(Span(31746, 12), 5320), // LaunchSizeNV
+    NameRow(Span(29764, 5), 9), // Layer
+    NameRow(Span(30871, 14), 5279), // LayerPerViewNV
+    NameRow(Span(29956, 17), 27), // LocalInvocationId
+    NameRow(Span(29991, 20), 29), // LocalInvocationIndex
+    NameRow(Span(30885, 15), 5280), // MeshViewCountNV
+    NameRow(Span(30900, 17), 5281), // MeshViewIndicesNV
+    NameRow(Span(30102, 20), 39), // NumEnqueuedSubgroups
+    NameRow(Span(30090, 12), 38), // NumSubgroups
+    NameRow(Span(29919, 13), 24), // NumWorkgroups
+    NameRow(Span(31150, 21), 5324), // ObjectRayDirectionKHR
+    NameRow(Span(31758, 20), 5324), // ObjectRayDirectionNV
+    NameRow(Span(31132, 18), 5323), // ObjectRayOriginKHR
+    NameRow(Span(31778, 17), 5323), // ObjectRayOriginNV
+    NameRow(Span(31213, 16), 5330), // ObjectToWorldKHR
+    NameRow(Span(31795, 15), 5330), // ObjectToWorldNV
+    NameRow(Span(29819, 13), 14), // PatchVertices
+    NameRow(Span(29841, 10), 16), // PointCoord
+    NameRow(Span(29690, 9), 1), // PointSize
+    NameRow(Span(29682, 8), 0), // Position
+    NameRow(Span(30731, 17), 5261), // PositionPerViewNV
+    NameRow(Span(30795, 16), 5275), // PrimitiveCountNV
+    NameRow(Span(29741, 11), 7), // PrimitiveId
+    NameRow(Span(30811, 18), 5276), // PrimitiveIndicesNV
+    NameRow(Span(31005, 23), 5295), // PrimitiveLineIndicesEXT
+    NameRow(Span(30981, 24), 5294), // PrimitivePointIndicesEXT
+    NameRow(Span(30336, 23), 4432), // PrimitiveShadingRateKHR
+    NameRow(Span(31028, 27), 5296), // PrimitiveTriangleIndicesEXT
+    NameRow(Span(31394, 19), 5352), // RayGeometryIndexKHR
+    NameRow(Span(31181, 10), 5326), // RayTmaxKHR
+    NameRow(Span(31810, 9), 5326), // RayTmaxNV
+    NameRow(Span(31171, 10), 5325), // RayTminKHR
+    NameRow(Span(31819, 9), 5325), // RayTminNV
+    NameRow(Span(30618, 28), 5021), // RemainingRecursionLevelsAMDX
+    NameRow(Span(30660, 15), 5123), // ResourceHeapEXT
+    NameRow(Span(31467, 9), 5375), // SMCountNV
+    NameRow(Span(31484, 6), 5377), // SMIDNV
+    NameRow(Span(29862, 8), 18), // SampleId
+    NameRow(Span(29884, 10), 20), // SampleMask
+    NameRow(Span(29870, 14), 19), // SamplePosition
+    NameRow(Span(30646, 14), 5122), // SamplerHeapEXT
+    NameRow(Span(30689, 19), 5257), // SecondaryPositionNV
+    NameRow(Span(30708, 23), 5258), // SecondaryViewportMaskNV
     NameRow(Span(23696, 15), 5073), // ShaderIndexAMDX
-    NameRow(Span(30322, 14), 4444), // ShadingRateKHR
-    NameRow(Span(30178, 14), 4416), // SubgroupEqMask
-    NameRow(Span(31771, 17), 4416), // SubgroupEqMaskKHR
-    NameRow(Span(30192, 14), 4417), // SubgroupGeMask
-    NameRow(Span(31788, 17), 4417), // SubgroupGeMaskKHR
-    NameRow(Span(30206, 14), 4418), // SubgroupGtMask
-    NameRow(Span(31805, 17), 4418), // SubgroupGtMaskKHR
-    NameRow(Span(30065, 10), 40), // SubgroupId
-    NameRow(Span(30220, 14), 4419), // SubgroupLeMask
-    NameRow(Span(31822, 17), 4419), // SubgroupLeMaskKHR
-    NameRow(Span(30075, 25), 41), // SubgroupLocalInvocationId
-    NameRow(Span(30234, 14), 4420), // SubgroupLtMask
-    NameRow(Span(31839, 17), 4420), // SubgroupLtMaskKHR
-    NameRow(Span(30018, 15), 37), // SubgroupMaxSize
+    NameRow(Span(30379, 14), 4444), // ShadingRateKHR
+    NameRow(Span(30235, 14), 4416), // SubgroupEqMask
+    NameRow(Span(31828, 17), 4416), // SubgroupEqMaskKHR
+    NameRow(Span(30249, 14), 4417), // SubgroupGeMask
+    NameRow(Span(31845, 17), 4417), // SubgroupGeMaskKHR
+    NameRow(Span(30263, 14), 4418), // SubgroupGtMask
+    NameRow(Span(31862, 17), 4418), // SubgroupGtMaskKHR
+    NameRow(Span(30122, 10), 40), // SubgroupId
+    NameRow(Span(30277, 14), 4419), // SubgroupLeMask
+    NameRow(Span(31879, 17), 4419), // SubgroupLeMaskKHR
+    NameRow(Span(30132, 25), 41), // SubgroupLocalInvocationId
+    NameRow(Span(30291, 14), 4420), // SubgroupLtMask
+    NameRow(Span(31896, 17), 4420), // SubgroupLtMaskKHR
+    NameRow(Span(30075, 15), 37), // SubgroupMaxSize
     NameRow(Span(23209, 12), 36), // SubgroupSize
-    NameRow(Span(30727, 11), 5274), // TaskCountNV
-    NameRow(Span(29753, 9), 13), // TessCoord
-    NameRow(Span(29739, 14), 12), // TessLevelInner
-    NameRow(Span(29725, 14), 11), // TessLevelOuter
-    NameRow(Span(30367, 17), 4494), // TileApronSizeQCOM
-    NameRow(Span(30350, 17), 4493), // TileDimensionQCOM
-    NameRow(Span(30336, 14), 4492), // TileOffsetQCOM
-    NameRow(Span(29666, 8), 5), // VertexId
-    NameRow(Span(30100, 11), 42), // VertexIndex
-    NameRow(Span(30313, 9), 4440), // ViewIndex
-    NameRow(Span(29712, 13), 10), // ViewportIndex
-    NameRow(Span(30618, 14), 5253), // ViewportMaskNV
-    NameRow(Span(30691, 21), 5262), // ViewportMaskPerViewNV
-    NameRow(Span(30157, 9), 4163), // WarpIDARM
-    NameRow(Span(31419, 8), 5376), // WarpIDNV
-    NameRow(Span(30166, 12), 4164), // WarpMaxIDARM
-    NameRow(Span(31398, 12), 5374), // WarpsPerSMNV
-    NameRow(Span(29954, 7), 30), // WorkDim
-    NameRow(Span(29888, 11), 26), // WorkgroupId
-    NameRow(Span(29875, 13), 25), // WorkgroupSize
-    NameRow(Span(31055, 20), 5322), // WorldRayDirectionKHR
-    NameRow(Span(31856, 19), 5322), // WorldRayDirectionNV
-    NameRow(Span(31038, 17), 5321), // WorldRayOriginKHR
-    NameRow(Span(31875, 16), 5321), // WorldRayOriginNV
-    NameRow(Span(31172, 16), 5331), // WorldToObjectKHR
-    NameRow(Span(31891, 15), 5331), // WorldToObjectNV
-    NameRow(Span(31906, 11), 0), // CrossDevice
-    NameRow(Span(31917, 6), 1), // Device
-    NameRow(Span(31931, 10), 4), // Invocation
-    NameRow(Span(31941, 11), 5), // QueueFamily
-    NameRow(Span(31965, 14), 5), // QueueFamilyKHR
-    NameRow(Span(31952, 13), 6), // ShaderCallKHR
-    NameRow(Span(31923, 8), 3), // Subgroup
+    NameRow(Span(30784, 11), 5274), // TaskCountNV
+    NameRow(Span(29810, 9), 13), // TessCoord
+    NameRow(Span(29796, 14), 12), // TessLevelInner
+    NameRow(Span(29782, 14), 11), // TessLevelOuter
+    NameRow(Span(30424, 17), 4494), // TileApronSizeQCOM
+    NameRow(Span(30407, 17), 4493), // TileDimensionQCOM
+    NameRow(Span(30393, 14), 4492), // TileOffsetQCOM
+    NameRow(Span(29723, 8), 5), // VertexId
+    NameRow(Span(30157, 11), 42), // VertexIndex
+    NameRow(Span(30370, 9), 4440), // ViewIndex
+    NameRow(Span(29769, 13), 10), // ViewportIndex
+    NameRow(Span(30675, 14), 5253), // ViewportMaskNV
+    NameRow(Span(30748, 21), 5262), // ViewportMaskPerViewNV
+    NameRow(Span(30214, 9), 4163), // WarpIDARM
+    NameRow(Span(31476, 8), 5376), // WarpIDNV
+    NameRow(Span(30223, 12), 4164), // WarpMaxIDARM
+    NameRow(Span(31455, 12), 5374), // WarpsPerSMNV
+    NameRow(Span(30011, 7), 30), // WorkDim
+    NameRow(Span(29945, 11), 26), // WorkgroupId
+    NameRow(Span(29932, 13), 25), // WorkgroupSize
+    NameRow(Span(31112, 20), 5322), // WorldRayDirectionKHR
+    NameRow(Span(31913, 19), 5322), // WorldRayDirectionNV
+    NameRow(Span(31095, 17), 5321), // WorldRayOriginKHR
+    NameRow(Span(31932, 16), 5321), // WorldRayOriginNV
+    NameRow(Span(31229, 16), 5331), // WorldToObjectKHR
+    NameRow(Span(31948, 15), 5331), // WorldToObjectNV
+    NameRow(Span(31963, 11), 0), // CrossDevice
+    NameRow(Span(31974, 6), 1), // Device
+    NameRow(Span(31988, 10), 4), // Invocation
+    NameRow(Span(31998, 11), 5), // QueueFamily
+    NameRow(Span(32022, 14), 5), // QueueFamilyKHR
+    NameRow(Span(32009, 13), 6), // ShaderCallKHR
+    NameRow(Span(31980, 8), 3), // Subgroup
     NameRow(Span(24761, 9), 2), // Workgroup
-    NameRow(Span(32011, 15), 3), // ClusteredReduce
-    NameRow(Span(31998, 13), 2), // ExclusiveScan
-    NameRow(Span(31985, 13), 1), // InclusiveScan
-    NameRow(Span(32073, 27), 8), // PartitionedExclusiveScanEXT
-    NameRow(Span(32100, 26), 8), // PartitionedExclusiveScanNV
-    NameRow(Span(32046, 27), 7), // PartitionedInclusiveScanEXT
-    NameRow(Span(32126, 26), 7), // PartitionedInclusiveScanNV
-    NameRow(Span(32026, 20), 6), // PartitionedReduceEXT
-    NameRow(Span(32152, 19), 6), // PartitionedReduceNV
-    NameRow(Span(31979, 6), 0), // Reduce
-    NameRow(Span(32171, 6), 0), // NoWait
-    NameRow(Span(32177, 10), 1), // WaitKernel
-    NameRow(Span(32187, 13), 2), // WaitWorkGroup
+    NameRow(Span(32068, 15), 3), // ClusteredReduce
+    NameRow(Span(32055, 13), 2), // ExclusiveScan
+    NameRow(Span(32042, 13), 1), // InclusiveScan
+    NameRow(Span(32130, 27), 8), // PartitionedExclusiveScanEXT
+    NameRow(Span(32157, 26), 8), // PartitionedExclusiveScanNV
+    NameRow(Span(32103, 27), 7), // PartitionedInclusiveScanEXT
+    NameRow(Span(32183, 26), 7), // PartitionedInclusiveScanNV
+    NameRow(Span(32083, 20), 6), // PartitionedReduceEXT
+    NameRow(Span(32209, 19), 6), // PartitionedReduceNV
+    NameRow(Span(32036, 6), 0), // Reduce
+    NameRow(Span(32228, 6), 0), // NoWait
+    NameRow(Span(32234, 10), 1), // WaitKernel
+    NameRow(Span(32244, 13), 2), // WaitWorkGroup
     NameRow(Span(6791, 8), 5120), // AbortKHR
-    NameRow(Span(32224, 9), 4), // Addresses
-    NameRow(Span(36812, 34), 5922), // ArbitraryPrecisionFixedPointALTERA
-    NameRow(Span(38224, 33), 5922), // ArbitraryPrecisionFixedPointINTEL
-    NameRow(Span(36504, 37), 5845), // ArbitraryPrecisionFloatingPointALTERA
-    NameRow(Span(38257, 36), 5845), // ArbitraryPrecisionFloatingPointINTEL
-    NameRow(Span(36472, 32), 5844), // ArbitraryPrecisionIntegersALTERA
-    NameRow(Span(38293, 31), 5844), // ArbitraryPrecisionIntegersINTEL
+    NameRow(Span(32281, 9), 4), // Addresses
+    NameRow(Span(36869, 34), 5922), // ArbitraryPrecisionFixedPointALTERA
+    NameRow(Span(38311, 33), 5922), // ArbitraryPrecisionFixedPointINTEL
+    NameRow(Span(36561, 37), 5845), // ArbitraryPrecisionFloatingPointALTERA
+    NameRow(Span(38344, 36), 5845), // ArbitraryPrecisionFloatingPointINTEL
+    NameRow(Span(36529, 32), 5844), // ArbitraryPrecisionIntegersALTERA
+    NameRow(Span(38380, 31), 5844), // ArbitraryPrecisionIntegersINTEL
     NameRow(Span(18521, 18), 6144), // ArithmeticFenceEXT
     NameRow(Span(11096, 8), 5606), // AsmINTEL
-    NameRow(Span(37678, 22), 6255), // AtomicBFloat16AddINTEL
-    NameRow(Span(37790, 28), 6262), // AtomicBFloat16LoadStoreINTEL
-    NameRow(Span(37700, 25), 6256), // AtomicBFloat16MinMaxINTEL
-    NameRow(Span(37155, 19), 6095), // AtomicFloat16AddEXT
-    NameRow(Span(36226, 22), 5616), // AtomicFloat16MinMaxEXT
-    NameRow(Span(35579, 21), 5404), // AtomicFloat16VectorNV
-    NameRow(Span(37098, 19), 6033), // AtomicFloat32AddEXT
-    NameRow(Span(36182, 22), 5612), // AtomicFloat32MinMaxEXT
-    NameRow(Span(37117, 19), 6034), // AtomicFloat64AddEXT
-    NameRow(Span(36204, 22), 5613), // AtomicFloat64MinMaxEXT
-    NameRow(Span(37742, 31), 6260), // AtomicInt16CompareExchangeINTEL
-    NameRow(Span(32365, 13), 21), // AtomicStorage
-    NameRow(Span(33734, 16), 4445), // AtomicStorageOps
-    NameRow(Span(37507, 23), 6226), // BFloat16ArithmeticINTEL
-    NameRow(Span(37194, 23), 6115), // BFloat16ConversionINTEL
-    NameRow(Span(34302, 28), 5118), // BFloat16CooperativeMatrixKHR
-    NameRow(Span(34281, 21), 5117), // BFloat16DotProductKHR
-    NameRow(Span(34266, 15), 5116), // BFloat16TypeKHR
-    NameRow(Span(38084, 19), 6528), // BindlessImagesINTEL
-    NameRow(Span(35519, 17), 5390), // BindlessTextureNV
-    NameRow(Span(37063, 15), 6025), // BitInstructions
-    NameRow(Span(36911, 19), 5945), // BlockingPipesALTERA
-    NameRow(Span(38324, 18), 5945), // BlockingPipesINTEL
-    NameRow(Span(38047, 18), 6441), // CacheControlsINTEL
-    NameRow(Span(29642, 12), 32), // ClipDistance
-    NameRow(Span(35226, 31), 5350), // ComputeDerivativeGroupLinearKHR
-    NameRow(Span(38342, 30), 5350), // ComputeDerivativeGroupLinearNV
-    NameRow(Span(34603, 30), 5288), // ComputeDerivativeGroupQuadsKHR
-    NameRow(Span(38372, 29), 5288), // ComputeDerivativeGroupQuadsNV
+    NameRow(Span(37765, 22), 6255), // AtomicBFloat16AddINTEL
+    NameRow(Span(37877, 28), 6262), // AtomicBFloat16LoadStoreINTEL
+    NameRow(Span(37787, 25), 6256), // AtomicBFloat16MinMaxINTEL
+    NameRow(Span(37212, 19), 6095), // AtomicFloat16AddEXT
+    NameRow(Span(36283, 22), 5616), // AtomicFloat16MinMaxEXT
+    NameRow(Span(35636, 21), 5404), // AtomicFloat16VectorNV
+    NameRow(Span(37155, 19), 6033), // AtomicFloat32AddEXT
+    NameRow(Span(36239, 22), 5612), // AtomicFloat32MinMaxEXT
+    NameRow(Span(37174, 19), 6034), // AtomicFloat64AddEXT
+    NameRow(Span(36261, 22), 5613), // AtomicFloat64MinMaxEXT
+    NameRow(Span(37829, 31), 6260), // AtomicInt16CompareExchangeINTEL
+    NameRow(Span(32422, 13), 21), // AtomicStorage
+    NameRow(Span(33791, 16), 4445), // AtomicStorageOps
+    NameRow(Span(37594, 23), 6226), // BFloat16ArithmeticINTEL
+    NameRow(Span(37251, 23), 6115), // BFloat16ConversionINTEL
+    NameRow(Span(34359, 28), 5118), // BFloat16CooperativeMatrixKHR
+    NameRow(Span(34338, 21), 5117), // BFloat16DotProductKHR
+    NameRow(Span(34323, 15), 5116), // BFloat16TypeKHR
+    NameRow(Span(38171, 19), 6528), // BindlessImagesINTEL
+    NameRow(Span(35576, 17), 5390), // BindlessTextureNV
+    NameRow(Span(37120, 15), 6025), // BitInstructions
+    NameRow(Span(36968, 19), 5945), // BlockingPipesALTERA
+    NameRow(Span(38411, 18), 5945), // BlockingPipesINTEL
+    NameRow(Span(38134, 18), 6441), // CacheControlsINTEL
+    NameRow(Span(29699, 12), 32), // ClipDistance
+    NameRow(Span(35283, 31), 5350), // ComputeDerivativeGroupLinearKHR
+    NameRow(Span(38429, 30), 5350), // ComputeDerivativeGroupLinearNV
+    NameRow(Span(34660, 30), 5288), // ComputeDerivativeGroupQuadsKHR
+    NameRow(Span(38459, 29), 5288), // ComputeDerivativeGroupQuadsNV
     NameRow(Span(6862, 15), 5146), // ConstantDataKHR
-    NameRow(Span(38004, 43), 6437), // CooperativeMatrixBFloat16ComponentTypeINTEL
-    NameRow(Span(35879, 29), 5434), // CooperativeMatrixBlockLoadsNV
-    NameRow(Span(37439, 41), 6192), // CooperativeMatrixCheckedInstructionsINTEL
-    NameRow(Span(34029, 31), 4496), // CooperativeMatrixConversionQCOM
-    NameRow(Span(35775, 30), 5431), // CooperativeMatrixConversionsNV
-    NameRow(Span(37921, 44), 6435), // CooperativeMatrixInvocationInstructionsINTEL
-    NameRow(Span(37020, 20), 6022), // CooperativeMatrixKHR
-    NameRow(Span(33340, 27), 4201), // CooperativeMatrixLayoutsARM
-    NameRow(Span(35281, 19), 5357), // CooperativeMatrixNV
-    NameRow(Span(35805, 39), 5432), // CooperativeMatrixPerElementOperationsNV
+    NameRow(Span(38091, 43), 6437), // CooperativeMatrixBFloat16ComponentTypeINTEL
+    NameRow(Span(35936, 29), 5434), // CooperativeMatrixBlockLoadsNV
+    NameRow(Span(37526, 41), 6192), // CooperativeMatrixCheckedInstructionsINTEL
+    NameRow(Span(34086, 31), 4496), // CooperativeMatrixConversionQCOM
+    NameRow(Span(35832, 30), 5431), // CooperativeMatrixConversionsNV
+    NameRow(Span(38008, 44), 6435), // CooperativeMatrixInvocationInstructionsINTEL
+    NameRow(Span(37077, 20), 6022), // CooperativeMatrixKHR
+    NameRow(Span(33397, 27), 4201), // CooperativeMatrixLayoutsARM
+    NameRow(Span(35338, 19), 5357), // CooperativeMatrixNV
+    NameRow(Span(35862, 39), 5432), // CooperativeMatrixPerElementOperationsNV
     NameRow(Span(19458, 30), 6411), // CooperativeMatrixPrefetchINTEL
-    NameRow(Span(35746, 29), 5430), // CooperativeMatrixReductionsNV
-    NameRow(Span(37965, 39), 6436), // CooperativeMatrixTF32ComponentTypeINTEL
-    NameRow(Span(35844, 35), 5433), // CooperativeMatrixTensorAddressingNV
-    NameRow(Span(35560, 19), 5394), // CooperativeVectorNV
-    NameRow(Span(35908, 27), 5435), // CooperativeVectorTrainingNV
-    NameRow(Span(33157, 15), 4165), // CoreBuiltinsARM
-    NameRow(Span(29654, 12), 33), // CullDistance
-    NameRow(Span(37174, 20), 6114), // DebugInfoModuleINTEL
+    NameRow(Span(35803, 29), 5430), // CooperativeMatrixReductionsNV
+    NameRow(Span(38052, 39), 6436), // CooperativeMatrixTF32ComponentTypeINTEL
+    NameRow(Span(35901, 35), 5433), // CooperativeMatrixTensorAddressingNV
+    NameRow(Span(35617, 19), 5394), // CooperativeVectorNV
+    NameRow(Span(35965, 27), 5435), // CooperativeVectorTrainingNV
+    NameRow(Span(33214, 15), 4165), // CoreBuiltinsARM
+    NameRow(Span(29711, 12), 33), // CullDistance
+    NameRow(Span(37231, 20), 6114), // DebugInfoModuleINTEL
     NameRow(Span(9917, 24), 5379), // DemoteToHelperInvocation
     NameRow(Span(20093, 27), 5379), // DemoteToHelperInvocationEXT
     NameRow(Span(23452, 17), 4465), // DenormFlushToZero
     NameRow(Span(23438, 14), 4464), // DenormPreserve
-    NameRow(Span(32797, 17), 51), // DerivativeControl
-    NameRow(Span(34330, 17), 5128), // DescriptorHeapEXT
-    NameRow(Span(32338, 13), 19), // DeviceEnqueue
-    NameRow(Span(33669, 11), 4437), // DeviceGroup
-    NameRow(Span(35418, 22), 5380), // DisplacementMicromapNV
-    NameRow(Span(36996, 10), 6019), // DotProduct
-    NameRow(Span(38167, 26), 6914), // DotProductBFloat16AccVALVE
-    NameRow(Span(38135, 32), 6913), // DotProductFloat16AccFloat16VALVE
-    NameRow(Span(38103, 32), 6912), // DotProductFloat16AccFloat32VALVE
-    NameRow(Span(38193, 31), 6915), // DotProductFloat8AccFloat32VALVE
-    NameRow(Span(36948, 21), 6017), // DotProductInput4x8Bit
-    NameRow(Span(38401, 24), 6017), // DotProductInput4x8BitKHR
-    NameRow(Span(36969, 27), 6018), // DotProductInput4x8BitPacked
-    NameRow(Span(38425, 30), 6018), // DotProductInput4x8BitPackedKHR
-    NameRow(Span(36930, 18), 6016), // DotProductInputAll
-    NameRow(Span(38455, 21), 6016), // DotProductInputAllKHR
-    NameRow(Span(38476, 13), 6019), // DotProductKHR
-    NameRow(Span(33424, 14), 4427), // DrawParameters
-    NameRow(Span(36280, 15), 5629), // ExpectAssumeKHR
-    NameRow(Span(37092, 6), 6030), // FMAKHR
-    NameRow(Span(36453, 19), 5837), // FPFastMathModeINTEL
-    NameRow(Span(37347, 28), 6174), // FPGAArgumentInterfacesALTERA
-    NameRow(Span(38489, 27), 6174), // FPGAArgumentInterfacesINTEL
-    NameRow(Span(36788, 24), 5920), // FPGABufferLocationALTERA
-    NameRow(Span(38516, 23), 5920), // FPGABufferLocationINTEL
-    NameRow(Span(36662, 27), 5904), // FPGAClusterAttributesALTERA
-    NameRow(Span(38539, 26), 5904), // FPGAClusterAttributesINTEL
-    NameRow(Span(37234, 29), 6150), // FPGAClusterAttributesV2ALTERA
-    NameRow(Span(38565, 28), 6150), // FPGAClusterAttributesV2INTEL
-    NameRow(Span(36703, 20), 5908), // FPGADSPControlALTERA
-    NameRow(Span(38593, 19), 5908), // FPGADSPControlINTEL
-    NameRow(Span(36748, 40), 5916), // FPGAInvocationPipeliningAttributesALTERA
-    NameRow(Span(38612, 39), 5916), // FPGAInvocationPipeliningAttributesINTEL
-    NameRow(Span(36613, 25), 5897), // FPGAKernelAttributesINTEL
-    NameRow(Span(37263, 27), 6161), // FPGAKernelAttributesv2INTEL
-    NameRow(Span(37323, 24), 6171), // FPGALatencyControlALTERA
-    NameRow(Span(38651, 23), 6171), // FPGALatencyControlINTEL
-    NameRow(Span(36570, 22), 5888), // FPGALoopControlsALTERA
-    NameRow(Span(38674, 21), 5888), // FPGALoopControlsINTEL
-    NameRow(Span(36638, 24), 5898), // FPGAMemoryAccessesALTERA
-    NameRow(Span(38695, 23), 5898), // FPGAMemoryAccessesINTEL
-    NameRow(Span(36427, 26), 5824), // FPGAMemoryAttributesALTERA
-    NameRow(Span(38718, 25), 5824), // FPGAMemoryAttributesINTEL
+    NameRow(Span(32854, 17), 51), // DerivativeControl
+    NameRow(Span(34387, 17), 5128), // DescriptorHeapEXT
+    NameRow(Span(32395, 13), 19), // DeviceEnqueue
+    NameRow(Span(33726, 11), 4437), // DeviceGroup
+    NameRow(Span(35475, 22), 5380), // DisplacementMicromapNV
+    NameRow(Span(37053, 10), 6019), // DotProduct
+    NameRow(Span(38254, 26), 6914), // DotProductBFloat16AccVALVE
+    NameRow(Span(38222, 32), 6913), // DotProductFloat16AccFloat16VALVE
+    NameRow(Span(38190, 32), 6912), // DotProductFloat16AccFloat32VALVE
+    NameRow(Span(38280, 31), 6915), // DotProductFloat8AccFloat32VALVE
+    NameRow(Span(37005, 21), 6017), // DotProductInput4x8Bit
+    NameRow(Span(38488, 24), 6017), // DotProductInput4x8BitKHR
+    NameRow(Span(37026, 27), 6018), // DotProductInput4x8BitPacked
+    NameRow(Span(38512, 30), 6018), // DotProductInput4x8BitPackedKHR
+    NameRow(Span(36987, 18), 6016), // DotProductInputAll
+    NameRow(Span(38542, 21), 6016), // DotProductInputAllKHR
+    NameRow(Span(38563, 13), 6019), // DotProductKHR
+    NameRow(Span(33481, 14), 4427), // DrawParameters
+    NameRow(Span(36337, 15), 5629), // ExpectAssumeKHR
+    NameRow(Span(37149, 6), 6030), // FMAKHR
+    NameRow(Span(36510, 19), 5837), // FPFastMathModeINTEL
+    NameRow(Span(37434, 28), 6174), // FPGAArgumentInterfacesALTERA
+    NameRow(Span(38576, 27), 6174), // FPGAArgumentInterfacesINTEL
+    NameRow(Span(36845, 24), 5920), // FPGABufferLocationALTERA
+    NameRow(Span(38603, 23), 5920), // FPGABufferLocationINTEL
+    NameRow(Span(36719, 27), 5904), // FPGAClusterAttributesALTERA
+    NameRow(Span(38626, 26), 5904), // FPGAClusterAttributesINTEL
+    NameRow(Span(37321, 29), 6150), // FPGAClusterAttributesV2ALTERA
+    NameRow(Span(38652, 28), 6150), // FPGAClusterAttributesV2INTEL
+    NameRow(Span(36760, 20), 5908), // FPGADSPControlALTERA
+    NameRow(Span(38680, 19), 5908), // FPGADSPControlINTEL
+    NameRow(Span(36805, 40), 5916), // FPGAInvocationPipeliningAttributesALTERA
+    NameRow(Span(38699, 39), 5916), // FPGAInvocationPipeliningAttributesINTEL
+    NameRow(Span(36670, 25), 5897), // FPGAKernelAttributesINTEL
+    NameRow(Span(37350, 27), 6161), // FPGAKernelAttributesv2INTEL
+    NameRow(Span(37410, 24), 6171), // FPGALatencyControlALTERA
+    NameRow(Span(38738, 23), 6171), // FPGALatencyControlINTEL
+    NameRow(Span(36627, 22), 5888), // FPGALoopControlsALTERA
+    NameRow(Span(38761, 21), 5888), // FPGALoopControlsINTEL
+    NameRow(Span(36695, 24), 5898), // FPGAMemoryAccessesALTERA
+    NameRow(Span(38782, 23), 5898), // FPGAMemoryAccessesINTEL
+    NameRow(Span(36484, 26), 5824), // FPGAMemoryAttributesALTERA
+    NameRow(Span(38805, 25), 5824), // FPGAMemoryAttributesINTEL
     NameRow(Span(17631, 13), 5948), // FPGARegALTERA
     NameRow(Span(20120, 12), 5948), // FPGARegINTEL
-    NameRow(Span(37308, 15), 6169), // FPMaxErrorINTEL
-    NameRow(Span(32261, 7), 9), // Float16
-    NameRow(Span(32248, 13), 8), // Float16Buffer
-    NameRow(Span(34082, 15), 5008), // Float16ImageAMD
-    NameRow(Span(32268, 7), 10), // Float64
-    NameRow(Span(33376, 26), 4213), // Float8CooperativeMatrixEXT
-    NameRow(Span(33367, 9), 4212), // Float8EXT
-    NameRow(Span(37078, 14), 6029), // FloatControls2
-    NameRow(Span(36094, 22), 5583), // FloatingPointModeINTEL
-    NameRow(Span(34581, 22), 5284), // FragmentBarycentricKHR
-    NameRow(Span(38743, 21), 5284), // FragmentBarycentricNV
-    NameRow(Span(34633, 18), 5291), // FragmentDensityEXT
-    NameRow(Span(34515, 23), 5265), // FragmentFullyCoveredEXT
-    NameRow(Span(34118, 15), 5010), // FragmentMaskAMD
-    NameRow(Span(35387, 31), 5378), // FragmentShaderPixelInterlockEXT
-    NameRow(Span(35300, 32), 5363), // FragmentShaderSampleInterlockEXT
-    NameRow(Span(35332, 37), 5372), // FragmentShaderShadingRateInterlockEXT
-    NameRow(Span(33402, 22), 4422), // FragmentShadingRateKHR
-    NameRow(Span(36402, 25), 5821), // FunctionFloatControlINTEL
-    NameRow(Span(36138, 21), 5603), // FunctionPointersINTEL
-    NameRow(Span(37657, 21), 6246), // FunctionVariantsINTEL
-    NameRow(Span(32644, 14), 38), // GenericPointer
+    NameRow(Span(37395, 15), 6169), // FPMaxErrorINTEL
+    NameRow(Span(32318, 7), 9), // Float16
+    NameRow(Span(32305, 13), 8), // Float16Buffer
+    NameRow(Span(34139, 15), 5008), // Float16ImageAMD
+    NameRow(Span(32325, 7), 10), // Float64
+    NameRow(Span(33433, 26), 4213), // Float8CooperativeMatrixEXT
+    NameRow(Span(33424, 9), 4212), // Float8EXT
+    NameRow(Span(37135, 14), 6029), // FloatControls2
+    NameRow(Span(36151, 22), 5583), // FloatingPointModeINTEL
+    NameRow(Span(34638, 22), 5284), // FragmentBarycentricKHR
+    NameRow(Span(38830, 21), 5284), // FragmentBarycentricNV
+    NameRow(Span(34690, 18), 5291), // FragmentDensityEXT
+    NameRow(Span(34572, 23), 5265), // FragmentFullyCoveredEXT
+    NameRow(Span(34175, 15), 5010), // FragmentMaskAMD
+    NameRow(Span(35444, 31), 5378), // FragmentShaderPixelInterlockEXT
+    NameRow(Span(35357, 32), 5363), // FragmentShaderSampleInterlockEXT
+    NameRow(Span(35389, 37), 5372), // FragmentShaderShadingRateInterlockEXT
+    NameRow(Span(33459, 22), 4422), // FragmentShadingRateKHR
+    NameRow(Span(36459, 25), 5821), // FunctionFloatControlINTEL
+    NameRow(Span(36195, 21), 5603), // FunctionPointersINTEL
+    NameRow(Span(37744, 21), 6246), // FunctionVariantsINTEL
+    NameRow(Span(32701, 14), 38), // GenericPointer
     NameRow(Span(22476, 8), 2), // Geometry
-    NameRow(Span(32404, 17), 24), // GeometryPointSize
-    NameRow(Span(34404, 27), 5251), // GeometryShaderPassthroughNV
-    NameRow(Span(32852, 15), 54), // GeometryStreams
-    NameRow(Span(37404, 35), 6189), // GlobalVariableFPGADecorationsALTERA
-    NameRow(Span(38764, 34), 6189), // GlobalVariableFPGADecorationsINTEL
-    NameRow(Span(37375, 29), 6187), // GlobalVariableHostAccessINTEL
+    NameRow(Span(32461, 17), 24), // GeometryPointSize
+    NameRow(Span(34461, 27), 5251), // GeometryShaderPassthroughNV
+    NameRow(Span(32909, 15), 54), // GeometryStreams
+    NameRow(Span(37291, 30), 6146), // GlobalVariableDecorationsINTEL
+    NameRow(Span(37491, 35), 6189), // GlobalVariableFPGADecorationsALTERA
+    NameRow(Span(38851, 34), 6189), // GlobalVariableFPGADecorationsINTEL
+    NameRow(Span(37462, 29), 6187), // GlobalVariableHostAccessINTEL
     NameRow(Span(5030, 8), 4191), // GraphARM
-    NameRow(Span(32978, 15), 61), // GroupNonUniform
-    NameRow(Span(33012, 25), 63), // GroupNonUniformArithmetic
+    NameRow(Span(33035, 15), 61), // GroupNonUniform
+    NameRow(Span(33069, 25), 63), // GroupNonUniformArithmetic
     NameRow(Span(4182, 21), 64), // GroupNonUniformBallot
-    NameRow(Span(33067, 24), 67), // GroupNonUniformClustered
-    NameRow(Span(34651, 29), 5297), // GroupNonUniformPartitionedEXT
-    NameRow(Span(38798, 28), 5297), // GroupNonUniformPartitionedNV
-    NameRow(Span(33091, 19), 68), // GroupNonUniformQuad
+    NameRow(Span(33124, 24), 67), // GroupNonUniformClustered
+    NameRow(Span(34708, 29), 5297), // GroupNonUniformPartitionedEXT
+    NameRow(Span(38885, 28), 5297), // GroupNonUniformPartitionedNV
+    NameRow(Span(33148, 19), 68), // GroupNonUniformQuad
     NameRow(Span(5390, 24), 6026), // GroupNonUniformRotateKHR
     NameRow(Span(4347, 22), 65), // GroupNonUniformShuffle
-    NameRow(Span(33037, 30), 66), // GroupNonUniformShuffleRelative
-    NameRow(Span(32993, 19), 62), // GroupNonUniformVote
-    NameRow(Span(37818, 25), 6400), // GroupUniformArithmeticKHR
-    NameRow(Span(32332, 6), 18), // Groups
-    NameRow(Span(36898, 13), 5943), // IOPipesALTERA
-    NameRow(Span(38826, 12), 5943), // IOPipesINTEL
-    NameRow(Span(32701, 7), 44), // Image1D
-    NameRow(Span(32292, 10), 13), // ImageBasic
-    NameRow(Span(32737, 11), 47), // ImageBuffer
-    NameRow(Span(32593, 14), 34), // ImageCubeArray
-    NameRow(Span(34551, 16), 5282), // ImageFootprintNV
-    NameRow(Span(34097, 21), 5009), // ImageGatherBiasLodAMD
-    NameRow(Span(32421, 19), 25), // ImageGatherExtended
-    NameRow(Span(32748, 12), 48), // ImageMSArray
-    NameRow(Span(32316, 11), 15), // ImageMipmap
-    NameRow(Span(32787, 10), 50), // ImageQuery
-    NameRow(Span(32302, 14), 14), // ImageReadWrite
-    NameRow(Span(34149, 20), 5015), // ImageReadWriteLodAMD
-    NameRow(Span(32624, 9), 36), // ImageRect
-    NameRow(Span(36159, 23), 5604), // IndirectReferencesINTEL
-    NameRow(Span(32662, 15), 40), // InputAttachment
-    NameRow(Span(34718, 35), 5303), // InputAttachmentArrayDynamicIndexing
-    NameRow(Span(38838, 38), 5303), // InputAttachmentArrayDynamicIndexingEXT
-    NameRow(Span(34971, 38), 5310), // InputAttachmentArrayNonUniformIndexing
-    NameRow(Span(38876, 41), 5310), // InputAttachmentArrayNonUniformIndexingEXT
-    NameRow(Span(32378, 5), 22), // Int16
-    NameRow(Span(37773, 17), 6261), // Int16AtomicsINTEL
-    NameRow(Span(34240, 26), 5114), // Int4CooperativeMatrixINTEL
-    NameRow(Span(34227, 13), 5112), // Int4TypeINTEL
-    NameRow(Span(32275, 5), 11), // Int64
-    NameRow(Span(32280, 12), 12), // Int64Atomics
-    NameRow(Span(34169, 13), 5016), // Int64ImageEXT
-    NameRow(Span(32658, 4), 39), // Int8
-    NameRow(Span(36116, 22), 5584), // IntegerFunctions2INTEL
-    NameRow(Span(32814, 21), 52), // InterpolationFunction
+    NameRow(Span(33094, 30), 66), // GroupNonUniformShuffleRelative
+    NameRow(Span(33050, 19), 62), // GroupNonUniformVote
+    NameRow(Span(37905, 25), 6400), // GroupUniformArithmeticKHR
+    NameRow(Span(32389, 6), 18), // Groups
+    NameRow(Span(36955, 13), 5943), // IOPipesALTERA
+    NameRow(Span(38913, 12), 5943), // IOPipesINTEL
+    NameRow(Span(32758, 7), 44), // Image1D
+    NameRow(Span(32349, 10), 13), // ImageBasic
+    NameRow(Span(32794, 11), 47), // ImageBuffer
+    NameRow(Span(32650, 14), 34), // ImageCubeArray
+    NameRow(Span(34608, 16), 5282), // ImageFootprintNV
+    NameRow(Span(34154, 21), 5009), // ImageGatherBiasLodAMD
+    NameRow(Span(32478, 19), 25), // ImageGatherExtended
+    NameRow(Span(32805, 12), 48), // ImageMSArray
+    NameRow(Span(32373, 11), 15), // ImageMipmap
+    NameRow(Span(32844, 10), 50), // ImageQuery
+    NameRow(Span(32359, 14), 14), // ImageReadWrite
+    NameRow(Span(34206, 20), 5015), // ImageReadWriteLodAMD
+    NameRow(Span(32681, 9), 36), // ImageRect
+    NameRow(Span(36216, 23), 5604), // IndirectReferencesINTEL
+    NameRow(Span(32719, 15), 40), // InputAttachment
+    NameRow(Span(34775, 35), 5303), // InputAttachmentArrayDynamicIndexing
+    NameRow(Span(38925, 38), 5303), // InputAttachmentArrayDynamicIndexingEXT
+    NameRow(Span(35028, 38), 5310), // InputAttachmentArrayNonUniformIndexing
+    NameRow(Span(38963, 41), 5310), // InputAttachmentArrayNonUniformIndexingEXT
+    NameRow(Span(32435, 5), 22), // Int16
+    NameRow(Span(37860, 17), 6261), // Int16AtomicsINTEL
+    NameRow(Span(34297, 26), 5114), // Int4CooperativeMatrixINTEL
+    NameRow(Span(34284, 13), 5112), // Int4TypeINTEL
+    NameRow(Span(32332, 5), 11), // Int64
+    NameRow(Span(32337, 12), 12), // Int64Atomics
+    NameRow(Span(34226, 13), 5016), // Int64ImageEXT
+    NameRow(Span(32715, 4), 39), // Int8
+    NameRow(Span(36173, 22), 5584), // IntegerFunctions2INTEL
+    NameRow(Span(32871, 21), 52), // InterpolationFunction
     NameRow(Span(22501, 6), 6), // Kernel
-    NameRow(Span(36592, 21), 5892), // KernelAttributesINTEL
-    NameRow(Span(32233, 7), 5), // Linkage
-    NameRow(Span(32351, 14), 20), // LiteralSampler
-    NameRow(Span(37136, 19), 6089), // LongCompositesINTEL
-    NameRow(Span(35733, 13), 5425), // LongVectorEXT
-    NameRow(Span(36689, 14), 5906), // LoopFuseALTERA
-    NameRow(Span(38917, 13), 5906), // LoopFuseINTEL
-    NameRow(Span(37869, 24), 6427), // MaskedGatherScatterINTEL
-    NameRow(Span(32200, 6), 0), // Matrix
-    NameRow(Span(36723, 25), 5910), // MemoryAccessAliasingINTEL
-    NameRow(Span(34567, 14), 5283), // MeshShadingEXT
-    NameRow(Span(34538, 13), 5266), // MeshShadingNV
+    NameRow(Span(36649, 21), 5892), // KernelAttributesINTEL
+    NameRow(Span(32290, 7), 5), // Linkage
+    NameRow(Span(32408, 14), 20), // LiteralSampler
+    NameRow(Span(37193, 19), 6089), // LongCompositesINTEL
+    NameRow(Span(35790, 13), 5425), // LongVectorEXT
+    NameRow(Span(36746, 14), 5906), // LoopFuseALTERA
+    NameRow(Span(39004, 13), 5906), // LoopFuseINTEL
+    NameRow(Span(37956, 24), 6427), // MaskedGatherScatterINTEL
+    NameRow(Span(32257, 6), 0), // Matrix
+    NameRow(Span(36780, 25), 5910), // MemoryAccessAliasingINTEL
+    NameRow(Span(34624, 14), 5283), // MeshShadingEXT
+    NameRow(Span(34595, 13), 5266), // MeshShadingNV
     NameRow(Span(20729, 6), 42), // MinLod
-    NameRow(Span(33680, 9), 4439), // MultiView
-    NameRow(Span(32926, 13), 57), // MultiViewport
-    NameRow(Span(32955, 12), 59), // NamedBarrier
+    NameRow(Span(33737, 9), 4439), // MultiView
+    NameRow(Span(32983, 13), 57), // MultiViewport
+    NameRow(Span(33012, 12), 59), // NamedBarrier
     NameRow(Span(21573, 10), 6094), // OptNoneEXT
     NameRow(Span(21583, 12), 6094), // OptNoneINTEL
-    NameRow(Span(37893, 28), 6434), // PackedCooperativeMatrixINTEL
-    NameRow(Span(34496, 19), 5260), // PerViewAttributesNV
-    NameRow(Span(35196, 30), 5347), // PhysicalStorageBufferAddresses
-    NameRow(Span(38930, 33), 5347), // PhysicalStorageBufferAddressesEXT
-    NameRow(Span(32967, 11), 60), // PipeStorage
-    NameRow(Span(32327, 5), 17), // Pipes
-    NameRow(Span(34347, 15), 5156), // PoisonFreezeKHR
-    NameRow(Span(37725, 17), 6257), // PredicatedIOINTEL
-    NameRow(Span(35714, 19), 5423), // PushConstantBanksNV
-    NameRow(Span(34213, 14), 5087), // QuadControlKHR
-    NameRow(Span(35632, 17), 5414), // RawAccessChainsNV
-    NameRow(Span(37006, 14), 6020), // RayCullMaskKHR
-    NameRow(Span(33875, 11), 4472), // RayQueryKHR
-    NameRow(Span(35536, 24), 5391), // RayQueryPositionFetchKHR
-    NameRow(Span(33853, 22), 4471), // RayQueryProvisionalKHR
-    NameRow(Span(35935, 40), 5437), // RayTracingClusterAccelerationStructureNV
-    NameRow(Span(35600, 32), 5409), // RayTracingDisplacementMicromapNV
-    NameRow(Span(33935, 13), 4479), // RayTracingKHR
-    NameRow(Span(35676, 38), 5419), // RayTracingLinearSweptSpheresGeometryNV
-    NameRow(Span(35129, 22), 5341), // RayTracingMotionBlurNV
-    NameRow(Span(35117, 12), 5340), // RayTracingNV
-    NameRow(Span(35440, 28), 5381), // RayTracingOpacityMicromapEXT
-    NameRow(Span(35091, 26), 5336), // RayTracingPositionFetchKHR
-    NameRow(Span(35257, 24), 5353), // RayTracingProvisionalKHR
-    NameRow(Span(35649, 27), 5418), // RayTracingSpheresGeometryNV
-    NameRow(Span(33904, 31), 4478), // RayTraversalPrimitiveCullingKHR
-    NameRow(Span(38065, 19), 6460), // RegisterLimitsINTEL
-    NameRow(Span(37040, 23), 6024), // ReplicatedCompositesEXT
-    NameRow(Span(36074, 20), 5582), // RoundToInfinityINTEL
+    NameRow(Span(37980, 28), 6434), // PackedCooperativeMatrixINTEL
+    NameRow(Span(34553, 19), 5260), // PerViewAttributesNV
+    NameRow(Span(35253, 30), 5347), // PhysicalStorageBufferAddresses
+    NameRow(Span(39017, 33), 5347), // PhysicalStorageBufferAddressesEXT
+    NameRow(Span(33024, 11), 60), // PipeStorage
+    NameRow(Span(32384, 5), 17), // Pipes
+    NameRow(Span(34404, 15), 5156), // PoisonFreezeKHR
+    NameRow(Span(37812, 17), 6257), // PredicatedIOINTEL
+    NameRow(Span(35771, 19), 5423), // PushConstantBanksNV
+    NameRow(Span(34270, 14), 5087), // QuadControlKHR
+    NameRow(Span(35689, 17), 5414), // RawAccessChainsNV
+    NameRow(Span(37063, 14), 6020), // RayCullMaskKHR
+    NameRow(Span(33932, 11), 4472), // RayQueryKHR
+    NameRow(Span(35593, 24), 5391), // RayQueryPositionFetchKHR
+    NameRow(Span(33910, 22), 4471), // RayQueryProvisionalKHR
+    NameRow(Span(35992, 40), 5437), // RayTracingClusterAccelerationStructureNV
+    NameRow(Span(35657, 32), 5409), // RayTracingDisplacementMicromapNV
+    NameRow(Span(33992, 13), 4479), // RayTracingKHR
+    NameRow(Span(35733, 38), 5419), // RayTracingLinearSweptSpheresGeometryNV
+    NameRow(Span(35186, 22), 5341), // RayTracingMotionBlurNV
+    NameRow(Span(35174, 12), 5340), // RayTracingNV
+    NameRow(Span(35497, 28), 5381), // RayTracingOpacityMicromapEXT
+    NameRow(Span(35148, 26), 5336), // RayTracingPositionFetchKHR
+    NameRow(Span(35314, 24), 5353), // RayTracingProvisionalKHR
+    NameRow(Span(35706, 27), 5418), // RayTracingSpheresGeometryNV
+    NameRow(Span(33961, 31), 4478), // RayTraversalPrimitiveCullingKHR
+    NameRow(Span(38152, 19), 6460), // RegisterLimitsINTEL
+    NameRow(Span(37097, 23), 6024), // ReplicatedCompositesEXT
+    NameRow(Span(36131, 20), 5582), // RoundToInfinityINTEL
     NameRow(Span(23493, 15), 4467), // RoundingModeRTE
     NameRow(Span(23508, 15), 4468), // RoundingModeRTZ
-    NameRow(Span(36869, 29), 5939), // RuntimeAlignedAttributeALTERA
-    NameRow(Span(38963, 28), 5939), // RuntimeAlignedAttributeINTEL
-    NameRow(Span(34696, 22), 5302), // RuntimeDescriptorArray
-    NameRow(Span(38991, 25), 5302), // RuntimeDescriptorArrayEXT
-    NameRow(Span(34376, 28), 5249), // SampleMaskOverrideCoverageNV
-    NameRow(Span(33750, 27), 4447), // SampleMaskPostDepthCoverage
-    NameRow(Span(32607, 17), 35), // SampleRateShading
-    NameRow(Span(32692, 9), 43), // Sampled1D
-    NameRow(Span(32724, 13), 46), // SampledBuffer
-    NameRow(Span(32708, 16), 45), // SampledCubeArray
-    NameRow(Span(32496, 32), 29), // SampledImageArrayDynamicIndexing
-    NameRow(Span(34865, 35), 5307), // SampledImageArrayNonUniformIndexing
-    NameRow(Span(39016, 38), 5307), // SampledImageArrayNonUniformIndexingEXT
-    NameRow(Span(32633, 11), 37), // SampledRect
-    NameRow(Span(32206, 6), 1), // Shader
+    NameRow(Span(36926, 29), 5939), // RuntimeAlignedAttributeALTERA
+    NameRow(Span(39050, 28), 5939), // RuntimeAlignedAttributeINTEL
+    NameRow(Span(34753, 22), 5302), // RuntimeDescriptorArray
+    NameRow(Span(39078, 25), 5302), // RuntimeDescriptorArrayEXT
+    NameRow(Span(34433, 28), 5249), // SampleMaskOverrideCoverageNV
+    NameRow(Span(33807, 27), 4447), // SampleMaskPostDepthCoverage
+    NameRow(Span(32664, 17), 35), // SampleRateShading
+    NameRow(Span(32749, 9), 43), // Sampled1D
+    NameRow(Span(32781, 13), 46), // SampledBuffer
+    NameRow(Span(32765, 16), 45), // SampledCubeArray
+    NameRow(Span(32553, 32), 29), // SampledImageArrayDynamicIndexing
+    NameRow(Span(34922, 35), 5307), // SampledImageArrayNonUniformIndexing
+    NameRow(Span(39103, 38), 5307), // SampledImageArrayNonUniformIndexingEXT
+    NameRow(Span(32690, 11), 37), // SampledRect
+    NameRow(Span(32263, 6), 1), // Shader
     NameRow(Span(24213, 22), 5426), // Shader64BitIndexingEXT
-    NameRow(Span(34182, 14), 5055), // ShaderClockKHR
-    NameRow(Span(34196, 17), 5067), // ShaderEnqueueAMDX
-    NameRow(Span(35493, 26), 5388), // ShaderInvocationReorderEXT
-    NameRow(Span(35468, 25), 5383), // ShaderInvocationReorderNV
-    NameRow(Span(33110, 11), 69), // ShaderLayer
-    NameRow(Span(34680, 16), 5301), // ShaderNonUniform
-    NameRow(Span(39054, 19), 5301), // ShaderNonUniformEXT
-    NameRow(Span(35369, 18), 5373), // ShaderSMBuiltinsNV
-    NameRow(Span(34478, 18), 5259), // ShaderStereoViewNV
-    NameRow(Span(33121, 19), 70), // ShaderViewportIndex
-    NameRow(Span(34431, 27), 5254), // ShaderViewportIndexLayerEXT
-    NameRow(Span(39073, 26), 5254), // ShaderViewportIndexLayerNV
-    NameRow(Span(34458, 20), 5255), // ShaderViewportMaskNV
-    NameRow(Span(39099, 13), 5291), // ShadingRateNV
+    NameRow(Span(34239, 14), 5055), // ShaderClockKHR
+    NameRow(Span(34253, 17), 5067), // ShaderEnqueueAMDX
+    NameRow(Span(35550, 26), 5388), // ShaderInvocationReorderEXT
+    NameRow(Span(35525, 25), 5383), // ShaderInvocationReorderNV
+    NameRow(Span(33167, 11), 69), // ShaderLayer
+    NameRow(Span(34737, 16), 5301), // ShaderNonUniform
+    NameRow(Span(39141, 19), 5301), // ShaderNonUniformEXT
+    NameRow(Span(35426, 18), 5373), // ShaderSMBuiltinsNV
+    NameRow(Span(34535, 18), 5259), // ShaderStereoViewNV
+    NameRow(Span(33178, 19), 70), // ShaderViewportIndex
+    NameRow(Span(34488, 27), 5254), // ShaderViewportIndexLayerEXT
+    NameRow(Span(39160, 26), 5254), // ShaderViewportIndexLayerNV
+    NameRow(Span(34515, 20), 5255), // ShaderViewportMaskNV
+    NameRow(Span(39186, 13), 5291), // ShadingRateNV
     NameRow(Span(23469, 24), 4466), // SignedZeroInfNanPreserve
-    NameRow(Span(32677, 15), 41), // SparseResidency
-    NameRow(Span(37637, 20), 6245), // SpecConditionalINTEL
-    NameRow(Span(37217, 17), 6141), // SplitBarrierINTEL
-    NameRow(Span(34133, 16), 5013), // StencilExportEXT
-    NameRow(Span(33570, 24), 4433), // StorageBuffer16BitAccess
-    NameRow(Span(33777, 23), 4448), // StorageBuffer8BitAccess
-    NameRow(Span(32528, 33), 30), // StorageBufferArrayDynamicIndexing
-    NameRow(Span(34900, 36), 5308), // StorageBufferArrayNonUniformIndexing
-    NameRow(Span(39112, 39), 5308), // StorageBufferArrayNonUniformIndexingEXT
-    NameRow(Span(32561, 32), 31), // StorageImageArrayDynamicIndexing
-    NameRow(Span(34936, 35), 5309), // StorageImageArrayNonUniformIndexing
-    NameRow(Span(39151, 38), 5309), // StorageImageArrayNonUniformIndexingEXT
-    NameRow(Span(32760, 27), 49), // StorageImageExtendedFormats
-    NameRow(Span(32440, 23), 27), // StorageImageMultisample
-    NameRow(Span(32867, 29), 55), // StorageImageReadWithoutFormat
-    NameRow(Span(32896, 30), 56), // StorageImageWriteWithoutFormat
-    NameRow(Span(33649, 20), 4436), // StorageInputOutput16
-    NameRow(Span(33628, 21), 4435), // StoragePushConstant16
-    NameRow(Span(33833, 20), 4450), // StoragePushConstant8
-    NameRow(Span(33265, 36), 4175), // StorageTensorArrayDynamicIndexingARM
-    NameRow(Span(33301, 39), 4176), // StorageTensorArrayNonUniformIndexingARM
-    NameRow(Span(34791, 38), 5305), // StorageTexelBufferArrayDynamicIndexing
-    NameRow(Span(39189, 41), 5305), // StorageTexelBufferArrayDynamicIndexingEXT
-    NameRow(Span(35050, 41), 5312), // StorageTexelBufferArrayNonUniformIndexing
-    NameRow(Span(39230, 44), 5312), // StorageTexelBufferArrayNonUniformIndexingEXT
-    NameRow(Span(39274, 16), 4434), // StorageUniform16
-    NameRow(Span(39290, 27), 4433), // StorageUniformBufferBlock16
-    NameRow(Span(37530, 22), 6228), // Subgroup2DBlockIOINTEL
-    NameRow(Span(37552, 29), 6229), // Subgroup2DBlockTransformINTEL
-    NameRow(Span(37581, 29), 6230), // Subgroup2DBlockTransposeINTEL
-    NameRow(Span(36364, 38), 5698), // SubgroupAvcMotionEstimationChromaINTEL
-    NameRow(Span(36295, 32), 5696), // SubgroupAvcMotionEstimationINTEL
-    NameRow(Span(36327, 37), 5697), // SubgroupAvcMotionEstimationIntraINTEL
+    NameRow(Span(32734, 15), 41), // SparseResidency
+    NameRow(Span(37724, 20), 6245), // SpecConditionalINTEL
+    NameRow(Span(37274, 17), 6141), // SplitBarrierINTEL
+    NameRow(Span(34190, 16), 5013), // StencilExportEXT
+    NameRow(Span(33627, 24), 4433), // StorageBuffer16BitAccess
+    NameRow(Span(33834, 23), 4448), // StorageBuffer8BitAccess
+    NameRow(Span(32585, 33), 30), // StorageBufferArrayDynamicIndexing
+    NameRow(Span(34957, 36), 5308), // StorageBufferArrayNonUniformIndexing
+    NameRow(Span(39199, 39), 5308), // StorageBufferArrayNonUniformIndexingEXT
+    NameRow(Span(32618, 32), 31), // StorageImageArrayDynamicIndexing
+    NameRow(Span(34993, 35), 5309), // StorageImageArrayNonUniformIndexing
+    NameRow(Span(39238, 38), 5309), // StorageImageArrayNonUniformIndexingEXT
+    NameRow(Span(32817, 27), 49), // StorageImageExtendedFormats
+    NameRow(Span(32497, 23), 27), // StorageImageMultisample
+    NameRow(Span(32924, 29), 55), // StorageImageReadWithoutFormat
+    NameRow(Span(32953, 30), 56), // StorageImageWriteWithoutFormat
+    NameRow(Span(33706, 20), 4436), // StorageInputOutput16
+    NameRow(Span(33685, 21), 4435), // StoragePushConstant16
+    NameRow(Span(33890, 20), 4450), // StoragePushConstant8
+    NameRow(Span(33322, 36), 4175), // StorageTensorArrayDynamicIndexingARM
+    NameRow(Span(33358, 39), 4176), // StorageTensorArrayNonUniformIndexingARM
+    NameRow(Span(34848, 38), 5305), // StorageTexelBufferArrayDynamicIndexing
+    NameRow(Span(39276, 41), 5305), // StorageTexelBufferArrayDynamicIndexingEXT
+    NameRow(Span(35107, 41), 5312), // StorageTexelBufferArrayNonUniformIndexing
+    NameRow(Span(39317, 44), 5312), // StorageTexelBufferArrayNonUniformIndexingEXT
+    NameRow(Span(39361, 16), 4434), // StorageUniform16
+    NameRow(Span(39377, 27), 4433), // StorageUniformBufferBlock16
+    NameRow(Span(37617, 22), 6228), // Subgroup2DBlockIOINTEL
+    NameRow(Span(37639, 29), 6229), // Subgroup2DBlockTransformINTEL
+    NameRow(Span(37668, 29), 6230), // Subgroup2DBlockTransposeINTEL
+    NameRow(Span(36421, 38), 5698), // SubgroupAvcMotionEstimationChromaINTEL
+    NameRow(Span(36352, 32), 5696), // SubgroupAvcMotionEstimationINTEL
+    NameRow(Span(36384, 37), 5697), // SubgroupAvcMotionEstimationIntraINTEL
     NameRow(Span(5199, 17), 4423), // SubgroupBallotKHR
-    NameRow(Span(35993, 26), 5569), // SubgroupBufferBlockIOINTEL
-    NameRow(Span(37480, 27), 6220), // SubgroupBufferPrefetchINTEL
-    NameRow(Span(32939, 16), 58), // SubgroupDispatch
-    NameRow(Span(36019, 25), 5570), // SubgroupImageBlockIOINTEL
-    NameRow(Span(36044, 30), 5579), // SubgroupImageMediaBlockIOINTEL
+    NameRow(Span(36050, 26), 5569), // SubgroupBufferBlockIOINTEL
+    NameRow(Span(37567, 27), 6220), // SubgroupBufferPrefetchINTEL
+    NameRow(Span(32996, 16), 58), // SubgroupDispatch
+    NameRow(Span(36076, 25), 5570), // SubgroupImageBlockIOINTEL
+    NameRow(Span(36101, 30), 5579), // SubgroupImageMediaBlockIOINTEL
     NameRow(Span(18928, 37), 6236), // SubgroupMatrixMultiplyAccumulateINTEL
     NameRow(Span(10563, 20), 5568), // SubgroupShuffleINTEL
-    NameRow(Span(33555, 15), 4431), // SubgroupVoteKHR
-    NameRow(Span(37290, 18), 6162), // TaskSequenceALTERA
-    NameRow(Span(39317, 17), 6162), // TaskSequenceINTEL
-    NameRow(Span(35975, 18), 5439), // TensorAddressingNV
-    NameRow(Span(37843, 26), 6425), // TensorFloat32RoundingINTEL
-    NameRow(Span(33255, 10), 4174), // TensorsARM
-    NameRow(Span(37610, 27), 6241), // TernaryBitwiseFunctionINTEL
-    NameRow(Span(32212, 12), 3), // Tessellation
-    NameRow(Span(32383, 21), 23), // TessellationPointSize
-    NameRow(Span(34060, 22), 4498), // TextureBlockMatch2QCOM
-    NameRow(Span(33993, 21), 4486), // TextureBlockMatchQCOM
-    NameRow(Span(33973, 20), 4485), // TextureBoxFilterQCOM
-    NameRow(Span(33948, 25), 4484), // TextureSampleWeightedQCOM
-    NameRow(Span(33172, 27), 4166), // TileImageColorReadAccessEXT
-    NameRow(Span(33199, 27), 4167), // TileImageDepthReadAccessEXT
-    NameRow(Span(33226, 29), 4168), // TileImageStencilReadAccessEXT
-    NameRow(Span(34014, 15), 4495), // TileShadingQCOM
-    NameRow(Span(32835, 17), 53), // TransformFeedback
-    NameRow(Span(36846, 23), 5935), // USMStorageClassesALTERA
-    NameRow(Span(39334, 22), 5935), // USMStorageClassesINTEL
-    NameRow(Span(33594, 34), 4434), // UniformAndStorageBuffer16BitAccess
-    NameRow(Span(33800, 33), 4449), // UniformAndStorageBuffer8BitAccess
-    NameRow(Span(32463, 33), 28), // UniformBufferArrayDynamicIndexing
-    NameRow(Span(34829, 36), 5306), // UniformBufferArrayNonUniformIndexing
-    NameRow(Span(39356, 39), 5306), // UniformBufferArrayNonUniformIndexingEXT
-    NameRow(Span(33140, 17), 71), // UniformDecoration
-    NameRow(Span(34753, 38), 5304), // UniformTexelBufferArrayDynamicIndexing
-    NameRow(Span(39395, 41), 5304), // UniformTexelBufferArrayDynamicIndexingEXT
-    NameRow(Span(35009, 41), 5311), // UniformTexelBufferArrayNonUniformIndexing
-    NameRow(Span(39436, 44), 5311), // UniformTexelBufferArrayNonUniformIndexingEXT
-    NameRow(Span(36541, 29), 5886), // UnstructuredLoopControlsINTEL
-    NameRow(Span(33886, 18), 4473), // UntypedPointersKHR
+    NameRow(Span(33612, 15), 4431), // SubgroupVoteKHR
+    NameRow(Span(37377, 18), 6162), // TaskSequenceALTERA
+    NameRow(Span(39404, 17), 6162), // TaskSequenceINTEL
+    NameRow(Span(36032, 18), 5439), // TensorAddressingNV
+    NameRow(Span(37930, 26), 6425), // TensorFloat32RoundingINTEL
+    NameRow(Span(33312, 10), 4174), // TensorsARM
+    NameRow(Span(37697, 27), 6241), // TernaryBitwiseFunctionINTEL
+    NameRow(Span(32269, 12), 3), // Tessellation
+    NameRow(Span(32440, 21), 23), // TessellationPointSize
+    NameRow(Span(34117, 22), 4498), // TextureBlockMatch2QCOM
+    NameRow(Span(34050, 21), 4486), // TextureBlockMatchQCOM
+    NameRow(Span(34030, 20), 4485), // TextureBoxFilterQCOM
+    NameRow(Span(34005, 25), 4484), // TextureSampleWeightedQCOM
+    NameRow(Span(33229, 27), 4166), // TileImageColorReadAccessEXT
+    NameRow(Span(33256, 27), 4167), // TileImageDepthReadAccessEXT
+    NameRow(Span(33283, 29), 4168), // TileImageStencilReadAccessEXT
+    NameRow(Span(34071, 15), 4495), // TileShadingQCOM
+    NameRow(Span(32892, 17), 53), // TransformFeedback
+    NameRow(Span(36903, 23), 5935), // USMStorageClassesALTERA
+    NameRow(Span(39421, 22), 5935), // USMStorageClassesINTEL
+    NameRow(Span(33651, 34), 4434), // UniformAndStorageBuffer16BitAccess
+    NameRow(Span(33857, 33), 4449), // UniformAndStorageBuffer8BitAccess
+    NameRow(Span(32520, 33), 28), // UniformBufferArrayDynamicIndexing
+    NameRow(Span(34886, 36), 5306), // UniformBufferArrayNonUniformIndexing
+    NameRow(Span(39443, 39), 5306), // UniformBufferArrayNonUniformIndexingEXT
+    NameRow(Span(33197, 17), 71), // UniformDecoration
+    NameRow(Span(34810, 38), 5304), // UniformTexelBufferArrayDynamicIndexing
+    NameRow(Span(39482, 41), 5304), // UniformTexelBufferArrayDynamicIndexingEXT
+    NameRow(Span(35066, 41), 5311), // UniformTexelBufferArrayNonUniformIndexing
+    NameRow(Span(39523, 44), 5311), // UniformTexelBufferArrayNonUniformIndexingEXT
+    NameRow(Span(36598, 29), 5886), // UnstructuredLoopControlsINTEL
+    NameRow(Span(33943, 18), 4473), // UntypedPointersKHR
     NameRow(Span(18985, 31), 6243), // UntypedVariableLengthArrayINTEL
     NameRow(Span(16246, 24), 5817), // VariableLengthArrayINTEL
-    NameRow(Span(33718, 16), 4442), // VariablePointers
-    NameRow(Span(33689, 29), 4441), // VariablePointersStorageBuffer
-    NameRow(Span(32240, 8), 7), // Vector16
-    NameRow(Span(36266, 14), 5619), // VectorAnyINTEL
-    NameRow(Span(36248, 18), 5617), // VectorComputeINTEL
-    NameRow(Span(35151, 17), 5345), // VulkanMemoryModel
-    NameRow(Span(35168, 28), 5346), // VulkanMemoryModelDeviceScope
-    NameRow(Span(39480, 31), 5346), // VulkanMemoryModelDeviceScopeKHR
-    NameRow(Span(39511, 20), 5345), // VulkanMemoryModelKHR
-    NameRow(Span(34362, 14), 5181), // WeakLinkageAMD
-    NameRow(Span(33512, 43), 4430), // WorkgroupMemoryExplicitLayout16BitAccessKHR
-    NameRow(Span(33470, 42), 4429), // WorkgroupMemoryExplicitLayout8BitAccessKHR
-    NameRow(Span(33438, 32), 4428), // WorkgroupMemoryExplicitLayoutKHR
-    NameRow(Span(39531, 32), 0), // RayQueryCandidateIntersectionKHR
-    NameRow(Span(39563, 32), 1), // RayQueryCommittedIntersectionKHR
-    NameRow(Span(39671, 41), 2), // RayQueryCommittedIntersectionGeneratedKHR
-    NameRow(Span(39595, 36), 0), // RayQueryCommittedIntersectionNoneKHR
-    NameRow(Span(39631, 40), 1), // RayQueryCommittedIntersectionTriangleKHR
-    NameRow(Span(39752, 36), 1), // RayQueryCandidateIntersectionAABBKHR
-    NameRow(Span(39712, 40), 0), // RayQueryCandidateIntersectionTriangleKHR
-    NameRow(Span(39788, 24), 0), // PackedVectorFormat4x8Bit
-    NameRow(Span(39812, 27), 0), // PackedVectorFormat4x8BitKHR
-    NameRow(Span(40003, 34), 64), // MatrixAAndBBFloat16ComponentsINTEL
-    NameRow(Span(39973, 30), 32), // MatrixAAndBTF32ComponentsINTEL
-    NameRow(Span(39839, 26), 1), // MatrixASignedComponentsKHR
-    NameRow(Span(39865, 26), 2), // MatrixBSignedComponentsKHR
-    NameRow(Span(40037, 30), 128), // MatrixCBFloat16ComponentsINTEL
-    NameRow(Span(39891, 26), 4), // MatrixCSignedComponentsKHR
-    NameRow(Span(40067, 35), 256), // MatrixResultBFloat16ComponentsINTEL
-    NameRow(Span(39917, 31), 8), // MatrixResultSignedComponentsKHR
+    NameRow(Span(33775, 16), 4442), // VariablePointers
+    NameRow(Span(33746, 29), 4441), // VariablePointersStorageBuffer
+    NameRow(Span(32297, 8), 7), // Vector16
+    NameRow(Span(36323, 14), 5619), // VectorAnyINTEL
+    NameRow(Span(36305, 18), 5617), // VectorComputeINTEL
+    NameRow(Span(35208, 17), 5345), // VulkanMemoryModel
+    NameRow(Span(35225, 28), 5346), // VulkanMemoryModelDeviceScope
+    NameRow(Span(39567, 31), 5346), // VulkanMemoryModelDeviceScopeKHR
+    NameRow(Span(39598, 20), 5345), // VulkanMemoryModelKHR
+    NameRow(Span(34419, 14), 5181), // WeakLinkageAMD
+    NameRow(Span(33569, 43), 4430), // WorkgroupMemoryExplicitLayout16BitAccessKHR
+    NameRow(Span(33527, 42), 4429), // WorkgroupMemoryExplicitLayout8BitAccessKHR
+    NameRow(Span(33495, 32), 4428), // WorkgroupMemoryExplicitLayoutKHR
+    NameRow(Span(39618, 32), 0), // RayQueryCandidateIntersectionKHR
+    NameRow(Span(39650, 32), 1), // RayQueryCommittedIntersectionKHR
+    NameRow(Span(39758, 41), 2), // RayQueryCommittedIntersectionGeneratedKHR
+    NameRow(Span(39682, 36), 0), // RayQueryCommittedIntersectionNoneKHR
+    NameRow(Span(39718, 40), 1), // RayQueryCommittedIntersectionTriangleKHR
+    NameRow(Span(39839, 36), 1), // RayQueryCandidateIntersectionAABBKHR
+    NameRow(Span(39799, 40), 0), // RayQueryCandidateIntersectionTriangleKHR
+    NameRow(Span(39875, 24), 0), // PackedVectorFormat4x8Bit
+    NameRow(Span(39899, 27), 0), // PackedVectorFormat4x8BitKHR
+    NameRow(Span(40090, 34), 64), // MatrixAAndBBFloat16ComponentsINTEL
+    NameRow(Span(40060, 30), 32), // MatrixAAndBTF32ComponentsINTEL
+    NameRow(Span(39926, 26), 1), // MatrixASignedComponentsKHR
+    NameRow(Span(39952, 26), 2), // MatrixBSignedComponentsKHR
+    NameRow(Span(40124, 30), 128), // MatrixCBFloat16ComponentsINTEL
+    NameRow(Span(39978, 26), 4), // MatrixCSignedComponentsKHR
+    NameRow(Span(40154, 35), 256), // MatrixResultBFloat16ComponentsINTEL
+    NameRow(Span(40004, 31), 8), // MatrixResultSignedComponentsKHR
     NameRow(Span(22005, 7), 0), // NoneKHR
-    NameRow(Span(39948, 25), 16), // SaturatingAccumulationKHR
-    NameRow(Span(40151, 27), 4203), // ColumnBlockedInterleavedARM
-    NameRow(Span(40113, 14), 1), // ColumnMajorKHR
-    NameRow(Span(40127, 24), 4202), // RowBlockedInterleavedARM
-    NameRow(Span(40102, 11), 0), // RowMajorKHR
-    NameRow(Span(40178, 10), 0), // MatrixAKHR
-    NameRow(Span(40198, 20), 2), // MatrixAccumulatorKHR
-    NameRow(Span(40188, 10), 1), // MatrixBKHR
-    NameRow(Span(40227, 3), 4), // 2x2
-    NameRow(Span(40221, 6), 2), // Column
-    NameRow(Span(40218, 3), 1), // Row
+    NameRow(Span(40035, 25), 16), // SaturatingAccumulationKHR
+    NameRow(Span(40238, 27), 4203), // ColumnBlockedInterleavedARM
+    NameRow(Span(40200, 14), 1), // ColumnMajorKHR
+    NameRow(Span(40214, 24), 4202), // RowBlockedInterleavedARM
+    NameRow(Span(40189, 11), 0), // RowMajorKHR
+    NameRow(Span(40265, 10), 0), // MatrixAKHR
+    NameRow(Span(40285, 20), 2), // MatrixAccumulatorKHR
+    NameRow(Span(40275, 10), 1), // MatrixBKHR
+    NameRow(Span(40314, 3), 4), // 2x2
+    NameRow(Span(40308, 6), 2), // Column
+    NameRow(Span(40305, 3), 1), // Row
     NameRow(Span(25321, 11), 2), // ClampToEdge
     NameRow(Span(394, 8), 1), // Constant
     NameRow(Span(25337, 6), 3), // Repeat
     NameRow(Span(25343, 14), 4), // RepeatMirrored
-    NameRow(Span(40230, 9), 0), // Undefined
-    NameRow(Span(40249, 10), 2), // DecodeFunc
+    NameRow(Span(40317, 9), 0), // Undefined
+    NameRow(Span(40336, 10), 2), // DecodeFunc
     NameRow(Span(20679, 4), 0), // None
-    NameRow(Span(40239, 10), 1), // TensorView
-    NameRow(Span(40259, 27), 0), // InitOnDeviceReprogramALTERA
-    NameRow(Span(40309, 26), 0), // InitOnDeviceReprogramINTEL
-    NameRow(Span(40286, 23), 1), // InitOnDeviceResetALTERA
-    NameRow(Span(40335, 22), 1), // InitOnDeviceResetINTEL
-    NameRow(Span(40370, 11), 1), // CachedINTEL
-    NameRow(Span(40419, 16), 4), // ConstCachedINTEL
-    NameRow(Span(40395, 24), 3), // InvalidateAfterReadINTEL
-    NameRow(Span(40381, 14), 2), // StreamingINTEL
-    NameRow(Span(40357, 13), 0), // UncachedINTEL
-    NameRow(Span(40381, 14), 3), // StreamingINTEL
-    NameRow(Span(40357, 13), 0), // UncachedINTEL
-    NameRow(Span(40452, 14), 2), // WriteBackINTEL
-    NameRow(Span(40435, 17), 1), // WriteThroughINTEL
-    NameRow(Span(40466, 9), 0), // AutoINTEL
-    NameRow(Span(40746, 26), 4096), // MatrixAPackedBFloat16INTEL
-    NameRow(Span(40696, 25), 1024), // MatrixAPackedFloat16INTEL
-    NameRow(Span(40620, 22), 64), // MatrixAPackedInt4INTEL
-    NameRow(Span(40576, 22), 16), // MatrixAPackedInt8INTEL
-    NameRow(Span(40475, 28), 1), // MatrixASignedComponentsINTEL
-    NameRow(Span(40664, 16), 256), // MatrixATF32INTEL
-    NameRow(Span(40772, 26), 8192), // MatrixBPackedBFloat16INTEL
-    NameRow(Span(40721, 25), 2048), // MatrixBPackedFloat16INTEL
-    NameRow(Span(40642, 22), 128), // MatrixBPackedInt4INTEL
-    NameRow(Span(40598, 22), 32), // MatrixBPackedInt8INTEL
-    NameRow(Span(40503, 28), 2), // MatrixBSignedComponentsINTEL
-    NameRow(Span(40680, 16), 512), // MatrixBTF32INTEL
-    NameRow(Span(40531, 20), 4), // MatrixCBFloat16INTEL
-    NameRow(Span(40551, 25), 8), // MatrixResultBFloat16INTEL
+    NameRow(Span(40326, 10), 1), // TensorView
+    NameRow(Span(40346, 27), 0), // InitOnDeviceReprogramALTERA
+    NameRow(Span(40396, 26), 0), // InitOnDeviceReprogramINTEL
+    NameRow(Span(40373, 23), 1), // InitOnDeviceResetALTERA
+    NameRow(Span(40422, 22), 1), // InitOnDeviceResetINTEL
+    NameRow(Span(40457, 11), 1), // CachedINTEL
+    NameRow(Span(40506, 16), 4), // ConstCachedINTEL
+    NameRow(Span(40482, 24), 3), // InvalidateAfterReadINTEL
+    NameRow(Span(40468, 14), 2), // StreamingINTEL
+    NameRow(Span(40444, 13), 0), // UncachedINTEL
+    NameRow(Span(40468, 14), 3), // StreamingINTEL
+    NameRow(Span(40444, 13), 0), // UncachedINTEL
+    NameRow(Span(40539, 14), 2), // WriteBackINTEL
+    NameRow(Span(40522, 17), 1), // WriteThroughINTEL
+    NameRow(Span(40553, 9), 0), // AutoINTEL
+    NameRow(Span(40833, 26), 4096), // MatrixAPackedBFloat16INTEL
+    NameRow(Span(40783, 25), 1024), // MatrixAPackedFloat16INTEL
+    NameRow(Span(40707, 22), 64), // MatrixAPackedInt4INTEL
+    NameRow(Span(40663, 22), 16), // MatrixAPackedInt8INTEL
+    NameRow(Span(40562, 28), 1), // MatrixASignedComponentsINTEL
+    NameRow(Span(40751, 16), 256), // MatrixATF32INTEL
+    NameRow(Span(40859, 26), 8192), // MatrixBPackedBFloat16INTEL
+    NameRow(Span(40808, 25), 2048), // MatrixBPackedFloat16INTEL
+    NameRow(Span(40729, 22), 128), // MatrixBPackedInt4INTEL
+    NameRow(Span(40685, 22), 32), // MatrixBPackedInt8INTEL
+    NameRow(Span(40590, 28), 2), // MatrixBSignedComponentsINTEL
+    NameRow(Span(40767, 16), 512), // MatrixBTF32INTEL
+    NameRow(Span(40618, 20), 4), // MatrixCBFloat16INTEL
+    NameRow(Span(40638, 25), 8), // MatrixResultBFloat16INTEL
     NameRow(Span(20679, 4), 0), // None
-    NameRow(Span(40798, 11), 0), // BFloat16KHR
-    NameRow(Span(40809, 13), 4214), // Float8E4M3EXT
-    NameRow(Span(40822, 13), 4215), // Float8E5M2EXT
-    NameRow(Span(40845, 13), 1), // ColumnMajorNV
-    NameRow(Span(40858, 20), 2), // InferencingOptimalNV
-    NameRow(Span(40835, 10), 0), // RowMajorNV
-    NameRow(Span(40878, 17), 3), // TrainingOptimalNV
-    NameRow(Span(40895, 9), 0), // Float16NV
-    NameRow(Span(40904, 9), 1), // Float32NV
-    NameRow(Span(40913, 9), 2), // Float64NV
-    NameRow(Span(41070, 11), 1000491002), // FloatE4M3NV
-    NameRow(Span(41081, 11), 1000491003), // FloatE5M2NV
-    NameRow(Span(40934, 13), 4), // SignedInt16NV
-    NameRow(Span(40947, 13), 5), // SignedInt32NV
-    NameRow(Span(40960, 13), 6), // SignedInt64NV
-    NameRow(Span(40922, 12), 3), // SignedInt8NV
-    NameRow(Span(41032, 18), 1000491000), // SignedInt8PackedNV
-    NameRow(Span(40987, 15), 8), // UnsignedInt16NV
-    NameRow(Span(41002, 15), 9), // UnsignedInt32NV
-    NameRow(Span(41017, 15), 10), // UnsignedInt64NV
-    NameRow(Span(40973, 14), 7), // UnsignedInt8NV
-    NameRow(Span(41050, 20), 1000491001), // UnsignedInt8PackedNV
-    NameRow(Span(41132, 23), 4), // MakeElementAvailableARM
-    NameRow(Span(41155, 21), 8), // MakeElementVisibleARM
-    NameRow(Span(41176, 20), 16), // NonPrivateElementARM
-    NameRow(Span(41092, 7), 0), // NoneARM
-    NameRow(Span(41099, 14), 1), // NontemporalARM
-    NameRow(Span(41113, 19), 2), // OutOfBoundsValueARM
-    NameRow(Span(41274, 14), 32), // FlagArtificial
-    NameRow(Span(41288, 12), 64), // FlagExplicit
-    NameRow(Span(41263, 11), 16), // FlagFwdDecl
-    NameRow(Span(41347, 20), 1024), // FlagIndirectVariable
-    NameRow(Span(41247, 16), 8), // FlagIsDefinition
-    NameRow(Span(41420, 15), 16384), // FlagIsEnumClass
-    NameRow(Span(41236, 11), 4), // FlagIsLocal
-    NameRow(Span(41405, 15), 8192), // FlagIsOptimized
-    NameRow(Span(41211, 13), 2), // FlagIsPrivate
-    NameRow(Span(41196, 15), 1), // FlagIsProtected
-    NameRow(Span(41224, 12), 3), // FlagIsPublic
-    NameRow(Span(41367, 19), 2048), // FlagLValueReference
-    NameRow(Span(41314, 17), 256), // FlagObjectPointer
-    NameRow(Span(41300, 14), 128), // FlagPrototyped
-    NameRow(Span(41386, 19), 4096), // FlagRValueReference
-    NameRow(Span(41331, 16), 512), // FlagStaticMember
-    NameRow(Span(41454, 23), 65536), // FlagTypePassByReference
-    NameRow(Span(41435, 19), 32768), // FlagTypePassByValue
-    NameRow(Span(41477, 25), 131072), // FlagUnknownPhysicalLayout
+    NameRow(Span(40885, 11), 0), // BFloat16KHR
+    NameRow(Span(40896, 13), 4214), // Float8E4M3EXT
+    NameRow(Span(40909, 13), 4215), // Float8E5M2EXT
+    NameRow(Span(40932, 13), 1), // ColumnMajorNV
+    NameRow(Span(40945, 20), 2), // InferencingOptimalNV
+    NameRow(Span(40922, 10), 0), // RowMajorNV
+    NameRow(Span(40965, 17), 3), // TrainingOptimalNV
+    NameRow(Span(40982, 9), 0), // Float16NV
+    NameRow(Span(40991, 9), 1), // Float32NV
+    NameRow(Span(41000, 9), 2), // Float64NV
+    NameRow(Span(41157, 11), 1000491002), // FloatE4M3NV
+    NameRow(Span(41168, 11), 1000491003), // FloatE5M2NV
+    NameRow(Span(41021, 13), 4), // SignedInt16NV
+    NameRow(Span(41034, 13), 5), // SignedInt32NV
+    NameRow(Span(41047, 13), 6), // SignedInt64NV
+    NameRow(Span(41009, 12), 3), // SignedInt8NV
+    NameRow(Span(41119, 18), 1000491000), // SignedInt8PackedNV
+    NameRow(Span(41074, 15), 8), // UnsignedInt16NV
+    NameRow(Span(41089, 15), 9), // UnsignedInt32NV
+    NameRow(Span(41104, 15), 10), // UnsignedInt64NV
+    NameRow(Span(41060, 14), 7), // UnsignedInt8NV
+    NameRow(Span(41137, 20), 1000491001), // UnsignedInt8PackedNV
+    NameRow(Span(41219, 23), 4), // MakeElementAvailableARM
+    NameRow(Span(41242, 21), 8), // MakeElementVisibleARM
+    NameRow(Span(41263, 20), 16), // NonPrivateElementARM
+    NameRow(Span(41179, 7), 0), // NoneARM
+    NameRow(Span(41186, 14), 1), // NontemporalARM
+    NameRow(Span(41200, 19), 2), // OutOfBoundsValueARM
+    NameRow(Span(41361, 14), 32), // FlagArtificial
+    NameRow(Span(41375, 12), 64), // FlagExplicit
+    NameRow(Span(41350, 11), 16), // FlagFwdDecl
+    NameRow(Span(41434, 20), 1024), // FlagIndirectVariable
+    NameRow(Span(41334, 16), 8), // FlagIsDefinition
+    NameRow(Span(41507, 15), 16384), // FlagIsEnumClass
+    NameRow(Span(41323, 11), 4), // FlagIsLocal
+    NameRow(Span(41492, 15), 8192), // FlagIsOptimized
+    NameRow(Span(41298, 13), 2), // FlagIsPrivate
+    NameRow(Span(41283, 15), 1), // FlagIsProtected
+    NameRow(Span(41311, 12), 3), // FlagIsPublic
+    NameRow(Span(41454, 19), 2048), // FlagLValueReference
+    NameRow(Span(41401, 17), 256), // FlagObjectPointer
+    NameRow(Span(41387, 14), 128), // FlagPrototyped
+    NameRow(Span(41473, 19), 4096), // FlagRValueReference
+    NameRow(Span(41418, 16), 512), // FlagStaticMember
+    NameRow(Span(41541, 23), 65536), // FlagTypePassByReference
+    NameRow(Span(41522, 19), 32768), // FlagTypePassByValue
+    NameRow(Span(41564, 25), 131072), // FlagUnknownPhysicalLayout
     NameRow(Span(20679, 4), 0), // None
-    NameRow(Span(41513, 7), 1), // Address
-    NameRow(Span(41520, 7), 2), // Boolean
+    NameRow(Span(41600, 7), 1), // Address
+    NameRow(Span(41607, 7), 2), // Boolean
     NameRow(Span(25859, 5), 3), // Float
-    NameRow(Span(41527, 6), 4), // Signed
-    NameRow(Span(41533, 10), 5), // SignedChar
-    NameRow(Span(41543, 8), 6), // Unsigned
-    NameRow(Span(41551, 12), 7), // UnsignedChar
-    NameRow(Span(41502, 11), 0), // Unspecified
-    NameRow(Span(41563, 5), 0), // Class
-    NameRow(Span(41568, 9), 1), // Structure
-    NameRow(Span(41577, 5), 2), // Union
-    NameRow(Span(41615, 10), 3), // AtomicType
-    NameRow(Span(41582, 9), 0), // ConstType
-    NameRow(Span(41603, 12), 2), // RestrictType
-    NameRow(Span(41591, 12), 1), // VolatileType
-    NameRow(Span(41649, 8), 4), // BitPiece
-    NameRow(Span(41677, 6), 8), // Constu
-    NameRow(Span(41625, 5), 0), // Deref
+    NameRow(Span(41614, 6), 4), // Signed
+    NameRow(Span(41620, 10), 5), // SignedChar
+    NameRow(Span(41630, 8), 6), // Unsigned
+    NameRow(Span(41638, 12), 7), // UnsignedChar
+    NameRow(Span(41589, 11), 0), // Unspecified
+    NameRow(Span(41650, 5), 0), // Class
+    NameRow(Span(41655, 9), 1), // Structure
+    NameRow(Span(41664, 5), 2), // Union
+    NameRow(Span(41702, 10), 3), // AtomicType
+    NameRow(Span(41669, 9), 0), // ConstType
+    NameRow(Span(41690, 12), 2), // RestrictType
+    NameRow(Span(41678, 12), 1), // VolatileType
+    NameRow(Span(41736, 8), 4), // BitPiece
+    NameRow(Span(41764, 6), 8), // Constu
+    NameRow(Span(41712, 5), 0), // Deref
     NameRow(Span(22484, 8), 9), // Fragment
-    NameRow(Span(41634, 5), 2), // Minus
-    NameRow(Span(41630, 4), 1), // Plus
-    NameRow(Span(41639, 10), 3), // PlusUconst
-    NameRow(Span(41667, 10), 7), // StackValue
-    NameRow(Span(41657, 4), 5), // Swap
-    NameRow(Span(41661, 6), 6), // Xderef
-    NameRow(Span(41697, 19), 1), // ImportedDeclaration
-    NameRow(Span(41683, 14), 0), // ImportedModule
-    NameRow(Span(41716, 28), 1), // IdentifierPossibleDuplicates
-    NameRow(Span(41744, 4), 0), // acos
-    NameRow(Span(41748, 5), 1), // acosh
-    NameRow(Span(41753, 6), 2), // acospi
-    NameRow(Span(41759, 4), 3), // asin
-    NameRow(Span(41763, 5), 4), // asinh
-    NameRow(Span(41768, 6), 5), // asinpi
-    NameRow(Span(41774, 4), 6), // atan
-    NameRow(Span(41778, 5), 7), // atan2
-    NameRow(Span(41794, 7), 10), // atan2pi
-    NameRow(Span(41783, 5), 8), // atanh
-    NameRow(Span(41788, 6), 9), // atanpi
-    NameRow(Span(42839, 9), 186), // bitselect
-    NameRow(Span(41801, 4), 11), // cbrt
-    NameRow(Span(41805, 4), 12), // ceil
-    NameRow(Span(42546, 3), 151), // clz
-    NameRow(Span(41809, 8), 13), // copysign
-    NameRow(Span(41817, 3), 14), // cos
-    NameRow(Span(41820, 4), 15), // cosh
-    NameRow(Span(41824, 5), 16), // cospi
-    NameRow(Span(42407, 5), 104), // cross
-    NameRow(Span(42549, 3), 152), // ctz
-    NameRow(Span(42350, 7), 96), // degrees
-    NameRow(Span(42412, 8), 105), // distance
-    NameRow(Span(41833, 3), 18), // erf
-    NameRow(Span(41829, 4), 17), // erfc
-    NameRow(Span(41836, 3), 19), // exp
-    NameRow(Span(41843, 5), 21), // exp10
-    NameRow(Span(41839, 4), 20), // exp2
-    NameRow(Span(41848, 5), 22), // expm1
-    NameRow(Span(41853, 4), 23), // fabs
-    NameRow(Span(42435, 13), 108), // fast_distance
-    NameRow(Span(42448, 11), 109), // fast_length
-    NameRow(Span(42459, 14), 110), // fast_normalize
-    NameRow(Span(42344, 6), 95), // fclamp
-    NameRow(Span(41857, 4), 24), // fdim
-    NameRow(Span(41861, 5), 25), // floor
-    NameRow(Span(41866, 3), 26), // fma
-    NameRow(Span(41869, 4), 27), // fmax
-    NameRow(Span(42357, 11), 97), // fmax_common
-    NameRow(Span(41873, 4), 28), // fmin
-    NameRow(Span(42368, 11), 98), // fmin_common
-    NameRow(Span(41877, 4), 29), // fmod
-    NameRow(Span(41881, 5), 30), // fract
-    NameRow(Span(41886, 5), 31), // frexp
-    NameRow(Span(42062, 8), 67), // half_cos
-    NameRow(Span(42070, 11), 68), // half_divide
-    NameRow(Span(42081, 8), 69), // half_exp
-    NameRow(Span(42098, 10), 71), // half_exp10
-    NameRow(Span(42089, 9), 70), // half_exp2
-    NameRow(Span(42108, 8), 72), // half_log
-    NameRow(Span(42125, 10), 74), // half_log10
-    NameRow(Span(42116, 9), 73), // half_log2
-    NameRow(Span(42135, 9), 75), // half_powr
-    NameRow(Span(42144, 10), 76), // half_recip
-    NameRow(Span(42154, 10), 77), // half_rsqrt
-    NameRow(Span(42164, 8), 78), // half_sin
-    NameRow(Span(42172, 9), 79), // half_sqrt
-    NameRow(Span(42181, 8), 80), // half_tan
-    NameRow(Span(41891, 5), 32), // hypot
-    NameRow(Span(41896, 5), 33), // ilogb
-    NameRow(Span(41901, 5), 34), // ldexp
-    NameRow(Span(42420, 6), 106), // length
-    NameRow(Span(41906, 6), 35), // lgamma
-    NameRow(Span(41912, 8), 36), // lgamma_r
-    NameRow(Span(41920, 3), 37), // log
-    NameRow(Span(41927, 5), 39), // log10
-    NameRow(Span(41932, 5), 40), // log1p
-    NameRow(Span(41923, 4), 38), // log2
-    NameRow(Span(41937, 4), 41), // logb
-    NameRow(Span(41941, 3), 42), // mad
-    NameRow(Span(41944, 6), 43), // maxmag
-    NameRow(Span(41950, 6), 44), // minmag
-    NameRow(Span(42379, 3), 99), // mix
-    NameRow(Span(41956, 4), 45), // modf
-    NameRow(Span(41960, 3), 46), // nan
-    NameRow(Span(42189, 10), 81), // native_cos
-    NameRow(Span(42199, 13), 82), // native_divide
-    NameRow(Span(42212, 10), 83), // native_exp
-    NameRow(Span(42233, 12), 85), // native_exp10
-    NameRow(Span(42222, 11), 84), // native_exp2
-    NameRow(Span(42245, 10), 86), // native_log
-    NameRow(Span(42266, 12), 88), // native_log10
-    NameRow(Span(42255, 11), 87), // native_log2
-    NameRow(Span(42278, 11), 89), // native_powr
-    NameRow(Span(42289, 12), 90), // native_recip
-    NameRow(Span(42301, 12), 91), // native_rsqrt
-    NameRow(Span(42313, 10), 92), // native_sin
-    NameRow(Span(42323, 11), 93), // native_sqrt
-    NameRow(Span(42334, 10), 94), // native_tan
-    NameRow(Span(41963, 9), 47), // nextafter
-    NameRow(Span(42426, 9), 107), // normalize
-    NameRow(Span(42650, 8), 166), // popcount
-    NameRow(Span(41972, 3), 48), // pow
-    NameRow(Span(41975, 4), 49), // pown
-    NameRow(Span(41979, 4), 50), // powr
-    NameRow(Span(42831, 8), 185), // prefetch
-    NameRow(Span(42825, 6), 184), // printf
-    NameRow(Span(42382, 7), 100), // radians
-    NameRow(Span(41983, 9), 51), // remainder
-    NameRow(Span(41992, 6), 52), // remquo
-    NameRow(Span(41998, 4), 53), // rint
-    NameRow(Span(42002, 5), 54), // rootn
-    NameRow(Span(42606, 6), 161), // rotate
-    NameRow(Span(42007, 5), 55), // round
-    NameRow(Span(42012, 5), 56), // rsqrt
-    NameRow(Span(42473, 5), 141), // s_abs
-    NameRow(Span(42478, 10), 142), // s_abs_diff
-    NameRow(Span(42488, 9), 143), // s_add_sat
-    NameRow(Span(42532, 7), 149), // s_clamp
-    NameRow(Span(42506, 6), 145), // s_hadd
-    NameRow(Span(42658, 7), 167), // s_mad24
-    NameRow(Span(42552, 8), 153), // s_mad_hi
-    NameRow(Span(42569, 9), 155), // s_mad_sat
-    NameRow(Span(42578, 5), 156), // s_max
-    NameRow(Span(42588, 5), 158), // s_min
-    NameRow(Span(42672, 7), 169), // s_mul24
-    NameRow(Span(42598, 8), 160), // s_mul_hi
-    NameRow(Span(42518, 7), 147), // s_rhadd
-    NameRow(Span(42612, 9), 162), // s_sub_sat
-    NameRow(Span(42640, 10), 165), // s_upsample
-    NameRow(Span(42848, 6), 187), // select
-    NameRow(Span(42810, 7), 182), // shuffle
-    NameRow(Span(42817, 8), 183), // shuffle2
-    NameRow(Span(42403, 4), 103), // sign
-    NameRow(Span(42017, 3), 57), // sin
-    NameRow(Span(42020, 6), 58), // sincos
-    NameRow(Span(42026, 4), 59), // sinh
-    NameRow(Span(42030, 5), 60), // sinpi
-    NameRow(Span(42393, 10), 102), // smoothstep
-    NameRow(Span(42035, 4), 61), // sqrt
-    NameRow(Span(42389, 4), 101), // step
-    NameRow(Span(42039, 3), 62), // tan
-    NameRow(Span(42042, 4), 63), // tanh
-    NameRow(Span(42046, 5), 64), // tanpi
-    NameRow(Span(42051, 6), 65), // tgamma
-    NameRow(Span(42057, 5), 66), // trunc
-    NameRow(Span(42854, 5), 201), // u_abs
-    NameRow(Span(42859, 10), 202), // u_abs_diff
-    NameRow(Span(42497, 9), 144), // u_add_sat
-    NameRow(Span(42539, 7), 150), // u_clamp
-    NameRow(Span(42512, 6), 146), // u_hadd
-    NameRow(Span(42665, 7), 168), // u_mad24
-    NameRow(Span(42877, 8), 204), // u_mad_hi
-    NameRow(Span(42560, 9), 154), // u_mad_sat
-    NameRow(Span(42583, 5), 157), // u_max
-    NameRow(Span(42593, 5), 159), // u_min
-    NameRow(Span(42679, 7), 170), // u_mul24
-    NameRow(Span(42869, 8), 203), // u_mul_hi
-    NameRow(Span(42525, 7), 148), // u_rhadd
-    NameRow(Span(42621, 9), 163), // u_sub_sat
-    NameRow(Span(42630, 10), 164), // u_upsample
-    NameRow(Span(42699, 10), 173), // vload_half
-    NameRow(Span(42709, 11), 174), // vload_halfn
-    NameRow(Span(42770, 12), 179), // vloada_halfn
-    NameRow(Span(42686, 6), 171), // vloadn
-    NameRow(Span(42720, 11), 175), // vstore_half
-    NameRow(Span(42731, 13), 176), // vstore_half_r
-    NameRow(Span(42744, 12), 177), // vstore_halfn
-    NameRow(Span(42756, 14), 178), // vstore_halfn_r
-    NameRow(Span(42782, 13), 180), // vstorea_halfn
-    NameRow(Span(42795, 15), 181), // vstorea_halfn_r
-    NameRow(Span(42692, 7), 172), // vstoren
-    NameRow(Span(42963, 4), 17), // Acos
-    NameRow(Span(42988, 5), 23), // Acosh
-    NameRow(Span(42959, 4), 16), // Asin
-    NameRow(Span(42983, 5), 22), // Asinh
-    NameRow(Span(42967, 4), 18), // Atan
-    NameRow(Span(42998, 5), 25), // Atan2
-    NameRow(Span(42993, 5), 24), // Atanh
-    NameRow(Span(42927, 4), 9), // Ceil
-    NameRow(Span(42953, 3), 14), // Cos
-    NameRow(Span(42975, 4), 20), // Cosh
-    NameRow(Span(43339, 5), 68), // Cross
-    NameRow(Span(42943, 7), 12), // Degrees
-    NameRow(Span(43035, 11), 33), // Determinant
-    NameRow(Span(43331, 8), 67), // Distance
-    NameRow(Span(43006, 3), 27), // Exp
-    NameRow(Span(43012, 4), 29), // Exp2
-    NameRow(Span(42904, 4), 4), // FAbs
-    NameRow(Span(43097, 6), 43), // FClamp
-    NameRow(Span(43085, 4), 40), // FMax
-    NameRow(Span(43073, 4), 37), // FMin
-    NameRow(Span(43115, 4), 46), // FMix
-    NameRow(Span(42912, 5), 6), // FSign
-    NameRow(Span(43353, 11), 70), // FaceForward
-    NameRow(Span(43378, 8), 73), // FindILsb
-    NameRow(Span(43386, 8), 74), // FindSMsb
-    NameRow(Span(43394, 8), 75), // FindUMsb
-    NameRow(Span(42922, 5), 8), // Floor
-    NameRow(Span(43137, 3), 50), // Fma
-    NameRow(Span(42931, 5), 10), // Fract
-    NameRow(Span(43140, 5), 51), // Frexp
-    NameRow(Span(43145, 11), 52), // FrexpStruct
-    NameRow(Span(43119, 4), 47), // IMix
-    NameRow(Span(43402, 21), 76), // InterpolateAtCentroid
-    NameRow(Span(43442, 19), 78), // InterpolateAtOffset
-    NameRow(Span(43423, 19), 77), // InterpolateAtSample
-    NameRow(Span(43024, 11), 32), // InverseSqrt
-    NameRow(Span(43156, 5), 53), // Ldexp
-    NameRow(Span(43325, 6), 66), // Length
-    NameRow(Span(43009, 3), 28), // Log
-    NameRow(Span(43016, 4), 30), // Log2
-    NameRow(Span(43046, 13), 34), // MatrixInverse
-    NameRow(Span(43059, 4), 35), // Modf
-    NameRow(Span(43063, 10), 36), // ModfStruct
-    NameRow(Span(43469, 6), 81), // NClamp
-    NameRow(Span(43465, 4), 80), // NMax
-    NameRow(Span(43461, 4), 79), // NMin
-    NameRow(Span(43344, 9), 69), // Normalize
-    NameRow(Span(43223, 14), 59), // PackDouble2x32
-    NameRow(Span(43211, 12), 58), // PackHalf2x16
-    NameRow(Span(43185, 13), 56), // PackSnorm2x16
-    NameRow(Span(43161, 12), 54), // PackSnorm4x8
-    NameRow(Span(43198, 13), 57), // PackUnorm2x16
-    NameRow(Span(43173, 12), 55), // PackUnorm4x8
-    NameRow(Span(43003, 3), 26), // Pow
-    NameRow(Span(42936, 7), 11), // Radians
-    NameRow(Span(43364, 7), 71), // Reflect
-    NameRow(Span(43371, 7), 72), // Refract
-    NameRow(Span(42885, 5), 1), // Round
-    NameRow(Span(42890, 9), 2), // RoundEven
-    NameRow(Span(42908, 4), 5), // SAbs
-    NameRow(Span(43109, 6), 45), // SClamp
-    NameRow(Span(43093, 4), 42), // SMax
-    NameRow(Span(43081, 4), 39), // SMin
-    NameRow(Span(42917, 5), 7), // SSign
-    NameRow(Span(42950, 3), 13), // Sin
-    NameRow(Span(42971, 4), 19), // Sinh
-    NameRow(Span(43127, 10), 49), // SmoothStep
-    NameRow(Span(43020, 4), 31), // Sqrt
-    NameRow(Span(43123, 4), 48), // Step
-    NameRow(Span(42956, 3), 15), // Tan
-    NameRow(Span(42979, 4), 21), // Tanh
-    NameRow(Span(42899, 5), 3), // Trunc
-    NameRow(Span(43103, 6), 44), // UClamp
-    NameRow(Span(43089, 4), 41), // UMax
-    NameRow(Span(43077, 4), 38), // UMin
-    NameRow(Span(43309, 16), 65), // UnpackDouble2x32
-    NameRow(Span(43267, 14), 62), // UnpackHalf2x16
-    NameRow(Span(43237, 15), 60), // UnpackSnorm2x16
-    NameRow(Span(43281, 14), 63), // UnpackSnorm4x8
-    NameRow(Span(43252, 15), 61), // UnpackUnorm2x16
-    NameRow(Span(43295, 14), 64), // UnpackUnorm4x8
-    NameRow(Span(43488, 20), 1), // DebugCompilationUnit
-    NameRow(Span(43984, 12), 28), // DebugDeclare
-    NameRow(Span(44020, 15), 31), // DebugExpression
-    NameRow(Span(43850, 13), 20), // DebugFunction
-    NameRow(Span(43826, 24), 19), // DebugFunctionDeclaration
-    NameRow(Span(43807, 19), 18), // DebugGlobalVariable
-    NameRow(Span(44063, 19), 34), // DebugImportedEntity
-    NameRow(Span(43475, 13), 0), // DebugInfoNone
-    NameRow(Span(43932, 14), 25), // DebugInlinedAt
-    NameRow(Span(43964, 20), 27), // DebugInlinedVariable
-    NameRow(Span(43863, 17), 21), // DebugLexicalBlock
-    NameRow(Span(43880, 30), 22), // DebugLexicalBlockDiscriminator
-    NameRow(Span(43946, 18), 26), // DebugLocalVariable
-    NameRow(Span(44035, 13), 32), // DebugMacroDef
-    NameRow(Span(44048, 15), 33), // DebugMacroUndef
-    NameRow(Span(44093, 16), 36), // DebugModuleINTEL
-    NameRow(Span(43920, 12), 24), // DebugNoScope
-    NameRow(Span(44006, 14), 30), // DebugOperation
-    NameRow(Span(43910, 10), 23), // DebugScope
-    NameRow(Span(44082, 11), 35), // DebugSource
-    NameRow(Span(43556, 14), 5), // DebugTypeArray
-    NameRow(Span(43508, 14), 2), // DebugTypeBasic
-    NameRow(Span(43627, 18), 10), // DebugTypeComposite
-    NameRow(Span(43614, 13), 9), // DebugTypeEnum
-    NameRow(Span(43597, 17), 8), // DebugTypeFunction
-    NameRow(Span(43660, 20), 12), // DebugTypeInheritance
-    NameRow(Span(43645, 15), 11), // DebugTypeMember
-    NameRow(Span(43522, 16), 3), // DebugTypePointer
-    NameRow(Span(43680, 20), 13), // DebugTypePtrToMember
-    NameRow(Span(43538, 18), 4), // DebugTypeQualifier
-    NameRow(Span(43700, 17), 14), // DebugTypeTemplate
-    NameRow(Span(43717, 26), 15), // DebugTypeTemplateParameter
-    NameRow(Span(43777, 30), 17), // DebugTypeTemplateParameterPack
-    NameRow(Span(43743, 34), 16), // DebugTypeTemplateTemplateParameter
-    NameRow(Span(43570, 15), 6), // DebugTypeVector
-    NameRow(Span(43585, 12), 7), // DebugTypedef
-    NameRow(Span(43996, 10), 29), // DebugValue
-    NameRow(Span(44172, 20), 105), // DebugBuildIdentifier
-    NameRow(Span(43488, 20), 1), // DebugCompilationUnit
-    NameRow(Span(43984, 12), 28), // DebugDeclare
-    NameRow(Span(44208, 15), 107), // DebugEntryPoint
-    NameRow(Span(44020, 15), 31), // DebugExpression
-    NameRow(Span(43850, 13), 20), // DebugFunction
-    NameRow(Span(43826, 24), 19), // DebugFunctionDeclaration
-    NameRow(Span(44109, 23), 101), // DebugFunctionDefinition
-    NameRow(Span(43807, 19), 18), // DebugGlobalVariable
-    NameRow(Span(44063, 19), 34), // DebugImportedEntity
-    NameRow(Span(43475, 13), 0), // DebugInfoNone
-    NameRow(Span(43932, 14), 25), // DebugInlinedAt
-    NameRow(Span(43964, 20), 27), // DebugInlinedVariable
-    NameRow(Span(43863, 17), 21), // DebugLexicalBlock
-    NameRow(Span(43880, 30), 22), // DebugLexicalBlockDiscriminator
-    NameRow(Span(44152, 9), 103), // DebugLine
-    NameRow(Span(43946, 18), 26), // DebugLocalVariable
-    NameRow(Span(44035, 13), 32), // DebugMacroDef
-    NameRow(Span(44048, 15), 33), // DebugMacroUndef
-    NameRow(Span(44161, 11), 104), // DebugNoLine
-    NameRow(Span(43920, 12), 24), // DebugNoScope
-    NameRow(Span(44006, 14), 30), // DebugOperation
-    NameRow(Span(43910, 10), 23), // DebugScope
-    NameRow(Span(44082, 11), 35), // DebugSource
-    NameRow(Span(44132, 20), 102), // DebugSourceContinued
-    NameRow(Span(44192, 16), 106), // DebugStoragePath
-    NameRow(Span(43556, 14), 5), // DebugTypeArray
-    NameRow(Span(43508, 14), 2), // DebugTypeBasic
-    NameRow(Span(43627, 18), 10), // DebugTypeComposite
-    NameRow(Span(43614, 13), 9), // DebugTypeEnum
-    NameRow(Span(43597, 17), 8), // DebugTypeFunction
-    NameRow(Span(43660, 20), 12), // DebugTypeInheritance
-    NameRow(Span(44223, 15), 108), // DebugTypeMatrix
-    NameRow(Span(43645, 15), 11), // DebugTypeMember
-    NameRow(Span(43522, 16), 3), // DebugTypePointer
-    NameRow(Span(43680, 20), 13), // DebugTypePtrToMember
-    NameRow(Span(43538, 18), 4), // DebugTypeQualifier
-    NameRow(Span(43700, 17), 14), // DebugTypeTemplate
-    NameRow(Span(43717, 26), 15), // DebugTypeTemplateParameter
-    NameRow(Span(43777, 30), 17), // DebugTypeTemplateParameterPack
-    NameRow(Span(43743, 34), 16), // DebugTypeTemplateTemplateParameter
-    NameRow(Span(43570, 15), 6), // DebugTypeVector
-    NameRow(Span(43585, 12), 7), // DebugTypedef
-    NameRow(Span(43996, 10), 29), // DebugValue
+    NameRow(Span(41721, 5), 2), // Minus
+    NameRow(Span(41717, 4), 1), // Plus
+    NameRow(Span(41726, 10), 3), // PlusUconst
+    NameRow(Span(41754, 10), 7), // StackValue
+    NameRow(Span(41744, 4), 5), // Swap
+    NameRow(Span(41748, 6), 6), // Xderef
+    NameRow(Span(41784, 19), 1), // ImportedDeclaration
+    NameRow(Span(41770, 14), 0), // ImportedModule
+    NameRow(Span(41803, 28), 1), // IdentifierPossibleDuplicates
+    NameRow(Span(41831, 4), 0), // acos
+    NameRow(Span(41835, 5), 1), // acosh
+    NameRow(Span(41840, 6), 2), // acospi
+    NameRow(Span(41846, 4), 3), // asin
+    NameRow(Span(41850, 5), 4), // asinh
+    NameRow(Span(41855, 6), 5), // asinpi
+    NameRow(Span(41861, 4), 6), // atan
+    NameRow(Span(41865, 5), 7), // atan2
+    NameRow(Span(41881, 7), 10), // atan2pi
+    NameRow(Span(41870, 5), 8), // atanh
+    NameRow(Span(41875, 6), 9), // atanpi
+    NameRow(Span(42926, 9), 186), // bitselect
+    NameRow(Span(41888, 4), 11), // cbrt
+    NameRow(Span(41892, 4), 12), // ceil
+    NameRow(Span(42633, 3), 151), // clz
+    NameRow(Span(41896, 8), 13), // copysign
+    NameRow(Span(41904, 3), 14), // cos
+    NameRow(Span(41907, 4), 15), // cosh
+    NameRow(Span(41911, 5), 16), // cospi
+    NameRow(Span(42494, 5), 104), // cross
+    NameRow(Span(42636, 3), 152), // ctz
+    NameRow(Span(42437, 7), 96), // degrees
+    NameRow(Span(42499, 8), 105), // distance
+    NameRow(Span(41920, 3), 18), // erf
+    NameRow(Span(41916, 4), 17), // erfc
+    NameRow(Span(41923, 3), 19), // exp
+    NameRow(Span(41930, 5), 21), // exp10
+    NameRow(Span(41926, 4), 20), // exp2
+    NameRow(Span(41935, 5), 22), // expm1
+    NameRow(Span(41940, 4), 23), // fabs
+    NameRow(Span(42522, 13), 108), // fast_distance
+    NameRow(Span(42535, 11), 109), // fast_length
+    NameRow(Span(42546, 14), 110), // fast_normalize
+    NameRow(Span(42431, 6), 95), // fclamp
+    NameRow(Span(41944, 4), 24), // fdim
+    NameRow(Span(41948, 5), 25), // floor
+    NameRow(Span(41953, 3), 26), // fma
+    NameRow(Span(41956, 4), 27), // fmax
+    NameRow(Span(42444, 11), 97), // fmax_common
+    NameRow(Span(41960, 4), 28), // fmin
+    NameRow(Span(42455, 11), 98), // fmin_common
+    NameRow(Span(41964, 4), 29), // fmod
+    NameRow(Span(41968, 5), 30), // fract
+    NameRow(Span(41973, 5), 31), // frexp
+    NameRow(Span(42149, 8), 67), // half_cos
+    NameRow(Span(42157, 11), 68), // half_divide
+    NameRow(Span(42168, 8), 69), // half_exp
+    NameRow(Span(42185, 10), 71), // half_exp10
+    NameRow(Span(42176, 9), 70), // half_exp2
+    NameRow(Span(42195, 8), 72), // half_log
+    NameRow(Span(42212, 10), 74), // half_log10
+    NameRow(Span(42203, 9), 73), // half_log2
+    NameRow(Span(42222, 9), 75), // half_powr
+    NameRow(Span(42231, 10), 76), // half_recip
+    NameRow(Span(42241, 10), 77), // half_rsqrt
+    NameRow(Span(42251, 8), 78), // half_sin
+    NameRow(Span(42259, 9), 79), // half_sqrt
+    NameRow(Span(42268, 8), 80), // half_tan
+    NameRow(Span(41978, 5), 32), // hypot
+    NameRow(Span(41983, 5), 33), // ilogb
+    NameRow(Span(41988, 5), 34), // ldexp
+    NameRow(Span(42507, 6), 106), // length
+    NameRow(Span(41993, 6), 35), // lgamma
+    NameRow(Span(41999, 8), 36), // lgamma_r
+    NameRow(Span(42007, 3), 37), // log
+    NameRow(Span(42014, 5), 39), // log10
+    NameRow(Span(42019, 5), 40), // log1p
+    NameRow(Span(42010, 4), 38), // log2
+    NameRow(Span(42024, 4), 41), // logb
+    NameRow(Span(42028, 3), 42), // mad
+    NameRow(Span(42031, 6), 43), // maxmag
+    NameRow(Span(42037, 6), 44), // minmag
+    NameRow(Span(42466, 3), 99), // mix
+    NameRow(Span(42043, 4), 45), // modf
+    NameRow(Span(42047, 3), 46), // nan
+    NameRow(Span(42276, 10), 81), // native_cos
+    NameRow(Span(42286, 13), 82), // native_divide
+    NameRow(Span(42299, 10), 83), // native_exp
+    NameRow(Span(42320, 12), 85), // native_exp10
+    NameRow(Span(42309, 11), 84), // native_exp2
+    NameRow(Span(42332, 10), 86), // native_log
+    NameRow(Span(42353, 12), 88), // native_log10
+    NameRow(Span(42342, 11), 87), // native_log2
+    NameRow(Span(42365, 11), 89), // native_powr
+    NameRow(Span(42376, 12), 90), // native_recip
+    NameRow(Span(42388, 12), 91), // native_rsqrt
+    NameRow(Span(42400, 10), 92), // native_sin
+    NameRow(Span(42410, 11), 93), // native_sqrt
+    NameRow(Span(42421, 10), 94), // native_tan
+    NameRow(Span(42050, 9), 47), // nextafter
+    NameRow(Span(42513, 9), 107), // normalize
+    NameRow(Span(42737, 8), 166), // popcount
+    NameRow(Span(42059, 3), 48), // pow
+    NameRow(Span(42062, 4), 49), // pown
+    NameRow(Span(42066, 4), 50), // powr
+    NameRow(Span(42918, 8), 185), // prefetch
+    NameRow(Span(42912, 6), 184), // printf
+    NameRow(Span(42469, 7), 100), // radians
+    NameRow(Span(42070, 9), 51), // remainder
+    NameRow(Span(42079, 6), 52), // remquo
+    NameRow(Span(42085, 4), 53), // rint
+    NameRow(Span(42089, 5), 54), // rootn
+    NameRow(Span(42693, 6), 161), // rotate
+    NameRow(Span(42094, 5), 55), // round
+    NameRow(Span(42099, 5), 56), // rsqrt
+    NameRow(Span(42560, 5), 141), // s_abs
+    NameRow(Span(42565, 10), 142), // s_abs_diff
+    NameRow(Span(42575, 9), 143), // s_add_sat
+    NameRow(Span(42619, 7), 149), // s_clamp
+    NameRow(Span(42593, 6), 145), // s_hadd
+    NameRow(Span(42745, 7), 167), // s_mad24
+    NameRow(Span(42639, 8), 153), // s_mad_hi
+    NameRow(Span(42656, 9), 155), // s_mad_sat
+    NameRow(Span(42665, 5), 156), // s_max
+    NameRow(Span(42675, 5), 158), // s_min
+    NameRow(Span(42759, 7), 169), // s_mul24
+    NameRow(Span(42685, 8), 160), // s_mul_hi
+    NameRow(Span(42605, 7), 147), // s_rhadd
+    NameRow(Span(42699, 9), 162), // s_sub_sat
+    NameRow(Span(42727, 10), 165), // s_upsample
+    NameRow(Span(42935, 6), 187), // select
+    NameRow(Span(42897, 7), 182), // shuffle
+    NameRow(Span(42904, 8), 183), // shuffle2
+    NameRow(Span(42490, 4), 103), // sign
+    NameRow(Span(42104, 3), 57), // sin
+    NameRow(Span(42107, 6), 58), // sincos
+    NameRow(Span(42113, 4), 59), // sinh
+    NameRow(Span(42117, 5), 60), // sinpi
+    NameRow(Span(42480, 10), 102), // smoothstep
+    NameRow(Span(42122, 4), 61), // sqrt
+    NameRow(Span(42476, 4), 101), // step
+    NameRow(Span(42126, 3), 62), // tan
+    NameRow(Span(42129, 4), 63), // tanh
+    NameRow(Span(42133, 5), 64), // tanpi
+    NameRow(Span(42138, 6), 65), // tgamma
+    NameRow(Span(42144, 5), 66), // trunc
+    NameRow(Span(42941, 5), 201), // u_abs
+    NameRow(Span(42946, 10), 202), // u_abs_diff
+    NameRow(Span(42584, 9), 144), // u_add_sat
+    NameRow(Span(42626, 7), 150), // u_clamp
+    NameRow(Span(42599, 6), 146), // u_hadd
+    NameRow(Span(42752, 7), 168), // u_mad24
+    NameRow(Span(42964, 8), 204), // u_mad_hi
+    NameRow(Span(42647, 9), 154), // u_mad_sat
+    NameRow(Span(42670, 5), 157), // u_max
+    NameRow(Span(42680, 5), 159), // u_min
+    NameRow(Span(42766, 7), 170), // u_mul24
+    NameRow(Span(42956, 8), 203), // u_mul_hi
+    NameRow(Span(42612, 7), 148), // u_rhadd
+    NameRow(Span(42708, 9), 163), // u_sub_sat
+    NameRow(Span(42717, 10), 164), // u_upsample
+    NameRow(Span(42786, 10), 173), // vload_half
+    NameRow(Span(42796, 11), 174), // vload_halfn
+    NameRow(Span(42857, 12), 179), // vloada_halfn
+    NameRow(Span(42773, 6), 171), // vloadn
+    NameRow(Span(42807, 11), 175), // vstore_half
+    NameRow(Span(42818, 13), 176), // vstore_half_r
+    NameRow(Span(42831, 12), 177), // vstore_halfn
+    NameRow(Span(42843, 14), 178), // vstore_halfn_r
+    NameRow(Span(42869, 13), 180), // vstorea_halfn
+    NameRow(Span(42882, 15), 181), // vstorea_halfn_r
+    NameRow(Span(42779, 7), 172), // vstoren
+    NameRow(Span(43050, 4), 17), // Acos
+    NameRow(Span(43075, 5), 23), // Acosh
+    NameRow(Span(43046, 4), 16), // Asin
+    NameRow(Span(43070, 5), 22), // Asinh
+    NameRow(Span(43054, 4), 18), // Atan
+    NameRow(Span(43085, 5), 25), // Atan2
+    NameRow(Span(43080, 5), 24), // Atanh
+    NameRow(Span(43014, 4), 9), // Ceil
+    NameRow(Span(43040, 3), 14), // Cos
+    NameRow(Span(43062, 4), 20), // Cosh
+    NameRow(Span(43426, 5), 68), // Cross
+    NameRow(Span(43030, 7), 12), // Degrees
+    NameRow(Span(43122, 11), 33), // Determinant
+    NameRow(Span(43418, 8), 67), // Distance
+    NameRow(Span(43093, 3), 27), // Exp
+    NameRow(Span(43099, 4), 29), // Exp2
+    NameRow(Span(42991, 4), 4), // FAbs
+    NameRow(Span(43184, 6), 43), // FClamp
+    NameRow(Span(43172, 4), 40), // FMax
+    NameRow(Span(43160, 4), 37), // FMin
+    NameRow(Span(43202, 4), 46), // FMix
+    NameRow(Span(42999, 5), 6), // FSign
+    NameRow(Span(43440, 11), 70), // FaceForward
+    NameRow(Span(43465, 8), 73), // FindILsb
+    NameRow(Span(43473, 8), 74), // FindSMsb
+    NameRow(Span(43481, 8), 75), // FindUMsb
+    NameRow(Span(43009, 5), 8), // Floor
+    NameRow(Span(43224, 3), 50), // Fma
+    NameRow(Span(43018, 5), 10), // Fract
+    NameRow(Span(43227, 5), 51), // Frexp
+    NameRow(Span(43232, 11), 52), // FrexpStruct
+    NameRow(Span(43206, 4), 47), // IMix
+    NameRow(Span(43489, 21), 76), // InterpolateAtCentroid
+    NameRow(Span(43529, 19), 78), // InterpolateAtOffset
+    NameRow(Span(43510, 19), 77), // InterpolateAtSample
+    NameRow(Span(43111, 11), 32), // InverseSqrt
+    NameRow(Span(43243, 5), 53), // Ldexp
+    NameRow(Span(43412, 6), 66), // Length
+    NameRow(Span(43096, 3), 28), // Log
+    NameRow(Span(43103, 4), 30), // Log2
+    NameRow(Span(43133, 13), 34), // MatrixInverse
+    NameRow(Span(43146, 4), 35), // Modf
+    NameRow(Span(43150, 10), 36), // ModfStruct
+    NameRow(Span(43556, 6), 81), // NClamp
+    NameRow(Span(43552, 4), 80), // NMax
+    NameRow(Span(43548, 4), 79), // NMin
+    NameRow(Span(43431, 9), 69), // Normalize
+    NameRow(Span(43310, 14), 59), // PackDouble2x32
+    NameRow(Span(43298, 12), 58), // PackHalf2x16
+    NameRow(Span(43272, 13), 56), // PackSnorm2x16
+    NameRow(Span(43248, 12), 54), // PackSnorm4x8
+    NameRow(Span(43285, 13), 57), // PackUnorm2x16
+    NameRow(Span(43260, 12), 55), // PackUnorm4x8
+    NameRow(Span(43090, 3), 26), // Pow
+    NameRow(Span(43023, 7), 11), // Radians
+    NameRow(Span(43451, 7), 71), // Reflect
+    NameRow(Span(43458, 7), 72), // Refract
+    NameRow(Span(42972, 5), 1), // Round
+    NameRow(Span(42977, 9), 2), // RoundEven
+    NameRow(Span(42995, 4), 5), // SAbs
+    NameRow(Span(43196, 6), 45), // SClamp
+    NameRow(Span(43180, 4), 42), // SMax
+    NameRow(Span(43168, 4), 39), // SMin
+    NameRow(Span(43004, 5), 7), // SSign
+    NameRow(Span(43037, 3), 13), // Sin
+    NameRow(Span(43058, 4), 19), // Sinh
+    NameRow(Span(43214, 10), 49), // SmoothStep
+    NameRow(Span(43107, 4), 31), // Sqrt
+    NameRow(Span(43210, 4), 48), // Step
+    NameRow(Span(43043, 3), 15), // Tan
+    NameRow(Span(43066, 4), 21), // Tanh
+    NameRow(Span(42986, 5), 3), // Trunc
+    NameRow(Span(43190, 6), 44), // UClamp
+    NameRow(Span(43176, 4), 41), // UMax
+    NameRow(Span(43164, 4), 38), // UMin
+    NameRow(Span(43396, 16), 65), // UnpackDouble2x32
+    NameRow(Span(43354, 14), 62), // UnpackHalf2x16
+    NameRow(Span(43324, 15), 60), // UnpackSnorm2x16
+    NameRow(Span(43368, 14), 63), // UnpackSnorm4x8
+    NameRow(Span(43339, 15), 61), // UnpackUnorm2x16
+    NameRow(Span(43382, 14), 64), // UnpackUnorm4x8
+    NameRow(Span(43575, 20), 1), // DebugCompilationUnit
+    NameRow(Span(44071, 12), 28), // DebugDeclare
+    NameRow(Span(44107, 15), 31), // DebugExpression
+    NameRow(Span(43937, 13), 20), // DebugFunction
+    NameRow(Span(43913, 24), 19), // DebugFunctionDeclaration
+    NameRow(Span(43894, 19), 18), // DebugGlobalVariable
+    NameRow(Span(44150, 19), 34), // DebugImportedEntity
+    NameRow(Span(43562, 13), 0), // DebugInfoNone
+    NameRow(Span(44019, 14), 25), // DebugInlinedAt
+    NameRow(Span(44051, 20), 27), // DebugInlinedVariable
+    NameRow(Span(43950, 17), 21), // DebugLexicalBlock
+    NameRow(Span(43967, 30), 22), // DebugLexicalBlockDiscriminator
+    NameRow(Span(44033, 18), 26), // DebugLocalVariable
+    NameRow(Span(44122, 13), 32), // DebugMacroDef
+    NameRow(Span(44135, 15), 33), // DebugMacroUndef
+    NameRow(Span(44180, 16), 36), // DebugModuleINTEL
+    NameRow(Span(44007, 12), 24), // DebugNoScope
+    NameRow(Span(44093, 14), 30), // DebugOperation
+    NameRow(Span(43997, 10), 23), // DebugScope
+    NameRow(Span(44169, 11), 35), // DebugSource
+    NameRow(Span(43643, 14), 5), // DebugTypeArray
+    NameRow(Span(43595, 14), 2), // DebugTypeBasic
+    NameRow(Span(43714, 18), 10), // DebugTypeComposite
+    NameRow(Span(43701, 13), 9), // DebugTypeEnum
+    NameRow(Span(43684, 17), 8), // DebugTypeFunction
+    NameRow(Span(43747, 20), 12), // DebugTypeInheritance
+    NameRow(Span(43732, 15), 11), // DebugTypeMember
+    NameRow(Span(43609, 16), 3), // DebugTypePointer
+    NameRow(Span(43767, 20), 13), // DebugTypePtrToMember
+    NameRow(Span(43625, 18), 4), // DebugTypeQualifier
+    NameRow(Span(43787, 17), 14), // DebugTypeTemplate
+    NameRow(Span(43804, 26), 15), // DebugTypeTemplateParameter
+    NameRow(Span(43864, 30), 17), // DebugTypeTemplateParameterPack
+    NameRow(Span(43830, 34), 16), // DebugTypeTemplateTemplateParameter
+    NameRow(Span(43657, 15), 6), // DebugTypeVector
+    NameRow(Span(43672, 12), 7), // DebugTypedef
+    NameRow(Span(44083, 10), 29), // DebugValue
+    NameRow(Span(44259, 20), 105), // DebugBuildIdentifier
+    NameRow(Span(43575, 20), 1), // DebugCompilationUnit
+    NameRow(Span(44071, 12), 28), // DebugDeclare
+    NameRow(Span(44295, 15), 107), // DebugEntryPoint
+    NameRow(Span(44107, 15), 31), // DebugExpression
+    NameRow(Span(43937, 13), 20), // DebugFunction
+    NameRow(Span(43913, 24), 19), // DebugFunctionDeclaration
+    NameRow(Span(44196, 23), 101), // DebugFunctionDefinition
+    NameRow(Span(43894, 19), 18), // DebugGlobalVariable
+    NameRow(Span(44150, 19), 34), // DebugImportedEntity
+    NameRow(Span(43562, 13), 0), // DebugInfoNone
+    NameRow(Span(44019, 14), 25), // DebugInlinedAt
+    NameRow(Span(44051, 20), 27), // DebugInlinedVariable
+    NameRow(Span(43950, 17), 21), // DebugLexicalBlock
+    NameRow(Span(43967, 30), 22), // DebugLexicalBlockDiscriminator
+    NameRow(Span(44239, 9), 103), // DebugLine
+    NameRow(Span(44033, 18), 26), // DebugLocalVariable
+    NameRow(Span(44122, 13), 32), // DebugMacroDef
+    NameRow(Span(44135, 15), 33), // DebugMacroUndef
+    NameRow(Span(44248, 11), 104), // DebugNoLine
+    NameRow(Span(44007, 12), 24), // DebugNoScope
+    NameRow(Span(44093, 14), 30), // DebugOperation
+    NameRow(Span(43997, 10), 23), // DebugScope
+    NameRow(Span(44169, 11), 35), // DebugSource
+    NameRow(Span(44219, 20), 102), // DebugSourceContinued
+    NameRow(Span(44279, 16), 106), // DebugStoragePath
+    NameRow(Span(43643, 14), 5), // DebugTypeArray
+    NameRow(Span(43595, 14), 2), // DebugTypeBasic
+    NameRow(Span(43714, 18), 10), // DebugTypeComposite
+    NameRow(Span(43701, 13), 9), // DebugTypeEnum
+    NameRow(Span(43684, 17), 8), // DebugTypeFunction
+    NameRow(Span(43747, 20), 12), // DebugTypeInheritance
+    NameRow(Span(44310, 15), 108), // DebugTypeMatrix
+    NameRow(Span(43732, 15), 11), // DebugTypeMember
+    NameRow(Span(43609, 16), 3), // DebugTypePointer
+    NameRow(Span(43767, 20), 13), // DebugTypePtrToMember
+    NameRow(Span(43625, 18), 4), // DebugTypeQualifier
+    NameRow(Span(43787, 17), 14), // DebugTypeTemplate
+    NameRow(Span(43804, 26), 15), // DebugTypeTemplateParameter
+    NameRow(Span(43864, 30), 17), // DebugTypeTemplateParameterPack
+    NameRow(Span(43830, 34), 16), // DebugTypeTemplateTemplateParameter
+    NameRow(Span(43657, 15), 6), // DebugTypeVector
+    NameRow(Span(43672, 12), 7), // DebugTypedef
+    NameRow(Span(44083, 10), 29), // DebugValue
 ];
 
-pub(crate) static OPERANDS: [OperandSpec; 1035] = [
+pub(crate) static OPERANDS: [OperandSpec; 1037] = [
     op(K::IdResultType, One), op(K::IdResult, One),
     op(K::LiteralString, One),
     op(K::SourceLanguage, One), op(K::LiteralInteger, One), op(K::IdRef, Optional), op(K::LiteralString, Optional),
@@ -6293,6 +6301,7 @@ pub(crate) static OPERANDS: [OperandSpec; 1035] = [
     op(K::LiteralString, One), op(K::LiteralString, One),
     op(K::LiteralInteger, One), op(K::LiteralInteger, One),
     op(K::LiteralInteger, One), op(K::FPOperationMode, One),
+    op(K::LiteralInteger, One), op(K::LiteralString, One),
     op(K::LiteralFloat, One),
     op(K::AccessQualifier, One),
     op(K::HostAccessQualifier, One), op(K::LiteralString, One),
@@ -6337,7 +6346,7 @@ pub(crate) static OPERANDS: [OperandSpec; 1035] = [
     op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, Optional),
 ];
 
-pub(crate) static CONDITIONS: [Conditions; 472] = [
+pub(crate) static CONDITIONS: [Conditions; 474] = [
     Conditions(Span(0, 0), Span(0, 0), Some(Version::V1_0), None),
     Conditions(Span(0, 1), Span(0, 0), Some(Version::V1_0), None),
     Conditions(Span(1, 1), Span(0, 0), Some(Version::V1_0), None),
@@ -6589,40 +6598,41 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(254, 1), Span(0, 0), None, None),
     Conditions(Span(255, 1), Span(0, 0), None, None),
     Conditions(Span(256, 1), Span(0, 0), None, None),
-    Conditions(Span(257, 1), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(257, 1), Span(0, 0), None, None),
     Conditions(Span(258, 1), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(259, 6), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(265, 5), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(270, 5), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(275, 3), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(278, 2), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(280, 1), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(281, 2), Span(2, 1), Some(Version::V1_3), None),
-    Conditions(Span(283, 1), Span(64, 1), Some(Version::V1_3), None),
-    Conditions(Span(284, 3), Span(65, 3), Some(Version::V1_3), None),
+    Conditions(Span(259, 1), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(260, 6), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(266, 5), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(271, 5), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(276, 3), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(279, 2), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(281, 1), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(282, 2), Span(2, 1), Some(Version::V1_3), None),
+    Conditions(Span(284, 1), Span(64, 1), Some(Version::V1_3), None),
+    Conditions(Span(285, 3), Span(65, 3), Some(Version::V1_3), None),
     Conditions(Span(179, 1), Span(68, 1), None, None),
-    Conditions(Span(287, 1), Span(69, 1), Some(Version::V1_3), None),
-    Conditions(Span(288, 1), Span(70, 1), Some(Version::V1_3), None),
-    Conditions(Span(289, 2), Span(71, 2), None, None),
-    Conditions(Span(291, 2), Span(73, 2), None, None),
-    Conditions(Span(293, 1), Span(75, 1), None, None),
-    Conditions(Span(294, 1), Span(76, 2), None, None),
+    Conditions(Span(288, 1), Span(69, 1), Some(Version::V1_3), None),
+    Conditions(Span(289, 1), Span(70, 1), Some(Version::V1_3), None),
+    Conditions(Span(290, 2), Span(71, 2), None, None),
+    Conditions(Span(292, 2), Span(73, 2), None, None),
+    Conditions(Span(294, 1), Span(75, 1), None, None),
+    Conditions(Span(295, 1), Span(76, 2), None, None),
     Conditions(Span(79, 1), Span(50, 1), None, None),
-    Conditions(Span(295, 1), Span(0, 0), None, None),
     Conditions(Span(296, 1), Span(0, 0), None, None),
+    Conditions(Span(297, 1), Span(0, 0), None, None),
     Conditions(Span(107, 1), Span(78, 1), None, None),
     Conditions(Span(108, 1), Span(78, 1), None, None),
-    Conditions(Span(297, 1), Span(79, 1), None, None),
+    Conditions(Span(298, 1), Span(79, 1), None, None),
     Conditions(Span(95, 1), Span(80, 1), None, None),
-    Conditions(Span(298, 1), Span(81, 1), None, None),
+    Conditions(Span(299, 1), Span(81, 1), None, None),
     Conditions(Span(168, 1), Span(0, 0), Some(Version::V1_5), None),
     Conditions(Span(50, 1), Span(0, 0), None, None),
-    Conditions(Span(299, 3), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(302, 1), Span(0, 0), Some(Version::V1_3), None),
-    Conditions(Span(303, 1), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(300, 3), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(303, 1), Span(0, 0), Some(Version::V1_3), None),
     Conditions(Span(304, 1), Span(0, 0), Some(Version::V1_0), None),
-    Conditions(Span(0, 0), Span(10, 1), Some(Version::V1_0), None),
     Conditions(Span(305, 1), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(0, 0), Span(10, 1), Some(Version::V1_0), None),
+    Conditions(Span(306, 1), Span(0, 0), Some(Version::V1_0), None),
     Conditions(Span(3, 1), Span(0, 0), Some(Version::V1_1), None),
     Conditions(Span(4, 1), Span(0, 0), Some(Version::V1_1), None),
     Conditions(Span(0, 0), Span(0, 0), Some(Version::V1_3), None),
@@ -6633,23 +6643,23 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(0, 0), Span(85, 1), None, None),
     Conditions(Span(0, 0), Span(86, 1), None, None),
     Conditions(Span(0, 0), Span(87, 1), None, None),
-    Conditions(Span(306, 2), Span(87, 1), None, None),
+    Conditions(Span(307, 2), Span(87, 1), None, None),
     Conditions(Span(1, 1), Span(68, 1), None, None),
     Conditions(Span(0, 0), Span(2, 1), None, None),
     Conditions(Span(1, 1), Span(64, 1), Some(Version::V1_3), None),
     Conditions(Span(1, 1), Span(88, 1), None, None),
-    Conditions(Span(308, 1), Span(88, 1), None, None),
+    Conditions(Span(309, 1), Span(88, 1), None, None),
     Conditions(Span(0, 0), Span(3, 1), None, None),
     Conditions(Span(0, 0), Span(89, 1), Some(Version::V1_3), None),
-    Conditions(Span(309, 1), Span(89, 1), Some(Version::V1_3), None),
+    Conditions(Span(310, 1), Span(89, 1), Some(Version::V1_3), None),
     Conditions(Span(0, 0), Span(69, 1), Some(Version::V1_3), None),
     Conditions(Span(1, 1), Span(70, 1), Some(Version::V1_3), None),
     Conditions(Span(1, 1), Span(90, 1), Some(Version::V1_3), None),
-    Conditions(Span(310, 1), Span(90, 1), Some(Version::V1_3), None),
+    Conditions(Span(311, 1), Span(90, 1), Some(Version::V1_3), None),
     Conditions(Span(174, 1), Span(91, 1), None, None),
     Conditions(Span(0, 0), Span(36, 1), None, None),
     Conditions(Span(0, 0), Span(92, 1), Some(Version::V1_5), None),
-    Conditions(Span(311, 1), Span(92, 1), Some(Version::V1_5), None),
+    Conditions(Span(312, 1), Span(92, 1), Some(Version::V1_5), None),
     Conditions(Span(0, 0), Span(37, 1), Some(Version::V1_4), None),
     Conditions(Span(1, 1), Span(9, 1), None, None),
     Conditions(Span(0, 0), Span(93, 1), None, None),
@@ -6667,10 +6677,10 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(1, 1), Span(103, 1), None, None),
     Conditions(Span(0, 0), Span(104, 1), None, None),
     Conditions(Span(0, 0), Span(105, 1), None, None),
-    Conditions(Span(312, 2), Span(105, 1), None, None),
+    Conditions(Span(313, 2), Span(105, 1), None, None),
     Conditions(Span(0, 0), Span(106, 1), None, None),
-    Conditions(Span(314, 1), Span(106, 1), None, None),
-    Conditions(Span(315, 2), Span(106, 1), None, None),
+    Conditions(Span(315, 1), Span(106, 1), None, None),
+    Conditions(Span(316, 2), Span(106, 1), None, None),
     Conditions(Span(0, 0), Span(107, 1), None, None),
     Conditions(Span(45, 1), Span(108, 1), None, None),
     Conditions(Span(0, 0), Span(109, 1), None, None),
@@ -6678,10 +6688,10 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(223, 1), Span(52, 1), None, None),
     Conditions(Span(229, 1), Span(57, 1), None, None),
     Conditions(Span(21, 1), Span(58, 1), None, None),
-    Conditions(Span(317, 1), Span(111, 2), None, None),
-    Conditions(Span(318, 1), Span(113, 1), None, None),
+    Conditions(Span(318, 1), Span(111, 2), None, None),
+    Conditions(Span(319, 1), Span(113, 1), None, None),
     Conditions(Span(237, 1), Span(59, 1), None, None),
-    Conditions(Span(288, 1), Span(114, 1), None, None),
+    Conditions(Span(289, 1), Span(114, 1), None, None),
     Conditions(Span(1, 1), Span(75, 1), None, None),
     Conditions(Span(1, 1), Span(13, 1), None, None),
     Conditions(Span(0, 0), Span(12, 1), None, None),
@@ -6693,10 +6703,10 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(1, 1), Span(62, 1), Some(Version::V1_5), None),
     Conditions(Span(219, 1), Span(62, 1), Some(Version::V1_5), None),
     Conditions(Span(218, 1), Span(62, 1), Some(Version::V1_5), None),
-    Conditions(Span(319, 1), Span(62, 1), Some(Version::V1_5), None),
-    Conditions(Span(320, 2), Span(62, 1), Some(Version::V1_5), None),
-    Conditions(Span(322, 2), Span(62, 1), Some(Version::V1_5), None),
-    Conditions(Span(324, 2), Span(62, 1), Some(Version::V1_5), None),
+    Conditions(Span(320, 1), Span(62, 1), Some(Version::V1_5), None),
+    Conditions(Span(321, 2), Span(62, 1), Some(Version::V1_5), None),
+    Conditions(Span(323, 2), Span(62, 1), Some(Version::V1_5), None),
+    Conditions(Span(325, 2), Span(62, 1), Some(Version::V1_5), None),
     Conditions(Span(1, 1), Span(117, 1), None, None),
     Conditions(Span(1, 1), Span(16, 1), None, None),
     Conditions(Span(1, 1), Span(17, 1), None, None),
@@ -6729,7 +6739,7 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(0, 0), Span(25, 1), None, None),
     Conditions(Span(0, 0), Span(135, 1), None, None),
     Conditions(Span(0, 0), Span(136, 1), None, None),
-    Conditions(Span(326, 1), Span(137, 1), None, None),
+    Conditions(Span(327, 1), Span(137, 1), None, None),
     Conditions(Span(0, 0), Span(137, 1), None, None),
     Conditions(Span(0, 0), Span(26, 1), None, None),
     Conditions(Span(0, 0), Span(138, 1), None, None),
@@ -6755,7 +6765,7 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(0, 0), Span(169, 2), None, None),
     Conditions(Span(0, 0), Span(171, 2), None, None),
     Conditions(Span(0, 0), Span(8, 1), Some(Version::V1_6), None),
-    Conditions(Span(327, 1), Span(8, 1), Some(Version::V1_6), None),
+    Conditions(Span(328, 1), Span(8, 1), Some(Version::V1_6), None),
     Conditions(Span(0, 0), Span(81, 1), None, None),
     Conditions(Span(0, 0), Span(173, 1), None, None),
     Conditions(Span(0, 0), Span(174, 1), None, None),
@@ -6771,48 +6781,49 @@ pub(crate) static CONDITIONS: [Conditions; 472] = [
     Conditions(Span(0, 0), Span(184, 1), None, None),
     Conditions(Span(0, 0), Span(185, 1), None, None),
     Conditions(Span(0, 0), Span(186, 1), None, None),
+    Conditions(Span(0, 0), Span(187, 1), None, None),
     Conditions(Span(245, 1), Span(151, 2), None, None),
-    Conditions(Span(0, 0), Span(187, 2), None, None),
-    Conditions(Span(0, 0), Span(189, 1), None, None),
-    Conditions(Span(0, 0), Span(190, 2), None, None),
-    Conditions(Span(0, 0), Span(192, 2), None, None),
-    Conditions(Span(0, 0), Span(194, 1), None, None),
-    Conditions(Span(0, 0), Span(195, 2), None, None),
-    Conditions(Span(54, 1), Span(197, 1), None, None),
-    Conditions(Span(0, 0), Span(198, 1), None, None),
-    Conditions(Span(314, 1), Span(199, 1), None, None),
-    Conditions(Span(0, 0), Span(200, 1), None, None),
-    Conditions(Span(146, 1), Span(200, 1), None, None),
+    Conditions(Span(0, 0), Span(188, 2), None, None),
+    Conditions(Span(0, 0), Span(190, 1), None, None),
+    Conditions(Span(0, 0), Span(191, 2), None, None),
+    Conditions(Span(0, 0), Span(193, 2), None, None),
+    Conditions(Span(0, 0), Span(195, 1), None, None),
+    Conditions(Span(0, 0), Span(196, 2), None, None),
+    Conditions(Span(54, 1), Span(198, 1), None, None),
+    Conditions(Span(0, 0), Span(199, 1), None, None),
+    Conditions(Span(315, 1), Span(200, 1), None, None),
     Conditions(Span(0, 0), Span(201, 1), None, None),
+    Conditions(Span(146, 1), Span(201, 1), None, None),
     Conditions(Span(0, 0), Span(202, 1), None, None),
-    Conditions(Span(328, 2), Span(139, 1), None, None),
     Conditions(Span(0, 0), Span(203, 1), None, None),
-    Conditions(Span(152, 1), Span(203, 1), None, None),
-    Conditions(Span(314, 1), Span(204, 1), None, None),
-    Conditions(Span(0, 0), Span(205, 1), None, None),
-    Conditions(Span(330, 1), Span(204, 1), None, None),
-    Conditions(Span(331, 1), Span(204, 1), None, None),
+    Conditions(Span(329, 2), Span(139, 1), None, None),
+    Conditions(Span(0, 0), Span(204, 1), None, None),
+    Conditions(Span(152, 1), Span(204, 1), None, None),
+    Conditions(Span(315, 1), Span(205, 1), None, None),
     Conditions(Span(0, 0), Span(206, 1), None, None),
+    Conditions(Span(331, 1), Span(205, 1), None, None),
+    Conditions(Span(332, 1), Span(205, 1), None, None),
     Conditions(Span(0, 0), Span(207, 1), None, None),
     Conditions(Span(0, 0), Span(208, 1), None, None),
     Conditions(Span(0, 0), Span(209, 1), None, None),
     Conditions(Span(0, 0), Span(210, 1), None, None),
     Conditions(Span(0, 0), Span(211, 1), None, None),
-    Conditions(Span(332, 1), Span(212, 1), None, None),
-    Conditions(Span(314, 1), Span(212, 1), None, None),
-    Conditions(Span(234, 1), Span(212, 1), None, None),
+    Conditions(Span(0, 0), Span(212, 1), None, None),
+    Conditions(Span(333, 1), Span(213, 1), None, None),
+    Conditions(Span(315, 1), Span(213, 1), None, None),
+    Conditions(Span(234, 1), Span(213, 1), None, None),
     Conditions(Span(56, 1), Span(0, 0), None, None),
     Conditions(Span(0, 0), Span(0, 0), None, None),
-    Conditions(Span(333, 1), Span(197, 1), None, None),
-    Conditions(Span(334, 1), Span(197, 1), None, None),
-    Conditions(Span(335, 1), Span(0, 0), None, None),
+    Conditions(Span(334, 1), Span(198, 1), None, None),
+    Conditions(Span(335, 1), Span(198, 1), None, None),
     Conditions(Span(336, 1), Span(0, 0), None, None),
-    Conditions(Span(314, 1), Span(0, 0), None, None),
-    Conditions(Span(337, 1), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(337, 1), Span(0, 0), None, None),
+    Conditions(Span(315, 1), Span(0, 0), None, None),
     Conditions(Span(338, 1), Span(0, 0), Some(Version::V1_0), None),
+    Conditions(Span(339, 1), Span(0, 0), Some(Version::V1_0), None),
 ];
 
-pub(crate) static CAPABILITIES: [Capability; 339] = [
+pub(crate) static CAPABILITIES: [Capability; 340] = [
     Capability::Matrix,
     Capability::Shader,
     Capability::Kernel,
@@ -7020,6 +7031,7 @@ pub(crate) static CAPABILITIES: [Capability; 339] = [
     Capability::FPGAInvocationPipeliningAttributesALTERA,
     Capability::FPGABufferLocationALTERA,
     Capability::IOPipesALTERA,
+    Capability::GlobalVariableDecorationsINTEL,
     Capability::FPGAClusterAttributesV2ALTERA,
     Capability::FPMaxErrorINTEL,
     Capability::FPGALatencyControlALTERA,
@@ -7080,7 +7092,7 @@ pub(crate) static CAPABILITIES: [Capability; 339] = [
     Capability::InterpolationFunction,
 ];
 
-pub(crate) static EXTENSIONS: [Extension; 213] = [
+pub(crate) static EXTENSIONS: [Extension; 214] = [
     Extension::SPV_GOOGLE_hlsl_functionality1,
     Extension::SPV_KHR_terminate_invocation,
     Extension::SPV_KHR_shader_ballot,
@@ -7231,6 +7243,7 @@ pub(crate) static EXTENSIONS: [Extension; 213] = [
     Extension::SPV_INTEL_bfloat16_conversion,
     Extension::SPV_INTEL_split_barrier,
     Extension::SPV_EXT_arithmetic_fence,
+    Extension::SPV_INTEL_global_variable_decorations,
     Extension::SPV_ALTERA_task_sequence, Extension::SPV_INTEL_task_sequence,
     Extension::SPV_INTEL_fp_max_error,
     Extension::SPV_ALTERA_fpga_latency_control, Extension::SPV_INTEL_fpga_latency_control,
@@ -8753,6 +8766,9 @@ pub(crate) static TEXT: &str = "\
     SingleElementVectorINTEL\
     VectorComputeCallableFunctionINTEL\
     MediaBlockIOINTEL\
+    HostAccessDraftINTEL\
+    InitModeDraftINTEL\
+    ImplementInCSRINTEL\
     StallFreeALTERA\
     FPMaxErrorDecorationINTEL\
     LatencyControlLabelALTERA\
@@ -9221,6 +9237,7 @@ pub(crate) static TEXT: &str = "\
     DebugInfoModuleINTEL\
     BFloat16ConversionINTEL\
     SplitBarrierINTEL\
+    GlobalVariableDecorationsINTEL\
     FPGAClusterAttributesV2ALTERA\
     FPGAKernelAttributesv2INTEL\
     TaskSequenceALTERA\

@@ -4,18 +4,19 @@
 //! Such a member starts as a marker. Every kernel and exported function first calls a helper that swaps each marker for
 //! its value, atomically, so that a later launch leaves alone what the program has stored since.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    Access, Align, Body, Builder, CastOp, Dfg, EntityRef, Flags, FunctionData, GlobalValue, Linkage, Module, Op,
+    Access, Align, Body, Builder, CastOp, Dfg, EntityRef, Flags, Function, FunctionData, GlobalValue, Module, Op,
     Ordering, SyncScope, Type, Types, Value, Variable, VariableData,
 };
 use spirv_llc_mc_desc::StorageClass;
 
-use super::{Bodies, initializers, is_special};
+use super::{Bodies, call_on_entry, initializers, is_special};
 use crate::Options;
 use crate::error::{Fault, Result};
 use crate::legalizer::Rules;
 use crate::legalizer::rules::is_core_int;
+use crate::structors::Structors;
 
 /// No address that a program holds: it is odd, and outside the halves of the address space that are in use.
 const MARKER: u64 = 0xA5C3_96E1_F0D2_B487;
@@ -161,15 +162,12 @@ pub(super) fn defer(module: &mut Module, bodies: &mut Bodies, members: &[LateMem
         return;
     }
     let helper_body = build_helper(module, members);
-    let declaration = FunctionData::new(HELPER_NAME.into(), module.types.function(Type::VOID, &[]));
-    let helper = module.functions.push(FunctionData { linkage: Linkage::Internal, is_defined: true, ..declaration });
-    for (function, body) in bodies.iter_mut() {
-        let function = &module.functions[*function];
-        if function.is_kernel() || !function.linkage.is_local() {
-            let (entry, call) = (body.entry(), body.dfg.leaf(Op::Call(helper), Type::VOID));
-            body.blocks[entry].insert(0, call);
-        }
-    }
+    let helper =
+        module.functions.push(FunctionData::internal(HELPER_NAME.into(), module.types.function(Type::VOID, &[])));
+    let run_by_runtime: HashSet<Function> = Structors::BOTH.iter().flat_map(|list| list.functions(module)).collect();
+    call_on_entry(module, bodies, helper, |function, data| {
+        data.is_kernel() || !data.linkage.is_local() || run_by_runtime.contains(&function)
+    });
     bodies.push((helper, helper_body));
     for member in members {
         module.variables[member.variable].is_constant = false;

@@ -5,13 +5,18 @@
 
 mod address_spaces;
 mod aliases;
+mod construction;
 mod folding;
 mod generic_pointers;
 mod initializers;
 mod late_initialization;
 mod long_arrays;
 
-use spirv_llc_ir::{Alias, Body, Function, Module, ParamAttributes, ParamFlags, Type, Variable, VariableData};
+use spirv_llc_ir::{
+    Alias, Body, Function, FunctionData, FunctionFlags, Module, ParamAttributes, ParamFlags, Type, Types, Variable,
+    VariableData,
+};
+use spirv_llc_target_info::Vendor;
 
 use self::late_initialization::LateMember;
 use self::long_arrays::LongArrays;
@@ -20,7 +25,10 @@ use super::{Rules, foreign_type};
 use crate::context::Context;
 use crate::error::Result;
 use crate::helpers::Helpers;
-use crate::{Options, regularizer};
+use crate::{Options, regularizer, spaces};
+
+/// SPIR-V has no array of no length, so AMD's runtime takes this one for it.
+const AMD_DYNAMIC_LENGTH: u64 = u32::MAX as u64;
 
 /// The bodies of a module's functions.
 type Bodies = Vec<(Function, Body)>;
@@ -30,6 +38,7 @@ pub(crate) struct IrregularGlobals {
     misplaced: Vec<Variable>,
     late: Vec<LateMember>,
     aliases: Vec<(Alias, Function)>,
+    constructors: Vec<Function>,
 }
 
 impl IrregularGlobals {
@@ -38,12 +47,17 @@ impl IrregularGlobals {
         if options.target.is_shader() {
             return Ok(None);
         }
+        // Its first value is not known, so nothing may fold a load of it.
+        for variable in module.variables.values_mut().filter(|variable| variable.is_externally_initialized) {
+            variable.is_constant = false;
+        }
         initializers::simplify(module, options);
         let misplaced = address_spaces::misplaced(module, &options.target);
         let late = late_initialization::find(module, options)?;
         let aliases = aliases::exported(module);
-        let is_regular = misplaced.is_empty() && late.is_empty() && aliases.is_empty();
-        Ok((!is_regular).then_some(Self { misplaced, late, aliases }))
+        let constructors = construction::find(module);
+        let is_regular = misplaced.is_empty() && late.is_empty() && aliases.is_empty() && constructors.is_empty();
+        Ok((!is_regular).then_some(Self { misplaced, late, aliases, constructors }))
     }
 
     /// Rewrites the variables, and the bodies, which have passed the regularizer.
@@ -56,10 +70,28 @@ impl IrregularGlobals {
         };
         let first_new = bodies.len();
         aliases::define(module, bodies, &self.aliases);
+        // Each puts its call first, so the constructors see the variables' late members.
+        construction::run_on_entry(module, bodies, &self.constructors);
         late_initialization::defer(module, bodies, &self.late);
         regularize(module, &mut bodies[first_new..])?;
         address_spaces::relocate(module, bodies, &self.misplaced, &options.target);
         regularize(module, bodies)
+    }
+}
+
+/// Starts each function that `is_entry` picks with a call of `helper`, which writes memory.
+fn call_on_entry(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    helper: Function,
+    is_entry: impl Fn(Function, &FunctionData) -> bool,
+) {
+    for (function, body) in bodies {
+        let data = &mut module.functions[*function];
+        if is_entry(*function, data) {
+            data.attributes.flags -= FunctionFlags::READ_NONE | FunctionFlags::READ_ONLY;
+            body.build_at_entry(&module.types, |b| b.call(helper, Type::VOID, &[]));
+        }
     }
 }
 
@@ -89,6 +121,10 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
         if variable.ty == Type::VOID {
             return Err(foreign_type(&rules, original).in_variable(&variable.name));
         }
+        if options.target.triple.vendor == Vendor::Amd && is_dynamic_shared_memory(types, variable, original) {
+            let element = types.member(original, 0).map_or(Type::I8, |element| rules.memory_type(element));
+            variable.ty = types.array(element, AMD_DYNAMIC_LENGTH);
+        }
         if let Some(initializer) = &mut variable.initializer {
             *initializer = forms.of(constants, *initializer);
             *initializer = long_arrays.split_initializer(constants, *initializer);
@@ -99,6 +135,12 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Whether a variable that was declared as a `ty` is work-group memory whose size the launch gives.
+fn is_dynamic_shared_memory(types: &Types, variable: &VariableData, ty: Type) -> bool {
+    let has_no_length = matches!(types.as_array(ty), Some((_, 0)));
+    has_no_length && variable.address_space == spaces::WORKGROUP && variable.initializer.is_none()
 }
 
 fn legalize_attributes(rules: &Rules<'_>, attributes: &mut ParamAttributes, ty: Type, is_kernel: bool) {

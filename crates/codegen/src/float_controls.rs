@@ -30,7 +30,7 @@ pub(crate) enum FloatControls {
     },
     /// `SPV_KHR_float_controls2`: `FPFastMathDefault` restricts a kernel, and `FPFastMathMode` relaxes anything.
     Explicit,
-    /// Vulkan relaxes everything, and `NoContraction` restricts an instruction.
+    /// Vulkan relaxes everything. `NoContraction` restricts an instruction, and execution modes an entry point.
     Shader,
 }
 

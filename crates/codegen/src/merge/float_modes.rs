@@ -1,4 +1,4 @@
-//! The execution modes that keep a consumer from relaxing a kernel's floating-point arithmetic.
+//! The execution modes that keep a consumer from relaxing an entry point's floating-point arithmetic.
 
 use std::collections::BTreeSet;
 
@@ -22,6 +22,11 @@ pub(super) fn complete(
     let throughout = Fusing::throughout(program.module, program.options);
     let contraction_off = (ExecutionMode::ContractionOff.0, Literals::new());
     match program.hints.floats {
+        // The rounding that the input asks for by name prevails, and a device may have only one for all widths.
+        FloatControls::Shader if entry.modes.iter().any(|mode| mode.0 == ExecutionMode::RoundingModeRTZ) => {
+            let is_listed = |width: &Literals| entry.modes.contains(&(ExecutionMode::RoundingModeRTE, width.clone()));
+            modes.retain(|(mode, width)| *mode != ExecutionMode::RoundingModeRTE.0 || is_listed(width));
+        }
         FloatControls::Shader => {}
         FloatControls::Kernel { .. } => {
             if throughout.unwrap_or(fusing).turns_contraction_off(program.options.dialect) {

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{AttachmentKind, BinaryOp, EntityRef, Flags, MdNode, Module, Op, Type, Value};
-use spirv_llc_mc_desc::{Capability, Class, Decoration, FPFastMathMode, Id, Instructions, MemoryAccess, Opcode};
+use spirv_llc_mc_desc::{
+    Capability, Class, Decoration, FPFastMathMode, Id, Instructions, MemoryAccess, Opcode, glsl_std,
+};
 use spirv_llc_target_info::Subtarget;
 
 use super::{Program, Selected, Selector};
@@ -71,6 +73,9 @@ impl Selector<'_, '_> {
                     self.out.decorate(id, decoration, &[]);
                 }
             }
+            Op::Target(op) if SpirvOp::decode(op) == SpirvOp::Extended(glsl_std::Fma) => {
+                self.forbid_rearranging(flags, id)
+            }
             Op::Target(op) if !matches!(SpirvOp::decode(op), SpirvOp::Extended(_)) => return,
             _ => {}
         }
@@ -86,8 +91,12 @@ impl Selector<'_, '_> {
             Contraction::AsWritten => {}
         }
         self.uses.fusing = self.uses.fusing.max(Fusing::of(op, *flags));
-        // HLSL's ordinary arithmetic has `reassoc` without `contract`.
-        if self.program.hints.floats == FloatControls::Shader && !flags.intersects(Flags::CONTRACT | Flags::REASSOC) {
+        self.forbid_rearranging(*flags, id);
+    }
+
+    /// Vulkan has one decoration against both fusing and reassociating, so `contract` alone cannot lift it.
+    fn forbid_rearranging(&mut self, flags: Flags, id: Ref) {
+        if self.program.hints.floats == FloatControls::Shader && !flags.contains(Flags::REASSOC) {
             self.out.decorate(id, Decoration::NoContraction, &[]);
         }
     }

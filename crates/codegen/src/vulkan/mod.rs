@@ -10,6 +10,7 @@ mod interface;
 mod intrinsics;
 mod locals;
 mod resources;
+mod strict_floats;
 
 use spirv_llc_ir::{Body, Function, Module};
 
@@ -42,6 +43,7 @@ pub(crate) fn run(
     let mut addressing = Addressing::new(cx, &intrinsics, &members);
     let analyses = each(module, growth, &mut kept, |body, callers| {
         locals::promote(cx, body)?;
+        strict_floats::request_modes(cx, body);
         intrinsics.lower(cx, body, callers)?;
         regularizer::order_blocks(body);
         dead_code::remove_unused(body, |dfg, inst| dfg[inst].op.is_pure() || intrinsics.only_names(dfg, inst));

@@ -152,6 +152,7 @@ impl Expander<'_, '_> {
         let flags = self.flags & Flags::FAST;
         match op {
             Op::Intrinsic(intrinsic) => self.value_of(intrinsic, ty, args),
+            Op::Binary(binary) if let Some(remainder) = self.remainder(binary, args[0], args[1])? => Ok(remainder),
             _ => Ok(self.flagged(op, ty, flags, args)),
         }
     }

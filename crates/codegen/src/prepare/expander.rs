@@ -114,6 +114,13 @@ impl<'e, 'b> Expander<'e, 'b> {
         if count == 0 { value } else { self.binary_with(op, value, count.into()) }
     }
 
+    /// A shift by a count of any width.
+    pub(super) fn shifted_by(&mut self, op: BinaryOp, value: Value, count: Value) -> Value {
+        let ty = self.ty(value);
+        let count = self.zext_or_trunc(count, ty);
+        self.binary(op, value, count)
+    }
+
     /// The lanes of a vector, or a scalar alone.
     pub(super) fn lanes(&mut self, value: Value) -> SmallVec<[Value; 16]> {
         (0..self.ty(value).lanes()).map(|lane| self.lane(value, lane)).collect()
@@ -141,6 +148,22 @@ impl<'e, 'b> Expander<'e, 'b> {
         });
         let results: SmallVec<[Value; 16]> = results.collect();
         if shape.is_vector() { self.vector(&results) } else { results[0] }
+    }
+
+    /// Calls a helper on each lane of `args`. They and the result have one type.
+    pub(super) fn call_helper_per_lane<const N: usize>(
+        &mut self,
+        stem: &str,
+        args: [Value; N],
+        build: impl Fn(&mut Expander<'_, '_>, [Value; N]) -> Value,
+    ) -> Result<Value> {
+        let ty = self.ty(args[0]);
+        let call = |lane| {
+            let scalars = args.map(|arg| self.lane(arg, lane));
+            self.call_helper(stem, &[ty.scalar()], ty.scalar(), scalars, |e, params| Some(build(e, params)))
+        };
+        let results = (0..ty.lanes()).map(call).collect::<Result<SmallVec<[Value; 16]>>>()?;
+        Ok(if ty.is_vector() { self.vector(&results) } else { results[0] })
     }
 
     /// Runs `step` until it gives true. It takes the state, and gives the next one too; the last is returned.

@@ -1,56 +1,13 @@
 //! Float intrinsics that work on the encoding: signs, classes, exponents, and conversions that round or saturate.
 
-use spirv_llc_ir::{BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, Type, Value};
 use spirv_llc_mc_desc::{Decoration, FPRoundingMode};
 
 use super::expander::{Expander, has_native_lanes, lane_bits, with_bits};
+use super::float_format::Format;
 use super::integers::{Extreme, Sign};
 use crate::error::{Fault, Result};
 use crate::spirv_op::SpirvBuilder;
-
-/// The layout of a binary float of up to 64 bits.
-#[derive(Clone, Copy)]
-struct Format {
-    bits: u32,
-    fraction_bits: u32,
-}
-
-impl Format {
-    fn of(ty: Type) -> Self {
-        let fraction_bits = match ty.float_kind() {
-            Some(FloatKind::BFloat) => 7,
-            Some(FloatKind::Half) => 10,
-            Some(FloatKind::Float) => 23,
-            _ => 52,
-        };
-        Self { bits: lane_bits(ty), fraction_bits }
-    }
-
-    fn sign(self) -> u64 {
-        1 << (self.bits - 1)
-    }
-
-    fn least_normal(self) -> u64 {
-        1 << self.fraction_bits
-    }
-
-    fn infinity(self) -> u64 {
-        self.sign() - self.least_normal()
-    }
-
-    fn bias(self) -> u64 {
-        self.infinity() >> (self.fraction_bits + 1)
-    }
-
-    /// The encoding nearest to a number that is at least as large as the least normal one.
-    fn encode(self, number: f64) -> u64 {
-        let double = Self::of(Type::DOUBLE);
-        let rebiased = number.abs().to_bits() - ((double.bias() - self.bias()) << double.fraction_bits);
-        let dropped = double.fraction_bits - self.fraction_bits;
-        let magnitude = ((rebiased + (1 << dropped >> 1)) >> dropped).min(self.infinity());
-        if number < 0.0 { magnitude | self.sign() } else { magnitude }
-    }
-}
 
 /// The bits of `llvm.is.fpclass`'s mask for a positive and a negative number of each class, in order of encoding: zero,
 /// subnormal, normal, infinite, signalling NaN, quiet NaN.
@@ -129,7 +86,7 @@ impl Expander<'_, '_> {
         result.unwrap_or_else(|| self.zero(ty.with_scalar(Type::I1)))
     }
 
-    fn is_within(&mut self, value: Value, start: u64, length: u64) -> Value {
+    pub(super) fn is_within(&mut self, value: Value, start: u64, length: u64) -> Value {
         if length == 1 {
             return self.icmp_with(IntPredicate::Eq, value, start);
         }
@@ -254,21 +211,5 @@ impl Expander<'_, '_> {
         };
         let result = self.select(is_wrong, other, bits);
         self.bitcast(result, ty)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Format, Type};
-
-    #[test]
-    fn constants_are_encoded_in_every_format() {
-        let encode = |ty, number| Format::of(ty).encode(number);
-        assert_eq!(encode(Type::HALF, -1.0), 0xBC00);
-        assert_eq!(encode(Type::HALF, 65536.0), 0x7C00);
-        assert_eq!(encode(Type::BFLOAT, 0.5), 0x3F00);
-        assert_eq!(encode(Type::FLOAT, std::f64::consts::PI), std::f32::consts::PI.to_bits().into());
-        assert_eq!(encode(Type::FLOAT, f64::INFINITY), f32::INFINITY.to_bits().into());
-        assert_eq!(encode(Type::DOUBLE, 0.1), 0.1f64.to_bits());
     }
 }

@@ -35,7 +35,7 @@ fn transcendental(intrinsic: Intrinsic) -> Option<(ExtInst, ExtInst)> {
 
 impl Expander<'_, '_> {
     /// The target's instruction of a pair. Neither set takes `bfloat`, which is computed as `float`.
-    fn math(&mut self, (opencl, glsl): (ExtInst, ExtInst), args: &[Value]) -> Value {
+    pub(super) fn math(&mut self, (opencl, glsl): (ExtInst, ExtInst), args: &[Value]) -> Value {
         let inst = if self.is_kernel() { opencl } else { glsl };
         let ty = self.ty(args[0]);
         if ty.float_kind() != Some(FloatKind::BFloat) {
@@ -52,6 +52,14 @@ impl Expander<'_, '_> {
         self.math((inst, inst), args)
     }
 
+    /// The instruction of a pair that computes `intrinsic`. Unless it may be approximate, it takes every argument.
+    fn function(&mut self, intrinsic: Intrinsic, insts: (ExtInst, ExtInst), args: &[Value]) -> Value {
+        if self.is_kernel() || self.may_assume(Flags::AFN) {
+            return self.math(insts, args);
+        }
+        self.on_whole_domain(intrinsic, args, |e, args| e.math(insts, args))
+    }
+
     fn scaled(&mut self, value: Value, factor: f64) -> Value {
         let factor = self.float(self.ty(value), factor);
         self.relaxed(BinaryOp::FMul, value, factor)
@@ -61,12 +69,12 @@ impl Expander<'_, '_> {
     pub(super) fn elementary(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Result<Value> {
         let (x, is_kernel) = (args[0], self.is_kernel());
         Ok(match intrinsic {
-            Intrinsic::Sqrt => self.math((opencl::sqrt, glsl::Sqrt), args),
+            Intrinsic::Sqrt => self.function(intrinsic, (opencl::sqrt, glsl::Sqrt), args),
             Intrinsic::Powi => self.integer_power(x, args[1])?,
             Intrinsic::Ldexp => {
                 let exponent = self.splat(args[1], ty);
                 let exponent = self.saturate(Sign::Signed, exponent, ty.with_scalar(Type::I32));
-                self.math((opencl::ldexp, glsl::Ldexp), &[x, exponent])
+                self.function(intrinsic, (opencl::ldexp, glsl::Ldexp), &[x, exponent])
             }
             _ if !is_kernel && lane_bits(self.ty(x)) == 64 => {
                 return Err(Fault::unsupported(format!("a shader has no `llvm.{intrinsic}` of `double`"))
@@ -79,7 +87,7 @@ impl Expander<'_, '_> {
             }
             Intrinsic::Log10 if is_kernel => self.opencl_math(opencl::log10, args),
             Intrinsic::Log10 => {
-                let logarithm = self.math((opencl::log2, glsl::Log2), args);
+                let logarithm = self.function(Intrinsic::Log2, (opencl::log2, glsl::Log2), args);
                 self.scaled(logarithm, LOG10_2)
             }
             Intrinsic::SinCosPi if is_kernel => {
@@ -88,10 +96,14 @@ impl Expander<'_, '_> {
             }
             Intrinsic::SinCos | Intrinsic::SinCosPi => {
                 let angle = if intrinsic == Intrinsic::SinCos { x } else { self.scaled(x, PI) };
-                let pair = [(opencl::sin, glsl::Sin), (opencl::cos, glsl::Cos)].map(|insts| self.math(insts, &[angle]));
-                self.aggregate(ty, &pair)
+                let sine = self.function(Intrinsic::Sin, (opencl::sin, glsl::Sin), &[angle]);
+                let cosine = self.function(Intrinsic::Cos, (opencl::cos, glsl::Cos), &[angle]);
+                self.aggregate(ty, &[sine, cosine])
             }
-            _ => self.math(transcendental(intrinsic).expect("the caller passes only elementary functions"), args),
+            _ => {
+                let insts = transcendental(intrinsic).expect("the caller passes only elementary functions");
+                self.function(intrinsic, insts, args)
+            }
         })
     }
 
@@ -117,10 +129,6 @@ impl Expander<'_, '_> {
             let (is_negative, reciprocal) = (e.is_negative(exponent), e.fdiv(one, power));
             Some(e.select(is_negative, reciprocal, power))
         })
-    }
-
-    pub(super) fn fma(&mut self, args: &[Value]) -> Value {
-        self.math((opencl::fma, glsl::Fma), args)
     }
 
     /// Fused or not, as the device prefers.

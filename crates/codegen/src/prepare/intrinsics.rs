@@ -70,7 +70,7 @@ impl Expander<'_, '_> {
 
             Sqrt | Pow | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Exp | Exp2 | Exp10
             | Log | Log2 | Log10 | Powi | Ldexp | SinCos | SinCosPi => self.elementary(intrinsic, ty, args)?,
-            Fma => self.fma(args),
+            Fma => self.fma([args[0], args[1], args[2]])?,
             FMulAdd => self.multiply_add(args),
             Fabs => self.fabs(args[0]),
             CopySign => self.copy_sign(args[0], args[1]),

@@ -7,10 +7,13 @@ mod atomics;
 mod bits;
 mod calls;
 mod control_flow;
+mod domains;
 mod elements;
 mod expander;
 mod float_bits;
+mod float_format;
 mod floats;
+mod fma;
 mod inline_asm;
 mod integers;
 mod intrinsics;
@@ -19,11 +22,12 @@ mod matrices;
 mod memory;
 mod memory_order;
 mod predicated;
+mod remainders;
 mod stack;
 mod unwinding;
 mod vectors;
 
-use spirv_llc_ir::{Body, Dfg, Edit, Flags, Function, Intrinsic, Op, Value};
+use spirv_llc_ir::{BinaryOp, Body, Dfg, Edit, Flags, Function, Intrinsic, Op, Value};
 
 use self::expander::Expander;
 pub(crate) use self::unwinding::{may_trap, propagate_traps};
@@ -52,6 +56,7 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
                 }
                 Op::Intrinsic(intrinsic) => e.any_intrinsic(intrinsic, node.ty, &args)?,
                 Op::Call(callee) => e.call_by_name(&cx.function(callee).name, node.ty, &args)?,
+                Op::Binary(op) => e.remainder(op, args[0], args[1])?.map_or(Edit::Keep, Edit::Replace),
                 Op::Load(access) => Edit::Replace(e.atomic_load(access, node.ty, args[0])?),
                 Op::Store(access) => e.atomic_store(access, args[0], args[1])?,
                 Op::AtomicRmw(op, access) => Edit::Replace(e.atomic_rmw(op, access, args[0], args[1])?),
@@ -87,6 +92,8 @@ fn needs_expansion(cx: Context<'_>, dfg: &Dfg, inst: Value) -> bool {
         Op::Load(access) | Op::Store(access) => access.ordering.is_some(),
         Op::Intrinsic(_) | Op::AtomicRmw(..) | Op::CmpXchg(..) | Op::Fence(..) | Op::InlineAsm(_) => true,
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::Masked(..) => true,
+        Op::Binary(BinaryOp::SRem) => cx.target.is_shader(),
+        Op::Binary(BinaryOp::FRem) => true,
         Op::Call(callee) => cx.function(callee).name.starts_with("llvm."),
         Op::Alloca(..) => !dfg.operands(inst).is_empty(),
         Op::Select => cx.target.is_kernel() && cx.types.as_target(dfg.ty(inst)).is_some(),

@@ -46,6 +46,28 @@ pub(super) fn clamp(call: &mut Call<'_, '_>, is_signed: bool) -> Value {
     call.b.intrinsic(min, &[raised, call.args[2]])
 }
 
+/// As [`clamp`], but one instruction does if the bounds are constants in order.
+pub(super) fn clamp_floats(call: &mut Call<'_, '_>) -> Value {
+    let low = rank_of_constant(call.b, call.args[1]);
+    let high = rank_of_constant(call.b, call.args[2]);
+    if low.zip(high).is_some_and(|(low, high)| low <= high) {
+        return call.lanewise(SpirvOp::Extended(glsl::NClamp), call.ty, call.args);
+    }
+    let raised = call.b.intrinsic(Intrinsic::MaxNum, &call.args[..2]);
+    call.b.intrinsic(Intrinsic::MinNum, &[raised, call.args[2]])
+}
+
+/// An integer that is ordered as a float constant is, if it has one number in every lane.
+fn rank_of_constant(b: &Builder<'_>, value: Value) -> Option<i128> {
+    let bits = match b.body.dfg[value].op {
+        Op::Null => 0,
+        Op::Float(bits) => i128::from(bits),
+        _ => return None,
+    };
+    let sign_bit = 1 << (b.ty(value).scalar_bits()?.min(u64::BITS) - 1);
+    Some(if bits < sign_bit { bits } else { sign_bit - bits })
+}
+
 pub(super) fn saturate(call: &mut Call<'_, '_>) -> Value {
     let one = match call.ty.scalar() {
         Type::HALF => 0x3C00,

@@ -68,7 +68,7 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "step" => (BINARY, L::Lanewise(glsl::Step)),
         "lerp" => (TERNARY, L::Lanewise(glsl::FMix)),
         "smoothstep" => (TERNARY, L::Lanewise(glsl::SmoothStep)),
-        "nclamp" => (TERNARY, L::Lanewise(glsl::NClamp)),
+        "nclamp" => (TERNARY, L::With(|call| Ok(maths::clamp_floats(call)))),
         "sclamp" => (INT_TERNARY, L::With(|call| Ok(maths::clamp(call, true)))),
         "uclamp" => (INT_TERNARY, L::With(|call| Ok(maths::clamp(call, false)))),
         "saturate" => (UNARY, L::With(|call| Ok(maths::saturate(call)))),

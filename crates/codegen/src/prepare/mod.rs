@@ -14,6 +14,7 @@ mod float_bits;
 mod float_format;
 mod floats;
 mod fma;
+mod fp_builtins;
 mod inline_asm;
 mod integers;
 mod intrinsics;
@@ -30,6 +31,7 @@ mod vectors;
 use spirv_llc_ir::{BinaryOp, Body, Dfg, Edit, Flags, Function, Intrinsic, Op, Value};
 
 use self::expander::Expander;
+use self::fp_builtins::FpBuiltin;
 pub(crate) use self::unwinding::{may_trap, propagate_traps};
 use crate::context::Context;
 use crate::error::Result;
@@ -55,6 +57,9 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
                     lifetimes.mark(&mut e, marker, args[0])
                 }
                 Op::Intrinsic(intrinsic) => e.any_intrinsic(intrinsic, node.ty, &args)?,
+                Op::Call(callee) if let Some(builtin) = FpBuiltin::named(&cx.function(callee).name) => {
+                    return e.fp_builtin(builtin, inst);
+                }
                 Op::Call(callee) => e.call_by_name(&cx.function(callee).name, node.ty, &args)?,
                 Op::Binary(op) => e.remainder(op, args[0], args[1])?.map_or(Edit::Keep, Edit::Replace),
                 Op::Load(access) => Edit::Replace(e.atomic_load(access, node.ty, args[0])?),

@@ -11,7 +11,7 @@ use super::codes::attribute as code;
 use super::record::{Record, text};
 use super::stream::Block;
 use super::types::TypeTable;
-use crate::upgrade::{FlagAttribute, memory_flags};
+use crate::upgrade::{FlagAttribute, max_error, memory_flags};
 
 const RESULT: u32 = 0;
 const FUNCTION: u32 = u32::MAX;
@@ -108,13 +108,18 @@ pub(super) fn skip_range(width: u64, operands: &[u64]) -> Option<&[u64]> {
 pub(super) struct AttributeTable {
     groups: HashMap<u64, Group>,
     lists: Vec<SmallVec<[u64; 6]>>,
+    /// The accuracy that each group asks of a call, for the few that do.
+    max_errors: HashMap<u64, f32>,
 }
 
 impl AttributeTable {
     pub(super) fn read_groups(&mut self, mut block: Block<'_, '_>) -> Result<()> {
         let mut record = Record::default();
         while block.next_record(&mut record)?.is_some() {
-            self.groups.insert(record.get(0)?, Group::read(record.get(1)? as u32, record.rest(2)));
+            let id = record.get(0)?;
+            let group = Group::read(record.get(1)? as u32, record.rest(2));
+            self.max_errors.extend(max_error(group.strings.pairs()).map(|ulps| (id, ulps)));
+            self.groups.insert(id, group);
         }
         Ok(())
     }
@@ -127,10 +132,18 @@ impl AttributeTable {
         Ok(())
     }
 
-    /// The groups of a list, numbered from 1. As in LLVM, one that does not exist is empty.
-    fn groups(&self, list: u64) -> impl Iterator<Item = &Group> {
-        let ids = usize::try_from(list.wrapping_sub(1)).ok().and_then(|index| self.lists.get(index));
-        ids.into_iter().flatten().filter_map(|id| self.groups.get(id))
+    /// The ids of the groups in a list, numbered from 1. As in LLVM, one that does not exist is empty.
+    fn group_ids(&self, list: u64) -> impl Iterator<Item = &u64> {
+        usize::try_from(list.wrapping_sub(1)).ok().and_then(|index| self.lists.get(index)).into_iter().flatten()
+    }
+
+    /// The accuracy that a call with this list asks for.
+    #[inline]
+    pub(super) fn max_error(&self, list: u64) -> Option<f32> {
+        if self.max_errors.is_empty() {
+            return None;
+        }
+        self.group_ids(list).find_map(|id| self.max_errors.get(id).copied())
     }
 
     /// The attributes of a function or call with so many parameters.
@@ -142,7 +155,7 @@ impl AttributeTable {
         record: &Record<'_>,
     ) -> Result<FunctionAttributes> {
         let mut attributes = FunctionAttributes::default();
-        for group in self.groups(list) {
+        for group in self.group_ids(list).filter_map(|id| self.groups.get(id)) {
             let pointee = group.pointee.map(|id| types.get(id, record)).transpose()?;
             match group.position {
                 FUNCTION => {

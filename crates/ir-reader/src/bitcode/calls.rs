@@ -5,7 +5,7 @@ use spirv_llc_ir::{Flags, FunctionType, GlobalValue, Intrinsic, Op, ParamAttribu
 use super::body::BodyReader;
 use super::operators::fast_math;
 use super::{Context, Result};
-use crate::upgrade::{Call, Callee};
+use crate::upgrade::{Call, Callee, attach_max_error};
 
 /// In the operand that holds the calling convention: fast-math flags come next.
 const HAS_FAST_MATH: u64 = 1 << 17;
@@ -38,8 +38,16 @@ impl BodyReader<'_> {
         };
         self.arguments(signature, false)?;
         self.mark_convergence();
-        self.emit_with_args(op, signature.result, flags);
+        let call = self.emit_with_args(op, signature.result, flags);
+        self.keep_accuracy(call, attribute_list);
         Ok(())
+    }
+
+    #[inline]
+    fn keep_accuracy(&mut self, call: Value, attribute_list: u64) {
+        if let Some(ulps) = self.context.attributes.max_error(attribute_list) {
+            attach_max_error(&self.module.metadata, &mut self.body, call, ulps);
+        }
     }
 
     /// A call through a value, which after an omitted cast may still be a function of the same signature.
@@ -110,7 +118,10 @@ impl BodyReader<'_> {
         };
         let call = Call { result: signature.result, flags, args: &mut self.args, arg_attributes, result_attributes };
         match callee.upgrade(&mut self.body.dfg, self.types, call).map_err(|error| self.record.refuse(error))? {
-            Some((op, flags)) => _ = self.emit_with_args(op, signature.result, flags),
+            Some((op, flags)) => {
+                let call = self.emit_with_args(op, signature.result, flags);
+                self.keep_accuracy(call, attribute_list);
+            }
             None => self.omit(None),
         }
         Ok(())

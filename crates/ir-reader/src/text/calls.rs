@@ -10,7 +10,7 @@ use super::instructions::is_instruction_word;
 use super::operations::Operation;
 use super::parser::Parser;
 use super::types::is_type_word;
-use crate::upgrade::{Call, Callee};
+use crate::upgrade::{Call, Callee, max_error};
 
 enum Target {
     Function(Function),
@@ -37,7 +37,7 @@ impl Parser<'_, '_> {
             Target::Upgraded(Callee::Dropped) if self.cursor.peek() == b'(' => self.cursor.skip()?,
             _ => self.arguments(&mut arg_attributes)?,
         }
-        self.skip_call_attributes()?;
+        self.call_attributes()?;
         if let Some(token) = self.bundles()? {
             if matches!(target, Target::Upgraded(Callee::Intrinsic(Intrinsic::ConvergenceLoop))) {
                 self.operands.push(token);
@@ -135,12 +135,22 @@ impl Parser<'_, '_> {
         Ok(self.body.dfg.leaf(Op::Metadata(md), Type::METADATA))
     }
 
-    /// Nothing marks the end of a call, so its attributes reach up to whatever looks like the next statement.
-    fn skip_call_attributes(&mut self) -> Result<()> {
+    /// Nothing marks the end of a call, so its attributes reach up to whatever looks like the next statement. Only its
+    /// accuracy is kept.
+    fn call_attributes(&mut self) -> Result<()> {
         loop {
             match self.cursor.peek() {
-                b'#' if self.cursor.peek_second().is_ascii_digit() => _ = self.cursor.name()?,
-                b'"' if !self.cursor.is_at_label() => _ = self.string_attribute()?,
+                b'#' if self.cursor.peek_second().is_ascii_digit() => {
+                    let name = self.cursor.name()?;
+                    if !self.source.max_errors.is_empty()
+                        && let Some(group) = self.source.outline.attribute_groups.index_of(name)
+                    {
+                        self.max_error = self.source.max_errors.get(&group).copied().or(self.max_error);
+                    }
+                }
+                b'"' if !self.cursor.is_at_label() => {
+                    self.max_error = max_error(&[self.string_attribute()?]).or(self.max_error);
+                }
                 b'a'..=b'z' if !self.cursor.is_at_label() && !is_instruction_word(self.cursor.peek_word()) => {
                     let before = self.cursor.clone();
                     self.skip_attribute()?;

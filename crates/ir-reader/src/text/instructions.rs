@@ -10,6 +10,7 @@ use super::locals::Locals;
 use super::names::Name;
 use super::operations::{Operation, is_operation_word};
 use super::parser::Parser;
+use crate::upgrade::attach_max_error;
 
 /// The bytes of a typical instruction's line.
 pub(super) const INSTRUCTION_LENGTH: usize = 48;
@@ -102,6 +103,11 @@ impl Parser<'_, '_> {
             },
             None => (None, None),
         };
+        if let Some(ulps) = self.max_error.take()
+            && let Some(call) = inst
+        {
+            attach_max_error(&self.module.metadata, &mut self.body, call, ulps);
+        }
         while self.cursor.eat(b',') {
             self.instruction_attachment(inst)?;
         }

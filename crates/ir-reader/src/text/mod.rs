@@ -23,14 +23,16 @@ mod types;
 
 use std::collections::BTreeSet;
 
-use spirv_llc_ir::{Body, DataLayout, Function, FunctionData, GlobalValue, Module, PrimaryMap, Type};
+use spirv_llc_ir::{
+    Body, DataLayout, Function, FunctionAttributes, FunctionData, GlobalValue, Module, PrimaryMap, Type,
+};
 
 use self::cursor::Cursor;
 use self::instructions::{Definition, INSTRUCTION_LENGTH};
 use self::names::Name;
 use self::outline::Outline;
 use self::parser::{Parser, Source};
-use crate::upgrade::{Callee, keeps_named_metadata};
+use crate::upgrade::{Callee, keeps_named_metadata, max_error};
 use crate::{Bodies, Position, ReadError, ReadOptions};
 
 type Result<T> = std::result::Result<T, ReadError>;
@@ -50,14 +52,19 @@ pub(crate) fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Mo
         }
         _ => (options.default_layout)(&module.triple),
     };
-    let source = Source { outline, decoded_nodes: Default::default(), undeclared: Default::default() };
-    let definitions = read_top_level(&source, &mut module)?;
+    let mut source = Source {
+        outline,
+        decoded_nodes: Default::default(),
+        undeclared: Default::default(),
+        max_errors: Default::default(),
+    };
+    let definitions = read_top_level(&mut source, &mut module)?;
     let mut bodies = TextBodies { source, definitions };
     bodies.declare_intrinsics(&mut module);
     Ok((module, Box::new(bodies)))
 }
 
-fn read_top_level(source: &Source<'_>, module: &mut Module) -> Result<PrimaryMap<Function, Option<Definition>>> {
+fn read_top_level(source: &mut Source<'_>, module: &mut Module) -> Result<PrimaryMap<Function, Option<Definition>>> {
     let outline = &source.outline;
     let mut parser = Parser::new(source, module);
     parser.resolve_named_types()?;
@@ -89,6 +96,8 @@ fn read_top_level(source: &Source<'_>, module: &mut Module) -> Result<PrimaryMap
     module.constants = parser.body.dfg;
     (module.functions, module.variables, module.aliases, module.metadata.named) =
         (functions, variables, aliases, named);
+    let accuracy = |(index, group): (usize, &FunctionAttributes)| Some((index, max_error(group.strings.pairs())?));
+    source.max_errors = groups.iter().enumerate().filter_map(accuracy).collect();
     Ok(definitions)
 }
 

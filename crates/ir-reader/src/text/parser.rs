@@ -23,6 +23,8 @@ pub(super) struct Source<'a> {
     pub(super) outline: Outline<'a>,
     pub(super) decoded_nodes: Mutex<DecodedNodes>,
     pub(super) undeclared: HashMap<Undeclared, Function>,
+    /// The accuracy that each attribute group asks of a call, for the few that do, by the group's index.
+    pub(super) max_errors: HashMap<usize, f32>,
 }
 
 /// Reads one function body, or parts of the top level.
@@ -45,6 +47,8 @@ pub(super) struct Parser<'a, 's> {
     pub(super) unresolved_types: Vec<usize>,
     /// The intrinsics that were called and are not yet in [`Source::undeclared`].
     pub(super) undeclared: Vec<Undeclared>,
+    /// The accuracy that the call being read asks for.
+    pub(super) max_error: Option<f32>,
     depth: u32,
 }
 
@@ -63,6 +67,7 @@ impl<'a, 's> Parser<'a, 's> {
             arrays: HashMap::new(),
             unresolved_types: Vec::new(),
             undeclared: Vec::new(),
+            max_error: None,
             depth: 0,
         }
     }

@@ -1,5 +1,6 @@
 //! What both readers share: the rules that turn the forms of every LLVM version into the one form of our IR.
 
+mod accuracy;
 mod attributes;
 mod constants;
 mod intrinsics;
@@ -7,6 +8,7 @@ mod opaque_types;
 
 use spirv_llc_ir::{CastOp, Type, Types};
 
+pub(crate) use accuracy::{attach_max_error, max_error};
 pub(crate) use attributes::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
 pub(crate) use constants::{aggregate_constant, constant_node, data_constant, data_element_size};
 pub(crate) use intrinsics::{Call, Callee};

@@ -45,6 +45,8 @@ bitflags! {
         const READ_NONE = 1 << 7;
         /// `byref`.
         const BY_REF = 1 << 8;
+        /// `noundef`: the value is neither `undef` nor poison.
+        const NO_UNDEF = 1 << 9;
     }
 }
 

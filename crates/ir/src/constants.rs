@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 
-use crate::{Dfg, Flags, Op, Type, Types, Value};
+use crate::{BinaryOp, Dfg, Flags, Op, Type, Types, Value};
 
 /// The number in at most eight bytes of an [`Op::Data`].
 #[inline]
@@ -92,6 +92,16 @@ impl Dfg {
         match self.ty(value).int_bits()? {
             width @ ..=64 => Some(sign_extend(number, width)),
             _ => i64::try_from(number).ok(),
+        }
+    }
+
+    /// Whether an unsigned integer is a constant below `bound`, or is masked or divided by one that keeps it so.
+    pub fn is_plainly_below(&self, value: Value, bound: u64) -> bool {
+        let right = || self.as_unsigned(self.operands(value)[1]);
+        match self[value].op {
+            Op::Binary(BinaryOp::And) => right().is_some_and(|mask| mask < bound),
+            Op::Binary(BinaryOp::URem) => right().is_some_and(|divisor| divisor <= bound),
+            _ => self.as_unsigned(value).is_some_and(|number| number < bound),
         }
     }
 

@@ -169,6 +169,21 @@ impl Expander<'_, '_> {
         result
     }
 
+    /// `value` if converting it to the integer type `ty` is defined, and otherwise some number for which that is.
+    pub(super) fn convertible(&mut self, sign: Sign, ty: Type, value: Value) -> Value {
+        let float_type = self.ty(value);
+        let format = Format::of(float_type);
+        let limit = 2f64.powi(sign.pick(lane_bits(ty) - 1, lane_bits(ty)) as i32);
+        let least = format.sign() | format.encode(limit).min(format.infinity() - 1);
+        let lower = self.constant(float_type, sign.pick(least, 0));
+        let upper = self.float(float_type, limit);
+        // A fraction just below the lower bound is cut to it, so that bound serves for everything else too.
+        let above_lower = self.fcmp(FloatPredicate::Ogt, value, lower);
+        let below_upper = self.fcmp(FloatPredicate::Olt, value, upper);
+        let fits = self.and(above_lower, below_upper);
+        self.select(fits, value, lower)
+    }
+
     /// `fptrunc` in the rounding mode that a metadata operand names.
     pub(super) fn truncate_rounding(&mut self, ty: Type, value: Value, mode: Value) -> Result<Value> {
         let rounding = self.metadata_string(mode).and_then(Rounding::from_name);

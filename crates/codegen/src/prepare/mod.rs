@@ -15,6 +15,7 @@ mod float_format;
 mod floats;
 mod fma;
 mod fp_builtins;
+mod freeze;
 mod inline_asm;
 mod integers;
 mod intrinsics;
@@ -40,6 +41,7 @@ use crate::regularizer;
 pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Result<()> {
     let lifetimes = stack::Lifetimes::default();
     let mut has_dead_code = false;
+    let mut freezes = Vec::new();
     cx.rewrite(
         body,
         |dfg, inst| needs_expansion(cx, dfg, inst),
@@ -62,6 +64,10 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
                 }
                 Op::Call(callee) => e.call_by_name(&cx.function(callee).name, node.ty, &args)?,
                 Op::Binary(op) => e.remainder(op, args[0], args[1])?.map_or(Edit::Keep, Edit::Replace),
+                Op::Freeze => {
+                    freezes.push(inst);
+                    Edit::Keep
+                }
                 Op::Load(access) => Edit::Replace(e.atomic_load(access, node.ty, args[0])?),
                 Op::Store(access) => e.atomic_store(access, args[0], args[1])?,
                 Op::AtomicRmw(op, access) => Edit::Replace(e.atomic_rmw(op, access, args[0], args[1])?),
@@ -85,6 +91,7 @@ pub(crate) fn run(cx: Context<'_>, function: Function, body: &mut Body) -> Resul
         },
     )?;
     lifetimes.finish(cx, body)?;
+    freeze::fix_values(cx, function, body, &freezes)?;
     if has_dead_code {
         regularizer::order_blocks(body);
     }
@@ -98,7 +105,7 @@ fn needs_expansion(cx: Context<'_>, dfg: &Dfg, inst: Value) -> bool {
         Op::Intrinsic(_) | Op::AtomicRmw(..) | Op::CmpXchg(..) | Op::Fence(..) | Op::InlineAsm(_) => true,
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::Masked(..) => true,
         Op::Binary(BinaryOp::SRem) => cx.target.is_shader(),
-        Op::Binary(BinaryOp::FRem) => true,
+        Op::Binary(BinaryOp::FRem) | Op::Freeze => true,
         Op::Call(callee) => cx.function(callee).name.starts_with("llvm."),
         Op::Alloca(..) => !dfg.operands(inst).is_empty(),
         Op::Select => cx.target.is_kernel() && cx.types.as_target(dfg.ty(inst)).is_some(),

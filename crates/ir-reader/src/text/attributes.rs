@@ -67,6 +67,7 @@ impl Parser<'_, '_> {
         let mut attributes = ParamAttributes::default();
         while matches!(self.cursor.peek(), b'a'..=b'z' | b'"') {
             if self.cursor.eat_word("noundef") {
+                attributes.flags |= ParamFlags::NO_UNDEF;
                 continue;
             }
             let word = self.cursor.peek_word();

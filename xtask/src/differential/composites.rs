@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use spirv_llc_ir::Type;
 
+use super::device::Device;
 use super::program::{Generator, Value};
 
 impl Generator {
@@ -36,6 +37,8 @@ impl Generator {
             return self.intrinsic(lane, &format!("vector.reduce.{op}"), vector);
         }
         let op = self.pick(&["fadd", "fmul", "fmin", "fmax", "fminimum", "fmaximum"]);
+        // A shader may flush a partial product that is subnormal.
+        let op = if op == "fmul" && self.device == Device::Vulkan { "fadd" } else { op };
         let start = if matches!(op, "fadd" | "fmul") { format!("{}, ", self.value(lane)) } else { String::new() };
         let result = self.intrinsic(lane, &format!("vector.reduce.{op}"), format_args!("{start}{vector}"));
         let result = if matches!(op, "fmin" | "fmax") { self.without_negative_zero(&result) } else { result };

@@ -2,16 +2,55 @@
 
 use spirv_llc_ir::{FloatPredicate, Type};
 
+use super::device::Device;
 use super::program::{Generator, Value};
-use super::values::{FLOATS, width};
+use super::values::width;
+
+/// What Vulkan need not round correctly.
+const INEXACT_IN_SHADERS: [&str; 2] = ["fdiv", "sqrt"];
 
 impl Generator {
+    fn pick_exact(&mut self, names: &[&'static str]) -> &'static str {
+        let is_exact = |name: &&str| self.device == Device::OpenCl || !INEXACT_IN_SHADERS.contains(name);
+        let exact: Vec<&str> = names.iter().copied().filter(is_exact).collect();
+        self.pick(&exact)
+    }
+
+    /// An operation that Vulkan's own instruction computes less exactly than LLVM's, or for fewer operands.
+    pub(super) fn operation_that_vulkan_lacks(&mut self) -> Value {
+        if self.one_in(3) {
+            return self.signed_division();
+        }
+        // The host rounds a `bfloat`'s `fma` twice.
+        let ty = self.float_type();
+        let ty = if ty.scalar() == Type::BFLOAT { ty.with_scalar(Type::FLOAT) } else { ty };
+        let [a, b, c] = [ty; 3].map(|ty| self.value(ty));
+        let result = match self.rng.u32(..5) {
+            0 | 1 => self.binary("frem", &a, &b),
+            2 => self.intrinsic(ty, "fma", format_args!("{a}, {b}, {c}")),
+            // This leaves the error of the product, which an unfused sum loses.
+            3 => {
+                let product = self.binary("fmul", &a, &b);
+                let product = self.tame(product);
+                let negated = self.emit(ty, format_args!("fneg {product}"));
+                self.intrinsic(ty, "fma", format_args!("{a}, {b}, {negated}"))
+            }
+            _ => {
+                let bits = self.pick(&[6, 9, 12]);
+                let exponent = self.value(ty.with_scalar(Type::int(bits)));
+                let exponent = self.cast("sext", &exponent, ty.with_scalar(Type::I32));
+                self.intrinsic(ty, "ldexp", format_args!("{a}, {exponent}"))
+            }
+        };
+        self.tame(result)
+    }
+
     pub(super) fn float_operation(&mut self) -> Value {
         let ty = self.float_type();
         let (a, b) = (self.value(ty), self.value(ty));
         let result = match self.rng.u32(..10) {
             0..3 => {
-                let op = self.pick(&["fadd", "fsub", "fmul", "fdiv", "frem"]);
+                let op = self.pick_exact(&["fadd", "fsub", "fmul", "fdiv", "frem"]);
                 self.binary(op, &a, &b)
             }
             3 => {
@@ -25,7 +64,7 @@ impl Generator {
             5 if self.one_in(2) => self.half_operation(),
             5 => self.emit(ty, format_args!("fneg {a}")),
             6 => {
-                let name = self.pick(&["fabs", "floor", "ceil", "trunc", "rint", "round", "roundeven", "sqrt"]);
+                let name = self.pick_exact(&["fabs", "floor", "ceil", "trunc", "rint", "round", "roundeven", "sqrt"]);
                 self.intrinsic(ty, name, a)
             }
             7 => {
@@ -46,7 +85,7 @@ impl Generator {
             let value = self.value(ty);
             self.cast(op, &value, Type::HALF)
         });
-        let op = self.pick(&["fadd", "fsub", "fmul", "fdiv"]);
+        let op = self.pick_exact(&["fadd", "fsub", "fmul", "fdiv"]);
         let result = self.binary(op, &a, &b);
         self.cast("fpext", &result, Type::FLOAT)
     }
@@ -59,7 +98,11 @@ impl Generator {
     pub(super) fn conversion(&mut self) -> Value {
         let from = self.number_type();
         let value = self.value(from);
-        let (int, float) = (self.int_type_like(from), from.with_scalar(self.pick(FLOATS)));
+        let (int, float) = (self.int_type_like(from), from.with_scalar(self.pick(self.floats())));
+        // The host's runtime has no conversions between `half` and integers of over 64 bits.
+        let float =
+            if float.scalar() == Type::HALF && width(from) > 64 { from.with_scalar(Type::FLOAT) } else { float };
+        let int = if from.scalar() == Type::HALF && width(int) > 64 { from.with_scalar(Type::I64) } else { int };
         let (is_signed, kind) = (self.rng.bool(), self.rng.u32(..3));
         let sign = if is_signed { 's' } else { 'u' };
         let result = match (from.float_kind(), kind) {
@@ -84,7 +127,7 @@ impl Generator {
     /// A bitcast to some other type of the same size.
     fn reinterpretation(&mut self, value: &Value) -> Value {
         let bits = width(value.ty) * value.ty.lanes();
-        let lanes = (1..=bits).map(Type::int).chain(FLOATS.iter().copied());
+        let lanes = (1..=bits).map(Type::int).chain(self.floats().iter().copied());
         let lanes = lanes.filter(|&lane| bits.is_multiple_of(width(lane)) && bits / width(lane) <= 33);
         let lane = self.pick(&lanes.collect::<Vec<_>>());
         let is_scalar = width(lane) == bits && !self.one_in(4);

@@ -19,7 +19,10 @@ impl Generator {
                 let (op, count) = (self.pick(&["shl", "lshr", "ashr"]), self.shift_count(&right));
                 self.binary(op, &left, &count)
             }
-            5 => self.division(&left, &right),
+            5 => {
+                let is_signed = width(ty) > 1 && self.rng.bool();
+                self.division(is_signed, &left, &right)
+            }
             _ => {
                 let predicate = self.pick(IntPredicate::ALL);
                 self.binary(&format!("icmp {predicate}"), &left, &right)
@@ -38,9 +41,16 @@ impl Generator {
         self.select(&fits, &count, &self.splat(value.ty, width - 1))
     }
 
-    fn division(&mut self, dividend: &Value, divisor: &Value) -> Value {
+    pub(super) fn signed_division(&mut self) -> Value {
+        let ty = self.int_type();
+        let ty = if width(ty) > 1 { ty } else { ty.with_scalar(Type::I32) };
+        let dividend = self.value(ty);
+        let divisor = self.value(ty);
+        self.division(true, &dividend, &divisor)
+    }
+
+    fn division(&mut self, is_signed: bool, dividend: &Value, divisor: &Value) -> Value {
         let (ty, width) = (dividend.ty, width(dividend.ty));
-        let is_signed = width > 1 && self.rng.bool();
         // Numbers of one size would give only the smallest quotients.
         let count = self.rng.u32(..width);
         let divisor = self.binary_with(if is_signed { "ashr" } else { "lshr" }, divisor, count);

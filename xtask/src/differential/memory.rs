@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use spirv_llc_ir::{AddressSpace, RmwOp, Type};
 
+use super::device::Device;
 use super::program::{GLOBAL, Generator, SCRATCH_SIZE, Value, whole_bytes};
 
 const GLOBAL_POINTER: Type = Type::pointer(AddressSpace::new(1));
@@ -37,7 +38,7 @@ impl Generator {
         match self.rng.u32(..7) {
             0 | 1 => self.variable_access(),
             2 => self.table_access(),
-            3 => self.masked_access(),
+            3 if self.device == Device::OpenCl => self.masked_access(),
             4 => self.atomic_update(),
             _ => self.byte_access(),
         }
@@ -134,7 +135,10 @@ impl Generator {
     }
 
     fn atomic_update(&mut self) -> Value {
-        let ty = self.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]);
+        let ty = match self.device {
+            Device::OpenCl => self.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]),
+            Device::Vulkan => Type::I32,
+        };
         let pointer = self.scratch_pointer(&self.named(GLOBAL_POINTER, "%out"), ty);
         let (value, ordering) = (self.value(ty), self.pick(&["monotonic", "acquire", "seq_cst"]));
         if self.one_in(4) {

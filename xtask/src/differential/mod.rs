@@ -1,7 +1,8 @@
-//! `cargo xtask differential`: random programs, run through us on PoCL and through LLVM on the host.
+//! `cargo xtask differential`: random programs, run through us on PoCL or lavapipe, and through LLVM on the host.
 
 mod composites;
 mod control;
+mod device;
 mod floats;
 mod integers;
 mod memory;
@@ -15,73 +16,80 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use fastrand::Rng;
 
+use self::device::Device;
 use self::program::{GLOBAL, INPUT_SIZE, OUTPUT_SIZE, Program, SCRATCH_SIZE};
 use crate::conformance::{self, Case, Workbench};
 use crate::tools::CLANG;
 
-const CI_SEEDS: Range<u64> = 0..200;
-/// Programs share a module, because starting the tools costs more than one program does.
-const BATCH_SIZE: usize = 20;
+const CI_KERNEL_SEEDS: Range<u64> = 0..200;
+const CI_SHADER_SEEDS: Range<u64> = 0..30;
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let (device, arguments) = match arguments {
+        [flag, rest @ ..] if flag == "--shaders" => (Device::Vulkan, rest),
+        _ => (Device::OpenCl, arguments),
+    };
     let number = |text: &String| text.parse::<u64>().with_context(|| format!("{text} is not a number"));
     match arguments {
         [flag, seed] if flag == "--print" => {
-            print!("{}", program(number(seed)?));
+            print!("{}", device.module(&[Program::generate(device, number(seed)?)]));
             Ok(())
         }
-        [first, count] => conformance::run_cases(cases_of(number(first)?..number(first)? + number(count)?)),
+        [first, count] => conformance::run_cases(cases_of(device, number(first)?..number(first)? + number(count)?)),
         _ => bail!("expected a first seed and a count, or --print and a seed"),
     }
 }
 
-/// The module that a seed gives.
+/// The kernel that a seed gives.
 pub(crate) fn program(seed: u64) -> String {
-    device_module(&[Program::generate(seed)])
+    Device::OpenCl.module(&[Program::generate(Device::OpenCl, seed)])
 }
 
-/// The conformance suite.
+/// The conformance suites.
 pub(crate) fn cases() -> Result<Vec<Case>> {
-    Ok(cases_of(CI_SEEDS))
+    let mut cases = cases_of(Device::OpenCl, CI_KERNEL_SEEDS);
+    cases.extend(cases_of(Device::Vulkan, CI_SHADER_SEEDS));
+    Ok(cases)
 }
 
-fn cases_of(seeds: Range<u64>) -> Vec<Case> {
+fn cases_of(device: Device, seeds: Range<u64>) -> Vec<Case> {
     let case = |first: u64| {
-        let end = seeds.end.min(first + BATCH_SIZE as u64);
-        Case::new(format!("differential/{first}-{}", end - 1), move |bench| {
-            let failures = failures(bench, &(first..end).map(Program::generate).collect::<Vec<_>>());
+        let end = seeds.end.min(first + device.batch_size() as u64);
+        Case::new(format!("{}/{first}-{}", device.suite(), end - 1), move |bench| {
+            let programs: Vec<Program> = (first..end).map(|seed| Program::generate(device, seed)).collect();
+            let failures = failures(bench, device, &programs);
             ensure!(failures.is_empty(), "{}", failures.join("\n"));
             Ok(())
         })
     };
-    seeds.clone().step_by(BATCH_SIZE).map(case).collect()
+    seeds.clone().step_by(device.batch_size()).map(case).collect()
 }
 
 /// A report on each program that fails. When a tool fails on several at once, they are halved to find the cause.
-fn failures(bench: &Workbench, programs: &[Program]) -> Vec<String> {
+fn failures(bench: &Workbench, device: Device, programs: &[Program]) -> Vec<String> {
     let report = |program: &Program, error: anyhow::Error| {
         let path = bench.path(&format!("seed{}.ll", program.seed));
-        let saved = fs::write(&path, device_module(std::slice::from_ref(program)));
+        let saved = fs::write(&path, device.module(std::slice::from_ref(program)));
         let place = saved.map_or_else(|error| error.to_string(), |()| path.display().to_string());
         format!("seed {} ({place}): {error:#}", program.seed)
     };
     // LLVM has faults of its own, and few of them show both with and without optimisation.
-    let check = |(program, (device, host)): (&Program, (&[u8], &[u8]))| {
-        let error = difference(program, device, host)?;
+    let check = |(program, (found, host)): (&Program, (&[u8], &[u8]))| {
+        let error = difference(program, found, host)?;
         // The batch may have been built at either level, since one seed that `-O0` cannot build moves it to `-O2`.
-        let agrees = |level| on_host(bench, std::slice::from_ref(program), level).is_ok_and(|host| host == device);
+        let agrees = |level| on_host(bench, std::slice::from_ref(program), level).is_ok_and(|host| host == found);
         (!["-O2", "-O0"].into_iter().any(agrees)).then(|| report(program, error))
     };
     let host = || on_host(bench, programs, "-O0").or_else(|_| on_host(bench, programs, "-O2"));
-    match (host().and_then(|host| Ok((on_device(bench, programs)?, host))), programs) {
-        (Ok((device, host)), _) => {
-            let outputs = device.chunks(OUTPUT_SIZE as usize).zip(host.chunks(OUTPUT_SIZE as usize));
+    match (host().and_then(|host| Ok((device.run(bench, programs)?, host))), programs) {
+        (Ok((found, host)), _) => {
+            let outputs = found.chunks(OUTPUT_SIZE as usize).zip(host.chunks(OUTPUT_SIZE as usize));
             programs.iter().zip(outputs).filter_map(check).collect()
         }
         (Err(error), [program]) => vec![report(program, error)],
         (Err(error), _) => {
             let halves = programs.chunks(programs.len().div_ceil(2));
-            let failures: Vec<String> = halves.flat_map(|half| failures(bench, half)).collect();
+            let failures: Vec<String> = halves.flat_map(|half| failures(bench, device, half)).collect();
             if failures.is_empty() { vec![format!("only together: {error:#}")] } else { failures }
         }
     }
@@ -120,21 +128,6 @@ fn module(programs: &[Program], text: fn(&Program) -> &str, convention: &str) ->
     let calls: String = (0..).zip(programs).map(call).collect();
     let functions: String = programs.iter().map(text).collect();
     format!("{functions}define {convention} void @test({GLOBAL} %out, {GLOBAL} %in) {{\n{calls}  ret void\n}}\n")
-}
-
-fn device_module(programs: &[Program]) -> String {
-    format!("target triple = \"spirv64-unknown-unknown\"\n{}", module(programs, |program| &program.text, "spir_kernel"))
-}
-
-fn on_device(bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
-    let ir = bench.path("device.ll");
-    fs::write(&ir, device_module(programs))?;
-    let module = bench.compile(&ir, &[])?;
-    bench.validate(&module).context("the module is invalid")?;
-    let mut buffers = [vec![0; programs.len() * OUTPUT_SIZE as usize], input()];
-    bench.run_kernel(&module, "test", 1, &mut buffers).context("PoCL failed")?;
-    let [output, _] = buffers;
-    Ok(output)
 }
 
 fn on_host(bench: &Workbench, programs: &[Program], level: &str) -> Result<Vec<u8>> {

@@ -6,6 +6,8 @@ use std::ops::Range;
 use fastrand::Rng;
 use spirv_llc_ir::{Type, Types};
 
+use super::device::Device;
+
 /// The bytes that a program may read at `%in`.
 pub(super) const INPUT_SIZE: u64 = 1024;
 /// The bytes that a program may write at `%out`.
@@ -39,6 +41,7 @@ impl Display for Value {
 }
 
 pub(super) struct Generator {
+    pub(super) device: Device,
     pub(super) seed: u64,
     /// It must not change the use of `rng`.
     pub(super) is_for_host: bool,
@@ -58,16 +61,17 @@ pub(super) struct Generator {
 }
 
 impl Program {
-    pub(super) fn generate(seed: u64) -> Self {
-        let mut generator = Generator::new(seed, false);
-        let (text, host_text) = (generator.function(), Generator::new(seed, true).function());
+    pub(super) fn generate(device: Device, seed: u64) -> Self {
+        let mut generator = Generator::new(device, seed, false);
+        let (text, host_text) = (generator.function(), Generator::new(device, seed, true).function());
         Self { seed, text, host_text, results: generator.results }
     }
 }
 
 impl Generator {
-    fn new(seed: u64, is_for_host: bool) -> Self {
+    fn new(device: Device, seed: u64, is_for_host: bool) -> Self {
         Self {
+            device,
             seed,
             is_for_host,
             rng: Rng::with_seed(seed),
@@ -159,7 +163,8 @@ impl Generator {
             Self::passage,
             Self::memory_operation,
         ];
-        let value = self.pick(&kinds)(self);
+        let is_for_vulkan = self.device == Device::Vulkan && self.one_in(4);
+        let value = if is_for_vulkan { self.operation_that_vulkan_lacks() } else { self.pick(&kinds)(self) };
         let instructions = self.instructions[first..].join("\n");
         self.keep(value, &instructions);
     }
@@ -180,12 +185,14 @@ impl Generator {
         }
         let ty = whole_bytes(value.ty);
         let start = self.results.last().map_or(SCRATCH_SIZE as usize, |result| result.0.end);
+        // A shader needs atomic operations to store part of a word, and lavapipe is slow to compile so many.
+        let (start, align) = if self.device == Device::Vulkan { (start.next_multiple_of(8), 8) } else { (start, 1) };
         let end = start + self.types.store_size(ty) as usize;
         if end <= OUTPUT_SIZE as usize {
             let extension = self.pick(&["zext", "sext"]);
             let stored = self.cast(extension, value, ty);
             self.line(format_args!("%at{start} = getelementptr i8, {GLOBAL} %out, i64 {start}"));
-            self.line(format_args!("store {stored}, {GLOBAL} %at{start}, align 1"));
+            self.line(format_args!("store {stored}, {GLOBAL} %at{start}, align {align}"));
             self.results.push((start..end, format!("{}, after\n{instructions}", value.name)));
         }
     }

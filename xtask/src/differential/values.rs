@@ -5,13 +5,15 @@ use std::fmt::Display;
 use num_bigint::BigUint;
 use spirv_llc_ir::{FloatKind, StructType, Type, TypeData};
 
+use super::device::Device;
 use super::program::{GLOBAL, Generator, INPUT_SIZE, Value, whole_bytes};
 
 const WIDTHS: &[u32] =
     &[1, 1, 2, 3, 7, 8, 9, 13, 16, 17, 24, 31, 32, 33, 40, 48, 63, 64, 65, 96, 100, 128, 129, 200, 256];
 const LANES: &[u32] = &[1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 16, 17];
 /// PoCL has no library for `half`, so that type has only [`Generator::half_operation`].
-pub(super) const FLOATS: &[Type] = &[Type::BFLOAT, Type::FLOAT, Type::FLOAT, Type::DOUBLE];
+const KERNEL_FLOATS: &[Type] = &[Type::BFLOAT, Type::FLOAT, Type::FLOAT, Type::DOUBLE];
+const SHADER_FLOATS: &[Type] = &[Type::BFLOAT, Type::HALF, Type::FLOAT, Type::FLOAT, Type::DOUBLE];
 /// Keeps programs quick to build.
 const MAX_VECTOR_BITS: u32 = 512;
 
@@ -19,6 +21,7 @@ const MAX_VECTOR_BITS: u32 = 512;
 pub(super) fn fraction_bits(ty: Type) -> u32 {
     match ty.float_kind() {
         Some(FloatKind::BFloat) => 7,
+        Some(FloatKind::Half) => 10,
         Some(FloatKind::Float) => 23,
         _ => 52,
     }
@@ -30,6 +33,13 @@ pub(super) fn width(ty: Type) -> u32 {
 }
 
 impl Generator {
+    pub(super) fn floats(&self) -> &'static [Type] {
+        match self.device {
+            Device::OpenCl => KERNEL_FLOATS,
+            Device::Vulkan => SHADER_FLOATS,
+        }
+    }
+
     pub(super) fn vector_of(&mut self, scalar: Type) -> Type {
         scalar.vector(self.pick(LANES).min(MAX_VECTOR_BITS / width(scalar)))
     }
@@ -49,7 +59,7 @@ impl Generator {
     }
 
     pub(super) fn new_float_type(&mut self) -> Type {
-        let scalar = self.pick(FLOATS);
+        let scalar = self.pick(self.floats());
         self.maybe_vector(scalar)
     }
 
@@ -85,7 +95,8 @@ impl Generator {
         let length = self.pick(&[0, 1, 2, 2, 3]);
         if self.one_in(3) {
             let element = self.any_type(depth - 1);
-            return self.types.array(element, length);
+            // A shader has no array without elements.
+            return self.types.array(element, if self.device == Device::Vulkan { length.max(1) } else { length });
         }
         let (fields, packed) = ((0..length).map(|_| self.any_type(depth - 1)).collect(), self.one_in(3));
         self.types.intern(TypeData::Struct(StructType { name: None, fields, packed }))
@@ -135,7 +146,7 @@ impl Generator {
             0 => return self.nan(ty),
             1 => (9999, 0),
             2 => (-9999, 0),
-            3 => (-9999, fraction),
+            3 if self.device == Device::OpenCl => (-9999, fraction),
             _ => (self.rng.i32(-4..15), fraction),
         };
         let is_negative = self.rng.bool();
@@ -196,11 +207,25 @@ impl Generator {
         self.binary_with("urem", &value, bound)
     }
 
-    /// Gives any NaN one set of bits, since its sign and payload are not specified.
+    /// A number with no more than its sign if it is subnormal.
+    fn flush_to_zero(&mut self, value: &Value) -> Value {
+        let int = value.ty.with_scalar(Type::int(width(value.ty)));
+        let sign_bit = 1u64 << (width(int) - 1);
+        let bits = self.cast("bitcast", value, int);
+        let exponent = self.binary_with("and", &bits, sign_bit - (1 << fraction_bits(value.ty)));
+        let is_tiny = self.binary_with("icmp eq", &exponent, 0);
+        let sign = self.binary_with("and", &bits, sign_bit);
+        let flushed = self.select(&is_tiny, &sign, &bits);
+        self.cast("bitcast", &flushed, value.ty)
+    }
+
+    /// Gives any NaN one set of bits, since its sign and payload are not specified. A shader may flush subnormal
+    /// numbers, so it has none.
     pub(super) fn tame(&mut self, value: Value) -> Value {
         if value.ty.float_kind().is_none() {
             return value;
         }
+        let value = if self.device == Device::Vulkan { self.flush_to_zero(&value) } else { value };
         let is_nan = self.binary("fcmp uno", &value, &value);
         // LLVM 23 loses a choice between `bfloat` NaNs, so the host chooses between their bits.
         let ty = if self.is_for_host { value.ty.with_scalar(Type::int(width(value.ty))) } else { value.ty };

@@ -4,6 +4,7 @@
 
 mod addressing;
 mod capi;
+mod environment;
 mod extensions;
 mod fixtures;
 mod library;
@@ -23,6 +24,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     addressing::cases,
     versions::cases,
     capi::cases,
+    environment::cases,
     extensions::cases,
     fixtures::cases,
     library::cases,

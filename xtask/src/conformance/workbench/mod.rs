@@ -4,6 +4,8 @@ mod binary;
 mod opencl;
 mod vulkan;
 
+use std::cell::RefCell;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -12,6 +14,7 @@ use spirv_llc_tests::Language;
 
 use self::binary::{HEADER_WORDS, read_words, universal_environment};
 pub(crate) use self::binary::{is_shader, validator};
+use super::environment::{self, Input};
 use crate::tools::{CLANG, SPIRV_TOOLS};
 use crate::{process, workspace_root};
 
@@ -19,12 +22,14 @@ use crate::{process, workspace_root};
 pub(crate) struct Workbench {
     compiler: PathBuf,
     folder: PathBuf,
+    /// What the latest module was made from, which may allow what a rule of the environment otherwise forbids.
+    input: RefCell<Input>,
 }
 
 impl Workbench {
     pub(crate) fn new(compiler: &Path, folder: &Path) -> Result<Self> {
         process::empty_folder(folder)?;
-        Ok(Self { compiler: compiler.to_owned(), folder: folder.to_owned() })
+        Ok(Self { compiler: compiler.to_owned(), folder: folder.to_owned(), input: RefCell::default() })
     }
 
     /// A path in the case's folder.
@@ -71,6 +76,7 @@ impl Workbench {
 
     fn compile_to(&self, name: &str, ir: &Path, flags: &[String], format: &[&str]) -> Result<PathBuf> {
         let output = self.path(name);
+        self.input.replace(Input::new(&String::from_utf8_lossy(&fs::read(ir)?), flags));
         self.run(Command::new(&self.compiler).args(flags).args(format).arg(ir).arg("-o").arg(&output))?;
         Ok(output)
     }
@@ -85,9 +91,22 @@ impl Workbench {
         Ok(outcome.said)
     }
 
-    /// Runs `spirv-val`.
+    /// Runs `spirv-val` on the latest module, and then checks the rules of the environment that it misses.
     pub(crate) fn validate(&self, module: &Path) -> Result<()> {
-        self.run(validator(module)?.1.arg(module)).map(drop)
+        self.run(validator(module)?.1.arg(module))?;
+        let mut disassembler = SPIRV_TOOLS.command("spirv-dis")?;
+        let disassembly = self.run(disassembler.args(["--raw-id", "--no-indent"]).arg(module))?;
+        environment::check(&disassembly, &self.input.borrow())
+    }
+
+    /// Makes a module of SPIR-V's text, as if it had been compiled from `input`.
+    pub(super) fn assemble(&self, text: &str, input: Input) -> Result<PathBuf> {
+        self.input.replace(input);
+        let source = self.path("source.spvasm");
+        let module = self.path("assembled.spv");
+        fs::write(&source, text)?;
+        self.run(SPIRV_TOOLS.command("spirv-as")?.arg(&source).arg("-o").arg(&module))?;
+        Ok(module)
     }
 
     /// Checks that `spirv-as` turns the compiler's text into the instructions of `module`.

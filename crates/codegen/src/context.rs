@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::growth::{MAX_GROWTH, too_much_growth};
 use crate::helpers::Helpers;
 use crate::legalizer::Rules;
+use crate::private_memory::Disguises;
 
 /// The parts of a compilation that threads share.
 #[derive(Clone, Copy)]
@@ -17,11 +18,13 @@ pub(crate) struct Context<'a> {
     pub(crate) options: &'a Options,
     pub(crate) target: &'a Subtarget,
     pub(crate) helpers: &'a Helpers,
+    /// Given to the stages that lower a kernel module's atomics.
+    pub(crate) disguises: Option<&'a Disguises<'a>>,
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn new(module: &'a Module, options: &'a Options, helpers: &'a Helpers) -> Self {
-        Self { module, types: &module.types, options, target: &options.target, helpers }
+        Self { module, types: &module.types, options, target: &options.target, helpers, disguises: None }
     }
 
     /// Which types the target has.

@@ -27,6 +27,7 @@ mod pipeline;
 mod pointee_types;
 mod pointers;
 mod prepare;
+mod private_memory;
 mod promotion;
 mod reach;
 mod registry;

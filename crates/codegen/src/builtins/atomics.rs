@@ -7,7 +7,7 @@ use super::call::{Call, Values};
 use super::{Lowering, fallbacks, typing, with};
 use crate::error::Result;
 use crate::memory_rules::{MemoryRules, ORDER_MASK};
-use crate::pointers::is_private;
+use crate::private_memory::Origin;
 use crate::spirv_op::SpirvOp;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
@@ -189,7 +189,8 @@ pub(super) fn build(call: &mut Call<'_, '_>, opcode: Opcode, result: Type, opera
 /// pointer gets it all the same, as it does from the translator.
 fn takes_instruction(call: &Call<'_, '_>, pointer: Value) -> bool {
     call.storage_class(call.ty(pointer)) != Some(StorageClass::Function)
-        && (call.name().starts_with("__spirv_") || !is_private(&call.b.body.dfg, call.cx.target, pointer))
+        && (call.name().starts_with("__spirv_")
+            || Origin::of(&call.b.body.dfg, call.cx.target, pointer) == Origin::Shared)
 }
 
 /// The scope that stands for `scope` in a kernel's atomic instruction.

@@ -44,7 +44,8 @@ impl Pipeline<'_> {
         let pending = self.rewrite_together(module, defined, &mut builtins, info)?;
 
         let helpers = Helpers::new(module);
-        let cx = Context::new(module, self.options, &helpers);
+        let disguises = self.options.target.is_kernel().then_some(&self.disguises);
+        let cx = Context { disguises, ..Context::new(module, self.options, &helpers) };
         let intrinsics = vulkan::Intrinsics::look_up(module);
         let passes_images = cx.target.is_kernel() && builtins::passes_images(module);
         let mut lowered = self.each(pending, |(function, body)| {
@@ -115,6 +116,9 @@ impl Pipeline<'_> {
         }
         if may_trap {
             self.clock.time(Stage::Prepare, || prepare::propagate_traps(module, &mut bodies));
+        }
+        if self.options.target.is_kernel() {
+            self.disguises.settle(module, &self.options.target, bodies.iter().map(|(_, body)| body));
         }
         Ok(bodies.into_iter().map(|(function, body)| (function, Some(body))).collect())
     }

@@ -15,6 +15,7 @@ use crate::error::{Fault, Result};
 use crate::growth::Growth;
 use crate::module_info::ModuleInfo;
 use crate::parallel::Workers;
+use crate::private_memory::Disguises;
 use crate::regularizer::Captures;
 use crate::spirv_op::SpirvOp;
 use crate::stage::Clock;
@@ -48,6 +49,7 @@ pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Ou
         options,
         source: bodies,
         captures: Captures::new(bodies),
+        disguises: Disguises::new(bodies),
         workers: Workers::new(options.threads, instructions),
         clock: Clock::new(options.time_stages),
         growth: Growth::default(),
@@ -63,6 +65,7 @@ struct Pipeline<'a> {
     options: &'a Options,
     source: &'a dyn BodySource,
     captures: Captures<'a>,
+    disguises: Disguises<'a>,
     workers: Workers,
     clock: Clock,
     growth: Growth,

@@ -11,7 +11,7 @@ use super::expander::Expander;
 use super::integers::{Extreme, Sign};
 use super::memory_order::strongest;
 use crate::error::{Fault, Result};
-use crate::pointers::is_private;
+use crate::private_memory::Origin;
 use crate::requirements::Need;
 use crate::spaces;
 use crate::spirv_op::{SpirvBuilder, SpirvOp};
@@ -169,7 +169,13 @@ impl Expander<'_, '_> {
             Some(S::UniformConstant | S::Input | S::Output | S::Private | S::PushConstant | S::CodeSectionINTEL) => {
                 true
             }
-            _ => is_private(&self.body.dfg, self.cx.target, pointer),
+            _ => match Origin::of(&self.body.dfg, self.cx.target, pointer) {
+                Origin::Stack => true,
+                Origin::PrivateType => {
+                    self.cx.disguises.is_some_and(|disguises| !disguises.exist(self.cx.module, self.cx.target))
+                }
+                Origin::Shared => false,
+            },
         }
     }
 
@@ -190,7 +196,7 @@ impl Expander<'_, '_> {
             Some(StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) => {
                 self.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(spaces::CROSS_WORKGROUP))
             }
-            // It has been cast from shared memory.
+            // It may have been cast from shared memory.
             Some(StorageClass::Function) => {
                 let generic = AddressSpace::new(self.cx.target.generic_address_space());
                 self.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(generic))

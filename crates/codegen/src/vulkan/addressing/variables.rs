@@ -140,6 +140,15 @@ fn read_bytes(constants: &mut Dfg, types: &Types, shapes: &Shapes<'_>, shape: Sh
     if types.is_aggregate(data.plain) && bytes[..data.size as usize].iter().all(|&byte| byte == 0) {
         return constants.zero(data.plain);
     }
+    // A table of numbers stays packed, since a node for each would take many times its size.
+    if let &Form::Sequence { element, stride, length } = &data.form
+        && types.as_array(data.plain).is_some()
+        && shapes[element].plain.is_scalar()
+        && shapes[element].plain.scalar_bits() == Some(8 * stride)
+    {
+        let packed = constants.byte_list(bytes[..(stride * length) as usize].iter().copied());
+        return constants.leaf(Op::Data(packed), data.plain);
+    }
     let mut member = |at: u32, shape| read_bytes(constants, types, shapes, shape, &bytes[at as usize..]);
     let members: SmallVec<[Value; 8]> = match &data.form {
         Form::Leaf if !data.plain.is_scalar() => return constants.zero(data.plain),

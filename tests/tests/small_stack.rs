@@ -135,11 +135,15 @@ fn chains_of_pointers() {
 
 #[test]
 fn a_call_with_many_pointers_in_a_shader() {
-    let pointers = |pointer| [pointer; 255].join(", ");
-    let ir = shader(&format!("b0: call void @f({})\nret void", pointers("ptr addrspace(3) @byte")))
-        + &format!("@byte = internal addrspace(3) global i8 poison\ndeclare void @f({})", pointers("ptr addrspace(3)"));
-    let error = compile_on_small_stack("many pointers", ir.as_bytes(), &Options::default()).unwrap_err();
-    assert!(error.contains("cannot import"), "{error}");
+    // Twelve are the most that pass the limit on combinations, and so recurse deepest. A later stage refuses the import.
+    for (count, reason) in [(12, "cannot import"), (255, "combinations")] {
+        let pointers = |pointer| vec![pointer; count].join(", ");
+        let caller = shader(&format!("b0: call void @f({})\nret void", pointers("ptr addrspace(3) @byte")));
+        let callee = format!("declare void @f({})", pointers("ptr addrspace(3)"));
+        let ir = format!("{caller}@byte = internal addrspace(3) global i8 poison\n{callee}");
+        let error = compile_on_small_stack("many pointers", ir.as_bytes(), &Options::default()).unwrap_err();
+        assert!(error.contains(reason), "{error}");
+    }
 }
 
 #[test]

@@ -35,10 +35,7 @@ pub(crate) fn add_kernel_entry_points(
 ) -> Result<(), Vec<Error>> {
     announce_structors(module, functions, target);
     let references = || functions.iter().map(|lowered| &lowered.references);
-    let called: HashSet<Function> = references()
-        .flat_map(|references| references.called_kernels.iter().chain(&references.addressed))
-        .copied()
-        .collect();
+    let called: HashSet<Function> = references().flat_map(|references| &references.called_kernels).copied().collect();
     let enqueued: HashSet<Function> = references().flat_map(|references| &references.enqueued).copied().collect();
 
     let mut wrappers = Vec::new();

@@ -15,7 +15,7 @@ use crate::workspace_root;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The crates that the program is made of.
-const CRATES: [&str; 7] = [
+const CRATES: [&str; 8] = [
     "spirv-llc",
     "spirv-llc-asm-printer",
     "spirv-llc-codegen",
@@ -23,6 +23,7 @@ const CRATES: [&str; 7] = [
     "spirv-llc-ir-reader",
     "spirv-llc-mc-desc",
     "spirv-llc-target-info",
+    "spirv-llc-transforms",
 ];
 
 /// `cargo xtask install-capi PREFIX`.

@@ -42,7 +42,7 @@ pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<co
         .into());
     }
     let differs = |space| layout.pointer_bits(AddressSpace::new(space)) != target.pointer_width();
-    if target.is_kernel() && (0..=4).any(differs) {
+    if target.has_opencl_source() && (0..=4).any(differs) {
         module.types.replace_data_layout(layout_of(&target.triple));
     }
     Ok(codegen::Options {

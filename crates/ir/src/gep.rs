@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Dfg, Op, Types, Value};
+use crate::{Dfg, Op, Type, Types, Value};
 
 /// What a `getelementptr` adds to its pointer.
 #[derive(Debug, Default)]
@@ -16,6 +16,12 @@ pub struct GepOffset {
 }
 
 impl Dfg {
+    /// The type that a verified `getelementptr` over `source` points to.
+    pub fn indexed_type(&self, types: &Types, gep: Value, source: Type) -> Type {
+        let member = |ty, &index| types.member(ty, self.as_unsigned(index).unwrap_or(0)).unwrap_or(ty);
+        self.operands(gep).iter().skip(2).fold(source, member)
+    }
+
     /// The offset of a verified [`Op::Gep`]; zero for any other value.
     pub fn gep_offset(&self, types: &Types, gep: Value) -> GepOffset {
         let mut offset = GepOffset::default();

@@ -11,6 +11,24 @@ pub(crate) struct Layout {
 }
 
 impl Types {
+    /// Whether `ty`, or any member of it at any depth, is no aggregate and passes `test`.
+    pub fn has_leaf(&self, ty: Type, test: impl Fn(Type) -> bool) -> bool {
+        if !self.is_aggregate(ty) {
+            return test(ty);
+        }
+        // Literal structs share their parts, so each is visited once.
+        let mut seen = hashbrown::HashSet::new();
+        let mut pending = vec![ty];
+        while let Some(ty) = pending.pop() {
+            match self.data(ty).filter(|_| self.is_aggregate(ty)) {
+                Some(data) => pending.extend(data.parts().filter(|&part| seen.insert(part))),
+                None if test(ty) => return true,
+                None => {}
+            }
+        }
+        false
+    }
+
     #[inline]
     fn layout(&self, ty: Type) -> Option<&Layout> {
         self.entry(ty).map(|entry| entry.layout.get_or_init(|| self.lay_out(&entry.data)))

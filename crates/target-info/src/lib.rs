@@ -5,5 +5,5 @@ mod subtarget;
 mod triple;
 
 pub use extension_list::{ExtensionListError, ListSyntax, apply_extension_list};
-pub use subtarget::{Environment, Subtarget, VersionPolicy};
+pub use subtarget::{Addressing, Conventions, Environment, Subtarget, VersionPolicy};
 pub use triple::{Arch, Os, ShaderStage, Triple, TripleError, Vendor};

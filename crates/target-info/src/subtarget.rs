@@ -4,13 +4,31 @@ use spirv_llc_mc_desc::{AddressingModel, Capability, Extension, ExtensionSet, Me
 
 use crate::{Arch, Os, ShaderStage, Triple, Vendor};
 
-/// The two dialects of SPIR-V.
+/// What the input's front end assumed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conventions {
+    /// Kernels with arguments, and OpenCL's builtins. SYCL and HIP follow these too.
+    OpenCl,
+    /// Entry points without arguments, which name their resources.
+    Hlsl,
+}
+
+/// The runtime that takes the output, whose specification says which instructions it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Environment {
-    /// OpenCL and its kin: physical addressing.
-    Kernel,
-    /// Vulkan: logical addressing and structured control flow.
-    Shader,
+    /// OpenCL, or a runtime that takes the same modules, such as Level Zero.
+    OpenCl,
+    /// Vulkan.
+    Vulkan,
+}
+
+/// What the output's pointers are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Addressing {
+    /// Addresses of bytes, which can be cast, stored and computed with.
+    Physical,
+    /// Paths into typed variables.
+    Logical,
 }
 
 /// How the module's version is chosen.
@@ -27,8 +45,12 @@ pub enum VersionPolicy {
 pub struct Subtarget {
     /// The triple.
     pub triple: Triple,
-    /// Kernel or shader.
+    /// What the input assumes.
+    pub conventions: Conventions,
+    /// What runs the output.
     pub environment: Environment,
+    /// What the output's pointers are.
+    pub addressing: Addressing,
     /// The version.
     pub version: VersionPolicy,
     /// The extensions that the output may declare.
@@ -44,11 +66,15 @@ impl Subtarget {
     /// function with the `hlsl.shader` attribute.
     pub fn new(triple: Triple, has_shader_entry: bool) -> Self {
         let environment = match triple.os {
-            Os::Vulkan { .. } => Environment::Shader,
+            Os::Vulkan { .. } => Environment::Vulkan,
             Os::Unknown if triple.arch == Arch::Spirv && (has_shader_entry || triple.stage.is_some()) => {
-                Environment::Shader
+                Environment::Vulkan
             }
-            Os::Unknown | Os::Compute => Environment::Kernel,
+            Os::Unknown | Os::Compute => Environment::OpenCl,
+        };
+        let (conventions, addressing) = match environment {
+            Environment::OpenCl => (Conventions::OpenCl, Addressing::Physical),
+            Environment::Vulkan => (Conventions::Hlsl, Addressing::Logical),
         };
         let default_version = match (triple.os, triple.vendor) {
             (Os::Vulkan { minor: Some(0) }, _) => Version::V1_0,
@@ -58,7 +84,9 @@ impl Subtarget {
         };
         Self {
             triple,
+            conventions,
             environment,
+            addressing,
             version: VersionPolicy::Exact(triple.version.unwrap_or(default_version)),
             extensions: default_extensions(triple.vendor),
             avoided_capabilities: Vec::new(),
@@ -66,16 +94,28 @@ impl Subtarget {
         }
     }
 
-    /// Whether this is the Vulkan dialect.
+    /// Whether the input has OpenCL's conventions, not HLSL's.
     #[inline]
-    pub fn is_shader(&self) -> bool {
-        self.environment == Environment::Shader
+    pub fn has_opencl_source(&self) -> bool {
+        self.conventions == Conventions::OpenCl
     }
 
-    /// Whether this is the OpenCL dialect.
+    /// Whether the environment is OpenCL.
     #[inline]
-    pub fn is_kernel(&self) -> bool {
-        self.environment == Environment::Kernel
+    pub fn is_opencl(&self) -> bool {
+        self.environment == Environment::OpenCl
+    }
+
+    /// Whether the environment is Vulkan.
+    #[inline]
+    pub fn is_vulkan(&self) -> bool {
+        self.environment == Environment::Vulkan
+    }
+
+    /// Whether the output's pointers are addresses of bytes.
+    #[inline]
+    pub fn has_physical_addressing(&self) -> bool {
+        self.addressing == Addressing::Physical
     }
 
     /// The triple's shader stage.
@@ -118,9 +158,9 @@ impl Subtarget {
     /// The operands of `OpMemoryModel`.
     pub fn memory_model(&self) -> (AddressingModel, MemoryModel) {
         match (self.environment, self.pointer_width()) {
-            (Environment::Shader, _) => (AddressingModel::Logical, MemoryModel::GLSL450),
-            (Environment::Kernel, 32) => (AddressingModel::Physical32, MemoryModel::OpenCL),
-            (Environment::Kernel, _) => (AddressingModel::Physical64, MemoryModel::OpenCL),
+            (Environment::Vulkan, _) => (AddressingModel::Logical, MemoryModel::GLSL450),
+            (Environment::OpenCl, 32) => (AddressingModel::Physical32, MemoryModel::OpenCL),
+            (Environment::OpenCl, _) => (AddressingModel::Physical64, MemoryModel::OpenCL),
         }
     }
 
@@ -152,7 +192,7 @@ impl Subtarget {
             1 | 5 | 6 => StorageClass::CrossWorkgroup,
             7 => StorageClass::Input,
             9 => StorageClass::CodeSectionINTEL,
-            _ if self.is_kernel() => return None,
+            _ if self.is_opencl() => return None,
             8 => StorageClass::Output,
             10 => StorageClass::Private,
             11 => StorageClass::StorageBuffer,

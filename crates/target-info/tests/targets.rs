@@ -26,12 +26,12 @@ fn triples_set_the_environment_width_and_version() {
     ] {
         let target = subtarget(triple);
         assert_eq!(
-            (target.is_shader(), target.pointer_width(), target.max_version()),
+            (target.is_vulkan(), target.pointer_width(), target.max_version()),
             (is_shader, width, version),
             "{triple}"
         );
     }
-    assert!(Subtarget::new(Triple::new(Arch::Spirv), true).is_shader());
+    assert!(Subtarget::new(Triple::new(Arch::Spirv), true).is_vulkan());
     assert_eq!(subtarget("spirv-unknown-vulkan-pixel").stage(), Some(ShaderStage::Pixel));
 }
 

@@ -3,16 +3,59 @@
 use spirv_llc_ir::Module;
 use spirv_llc_mc_desc as mc;
 
-use super::{Lowered, Pipeline};
-use crate::fragment::Fragment;
-use crate::merge::merge;
-use crate::module_info::ModuleInfo;
-use crate::pointee_types::Pointees;
-use crate::selector::{self, Hints, Program};
-use crate::{Error, Stage};
+use super::runner::Runner;
+use crate::emit::fragment::Fragment;
+use crate::emit::lowered::Lowered;
+use crate::emit::merge::merge;
+use crate::emit::pointee_types::Pointees;
+use crate::emit::program::{Hints, Program};
+use crate::emit::selector;
+use crate::support::error::Error;
+use crate::support::stage::Stage;
+use crate::target::module_info::ModuleInfo;
 
 /// More runs of functions than threads, so that one slow run does not hold up the rest.
 const RUNS_PER_THREAD: usize = 4;
+
+pub(super) fn emit(
+    runner: &Runner<'_>,
+    module: &Module,
+    info: &ModuleInfo,
+    mut functions: Vec<Lowered>,
+) -> Result<mc::Module, Vec<Error>> {
+    let constraints = functions.iter_mut().map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
+    let pointees = runner.time(Stage::PointeeTypes, || Pointees::solve(module, constraints.collect()));
+
+    let options = runner.options;
+    let target = &options.target;
+    let program =
+        Program { module, types: &module.types, options, target, pointees: &pointees, info, hints: Hints::of(target) };
+    let fragments = select_all(runner, program, functions)?;
+    runner.time(Stage::Merge, || merge(program, fragments, &runner.workers))
+}
+
+fn select_all<'p>(
+    runner: &Runner<'_>,
+    program: Program<'p>,
+    functions: Vec<Lowered>,
+) -> Result<Vec<Fragment<'p>>, Vec<Error>> {
+    let threads = runner.workers.count();
+    let runs = split_into_runs(functions, if threads == 1 { 1 } else { threads * RUNS_PER_THREAD });
+    let selected = runner.workers.map(runs, |run| {
+        let mut fragment = Fragment::new(program.target, run[0].function);
+        let mut errors = Vec::new();
+        for Lowered { function, body, structure, .. } in run {
+            let select = || selector::select(program, function, &body, &structure, &mut fragment);
+            if let Err(fault) = runner.time(Stage::Selector, select) {
+                errors.push(*fault.locate(program.module, &program.module.functions[function].name, &body));
+            }
+        }
+        (fragment, errors)
+    });
+    let (fragments, errors): (Vec<_>, Vec<_>) = selected.into_iter().unzip();
+    let errors: Vec<Error> = errors.into_iter().flatten().collect();
+    if errors.is_empty() { Ok(fragments) } else { Err(errors) }
+}
 
 /// Cuts `functions` into at most `count` runs of about equal size.
 fn split_into_runs(functions: Vec<Lowered>, count: usize) -> Vec<Vec<Lowered>> {
@@ -30,49 +73,4 @@ fn split_into_runs(functions: Vec<Lowered>, count: usize) -> Vec<Vec<Lowered>> {
         room = room.saturating_sub(size);
     }
     runs
-}
-
-impl Pipeline<'_> {
-    pub(super) fn emit(
-        &self,
-        module: &Module,
-        info: &ModuleInfo,
-        mut functions: Vec<Lowered>,
-    ) -> Result<mc::Module, Vec<Error>> {
-        let constraints =
-            functions.iter_mut().map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
-        let pointees = self.clock.time(Stage::PointeeTypes, || Pointees::solve(module, constraints.collect()));
-
-        let options = self.options;
-        let program = Program {
-            module,
-            types: &module.types,
-            options,
-            target: &options.target,
-            pointees: &pointees,
-            info,
-            hints: Hints::of(&options.target),
-        };
-        let fragments = self.select_all(program, functions)?;
-        self.clock.time(Stage::Merge, || merge(program, fragments, &self.workers))
-    }
-
-    fn select_all<'p>(&self, program: Program<'p>, functions: Vec<Lowered>) -> Result<Vec<Fragment<'p>>, Vec<Error>> {
-        let threads = self.workers.count();
-        let runs = split_into_runs(functions, if threads == 1 { 1 } else { threads * RUNS_PER_THREAD });
-        let selected = self.workers.map(runs, |run| {
-            let mut fragment = Fragment::new(program.target, run[0].function);
-            let mut errors = Vec::new();
-            for Lowered { function, body, structure, .. } in run {
-                let select = || selector::select(program, function, &body, &structure, &mut fragment);
-                if let Err(fault) = self.clock.time(Stage::Selector, select) {
-                    errors.push(*fault.locate(program.module, &program.module.functions[function].name, &body));
-                }
-            }
-            (fragment, errors)
-        });
-        let (fragments, errors): (Vec<_>, Vec<_>) = selected.into_iter().unzip();
-        let errors: Vec<Error> = errors.into_iter().flatten().collect();
-        if errors.is_empty() { Ok(fragments) } else { Err(errors) }
-    }
 }

@@ -1,34 +1,23 @@
-//! Runs the stages in phases: what one function needs in parallel, what the module needs serially.
+//! Runs the stages: [`opencl`] and [`vulkan`] list those that rewrite IR, and [`emission`] those that follow.
 
 mod emission;
-mod lowering;
+mod opencl;
+mod runner;
+mod vulkan;
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use spirv_llc_ir::{Body, Function, Module, display_function, verify_module};
+use spirv_llc_ir::{Module, verify_module};
 use spirv_llc_mc_desc as mc;
+use spirv_llc_target_info::Environment;
 
-pub(crate) use self::lowering::Lowered;
-use crate::context::Context;
-use crate::error::{Fault, Result};
-use crate::growth::Growth;
-use crate::module_info::ModuleInfo;
-use crate::parallel::Workers;
-use crate::private_memory::Disguises;
-use crate::regularizer::Captures;
-use crate::spirv_op::SpirvOp;
-use crate::stage::Clock;
-use crate::{Error, Options, Stage, call_lowering, decorations};
-
-/// Gives the bodies of a module's functions, on any thread.
-pub trait BodySource: Sync {
-    /// The body of a function that `module` defines.
-    fn decode(&self, module: &Module, function: Function) -> Result<Body, Box<dyn std::error::Error + Send + Sync>>;
-
-    /// Roughly how many instructions a function has.
-    fn size_hint(&self, function: Function) -> usize;
-}
+use self::runner::{Runner, Unit};
+use crate::emit::call_lowering;
+use crate::support::body_source::BodySource;
+use crate::support::error::{Error, Fault};
+use crate::support::options::Options;
+use crate::support::stage::Stage;
+use crate::target::decorations;
 
 /// What a compilation gives.
 pub struct Outcome {
@@ -42,86 +31,24 @@ pub struct Outcome {
 
 /// Compiles a module.
 pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Outcome {
-    let defined: Vec<Function> =
-        module.functions.iter().filter(|entry| entry.1.is_defined).map(|entry| entry.0).collect();
-    let instructions = defined.iter().map(|&function| bodies.size_hint(function)).sum();
-    let pipeline = Pipeline {
-        options,
-        source: bodies,
-        captures: Captures::new(bodies),
-        disguises: Disguises::new(bodies),
-        workers: Workers::new(options.threads, instructions),
-        clock: Clock::new(options.time_stages),
-        growth: Growth::default(),
-        printed: Mutex::default(),
+    let runner = Runner::new(&module, bodies, options);
+    let module = runner.workers.host(|| run(&runner, Unit::new(module)));
+    runner.finish(module)
+}
+
+fn run(runner: &Runner<'_>, mut unit: Unit) -> Result<mc::Module, Vec<Error>> {
+    let target = &runner.options.target;
+    runner.time(Stage::Verifier, || verify_module(&unit.module)).map_err(Fault::from)?;
+    decorations::decorate_globals(&unit.module, target, &mut unit.info)?;
+
+    let functions = match target.environment {
+        Environment::OpenCl => opencl::lower(runner, &mut unit),
+        Environment::Vulkan => vulkan::lower(runner, &mut unit),
     };
-    let module = pipeline.workers.host(|| pipeline.run(module, defined));
-    let mut printed = pipeline.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
-    printed.sort();
-    Outcome { module, timings: pipeline.clock.finish(), printed: printed.into_iter().map(|entry| entry.1).collect() }
-}
+    // Which functions met this limit depends on timing, so it is reported for the module.
+    runner.growth.check()?;
+    let functions = functions?;
 
-struct Pipeline<'a> {
-    options: &'a Options,
-    source: &'a dyn BodySource,
-    captures: Captures<'a>,
-    disguises: Disguises<'a>,
-    workers: Workers,
-    clock: Clock,
-    growth: Growth,
-    /// The IR that was asked for, after its stage's position.
-    printed: Mutex<Vec<(usize, String)>>,
-}
-
-impl Pipeline<'_> {
-    fn run(&self, mut module: Module, defined: Vec<Function>) -> Result<mc::Module, Vec<Error>> {
-        self.clock.time(Stage::Verifier, || verify_module(&module)).map_err(Fault::from)?;
-        let mut info = ModuleInfo::default();
-        decorations::decorate_globals(&module, &self.options.target, &mut info)?;
-        let functions = self.lower_all(&mut module, defined, &mut info);
-        // Which functions met this limit depends on timing, so it is reported for the module.
-        self.growth.check()?;
-        let mut functions = functions?;
-        if self.options.target.is_kernel() {
-            call_lowering::add_kernel_entry_points(&mut module, &mut functions, &self.options.target, &mut info)?;
-        }
-        call_lowering::add_listed_modes(&module, &mut info)?;
-        self.emit(&module, &info, functions)
-    }
-
-    /// Runs one stage on one function.
-    fn stage<T>(
-        &self,
-        stage: Stage,
-        cx: Context<'_>,
-        function: Function,
-        body: &mut Body,
-        work: impl FnOnce(&mut Body) -> Result<T>,
-    ) -> Result<T, Box<Error>> {
-        let result = self.clock.time(stage, || self.growth.track(body, work));
-        let result = result.map_err(|fault| fault.locate(cx.module, &cx.function(function).name, body))?;
-        self.print(stage, cx.module, function, body);
-        Ok(result)
-    }
-
-    /// Keeps a function's IR, if it was asked for after this stage.
-    fn print(&self, stage: Stage, module: &Module, function: Function, body: &Body) {
-        if self.options.print_after.contains(&stage) {
-            let names = |op| SpirvOp::decode(op).name(&module.types);
-            let text = format!("; after {}\n{}\n", stage.name(), display_function(module, function, body, &names));
-            self.printed.lock().unwrap_or_else(PoisonError::into_inner).push((stage as usize, text));
-        }
-    }
-
-    /// The result of `work` on each item, or all of its errors.
-    fn each<T: Send, R: Send>(
-        &self,
-        items: Vec<T>,
-        work: impl Fn(T) -> Result<R, Box<Error>> + Send + Sync,
-    ) -> Result<Vec<R>, Vec<Error>> {
-        let mut errors = Vec::new();
-        let results = self.workers.map(items, work).into_iter();
-        let results = results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
-        if errors.is_empty() { Ok(results) } else { Err(errors) }
-    }
+    call_lowering::add_listed_modes(&unit.module, &mut unit.info)?;
+    emission::emit(runner, &unit.module, &unit.info, functions)
 }

@@ -1,0 +1,146 @@
+//! `OpEntryPoint`, with the interface and execution modes of all that each entry point reaches.
+
+use std::collections::BTreeSet;
+
+use spirv_llc_ir::EntityRef;
+use spirv_llc_mc_desc::{Capability, ExecutionMode, Id, Opcode, StorageClass, Version};
+use spirv_llc_transforms::reach::{Graph, TooManySteps};
+
+use super::float_modes;
+use crate::emit::fragment::{Fragment, Relocation};
+use crate::emit::interface::Interface;
+use crate::emit::program::Program;
+use crate::emit::registry::Registry;
+use crate::support::error::{Error, Fault, Result};
+use crate::target::float_controls::Fusing;
+use crate::target::literals::{Literals, string_words};
+use crate::target::module_info::EntryPoint;
+
+/// The most calls and variables that the entry points may meet, after the shared parts are summed up.
+const MAX_STEPS: usize = 1 << 26;
+
+/// What a function passes on to the entry points that reach it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Item<'f> {
+    Variable(Id),
+    Mode(u32, &'f Literals),
+    Fusing(Fusing),
+    Workgroup,
+}
+
+/// What an entry point has of its own and from its callees.
+struct Reached {
+    /// In order of their ids.
+    variables: Vec<Id>,
+    modes: BTreeSet<(u32, Literals)>,
+    fusing: Fusing,
+    needs_workgroup: bool,
+}
+
+pub(super) fn emit(
+    registry: &mut Registry<'_>,
+    fragments: &[Fragment<'_>],
+    relocations: &[Relocation],
+) -> Result<(), Vec<Error>> {
+    let Program { info, target, .. } = registry.program;
+    let entries = &info.entry_points;
+    let mut reached = gather(registry, fragments, relocations)?;
+    let mut interface = target.is_vulkan().then(|| Interface::new(registry)).transpose()?;
+    for (entry, reached) in entries.iter().zip(&mut reached) {
+        let connect =
+            |interface: &mut Interface<'_>| interface.connect(registry, entry, &reached.variables, &mut reached.modes);
+        let connected = interface.as_mut().map_or(Ok(()), connect);
+        connected
+            .and_then(|()| emit_modes(registry, entry, reached))
+            .map_err(|fault| fault.in_function(&entry.name))?;
+    }
+    // From 1.4 on, the interface lists every variable, and before it only inputs and outputs.
+    let lists_all = registry.requirements.finish().version >= Version::V1_4;
+    for (entry, Reached { variables, .. }) in entries.iter().zip(reached) {
+        let mut words = vec![entry.model.0, registry.function(entry.function).0];
+        words.extend(string_words(&entry.name));
+        let is_listed =
+            |id: &Id| lists_all || matches!(registry.class_of(*id), StorageClass::Input | StorageClass::Output);
+        words.extend(variables.into_iter().filter(is_listed).map(u32::from));
+        registry.emit(Opcode::EntryPoint, &words).map_err(|fault| fault.in_function(&entry.name))?;
+    }
+    Ok(())
+}
+
+fn emit_modes(registry: &mut Registry<'_>, entry: &EntryPoint, reached: &mut Reached) -> Result<()> {
+    if reached.modes.iter().all(|mode| mode.0 != ExecutionMode::LocalSize.0) {
+        if reached.needs_workgroup {
+            return Err(Fault::unsupported(format!("a {:?} shader cannot use the scope Workgroup", entry.model)));
+        } else if registry.has_workgroup_matrix {
+            let fault =
+                Fault::unsupported("a cooperative matrix of Workgroup scope needs every kernel's work-group size");
+            return Err(fault.help("give the kernel !reqd_work_group_size"));
+        }
+    }
+    float_modes::complete(registry.program, registry, entry, reached.fusing, &mut reached.modes)?;
+    let id = registry.function(entry.function);
+    for (mode, literals) in &reached.modes {
+        let work_items = || literals.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
+        match ExecutionMode(*mode) {
+            // The grammar gives these two the capability of the rounding modes only.
+            ExecutionMode::FloatingPointModeALTINTEL | ExecutionMode::FloatingPointModeIEEEINTEL => {
+                registry.require(Capability::FloatingPointModeINTEL)?;
+            }
+            ExecutionMode::LocalSize if matches!(work_items(), None | Some(0)) => {
+                return Err(Fault::invalid("a work-group must have 1 to 2^32 - 1 work-items"));
+            }
+            _ => {}
+        }
+        let words: Vec<u32> = [id.0, *mode].into_iter().chain(literals.iter().copied()).collect();
+        registry.emit(Opcode::ExecutionMode, &words)?;
+    }
+    Ok(())
+}
+
+fn gather(registry: &Registry<'_>, fragments: &[Fragment<'_>], relocations: &[Relocation]) -> Result<Vec<Reached>> {
+    let entries = &registry.program.info.entry_points;
+    let roots: Vec<usize> = entries.iter().map(|entry| entry.function.index()).collect();
+    let mut all = Vec::with_capacity(entries.len());
+    let take = |items: &[Item<'_>]| {
+        let own_modes = entries[all.len()].modes.iter().map(|(mode, literals)| (mode.0, literals.clone()));
+        let (mut variables, mut modes, mut fusing) = (Vec::new(), BTreeSet::from_iter(own_modes), Fusing::Moot);
+        for &item in items {
+            match item {
+                Item::Variable(id) => variables.push(id),
+                Item::Mode(mode, literals) => _ = modes.insert((mode, literals.clone())),
+                Item::Fusing(own) => fusing = fusing.max(own),
+                Item::Workgroup => {}
+            }
+        }
+        all.push(Reached { variables, modes, fusing, needs_workgroup: items.contains(&Item::Workgroup) });
+    };
+    graph_of_uses(registry, fragments, relocations).gather(&roots, MAX_STEPS, take).map_err(|TooManySteps| {
+        let fault = Fault::limit(format!("the entry points reach more than {MAX_STEPS} calls and variables in all"));
+        fault.help("compile them in several modules")
+    })?;
+    Ok(all)
+}
+
+/// The functions and then the variables, each leading to those that it names.
+fn graph_of_uses<'f>(
+    registry: &Registry<'_>,
+    fragments: &'f [Fragment<'_>],
+    relocations: &[Relocation],
+) -> Graph<Item<'f>> {
+    let function_count = registry.program.module.functions.len();
+    let node_of = |id: Id| function_count + registry.variable_position(id);
+    let mut graph = Graph::new(function_count + registry.global_variables.len());
+    for (fragment, relocation) in fragments.iter().zip(relocations) {
+        for (function, uses) in &fragment.uses {
+            let modes = uses.modes.iter().map(|(mode, literals)| Item::Mode(mode.0, literals));
+            let items = modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
+            let items = items.chain(uses.needs_workgroup.then_some(Item::Workgroup));
+            let variables = uses.globals.iter().map(|&global| node_of(Id(relocation.word(global))));
+            graph.set(function.index(), items, uses.callees.iter().map(|callee| callee.index()).chain(variables));
+        }
+    }
+    for (node, variable) in (function_count..).zip(&registry.global_variables) {
+        graph.set(node, [Item::Variable(variable.id)], variable.references.iter().copied().map(node_of));
+    }
+    graph
+}

@@ -1,0 +1,80 @@
+//! Types with an explicit layout, which only shaders have, and inline SPIR-V types.
+
+use spirv_llc_ir::{TargetType, Type};
+use spirv_llc_mc_desc::{Capability, Class, Decoration, Id, Opcode, Quantifier};
+
+use super::{Registry, Words};
+use crate::support::error::{Fault, Result};
+use crate::target::explicit_types::{ARRAY, BLOCK, STRUCT};
+
+impl Registry<'_> {
+    /// `None` for any other target type. A decorated type is never shared with a plain one.
+    pub(super) fn shader_type(&mut self, target: &TargetType) -> Option<Result<Id>> {
+        let types = self.program.types;
+        Some(match (&*target.name, &*target.types, &*target.ints) {
+            (ARRAY, &[element], &[length, ref stride @ ..]) => self.explicit_array(element, length, stride.first()),
+            (STRUCT, members, offsets) if members.len() == offsets.len() => self.explicit_struct(members, offsets),
+            (BLOCK, content @ [_], []) => self
+                .explicit_struct(content, &[0])
+                .and_then(|id| self.decorate(id, Decoration::Block, &[]).map(|()| id)),
+            // Only a value has padding as a member: memory leaves it out.
+            ("spirv.Padding", [], &[bytes]) => self.ty(types.array(Type::I32, bytes.div_ceil(4).max(1).into())),
+            _ => return None,
+        })
+    }
+
+    fn explicit_array(&mut self, element: Type, length: u32, stride: Option<&u32>) -> Result<Id> {
+        let element = self.ty(element)?.0;
+        let id = if length == 0 {
+            self.define(Opcode::TypeRuntimeArray, &[element])?
+        } else {
+            let length = self.number(Type::I32, length.into())?.0;
+            self.define(Opcode::TypeArray, &[element, length])?
+        };
+        stride.map_or(Ok(()), |&stride| self.decorate(id, Decoration::ArrayStride, &[stride])).map(|()| id)
+    }
+
+    fn explicit_struct(&mut self, members: &[Type], offsets: &[u32]) -> Result<Id> {
+        let id = self.define_struct(members)?;
+        for (index, &offset) in (0..).zip(offsets) {
+            self.emit(Opcode::MemberDecorate, &[id.0, index, Decoration::Offset.0, offset])?;
+        }
+        Ok(id)
+    }
+
+    /// Each operand is a type, a `spirv.IntegralConstant`, or the words of a `spirv.Literal`.
+    pub(super) fn inline_type(&mut self, ty: Type, opcode: u32, operands: &[Type]) -> Result<Id> {
+        let types = self.program.types;
+        let malformed = || Fault::invalid(format!("`{}` does not spell a SPIR-V type", types.display(ty)));
+        let declares_type = |opcode: &Opcode| opcode.class() == Class::TypeDeclaration && opcode.has_result();
+        let opcode = u16::try_from(opcode).ok().map(Opcode).filter(declares_type).ok_or_else(malformed)?;
+        let named = |ty, name: &str| types.as_target(ty).filter(|target| &*target.name == name);
+        let constant = |ty| match named(ty, "spirv.IntegralConstant").map(|target| (&*target.types, &*target.ints)) {
+            Some((&[ty], words @ ([_] | [_, _]))) if ty.is_int() => Some((ty, words)),
+            _ => None,
+        };
+        let mut words = Words::new();
+        for &operand in operands {
+            if let Some(literal) = named(operand, "spirv.Literal") {
+                words.extend_from_slice(&literal.ints);
+            } else if let Some((ty, parts)) = constant(operand) {
+                words.push(self.number(ty, parts.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)))?.0);
+            } else {
+                words.push(self.ty(operand)?.0);
+            }
+        }
+        let required = opcode.operands().iter().filter(|operand| operand.quantifier == Quantifier::One).count();
+        if 1 + words.len() < required || required == opcode.operands().len() && 1 + words.len() > required {
+            return Err(malformed());
+        }
+        match (opcode, &*words) {
+            (Opcode::TypeInt, [8, _]) => self.require(Capability::Int8)?,
+            (Opcode::TypeInt, [16, _]) => self.require(Capability::Int16)?,
+            (Opcode::TypeInt, [64, _]) => self.require(Capability::Int64)?,
+            (Opcode::TypeFloat, [16]) => self.require(Capability::Float16)?,
+            (Opcode::TypeFloat, [64]) => self.require(Capability::Float64)?,
+            _ => {}
+        }
+        self.share(opcode, &words)
+    }
+}

@@ -1,0 +1,127 @@
+//! `getelementptr`, as access chains.
+//!
+//! Optimisers reduce most of them to byte offsets. Where an offset lands on a member of the base's pointee, the chain
+//! to that member is rebuilt, which saves two casts and keeps the types that consumers optimise by.
+
+use smallvec::SmallVec;
+use spirv_llc_ir::{Flags, Type, TypeData, Types, Value};
+use spirv_llc_mc_desc::Opcode;
+
+use super::{Selected, Selector};
+use crate::emit::fragment::Ref;
+use crate::emit::pointee_types::is_byte_offset;
+use crate::target::rules::Rules;
+
+type Path = SmallVec<[u32; 8]>;
+
+/// The member of an array or struct that holds the byte at `offset`: its index, its type and the offset within it.
+fn member_at_offset(types: &Types, ty: Type, offset: u64) -> Option<(u32, Type, u64)> {
+    let (index, member, start) = match types.data(ty)? {
+        &TypeData::Array(element, length) => {
+            let stride = types.size(element);
+            let index = offset.checked_div(stride).filter(|&index| index < length)?;
+            (index, element, index * stride)
+        }
+        TypeData::Struct(structure) => {
+            let offsets = types.field_offsets(ty);
+            let index = offsets.partition_point(|&start| start <= offset).checked_sub(1)?;
+            (index as u64, structure.fields[index], offsets[index])
+        }
+        _ => return None,
+    };
+    // Indices are signed.
+    Some((i32::try_from(index).ok()? as u32, member, offset - start))
+}
+
+/// The path to a member of `ty` that starts at `offset`: to one of type `wanted` if there is one, else the outermost.
+fn path_to_offset(types: &Types, mut ty: Type, mut offset: u64, wanted: Type) -> Option<(Path, Type)> {
+    let mut path = Path::new();
+    let mut outermost = None;
+    loop {
+        if offset == 0 {
+            if ty == wanted {
+                return Some((path, ty));
+            }
+            outermost.get_or_insert((path.len(), ty));
+        }
+        let Some((index, member, within)) = member_at_offset(types, ty, offset) else { break };
+        path.push(index);
+        (ty, offset) = (member, within);
+    }
+    let (depth, ty) = outermost?;
+    path.truncate(depth);
+    Some((path, ty))
+}
+
+impl Selector<'_, '_> {
+    pub(super) fn gep(&mut self, inst: Value, source: Type) -> Selected {
+        let (base, indices) = match self.dfg.operands(inst) {
+            [base, indices @ ..] if !indices.is_empty() => (*base, indices),
+            operands => return self.selected(operands[0]),
+        };
+        if is_byte_offset(self.types, self.dfg, inst, source)
+            && let Some(selected) = self.byte_offset(inst, base, indices[0], self.types.size(source))
+        {
+            return selected;
+        }
+        let base = self.pointer(base, source);
+        let element = (self.dfg.as_unsigned(indices[0]) != Some(0)).then(|| self.value(indices[0]));
+        let members = self.values_of(&indices[1..]);
+        self.chain(inst, base, element, &members, self.dfg.indexed_type(self.types, inst, source))
+    }
+
+    /// `base` plus `index` times `stride` bytes, if some better type than bytes can express it.
+    fn byte_offset(&mut self, inst: Value, base: Value, index: Value, stride: u64) -> Option<Selected> {
+        let (own, wanted) = (self.selected(base).pointee, self.solved(inst));
+        let Some(count) = self.dfg.as_signed(index) else {
+            let element = [own, wanted].into_iter().find(|&ty| self.stride(ty) == Some(stride))?;
+            let (base, index) = (self.pointer(base, element), self.value(index));
+            return Some(self.chain(inst, base, Some(index), &[], element));
+        };
+        let offset = count.checked_mul(i64::try_from(stride).ok()?)?;
+        let (pointee, elements, (mut path, member)) = [own, wanted].into_iter().find_map(|ty| {
+            let size = i64::try_from(self.stride(ty)?).ok()?;
+            // A step back past the member might leave the object, which `inbounds` forbids.
+            let within = u64::try_from(offset % size).ok()?;
+            Some((ty, offset / size, path_to_offset(self.types, ty, within, wanted)?))
+        })?;
+        let base = self.pointer(base, pointee);
+        let element = (elements != 0).then(|| {
+            let ty = self.types.pointer_int(self.space(inst));
+            self.out.number(ty, elements as u64 & u64::MAX >> (64 - self.types.bits(ty)))
+        });
+        path.iter_mut().for_each(|step| *step = self.out.number(Type::I32, (*step).into()).into());
+        Some(self.chain(inst, base, element, &path, member))
+    }
+
+    /// The distance between elements of `ty`, if the data layout and every consumer agree on it.
+    fn stride(&mut self, ty: Type) -> Option<u64> {
+        let (types, target) = (self.types, self.program.target);
+        self.strides.get_or_insert_with(ty, || {
+            let is_agreed =
+                types.is_sized(ty) && types.as_target(ty).is_none() && Rules::new(target, types).memory_type(ty) == ty;
+            Some(types.size(ty)).filter(|&size| is_agreed && size > 0)
+        })
+    }
+
+    fn chain(&mut self, inst: Value, base: Ref, element: Option<Ref>, members: &[u32], pointee: Type) -> Selected {
+        if element.is_none() && members.is_empty() {
+            return Selected { id: base, pointee };
+        }
+        let is_in_bounds = self.dfg[inst].flags.contains(Flags::INBOUNDS);
+        let ty = self.out.pointer_type(pointee, self.space(inst));
+        let id = if self.program.target.has_physical_addressing() {
+            // Kernels always get the form with an element: runtimes are tested on little else.
+            let opcode = if is_in_bounds { Opcode::InBoundsPtrAccessChain } else { Opcode::PtrAccessChain };
+            let (element, id) = (element.unwrap_or_else(|| self.out.number(Type::I32, 0)), self.out.fresh());
+            self.out.code.push_parts(opcode, [ty.into(), id.into(), base.into(), element.into()], members);
+            id
+        } else if element.is_none() {
+            let opcode = if is_in_bounds { Opcode::InBoundsAccessChain } else { Opcode::AccessChain };
+            self.out.define_core(opcode, ty, &[&[base.into()], members].concat())
+        } else {
+            return self.refuse("logical addressing has no pointer arithmetic");
+        };
+        Selected { id, pointee }
+    }
+}

@@ -1,0 +1,141 @@
+//! Stack variables, loads, stores and copies.
+
+use smallvec::SmallVec;
+use spirv_llc_ir::{AddressSpace, Align, EntityRef, Flags, Op, Type, Value};
+use spirv_llc_mc_desc::{Decoration, MemoryAccess, Opcode, StorageClass, Version};
+
+use super::{Selected, Selector};
+use crate::emit::fragment::TypeRef;
+use crate::emit::pointee_types::{as_pointer, pointer_to};
+use crate::target::literals::alignment_word;
+
+type AccessWords = SmallVec<[u32; 8]>;
+
+impl Selector<'_, '_> {
+    pub(super) fn stack_space(&self) -> AddressSpace {
+        AddressSpace::new(self.program.target.private_address_space())
+    }
+
+    /// The `OpVariable` of an `alloca`.
+    pub(super) fn variable(&mut self, inst: Value, ty: Type, align: Align) -> Selected {
+        let pointee = ty.address_space().map_or(ty, |space| pointer_to(self.types, self.solved(inst), space));
+        let pointer = match *self.dfg.operands(inst) {
+            [] => self.out.pointer_type(pointee, self.stack_space()),
+            [length, ..] => self.specialized_array_pointer(pointee, length),
+        };
+        let id = self.out.define_core(Opcode::Variable, pointer, &[StorageClass::Function]);
+        self.out.variable_count += 1;
+        self.decorate_result(inst, id);
+        if self.program.target.has_physical_addressing() {
+            self.out.decorate(id, Decoration::Alignment, &[alignment_word(align)]);
+        }
+        Selected { id, pointee }
+    }
+
+    /// The type of a variable that holds an array whose length is a specialisation constant.
+    fn specialized_array_pointer(&mut self, element: Type, length: Value) -> TypeRef {
+        let Op::Target(op) = self.dfg[length].op else {
+            self.refuse("SPIR-V has no stack allocation of a variable size");
+            return self.out.ty(element);
+        };
+        self.values[length.index()] = self.spirv_op(length, op);
+        let operands = [self.out.ty(element).into(), self.value(length).into()];
+        let array = self.out.declared_type(Opcode::TypeArray, &operands);
+        self.out.declared_type(Opcode::TypePointer, &[StorageClass::Function.into(), array.into()])
+    }
+
+    /// The value of an `alloca`, which may be in another address space than the stack.
+    pub(super) fn address_of_variable(&mut self, inst: Value) -> Selected {
+        let mut variable = self.values[inst.index()];
+        if !self.dfg.operands(inst).is_empty() {
+            let ty = self.out.pointer_type(variable.pointee, self.stack_space());
+            variable.id = self.out.define_core(Opcode::Bitcast, ty, &[variable.id]);
+        }
+        self.change_space(variable, self.stack_space(), self.space(inst))
+    }
+
+    /// Emits a load or a store, whose operands before the memory operands are `first`.
+    #[inline(always)]
+    fn access<const N: usize>(&mut self, opcode: Opcode, first: [u32; N], inst: Value, align: Align) {
+        if self.dfg[inst].flags.is_empty() && self.program.target.has_physical_addressing() {
+            return self.out.code.push_parts(opcode, first, &[MemoryAccess::Aligned.0, alignment_word(align)]);
+        }
+        let mut words = AccessWords::new();
+        self.push_memory_operands(&mut words, inst, align);
+        self.out.code.push_parts(opcode, first, &words);
+    }
+
+    fn push_memory_operands(&mut self, words: &mut AccessWords, inst: Value, align: Align) {
+        let flags = self.dfg[inst].flags;
+        let has_addresses = self.program.target.has_physical_addressing();
+        let mut mask = if has_addresses { MemoryAccess::Aligned } else { MemoryAccess::None };
+        if flags.contains(Flags::VOLATILE) {
+            mask |= MemoryAccess::Volatile;
+        }
+        if flags.contains(Flags::NONTEMPORAL) {
+            mask |= MemoryAccess::Nontemporal;
+        }
+        let takes_scopes = flags.contains(Flags::ATTACHED) && matches!(self.dfg[inst].op, Op::Load(_) | Op::Store(_));
+        let scopes = if takes_scopes { self.alias_lists(inst) } else { SmallVec::new() };
+        scopes.iter().for_each(|list| mask |= list.0);
+        if mask != MemoryAccess::None {
+            words.push(mask.0);
+        }
+        if has_addresses {
+            words.push(alignment_word(align));
+        }
+        words.extend(scopes.iter().map(|list| list.2.into()));
+    }
+
+    /// The pointee of the pointers in `space` that `address` is typed to hold, if it is.
+    fn held_pointee(&mut self, address: Value, space: AddressSpace) -> Option<Type> {
+        let held = as_pointer(self.types, self.selected(address).pointee)?;
+        (held.1 == space).then_some(held.0)
+    }
+
+    #[inline]
+    pub(super) fn load(&mut self, inst: Value, align: Align) -> Selected {
+        let [address] = self.dfg.args(inst);
+        let (mut ty, mut pointee) = (self.dfg.ty(inst), Type::VOID);
+        if let Some(space) = ty.address_space() {
+            pointee = self.held_pointee(address, space).unwrap_or_else(|| self.solved(inst));
+            ty = pointer_to(self.types, pointee, space);
+        }
+        let (address, ty, id) = (self.pointer(address, ty), self.out.ty(ty), self.out.fresh());
+        self.access(Opcode::Load, [ty.into(), id.into(), address.into()], inst, align);
+        Selected { id, pointee }
+    }
+
+    #[inline]
+    pub(super) fn store(&mut self, inst: Value, align: Align) -> Selected {
+        let [value, address] = self.dfg.args(inst);
+        let mut ty = self.dfg.ty(value);
+        if let Some(space) = ty.address_space() {
+            let pointee = self.held_pointee(address, space).unwrap_or_else(|| self.selected(value).pointee);
+            ty = pointer_to(self.types, pointee, space);
+        }
+        let target = self.program.target;
+        if let Some(class @ (StorageClass::UniformConstant | StorageClass::Input | StorageClass::PushConstant)) =
+            target.storage_class(self.space(address).number())
+        {
+            return self.refuse(format!("this stores to the read-only storage class {class}"));
+        }
+        let operands = [self.pointer(address, ty).into(), self.value_as(value, ty).into()];
+        self.access(Opcode::Store, operands, inst, align);
+        Selected::NONE
+    }
+
+    pub(super) fn copy_memory(&mut self, inst: Value, destination_align: Align, source_align: Align) -> Selected {
+        let [destination, source, length] = self.dfg.args(inst);
+        let ids = [self.pointer(destination, Type::I8), self.pointer(source, Type::I8), self.value(length)];
+        let mut words: AccessWords = ids.into_iter().map(u32::from).collect();
+        if destination_align != source_align && self.program.target.final_version(Version::V1_0) >= Version::V1_4 {
+            self.push_memory_operands(&mut words, inst, destination_align);
+            self.push_memory_operands(&mut words, inst, source_align);
+        } else {
+            self.push_memory_operands(&mut words, inst, destination_align.min(source_align));
+        }
+        self.out.emit(Opcode::CopyMemorySized, &words);
+        Selected::NONE
+    }
+}

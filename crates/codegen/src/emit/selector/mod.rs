@@ -1,0 +1,218 @@
+//! Turns legal IR into SPIR-V words, in one walk of each function.
+
+mod addresses;
+mod arithmetic;
+mod calls;
+mod casts;
+mod composites;
+mod control_flow;
+mod debug_records;
+mod decorations;
+mod memory;
+mod operands;
+mod scopes;
+mod spirv_ops;
+
+use hashbrown::HashMap;
+use spirv_llc_ir::{Block, Body, Dfg, EntityRef, Flags, Function, Op, Type, Types, Value};
+use spirv_llc_mc_desc::{FPFastMathMode, Opcode};
+
+use crate::emit::call_lowering;
+use crate::emit::debug_info::Tracker;
+use crate::emit::fragment::{Fragment, Ref, Uses};
+use crate::emit::pointee_types::as_pointer;
+use crate::emit::program::Program;
+use crate::support::error::{Fault, Result};
+use crate::support::type_cache::TypeCache;
+use crate::target::structure::Structure;
+
+/// A value in SPIR-V.
+#[derive(Clone, Copy)]
+struct Selected {
+    id: Ref,
+    /// What a pointer points to; `void` for any other value.
+    pointee: Type,
+}
+
+impl Selected {
+    const NONE: Self = Self { id: Ref::NONE, pointee: Type::VOID };
+}
+
+impl From<Ref> for Selected {
+    #[inline]
+    fn from(id: Ref) -> Self {
+        Self { id, pointee: Type::VOID }
+    }
+}
+
+struct Selector<'a, 'f> {
+    program: Program<'a>,
+    types: &'a Types,
+    function: Function,
+    body: &'f Body,
+    dfg: &'f Dfg,
+    structure: &'f Structure,
+    out: &'f mut Fragment<'a>,
+    uses: Uses,
+    values: Vec<Selected>,
+    labels: Vec<Ref>,
+    block: Block,
+    /// The latest cast of each pointer to each pointee, with its block.
+    casts: HashMap<(Ref, Type), (Block, Ref)>,
+    strides: TypeCache<Option<u64>>,
+    phis: control_flow::Phis,
+    /// With a `freeze` about, `undef` must be one fixed value wherever it flows.
+    undef_is_zero: bool,
+    /// The latest mask whose capability was required.
+    last_fast_math_mode: FPFastMathMode,
+    /// Where the code of the latest instruction with metadata starts.
+    first_word: usize,
+}
+
+/// Appends a function's definition to `out`.
+pub(crate) fn select<'a>(
+    program: Program<'a>,
+    function: Function,
+    body: &Body,
+    structure: &Structure,
+    out: &mut Fragment<'a>,
+) -> Result<()> {
+    out.function = function;
+    let mut selector = Selector {
+        program,
+        types: program.types,
+        function,
+        body,
+        dfg: &body.dfg,
+        structure,
+        out,
+        uses: Uses::default(),
+        values: vec![Selected::NONE; body.dfg.len()],
+        labels: vec![Ref::NONE; body.blocks.len()],
+        block: body.entry(),
+        casts: HashMap::new(),
+        strides: TypeCache::default(),
+        phis: control_flow::Phis::default(),
+        undef_is_zero: false,
+        last_fast_math_mode: FPFastMathMode::None,
+        first_word: 0,
+    };
+    selector.select_function()?;
+    selector.out.uses.push((function, selector.uses));
+    Ok(())
+}
+
+impl Selector<'_, '_> {
+    fn select_function(&mut self) -> Result<()> {
+        let body = self.body;
+        let params = call_lowering::begin_function(self.program, self.function, Some(body), self.out)?;
+        for (&param, (id, ty)) in body.params.iter().zip(params) {
+            let pointee = as_pointer(self.types, ty).map_or(Type::VOID, |pointer| pointer.0);
+            self.values[param.index()] = Selected { id, pointee };
+        }
+        for block in &body.order {
+            self.labels[block.index()] = self.out.fresh();
+        }
+        self.out.code.push(Opcode::Label, &[self.label(body.entry())]);
+        self.survey()?;
+        let mut tracker = Tracker::begin(self.program, self.function, body, self.out);
+        for &block in &body.order {
+            self.block = block;
+            if block != body.entry() {
+                self.out.code.push(Opcode::Label, &[self.label(block)]);
+            }
+            for &inst in &body.blocks[block] {
+                if let Some(tracker) = &mut tracker {
+                    self.describe(tracker, inst);
+                }
+                let is_attached = self.dfg[inst].flags.contains(Flags::ATTACHED);
+                let selected = if is_attached { self.select_attached(inst) } else { self.select_inst(inst) };
+                self.values[inst.index()] = selected;
+                self.check(inst)?;
+            }
+        }
+        self.fill_phis();
+        self.out.code.push(Opcode::FunctionEnd, &[]);
+        self.out.fault.take().map_or(Ok(()), Err)
+    }
+
+    /// What must be done before any instruction: SPIR-V wants variables first, and phis cast in their predecessors.
+    fn survey(&mut self) -> Result<()> {
+        let body = self.body;
+        for inst in body.insts() {
+            match self.dfg[inst].op {
+                Op::Alloca(ty, align) => {
+                    self.values[inst.index()] = self.variable(inst, ty, align);
+                    self.check(inst)?;
+                }
+                Op::Phi(_) if self.dfg.ty(inst).is_pointer() => self.phis.add_pointer_edges(self.dfg, inst),
+                Op::Freeze => self.undef_is_zero = true,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check(&mut self, inst: Value) -> Result<()> {
+        if self.out.fault.is_none() { Ok(()) } else { self.out.fault.take().map_or(Ok(()), |f| Err(f.at(inst))) }
+    }
+
+    #[inline]
+    fn select_inst(&mut self, inst: Value) -> Selected {
+        match self.dfg[inst].op {
+            Op::Binary(op) => self.binary(inst, op).into(),
+            Op::FNeg => self.negate(inst).into(),
+            Op::ICmp(predicate) => self.compare_ints(inst, predicate).into(),
+            Op::FCmp(predicate) => self.compare_floats(inst, predicate).into(),
+            Op::Cast(op) => self.cast(inst, op),
+            Op::Select => self.select(inst),
+            Op::Freeze => self.selected(self.dfg.operands(inst)[0]),
+            Op::Phi(_) => self.phi(inst),
+            Op::ExtractElement => self.extract_element(inst).into(),
+            Op::InsertElement => self.insert_element(inst).into(),
+            Op::Shuffle(mask) => self.with_literals(Opcode::VectorShuffle, inst, mask),
+            Op::ExtractValue(path) => self.with_literals(Opcode::CompositeExtract, inst, path),
+            Op::InsertValue(path) => self.with_literals(Opcode::CompositeInsert, inst, path),
+            Op::Alloca(..) => self.address_of_variable(inst),
+            Op::Load(access) if access.ordering.is_none() => self.load(inst, access.align),
+            Op::Store(access) if access.ordering.is_none() => self.store(inst, access.align),
+            Op::MemCopy(destination, source) => self.copy_memory(inst, destination, source),
+            Op::Gep(source) => self.gep(inst, source),
+            Op::Call(callee) => self.call(inst, callee),
+            Op::CallIndirect(signature) => self.call_indirect(inst, signature),
+            Op::Target(op) => self.spirv_op(inst, op),
+            Op::Debug(_) => Selected::NONE,
+            op if op.is_terminator() => self.terminator(inst),
+            _ => self.refuse("this instruction has no SPIR-V equivalent on this target"),
+        }
+    }
+
+    #[cold]
+    fn refuse(&mut self, message: impl Into<String>) -> Selected {
+        self.out.fail(Fault::unsupported(message));
+        Selected { id: Ref::NONE, pointee: Type::I8 }
+    }
+
+    fn label(&self, block: Block) -> u32 {
+        self.labels[block.index()].into()
+    }
+
+    /// An instruction of every target, with the IR's own operands and type, none of them a pointer result.
+    #[inline]
+    fn simple(&mut self, opcode: Opcode, inst: Value) -> Ref {
+        let ty = self.out.ty(self.dfg.ty(inst));
+        let id = match *self.dfg.operands(inst) {
+            [left, right] => {
+                let operands = [self.value(left), self.value(right)];
+                self.out.define_core(opcode, ty, &operands)
+            }
+            ref operands => {
+                let operands = self.values_of(operands);
+                self.out.define_core(opcode, ty, &operands)
+            }
+        };
+        self.decorate_result(inst, id);
+        id
+    }
+}

@@ -1,0 +1,229 @@
+//! Loads, stores and atomics, as accesses to the members that memory is declared with.
+
+use smallvec::SmallVec;
+use spirv_llc_ir::{Access, Align, BinaryOp, Builder, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value};
+
+use super::addresses::Place;
+use super::fragments::{Fragments, stored_type};
+use super::lowering::Lowering;
+use super::objects::{Element, Root, View};
+use super::offset::{Arithmetic, Offset};
+use super::plan::{Piece, Plan};
+use super::survey::{Mode, Request, members};
+use crate::lower::resources::Resource;
+use crate::support::error::{Fault, Result};
+use crate::target::spaces;
+
+/// The object that one access goes to.
+#[derive(Clone, Copy)]
+struct Site {
+    root: Root,
+    element: Option<Element>,
+    flags: Flags,
+}
+
+const UNALIGNED: Access = Access::plain(Align::ONE);
+
+impl Lowering<'_, '_> {
+    /// Builds `inst` again for one root of its pointer, and gives its result.
+    pub(super) fn access(
+        &mut self,
+        b: &mut Builder<'_>,
+        inst: Value,
+        place: &Place,
+        root: Root,
+        request: Request,
+    ) -> Result<Option<Value>> {
+        if let Some(Resource::Image(image)) = self.objects[root].resource() {
+            return self.access_texel(b, inst, place, root, image, request);
+        }
+        let site = Site { root, element: self.element(b, place), flags: b.body.dfg[inst].flags };
+        let (op, first) = (b.body.dfg[inst].op, b.body.dfg.operands(inst)[0]);
+        if request.mode == Mode::Atomic && self.objects[root].is_shared() {
+            let (view, plan) = self.plan(b, site, &place.offset, request)?;
+            return match &plan[..] {
+                [piece @ Piece { within: None, .. }] if piece.ty == request.ty => {
+                    let pointer = self.pointer(b, site, view, piece);
+                    Ok(self.repeat_atomic(b, inst, pointer, self.objects[root].space == spaces::WORKGROUP))
+                }
+                _ => Err(Fault::unsupported("atomic operations of different types cannot share a variable")),
+            };
+        }
+        // What no other invocation writes needs no atomics.
+        let plain = |mode| Request { mode, align: request.align.min(4), ..request };
+        match op {
+            Op::Load(_) => self.load(b, site, &place.offset, plain(Mode::Load)).map(Some),
+            Op::Store(_) => self.store(b, site, &place.offset, plain(Mode::Store), first).map(|()| None),
+            _ => {
+                let (old, copy) = (self.load(b, site, &place.offset, plain(Mode::Load))?, b.alloca(request.ty));
+                b.store(old, copy, Align::ONE);
+                let result = self.repeat_atomic(b, inst, copy, false);
+                let new = b.load(request.ty, copy, Align::ONE);
+                self.store(b, site, &place.offset, plain(Mode::Store), new).map(|()| result)
+            }
+        }
+    }
+
+    /// A copy of an atomic instruction with another pointer.
+    pub(super) fn repeat_atomic(
+        &self,
+        b: &mut Builder<'_>,
+        inst: Value,
+        pointer: Value,
+        is_local: bool,
+    ) -> Option<Value> {
+        let (mut node, mut operands) = (b.body.dfg[inst], b.operands(inst));
+        operands[usize::from(matches!(node.op, Op::Store(_)))] = pointer;
+        if let Op::Load(access) | Op::Store(access) | Op::AtomicRmw(_, access) | Op::CmpXchg(access, _) = &mut node.op
+            && is_local
+            && access.ordering <= Some(Ordering::Monotonic)
+        {
+            access.scope = access.scope.min(SyncScope::WorkGroup);
+        }
+        Some(b.flagged(node.op, node.ty, node.flags, &operands)).filter(|_| node.ty != Type::VOID)
+    }
+
+    fn plan(&mut self, b: &mut Builder<'_>, site: Site, offset: &Offset, request: Request) -> Result<(View, Plan)> {
+        let unit = self.objects.choose_unit(site.root, offset, request);
+        let offset = offset.aligned(request.align, b);
+        let region = self.objects.region(site.root, unit, &offset, request.ty);
+        let plan = self.objects.shapes.plan(region, b);
+        let is_opaque = |ty: Type| !ty.scalar().is_scalar();
+        let is_direct = |plan: &Plan| matches!(&plan[..], [piece] if piece.ty == request.ty);
+        let plan = plan
+            .filter(|plan| is_direct(plan) || !is_opaque(request.ty) && !plan.iter().any(|piece| is_opaque(piece.ty)));
+        let plan = plan.ok_or_else(|| Fault::unsupported("an inline SPIR-V type can be accessed only as itself"))?;
+        Ok((View { object: site.root.object, unit }, plan))
+    }
+
+    fn pointer(&mut self, b: &mut Builder<'_>, site: Site, view: View, piece: &Piece) -> Value {
+        let content = self.objects[site.root].is_laid_out().then(|| b.i32(0));
+        self.objects.chain(b, view, site.element, content.into_iter().chain(piece.indices.iter().copied()), piece.ty)
+    }
+
+    fn is_taken_apart(&mut self, site: Site, offset: &Offset, request: Request) -> bool {
+        self.cx.types.is_aggregate(request.ty) && !self.objects.holds_whole(site.root, offset, request)
+    }
+
+    fn load(&mut self, b: &mut Builder<'_>, site: Site, offset: &Offset, request: Request) -> Result<Value> {
+        if self.is_taken_apart(site, offset, request) {
+            let mut aggregate = b.undef(request.ty);
+            for (index, at, ty) in members(self.cx.types, request.ty) {
+                let member = self.load(b, site, &offset.plus(at), request.member(ty, at))?;
+                aggregate = b.insert_member(aggregate, member, index);
+            }
+            return Ok(aggregate);
+        }
+        let (view, plan) = self.plan(b, site, offset, request)?;
+        let mut fragments = Fragments::default();
+        for piece in &plan {
+            let pointer = self.pointer(b, site, view, piece);
+            let mut value = b.flagged(Op::Load(UNALIGNED), piece.ty, site.flags, &[pointer]);
+            match &piece.within {
+                None if piece.ty == request.ty => return Ok(value),
+                None if piece.ty == Type::I1 => value = b.zext_or_trunc(value, Type::int(8 * piece.length)),
+                None => {}
+                Some(within) => {
+                    let (bits, shift) = position(b, piece.ty, within);
+                    value = b.bitcast(value, bits);
+                    value = b.lshr(value, shift);
+                    value = b.zext_or_trunc(value, Type::int(8 * piece.length));
+                }
+            }
+            fragments.push(piece.at, value);
+        }
+        Ok(fragments.read(b, 0, request.ty))
+    }
+
+    fn store(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        offset: &Offset,
+        request: Request,
+        value: Value,
+    ) -> Result<()> {
+        if self.is_taken_apart(site, offset, request) {
+            return members(self.cx.types, request.ty).try_for_each(|(index, at, ty)| {
+                let member = b.extract_member(value, index);
+                self.store(b, site, &offset.plus(at), request.member(ty, at), member)
+            });
+        }
+        let (view, plan) = self.plan(b, site, offset, request)?;
+        let mut fragments = None;
+        for piece in &plan {
+            let pointer = self.pointer(b, site, view, piece);
+            let mut read = |b: &mut Builder<'_>, ty| match ty == request.ty {
+                true if piece.at == 0 => value,
+                _ => fragments.get_or_insert_with(|| Fragments::of(b, value)).read(b, piece.at, ty),
+            };
+            let Some(within) = &piece.within else {
+                let part = read(b, piece.ty);
+                b.flagged(Op::Store(UNALIGNED), Type::VOID, site.flags, &[part, pointer]);
+                continue;
+            };
+            let part = read(b, Type::int(8 * piece.length));
+            self.store_within(b, site, pointer, piece.ty, within, part)?;
+        }
+        Ok(())
+    }
+
+    /// Changes some bytes of a scalar and keeps the rest, which another invocation may be changing.
+    fn store_within(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        pointer: Value,
+        ty: Type,
+        within: &Offset,
+        part: Value,
+    ) -> Result<()> {
+        let (bits, shift) = position(b, ty, within);
+        let ones = b.constant(bits, u64::MAX >> (64 - b.types.bits(b.ty(part))));
+        let (mask, part) = (b.shl(ones, shift), b.zext_or_trunc(part, bits));
+        let (kept, part) = (b.not(mask), b.shl(part, shift));
+        let object = &self.objects[site.root];
+        if !object.is_shared() {
+            let old = b.load(ty, pointer, Align::ONE);
+            let old = b.bitcast(old, bits);
+            let cleared = b.and(old, kept);
+            let new = b.or(cleared, part);
+            let new = b.bitcast(new, ty);
+            b.flagged(Op::Store(UNALIGNED), Type::VOID, site.flags, &[new, pointer]);
+        } else if [Type::I32, Type::I64].contains(&ty) {
+            let scope = if object.space == spaces::WORKGROUP { SyncScope::WorkGroup } else { SyncScope::Device };
+            let access = Access { align: b.types.align(ty), ordering: Some(Ordering::Monotonic), scope };
+            b.inst(Op::AtomicRmw(RmwOp::And, access), ty, &[pointer, kept]);
+            b.inst(Op::AtomicRmw(RmwOp::Or, access), ty, &[pointer, part]);
+        } else {
+            return Err(Fault::unsupported("a narrow store cannot share a variable with atomic operations on floats"));
+        }
+        Ok(())
+    }
+
+    /// A pointer that a call can take: to the outermost member that starts at the place.
+    pub(super) fn argument(&mut self, b: &mut Builder<'_>, place: &Place, root: Root) -> Result<Value> {
+        let object = &self.objects[root];
+        let (view, is_laid_out) = (View { object: root.object, unit: object.flat_unit }, object.is_laid_out());
+        let found = (object.shape.is_some() || view.unit.is_some()).then(|| self.objects.shape(view));
+        let found = found.and_then(|shape| self.objects.shapes.outermost(shape, root.member, &place.offset, b));
+        let (indices, shape) =
+            found.ok_or_else(|| Fault::unsupported("a pointer that a call takes must point to a whole member"))?;
+        let data = &self.objects.shapes[shape];
+        let ty = data.explicit.filter(|_| is_laid_out).unwrap_or(data.plain);
+        let indices: SmallVec<[Value; 4]> = is_laid_out.then(|| b.i32(0)).into_iter().chain(indices).collect();
+        let element = self.element(b, place);
+        Ok(self.objects.chain(b, view, element, indices, ty))
+    }
+}
+
+/// The integer type as wide as a scalar, and how many bits into it an offset is.
+fn position(b: &mut Builder<'_>, scalar: Type, within: &Offset) -> (Type, Value) {
+    let bits = Type::int(b.types.bits(stored_type(b, scalar)) as u32);
+    if within.terms.is_empty() {
+        return (bits, b.constant(bits, 8 * u64::from(within.constant as u32)));
+    }
+    let bytes = b.evaluate(within);
+    let shift = b.binary_with(BinaryOp::Shl, bytes, 3);
+    (bits, b.zext_or_trunc(shift, bits))
+}

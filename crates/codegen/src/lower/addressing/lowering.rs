@@ -1,0 +1,171 @@
+//! Rewrites each instruction that makes or uses a pointer or a handle.
+
+use hashbrown::{HashMap, HashSet};
+use spirv_llc_ir::{
+    BinaryOp, Body, Builder, CastOp, Dfg, Edit, EntityRef, GlobalValue, IntPredicate, Intrinsic, Op, Type, Value,
+};
+
+use super::Analysis;
+use super::addresses::Addresses;
+use super::objects::{Objects, Root, View};
+use super::offset::Arithmetic;
+use super::survey::Request;
+use crate::lower::addressing::address_types::is_address;
+use crate::lower::context::Context;
+use crate::lower::resources::{ImageOp, Resource};
+use crate::lower::spv_intrinsics::{Intrinsics, ResourceOp};
+use crate::support::error::{Fault, Result};
+
+pub(super) fn rewrite(
+    intrinsics: &Intrinsics,
+    objects: &mut Objects<'_>,
+    analysis: Analysis,
+    body: &mut Body,
+) -> Result<()> {
+    let (cx, old_values) = (objects.cx, body.dfg.len());
+    let Analysis { addresses, padding } = analysis;
+    let mut lowering = Lowering { cx, intrinsics, objects, addresses, padding, tags: HashMap::new() };
+    let involves_address = |dfg: &Dfg, inst: Value| {
+        // A builtin variable is already read as it is declared.
+        let is_traced = |&value: &Value| is_address(cx.types, dfg.ty(value)) && !matches!(dfg[value].op, Op::Target(_));
+        dfg.operands(inst).iter().chain([&inst]).any(is_traced)
+    };
+    cx.rewrite(body, involves_address, |b, inst| lowering.lower(b, inst))?;
+    lowering.complete_phis(body);
+    // Nothing uses these any more, and their numbers now mean other variables.
+    for value in (0..old_values).map(Value::new) {
+        if let Op::Global(GlobalValue::Variable(_)) = body.dfg[value].op {
+            body.dfg[value].op = Op::Undef;
+        }
+    }
+    Ok(())
+}
+
+/// The rewrite of one function. The files beside this one add its methods for accesses, handles and merges.
+pub(super) struct Lowering<'a, 'o> {
+    pub(super) cx: Context<'a>,
+    pub(super) intrinsics: &'a Intrinsics,
+    pub(super) objects: &'a mut Objects<'o>,
+    pub(super) addresses: Addresses,
+    padding: HashSet<Value>,
+    /// The numbers by which roots are told apart at run time.
+    pub(super) tags: HashMap<Root, u32>,
+}
+
+impl Lowering<'_, '_> {
+    fn lower(&mut self, b: &mut Builder<'_>, inst: Value) -> Result<Edit> {
+        let (node, operands) = (b.body.dfg[inst], b.operands(inst));
+        if let Some((pointer, request)) = Request::of(&b.body.dfg, b.types, &self.padding, inst) {
+            let place = self.addresses.place(pointer);
+            let result =
+                self.for_each_root(b, &place, node.ty, |this, b, root| this.access(b, inst, &place, root, request))?;
+            return Ok(result.map_or(Edit::Remove, Edit::Replace));
+        }
+        let result = match node.op {
+            Op::Alloca(_, align) => {
+                let root = self.addresses.place(inst).roots[0];
+                let object = &self.objects[root];
+                if !object.is_used || object.shape.is_none() && object.flat_unit.is_none() {
+                    return Ok(Edit::Remove);
+                }
+                let shape = self.objects.shape(View { object: root.object, unit: object.flat_unit });
+                let node = &mut b.body.dfg[inst];
+                (node.op, node.ty) = (Op::Alloca(self.objects.shapes[shape].plain, align), Type::PTR);
+                return Ok(Edit::Keep);
+            }
+            Op::Phi(_) | Op::Select => {
+                self.split_merge(b, inst);
+                None
+            }
+            Op::Call(_) if let Some(op) = self.intrinsics.resource_op(&b.body.dfg, inst) => {
+                self.resource_op(b, inst, op)?
+            }
+            Op::Call(callee)
+                if let name = &self.cx.function(callee).name
+                    && name.starts_with("llvm.") =>
+            {
+                let family = name.split('.').take(5).collect::<Vec<_>>().join(".");
+                return Err(Fault::unsupported(format!(
+                    "the intrinsic `{family}` has no equivalent in a Vulkan shader"
+                )));
+            }
+            Op::Call(_) => self.call(b, inst)?,
+            _ if self.addresses.contains(inst) => None,
+            Op::ICmp(predicate) => Some(self.compare(b, predicate, operands[0], operands[1])?),
+            Op::Cast(CastOp::PtrToInt) => {
+                let [tag, offset] = self.describe(b, operands[0])?.map(|part| b.zext_or_trunc(part, Type::I64));
+                let base = b.binary_with(BinaryOp::Shl, tag, 32);
+                let address = b.or(base, offset);
+                Some(b.zext_or_trunc(address, node.ty))
+            }
+            Op::Debug(_) if self.is_declared_local(&b.body.dfg, operands[0]) => return Ok(Edit::Keep),
+            Op::Debug(_) => None,
+            Op::Intrinsic(intrinsic) if is_hint(intrinsic) => None,
+            Op::CallIndirect(_) => return Err(Fault::unsupported("a shader cannot call through a pointer")),
+            Op::Return => return Err(Fault::unsupported("an exported function cannot return a pointer or a resource")),
+            _ => {
+                return Err(Fault::unsupported(
+                    "a shader cannot use a pointer or a resource handle in this instruction",
+                ));
+            }
+        };
+        Ok(result.map_or(Edit::Remove, Edit::Replace))
+    }
+
+    /// Whether a pointer is an `alloca` that stays, with the members that it had.
+    fn is_declared_local(&self, dfg: &Dfg, pointer: Value) -> bool {
+        let is_kept = |root: &Root| {
+            let object = &self.objects[*root];
+            object.is_used && object.shape.is_some() && object.flat_unit.is_none()
+        };
+        matches!(dfg[pointer].op, Op::Alloca(..)) && self.addresses.place(pointer).roots.first().is_some_and(is_kept)
+    }
+
+    fn resource_op(&mut self, b: &mut Builder<'_>, call: Value, op: ResourceOp) -> Result<Option<Value>> {
+        let (ty, args) = (b.ty(call), b.operands(call));
+        let place = self.addresses.place(if self.addresses.contains(call) { call } else { args[0] });
+        match op {
+            // A descriptor of an inline SPIR-V type is an ordinary value.
+            ResourceOp::Handle { .. } if !is_address(b.types, ty) => {
+                Ok(Some(self.load_descriptor(b, &place, place.roots[0])?.0))
+            }
+            ResourceOp::Handle { .. }
+            | ResourceOp::Counter { .. }
+            | ResourceOp::ElementPointer
+            | ResourceOp::BasePointer => Ok(None),
+            ResourceOp::UpdateCounter => self
+                .for_each_root(b, &place, ty, |this, b, root| this.update_counter(b, &place, root, args[1]).map(Some)),
+            ResourceOp::Image(ImageOp::Size(None))
+                if ty == Type::I32 && matches!(Resource::of(b.types, b.ty(args[0]))?, Resource::Buffer { .. }) =>
+            {
+                self.for_each_root(b, &place, ty, |this, b, root| this.buffer_length(b, &place, root).map(Some))
+            }
+            ResourceOp::Image(op) => self.image_operation(b, call, op),
+        }
+    }
+
+    /// A pointer as a number: which object it is in, and how far into it.
+    fn describe(&mut self, b: &mut Builder<'_>, pointer: Value) -> Result<[Value; 2]> {
+        let place = self.addresses.place(pointer);
+        let mut objects = place.roots.iter().map(|&root| &self.objects[root]);
+        if place.selectors.coordinate.is_some() || objects.any(|object| object.is_array_of_resources()) {
+            return Err(Fault::unsupported("a pointer into an image or an array of resources has no numeric value"));
+        }
+        Ok([self.tag(b, &place), b.evaluate(&place.offset)])
+    }
+
+    /// Objects are ordered by their numbers, and places in one object by their offsets.
+    fn compare(&mut self, b: &mut Builder<'_>, predicate: IntPredicate, left: Value, right: Value) -> Result<Value> {
+        let ([left_tag, left_offset], [right_tag, right_offset]) = (self.describe(b, left)?, self.describe(b, right)?);
+        let (by_offset, by_tag) =
+            (b.icmp(predicate, left_offset, right_offset), b.icmp(predicate, left_tag, right_tag));
+        let is_same_object = b.icmp(IntPredicate::Eq, left_tag, right_tag);
+        Ok(b.select(is_same_object, by_offset, by_tag))
+    }
+}
+
+/// Whether an intrinsic that takes a pointer does nothing that a program can see.
+fn is_hint(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::{FakeUse, InvariantEnd, LifetimeEnd, LifetimeStart, Prefetch, StackRestore, VarAnnotation};
+    matches!(intrinsic, LifetimeStart | LifetimeEnd | InvariantEnd | Prefetch | VarAnnotation | FakeUse | StackRestore)
+}

@@ -1,0 +1,117 @@
+//! Logical addressing: no pointer casts, no pointer arithmetic and no choice among pointers remain.
+//!
+//! Each pointer is reduced to a root and a byte offset. Each access then finds the members of the root's declared type
+//! that hold its bytes, and its value is cut up or joined to suit. Where the member is known only at run time, the
+//! memory is declared as an array of words instead. So every function is surveyed before any is rewritten.
+
+mod access;
+mod address_types;
+mod addresses;
+pub(crate) mod constant_buffers;
+mod copies;
+mod descriptors;
+pub(crate) mod flattening;
+mod fragments;
+mod handles;
+pub(crate) mod locals;
+mod lowering;
+mod merges;
+mod objects;
+mod offset;
+mod plan;
+mod shape;
+mod survey;
+mod tracer;
+mod variables;
+
+use hashbrown::{HashMap, HashSet};
+use spirv_llc_ir::{Body, Function, Module, SecondaryMap, Value, Variable};
+use spirv_llc_transforms::promotion;
+
+use self::addresses::Addresses;
+use self::constant_buffers::Member;
+use self::objects::Objects;
+use self::variables::Variables;
+use crate::lower::context::Context;
+use crate::lower::entry_points::Callers;
+use crate::lower::spv_intrinsics::Intrinsics;
+use crate::support::error::{Error, Result};
+use crate::support::growth::Growth;
+use crate::support::options::Options;
+use crate::target::module_info::ModuleInfo;
+
+/// What earlier stages found.
+pub(crate) struct Facts<'a> {
+    pub(crate) intrinsics: &'a Intrinsics,
+    pub(crate) members: &'a HashMap<Variable, Member>,
+    pub(crate) callers: &'a SecondaryMap<Function, Callers>,
+}
+
+/// What is known of one function's pointers.
+struct Analysis {
+    addresses: Addresses,
+    /// The loads and stores that only move padding.
+    padding: HashSet<Value>,
+}
+
+/// Rewrites every body, and replaces the module's variables by those that the bodies then use.
+pub(crate) fn run(
+    module: &mut Module,
+    bodies: &mut [(Function, Body)],
+    options: &Options,
+    facts: Facts<'_>,
+    growth: &Growth,
+    info: &mut ModuleInfo,
+) -> Result<(), Vec<Error>> {
+    let cx = Context::new(module, options);
+    let mut objects = Objects::new(cx, facts.members);
+    let analyses = each(module, growth, bodies, |function, body| {
+        survey(facts.intrinsics, &mut objects, body, &facts.callers[function])
+    })?;
+    objects.keep_copied_padding();
+
+    let mut analyses = analyses.into_iter();
+    each(module, growth, bodies, |_, body| {
+        let analysis = analyses.next().expect("there is one for each function");
+        lowering::rewrite(facts.intrinsics, &mut objects, analysis, body)?;
+        Ok(promotion::run(cx.types, body)?)
+    })?;
+
+    let Variables { variables, constants } = objects.declare(info)?;
+    module.variables = variables;
+    module.constants = constants;
+    module.aliases.clear();
+    Ok(())
+}
+
+/// Traces a function's pointers, and tells `objects` how each is accessed.
+fn survey(intrinsics: &Intrinsics, objects: &mut Objects<'_>, body: &mut Body, callers: &Callers) -> Result<Analysis> {
+    merges::cut_long_chains(objects.cx, body)?;
+    let addresses = tracer::trace(intrinsics, objects, body)?;
+    let mut analysis = Analysis { addresses, padding: HashSet::new() };
+    // A copy becomes loads and stores, whose pointers are new.
+    if body.insts().any(|inst| copies::is_copy(&body.dfg, inst)) {
+        analysis.padding = copies::expand(objects, &analysis.addresses, body)?;
+        analysis.addresses = tracer::trace(intrinsics, objects, body)?;
+    }
+    objects.survey(body, &analysis, callers)?;
+    Ok(analysis)
+}
+
+/// The result of `work` on each function, or all of its errors.
+fn each<T>(
+    module: &Module,
+    growth: &Growth,
+    bodies: &mut [(Function, Body)],
+    mut work: impl FnMut(Function, &mut Body) -> Result<T>,
+) -> Result<Vec<T>, Vec<Error>> {
+    let mut results = Vec::new();
+    let mut errors = Vec::new();
+    for (function, body) in bodies {
+        match growth.track(body, |body| work(*function, body)) {
+            Ok(result) => results.push(result),
+            Err(fault) => errors.push(*fault.locate(module, &module.functions[*function].name, body)),
+        }
+    }
+    if errors.is_empty() { Ok(results) } else { Err(errors) }
+}

@@ -1,0 +1,333 @@
+//! The memory objects of a module: what each is declared as, and the variables that become of them.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use spirv_llc_ir::{AddressSpace, Builder, EntityRef, GlobalValue, Op, Type, Value, Variable};
+use spirv_llc_mc_desc::{Capability, Decoration, Opcode};
+
+use super::shape::{MAX_SIZE, Shape, Shapes};
+use crate::lower::addressing::constant_buffers::Member;
+use crate::lower::context::Context;
+use crate::lower::resources::{Descriptor, Resource};
+use crate::support::error::{Fault, Result};
+use crate::target::spirv_op::SpirvBuilder;
+use crate::target::vulkan_builtins::is_boolean_builtin;
+use crate::target::{explicit_types, spaces};
+
+/// Where a pointer or a handle comes from. Its number tells it from others at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Root {
+    pub(super) object: u32,
+    /// The offset of the member of a constant buffer that the program names as a variable of its own.
+    pub(super) member: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Null,
+    /// An `alloca`.
+    Local(Value),
+    /// A parameter of an exported function, whose type its callers rely on.
+    Parameter(Value),
+    Global(Variable),
+    Descriptor(Descriptor, Resource),
+}
+
+pub(super) struct Object {
+    pub(super) origin: Origin,
+    pub(super) space: AddressSpace,
+    /// The type that the program declares.
+    pub(super) ty: Type,
+    /// `None` if that type has no form in `space`.
+    pub(super) shape: Option<Shape>,
+    /// Set if the accesses do not fit `shape`, so that the object is declared as an array of this type instead.
+    pub(super) flat_unit: Option<Type>,
+    pub(super) is_used: bool,
+    /// Whether it is an image with a volatile access, which an image instruction has no operand for.
+    pub(super) has_volatile_texels: bool,
+    /// The constant that a resource's name is in.
+    pub(super) name: Option<Variable>,
+}
+
+/// An object as it is declared, or as an array of one scalar type.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct View {
+    pub(super) object: u32,
+    pub(super) unit: Option<Type>,
+}
+
+/// Which resource of an array is meant.
+#[derive(Clone, Copy)]
+pub(super) struct Element {
+    pub(super) index: Value,
+    pub(super) is_non_uniform: bool,
+}
+
+pub(super) struct Objects<'a> {
+    pub(super) cx: Context<'a>,
+    pub(super) shapes: Shapes<'a>,
+    pub(super) objects: Vec<Object>,
+    members: &'a HashMap<Variable, Member>,
+    globals: HashMap<Variable, u32>,
+    descriptors: HashMap<Descriptor, u32>,
+    views: HashMap<View, (Option<Variable>, Shape)>,
+    /// For an object with atomic accesses, their type, which must be its unit if it is flattened.
+    pub(super) atomic_types: HashMap<u32, Type>,
+    /// For each object, those whose bytes are copied into its padding.
+    pub(super) padding_sources: HashMap<u32, Vec<Root>>,
+    /// How many members of aggregates the survey has looked at.
+    pub(super) members_surveyed: usize,
+    /// The variables of the rewritten module, in order.
+    pub(super) variables: Vec<(View, Shape)>,
+}
+
+impl std::ops::Index<Root> for Objects<'_> {
+    type Output = Object;
+
+    fn index(&self, root: Root) -> &Object {
+        &self.objects[root.object as usize]
+    }
+}
+
+impl std::ops::IndexMut<Root> for Objects<'_> {
+    fn index_mut(&mut self, root: Root) -> &mut Object {
+        &mut self.objects[root.object as usize]
+    }
+}
+
+impl Root {
+    pub(super) const NULL: Self = Self { object: 0, member: None };
+}
+
+impl Object {
+    fn new(origin: Origin, space: AddressSpace, ty: Type, shape: Option<Shape>) -> Self {
+        Self { origin, space, ty, shape, flat_unit: None, is_used: false, has_volatile_texels: false, name: None }
+    }
+
+    pub(super) fn resource(&self) -> Option<Resource> {
+        if let Origin::Descriptor(_, resource) = self.origin { Some(resource) } else { None }
+    }
+
+    pub(super) fn is_array_of_resources(&self) -> bool {
+        matches!(self.origin, Origin::Descriptor(descriptor, _) if descriptor.count != 1)
+    }
+
+    /// Whether it is wrapped in a block and has offsets and strides.
+    pub(super) fn is_laid_out(&self) -> bool {
+        matches!(self.space, spaces::STORAGE_BUFFER | spaces::UNIFORM | spaces::PUSH_CONSTANT)
+    }
+
+    /// Whether other invocations may write next to what this one writes.
+    pub(super) fn is_shared(&self) -> bool {
+        matches!(self.space, spaces::STORAGE_BUFFER | spaces::WORKGROUP)
+    }
+
+    /// Whether other code relies on its type.
+    pub(super) fn is_interface(&self) -> bool {
+        matches!(self.space, spaces::INPUT | spaces::OUTPUT) || matches!(self.origin, Origin::Parameter(_))
+    }
+
+    pub(super) fn is_writable(&self) -> bool {
+        match self.resource() {
+            Some(Resource::Buffer { is_writable, .. }) => is_writable,
+            _ => !matches!(self.space, spaces::INPUT | spaces::PUSH_CONSTANT),
+        }
+    }
+}
+
+impl<'a> Objects<'a> {
+    pub(super) fn new(cx: Context<'a>, members: &'a HashMap<Variable, Member>) -> Self {
+        Self {
+            cx,
+            shapes: Shapes::new(cx.types),
+            objects: vec![Object::new(Origin::Null, spaces::FUNCTION, Type::VOID, None)],
+            members,
+            globals: HashMap::new(),
+            descriptors: HashMap::new(),
+            views: HashMap::new(),
+            atomic_types: HashMap::new(),
+            padding_sources: HashMap::new(),
+            members_surveyed: 0,
+            variables: Vec::new(),
+        }
+    }
+
+    /// Adds an object of a sized type.
+    pub(super) fn add(&mut self, origin: Origin, space: AddressSpace, ty: Type) -> Result<Root> {
+        let types = self.cx.types;
+        let runtime_element = types.as_array(ty).filter(|array| array.1 == 0).map(|array| array.0);
+        if types.size(runtime_element.unwrap_or(ty)) > MAX_SIZE.into() {
+            return Err(Fault::limit(format!("`{}` is larger than a shader's limit of 2 GiB", types.display(ty))));
+        }
+        let shape = match runtime_element {
+            // A byte-address buffer says nothing of what it holds.
+            Some(Type::I8) => None,
+            Some(element) if space == spaces::STORAGE_BUFFER => {
+                self.shapes.of(element).map(|shape| self.shapes.sequence(shape, types.size(element) as u32, 0))
+            }
+            _ => self.shapes.of(ty),
+        };
+        let mut object = Object::new(origin, space, ty, shape);
+        object.shape = shape.filter(|&shape| !object.is_laid_out() || self.shapes[shape].explicit.is_some());
+        self.objects.push(object);
+        Ok(Root { object: self.objects.len() as u32 - 1, member: None })
+    }
+
+    pub(super) fn global(&mut self, variable: Variable) -> Result<Root> {
+        if let Some(member) = self.members.get(&variable) {
+            let root = self.descriptor(member.buffer, Some(member.holder))?;
+            return Ok(Root { member: Some(member.offset), ..root });
+        }
+        if let Some(&object) = self.globals.get(&variable) {
+            return Ok(Root { object, member: None });
+        }
+        let data = &self.cx.module.variables[variable];
+        let space = match data.address_space {
+            space @ (spaces::WORKGROUP | spaces::INPUT | spaces::OUTPUT | spaces::PUSH_CONSTANT) => space,
+            spaces::STORAGE_BUFFER | spaces::UNIFORM => {
+                return Err(Fault::unsupported(format!(
+                    "the variable `{}` is in no buffer that has a binding",
+                    data.name
+                )));
+            }
+            _ if data.initializer.is_none() => {
+                return Err(Fault::unsupported(format!("a shader cannot import the variable `{}`", data.name)));
+            }
+            _ => spaces::PRIVATE,
+        };
+        let wrapper = self.cx.types.as_target(data.ty).filter(|target| &*target.name == "spirv.PushConstant");
+        let ty = wrapper.and_then(|wrapper| wrapper.types.first().copied()).unwrap_or(data.ty);
+        let root = self.add(Origin::Global(variable), space, ty)?;
+        // A boolean needs no 8-bit integers while it is used as one, and some builtins have to be booleans.
+        if space == spaces::PRIVATE && ty == Type::I1 || ty.is_int() && is_boolean_builtin(self.cx.module, data) {
+            self[root].shape = Some(self.shapes.leaf(Type::I1, self.cx.types.size(ty) as u32));
+        }
+        self.globals.insert(variable, root.object);
+        Ok(root)
+    }
+
+    pub(super) fn descriptor(&mut self, descriptor: Descriptor, name: Option<Variable>) -> Result<Root> {
+        if let Some(&object) = self.descriptors.get(&descriptor) {
+            return Ok(Root { object, member: None });
+        }
+        let resource = Resource::of(self.cx.types, descriptor.handle)?;
+        let origin = Origin::Descriptor(descriptor, resource);
+        let root = match resource {
+            Resource::Buffer { content, space, .. } => self.add(origin, space, content)?,
+            Resource::Image(image) => self.add_opaque(origin, image.declared_type(self.cx.types)),
+            Resource::Opaque(ty) => self.add_opaque(origin, ty),
+        };
+        self[root].name = name;
+        self.descriptors.insert(descriptor, root.object);
+        Ok(root)
+    }
+
+    fn add_opaque(&mut self, origin: Origin, ty: Type) -> Root {
+        let shape = self.shapes.leaf(ty, 1);
+        self.objects.push(Object::new(origin, spaces::UNIFORM_CONSTANT, ty, Some(shape)));
+        Root { object: self.objects.len() as u32 - 1, member: None }
+    }
+
+    /// The shape of a view. Without a unit, the object must have a shape.
+    pub(super) fn shape(&mut self, view: View) -> Shape {
+        let (object, types) = (&self.objects[view.object as usize], self.cx.types);
+        let Some(unit) = view.unit else { return object.shape.expect("an object without a shape is flat") };
+        let entry = self.views.entry(view).or_insert_with(|| {
+            let declared = object.shape.map_or(0, |shape| self.shapes[shape].size.into());
+            let size = types.size(object.ty).max(declared);
+            let length =
+                if object.space == spaces::STORAGE_BUFFER { 0 } else { size.div_ceil(types.size(unit)).max(1) };
+            let element = self.shapes.of(unit).expect("a unit holds data");
+            (None, self.shapes.sequence(element, types.size(unit) as u32, length as u32))
+        });
+        entry.1
+    }
+
+    /// The type that a variable of this view holds, or each element of it if it is an array of resources.
+    pub(super) fn element_type(&self, view: View, shape: Shape) -> Type {
+        match self.shapes[shape].explicit {
+            Some(content) if self.objects[view.object as usize].is_laid_out() => {
+                explicit_types::block(self.cx.types, content)
+            }
+            _ => self.shapes[shape].plain,
+        }
+    }
+
+    pub(super) fn variable_type(&self, view: View, shape: Shape) -> Type {
+        let ty = self.element_type(view, shape);
+        match self.objects[view.object as usize].origin {
+            Origin::Descriptor(Descriptor { count, .. }, _) if count != 1 => {
+                explicit_types::array(self.cx.types, ty, count, None)
+            }
+            _ => ty,
+        }
+    }
+
+    /// The variable, `alloca` or parameter of a view.
+    fn base(&mut self, b: &mut Builder<'_>, view: View) -> Value {
+        let shape = self.shape(view);
+        let object = &self.objects[view.object as usize];
+        match object.origin {
+            Origin::Local(alloca) => return alloca,
+            Origin::Parameter(parameter) => return b.view(parameter, self.shapes[shape].plain),
+            _ => {}
+        }
+        let variable = *self.views.entry(view).or_insert((None, shape)).0.get_or_insert_with(|| {
+            self.variables.push((view, shape));
+            Variable::new(self.variables.len() - 1)
+        });
+        let narrow_access = match object.space {
+            spaces::STORAGE_BUFFER => {
+                [Some(Capability::StorageBuffer8BitAccess), Some(Capability::StorageBuffer16BitAccess)]
+            }
+            spaces::UNIFORM => [
+                Some(Capability::UniformAndStorageBuffer8BitAccess),
+                Some(Capability::UniformAndStorageBuffer16BitAccess),
+            ],
+            spaces::PUSH_CONSTANT => [Some(Capability::StoragePushConstant8), Some(Capability::StoragePushConstant16)],
+            spaces::INPUT | spaces::OUTPUT => [None, Some(Capability::StorageInputOutput16)],
+            _ => [None; 2],
+        };
+        for (size, capability) in (1..).zip(narrow_access) {
+            capability.filter(|_| self.shapes[shape].scalar_sizes & size != 0).inspect(|&needed| b.require(needed));
+        }
+        b.body.dfg.leaf(Op::Global(GlobalValue::Variable(variable)), Type::pointer(object.space))
+    }
+
+    /// A pointer to the `ty` that `indices` reach. In a buffer they start at the block.
+    pub(super) fn chain(
+        &mut self,
+        b: &mut Builder<'_>,
+        view: View,
+        element: Option<Element>,
+        indices: impl IntoIterator<Item = Value>,
+        ty: Type,
+    ) -> Value {
+        let mut operands = SmallVec::<[Value; 8]>::from_slice(&[self.base(b, view)]);
+        let object = &self.objects[view.object as usize];
+        let mut is_non_uniform = false;
+        if let Origin::Descriptor(descriptor, resource) = object.origin
+            && descriptor.count != 1
+        {
+            let index = element.map_or_else(|| b.i32(0), |element| element.index);
+            operands.push(index);
+            is_non_uniform = element.is_some_and(|element| element.is_non_uniform);
+            let [dynamic, non_uniform] = resource.indexing_capabilities();
+            let needs = [
+                (Capability::RuntimeDescriptorArray, descriptor.count == 0),
+                (dynamic, !b.body.dfg[index].op.is_constant()),
+                (non_uniform, is_non_uniform),
+            ];
+            needs.into_iter().filter(|need| need.1).for_each(|need| b.require(need.0));
+        }
+        operands.extend(indices);
+        if let [base] = operands[..] {
+            return base;
+        }
+        let pointer = b.spirv(Opcode::AccessChain, b.types.typed_pointer(ty, object.space), &operands);
+        if is_non_uniform {
+            b.decorate(pointer, Decoration::NonUniform, &[]);
+        }
+        pointer
+    }
+}

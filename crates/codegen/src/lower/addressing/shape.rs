@@ -1,0 +1,180 @@
+//! How memory is declared: which SPIR-V type stands for an LLVM type, and which bytes each member holds.
+
+use hashbrown::HashMap;
+use spirv_llc_ir::{EntityRef, FloatKind, StructType, Type, TypeData, TypeKind, Types};
+
+use crate::target::explicit_types;
+
+/// Offsets are 32-bit and signed.
+pub(super) const MAX_SIZE: u32 = i32::MAX as u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Shape(u32);
+
+impl EntityRef for Shape {
+    fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub(super) enum Form {
+    /// A scalar or an opaque type.
+    Leaf,
+    /// An array or a vector. A length of zero is known only at run time.
+    Sequence { element: Shape, stride: u32, length: u32 },
+    /// Members after their offsets, without padding.
+    Struct(Box<[(u32, Shape)]>),
+}
+
+pub(super) struct ShapeData {
+    pub(super) form: Form,
+    /// Where its last byte of data ends.
+    pub(super) size: u32,
+    /// The size of its widest scalar.
+    align: u32,
+    /// The sizes of its scalars, as a mask.
+    pub(super) scalar_sizes: u32,
+    /// Its type in memory that has no layout.
+    pub(super) plain: Type,
+    /// Its type with offsets and strides, unless Vulkan allows none such.
+    pub(super) explicit: Option<Type>,
+}
+
+pub(super) struct Shapes<'a> {
+    types: &'a Types,
+    shapes: Vec<ShapeData>,
+    by_type: HashMap<Type, Option<Shape>>,
+}
+
+impl std::ops::Index<Shape> for Shapes<'_> {
+    type Output = ShapeData;
+
+    fn index(&self, shape: Shape) -> &ShapeData {
+        &self.shapes[shape.index()]
+    }
+}
+
+impl<'a> Shapes<'a> {
+    pub(super) fn new(types: &'a Types) -> Self {
+        Self { types, shapes: Vec::new(), by_type: HashMap::new() }
+    }
+
+    fn push(&mut self, data: ShapeData) -> Shape {
+        self.shapes.push(data);
+        Shape::new(self.shapes.len() - 1)
+    }
+
+    /// The shape of a type of at most [`MAX_SIZE`] bytes; `None` if it holds no data.
+    pub(super) fn of(&mut self, ty: Type) -> Option<Shape> {
+        if let Some(&shape) = self.by_type.get(&ty) {
+            return shape;
+        }
+        let shape = self.derive(ty);
+        self.by_type.insert(ty, shape);
+        shape
+    }
+
+    fn derive(&mut self, ty: Type) -> Option<Shape> {
+        let types = self.types;
+        let size = types.store_size(ty) as u32;
+        match (ty.kind(), types.data(ty)) {
+            (TypeKind::Int(8 | 16 | 32 | 64), _)
+            | (TypeKind::Float(FloatKind::Half | FloatKind::Float | FloatKind::Double), _) => Some(self.leaf(ty, size)),
+            (TypeKind::Vector(lane, 1), _) => self.of(lane),
+            (TypeKind::Vector(lane, lanes), _) if types.bits(lane) == 8 * types.size(lane) => {
+                let (element, stride) = (self.of(lane)?, types.size(lane) as u32);
+                let shape = self.sequence(element, stride, lanes);
+                if lanes <= 4 && self[element].plain == lane {
+                    let data = &mut self.shapes[shape.index()];
+                    (data.plain, data.explicit) = (ty, Some(ty));
+                }
+                Some(shape)
+            }
+            (_, Some(&TypeData::Array(element, length))) if size > 0 => {
+                let shape = self.of(element)?;
+                Some(self.sequence(shape, types.size(element) as u32, length as u32))
+            }
+            (_, Some(TypeData::Struct(structure))) => self.padded_array(structure).or_else(|| {
+                let offsets = types.field_offsets(ty).iter().map(|&offset| offset as u32);
+                self.structure(structure, offsets)
+            }),
+            (_, Some(TypeData::Target(target))) => match (&*target.name, &*target.types, &*target.ints) {
+                ("spirv.Layout", &[inner], [_, offsets @ ..]) if offsets.is_sorted() => {
+                    self.structure(types.as_struct(inner)?, offsets.iter().copied())
+                }
+                ("spirv.Type", ..) => Some(self.leaf(ty, size)),
+                _ => None,
+            },
+            (_, Some(_)) => None,
+            // What no shader has as a type is kept as the integers that hold its bits.
+            _ if size == 0 => None,
+            _ => {
+                let unit = 1 << (size | 4).trailing_zeros();
+                let element = self.of(Type::int(8 * unit))?;
+                Some(if size == unit { element } else { self.sequence(element, unit, size / unit) })
+            }
+        }
+    }
+
+    pub(super) fn leaf(&mut self, ty: Type, size: u32) -> Shape {
+        let (align, scalar_sizes) = if ty.is_scalar() { (size, size) } else { (1, 0) };
+        self.push(ShapeData { form: Form::Leaf, size, align, scalar_sizes, plain: ty, explicit: Some(ty) })
+    }
+
+    /// `length` elements; with a length of zero, as many as the buffer has.
+    pub(super) fn sequence(&mut self, element: Shape, stride: u32, length: u32) -> Shape {
+        let ShapeData { size, align, scalar_sizes, plain, explicit, .. } = self[element];
+        let explicit = explicit.filter(|_| stride.is_multiple_of(align) && stride >= size);
+        self.push(ShapeData {
+            form: Form::Sequence { element, stride, length },
+            size: length.checked_sub(1).map_or(MAX_SIZE, |last| last.saturating_mul(stride).saturating_add(size)),
+            align,
+            scalar_sizes,
+            plain: self.types.array(plain, length.into()),
+            explicit: explicit.map(|element| explicit_types::array(self.types, element, length, Some(stride))),
+        })
+    }
+
+    /// A constant buffer pads each element of an array but the last: `<{ [N x <{ T, padding }>], T }>`.
+    fn padded_array(&mut self, structure: &StructType) -> Option<Shape> {
+        let &[leading, last] = &*structure.fields else { return None };
+        let (padded, length) = self.types.as_array(leading)?;
+        let &[first, padding] = &*self.types.as_struct(padded)?.fields else { return None };
+        if !structure.packed || first != last || !self.types.is_padding(padding) {
+            return None;
+        }
+        let element = self.of(last)?;
+        Some(self.sequence(element, self.types.size(padded) as u32, length as u32 + 1))
+    }
+
+    fn structure(&mut self, structure: &StructType, offsets: impl Iterator<Item = u32>) -> Option<Shape> {
+        if let [element, padding] = *structure.fields
+            && self.types.is_padding(padding)
+        {
+            return self.of(element);
+        }
+        let members: Box<[(u32, Shape)]> =
+            offsets.zip(&structure.fields).filter_map(|(offset, &field)| Some((offset, self.of(field)?))).collect();
+        let &(last_offset, last) = members.last()?;
+        let shapes = || members.iter().map(|member| &self[member.1]);
+        let fields = shapes().map(|shape| shape.plain).collect();
+        let plain = StructType { name: structure.name.clone(), fields, packed: false };
+        let aligned = |&(offset, shape): &(u32, Shape)| {
+            Some((offset, self[shape].explicit.filter(|_| offset.is_multiple_of(self[shape].align))?))
+        };
+        let explicit: Option<Vec<(u32, Type)>> = members.iter().map(aligned).collect();
+        let data = ShapeData {
+            size: last_offset.saturating_add(self[last].size),
+            align: shapes().map(|shape| shape.align).max()?,
+            scalar_sizes: shapes().fold(0, |sizes, shape| sizes | shape.scalar_sizes),
+            plain: self.types.intern(TypeData::Struct(plain)),
+            explicit: explicit.map(|members| explicit_types::structure(self.types, &members)),
+            form: Form::Struct(members),
+        };
+        Some(self.push(data))
+    }
+}

@@ -1,0 +1,268 @@
+//! Samplers, and image reads, writes and queries.
+
+use spirv_llc_ir::{BinaryOp, GlobalValue, Op, Type, Types, Value};
+use spirv_llc_mc_desc::{Capability, Dim, ImageOperands, Opcode, Version};
+
+use super::call::{Call, Values};
+use super::instruction::instruction;
+use super::{Lowering, typing, with};
+use crate::support::error::Result;
+use crate::target::spirv_op::SpirvBuilder;
+
+pub(super) fn find(name: &str) -> Option<Lowering> {
+    /// `CLK_R` and `CLK_SNORM_INT8`, which SPIR-V both numbers 0.
+    const FIRST_ORDER: u64 = 0x10B0;
+    const FIRST_DATA_TYPE: u64 = 0x10D0;
+    Some(match name {
+        "__translate_sampler_initializer" => with(|call| sampler(call, call.exactly::<1>()?[0])),
+        "read_imagef" | "read_imageh" => with(|call| read(call, ImageOperands::None)),
+        "read_imagei" => with(|call| read(call, ImageOperands::SignExtend)),
+        "read_imageui" => with(|call| read(call, ImageOperands::ZeroExtend)),
+        "write_imagef" | "write_imageh" => with(|call| write(call, ImageOperands::None)),
+        "write_imagei" => with(|call| write(call, ImageOperands::SignExtend)),
+        "write_imageui" => with(|call| write(call, ImageOperands::ZeroExtend)),
+        "get_image_width" => with(|call| extent(call, |_| Some(0))),
+        "get_image_height" => with(|call| extent(call, |image| (image.axes() > 1).then_some(1))),
+        "get_image_depth" => with(|call| extent(call, |image| (image.axes() > 2).then_some(2))),
+        "get_image_array_size" => with(|call| extent(call, |image| image.is_arrayed.then_some(image.axes()))),
+        "get_image_dim" => with(dimensions),
+        "get_image_channel_order" => with(|call| channel(call, Opcode::ImageQueryOrder, FIRST_ORDER)),
+        "get_image_channel_data_type" => with(|call| channel(call, Opcode::ImageQueryFormat, FIRST_DATA_TYPE)),
+        "get_image_num_mip_levels" => instruction(Opcode::ImageQueryLevels),
+        "get_image_num_samples" => instruction(Opcode::ImageQuerySamples),
+        _ => return None,
+    })
+}
+
+/// The parameters of an image's or a sampled image's type that builtins depend on.
+#[derive(Clone, Copy)]
+struct Image {
+    sampled_type: Type,
+    dim: Dim,
+    is_arrayed: bool,
+    is_multisampled: bool,
+}
+
+impl Image {
+    fn of(types: &Types, ty: Type) -> Option<Self> {
+        let target =
+            types.as_target(ty).filter(|target| matches!(&*target.name, "spirv.Image" | "spirv.SampledImage"))?;
+        let (&[sampled_type], &[dim, _, arrayed, multisampled, ..]) = (&*target.types, &*target.ints) else {
+            return None;
+        };
+        Some(Self { sampled_type, dim: Dim(dim), is_arrayed: arrayed != 0, is_multisampled: multisampled != 0 })
+    }
+
+    fn of_first(call: &Call<'_, '_>, values: &[Value]) -> Option<Self> {
+        Self::of(call.cx.types, call.ty(*values.first()?))
+    }
+
+    fn axes(self) -> u32 {
+        match self.dim {
+            Dim::Dim1D | Dim::Buffer => 1,
+            Dim::Dim3D => 3,
+            _ => 2,
+        }
+    }
+
+    /// The lanes of a coordinate or a size.
+    fn lanes(self) -> u32 {
+        self.axes() + u32::from(self.is_arrayed)
+    }
+
+    fn has_levels(self) -> bool {
+        self.dim != Dim::Buffer && !self.is_multisampled
+    }
+}
+
+/// The type of an image combined with a sampler.
+pub(super) fn sampled_image_type(types: &Types, image: Type) -> Option<Type> {
+    let image = types.as_target(image)?;
+    Some(types.target("spirv.SampledImage", &image.types, &image.ints))
+}
+
+/// A sampler, which SPIR 1.2 and sampler initialisers give as OpenCL C's `CLK_*` bits.
+fn sampler(call: &mut Call<'_, '_>, mut value: Value) -> Result<Value> {
+    if !call.ty(value).is_int() {
+        return Ok(value);
+    }
+    let (module, dfg) = (call.cx.module, &call.b.body.dfg);
+    if let Op::Load(_) = dfg[value].op
+        && let Op::Global(GlobalValue::Variable(variable)) = dfg[dfg.operands(value)[0]].op
+        && let Some(bits) = module.variables[variable].initializer.and_then(|bits| module.constants.as_unsigned(bits))
+    {
+        value = call.b.constant(Type::I32, bits);
+    }
+    let bits = call.word(value, "sampler")?;
+    let (is_normalized, addressing, is_linear) = (bits & 1, bits >> 1 & 7, bits >> 5 & 1);
+    if addressing > 4 {
+        return Err(call.needs(&format!("a sampler with a valid addressing mode, not {bits:#x}")));
+    }
+    let operands = [addressing, is_normalized, is_linear].map(|word| call.b.literal(word));
+    Ok(call.b.spirv(Opcode::ConstantSampler, call.cx.types.target("spirv.Sampler", &[], &[]), &operands))
+}
+
+/// Appends the image operands: a mask, then its ids.
+fn push_operands(
+    call: &mut Call<'_, '_>,
+    args: &mut Values,
+    mut mask: ImageOperands,
+    sign: ImageOperands,
+    ids: &[Value],
+) {
+    if call.cx.target.max_version() >= Version::V1_4 {
+        mask |= sign;
+    }
+    if mask != ImageOperands::None {
+        args.push(call.enumerant(mask));
+        args.extend_from_slice(ids);
+    }
+}
+
+fn read(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
+    let args = call.args.clone();
+    let image = call.fit(Image::of_first(call, &args))?;
+    if args.len() == 2 || image.is_multisampled {
+        let (head, sample) = call.fit(args.split_at_checked(2))?;
+        let mask = if sample.is_empty() { ImageOperands::None } else { ImageOperands::Sample };
+        let mut operands = Values::from_slice(head);
+        push_operands(call, &mut operands, mask, sign, sample);
+        return call.instruction(Opcode::ImageRead, call.result, &operands);
+    }
+
+    let &[handle, sampler_arg, coordinate, ref detail @ ..] = args.as_slice() else { return Err(call.misfit()) };
+    let sampler = sampler(call, sampler_arg)?;
+    let sampled_type = call.fit(sampled_image_type(call.cx.types, call.ty(handle)))?;
+    let mut operands =
+        Values::from_slice(&[call.instruction(Opcode::SampledImage, sampled_type, &[handle, sampler])?]);
+    operands.push(coordinate);
+    // A 3D image's gradients come padded to four lanes.
+    let unpad = |&id: &Value| if call.ty(id).lanes() == 4 { call.b.shuffle(id, id, 0..3) } else { id };
+    let mut detail: Values = detail.iter().map(unpad).collect();
+    if detail.is_empty() {
+        detail.push(call.b.zero(Type::FLOAT));
+    }
+    let mask = if detail.len() == 2 { ImageOperands::Grad } else { ImageOperands::Lod };
+    push_operands(call, &mut operands, mask, sign, &detail);
+    sample(call, &operands)
+}
+
+/// Sampling always gives four lanes, of which the call may want fewer: a depth image has only the first.
+pub(super) fn sample(call: &mut Call<'_, '_>, operands: &[Value]) -> Result<Value> {
+    call.ensure(typing::numbers(call.result) && call.result.lanes() <= 4)?;
+    let texel = call.instruction(Opcode::ImageSampleExplicitLod, call.result.scalar().vector(4), operands)?;
+    Ok(match call.result.lanes() {
+        1 => call.b.extract_lane(texel, 0),
+        4 => texel,
+        lanes => call.b.shuffle(texel, texel, 0..lanes),
+    })
+}
+
+fn write(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
+    let args = call.args.clone();
+    let &[image, coordinate, ref level @ .., texel] = args.as_slice() else { return Err(call.misfit()) };
+    let mut operands = Values::from_slice(&[image, coordinate, texel]);
+    let (mask, level) = match *level {
+        [] => (ImageOperands::None, level),
+        [base] if call.constant(base) == Some(0) => (ImageOperands::None, &[][..]),
+        _ => (ImageOperands::Lod, level),
+    };
+    push_operands(call, &mut operands, mask, sign, level);
+    call.instruction(Opcode::ImageWrite, call.result, &operands)
+}
+
+/// The image's extent along each axis, then its layers.
+fn size(call: &mut Call<'_, '_>) -> Result<(Image, Value)> {
+    let [handle] = call.exactly()?;
+    let image = call.fit(Image::of_first(call, &[handle]))?;
+    let ty = if image.lanes() > 1 { Type::I32.vector(image.lanes()) } else { Type::I32 };
+    let size = if image.has_levels() {
+        let level = call.b.i32(0);
+        call.instruction(Opcode::ImageQuerySizeLod, ty, &[handle, level])?
+    } else {
+        call.instruction(Opcode::ImageQuerySize, ty, &[handle])?
+    };
+    Ok((image, size))
+}
+
+fn extent(call: &mut Call<'_, '_>, lane: fn(Image) -> Option<u32>) -> Result<Value> {
+    let (image, size) = size(call)?;
+    let lane = call.fit(lane(image))?;
+    let extent = if image.lanes() > 1 { call.b.extract_lane(size, lane) } else { size };
+    call.convert_result(extent, call.result)
+}
+
+/// Two lanes for a 2D image, and four, the last of them 0, for a 3D one.
+fn dimensions(call: &mut Call<'_, '_>) -> Result<Value> {
+    let (image, size) = size(call)?;
+    call.ensure(image.axes() > 1)?;
+    if image.lanes() == 2 {
+        return Ok(size);
+    }
+    let zeros = call.b.zero(call.ty(size));
+    Ok(call.b.shuffle(size, zeros, 0..image.axes().next_power_of_two()))
+}
+
+fn channel(call: &mut Call<'_, '_>, opcode: Opcode, first: u64) -> Result<Value> {
+    let enumerant = call.instruction(opcode, call.result, &call.args.clone())?;
+    Ok(call.b.binary_with(BinaryOp::Add, enumerant, first))
+}
+
+pub(super) fn is_same_image(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
+    let types = call.cx.types;
+    Image::of(types, result).is_some_and(|image| image.dim != Dim::Buffer)
+        && sampled_image_type(types, result) == sampled_image_type(types, call.ty(operands[0]))
+}
+
+/// The mask of image operands, and the ids after it.
+fn image_operands<'a>(call: &Call<'_, '_>, operands: &'a [Value]) -> (ImageOperands, &'a [Value]) {
+    let found = operands.iter().enumerate().find_map(|(at, &operand)| Some((call.literal_of(operand)?, at)));
+    found.map_or((ImageOperands::None, &[]), |(mask, at)| (ImageOperands(mask), &operands[at + 1..]))
+}
+
+/// Whether the coordinate, the texel and the image operands of a read or a write suit the image.
+pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
+    let Some(image) = Image::of_first(call, operands) else { return false };
+    let texel = if result == Type::VOID { call.ty(operands[2]) } else { result };
+    let (mask, ids) = image_operands(call, operands);
+    let is_sampling = call.cx.types.as_target(call.ty(operands[0])).is_some_and(|ty| &*ty.name == "spirv.SampledImage");
+    let are = |class: typing::Class, lanes| {
+        ids.iter().map(|&id| call.ty(id)).all(|ty| class(ty) && ty.lanes() == lanes && ty.scalar_bits() == Some(32))
+    };
+    let extensions = mask.0 & (ImageOperands::SignExtend | ImageOperands::ZeroExtend).0;
+    let ids_fit = match ImageOperands(mask.0 & !extensions) {
+        ImageOperands::None => !is_sampling && !image.is_multisampled,
+        ImageOperands::Lod => image.has_levels() && are(if is_sampling { typing::floats } else { typing::ints }, 1),
+        ImageOperands::Grad => is_sampling && image.has_levels() && are(typing::floats, image.axes()),
+        ImageOperands::Sample => !is_sampling && image.is_multisampled && are(typing::ints, 1),
+        _ => false,
+    };
+    ids_fit
+        && extensions.count_ones() <= typing::ints(texel).into()
+        && call.ty(operands[1]).lanes() >= image.lanes()
+        && call.ty(operands[1]).scalar_bits() == Some(32)
+        && [Type::VOID, texel.scalar()].contains(&image.sampled_type)
+}
+
+pub(super) fn is_size_query(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
+    Image::of_first(call, operands)
+        .is_some_and(|image| result.lanes() == image.lanes() && (operands.len() == 1 || image.has_levels()))
+}
+
+pub(super) fn has_levels(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
+    Image::of_first(call, operands).is_some_and(Image::has_levels)
+}
+
+pub(super) fn has_samples(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
+    Image::of_first(call, operands).is_some_and(|image| image.is_multisampled)
+}
+
+/// Reaching past the first level of detail needs a capability that no operand implies.
+pub(super) fn capability_for(call: &Call<'_, '_>, opcode: Opcode, operands: &[Value]) -> Option<Capability> {
+    let (mask, ids) = image_operands(call, operands);
+    let is_zero = |&id: &Value| matches!(call.b.body.dfg[id].op, Op::Int(0) | Op::Float(0));
+    let has_detail =
+        mask.contains(ImageOperands::Grad) || mask.contains(ImageOperands::Lod) && !ids.iter().all(is_zero);
+    (call.cx.target.is_opencl() && (has_detail || opcode == Opcode::ImageQueryLevels))
+        .then_some(Capability::ImageMipmap)
+}

@@ -1,0 +1,118 @@
+//! Cooperative matrices: their construction, their elements, and arithmetic on each element.
+
+use spirv_llc_ir::{FunctionType, Type, Types, Value};
+use spirv_llc_mc_desc::{Class, CooperativeMatrixOperands, Extension, Opcode};
+
+use super::call::{Call, Values};
+use super::conversions::Modifiers;
+use super::typing::{self, Slot};
+use super::{Lowering, signatures, with};
+use crate::support::error::Result;
+use crate::support::options::Dialect;
+use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
+
+pub(super) fn find(opcode: Opcode, modifiers: Modifiers, types: &Types, signature: &FunctionType) -> Option<Lowering> {
+    Some(match (opcode, component(types, signature.result)) {
+        (Opcode::AccessChain, _) => with(element),
+        (Opcode::CooperativeMatrixLengthKHR, _) => with(length),
+        (_, None) => return None,
+        (Opcode::CooperativeMatrixMulAddKHR, _) => with(multiply_add),
+        (Opcode::CompositeConstruct, Some(component)) => with(move |call| fill(call, component)),
+        (Opcode::MatrixTimesScalar, Some(component)) => with(move |call| scale(call, component)),
+        (_, Some(component)) if matches!(opcode.class(), Class::Arithmetic | Class::Conversion) => {
+            with(move |call| elementwise(call, opcode, modifiers, component))
+        }
+        _ => return None,
+    })
+}
+
+/// The type of a matrix's elements.
+pub(super) fn component(types: &Types, ty: Type) -> Option<Type> {
+    types.as_target(ty).filter(|ty| &*ty.name == "spirv.CooperativeMatrixKHR")?.types.first().copied()
+}
+
+/// The scope, rows, columns and use of a matrix.
+fn shape(types: &Types, ty: Type) -> Option<[u32; 4]> {
+    component(types, ty).and((*types.as_target(ty)?.ints).try_into().ok())
+}
+
+/// Whether `A B + C` has the result's scope and size, and each matrix the use of its place.
+pub(super) fn is_product(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
+    let types = call.cx.types;
+    let [a, b, c] = [0, 1, 2].map(|index| shape(types, call.ty(operands[index])));
+    let (Some([scope, rows, columns, 2]), Some([_, _, inner, _])) = (shape(types, result), a) else { return false };
+    [a, b, c] == [[scope, rows, inner, 0], [scope, inner, columns, 1], [scope, rows, columns, 2]].map(Some)
+}
+
+/// Khronos's grammar lacks the component types of `SPV_INTEL_joint_matrix`, so its tools reject an instruction that has
+/// one. `llc`'s callers get an import then, like that extension's own loads and stores; `llvm-spirv`'s expect the operand.
+fn multiply_add(call: &mut Call<'_, '_>) -> Result<Value> {
+    let first_unpublished = CooperativeMatrixOperands::MatrixAAndBTF32ComponentsINTEL.0.into();
+    let is_unpublished = call.args.get(3).and_then(|&mask| call.constant(mask)) >= Some(first_unpublished);
+    if is_unpublished
+        && call.cx.options.dialect == Dialect::Llc
+        && call.cx.target.allows(Extension::SPV_INTEL_joint_matrix)
+    {
+        return Ok(call.keep());
+    }
+    call.instruction(Opcode::CooperativeMatrixMulAddKHR, call.result, &call.args.clone())
+}
+
+/// A matrix with one value in every element. C++ may pass the value by reference.
+fn fill(call: &mut Call<'_, '_>, component: Type) -> Result<Value> {
+    let [mut value] = call.exactly()?;
+    call.ensure(component.is_int() || component.is_float())?;
+    if call.ty(value).is_pointer() {
+        value = call.b.load(component, value, call.cx.types.align(component));
+    }
+    let value = call.fill_slot(Slot::T, component, value)?;
+    Ok(call.b.spirv(Opcode::CompositeConstruct, call.result, &[value]))
+}
+
+fn scale(call: &mut Call<'_, '_>, component: Type) -> Result<Value> {
+    let [matrix, factor] = call.exactly()?;
+    call.ensure(call.ty(matrix) == call.result && call.ty(factor) == component)?;
+    Ok(call.b.spirv(Opcode::MatrixTimesScalar, call.result, &[matrix, factor]))
+}
+
+/// An instruction on matrices of one shape, which fits if it would fit their elements.
+fn elementwise(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifiers, result: Type) -> Result<Value> {
+    let (types, args) = (call.cx.types, call.args.clone());
+    let mut elements = Values::new();
+    for &arg in &args {
+        let element =
+            component(types, call.ty(arg)).filter(|_| shape(types, call.ty(arg)) == shape(types, call.result));
+        elements.push(call.b.undef(call.fit(element)?));
+    }
+    if opcode == Opcode::Bitcast {
+        call.ensure(matches!(*elements, [element] if call.ty(element).scalar_bits() == result.scalar_bits()))?;
+    } else {
+        call.operands(call.fit(signatures::of_opcode(opcode))?, opcode.operands(), result, &elements)?;
+    }
+    let value = call.emit(SpirvOp::Instruction(opcode), call.result, &args);
+    if opcode.class() == Class::Conversion && opcode != Opcode::Bitcast {
+        modifiers.decorate(call, value, opcode, [call.ty(elements[0]), result])?;
+    }
+    Ok(value)
+}
+
+/// The address of one of the work-item's elements.
+fn element(call: &mut Call<'_, '_>) -> Result<Value> {
+    let [pointer, index] = call.exactly()?;
+    call.ensure(call.ty(pointer) == call.result && call.result.is_pointer() && typing::int(call.ty(index)))?;
+    let types = call.cx.types;
+    let mut first_members = std::iter::successors(call.traced_pointee(pointer), |&ty| types.member(ty, 0));
+    let found = first_members.find_map(|ty| Some((ty, component(types, ty)?)));
+    let (matrix, component) = found.ok_or_else(|| call.needs("the address of a cooperative matrix"))?;
+    let pointer = call.b.view(pointer, matrix);
+    let ty = types.typed_pointer(component, call.result.address_space().unwrap_or_default());
+    Ok(call.b.spirv(Opcode::AccessChain, ty, &[pointer, index]))
+}
+
+fn length(call: &mut Call<'_, '_>) -> Result<Value> {
+    let ty = call.ty(call.exactly::<1>()?[0]);
+    call.fit(component(call.cx.types, ty))?;
+    let ty = call.b.spirv_leaf(SpirvOp::TypeId(ty));
+    let length = call.b.spirv(Opcode::CooperativeMatrixLengthKHR, Type::I32, &[ty]);
+    call.convert_result(length, call.result)
+}

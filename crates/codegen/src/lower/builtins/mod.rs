@@ -1,0 +1,135 @@
+//! OpenCL C's and `__spirv_*` builtins: looked up once for each declaration, then lowered at each call.
+//!
+//! Each group's `find` maps a name to a [`Lowering`], which turns the call's arguments into those of a SPIR-V
+//! instruction. `instruction` builds it: the grammar says which operands are literals, `signatures` gives the types of
+//! the rest, and `fallbacks` steps in where the target lacks the instruction.
+
+mod abort;
+mod atomics;
+mod barriers;
+mod call;
+mod conversions;
+mod declaration;
+mod demangle;
+mod enqueue;
+mod fallbacks;
+mod groups;
+mod handles;
+mod image_choices;
+mod images;
+mod instruction;
+mod math;
+mod matrices;
+mod memory;
+mod pipes;
+mod sampled_images;
+mod signatures;
+mod spirv_names;
+mod typing;
+mod variables;
+pub(crate) mod work_items;
+
+use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
+
+pub(crate) use self::abort::{declares_abort, lower_aborts};
+use self::call::Call;
+use self::declaration::{Declaration, plain_name};
+pub(crate) use self::image_choices::{passes_images, remove_image_choices};
+pub(crate) use self::memory::cast_generic_pointer;
+use self::variables::Variables;
+use crate::lower::context::Context;
+use crate::support::error::{Error, Result};
+use crate::support::options::Options;
+
+/// Builds the replacement of a call. The value is ignored if the builtin has no result.
+type Lowering = Box<dyn Fn(&mut Call<'_, '_>) -> Result<Value> + Send + Sync>;
+
+fn with(lower: impl Fn(&mut Call<'_, '_>) -> Result<Value> + Send + Sync + 'static) -> Lowering {
+    Box::new(lower)
+}
+
+/// OpenCL C's builtins, by group.
+const GROUPS: &[fn(&str) -> Option<Lowering>] = &[
+    work_items::find,
+    math::find,
+    conversions::find,
+    memory::find,
+    barriers::find,
+    atomics::find,
+    images::find,
+    groups::find,
+    pipes::find,
+    enqueue::find,
+];
+
+fn opencl_builtin(name: &str) -> Option<Lowering> {
+    GROUPS.iter().find_map(|find| find(name))
+}
+
+/// Whether a function is a builtin that neither stores a pointer that it is given nor makes a number of it.
+pub(crate) fn only_accesses_pointers(cx: Context<'_>, function: Function) -> bool {
+    let name = plain_name(&cx.function(function).name);
+    !["__spirv_Store", "__spirv_ConvertPtrToU"].iter().any(|exception| name.starts_with(exception))
+        && Declaration::look_up(cx.module, function, cx.options).is_some()
+}
+
+/// What each declaration of a module means.
+pub(crate) struct Builtins {
+    functions: Vec<Option<Declaration>>,
+    variables: Variables,
+    /// Whether blocks' functions are to lose their addresses.
+    has_blocks: bool,
+}
+
+impl Builtins {
+    pub(crate) fn look_up(module: &mut Module, options: &Options) -> Self {
+        let functions =
+            module.functions.keys().map(|function| Declaration::look_up(module, function, options)).collect();
+        let has_blocks = enqueue::drop_block_addresses_in_initializers(module, &options.target);
+        Self { functions, variables: Variables::look_up(module), has_blocks }
+    }
+
+    fn declaration(&self, function: Function) -> Option<&Declaration> {
+        self.functions.get(function.index())?.as_ref()
+    }
+
+    fn callee(&self, dfg: &Dfg, inst: Value) -> Option<(Function, &Declaration)> {
+        let Op::Call(function) = dfg[inst].op else { return None };
+        Some((function, self.declaration(function)?))
+    }
+
+    /// Replaces each use of a builtin variable now, before a stage that numbers the variables anew.
+    pub(crate) fn lower_variables(
+        &mut self,
+        cx: Context<'_>,
+        bodies: &mut [(Function, Body)],
+    ) -> Result<(), Vec<Error>> {
+        let variables = std::mem::take(&mut self.variables);
+        bodies.iter_mut().try_for_each(|(function, body)| {
+            variables
+                .lower(cx, body)
+                .map_err(|fault| vec![*fault.locate(cx.module, &cx.function(*function).name, body)])
+        })
+    }
+
+    /// Replaces each call of a builtin, and each use of a builtin variable.
+    pub(crate) fn lower(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
+        self.variables.lower(cx, body)?;
+        let mut makes_sampled_images = false;
+        cx.rewrite(
+            body,
+            |dfg, inst| self.callee(dfg, inst).is_some(),
+            |b, inst| {
+                let Some((function, declaration)) = self.callee(&b.body.dfg, inst) else { return Ok(Edit::Keep) };
+                let has_result = b.ty(inst) != Type::VOID;
+                let result = Call::new(cx, b, inst, function, declaration).lower()?;
+                makes_sampled_images |= sampled_images::is_sampled_image(&b.body.dfg, result);
+                Ok(if has_result { Edit::Replace(result) } else { Edit::Remove })
+            },
+        )?;
+        if makes_sampled_images {
+            sampled_images::bring_to_uses(cx, body)?;
+        }
+        if self.has_blocks { enqueue::drop_block_addresses(cx, body) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,116 @@
+//! Bitcasts between any two types of one size. A value is taken apart into integer fields, lowest bits first, which are
+//! cut and joined into the fields of the other type.
+
+use spirv_llc_ir::{BinaryOp, CastOp, Type, Value};
+
+use super::parts::{bit_width, word_count};
+use super::wide_integers::top_bits;
+use super::{Legalizer, Values};
+use crate::support::error::Result;
+use crate::target::rules::{Action, WORD_BITS};
+
+/// The widths of the fields of one lane of `ty`.
+fn field_widths(ty: Type) -> impl Iterator<Item = u32> + Clone {
+    std::iter::repeat_n(WORD_BITS, word_count(ty) - 1).chain([top_bits(ty)])
+}
+
+impl Legalizer<'_, '_> {
+    pub(super) fn bitcast(&mut self, inst: Value) -> Result<Value> {
+        let ([value], to) = (self.b.args(inst), self.b.ty(inst));
+        let from = self.b.ty(value);
+        if from == to {
+            return Ok(value);
+        }
+        if from.lanes() == to.lanes() && (self.is_split(from) || self.is_split(to)) {
+            return Ok(self.split_by_lanes(inst));
+        }
+        if let Action::Soften(_) = self.rules.action(from) {
+            let bits = self.held(value);
+            return Ok(self.b.bitcast(bits, to));
+        }
+        if let Action::Soften(int) = self.rules.action(to) {
+            let bits = self.b.bitcast(value, int);
+            return Ok(self.compose(to, &[bits]));
+        }
+        if let Some(words) = self.word_vector(from, to).or_else(|| self.word_vector(to, from)) {
+            let words = self.b.bitcast(value, words);
+            return Ok(self.b.bitcast(words, to));
+        }
+        let fields = self.fields(value)?;
+        self.join_fields(to, &fields)
+    }
+
+    /// The vector of words through which one instruction reinterprets a legal vector of narrower lanes as `wide`.
+    fn word_vector(&self, wide: Type, vector: Type) -> Option<Type> {
+        let words = Some(wide).filter(|wide| wide.is_int() && top_bits(*wide) == WORD_BITS).map(word_count)? as u32;
+        let is_direct =
+            self.rules.has_length(words) && self.rules.is_legal(vector) && vector.lanes().is_multiple_of(words);
+        (is_direct && vector.scalar() != Type::I64).then(|| Type::I64.vector(words))
+    }
+
+    /// The bits of a scalar or vector of numbers, as integers of at most a word.
+    pub(super) fn fields(&mut self, value: Value) -> Result<Values> {
+        let ty = self.b.ty(value);
+        self.check_growth(u64::from(ty.lanes()) * word_count(ty) as u64)?;
+        let int = Type::int(bit_width(ty));
+        let as_int = |lane| {
+            let lane = self.lane(value, lane);
+            self.b.bitcast(lane, int)
+        };
+        let lanes: Values = (0..ty.lanes()).map(as_int).collect();
+        if word_count(ty) == 1 {
+            return Ok(lanes);
+        }
+        self.settle()?;
+        let mut fields = Values::new();
+        for lane in lanes {
+            let words = self.parts(lane).into_iter().zip(field_widths(ty));
+            fields.extend(words.map(|(word, bits)| self.b.cast(CastOp::Trunc, word, Type::int(bits))));
+        }
+        Ok(fields)
+    }
+
+    /// The scalar or vector of numbers whose bits are the lowest of `fields`.
+    pub(super) fn join_fields(&mut self, ty: Type, fields: &[Value]) -> Result<Value> {
+        self.check_growth(u64::from(ty.lanes()) * word_count(ty) as u64)?;
+        let fields = self.repack(fields, (0..ty.lanes()).flat_map(|_| field_widths(ty)));
+        let join = |fields: &[Value]| {
+            let int = if let &[only] = fields {
+                only
+            } else {
+                let words: Values = fields.iter().map(|&field| self.b.cast(CastOp::ZExt, field, Type::I64)).collect();
+                self.compose(Type::int(bit_width(ty)), &words)
+            };
+            self.b.bitcast(int, ty.scalar())
+        };
+        let lanes: Values = fields.chunks(word_count(ty)).map(join).collect();
+        Ok(self.join_lanes(ty, &lanes))
+    }
+
+    /// The same bits in fields of other widths, and zeros after them.
+    pub(super) fn repack(&mut self, mut fields: &[Value], widths: impl Iterator<Item = u32>) -> Values {
+        // How many bits of the first field are used up.
+        let mut taken = 0;
+        let next_field = |width: u32| {
+            let (ty, mut filled, mut result) = (Type::int(width), 0, None);
+            while let (Some(&field), true) = (fields.first(), filled < width) {
+                let low = self.shift(BinaryOp::LShr, field, taken);
+                let resized = self.b.zext_or_trunc(low, ty);
+                let placed = self.shift(BinaryOp::Shl, resized, filled);
+                result = Some(result.map_or(placed, |lower| self.b.or(lower, placed)));
+                let field_width = bit_width(self.b.ty(field));
+                let moved = (field_width - taken).min(width - filled);
+                (taken, filled) = (taken + moved, filled + moved);
+                if taken == field_width {
+                    (fields, taken) = (&fields[1..], 0);
+                }
+            }
+            result.unwrap_or_else(|| self.b.zero(ty))
+        };
+        widths.map(next_field).collect()
+    }
+
+    fn shift(&mut self, op: BinaryOp, value: Value, count: u32) -> Value {
+        if count == 0 { value } else { self.b.binary_with(op, value, count.into()) }
+    }
+}

@@ -1,0 +1,118 @@
+//! `bfloat`, computed through `float`; and the formats past `double`, which can only be moved about.
+
+use num_bigint::BigUint;
+use spirv_llc_ir::{BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicate, Op, Type, Value};
+
+use super::parts::bit_width;
+use super::wide_helpers::signed_to_float;
+use super::{Legalizer, Values};
+use crate::support::error::{Fault, Result};
+
+/// How many low bits of a `float` a `bfloat` lacks.
+const DROPPED_BITS: u64 = 16;
+/// Those bits in a `float` that is halfway between two `bfloat`s.
+const HALFWAY: u64 = 1 << (DROPPED_BITS - 1);
+/// The bit that makes a `float` NaN quiet.
+const QUIET: u64 = 1 << 22;
+/// Integers this wide are exact in a `float`.
+const FLOAT_PRECISION: u32 = 24;
+
+fn check_computable(ty: Type) -> Result<()> {
+    match ty.float_kind() {
+        Some(kind) if kind.bits() > FloatKind::Double.bits() => {
+            Err(Fault::unsupported(format!("SPIR-V has no arithmetic on {kind}")).help("compute in double instead"))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Legalizer<'_, '_> {
+    /// Arithmetic or a comparison. A `float` is precise enough that rounding twice gives the same as rounding once.
+    pub(super) fn float_operation(&mut self, inst: Value) -> Result<Value> {
+        let (operands, ty) = (self.b.operands(inst), self.b.ty(inst));
+        check_computable(self.b.ty(operands[0]))?;
+        let float = ty.with_scalar(Type::FLOAT);
+        let operands: Values = operands.into_iter().map(|value| self.b.cast(CastOp::FpExt, value, float)).collect();
+        if ty.scalar() == Type::I1 {
+            return Ok(self.repeat(inst, ty, &operands));
+        }
+        let result = self.repeat(inst, float, &operands);
+        Ok(self.b.cast(CastOp::FpTrunc, result, ty))
+    }
+
+    pub(super) fn float_negation(&mut self, inst: Value) -> Value {
+        let ([value], ty) = (self.b.args(inst), self.b.ty(inst));
+        let int = ty.with_scalar(Type::int(bit_width(ty)));
+        let mut sign = BigUint::from(1u8) << (bit_width(ty) - 1);
+        // It is the sum of two doubles.
+        if ty.float_kind() == Some(FloatKind::PpcFp128) {
+            sign.set_bit((FloatKind::Double.bits() - 1).into(), true);
+        }
+        let (bits, sign) = (self.b.bitcast(value, int), self.b.big(int, &sign));
+        let flipped = self.b.xor(bits, sign);
+        self.b.bitcast(flipped, ty)
+    }
+
+    /// A conversion from or to a float that the target lacks.
+    pub(super) fn softened_cast(&mut self, op: CastOp, value: Value, to: Type) -> Result<Value> {
+        let from = self.b.ty(value);
+        check_computable(from)?;
+        check_computable(to)?;
+        let [float, word, half_word] = [Type::FLOAT, Type::I32, Type::I16].map(|lane| to.with_scalar(lane));
+        if from.scalar() == Type::BFLOAT {
+            let bits = self.b.bitcast(value, half_word);
+            let bits = self.b.cast(CastOp::ZExt, bits, word);
+            let bits = self.b.binary_with(BinaryOp::Shl, bits, DROPPED_BITS);
+            let exact = self.b.bitcast(bits, float);
+            return Ok(self.b.cast(op, exact, to));
+        }
+        let is_exact = from == float || from.int_bits().is_some_and(|bits| bits <= FLOAT_PRECISION);
+        if op == CastOp::SiToFp && !is_exact {
+            return Ok(signed_to_float(self.b, value, to));
+        }
+        let near = self.b.cast(op, value, float);
+        let mut bits = self.b.bitcast(near, word);
+        if !is_exact {
+            bits = self.break_false_tie(value, near, bits);
+        }
+        let mut rounded = self.round_to_even(bits);
+        if op == CastOp::FpTrunc {
+            let (is_nan, quiet) =
+                (self.b.fcmp(FloatPredicate::Uno, near, near), self.b.binary_with(BinaryOp::Or, bits, QUIET));
+            rounded = self.b.select(is_nan, quiet, rounded);
+        }
+        let high = self.b.binary_with(BinaryOp::LShr, rounded, DROPPED_BITS);
+        let high = self.b.cast(CastOp::Trunc, high, half_word);
+        Ok(self.b.bitcast(high, to))
+    }
+
+    /// Leaves the nearest `bfloat` in the high half of a `float`'s bits.
+    fn round_to_even(&mut self, bits: Value) -> Value {
+        let kept = self.b.binary_with(BinaryOp::LShr, bits, DROPPED_BITS);
+        let is_odd = self.b.binary_with(BinaryOp::And, kept, 1);
+        let bias = self.b.binary_with(BinaryOp::Add, is_odd, HALFWAY - 1);
+        self.b.add(bits, bias)
+    }
+
+    /// Rounding twice errs only if the first lands halfway. Then this moves `near`'s bits one step towards `exact`, a
+    /// double or an unsigned integer.
+    fn break_false_tie(&mut self, exact: Value, near: Value, bits: Value) -> Value {
+        let ty = self.b.ty(exact);
+        let (exact, near) = if ty.int_bits().is_some() {
+            (exact, self.b.cast(CastOp::FpToUi, near, ty))
+        } else {
+            // The bits of floats of one sign are ordered as their magnitudes.
+            let (near, int) = (self.b.cast(CastOp::FpExt, near, ty), ty.with_scalar(Type::I64));
+            (self.b.bitcast(exact, int), self.b.bitcast(near, int))
+        };
+        let [up, down] = [IntPredicate::Ugt, IntPredicate::Ult].map(|predicate| {
+            let holds = self.b.icmp(predicate, exact, near);
+            self.b.inst(Op::Cast(CastOp::ZExt), self.b.ty(bits), &[holds])
+        });
+        let step = self.b.sub(up, down);
+        let moved = self.b.add(bits, step);
+        let dropped = self.mask(bits, DROPPED_BITS as u32);
+        let is_tie = self.b.icmp_with(IntPredicate::Eq, dropped, HALFWAY);
+        self.b.select(is_tie, moved, bits)
+    }
+}

@@ -1,0 +1,146 @@
+//! Variables in the private and generic address spaces, where SPIR-V has none at module scope. They move to global
+//! memory, or to constant memory if they are tables that only this module reads.
+
+use spirv_llc_ir::{
+    AddressSpace, Body, CastOp, Dfg, EntityRef, Flags, GlobalValue, Intrinsic, Module, Op, SecondaryMap, Type, Value,
+    Variable,
+};
+use spirv_llc_mc_desc::StorageClass;
+use spirv_llc_target_info::Subtarget;
+
+use super::{Bodies, generic_pointers, initializers, is_special};
+use crate::target::spaces;
+
+/// The least constant memory that an OpenCL device has.
+const CONSTANT_BYTES: u64 = 64 << 10;
+
+/// The most demanding use of a variable's address.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Usage {
+    /// Memory is read through it.
+    #[default]
+    Read,
+    /// Memory is written through it, or it is made generic.
+    Accessed,
+    /// It meets other pointers of its old address space.
+    Escapes,
+}
+
+pub(super) fn misplaced(module: &Module, target: &Subtarget) -> Vec<Variable> {
+    let is_misplaced = |space: AddressSpace| {
+        matches!(target.storage_class(space.number()), Some(StorageClass::Function | StorageClass::Generic))
+    };
+    let variables = module.variables.iter();
+    variables.filter(|(_, data)| is_misplaced(data.address_space) && !is_special(data)).map(|entry| entry.0).collect()
+}
+
+pub(super) fn relocate(module: &mut Module, bodies: &mut Bodies, variables: &[Variable], target: &Subtarget) {
+    if variables.is_empty() {
+        return;
+    }
+    let [private, generic] = [target.private_address_space(), target.generic_address_space()].map(AddressSpace::new);
+    let mut usages = SecondaryMap::new();
+    for value in initializers::postorder(module, |_| None) {
+        if let Op::Global(GlobalValue::Variable(variable)) = module.constants[value].op {
+            usages[variable] = Usage::Escapes;
+        }
+    }
+    for (_, body) in bodies.iter() {
+        note_usages(module, body, generic, &mut usages);
+    }
+
+    let (mut needs_generic_pointers, mut constant_bytes) = (false, 0u64);
+    let mut is_followed = SecondaryMap::new();
+    for &variable in variables {
+        let (data, usage) = (&mut module.variables[variable], usages[variable]);
+        is_followed[variable] = usage != Usage::Escapes;
+        needs_generic_pointers |= usage == Usage::Escapes && data.address_space == private;
+        let total = constant_bytes.saturating_add(module.types.size(data.ty));
+        data.address_space = spaces::CROSS_WORKGROUP;
+        if usage == Usage::Read && data.is_constant && data.linkage.is_local() && total <= CONSTANT_BYTES {
+            (data.address_space, constant_bytes) = (spaces::UNIFORM_CONSTANT, total);
+        }
+    }
+    for (_, body) in bodies.iter_mut() {
+        follow_variables(module, body, &is_followed);
+    }
+    if needs_generic_pointers {
+        generic_pointers::convert(module, bodies, private, generic);
+    }
+    let mut constants = std::mem::take(&mut module.constants);
+    for dfg in bodies.iter_mut().map(|entry| &mut entry.1.dfg).chain([&mut constants]) {
+        cast_addresses(module, dfg, generic);
+    }
+    module.constants = constants;
+}
+
+/// For each value, the variable that it points into by `getelementptr` alone.
+fn roots(body: &Body) -> SecondaryMap<Value, Option<Variable>> {
+    let mut roots = SecondaryMap::new();
+    for (value, node) in body.dfg.iter() {
+        if let Op::Global(GlobalValue::Variable(variable)) = node.op {
+            roots[value] = Some(variable);
+        }
+    }
+    for inst in body.insts().filter(|&inst| matches!(body.dfg[inst].op, Op::Gep(_))) {
+        roots[inst] = roots[body.dfg.operands(inst)[0]];
+    }
+    roots
+}
+
+fn note_usages(module: &Module, body: &Body, generic: AddressSpace, usages: &mut SecondaryMap<Variable, Usage>) {
+    let roots = roots(body);
+    for inst in body.insts() {
+        for (index, &operand) in body.dfg.operands(inst).iter().enumerate() {
+            let Some(variable) = roots[operand] else { continue };
+            let usage = match (body.dfg[inst].op, index) {
+                (Op::Load(access), _) if access.ordering.is_none() => Usage::Read,
+                (Op::Gep(_) | Op::Debug(_), _) | (Op::MemCopy(..), 1) => Usage::Read,
+                // Their later operands are strings.
+                (Op::Intrinsic(Intrinsic::Annotation | Intrinsic::PtrAnnotation | Intrinsic::VarAnnotation), 1..) => {
+                    Usage::Read
+                }
+                (Op::Call(callee), _)
+                    if &*module.functions[callee].name == "printf" && !module.functions[callee].is_defined =>
+                {
+                    Usage::Read
+                }
+                (Op::Load(_) | Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_), _) => Usage::Accessed,
+                (Op::Store(_), 1) | (Op::AtomicRmw(..) | Op::CmpXchg(..), 0) => Usage::Accessed,
+                (Op::Cast(CastOp::AddrSpaceCast), _) if body.dfg.ty(inst).address_space() == Some(generic) => {
+                    Usage::Accessed
+                }
+                _ => Usage::Escapes,
+            };
+            usages[variable] = usages[variable].max(usage);
+        }
+    }
+}
+
+/// Gives the pointers into variables that do not escape their variables' new address spaces.
+fn follow_variables(module: &Module, body: &mut Body, is_followed: &SecondaryMap<Variable, bool>) {
+    for (value, &root) in roots(body).iter() {
+        if let Some(variable) = root.filter(|&variable| is_followed[variable]) {
+            let ty = &mut body.dfg[value].ty;
+            *ty = ty.with_scalar(Type::pointer(module.variables[variable].address_space));
+        }
+    }
+}
+
+/// Turns each address whose type is no longer its global's into a cast of the true address.
+fn cast_addresses(module: &Module, dfg: &mut Dfg, generic: AddressSpace) {
+    for value in (0..dfg.len()).map(Value::new) {
+        let node = dfg[value];
+        let space = match node.op {
+            Op::Global(GlobalValue::Variable(variable)) => module.variables[variable].address_space,
+            Op::Global(GlobalValue::Function(function)) => module.functions[function].address_space,
+            _ => continue,
+        };
+        // Any other stale address is in a constant that is never declared.
+        if node.ty == Type::pointer(generic) && space != generic {
+            let address = dfg.leaf(node.op, Type::pointer(space));
+            (dfg[value].op, dfg[value].flags) = (Op::Cast(CastOp::AddrSpaceCast), Flags::empty());
+            dfg.set_operands(value, &[address]);
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Vectors that are split, and the instructions that move lanes.
+
+use spirv_llc_ir::{BinaryOp, IndexList, IntPredicate, Op, Type, UNDEFINED_LANE, Value};
+
+use super::{Legalizer, Values};
+use crate::target::rules::{Action, Piece};
+
+impl Legalizer<'_, '_> {
+    pub(super) fn is_split(&self, ty: Type) -> bool {
+        matches!(self.rules.action(ty), Action::SplitVector | Action::Scalarize)
+    }
+
+    /// The value that holds a piece of a vector.
+    pub(super) fn piece(&mut self, vector: Value, piece: Piece) -> Value {
+        if self.is_split(self.b.ty(vector)) { self.part(vector, piece.index) } else { vector }
+    }
+
+    /// A vector, with each of its pieces made by `make`.
+    pub(super) fn build_pieces(&mut self, ty: Type, mut make: impl FnMut(&mut Self, Piece) -> Value) -> Value {
+        let pieces: Values = self.rules.pieces(ty).map(|piece| make(self, piece)).collect();
+        if self.is_split(ty) { self.compose(ty, &pieces) } else { pieces[0] }
+    }
+
+    /// One lane of any vector. A scalar is its own every lane.
+    pub(super) fn lane(&mut self, vector: Value, lane: u32) -> Value {
+        let piece = self.rules.piece(self.b.ty(vector), lane);
+        let holder = self.piece(vector, piece);
+        if !piece.ty.is_vector() {
+            return holder;
+        }
+        let constant = self.b.body.dfg.constant_member(self.cx.types, holder, (lane - piece.start).into());
+        constant.unwrap_or_else(|| self.b.extract_lane(holder, lane - piece.start))
+    }
+
+    /// Any vector of these lanes, or a scalar that is the one given.
+    pub(super) fn join_lanes(&mut self, ty: Type, lanes: &[Value]) -> Value {
+        self.build_pieces(ty, |this, piece| {
+            let lanes = &lanes[piece.start as usize..piece.lanes().end as usize];
+            if piece.ty.is_vector() { this.b.vector(lanes) } else { lanes[0] }
+        })
+    }
+
+    /// Repeats an instruction that treats each lane alone: for each piece, or for each lane where the pieces differ.
+    pub(super) fn split_by_lanes(&mut self, inst: Value) -> Value {
+        let (ty, operands) = (self.b.ty(inst), self.b.operands(inst));
+        if self.types_of(inst).any(|ty| self.rules.action(ty) == Action::Scalarize) {
+            let on_lane = |lane| {
+                let lanes: Values = operands.iter().map(|&operand| self.lane(operand, lane)).collect();
+                self.repeat(inst, ty.scalar(), &lanes)
+            };
+            let lanes: Values = (0..ty.lanes()).map(on_lane).collect();
+            return self.join_lanes(ty, &lanes);
+        }
+        self.build_pieces(ty, |this, piece| {
+            let pieces: Values = operands.iter().map(|&operand| this.piece(operand, piece)).collect();
+            this.repeat(inst, piece.ty, &pieces)
+        })
+    }
+
+    /// The lane that a constant index names, or `Some(None)` if it is past the end.
+    fn constant_lane(&self, vector: Value, index: Value) -> Option<Option<u32>> {
+        let lane = self.b.body.dfg.as_unsigned(index)?;
+        Some(u32::try_from(lane).ok().filter(|&lane| lane < self.b.ty(vector).lanes()))
+    }
+
+    /// Whether an `i32` index falls in a piece, and its place there, which is in range even if it does not.
+    fn locate(&mut self, index: Value, piece: Piece) -> (Value, Value) {
+        if !piece.ty.is_vector() {
+            return (self.b.icmp_with(IntPredicate::Eq, index, piece.start.into()), index);
+        }
+        let place = if piece.start == 0 { index } else { self.b.binary_with(BinaryOp::Sub, index, piece.start.into()) };
+        let (is_inside, first) = (self.b.icmp_with(IntPredicate::Ult, place, piece.ty.lanes().into()), self.b.i32(0));
+        (is_inside, self.b.select(is_inside, place, first))
+    }
+
+    pub(super) fn extract_element(&mut self, inst: Value) -> Value {
+        let ([vector, index], ty) = (self.b.args(inst), self.b.ty(inst));
+        match self.constant_lane(vector, index) {
+            Some(None) => return self.b.undef(ty),
+            Some(Some(lane)) if self.is_split(self.b.ty(vector)) => return self.lane(vector, lane),
+            _ => {}
+        }
+        let index = self.resize(index, Type::I32, false);
+        if !self.is_split(self.b.ty(vector)) {
+            let held = self.held(vector);
+            let lane = self.b.inst(Op::ExtractElement, self.b.ty(held).scalar(), &[held, index]);
+            return self.hold(ty, lane);
+        }
+        let mut result = None;
+        for piece in self.rules.pieces(self.b.ty(vector)) {
+            let (holder, (is_inside, place)) = (self.piece(vector, piece), self.locate(index, piece));
+            let lane =
+                if piece.ty.is_vector() { self.b.inst(Op::ExtractElement, ty, &[holder, place]) } else { holder };
+            result = Some(result.map_or(lane, |earlier| self.b.select(is_inside, lane, earlier)));
+        }
+        result.expect("a vector has a piece")
+    }
+
+    pub(super) fn insert_element(&mut self, inst: Value) -> Value {
+        let ([vector, element, index], ty) = (self.b.args(inst), self.b.ty(inst));
+        match self.constant_lane(vector, index) {
+            Some(None) => return self.b.undef(ty),
+            Some(Some(lane)) if self.is_split(ty) => {
+                let (piece, mut parts) = (self.rules.piece(ty, lane), self.parts(vector));
+                let part = &mut parts[piece.index];
+                *part =
+                    if piece.ty.is_vector() { self.b.insert_lane(*part, element, lane - piece.start) } else { element };
+                return self.compose(ty, &parts);
+            }
+            _ => {}
+        }
+        let index = self.resize(index, Type::I32, false);
+        if !self.is_split(ty) {
+            let [vector, element] = [vector, element].map(|value| self.held(value));
+            let changed = self.b.inst(Op::InsertElement, self.b.ty(vector), &[vector, element, index]);
+            return self.hold(ty, changed);
+        }
+        self.build_pieces(ty, |this, piece| {
+            let (old, (is_inside, place)) = (this.piece(vector, piece), this.locate(index, piece));
+            let new = if piece.ty.is_vector() {
+                this.b.inst(Op::InsertElement, piece.ty, &[old, element, place])
+            } else {
+                element
+            };
+            this.b.select(is_inside, new, old)
+        })
+    }
+
+    pub(super) fn shuffle(&mut self, inst: Value, mask: IndexList) -> Value {
+        let (sources, ty) = (self.b.args::<2>(inst), self.b.ty(inst));
+        let (source_type, mask) = (self.b.ty(sources[0]), self.b.body.dfg[mask].to_vec());
+        if !self.is_split(ty) && !self.is_split(source_type) {
+            let [first, second] = sources.map(|source| self.held(source));
+            let shuffled = self.b.shuffle(first, second, mask);
+            return self.hold(ty, shuffled);
+        }
+        let length = source_type.lanes();
+        let source_of =
+            |lane: u32| (lane != UNDEFINED_LANE).then(|| (sources[(lane / length) as usize], lane % length));
+        self.build_pieces(ty, |this, piece| {
+            let picks: Vec<_> = piece.lanes().map(|lane| source_of(mask[lane as usize])).collect();
+            this.shuffle_two_pieces(piece.ty, &picks).unwrap_or_else(|| {
+                let pick = |pick: &Option<(Value, u32)>| match *pick {
+                    Some((source, lane)) => this.lane(source, lane),
+                    None => this.b.undef(ty.scalar()),
+                };
+                let lanes: Values = picks.iter().map(pick).collect();
+                if piece.ty.is_vector() { this.b.vector(&lanes) } else { lanes[0] }
+            })
+        })
+    }
+
+    /// The picked lanes in one shuffle, if they come from one or two pieces of one vector type.
+    fn shuffle_two_pieces(&mut self, ty: Type, picks: &[Option<(Value, u32)>]) -> Option<Value> {
+        let (mut holders, mut mask) = (Values::new(), Vec::with_capacity(picks.len()));
+        for &pick in picks {
+            let Some((source, lane)) = pick else {
+                mask.push(UNDEFINED_LANE);
+                continue;
+            };
+            let piece = self.rules.piece(self.b.ty(source), lane);
+            let holder = self.piece(source, piece);
+            let side = holders.iter().position(|&known| known == holder).unwrap_or_else(|| {
+                holders.push(holder);
+                holders.len() - 1
+            });
+            if side > 1 || !ty.is_vector() || !piece.ty.is_vector() || piece.ty != self.b.ty(holders[0]) {
+                return None;
+            }
+            mask.push(side as u32 * piece.ty.lanes() + lane - piece.start);
+        }
+        let (Some(&first), Some(&last)) = (holders.first(), holders.last()) else { return Some(self.b.undef(ty)) };
+        let is_identity = self.b.ty(first) == ty && mask.iter().copied().eq(0..ty.lanes());
+        Some(if is_identity { first } else { self.b.shuffle(first, last, mask) })
+    }
+}

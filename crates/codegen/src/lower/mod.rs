@@ -1,0 +1,15 @@
+//! The stages that rewrite IR into simpler IR, until the selector has an instruction for each node.
+
+pub(crate) mod addressing;
+pub(crate) mod builtins;
+pub(crate) mod context;
+pub(crate) mod entry_points;
+pub(crate) mod helpers;
+pub(crate) mod legalizer;
+pub(crate) mod prepare;
+pub(crate) mod private_memory;
+pub(crate) mod regularizer;
+pub(crate) mod resources;
+pub(crate) mod spv_intrinsics;
+pub(crate) mod strict_floats;
+pub(crate) mod structurizer;

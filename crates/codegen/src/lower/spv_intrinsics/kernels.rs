@@ -1,0 +1,62 @@
+//! The same intrinsics in a kernel, where clang's `__builtin_spirv_*` functions put them.
+
+use spirv_llc_ir::{Body, Edit, EntityRef, Type, Value};
+use spirv_llc_mc_desc::{ExtInst, StorageClass, glsl_std as glsl, opencl_std as opencl};
+
+use super::{Call, Intrinsics, Lowering, build};
+use crate::lower::builtins::cast_generic_pointer;
+use crate::lower::context::Context;
+use crate::lower::entry_points::Callers;
+use crate::support::error::{Fault, Result};
+use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
+
+const EQUIVALENTS: [(ExtInst, ExtInst); 11] = [
+    (glsl::Cross, opencl::cross),
+    (glsl::Degrees, opencl::degrees),
+    (glsl::Distance, opencl::distance),
+    (glsl::FMix, opencl::mix),
+    (glsl::InverseSqrt, opencl::rsqrt),
+    (glsl::Length, opencl::length),
+    (glsl::NClamp, opencl::fclamp),
+    (glsl::Normalize, opencl::normalize),
+    (glsl::Radians, opencl::radians),
+    (glsl::SmoothStep, opencl::smoothstep),
+    (glsl::Step, opencl::step),
+];
+
+impl Intrinsics {
+    /// Replaces each call of an intrinsic.
+    pub(crate) fn lower_in_kernel(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
+        if self.lowerings.is_empty() {
+            return Ok(());
+        }
+        cx.rewrite(
+            body,
+            |dfg, inst| self.of_call(dfg, inst).is_some(),
+            |b, inst| {
+                let only_in_shaders = || Fault::unsupported("only a Vulkan shader has this intrinsic");
+                let (ty, args, first_new) = (b.ty(inst), b.operands(inst), b.body.dfg.len());
+                let lowering = self.of_call(&b.body.dfg, inst).filter(|found| !matches!(found, Lowering::Resource(_)));
+                let call = &mut Call { cx, b, callers: &Callers::default(), ty, args: &args };
+                let result = build(call, lowering.ok_or_else(only_in_shaders)?)?;
+                for value in (first_new..b.body.dfg.len()).map(Value::new) {
+                    if let Some(SpirvOp::Extended(used)) = SpirvOp::of(&b.body.dfg, value) {
+                        let row = EQUIVALENTS.iter().find(|row| row.0 == used).ok_or_else(only_in_shaders)?;
+                        b.body.dfg[value].op = SpirvOp::Extended(row.1).encode();
+                    }
+                }
+                Ok(if ty == Type::VOID { Edit::Remove } else { Edit::Replace(result) })
+            },
+        )
+    }
+}
+
+/// A generic pointer in a named address space, or null if it points into another.
+pub(super) fn explicit_cast(call: &mut Call<'_, '_>) -> Result<Value> {
+    let (b, target) = (&mut *call.b, call.cx.target);
+    let class = b.ty(call.args[0]).address_space().and_then(|space| target.storage_class(space.number()));
+    let bytes = (target.is_opencl() && class == Some(StorageClass::Generic)).then(|| b.view(call.args[0], Type::I8));
+    bytes.and_then(|bytes| cast_generic_pointer(b, target, bytes, call.ty)).ok_or_else(|| {
+        Fault::unsupported("only a kernel's generic pointer can be cast to private, local or global memory")
+    })
+}

@@ -1,0 +1,37 @@
+//! The source's wishes for a loop or a branch, such as `[unroll]` and `[flatten]`.
+
+use spirv_llc_ir::{AttachmentKind, Body, Value};
+use spirv_llc_mc_desc::{LoopControl, SelectionControl, Version};
+
+use crate::lower::context::Context;
+
+/// How many of a loop's properties are searched for a hint. Any number of loops may share one list.
+const MAX_PROPERTIES: usize = 64;
+
+pub(super) fn selection_control(cx: Context<'_>, body: &Body, terminator: Value) -> SelectionControl {
+    match body
+        .attachment(terminator, AttachmentKind::ControlFlowHint)
+        .and_then(|hint| cx.module.metadata.int_at(hint, 1))
+    {
+        Some(1) => SelectionControl::DontFlatten,
+        Some(2) => SelectionControl::Flatten,
+        _ => SelectionControl::None,
+    }
+}
+
+/// The control and its operand, if the branch that closes a loop asks for one.
+pub(super) fn loop_control(cx: Context<'_>, body: &Body, latch: Value) -> Option<(LoopControl, Option<u32>)> {
+    let metadata = &cx.module.metadata;
+    let properties = metadata.tuple(body.attachment(latch, AttachmentKind::Loop)?);
+    properties.iter().take(MAX_PROPERTIES).flatten().find_map(|&property| {
+        let count = metadata.int_at(property, 1).and_then(|count| u32::try_from(count).ok());
+        match (metadata.string_at(property, 0)?.strip_prefix("llvm.loop.unroll.")?, count) {
+            ("disable", _) | ("count", Some(1)) => Some((LoopControl::DontUnroll, None)),
+            ("count", Some(2..)) if cx.target.max_version() >= Version::V1_4 => {
+                Some((LoopControl::PartialCount, count))
+            }
+            ("enable" | "full" | "count", _) => Some((LoopControl::Unroll, None)),
+            _ => None,
+        }
+    })
+}

@@ -1,0 +1,262 @@
+//! What running a stage involves besides its own work: threads, timing, the limit on growth, errors' places, printing.
+
+use std::sync::{Mutex, PoisonError};
+
+use spirv_llc_ir::{Body, Function, Module, verify_body};
+use spirv_llc_mc_desc as mc;
+use spirv_llc_transforms::block_order::order_blocks;
+
+use super::Outcome;
+use crate::emit::call_lowering;
+use crate::emit::lowered::{Lowered, References};
+use crate::lower::context::{Context, HelperContext};
+use crate::lower::helpers::Helpers;
+use crate::lower::private_memory::Disguises;
+use crate::lower::regularizer::{self, Captures};
+use crate::support::body_source::BodySource;
+use crate::support::error::{Error, Fault, Result};
+use crate::support::growth::Growth;
+use crate::support::options::Options;
+use crate::support::parallel::Workers;
+use crate::support::stage::{Clock, Stage};
+use crate::target::module_info::ModuleInfo;
+use crate::target::printing::function_text;
+use crate::target::structure::Structure;
+
+/// A module on its way through the stages.
+pub(super) struct Unit {
+    pub(super) module: Module,
+    pub(super) info: ModuleInfo,
+    /// Empty until a stage needs every body at once.
+    pub(super) bodies: Vec<(Function, Body)>,
+    /// The definitions whose bodies are still encoded.
+    unread: Vec<Function>,
+}
+
+impl Unit {
+    pub(super) fn new(module: Module) -> Self {
+        let unread = definitions(&module).collect();
+        Self { module, info: ModuleInfo::default(), bodies: Vec::new(), unread }
+    }
+}
+
+fn definitions(module: &Module) -> impl Iterator<Item = Function> {
+    module.functions.iter().filter(|(_, data)| data.is_defined).map(|(function, _)| function)
+}
+
+pub(super) struct Runner<'a> {
+    pub(super) options: &'a Options,
+    pub(super) workers: Workers,
+    pub(super) growth: Growth,
+    source: &'a dyn BodySource,
+    captures: Captures<'a>,
+    disguises: Disguises<'a>,
+    clock: Clock,
+    /// The IR that was asked for, after its stage's position.
+    printed: Mutex<Vec<(usize, String)>>,
+}
+
+/// One function on its way through the stages that need no other.
+pub(super) struct Job<'a> {
+    runner: &'a Runner<'a>,
+    pub(super) cx: HelperContext<'a>,
+    pub(super) function: Function,
+    pub(super) body: Body,
+}
+
+impl Job<'_> {
+    pub(super) fn run<T>(&mut self, stage: Stage, work: impl FnOnce(&mut Body) -> Result<T>) -> Result<T, Box<Error>> {
+        let name = &self.cx.function(self.function).name;
+        self.runner.on_body(stage, self.cx.module, self.function, name, &mut self.body, work)
+    }
+
+    /// An expansion that never returns, such as a trap's, leaves blocks that nothing reaches.
+    pub(super) fn order_blocks_if_more_than(&mut self, block_count: usize) -> Result<(), Box<Error>> {
+        if self.body.blocks.len() <= block_count {
+            return Ok(());
+        }
+        self.run(Stage::BlockOrder, |body| {
+            order_blocks(body);
+            Ok(())
+        })
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub(super) fn new(module: &Module, source: &'a dyn BodySource, options: &'a Options) -> Self {
+        let instructions = definitions(module).map(|function| source.size_hint(function)).sum();
+        Self {
+            options,
+            workers: Workers::new(options.threads, instructions),
+            growth: Growth::default(),
+            source,
+            captures: Captures::new(source),
+            disguises: Disguises::new(source),
+            clock: Clock::new(options.time_stages),
+            printed: Mutex::default(),
+        }
+    }
+
+    pub(super) fn finish(self, module: Result<mc::Module, Vec<Error>>) -> Outcome {
+        let mut printed = self.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
+        printed.sort();
+        Outcome { module, timings: self.clock.finish(), printed: printed.into_iter().map(|(_, text)| text).collect() }
+    }
+
+    /// Counts work that changes no body towards a stage.
+    pub(super) fn time<T>(&self, stage: Stage, work: impl FnOnce() -> T) -> T {
+        self.clock.time(stage, work)
+    }
+
+    /// Runs a stage that needs every body at once.
+    pub(super) fn whole_module<T, E: Into<Vec<Error>>>(
+        &self,
+        stage: Stage,
+        unit: &mut Unit,
+        work: impl FnOnce(&mut Unit) -> Result<T, E>,
+    ) -> Result<T, Vec<Error>> {
+        self.read_all(unit)?;
+        let result = self.time(stage, || work(unit)).map_err(E::into)?;
+        for (function, body) in &unit.bodies {
+            self.inspect(stage, &unit.module, *function, body);
+        }
+        Ok(result)
+    }
+
+    /// Runs a stage on every body, in parallel, before any goes further.
+    pub(super) fn each_body(
+        &self,
+        stage: Stage,
+        unit: &mut Unit,
+        work: impl Fn(Context<'_>, Function, &mut Body) -> Result<()> + Sync,
+    ) -> Result<(), Vec<Error>> {
+        self.read_all(unit)?;
+        let cx = Context::new(&unit.module, self.options);
+        self.each(unit.bodies.iter_mut().collect(), |&mut (function, ref mut body)| {
+            self.on_body(stage, cx.module, function, &cx.function(function).name, body, |body| work(cx, function, body))
+        })?;
+        Ok(())
+    }
+
+    /// Takes each function through `stages`, in parallel, and then each helper that they ask for. A body that no
+    /// earlier stage needed is read only now.
+    pub(super) fn each_function_and_helper(
+        &self,
+        unit: &mut Unit,
+        stages: impl Fn(&mut Job<'_>) -> Result<Structure, Box<Error>> + Sync,
+    ) -> Result<Vec<Lowered>, Vec<Error>> {
+        let helpers = Helpers::new(&unit.module);
+        let plain = Context { disguises: self.disguises_of(unit), ..Context::new(&unit.module, self.options) };
+        let cx = HelperContext { plain, helpers: &helpers };
+        let lower = |(function, body)| {
+            let mut job = Job { runner: self, cx, function, body };
+            let structure = stages(&mut job)?;
+            let references = References::of(cx.module, &job.body);
+            let lowered = self.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, job.body));
+            Ok(Lowered { structure, references, ..lowered })
+        };
+        let mut lowered = if unit.unread.is_empty() {
+            self.each(std::mem::take(&mut unit.bodies), lower)?
+        } else {
+            self.each(std::mem::take(&mut unit.unread), |function| lower((function, self.read(cx.plain, function)?)))?
+        };
+
+        // A helper may ask for others. Their numbers depend on timing, so their names give the order.
+        let first_helper = lowered.len();
+        while let Some(bodies) = helpers.take_unlowered() {
+            lowered.extend(self.each(bodies, lower)?);
+        }
+        lowered[first_helper..].sort_by_key(|helper| &cx.function(helper.function).name);
+        for declaration in helpers.into_declarations() {
+            unit.module.functions.push(declaration);
+        }
+        Ok(lowered)
+    }
+
+    /// Runs a stage on the module and its finished functions.
+    pub(super) fn outsides(
+        &self,
+        stage: Stage,
+        unit: &mut Unit,
+        functions: &mut Vec<Lowered>,
+        work: impl FnOnce(&mut Unit, &mut Vec<Lowered>) -> Result<(), Vec<Error>>,
+    ) -> Result<(), Vec<Error>> {
+        self.time(stage, || work(unit, functions))?;
+        for lowered in functions {
+            self.inspect(stage, &unit.module, lowered.function, &lowered.body);
+        }
+        Ok(())
+    }
+
+    fn disguises_of(&self, unit: &Unit) -> Option<&Disguises<'a>> {
+        let target = &self.options.target;
+        if !target.has_physical_addressing() {
+            return None;
+        }
+        if unit.unread.is_empty() {
+            self.disguises.settle(&unit.module, target, unit.bodies.iter().map(|(_, body)| body));
+        }
+        Some(&self.disguises)
+    }
+
+    fn read_all(&self, unit: &mut Unit) -> Result<(), Vec<Error>> {
+        let cx = Context::new(&unit.module, self.options);
+        let unread = std::mem::take(&mut unit.unread);
+        unit.bodies.extend(self.each(unread, |function| Ok((function, self.read(cx, function)?)))?);
+        Ok(())
+    }
+
+    /// The stages that every body starts with.
+    fn read(&self, cx: Context<'_>, function: Function) -> Result<Body, Box<Error>> {
+        let module = cx.module;
+        let data = cx.function(function);
+        let decode = || self.source.decode(module, function).map_err(Fault::unreadable);
+        let body = self.time(Stage::Reader, || self.growth.track_reading(self.source.size_hint(function), decode));
+        let mut body = body.map_err(|fault| fault.locate(module, &data.name, &Body::default()))?;
+        self.inspect(Stage::Reader, module, function, &body);
+
+        self.on_body(Stage::Verifier, module, function, &data.name, &mut body, |body| {
+            verify_body(module, function, body)?;
+            call_lowering::refuse_explicit_simd(data, body, cx.target)
+        })?;
+        self.on_body(Stage::Regularizer, module, function, &data.name, &mut body, |body| {
+            regularizer::run(cx, body, &self.captures)
+        })?;
+        Ok(body)
+    }
+
+    fn on_body<T>(
+        &self,
+        stage: Stage,
+        module: &Module,
+        function: Function,
+        name: &str,
+        body: &mut Body,
+        work: impl FnOnce(&mut Body) -> Result<T>,
+    ) -> Result<T, Box<Error>> {
+        let result = self.time(stage, || self.growth.track(body, work));
+        let result = result.map_err(|fault| fault.locate(module, name, body))?;
+        self.inspect(stage, module, function, body);
+        Ok(result)
+    }
+
+    /// Keeps a function's IR, if it was asked for after this stage.
+    fn inspect(&self, stage: Stage, module: &Module, function: Function, body: &Body) {
+        if self.options.print_after.contains(&stage) {
+            let text = format!("; after {}\n{}\n", stage.name(), function_text(module, function, body));
+            self.printed.lock().unwrap_or_else(PoisonError::into_inner).push((stage as usize, text));
+        }
+    }
+
+    /// The result of `work` on each item, or all of its errors.
+    fn each<T: Send, R: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> Result<R, Box<Error>> + Send + Sync,
+    ) -> Result<Vec<R>, Vec<Error>> {
+        let mut errors = Vec::new();
+        let results = self.workers.map(items, work).into_iter();
+        let results = results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
+        if errors.is_empty() { Ok(results) } else { Err(errors) }
+    }
+}

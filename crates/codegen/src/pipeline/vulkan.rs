@@ -1,0 +1,83 @@
+//! The stages that rewrite IR for Vulkan, in order.
+
+use spirv_llc_transforms::block_order::order_blocks;
+use spirv_llc_transforms::dead_code::remove_unused;
+
+use super::runner::{Runner, Unit};
+use crate::emit::lowered::Lowered;
+use crate::lower::addressing::constant_buffers::constant_buffer_members;
+use crate::lower::addressing::{self, flattening, locals};
+use crate::lower::builtins::{self, Builtins};
+use crate::lower::context::Context;
+use crate::lower::spv_intrinsics::Intrinsics;
+use crate::lower::{entry_points, legalizer, prepare, strict_floats, structurizer};
+use crate::support::error::Error;
+use crate::support::stage::Stage;
+
+pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>, Vec<Error>> {
+    let options = runner.options;
+    let growth = &runner.growth;
+
+    // The declarations tell which stages have work.
+    let mut builtins = runner.time(Stage::Builtins, || Builtins::look_up(&mut unit.module, options));
+    let has_disguised_handles = builtins.has_disguised_handles(&unit.module);
+    let may_abort = builtins::declares_abort(&unit.module);
+    let may_trap = may_abort || prepare::may_trap(&unit.module);
+
+    if may_abort {
+        runner.each_body(Stage::Aborts, unit, |cx, _, body| builtins::lower_aborts(cx, body))?;
+    }
+    runner.whole_module(Stage::BuiltinVariables, unit, |unit| {
+        builtins.lower_variables(Context::new(&unit.module, options), &mut unit.bodies)
+    })?;
+    if has_disguised_handles {
+        runner
+            .whole_module(Stage::Handles, unit, |unit| builtins.recover_handles(&mut unit.module, &mut unit.bodies))?;
+    }
+
+    // Logical addressing must see where each pointer comes from, so pointers first leave calls and local memory.
+    unit.info.entry_points = runner.time(Stage::EntryPoints, || entry_points::find(&unit.module, &options.target))?;
+    let intrinsics = Intrinsics::look_up(&unit.module);
+    let members = constant_buffer_members(&unit.module, &intrinsics, unit.bodies.iter().map(|(_, body)| body));
+    let callers = runner.whole_module(Stage::Inliner, unit, |unit| {
+        flattening::flatten(&mut unit.module, &mut unit.bodies, options, &intrinsics, &unit.info.entry_points, growth)
+    })?;
+    runner.each_body(Stage::Promotion, unit, |cx, _, body| locals::promote(cx, body))?;
+    runner.each_body(Stage::StrictFloats, unit, |cx, _, body| {
+        strict_floats::request_modes(cx, body);
+        Ok(())
+    })?;
+    runner.each_body(Stage::SpvIntrinsics, unit, |cx, function, body| {
+        intrinsics.lower(cx, body, &callers[function])?;
+        order_blocks(body);
+        remove_unused(body, |dfg, inst| dfg[inst].op.is_pure() || intrinsics.only_names(dfg, inst));
+        Ok(())
+    })?;
+    runner.whole_module(Stage::LogicalAddressing, unit, |unit| {
+        let facts = addressing::Facts { intrinsics: &intrinsics, members: &members, callers: &callers };
+        addressing::run(&mut unit.module, &mut unit.bodies, options, facts, growth, &mut unit.info)
+    })?;
+    if may_trap {
+        runner.whole_module(Stage::Traps, unit, |unit| {
+            prepare::propagate_traps(&mut unit.module, &mut unit.bodies);
+            Ok::<_, Vec<Error>>(())
+        })?;
+    }
+
+    // Each function goes through these alone.
+    let mut functions = runner.each_function_and_helper(unit, |job| {
+        let cx = job.cx;
+        let function = job.function;
+        job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
+        let block_count = job.body.blocks.len();
+        job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
+        job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
+        job.order_blocks_if_more_than(block_count)?;
+        job.run(Stage::Structurizer, |body| structurizer::run(cx.plain, body))
+    })?;
+
+    runner.outsides(Stage::Signatures, unit, &mut functions, |unit, _| {
+        Ok(legalizer::run_on_module(&mut unit.module, options)?)
+    })?;
+    Ok(functions)
+}

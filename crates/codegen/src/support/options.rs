@@ -1,0 +1,79 @@
+//! The choices that one compilation is given.
+
+use std::num::NonZeroUsize;
+
+use spirv_llc_target_info::Subtarget;
+
+use crate::support::stage::Stage;
+
+/// How to compile a module.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// What the output may use.
+    pub target: Subtarget,
+    /// Whose conventions to follow, where consumers can tell the two tools apart.
+    pub dialect: Dialect,
+    /// The form in which to keep debug info, if at all.
+    pub debug_info: Option<DebugFlavour>,
+    /// When kernels get `ContractionOff`.
+    pub contraction: Contraction,
+    /// An intrinsic that we cannot expand is imported if its name starts with one of these. With none,
+    /// [`Dialect::Llc`] imports those whose names are not LLVM's own.
+    pub unknown_intrinsics: Vec<String>,
+    /// Whether to record kernels' argument types and qualifiers as `OpString`s.
+    pub kernel_argument_strings: bool,
+    /// The most threads to use; `None` for one a core. The output does not depend on it.
+    pub threads: Option<NonZeroUsize>,
+    /// Whether to measure each stage.
+    pub time_stages: bool,
+    /// The stages after which to print each function.
+    pub print_after: Vec<Stage>,
+}
+
+impl Options {
+    /// `llc`'s defaults for a target.
+    pub fn new(target: Subtarget) -> Self {
+        Self {
+            target,
+            dialect: Dialect::Llc,
+            debug_info: None,
+            contraction: Contraction::AsWritten,
+            unknown_intrinsics: Vec::new(),
+            kernel_argument_strings: false,
+            threads: None,
+            time_stages: false,
+            print_after: Vec::new(),
+        }
+    }
+}
+
+/// The tool that a caller expects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// LLVM's backend.
+    Llc,
+    /// Khronos's `llvm-spirv`.
+    Translator,
+}
+
+/// An extended instruction set for debug info.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DebugFlavour {
+    /// `OpenCL.DebugInfo.100`.
+    OpenCl100,
+    /// `NonSemantic.Shader.DebugInfo.100`.
+    Shader100,
+    /// `NonSemantic.Shader.DebugInfo.200`.
+    Shader200,
+}
+
+/// Whether a consumer may fuse a kernel's floating-point operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contraction {
+    /// As the IR says.
+    AsWritten,
+    /// In no kernel.
+    Forbidden,
+    /// In every kernel.
+    Allowed,
+}

@@ -1,0 +1,30 @@
+//! The order of blocks that every pass assumes: each is reachable, and follows its dominators.
+
+use spirv_llc_ir::{Block, Body, EntityRef, Value, reverse_postorder};
+
+/// Puts the reachable blocks in reverse postorder and drops the rest, leaving one phi entry for each predecessor.
+pub fn order_blocks(body: &mut Body) {
+    if body.order.len() == 1 {
+        return;
+    }
+    body.order = reverse_postorder(body);
+    // For a reachable block, the last phi that listed it.
+    let mut listed_by: Vec<Option<Option<Value>>> = vec![None; body.blocks.len()];
+    for block in &body.order {
+        listed_by[block.index()] = Some(None);
+    }
+    let mut kept: Vec<(Value, Block)> = Vec::new();
+    for position in 0..body.order.len() {
+        let block = body.order[position];
+        for at in 0..body.phis(block).len() {
+            let phi = body.blocks[block][at];
+            kept.clear();
+            kept.extend(body.dfg.incoming(phi).filter(|(_, from)| {
+                listed_by[from.index()].as_mut().is_some_and(|last| last.replace(phi) != Some(phi))
+            }));
+            if kept.len() < body.dfg.operands(phi).len() {
+                body.dfg.set_incoming(phi, &kept);
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Removes instructions whose results nothing needs.
+
+use spirv_llc_ir::{Body, Dfg, EntityRef, Flags, Op, Value};
+
+/// Removes the unused instructions that have no effect. Calls stay. Returns whether there were any.
+pub fn remove_dead_code(body: &mut Body) -> bool {
+    remove_unused(body, |dfg, inst| match dfg[inst].op {
+        Op::Load(access) => access.ordering.is_none() && !dfg[inst].flags.contains(Flags::VOLATILE),
+        op => op.is_pure(),
+    })
+}
+
+/// Removes each instruction that `is_optional` picks, unless one that it does not pick depends on it.
+/// A debug record keeps nothing alive: it loses its operand instead. Returns whether any went.
+pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) -> bool {
+    let mut is_needed = vec![false; body.dfg.len()];
+    let (mut pending, mut records) = (Vec::new(), Vec::new());
+    for inst in body.insts() {
+        if matches!(body.dfg[inst].op, Op::Debug(_)) {
+            records.push(inst);
+        } else if !is_optional(&body.dfg, inst) {
+            pending.push(inst);
+        }
+        while let Some(value) = pending.pop() {
+            if !std::mem::replace(&mut is_needed[value.index()], true) {
+                pending.extend(body.dfg.operands(value));
+            }
+        }
+    }
+    for record in records {
+        is_needed[record.index()] = true;
+        let is_removed = |&value: &Value| !is_needed[value.index()] && is_optional(&body.dfg, value);
+        if body.dfg.operands(record).iter().any(is_removed) {
+            body.dfg.set_operands(record, &[]);
+        }
+    }
+    let mut has_removed = false;
+    for &block in &body.order {
+        has_removed |= body.blocks[block].extract_if(.., |inst| !is_needed[inst.index()]).count() > 0;
+    }
+    has_removed
+}

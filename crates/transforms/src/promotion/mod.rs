@@ -1,0 +1,37 @@
+//! Moves local variables from memory into values, as far as logical addressing needs.
+//!
+//! A shader cannot keep a pointer or a handle in memory, and a front end that does not optimise keeps everything there.
+//! Each round promotes the allocas whose every use is known and folds what that exposes, which may reveal more uses.
+
+mod addresses;
+mod cells;
+mod fold;
+mod leaves;
+mod opaque_values;
+mod rewrite;
+
+use leaves::Leaves;
+use spirv_llc_ir::{Body, Types};
+
+use crate::dead_code::remove_dead_code;
+use crate::limits::Result;
+
+/// A round removes one level of pointers to local variables, of which real programs have a few.
+const MAX_ROUNDS: u32 = 64;
+
+/// Afterwards a pointer or handle is in local memory only if that memory's address escapes, and no phi or select is of an
+/// aggregate that holds one. The body is and stays regularized.
+pub fn run(types: &Types, body: &mut Body) -> Result<()> {
+    let (mut leaves, mut searches) = (Leaves::new(types), fold::Searches::new());
+    for _ in 0..MAX_ROUNDS {
+        let spilled = opaque_values::spill_aggregates(types, body, &mut leaves)?;
+        let retyped = opaque_values::retype_copies(types, body, &mut leaves)?;
+        let promoted = rewrite::promote(types, body, &mut leaves)?;
+        let folded = fold::run(types, body, &mut searches)?;
+        let removed = remove_dead_code(body);
+        if !(spilled || retyped || promoted || folded || removed) {
+            break;
+        }
+    }
+    Ok(())
+}

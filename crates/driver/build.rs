@@ -1,8 +1,8 @@
-//! Links the program as a static, position-independent executable on Linux with glibc, so that it starts sooner.
-//! `docs/performance.md` gives what that saves.
+//! Links the program as a static, position-independent executable on Linux with glibc, so that it
+//! starts sooner. `docs/performance.md` gives what that saves.
 //!
-//! `-C target-feature=+crt-static` also links statically, but Cargo cannot give it to one program, and it breaks the
-//! build of procedural macros and of the C library.
+//! `-C target-feature=+crt-static` also links statically, but Cargo cannot give it to one program,
+//! and it breaks the build of procedural macros and of the C library.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -21,9 +21,11 @@ const ARCHIVES: &[(&str, &str)] = &[
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    let is_native_glibc = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
+    let is_native_glibc =
+        variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
     // Whoever sets the compiler's flags or its linker, as packagers do, decides how to link.
-    let is_left_to_us = variable("CARGO_ENCODED_RUSTFLAGS").is_empty() && variable("RUSTC_LINKER").is_empty();
+    let is_left_to_us =
+        variable("CARGO_ENCODED_RUSTFLAGS").is_empty() && variable("RUSTC_LINKER").is_empty();
     if !(cfg!(feature = "static") && is_native_glibc && is_left_to_us) {
         return Ok(());
     }
@@ -43,11 +45,13 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
 }
 
-/// Some distributions keep glibc's archives in a package of their own, and some linkers read no scripts.
+/// Some distributions keep glibc's archives in a package of their own, and some linkers read no
+/// scripts.
 fn can_link(arguments: &[&str], folder: &Path) -> io::Result<bool> {
     fs::write(folder.join("probe.rs"), "fn main() {}")?;
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.arg(folder.join("probe.rs")).arg("--out-dir").arg(folder).stderr(Stdio::null());
     rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
-    Ok(rustc.status()?.success() && Command::new(folder.join("probe")).status().is_ok_and(|status| status.success()))
+    Ok(rustc.status()?.success()
+        && Command::new(folder.join("probe")).status().is_ok_and(|status| status.success()))
 }

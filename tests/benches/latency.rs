@@ -18,5 +18,8 @@ fn main() {
     let mut times: Vec<_> = (0..RUNS).map(run).collect();
     let first = times[0];
     times.sort();
-    println!("saxpy.ll in process: {first:.0?} the first time, then a median of {:.0?}", times[RUNS / 2]);
+    println!(
+        "saxpy.ll in process: {first:.0?} the first time, then a median of {:.0?}",
+        times[RUNS / 2]
+    );
 }

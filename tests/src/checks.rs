@@ -31,7 +31,11 @@ impl Checks {
         let mut rest = text;
         for pattern in &self.in_order {
             let Some(end) = find_end(rest, pattern) else {
-                let place = if find_end(text, pattern).is_some() { "after the previous match" } else { "anywhere" };
+                let place = if find_end(text, pattern).is_some() {
+                    "after the previous match"
+                } else {
+                    "anywhere"
+                };
                 return Err(format!("`{pattern}` is not found {place}"));
             };
             rest = &rest[end..];
@@ -57,7 +61,9 @@ fn validated(pattern: &str) -> Result<String, String> {
 fn find_end(text: &str, pattern: &str) -> Option<usize> {
     let mut line_start = 0;
     for line in text.split_inclusive('\n') {
-        let end = pattern.split(WILDCARD).try_fold(0, |at, piece| Some(at + line[at..].find(piece)? + piece.len()));
+        let end = pattern
+            .split(WILDCARD)
+            .try_fold(0, |at, piece| Some(at + line[at..].find(piece)? + piece.len()));
         if let Some(end) = end {
             return Some(line_start + end);
         }

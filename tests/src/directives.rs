@@ -1,4 +1,5 @@
-//! The comments that say what the compiler must make of a fixture. `CONTRIBUTING.md` describes them.
+//! The comments that say what the compiler must make of a fixture. `CONTRIBUTING.md` describes
+//! them.
 
 use crate::Checks;
 
@@ -19,7 +20,8 @@ pub struct Directives {
     pub expected_bytes: Vec<u8>,
     /// `WORK-ITEMS`: the size of the one work-group, if not 1.
     pub work_items: Option<usize>,
-    /// `UNKNOWN-TO-TOOLS`: what SPIRV-Tools says when it refuses an extension that it does not know.
+    /// `UNKNOWN-TO-TOOLS`: what SPIRV-Tools says when it refuses an extension that it does not
+    /// know.
     pub unknown_to_tools: Option<String>,
 }
 
@@ -30,7 +32,9 @@ impl Directives {
             let line = line.trim();
             if let Some(comment) = line.strip_prefix(';').or(line.strip_prefix("//")) {
                 let (key, value) = comment.split_once(':').unwrap_or((comment, ""));
-                directives.apply(key.trim(), value.trim()).map_err(|error| format!("line {}: {error}", index + 1))?;
+                directives
+                    .apply(key.trim(), value.trim())
+                    .map_err(|error| format!("line {}: {error}", index + 1))?;
             }
         }
         let needs_output = !directives.checks.is_empty() || !directives.expected_bytes.is_empty();
@@ -49,14 +53,24 @@ impl Directives {
             "CHECK-NOT" => self.checks.expect_count(value, 0)?,
             "ERROR" => self.errors.expect_next(value)?,
             "SNAPSHOT" => self.snapshot = true,
-            "EXPECT" => self.expected_bytes.extend(parse_hex(value).ok_or("EXPECT takes pairs of hex digits")?),
-            "WORK-ITEMS" => self.work_items = Some(value.parse().map_err(|_| "WORK-ITEMS takes a number")?),
+            "EXPECT" => self
+                .expected_bytes
+                .extend(parse_hex(value).ok_or("EXPECT takes pairs of hex digits")?),
+            "WORK-ITEMS" => {
+                self.work_items = Some(value.parse().map_err(|_| "WORK-ITEMS takes a number")?)
+            }
             "UNKNOWN-TO-TOOLS" => self.unknown_to_tools = Some(value.to_owned()),
             _ if let Some(count) = key.strip_prefix("CHECK-COUNT-") => {
-                self.checks.expect_count(value, count.parse().map_err(|_| "CHECK-COUNT- ends with a number")?)?;
+                self.checks.expect_count(
+                    value,
+                    count.parse().map_err(|_| "CHECK-COUNT- ends with a number")?,
+                )?;
             }
             // A slip would otherwise be a comment, and its fixture would pass.
-            _ if ["CHECK", "CLANG", "ERROR", "EXPECT", "FLAG", "SNAPSHOT"].iter().any(|stem| key.starts_with(stem)) => {
+            _ if ["CHECK", "CLANG", "ERROR", "EXPECT", "FLAG", "SNAPSHOT"]
+                .iter()
+                .any(|stem| key.starts_with(stem)) =>
+            {
                 return Err(format!("`{key}` is not a directive"));
             }
             _ => {}
@@ -66,8 +80,11 @@ impl Directives {
 }
 
 fn parse_hex(text: &str) -> Option<Vec<u8>> {
-    let digits: Vec<u8> =
-        text.chars().filter(|c| !c.is_whitespace()).map(|c| Some(c.to_digit(16)? as u8)).collect::<Option<_>>()?;
+    let digits: Vec<u8> = text
+        .chars()
+        .filter(|c| !c.is_whitespace())
+        .map(|c| Some(c.to_digit(16)? as u8))
+        .collect::<Option<_>>()?;
     let (pairs @ [_, ..], []) = digits.as_chunks() else { return None };
     Some(pairs.iter().map(|[high, low]| high << 4 | low).collect())
 }
@@ -78,7 +95,9 @@ mod tests {
 
     #[test]
     fn reads_both_kinds_of_comment() {
-        let directives = Directives::parse("; FLAGS: -a -b\n// EXPECT: 01ff 10\n; A note: no directive\n").unwrap();
+        let directives =
+            Directives::parse("; FLAGS: -a -b\n// EXPECT: 01ff 10\n; A note: no directive\n")
+                .unwrap();
         assert_eq!(directives.flags, ["-a", "-b"]);
         assert_eq!(directives.expected_bytes, [1, 255, 16]);
     }
@@ -86,7 +105,12 @@ mod tests {
     #[test]
     fn refuses_directives_that_would_check_nothing() {
         let slips = ["; CHECK-NEXT: x", "; CHECK x", "; EXPECTED: 12", "; CHECK-COUNT-n: x"];
-        for source in slips.into_iter().chain(["; CHECK:", "; EXPECT:", "; EXPECT: 123", "; ERROR: x\n; CHECK: y"]) {
+        for source in slips.into_iter().chain([
+            "; CHECK:",
+            "; EXPECT:",
+            "; EXPECT: 123",
+            "; ERROR: x\n; CHECK: y",
+        ]) {
             assert!(Directives::parse(source).is_err(), "{source}");
         }
     }

@@ -5,7 +5,8 @@ pub fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
     (0..count).map(|at| line(at, at + 1) + "\n").collect()
 }
 
-/// A shader that goes on to `b0` among these blocks, with `%x` a number that is not known and `@g` a variable.
+/// A shader that goes on to `b0` among these blocks, with `%x` a number that is not known and `@g`
+/// a variable.
 pub fn shader(blocks: &str) -> String {
     format!(
         r#"target triple = "spirv1.6-unknown-vulkan1.3-compute"

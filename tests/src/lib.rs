@@ -1,4 +1,5 @@
-//! The inputs that `cargo test` shares with `cargo xtask`: fixtures, generated IR and random shaders.
+//! The inputs that `cargo test` shares with `cargo xtask`: fixtures, generated IR and random
+//! shaders.
 
 mod checks;
 mod directives;
@@ -48,7 +49,8 @@ impl Fixture {
         while let Some((prefix, folder)) = folders.pop() {
             for entry in fs::read_dir(folder)? {
                 let entry = entry?;
-                let (name, path) = (format!("{prefix}{}", entry.file_name().display()), entry.path());
+                let name = format!("{prefix}{}", entry.file_name().display());
+                let path = entry.path();
                 let language = match path.extension().and_then(|extension| extension.to_str()) {
                     _ if path.is_dir() => {
                         folders.push((name + "/", path));

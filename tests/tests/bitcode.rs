@@ -1,4 +1,5 @@
-//! The bitcode reader, against the text reader and against damage. `fixtures/bitcode/make.sh` made the files.
+//! The bitcode reader, against the text reader and against damage. `fixtures/bitcode/make.sh` made
+//! the files.
 
 use std::path::Path;
 
@@ -25,7 +26,8 @@ fn words(input: &[u8], options: &Options) -> Vec<u32> {
 fn text_and_bitcode_give_the_same_module() {
     for name in MODULES {
         for options in [None, Some(DebugInfo::OpenCl100), Some(DebugInfo::Shader100)].map(options) {
-            let [text, bitcode] = ["ll", "bc"].map(|extension| words(&read(name, extension), &options));
+            let [text, bitcode] =
+                ["ll", "bc"].map(|extension| words(&read(name, extension), &options));
             assert!(text == bitcode, "{name} with {:?}", options.debug_info);
         }
     }
@@ -33,9 +35,15 @@ fn text_and_bitcode_give_the_same_module() {
 
 #[test]
 fn valid_input_that_is_refused_is_not_called_invalid() {
-    for (name, kind) in [("unsupported", ErrorKind::Unsupported), ("too_wide", ErrorKind::LimitExceeded)] {
+    for (name, kind) in
+        [("unsupported", ErrorKind::Unsupported), ("too_wide", ErrorKind::LimitExceeded)]
+    {
         for extension in ["ll", "bc"] {
-            assert_eq!(compile(&read(name, extension), &options(None)).unwrap_err().kind(), kind, "{name}.{extension}");
+            assert_eq!(
+                compile(&read(name, extension), &options(None)).unwrap_err().kind(),
+                kind,
+                "{name}.{extension}"
+            );
         }
     }
 }
@@ -47,7 +55,8 @@ fn wrap(bitcode: &[u8]) -> Vec<u8> {
 
 #[test]
 fn a_wrapper_and_padding_change_nothing() {
-    let (bitcode, options) = (read("llvm15", "bc"), options(None));
+    let bitcode = read("llvm15", "bc");
+    let options = options(None);
     assert!(words(&wrap(&bitcode), &options) == words(&bitcode, &options));
     assert!(words(&[&bitcode[..], &[0; 8]].concat(), &options) == words(&bitcode, &options));
 }
@@ -71,7 +80,8 @@ fn a_second_module_is_never_ignored() {
 
 #[test]
 fn a_file_that_is_cut_short_is_refused_or_whole() {
-    let (bitcode, options) = (read("llvm23", "bc"), options(None));
+    let bitcode = read("llvm23", "bc");
+    let options = options(None);
     let whole = words(&bitcode, &options);
     for length in (4..bitcode.len()).step_by(7) {
         match compile(&bitcode[..length], &options) {

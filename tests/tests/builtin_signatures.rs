@@ -1,4 +1,5 @@
-//! A builtin that is declared with any types at all compiles or is refused with its cause. Nothing panics.
+//! A builtin that is declared with any types at all compiles or is refused with its cause. Nothing
+//! panics.
 
 use spirv_llc::Options;
 
@@ -35,14 +36,17 @@ const TRIALS_PER_NAME: usize = 40;
 fn any_signature_compiles_or_is_refused() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut below = |bound: usize| random.usize(..bound);
-    let (mut compiled, mut refused) = (0, 0);
+    let mut compiled = 0;
+    let mut refused = 0;
     for name in NAMES.split_whitespace().flat_map(|name| [name; TRIALS_PER_NAME]) {
         // Most overloads repeat a type, so draw from a few.
         let few = [TYPES[below(TYPES.len())], TYPES[below(TYPES.len())], "i32"];
         let result = if below(4) == 0 { "void" } else { few[below(3)] };
         let params: Vec<&str> = (0..below(5)).map(|_| few[below(3)]).collect();
         let args: Vec<String> = params.iter().map(|ty| format!("{ty} zeroinitializer")).collect();
-        let (symbol, params, args) = (format!("_Z{}{name}i", name.len()), params.join(", "), args.join(", "));
+        let symbol = format!("_Z{}{name}i", name.len());
+        let params = params.join(", ");
+        let args = args.join(", ");
         let source = format!(
             "target triple = \"spirv64\"\ndeclare {result} @{symbol}({params})\n\
              define void @f() {{\n  call {result} @{symbol}({args})\n  ret void\n}}\n"

@@ -12,7 +12,9 @@ const TOO_LONG_FOR_A_FIXTURE: &str = "SPV_INTEL_long_composites";
 /// The extensions that a fixture's module declares; none if it is refused.
 fn declared_by(fixture: &Fixture) -> Vec<String> {
     let options = spirv_llc::cli::parse_options(&fixture.directives().unwrap().flags).unwrap();
-    let Ok(module) = spirv_llc::compile(&std::fs::read(&fixture.path).unwrap(), &options) else { return Vec::new() };
+    let Ok(module) = spirv_llc::compile(&std::fs::read(&fixture.path).unwrap(), &options) else {
+        return Vec::new();
+    };
     let text = module.to_bytes(Format::Text);
     let name = |line: &str| Some(line.strip_prefix("OpExtension ")?.trim_matches('"').to_owned());
     String::from_utf8_lossy(&text).lines().filter_map(name).collect()
@@ -20,8 +22,10 @@ fn declared_by(fixture: &Fixture) -> Vec<String> {
 
 #[test]
 fn the_tables_list_the_extensions_that_fixtures_use() {
-    let fixtures = Fixture::all().unwrap().into_iter().filter(|fixture| fixture.language == Language::LlvmIr);
-    let mut declared: BTreeSet<String> = fixtures.flat_map(|fixture| declared_by(&fixture)).collect();
+    let fixtures =
+        Fixture::all().unwrap().into_iter().filter(|fixture| fixture.language == Language::LlvmIr);
+    let mut declared: BTreeSet<String> =
+        fixtures.flat_map(|fixture| declared_by(&fixture)).collect();
     declared.insert(TOO_LONG_FOR_A_FIXTURE.to_owned());
     for row in PAGE.lines().filter_map(|line| line.strip_prefix("| `")?.split("` |").next()) {
         let used = row.split("`, `").filter(|&name| declared.remove(name)).count();

@@ -20,7 +20,10 @@ fn check(fixture: &Fixture) -> Result<(), Failed> {
         Ok(_) if !directives.errors.is_empty() => return Err("it compiles, but has ERROR".into()),
         Ok(module) => {
             parse_independently(&module.to_words())?;
-            (String::from_utf8_lossy(&module.to_bytes(Format::ReadableText)).into_owned(), &directives.checks)
+            (
+                String::from_utf8_lossy(&module.to_bytes(Format::ReadableText)).into_owned(),
+                &directives.checks,
+            )
         }
         Err(error) if directives.errors.is_empty() => return Err(error.into()),
         Err(error) => (error.to_string(), &directives.errors),
@@ -31,13 +34,15 @@ fn check(fixture: &Fixture) -> Result<(), Failed> {
         settings.set_snapshot_path(fixture.path.parent().expect("a fixture is in a folder"));
         settings.set_prepend_module_to_snapshot(false);
         settings.set_omit_expression(true);
-        let name = fixture.path.file_stem().expect("a fixture has a name").to_string_lossy().into_owned();
+        let name =
+            fixture.path.file_stem().expect("a fixture has a name").to_string_lossy().into_owned();
         settings.bind(|| insta::assert_snapshot!(name, text));
     }
     Ok(())
 }
 
-/// Fails unless rspirv parses the module, or stops only at something that is newer or wider than it knows.
+/// Fails unless rspirv parses the module, or stops only at something that is newer or wider than it
+/// knows.
 fn parse_independently(words: &[u32]) -> Result<(), Failed> {
     use rspirv::binary::ParseAction;
 
@@ -57,17 +62,24 @@ fn parse_independently(words: &[u32]) -> Result<(), Failed> {
             ParseAction::Continue
         }
     }
-    // rspirv takes each operand of an `OpSpecConstantOp` exactly once, so it misreads access chains.
+    // rspirv takes each operand of an `OpSpecConstantOp` exactly once, so it misreads access
+    // chains.
     let (header, instructions) = words.split_at(5);
     let mut known = header.to_vec();
-    for instruction in Instructions(instructions).filter(|instruction| instruction.opcode != Opcode::SpecConstantOp) {
+    for instruction in Instructions(instructions)
+        .filter(|instruction| instruction.opcode != Opcode::SpecConstantOp)
+    {
         known.push(instruction.opcode.header(instruction.words.len() as u16 + 1));
         known.extend(instruction.words);
     }
     match rspirv::binary::parse_words(known, &mut Discard) {
-        // Anything newer than rspirv's grammar comes with a capability, which is the first thing in a module.
+        // Anything newer than rspirv's grammar comes with a capability, which is the first thing in
+        // a module.
         Ok(())
-        | Err(ParseState::TypeUnsupported(..) | ParseState::OperandError(DecodeError::CapabilityUnknown(..))) => Ok(()),
+        | Err(
+            ParseState::TypeUnsupported(..)
+            | ParseState::OperandError(DecodeError::CapabilityUnknown(..)),
+        ) => Ok(()),
         Err(error) => Err(format!("rspirv cannot parse the module: {error}").into()),
     }
 }

@@ -13,7 +13,10 @@ fn assert_compiles(ir: &str) {
 #[track_caller]
 fn assert_refused(ir: &str, limit: &str) {
     let Err(error) = compile(ir.as_bytes(), &Options::default()) else { panic!("it compiles") };
-    assert!(error.kind() == ErrorKind::LimitExceeded && error.to_string().contains(limit), "{error}");
+    assert!(
+        error.kind() == ErrorKind::LimitExceeded && error.to_string().contains(limit),
+        "{error}"
+    );
 }
 
 #[test]
@@ -37,7 +40,8 @@ fn width_of_a_product() {
 
 #[test]
 fn parameters() {
-    let function = |count: usize| format!("define void @f(i32{}) {{ ret void }}", ", i32".repeat(count - 1));
+    let function =
+        |count: usize| format!("define void @f(i32{}) {{ ret void }}", ", i32".repeat(count - 1));
     assert_compiles(&function(255));
     assert_refused(&function(256), "no more than 255 parameters");
 }
@@ -51,7 +55,9 @@ fn global_variables() {
 
 #[test]
 fn local_variables_of_all_functions() {
-    let function = |name: &str| format!("define void @{name}() {{\n{}ret void\n}}\n", "alloca i8\n".repeat(1 << 18));
+    let function = |name: &str| {
+        format!("define void @{name}() {{\n{}ret void\n}}\n", "alloca i8\n".repeat(1 << 18))
+    };
     assert_refused(&(function("f") + &function("g")), "no more than 524287 local variables");
 }
 
@@ -65,8 +71,7 @@ fn length_of_a_name() {
 #[test]
 fn size_of_a_type_in_a_shader() {
     let array = |length: u64| {
-        let body =
-            "b0: %p = getelementptr i32, ptr addrspace(3) @a, i32 %x\nstore i32 1, ptr addrspace(3) %p\nret void";
+        let body = "b0: %p = getelementptr i32, ptr addrspace(3) @a, i32 %x\nstore i32 1, ptr addrspace(3) %p\nret void";
         shader(body) + &format!("@a = internal addrspace(3) global [{length} x i32] poison")
     };
     assert_compiles(&array((1 << 29) - 1));
@@ -85,10 +90,17 @@ fn size_of_a_store_in_a_shader() {
 fn initialisers_of_a_shader() {
     let zeros = "[2097152 x i32]";
     let globals = lines(2, |at, _| {
-        format!("@a{at} = internal addrspace(10) global {{ i32, {zeros} }} {{ i32 1, {zeros} zeroinitializer }}")
+        format!(
+            "@a{at} = internal addrspace(10) global {{ i32, {zeros} }} {{ i32 1, {zeros} zeroinitializer }}"
+        )
     });
     let body = lines(2, |at, _| {
-        format!("%p{at} = getelementptr i32, ptr addrspace(10) @a{at}, i32 %x\nstore i32 1, ptr addrspace(10) %p{at}")
+        format!(
+            "%p{at} = getelementptr i32, ptr addrspace(10) @a{at}, i32 %x\nstore i32 1, ptr addrspace(10) %p{at}"
+        )
     });
-    assert_refused(&(shader(&format!("b0: {body}ret void")) + &globals), "longer than 16777216 bytes");
+    assert_refused(
+        &(shader(&format!("b0: {body}ret void")) + &globals),
+        "longer than 16777216 bytes",
+    );
 }

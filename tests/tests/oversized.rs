@@ -34,7 +34,9 @@ fn string_attributes_are_limited_only_where_lists_are_joined() {
         )
     };
     assert!(
-        assembly(&function(""), Some("SPV_INTEL_function_pointers")).unwrap().contains("ReferencedIndirectlyINTEL")
+        assembly(&function(""), Some("SPV_INTEL_function_pointers"))
+            .unwrap()
+            .contains("ReferencedIndirectlyINTEL")
     );
     let refusal = assembly(&function("\"own\""), None).unwrap_err().to_string();
     assert!(refusal.contains("more than 1024 string attributes"), "{refusal}");
@@ -42,7 +44,8 @@ fn string_attributes_are_limited_only_where_lists_are_joined() {
 
 #[test]
 fn a_long_struct_is_continued_only_with_its_extension() {
-    let ir = format!("@s = addrspace(1) global {{ i32{} }} zeroinitializer", ", i32".repeat(69_999));
+    let ir =
+        format!("@s = addrspace(1) global {{ i32{} }} zeroinitializer", ", i32".repeat(69_999));
     let refusal = assembly(&ir, None).unwrap_err().to_string();
     assert!(refusal.contains("SPV_INTEL_long_composites"), "{refusal}");
     let text = assembly(&ir, Some("SPV_INTEL_long_composites")).unwrap();

@@ -1,4 +1,5 @@
-//! Random shaders, compiled and then run by a small interpreter. `cargo xtask conformance` runs them on a real driver.
+//! Random shaders, compiled and then run by a small interpreter. `cargo xtask conformance` runs
+//! them on a real driver.
 
 use std::collections::HashMap;
 
@@ -26,7 +27,8 @@ fn values_that_outgrow_phis_travel_in_variables() {
 
 fn check(seed: u64, shader: RandomShader) -> Module {
     let module = spirv_llc::compile(shader.ir.as_bytes(), &Default::default());
-    let words = module.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", shader.ir)).to_words();
+    let words =
+        module.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", shader.ir)).to_words();
     let module = rspirv::dr::load_words(words).unwrap();
     assert_eq!(run(&module, shader.expected.len()), shader.expected, "seed {seed}:\n{}", shader.ir);
     module
@@ -46,12 +48,16 @@ struct Thread {
 
 /// Runs the threads in step, and gives the buffer.
 ///
-/// A merge block or continue target follows its construct, so always running the earliest block that a thread waits at
-/// brings threads together where a device would.
+/// A merge block or continue target follows its construct, so always running the earliest block
+/// that a thread waits at brings threads together where a device would.
 fn run(module: &Module, words: usize) -> Vec<u32> {
     let [function] = &module.functions[..] else { panic!("the call was not inlined") };
-    let positions: HashMap<_, _> =
-        function.blocks.iter().zip(0..).map(|(block, at)| (block.label_id().unwrap(), at)).collect();
+    let positions: HashMap<_, _> = function
+        .blocks
+        .iter()
+        .zip(0..)
+        .map(|(block, at)| (block.label_id().unwrap(), at))
+        .collect();
     let global = |inst: &Instruction| {
         let value = match (inst.class.opcode, inst.operands.first()) {
             (Op::Constant, Some(&Operand::LiteralBit32(number))) => number,
@@ -62,17 +68,25 @@ fn run(module: &Module, words: usize) -> Vec<u32> {
         Some((inst.result_id?, value))
     };
     let values: HashMap<_, _> = module.types_global_values.iter().filter_map(global).collect();
-    let thread =
-        |number| Thread { number, values: values.clone(), locals: HashMap::new(), next: Some(0), came_from: 0 };
+    let thread = |number| Thread {
+        number,
+        values: values.clone(),
+        locals: HashMap::new(),
+        next: Some(0),
+        came_from: 0,
+    };
     let mut threads: Vec<_> = (0..THREADS).map(thread).collect();
     let mut buffer = vec![0; words];
     for _ in 0..1_000_000 {
-        let Some(earliest) = threads.iter().filter_map(|thread| thread.next).min() else { return buffer };
-        let mut active: Vec<_> = threads.iter_mut().filter(|thread| thread.next == Some(earliest)).collect();
+        let Some(earliest) = threads.iter().filter_map(|thread| thread.next).min() else {
+            return buffer;
+        };
+        let mut active: Vec<_> =
+            threads.iter_mut().filter(|thread| thread.next == Some(earliest)).collect();
         let block = &function.blocks[earliest];
-        let (phis, rest) = block
-            .instructions
-            .split_at(block.instructions.iter().take_while(|inst| inst.class.opcode == Op::Phi).count());
+        let (phis, rest) = block.instructions.split_at(
+            block.instructions.iter().take_while(|inst| inst.class.opcode == Op::Phi).count(),
+        );
         active.iter_mut().for_each(|thread| thread.take_phis(phis));
         for inst in rest {
             if inst.class.opcode == Op::GroupNonUniformIAdd {
@@ -82,7 +96,8 @@ fn run(module: &Module, words: usize) -> Vec<u32> {
             }
             for thread in &mut active {
                 if let Some(target) = thread.step(inst, &mut buffer) {
-                    (thread.next, thread.came_from) = (Some(positions[&target]), block.label_id().unwrap());
+                    thread.next = Some(positions[&target]);
+                    thread.came_from = block.label_id().unwrap();
                 }
             }
         }
@@ -100,15 +115,18 @@ impl Thread {
     }
 
     fn take_phis(&mut self, phis: &[Instruction]) {
-        let entry =
-            |phi: &Instruction| phi.operands.iter().position(|operand| *operand == Operand::IdRef(self.came_from));
-        let values: Vec<_> = phis.iter().map(|phi| self.operand(phi, entry(phi).unwrap() - 1)).collect();
+        let entry = |phi: &Instruction| {
+            phi.operands.iter().position(|operand| *operand == Operand::IdRef(self.came_from))
+        };
+        let values: Vec<_> =
+            phis.iter().map(|phi| self.operand(phi, entry(phi).unwrap() - 1)).collect();
         phis.iter().zip(values).for_each(|(phi, value)| self.define(phi, value));
     }
 
     /// Runs one instruction, and gives its target if it is a branch.
     fn step(&mut self, inst: &Instruction, buffer: &mut [u32]) -> Option<u32> {
-        let (arg, label) = (|at| self.operand(inst, at), |at: usize| Some(inst.operands[at].unwrap_id_ref()));
+        let arg = |at| self.operand(inst, at);
+        let label = |at: usize| Some(inst.operands[at].unwrap_id_ref());
         let value = match inst.class.opcode {
             Op::IAdd => arg(0).wrapping_add(arg(1)),
             Op::ISub => arg(0).wrapping_sub(arg(1)),
@@ -141,7 +159,10 @@ impl Thread {
             Op::Branch => return label(0),
             Op::BranchConditional => return label(if arg(0) != 0 { 1 } else { 2 }),
             Op::Switch => {
-                let case = inst.operands.iter().position(|operand| *operand == Operand::LiteralBit32(arg(0)));
+                let case = inst
+                    .operands
+                    .iter()
+                    .position(|operand| *operand == Operand::LiteralBit32(arg(0)));
                 return label(case.map_or(1, |at| at + 1));
             }
             Op::Return => {

@@ -1,4 +1,5 @@
-//! No input within the limits overflows a caller's stack of 128 kB. An overflow aborts this program, and names the case.
+//! No input within the limits overflows a caller's stack of 128 kB. An overflow aborts this
+//! program, and names the case.
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -9,7 +10,8 @@ use spirv_llc_tests::{Fixture, Language, lines, shader};
 
 const STACK_BYTES: usize = 128_000;
 
-/// Both sides of the depth at which a compilation leaves the caller's stack, and just short of the limit.
+/// Both sides of the depth at which a compilation leaves the caller's stack, and just short of the
+/// limit.
 const DEPTHS: [usize; 8] = [12, 13, 14, 15, 16, 17, 31, 250];
 
 /// The assembly or the error, as a caller with a small stack gets it.
@@ -43,14 +45,18 @@ fn nest(open: &str, inner: &str, close: &str, depth: usize) -> String {
     open.repeat(depth) + inner + &close.repeat(depth)
 }
 
-/// Structs `%t0` to `%t<depth>`, each of which holds the next, around a type that needs the legalizer.
+/// Structs `%t0` to `%t<depth>`, each of which holds the next, around a type that needs the
+/// legalizer.
 fn named_types(depth: usize) -> String {
-    lines(depth, |at, next| format!("%t{at} = type {{ %t{next} }}")) + &format!("%t{depth} = type {{ i24, i8 }}\n")
+    lines(depth, |at, next| format!("%t{at} = type {{ %t{next} }}"))
+        + &format!("%t{depth} = type {{ i24, i8 }}\n")
 }
 
 /// A constant of type `%t0`.
 fn named_constant(depth: usize) -> String {
-    (1..=depth).map(|at| format!("{{ %t{at} ")).collect::<String>() + "{ i24 1, i8 2 }" + &" }".repeat(depth)
+    (1..=depth).map(|at| format!("{{ %t{at} ")).collect::<String>()
+        + "{ i24 1, i8 2 }"
+        + &" }".repeat(depth)
 }
 
 fn constant_expression(depth: usize) -> String {
@@ -59,10 +65,13 @@ fn constant_expression(depth: usize) -> String {
 
 #[test]
 fn every_fixture() {
-    for fixture in Fixture::all().unwrap().into_iter().filter(|fixture| fixture.language == Language::LlvmIr) {
+    for fixture in
+        Fixture::all().unwrap().into_iter().filter(|fixture| fixture.language == Language::LlvmIr)
+    {
         let directives = fixture.directives().unwrap();
         let options = spirv_llc::cli::parse_options(&directives.flags).unwrap();
-        let outcome = compile_on_small_stack(&fixture.name, &std::fs::read(&fixture.path).unwrap(), &options);
+        let outcome =
+            compile_on_small_stack(&fixture.name, &std::fs::read(&fixture.path).unwrap(), &options);
         assert_eq!(outcome.is_ok(), directives.errors.is_empty(), "{}", fixture.name);
     }
 }
@@ -85,7 +94,9 @@ fn types() {
             )
         });
     }
-    assert_compiles("typed pointers", |depth| format!("define void @f(i32{} %p) {{ ret void }}", "*".repeat(depth)));
+    assert_compiles("typed pointers", |depth| {
+        format!("define void @f(i32{} %p) {{ ret void }}", "*".repeat(depth))
+    });
     assert_compiles("a shader's copy", |depth| {
         let body = "b0: %local = alloca %t0\n%v = load %t0, ptr addrspace(10) @from\nstore %t0 %v, ptr %local\n\
                     %w = load %t0, ptr %local\nstore %t0 %w, ptr addrspace(3) @to\nret void";
@@ -104,7 +115,10 @@ fn constants() {
     });
     assert_compiles("an operand", |depth| {
         named_types(depth)
-            + &format!("define void @f(ptr %p) {{ store %t0 {}, ptr %p ret void }}", named_constant(depth))
+            + &format!(
+                "define void @f(ptr %p) {{ store %t0 {}, ptr %p ret void }}",
+                named_constant(depth)
+            )
     });
     assert_compiles("an expression", |depth| {
         let sum = constant_expression(depth);
@@ -135,20 +149,25 @@ fn chains_of_pointers() {
 
 #[test]
 fn a_call_with_many_pointers_in_a_shader() {
-    // Twelve are the most that pass the limit on combinations, and so recurse deepest. A later stage refuses the import.
+    // Twelve are the most that pass the limit on combinations, and so recurse deepest. A later
+    // stage refuses the import.
     for (count, reason) in [(12, "cannot import"), (255, "combinations")] {
         let pointers = |pointer| vec![pointer; count].join(", ");
-        let caller = shader(&format!("b0: call void @f({})\nret void", pointers("ptr addrspace(3) @byte")));
+        let caller =
+            shader(&format!("b0: call void @f({})\nret void", pointers("ptr addrspace(3) @byte")));
         let callee = format!("declare void @f({})", pointers("ptr addrspace(3)"));
         let ir = format!("{caller}@byte = internal addrspace(3) global i8 poison\n{callee}");
-        let error = compile_on_small_stack("many pointers", ir.as_bytes(), &Options::default()).unwrap_err();
+        let error = compile_on_small_stack("many pointers", ir.as_bytes(), &Options::default())
+            .unwrap_err();
         assert!(error.contains(reason), "{error}");
     }
 }
 
 #[test]
 fn metadata() {
-    assert_compiles("tuples", |depth| format!("!spirv.Source = !{{!0}}\n!0 = {}", nest("!{", "i32 1", "}", depth)));
+    assert_compiles("tuples", |depth| {
+        format!("!spirv.Source = !{{!0}}\n!0 = {}", nest("!{", "i32 1", "}", depth))
+    });
 }
 
 #[test]
@@ -156,7 +175,9 @@ fn debug_info_loses_nothing_to_a_small_stack() {
     let assembly = assert_compiles("debug info", |depth| {
         let links = depth.min(100);
         let types = lines(links, |at, next| {
-            format!("!1{at:03} = !DIDerivedType(tag: DW_TAG_pointer_type, size: 64, baseType: !1{next:03})")
+            format!(
+                "!1{at:03} = !DIDerivedType(tag: DW_TAG_pointer_type, size: 64, baseType: !1{next:03})"
+            )
         });
         let scopes = lines(links, |at, next| {
             format!("!2{at:03} = distinct !DILexicalBlock(scope: !2{next:03}, file: !1, line: 1)")
@@ -185,7 +206,9 @@ fn mangled_names() {
     for (open, close) in [("P", ""), ("N1aI", "EE"), ("PU3AS1", "")] {
         assert_compiles("a mangled name", |depth| {
             let name = format!("_Z7unknown{}", nest(open, "i", close, depth));
-            format!("declare void @{name}(ptr)\ndefine void @f(ptr %p) {{ call void @{name}(ptr %p) ret void }}")
+            format!(
+                "declare void @{name}(ptr)\ndefine void @f(ptr %p) {{ call void @{name}(ptr %p) ret void }}"
+            )
         });
     }
 }
@@ -205,11 +228,14 @@ fn errors_that_print_what_is_deep() {
         for (ir, expected) in [
             (format!("@g = global {ty} 1"), "i8 }"),
             (
-                format!("@g = addrspace(1) global i8 0\ndefine i64 @f() {{\n%x = add i64 %x, {sum}\nret i64 %x }}"),
+                format!(
+                    "@g = addrspace(1) global i8 0\ndefine i64 @f() {{\n%x = add i64 %x, {sum}\nret i64 %x }}"
+                ),
                 "instruction:",
             ),
         ] {
-            let error = compile_on_small_stack("an error", ir.as_bytes(), &Options::default()).unwrap_err();
+            let error =
+                compile_on_small_stack("an error", ir.as_bytes(), &Options::default()).unwrap_err();
             assert!(error.contains(expected), "{error}");
         }
     }
@@ -219,7 +245,8 @@ fn errors_that_print_what_is_deep() {
 fn a_deep_body_that_another_thread_reads() {
     let additions = lines(10_000, |at, next| format!("%x{next} = add i32 %x{at}, {at:>32}"));
     let ty = nest("{", "i8", "}", 250);
-    let function = |name| format!("define void @f{name}(i32 %x0) {{\nalloca {ty}\n{additions}ret void }}\n");
+    let function =
+        |name| format!("define void @f{name}(i32 %x0) {{\nalloca {ty}\n{additions}ret void }}\n");
     let mut options = Options::default();
     options.threads = NonZeroUsize::new(2);
     compile_on_small_stack("threads", (function(0) + &function(1)).as_bytes(), &options).unwrap();

@@ -1,7 +1,7 @@
 //! `cargo xtask fuzz`: mutants of our fixtures must each give a valid module or an error.
 //!
-//! `fuzz-worker` makes and compiles the mutants. This side builds its corpus, validates its modules and keeps one input
-//! for each kind of fault.
+//! `fuzz-worker` makes and compiles the mutants. This side builds its corpus, validates its modules
+//! and keeps one input for each kind of fault.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -43,10 +43,14 @@ struct Campaign {
 }
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let (mut seconds, mut first, mut fixtures) = (None, 0, Fixture::all()?);
+    let mut seconds = None;
+    let mut first = 0;
+    let mut fixtures = Fixture::all()?;
     for pair in arguments.chunks(2) {
         match pair {
-            [flag, number] if flag == "--seconds" => seconds = Some(Duration::from_secs(number.parse()?)),
+            [flag, number] if flag == "--seconds" => {
+                seconds = Some(Duration::from_secs(number.parse()?))
+            }
             [flag, number] if flag == "--first-seed" => first = number.parse()?,
             [flag, folder] if flag == "--corpus" => fixtures.extend(Fixture::under(folder.into())?),
             _ => bail!("expected --seconds N, --first-seed N or --corpus FOLDER"),
@@ -59,24 +63,36 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let folder = process::target_folder()?.join("fuzzing");
     let excuses = write_corpus(&fixtures, &folder)?;
     process::empty_folder(&folder.join("faults"))?;
-    let mut campaign = Campaign { folder, worker, excuses, faults: BTreeMap::new(), inputs: 0, modules: 0 };
+    let mut campaign =
+        Campaign { folder, worker, excuses, faults: BTreeMap::new(), inputs: 0, modules: 0 };
 
-    let (start, mut next) = (Instant::now(), first);
+    let start = Instant::now();
+    let mut next = first;
     while seconds.map_or(next < first + CI_ROUNDS * ROUND, |seconds| start.elapsed() < seconds) {
         campaign.round(next)?;
         next += ROUND;
     }
     let Campaign { inputs, modules, faults, folder, .. } = campaign;
     let time = start.elapsed().as_secs();
-    println!("fuzz: seeds {first} to {}, {inputs} inputs, {modules} modules validated, {time} s", next - 1);
-    let (kinds, total) = (faults.len(), faults.values().sum::<u32>());
-    ensure!(kinds == 0, "{total} faults of {kinds} kinds; one of each is in {}", folder.join("faults").display());
+    println!(
+        "fuzz: seeds {first} to {}, {inputs} inputs, {modules} modules validated, {time} s",
+        next - 1
+    );
+    let kinds = faults.len();
+    let total = faults.values().sum::<u32>();
+    ensure!(
+        kinds == 0,
+        "{total} faults of {kinds} kinds; one of each is in {}",
+        folder.join("faults").display()
+    );
     Ok(())
 }
 
-/// Writes every fixture as text and as bitcode, and a few random programs. Returns the fixtures' excuses.
+/// Writes every fixture as text and as bitcode, and a few random programs. Returns the fixtures'
+/// excuses.
 fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
-    let (corpus, mut excuses) = (folder.join("corpus"), Vec::new());
+    let corpus = folder.join("corpus");
+    let mut excuses = Vec::new();
     process::empty_folder(&corpus)?;
     let add = |name: &str, bytes: &[u8], flags: &[String]| {
         let path = corpus.join(name.replace(['/', '.'], "_"));
@@ -86,7 +102,8 @@ fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
     for fixture in fixtures {
         // The comments of other projects' files are not our directives.
         let directives = fixture.directives().unwrap_or_default();
-        let [text, bitcode] = encodings(fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
+        let [text, bitcode] =
+            encodings(fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
         add(&fixture.name, &text, &directives.flags)?;
         if !bitcode.is_empty() && !String::from_utf8_lossy(&text).contains(INLINE_TYPE) {
             add(&format!("{}.bc", fixture.name), &bitcode, &directives.flags)?;
@@ -99,11 +116,14 @@ fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
             add(&entry.file_name().to_string_lossy(), &fs::read(entry.path())?, &[])?;
         }
     }
-    (0..10).try_for_each(|seed| add(&format!("random{seed}"), differential::program(seed).as_bytes(), &[]))?;
+    (0..10).try_for_each(|seed| {
+        add(&format!("random{seed}"), differential::program(seed).as_bytes(), &[])
+    })?;
     Ok(excuses)
 }
 
-/// A fixture's IR as text and, unless clang refuses it, as bitcode. They are kept in `cache` until it changes.
+/// A fixture's IR as text and, unless clang refuses it, as bitcode. They are kept in `cache` until
+/// it changes.
 fn encodings(fixture: &Fixture, clang_flags: &[String], cache: &Path) -> Result<[Vec<u8>; 2]> {
     let (source, [stamp, text, bitcode]) =
         (fs::read(&fixture.path)?, ["source", "ir.ll", "ir.bc"].map(|n| cache.join(n)));
@@ -111,9 +131,16 @@ fn encodings(fixture: &Fixture, clang_flags: &[String], cache: &Path) -> Result<
         let bench = Workbench::new(Path::new("spirv-llc"), cache)?;
         fs::copy(bench.front_end(&fixture.path, fixture.language, clang_flags)?, &text)?;
         let ir = String::from_utf8_lossy(&fs::read(&text)?).into_owned();
-        let triple = ir.split_once("target triple = \"").and_then(|parts| parts.1.split('"').next());
+        let triple =
+            ir.split_once("target triple = \"").and_then(|parts| parts.1.split('"').next());
         let mut clang = CLANG.command("clang-23")?;
-        clang.args(["-cc1", "-emit-llvm-bc", "-disable-llvm-passes", "-triple", triple.unwrap_or("spirv64")]);
+        clang.args([
+            "-cc1",
+            "-emit-llvm-bc",
+            "-disable-llvm-passes",
+            "-triple",
+            triple.unwrap_or("spirv64"),
+        ]);
         if !process::attempt(clang.arg(&text).arg("-o").arg(&bitcode), cache)?.status.success() {
             fs::write(&bitcode, [])?;
         }
@@ -127,15 +154,24 @@ impl Campaign {
         let out = self.folder.join("round");
         process::empty_folder(&out)?;
         let mut worker = Command::new("sh");
-        worker.args(["-c", &format!("ulimit -v {MEMORY_LIMIT}; exec \"$@\""), "sh"]).arg(&self.worker);
-        worker.arg(self.folder.join("corpus")).arg(&out).args([first, ROUND].map(|number| number.to_string()));
+        worker
+            .args(["-c", &format!("ulimit -v {MEMORY_LIMIT}; exec \"$@\""), "sh"])
+            .arg(&self.worker);
+        worker
+            .arg(self.folder.join("corpus"))
+            .arg(&out)
+            .args([first, ROUND].map(|number| number.to_string()));
         let outcome = process::attempt(worker.env("RUST_BACKTRACE", "0"), &self.folder)?;
         match outcome.said.trim().parse::<u64>() {
             Ok(inputs) if outcome.status.success() => self.inputs += inputs,
-            _ => self.fault(&out.join("current"), &format!("{} ({})", outcome.said.trim(), outcome.status))?,
+            _ => self.fault(
+                &out.join("current"),
+                &format!("{} ({})", outcome.said.trim(), outcome.status),
+            )?,
         }
 
-        // The validator takes a folder at a time, so modules are sorted by the rules that they must follow.
+        // The validator takes a folder at a time, so modules are sorted by the rules that they must
+        // follow.
         let mut validators = BTreeMap::new();
         for entry in fs::read_dir(&out)?.collect::<Result<Vec<_>, _>>()? {
             let path = entry.path();
@@ -156,7 +192,8 @@ impl Campaign {
             let outcome = process::attempt(command.arg(&modules), &self.folder)?;
             if matches!(outcome.status.code(), Some(0 | 1)) {
                 let said = format!("\n{}", outcome.said);
-                let mut reports = said.split("\nerror: ").skip(1).filter_map(|report| report.split_once(".spv:"));
+                let mut reports =
+                    said.split("\nerror: ").skip(1).filter_map(|report| report.split_once(".spv:"));
                 reports.try_for_each(|(module, message)| self.judge(Path::new(module), message))?;
                 continue;
             }
@@ -174,16 +211,20 @@ impl Campaign {
 
     /// Counts the validator's `message` on a module of this round as a fault, unless it is excused.
     fn judge(&mut self, module: &Path, message: &str) -> Result<()> {
-        let input = self.folder.join("round").join(module.file_name().context("a module has a name")?);
+        let input =
+            self.folder.join("round").join(module.file_name().context("a module has a name")?);
         if self.is_excused(&input, message)? { Ok(()) } else { self.fault(&input, message) }
     }
 
-    /// Whether the validator's `message` on the module of the input at `path` shows no fault of ours.
+    /// Whether the validator's `message` on the module of the input at `path` shows no fault of
+    /// ours.
     fn is_excused(&self, path: &Path, message: &str) -> Result<bool> {
-        let has_extensions = fs::read_to_string(path.with_extension("flags"))?.contains("spirv-ext");
+        let has_extensions =
+            fs::read_to_string(path.with_extension("flags"))?.contains("spirv-ext");
         Ok(has_extensions && EXCUSES.iter().any(|excuse| message.contains(excuse))
             || self.excuses.iter().any(|excuse| message.contains(excuse))
-            || String::from_utf8_lossy(&fs::read(path.with_extension("input"))?).contains(INLINE_TYPE))
+            || String::from_utf8_lossy(&fs::read(path.with_extension("input"))?)
+                .contains(INLINE_TYPE))
     }
 
     /// Counts a fault of the input at `path`, and keeps the input if the fault is of a new kind.

@@ -37,11 +37,13 @@ pub(crate) fn install_c_library(prefix: &Path, profile: &str) -> Result<()> {
     let built = process::build("spirv-llc-capi", profile)?;
     let source = workspace_root().join("crates/capi");
     for folder in ["include", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
-        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
     }
     fs::copy(source.join("include/spirv_llc.h"), prefix.join("include/spirv_llc.h"))?;
     for library in ["libspirvllc.a".to_owned(), format!("{DLL_PREFIX}spirvllc{DLL_SUFFIX}")] {
-        // A running program may have the old library mapped, so that file is replaced, not overwritten.
+        // A running program may have the old library mapped, so that file is replaced, not
+        // overwritten.
         let partial = prefix.join("lib").join(format!("{library}.new"));
         fs::copy(built.join(&library), &partial)?;
         fs::rename(partial, prefix.join("lib").join(library))?;
@@ -57,23 +59,40 @@ pub(crate) fn check(arguments: &[String]) -> Result<()> {
     process::empty_folder(&outside)?;
 
     let git_url = format!("file://{}", workspace_root().display());
-    install_and_try(&outside, "from-git", &["--locked".into(), "--git".into(), git_url, "spirv-llc".into()])?;
+    install_and_try(
+        &outside,
+        "from-git",
+        &["--locked".into(), "--git".into(), git_url, "spirv-llc".into()],
+    )?;
     install_and_try(&outside, "from-packages", &unpack_crates(&outside)?)?;
     Ok(fs::remove_dir_all(outside)?)
 }
 
-/// Packages the crates as for publishing and unpacks them. Returns the arguments that install from those copies.
+/// Packages the crates as for publishing and unpacks them. Returns the arguments that install from
+/// those copies.
 fn unpack_crates(outside: &Path) -> Result<Vec<String>> {
     let mut package = cargo();
     package
-        .args(["package", "--quiet", "--no-verify", "--allow-dirty", "--exclude-lockfile", "--target-dir"])
+        .args([
+            "package",
+            "--quiet",
+            "--no-verify",
+            "--allow-dirty",
+            "--exclude-lockfile",
+            "--target-dir",
+        ])
         .arg(outside);
     run_visibly(package.args(CRATES.map(|name| format!("--package={name}"))))?;
 
     let mut arguments = Vec::new();
     for name in CRATES {
         let folder = format!("{name}-{VERSION}");
-        run_visibly(Command::new("tar").current_dir(outside).arg("-xzf").arg(format!("package/{folder}.crate")))?;
+        run_visibly(
+            Command::new("tar")
+                .current_dir(outside)
+                .arg("-xzf")
+                .arg(format!("package/{folder}.crate")),
+        )?;
         arguments.push(match name {
             "spirv-llc" => format!("--path={folder}"),
             _ => format!("--config=patch.crates-io.{name}.path={folder:?}"),
@@ -85,7 +104,10 @@ fn unpack_crates(outside: &Path) -> Result<Vec<String>> {
 fn install_and_try(outside: &Path, name: &str, source: &[String]) -> Result<()> {
     let root = outside.join(name);
     let mut install = cargo();
-    install.current_dir(outside).args(["install", "--quiet", "--debug", "--target-dir", "build", "--root"]).arg(&root);
+    install
+        .current_dir(outside)
+        .args(["install", "--quiet", "--debug", "--target-dir", "build", "--root"])
+        .arg(&root);
     run_visibly(install.args(source))?;
 
     let bench = Workbench::new(&root.join("bin/spirv-llc"), &root.join("work"))?;

@@ -73,10 +73,16 @@ fn workspace_root() -> &'static Path {
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let Some(task) = TASKS.iter().find(|task| arguments.first().is_some_and(|name| name == task.name)) else {
+    let Some(task) =
+        TASKS.iter().find(|task| arguments.first().is_some_and(|name| name == task.name))
+    else {
         eprintln!("Usage: cargo xtask TASK\n");
         for task in TASKS {
-            eprintln!("  {}\n      {}", format!("{} {}", task.name, task.arguments).trim_end(), task.about);
+            eprintln!(
+                "  {}\n      {}",
+                format!("{} {}", task.name, task.arguments).trim_end(),
+                task.about
+            );
         }
         return ExitCode::FAILURE;
     };

@@ -13,11 +13,14 @@ pub(crate) struct Tool {
     packages: &'static [&'static str],
 }
 
-pub(crate) const SPIRV_HEADERS: Tool = Tool { name: "spirv-headers", packages: &["spirv-headers=1.4.350.0"] };
-pub(crate) const SPIRV_TOOLS: Tool = Tool { name: "spirv-tools", packages: &["spirv-tools=2026.4"] };
+pub(crate) const SPIRV_HEADERS: Tool =
+    Tool { name: "spirv-headers", packages: &["spirv-headers=1.4.350.0"] };
+pub(crate) const SPIRV_TOOLS: Tool =
+    Tool { name: "spirv-tools", packages: &["spirv-tools=2026.4"] };
 pub(crate) const CLANG: Tool = Tool { name: "clang", packages: &["clang-23=23.1.3"] };
 pub(crate) const PKG_CONFIG: Tool = Tool { name: "pkgconf", packages: &["pkgconf=2.5.1"] };
-pub(crate) const POCL: Tool = Tool { name: "pocl", packages: &["pocl-cpu=7.1", "llvm-spirv-19=19.1.13"] };
+pub(crate) const POCL: Tool =
+    Tool { name: "pocl", packages: &["pocl-cpu=7.1", "llvm-spirv-19=19.1.13"] };
 pub(crate) const LAVAPIPE: Tool =
     Tool { name: "lavapipe", packages: &["mesa-lavapipe=26.2.3", "libvulkan-loader=1.4.357.0"] };
 
@@ -32,10 +35,11 @@ impl Tool {
         Ok(Command::new(self.prefix()?.join("bin").join(program)))
     }
 
-    /// The tool's prefix, under `.tools` or `$SPIRV_LLC_TOOLS`. Installs it unless the pinned versions are there.
+    /// The tool's prefix, under `.tools` or `$SPIRV_LLC_TOOLS`. Installs it unless the pinned
+    /// versions are there.
     pub(crate) fn prefix(&self) -> Result<PathBuf> {
-        let root =
-            std::env::var_os("SPIRV_LLC_TOOLS").map_or_else(|| crate::workspace_root().join(".tools"), PathBuf::from);
+        let root = std::env::var_os("SPIRV_LLC_TOOLS")
+            .map_or_else(|| crate::workspace_root().join(".tools"), PathBuf::from);
         fs::create_dir_all(&root).with_context(|| format!("cannot create {}", root.display()))?;
         let lock = File::create(root.join(format!("{}.lock", self.name)))?;
         lock.lock()?;
@@ -51,7 +55,9 @@ impl Tool {
         }
         eprintln!("installing {pins} into {}", prefix.display());
         let mut install = Command::new("micromamba");
-        install.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
+        install
+            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+            .arg(&prefix);
         match install.args(self.packages).status() {
             Err(error) if error.kind() == ErrorKind::NotFound => bail!(
                 "micromamba is needed to install {pins}; put it on PATH: \

@@ -16,8 +16,8 @@ pub enum IdStyle {
     Readable,
 }
 
-/// Writes the binary in the host's byte order, straight from the module's buffers. They can be many and small, so a
-/// file needs a `BufWriter`.
+/// Writes the binary in the host's byte order, straight from the module's buffers. They can be many
+/// and small, so a file needs a `BufWriter`.
 pub fn write_binary(module: &Module, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(bytemuck::cast_slice(&module.header()))?;
     module.sections().try_for_each(|section| out.write_all(bytemuck::cast_slice(section.words())))

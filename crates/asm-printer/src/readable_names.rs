@@ -2,9 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use spirv_llc_mc_desc::{Id, Instruction, Module, NumberType, Opcode, SectionKind, StorageClass, decode_string};
+use spirv_llc_mc_desc::{
+    Id, Instruction, Module, NumberType, Opcode, SectionKind, StorageClass, decode_string,
+};
 
-/// Names are built from the names of their parts; this keeps deeply nested types from growing without bound.
+/// Names are built from the names of their parts; this keeps deeply nested types from growing
+/// without bound.
 const MAX_LENGTH: usize = 120;
 
 /// A distinct name for each id that has an `OpName`, and for types and simple constants.
@@ -12,12 +15,17 @@ pub(crate) fn choose(module: &Module) -> HashMap<Id, String> {
     let mut namer = Namer::default();
     for instruction in module[SectionKind::DebugNames].instructions() {
         if let (Opcode::Name, [target, name @ ..]) = (instruction.opcode, instruction.words) {
-            namer.assign(Id(*target), &String::from_utf8_lossy(&decode_string(name).collect::<Vec<_>>()));
+            namer.assign(
+                Id(*target),
+                &String::from_utf8_lossy(&decode_string(name).collect::<Vec<_>>()),
+            );
         }
     }
     for instruction in module[SectionKind::Globals].instructions() {
         let Some(result) = instruction.result() else { continue };
-        namer.number_types.extend(NumberType::declared_by(instruction).map(|number_type| (result, number_type)));
+        namer
+            .number_types
+            .extend(NumberType::declared_by(instruction).map(|number_type| (result, number_type)));
         if let Some(name) = namer.describe(instruction) {
             namer.assign(result, &name);
         }
@@ -37,8 +45,11 @@ impl Namer {
         if self.names.contains_key(&id) {
             return;
         }
-        let mut name: String =
-            wish.chars().take(MAX_LENGTH).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        let mut name: String = wish
+            .chars()
+            .take(MAX_LENGTH)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .collect();
         // Digits alone would clash with an unnamed id.
         if name.bytes().all(|byte| byte.is_ascii_digit()) {
             name.insert(0, '_');
@@ -62,7 +73,9 @@ impl Namer {
             (Opcode::TypeBool, _) => "bool".to_owned(),
             (Opcode::TypeVector, &[_, lane, count]) => format!("v{count}{}", self.name(lane)),
             (Opcode::TypeMatrix, &[_, column, count]) => format!("mat{count}{}", self.name(column)),
-            (Opcode::TypeArray, &[_, item, length]) => format!("_arr_{}_{}", self.name(item), self.name(length)),
+            (Opcode::TypeArray, &[_, item, length]) => {
+                format!("_arr_{}_{}", self.name(item), self.name(length))
+            }
             (Opcode::TypeRuntimeArray, &[_, item]) => format!("_runtimearr_{}", self.name(item)),
             (Opcode::TypePointer, &[_, class, pointee]) => {
                 format!("_ptr_{}_{}", StorageClass(class), self.name(pointee))

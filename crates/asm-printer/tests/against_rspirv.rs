@@ -10,7 +10,10 @@ fn sample(name: &str) -> Module {
     let [import, void, float, pointer, signature, half, kernel, out, entry, root] =
         [(); 10].map(|()| module.fresh_id().0);
     let mut body = Section::new();
-    body.push(Opcode::Function, &[void, kernel, (FunctionControl::Inline | FunctionControl::Pure).0, signature]);
+    body.push(
+        Opcode::Function,
+        &[void, kernel, (FunctionControl::Inline | FunctionControl::Pure).0, signature],
+    );
     body.push(Opcode::FunctionParameter, &[pointer, out]);
     body.push(Opcode::Label, &[entry]);
     body.push(Opcode::ExtInst, &[float, root, import, opencl_std::sqrt.number(), half]);
@@ -28,9 +31,17 @@ fn sample(name: &str) -> Module {
     for id in [kernel, out] {
         module[SectionKind::DebugNames].begin(Opcode::Name).word(id).string(name);
     }
-    module[SectionKind::EntryPoints].begin(Opcode::EntryPoint).word(ExecutionModel::Kernel).word(kernel).string(name);
-    module[SectionKind::MemoryModel].push(Opcode::MemoryModel, &[AddressingModel::Physical64.0, MemoryModel::OpenCL.0]);
-    module[SectionKind::ExtInstImports].begin(Opcode::ExtInstImport).word(import).string(ExtInstSet::OpenClStd.name());
+    module[SectionKind::EntryPoints]
+        .begin(Opcode::EntryPoint)
+        .word(ExecutionModel::Kernel)
+        .word(kernel)
+        .string(name);
+    module[SectionKind::MemoryModel]
+        .push(Opcode::MemoryModel, &[AddressingModel::Physical64.0, MemoryModel::OpenCL.0]);
+    module[SectionKind::ExtInstImports]
+        .begin(Opcode::ExtInstImport)
+        .word(import)
+        .string(ExtInstSet::OpenClStd.name());
     module[SectionKind::Capabilities].push(Opcode::Capability, &[Capability::Kernel.0]);
     module
 }
@@ -55,11 +66,20 @@ fn rspirv_disassembles_the_binary_to_our_text() {
         let module = sample(name);
         let mut bytes = Vec::new();
         write_binary(&module, &mut bytes).unwrap();
-        assert_eq!(bytes, to_words(&module).iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<_>>());
+        assert_eq!(
+            bytes,
+            to_words(&module).iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<_>>()
+        );
 
         let theirs = rspirv::dr::load_bytes(bytes).unwrap();
-        assert_eq!(theirs.header.as_ref().map(|header| (header.version(), header.bound)), Some(((1, 4), 11)));
-        assert_eq!(instruction_lines(&text(&module, IdStyle::Numeric)), instruction_lines(&theirs.disassemble()));
+        assert_eq!(
+            theirs.header.as_ref().map(|header| (header.version(), header.bound)),
+            Some(((1, 4), 11))
+        );
+        assert_eq!(
+            instruction_lines(&text(&module, IdStyle::Numeric)),
+            instruction_lines(&theirs.disassemble())
+        );
     }
 }
 
@@ -68,7 +88,10 @@ fn strings_survive_in_the_binary_and_are_escaped_in_text() {
     let module = sample("ядро \"a\\b\"\n");
     let theirs = rspirv::dr::load_words(to_words(&module)).unwrap();
     assert_eq!(theirs.entry_points[0].operands[2].unwrap_literal_string(), "ядро \"a\\b\"\n");
-    assert!(text(&module, IdStyle::Numeric).contains("OpEntryPoint Kernel %7 \"ядро \\\"a\\\\b\\\"\\\n\"\n"));
+    assert!(
+        text(&module, IdStyle::Numeric)
+            .contains("OpEntryPoint Kernel %7 \"ядро \\\"a\\\\b\\\"\\\n\"\n")
+    );
 }
 
 #[test]

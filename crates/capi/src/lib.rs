@@ -16,8 +16,8 @@ use result::{Failure, Output, Status};
 ///
 /// # Safety
 ///
-/// `input` points to `input_size` readable bytes. `options` is null or points to as many bytes as its `size` says, and
-/// its strings are null or end with a zero byte.
+/// `input` points to `input_size` readable bytes. `options` is null or points to as many bytes as
+/// its `size` says, and its strings are null or end with a zero byte.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spirv_llc_compile(
     input: *const c_void,
@@ -36,7 +36,10 @@ pub unsafe extern "C" fn spirv_llc_compile(
         Ok(Output::new(&spirv_llc::compile(input, &options)?, format))
     });
     RawResult::allocate(outcome.unwrap_or_else(|payload| {
-        let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        let cause = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref().copied());
         Err(Failure {
             status: Status::InternalError,
             message: format!("internal error: {}", cause.unwrap_or("a panic")),

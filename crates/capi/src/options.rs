@@ -49,8 +49,12 @@ impl RawOptions {
         }
         // SAFETY: every version of the struct starts with its size.
         let size = unsafe { theirs.cast::<usize>().read() };
-        if !(size_of::<usize>()..=MAX_SIZE).contains(&size) || !size.is_multiple_of(align_of::<Self>()) {
-            return Err(Failure::invalid_argument("options.size is not set: start from SPIRV_LLC_OPTIONS_INIT"));
+        if !(size_of::<usize>()..=MAX_SIZE).contains(&size)
+            || !size.is_multiple_of(align_of::<Self>())
+        {
+            return Err(Failure::invalid_argument(
+                "options.size is not set: start from SPIRV_LLC_OPTIONS_INIT",
+            ));
         }
         let known = size.min(size_of::<Self>());
         // SAFETY: the caller has `size` bytes, of which `known` fit in ours.
@@ -59,7 +63,9 @@ impl RawOptions {
             slice::from_raw_parts(theirs.cast::<u8>().add(known), size - known)
         };
         if unknown.iter().any(|&byte| byte != 0) {
-            return Err(Failure::invalid_argument("an option is set that this version of the library does not have"));
+            return Err(Failure::invalid_argument(
+                "an option is set that this version of the library does not have",
+            ));
         }
         Ok(ours)
     }
@@ -69,7 +75,9 @@ impl RawOptions {
     /// Each string is null or ends with a zero byte.
     pub(crate) unsafe fn convert(&self) -> Result<(Options, Format), Failure> {
         // SAFETY: the caller vouches for the strings.
-        let text = |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy());
+        let text = |text: *const c_char| {
+            (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy())
+        };
         let mut options = Options::default();
         options.dialect = choose("dialect", DIALECTS, self.dialect)?;
         options.target = text(self.triple).map(|triple| triple.parse()).transpose()?;
@@ -78,7 +86,8 @@ impl RawOptions {
             options.extensions.apply_list(&list, options.dialect)?;
         }
         if let Some(list) = text(self.avoided_capabilities) {
-            options.avoided_capabilities = list.split_terminator(',').map(str::parse).collect::<Result<_, _>>()?;
+            options.avoided_capabilities =
+                list.split_terminator(',').map(str::parse).collect::<Result<_, _>>()?;
         }
         if let Some(list) = text(self.unknown_intrinsics) {
             options.unknown_intrinsics = list.split(',').map(str::to_owned).collect();
@@ -92,6 +101,7 @@ impl RawOptions {
 }
 
 fn choose<T: Copy>(field: &str, values: &[T], index: u32) -> Result<T, Failure> {
-    let unknown = || Failure::invalid_argument(format!("options.{field} has the unknown value {index}"));
+    let unknown =
+        || Failure::invalid_argument(format!("options.{field} has the unknown value {index}"));
     values.get(index as usize).copied().ok_or_else(unknown)
 }

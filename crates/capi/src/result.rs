@@ -76,7 +76,9 @@ impl RawResult {
     pub(crate) fn allocate(outcome: Result<Output, Failure>) -> *mut Self {
         let (status, Output { words, size }, message) = match outcome {
             Ok(output) => (Status::Success, output, String::new()),
-            Err(Failure { status, message }) => (status, Output { words: Vec::new(), size: 0 }, message),
+            Err(Failure { status, message }) => {
+                (status, Output { words: Vec::new(), size: 0 }, message)
+            }
         };
         let message = message + "\0";
         let data = if words.is_empty() { ptr::null() } else { words.as_ptr().cast() };

@@ -1,7 +1,9 @@
-//! The stages from LLVM IR to a SPIR-V module. Internal to `spirv-llc`: this API may change in any release.
+//! The stages from LLVM IR to a SPIR-V module. Internal to `spirv-llc`: this API may change in any
+//! release.
 //!
-//! Each folder is a layer that imports only from those before it: `support`, `target`, `lower`, `emit`, `pipeline`.
-//! Start reading at `pipeline/opencl.rs` or `pipeline/vulkan.rs`; `docs/architecture.md` explains the stages.
+//! Each folder is a layer that imports only from those before it: `support`, `target`, `lower`,
+//! `emit`, `pipeline`. Start reading at `pipeline/opencl.rs` or `pipeline/vulkan.rs`;
+//! `docs/architecture.md` explains the stages.
 
 mod emit;
 mod lower;

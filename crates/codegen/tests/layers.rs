@@ -30,7 +30,8 @@ type ModulePath = Vec<String>;
 
 /// Where a module stands among all the others. A layer's own `mod.rs` comes after its modules.
 fn rank(path: &[String]) -> Option<(usize, usize)> {
-    let layer = LAYERS.iter().position(|(name, _)| Some(*name) == path.first().map(String::as_str))?;
+    let layer =
+        LAYERS.iter().position(|(name, _)| Some(*name) == path.first().map(String::as_str))?;
     let modules = LAYERS[layer].1;
     match path.get(1).filter(|name| name.starts_with(char::is_lowercase)) {
         Some(name) => Some((layer, modules.iter().position(|module| module == name)?)),
@@ -52,7 +53,8 @@ impl Imports {
         if segments[0] == "crate" {
             self.found.push(segments[1..].to_vec());
         } else if supers > 0 {
-            self.found.push([&self.module[..self.module.len() - supers], &segments[supers..]].concat());
+            self.found
+                .push([&self.module[..self.module.len() - supers], &segments[supers..]].concat());
         }
     }
 
@@ -60,7 +62,9 @@ impl Imports {
         let extended = |name: &syn::Ident| [prefix, &[name.to_string()]].concat();
         match tree {
             UseTree::Path(path) => self.note_tree(&extended(&path.ident), &path.tree),
-            UseTree::Group(group) => group.items.iter().for_each(|item| self.note_tree(prefix, item)),
+            UseTree::Group(group) => {
+                group.items.iter().for_each(|item| self.note_tree(prefix, item))
+            }
             UseTree::Name(name) => self.note(&extended(&name.ident)),
             UseTree::Rename(rename) => self.note(&extended(&rename.ident)),
             UseTree::Glob(_) => self.note(prefix),
@@ -80,7 +84,9 @@ impl Visit<'_> for Imports {
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
-        self.note(&path.segments.iter().map(|segment| segment.ident.to_string()).collect::<Vec<_>>());
+        self.note(
+            &path.segments.iter().map(|segment| segment.ident.to_string()).collect::<Vec<_>>(),
+        );
         visit::visit_path(self, path);
     }
 
@@ -130,5 +136,7 @@ fn a_back_edge_is_found_however_it_is_written() {
     ] {
         assert_eq!(back_edges(&module, source).len(), 1, "{source}");
     }
-    assert!(back_edges(&module, "use super::Expander; use crate::lower::context::Context;").is_empty());
+    assert!(
+        back_edges(&module, "use super::Expander; use crate::lower::context::Context;").is_empty()
+    );
 }

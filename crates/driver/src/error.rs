@@ -5,7 +5,8 @@ use std::fmt;
 use crate::excerpt::Excerpt;
 use crate::report::Report;
 
-/// A failed compilation: one diagnostic for each function that failed, up to a limit, or one for the module.
+/// A failed compilation: one diagnostic for each function that failed, up to a limit, or one for
+/// the module.
 ///
 /// `Display` gives all of them, as the command line would.
 #[derive(Clone, Debug)]

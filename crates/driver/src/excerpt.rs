@@ -1,9 +1,10 @@
 //! The line of a text input that an error points at.
 //!
-//! `annotate-snippets` 0.12 would not replace this file. It lays a message out only as rustc does, and the tools that
-//! read ours expect `llc`'s `file:line:column: error:`. It takes only UTF-8, it works through the whole of a line that
-//! may be megabytes long, and it passes a no-break space, a zero-width space or U+009B to the terminal as they are,
-//! though such a character is often the fault. Cutting and escaping the line for it is all but two lines of [`locate`].
+//! `annotate-snippets` 0.12 would not replace this file. It lays a message out only as rustc does,
+//! and the tools that read ours expect `llc`'s `file:line:column: error:`. It takes only UTF-8, it
+//! works through the whole of a line that may be megabytes long, and it passes a no-break space, a
+//! zero-width space or U+009B to the terminal as they are, though such a character is often the
+//! fault. Cutting and escaping the line for it is all but two lines of [`locate`].
 
 use std::ops::Range;
 
@@ -12,7 +13,8 @@ use unicode_width::UnicodeWidthStr;
 use crate::Position;
 use crate::report::printable;
 
-/// How many characters are kept on each side of the fault, and of the fault itself. Constants make very long lines.
+/// How many characters are kept on each side of the fault, and of the fault itself. Constants make
+/// very long lines.
 const CONTEXT: usize = 80;
 
 /// A line that is safe to print, and the carets to put under it.
@@ -27,10 +29,13 @@ pub(crate) fn locate(text: &[u8], range: Range<usize>) -> (Position, Excerpt) {
     // The end of the input is shown after the last token, not on an empty line.
     let start = range.start.min(text.trim_ascii_end().len());
     let line_start = text[..start].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-    let line_end = text[start..].iter().position(|byte| b"\r\n".contains(byte)).map_or(text.len(), |at| start + at);
+    let line_end = text[start..]
+        .iter()
+        .position(|byte| b"\r\n".contains(byte))
+        .map_or(text.len(), |at| start + at);
     let end = range.end.clamp(start, line_end);
-    let [before, fault, after] =
-        [line_start..start, start..end, end..line_end].map(|part| String::from_utf8_lossy(&text[part]));
+    let [before, fault, after] = [line_start..start, start..end, end..line_end]
+        .map(|part| String::from_utf8_lossy(&text[part]));
 
     let characters_before = before.chars().count();
     let line = text[..line_start].iter().filter(|&&byte| byte == b'\n').count() + 1;
@@ -65,7 +70,10 @@ mod tests {
 
     #[test]
     fn carets_line_up_under_tabs_and_wide_characters() {
-        assert_eq!(shown("a\r\n\t核 bad x\r\nb", "bad"), (2, 4, "    核 bad x\n       ^^^".to_owned()));
+        assert_eq!(
+            shown("a\r\n\t核 bad x\r\nb", "bad"),
+            (2, 4, "    核 bad x\n       ^^^".to_owned())
+        );
     }
 
     #[test]

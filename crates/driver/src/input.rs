@@ -2,7 +2,8 @@
 
 use crate::{Diagnostic, ErrorKind};
 
-/// Far above any module that fits SPIR-V's limit on ids, and low enough for the IR's 32-bit indices.
+/// Far above any module that fits SPIR-V's limit on ids, and low enough for the IR's 32-bit
+/// indices.
 pub(crate) const MAX_BYTES: usize = 1 << 30;
 
 /// The input without a UTF-8 byte-order mark.
@@ -11,7 +12,8 @@ pub(crate) fn strip_byte_order_mark(input: &[u8]) -> &[u8] {
 }
 
 const EMIT_LLVM: &str = "compile with `clang -c -emit-llvm --target=spirv64` to get LLVM IR";
-const ONE_WAY: &str = "this program turns LLVM IR into SPIR-V; `spirv-dis` and `spirv-as` convert SPIR-V itself";
+const ONE_WAY: &str =
+    "this program turns LLVM IR into SPIR-V; `spirv-dis` and `spirv-as` convert SPIR-V itself";
 const UNBUNDLE: &str = "extract the device's IR with `clang-offload-bundler --unbundle`";
 
 /// A format that its first bytes give away.
@@ -21,16 +23,27 @@ struct Signature {
     help: &'static str,
 }
 
-const fn signature(starts: &'static [&'static [u8]], what: &'static str, help: &'static str) -> Signature {
+const fn signature(
+    starts: &'static [&'static [u8]],
+    what: &'static str,
+    help: &'static str,
+) -> Signature {
     Signature { starts, what, help }
 }
 
 /// Both widths, in both byte orders, and a universal binary.
-const MACH_O: &[&[u8]] =
-    &[b"\xCE\xFA\xED\xFE", b"\xCF\xFA\xED\xFE", b"\xFE\xED\xFA\xCE", b"\xFE\xED\xFA\xCF", b"\xCA\xFE\xBA\xBE"];
+const MACH_O: &[&[u8]] = &[
+    b"\xCE\xFA\xED\xFE",
+    b"\xCF\xFA\xED\xFE",
+    b"\xFE\xED\xFA\xCE",
+    b"\xFE\xED\xFA\xCF",
+    b"\xCA\xFE\xBA\xBE",
+];
 
-/// COFF has no magic number, and starts with its machine: x86, x86-64, ARM, ARM64, ARM64EC, or none in a big object.
-const COFF: &[&[u8]] = &[b"\x4C\x01", b"\x64\x86", b"\xC4\x01", b"\x64\xAA", b"\x41\xA6", b"\0\0\xFF\xFF"];
+/// COFF has no magic number, and starts with its machine: x86, x86-64, ARM, ARM64, ARM64EC, or none
+/// in a big object.
+const COFF: &[&[u8]] =
+    &[b"\x4C\x01", b"\x64\x86", b"\xC4\x01", b"\x64\xAA", b"\x41\xA6", b"\0\0\xFF\xFF"];
 
 const SIGNATURES: &[Signature] = &[
     signature(&[b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"], "a SPIR-V binary", ONE_WAY),
@@ -39,8 +52,16 @@ const SIGNATURES: &[Signature] = &[
     signature(COFF, "a COFF object file", EMIT_LLVM),
     signature(&[b"MZ"], "a PE/COFF executable", EMIT_LLVM),
     signature(&[b"\0asm"], "a WebAssembly module", EMIT_LLVM),
-    signature(&[b"DXBC"], "a DirectX shader", "compile the HLSL with `clang -emit-llvm` for a `spirv` target"),
-    signature(&[b"!<arch>\n", b"!<thin>\n"], "an archive", "join its members with `llvm-link` first"),
+    signature(
+        &[b"DXBC"],
+        "a DirectX shader",
+        "compile the HLSL with `clang -emit-llvm` for a `spirv` target",
+    ),
+    signature(
+        &[b"!<arch>\n", b"!<thin>\n"],
+        "an archive",
+        "join its members with `llvm-link` first",
+    ),
     signature(&[b"__CLANG_OFFLOAD_BUNDLE__"], "an offload bundle", UNBUNDLE),
     signature(&[b"CCOB"], "a compressed offload bundle", UNBUNDLE),
     signature(
@@ -53,20 +74,30 @@ const SIGNATURES: &[Signature] = &[
     signature(&[b"\xFD7zXZ\0"], "a compressed file (xz)", "unpack it first, with `unxz`"),
     signature(&[b"BZh"], "a compressed file (bzip2)", "unpack it first, with `bunzip2`"),
     signature(&[b"\x04\x22\x4D\x18"], "a compressed file (LZ4)", "unpack it first, with `unlz4`"),
-    signature(&[b"PK\x03\x04", b"PK\x05\x06"], "a compressed file (zip)", "unpack it first, with `unzip`"),
+    signature(
+        &[b"PK\x03\x04", b"PK\x05\x06"],
+        "a compressed file (zip)",
+        "unpack it first, with `unzip`",
+    ),
 ];
 
 /// The comment that opens each part of an offload bundle of text.
 const BUNDLE_START: &[u8] = b"__CLANG_OFFLOAD_BUNDLE____START__";
 
 fn not_ir(what: &str, help: impl Into<String>) -> Diagnostic {
-    Diagnostic::new(ErrorKind::InvalidInput, format!("the input is {what}, not LLVM IR that can be read"))
-        .with_help(help)
+    Diagnostic::new(
+        ErrorKind::InvalidInput,
+        format!("the input is {what}, not LLVM IR that can be read"),
+    )
+    .with_help(help)
 }
 
-/// Refuses an offload bundle with the text of several modules. Its markers are comments, so it might read as one module.
+/// Refuses an offload bundle with the text of several modules. Its markers are comments, so it
+/// might read as one module.
 pub(crate) fn bundle_of_several(input: &[u8]) -> Option<Diagnostic> {
-    let opens_part = |line: &[u8]| line.strip_prefix(b"; ").is_some_and(|comment| comment.starts_with(BUNDLE_START));
+    let opens_part = |line: &[u8]| {
+        line.strip_prefix(b"; ").is_some_and(|comment| comment.starts_with(BUNDLE_START))
+    };
     if !opens_part(input.trim_ascii_start()) {
         return None;
     }
@@ -84,9 +115,12 @@ pub(crate) fn bundle_of_several(input: &[u8]) -> Option<Diagnostic> {
     (modules > 1).then(|| not_ir("an offload bundle", UNBUNDLE))
 }
 
-/// Names the format of a file that is certainly not LLVM IR. It is asked only once reading has failed.
+/// Names the format of a file that is certainly not LLVM IR. It is asked only once reading has
+/// failed.
 pub(crate) fn foreign_format(input: &[u8]) -> Option<Diagnostic> {
-    if let Some(known) = SIGNATURES.iter().find(|known| known.starts.iter().any(|start| input.starts_with(start))) {
+    if let Some(known) =
+        SIGNATURES.iter().find(|known| known.starts.iter().any(|start| input.starts_with(start)))
+    {
         return Some(not_ir(known.what, known.help));
     }
     if let Some(encoding) = wide_encoding(input) {
@@ -95,7 +129,9 @@ pub(crate) fn foreign_format(input: &[u8]) -> Option<Diagnostic> {
     }
     match first_line_of_code(input)? {
         line if line.starts_with(b"OpCapability") => Some(not_ir("SPIR-V assembly", ONE_WAY)),
-        [b'/', b'/', b' ', comment @ ..] | [b'#', b' ', comment @ ..] if comment.starts_with(BUNDLE_START) => {
+        [b'/', b'/', b' ', comment @ ..] | [b'#', b' ', comment @ ..]
+            if comment.starts_with(BUNDLE_START) =>
+        {
             Some(not_ir("an offload bundle of source code or assembly", EMIT_LLVM))
         }
         line if is_c_source(line) => Some(not_ir("source code, such as OpenCL C", EMIT_LLVM)),
@@ -123,7 +159,8 @@ fn first_line_of_code(mut text: &[u8]) -> Option<&[u8]> {
             [b'/', b'*', ..] => b"*/",
             _ => return text.split(|&byte| byte == b'\n').next(),
         };
-        text = &text[text.windows(comment_end.len()).position(|window| window == comment_end)? + comment_end.len()..];
+        text = &text[text.windows(comment_end.len()).position(|window| window == comment_end)?
+            + comment_end.len()..];
     }
 }
 

@@ -1,8 +1,8 @@
 //! Compiles LLVM IR to SPIR-V, with no LLVM linked.
 //!
-//! [`compile`] takes text or bitcode from LLVM 7 to 23 and gives a module for OpenCL or Vulkan. It keeps no global
-//! state, prints nothing, and may be called from many threads at once. Depend on this crate with
-//! `default-features = false` to leave the command line out.
+//! [`compile`] takes text or bitcode from LLVM 7 to 23 and gives a module for OpenCL or Vulkan. It
+//! keeps no global state, prints nothing, and may be called from many threads at once. Depend on
+//! this crate with `default-features = false` to leave the command line out.
 //!
 //! ```
 //! use spirv_llc::{Format, Options, Version};
@@ -42,7 +42,9 @@ mod report;
 mod target_machine;
 
 pub use error::{Diagnostic, Error, ErrorKind, Position, SourceLocation};
-pub use options::{Capability, Contraction, DebugInfo, Dialect, Extensions, OptionError, Options, Target, Version};
+pub use options::{
+    Capability, Contraction, DebugInfo, Dialect, Extensions, OptionError, Options, Target, Version,
+};
 pub use output::{Format, Module};
 
 /// Compiles a module of LLVM IR, text or bitcode.
@@ -51,5 +53,7 @@ pub use output::{Format, Module};
 ///
 /// If the input is not valid IR, or the target cannot express it. No input causes a panic.
 pub fn compile(input: &[u8], options: &Options) -> Result<Module, Error> {
-    spirv_llc_ir::stack::with_enough(|| pipeline::run(input, options, &mut pipeline::Inspection::default()))
+    spirv_llc_ir::stack::with_enough(|| {
+        pipeline::run(input, options, &mut pipeline::Inspection::default())
+    })
 }

@@ -26,8 +26,8 @@ pub struct Options {
     pub dialect: Dialect,
     /// The target, in place of the module's triple.
     pub target: Option<Target>,
-    /// Use the lowest version that covers the output, and at most this one. A version in the triple is exact, and
-    /// must not be above it. Without either, [`Dialect`] decides.
+    /// Use the lowest version that covers the output, and at most this one. A version in the triple
+    /// is exact, and must not be above it. Without either, [`Dialect`] decides.
     pub max_version: Option<Version>,
     /// The extensions that the output may use.
     pub extensions: Extensions,
@@ -37,12 +37,14 @@ pub struct Options {
     pub debug_info: Option<DebugInfo>,
     /// Whether the consumer may fuse floating-point operations.
     pub contraction: Contraction,
-    /// An unknown `llvm.*` intrinsic whose name starts with one of these becomes an imported function; any other is
-    /// an error. With none, [`Dialect`] decides.
+    /// An unknown `llvm.*` intrinsic whose name starts with one of these becomes an imported
+    /// function; any other is an error. With none, [`Dialect`] decides.
     pub unknown_intrinsics: Vec<String>,
-    /// Record each kernel's argument types and qualifiers as `OpString`s, which Mesa and other runtimes read.
+    /// Record each kernel's argument types and qualifiers as `OpString`s, which Mesa and other
+    /// runtimes read.
     pub kernel_argument_strings: bool,
-    /// The most threads to use; by default, one for each core. Small modules use none. The output does not depend on it.
+    /// The most threads to use; by default, one for each core. Small modules use none. The output
+    /// does not depend on it.
     pub threads: Option<NonZeroUsize>,
     /// `-march`, which changes only the first part of the triple.
     pub(crate) architecture: Option<Arch>,
@@ -55,7 +57,8 @@ pub enum Dialect {
     /// LLVM's backend: SPIR-V 1.4 by default, and unknown intrinsics are imported.
     #[default]
     Llc,
-    /// Khronos's translator: the lowest version that covers the output, and unknown intrinsics are errors.
+    /// Khronos's translator: the lowest version that covers the output, and unknown intrinsics are
+    /// errors.
     LlvmSpirv,
 }
 
@@ -95,7 +98,8 @@ impl OptionError {
     }
 }
 
-/// A target triple, such as `spirv64-unknown-unknown` or `spirv1.6-unknown-vulkan1.3-compute`. Make one with `parse`.
+/// A target triple, such as `spirv64-unknown-unknown` or `spirv1.6-unknown-vulkan1.3-compute`. Make
+/// one with `parse`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target(pub(crate) Triple);
 
@@ -126,8 +130,12 @@ impl FromStr for Version {
     type Err = OptionError;
 
     fn from_str(text: &str) -> Result<Self, OptionError> {
-        let unknown =
-            || OptionError(format!("unknown SPIR-V version {text:?}: expected 1.0 to {}", mc::Version::LATEST));
+        let unknown = || {
+            OptionError(format!(
+                "unknown SPIR-V version {text:?}: expected 1.0 to {}",
+                mc::Version::LATEST
+            ))
+        };
         mc::Version::parse(text).map(Self).ok_or_else(unknown)
     }
 }
@@ -146,7 +154,9 @@ impl FromStr for Capability {
     type Err = OptionError;
 
     fn from_str(name: &str) -> Result<Self, OptionError> {
-        mc::Capability::from_name(name).map(Self).ok_or_else(|| OptionError(format!("unknown capability {name:?}")))
+        mc::Capability::from_name(name)
+            .map(Self)
+            .ok_or_else(|| OptionError(format!("unknown capability {name:?}")))
     }
 }
 
@@ -192,6 +202,7 @@ impl Extensions {
     }
 
     pub(crate) fn applied_to(&self, defaults: mc::ExtensionSet) -> mc::ExtensionSet {
-        self.added.union(defaults.iter().filter(|&extension| self.kept.contains(extension)).collect())
+        self.added
+            .union(defaults.iter().filter(|&extension| self.kept.contains(extension)).collect())
     }
 }

@@ -7,8 +7,8 @@ use spirv_llc_ir as ir;
 use spirv_llc_ir_reader::{self as reader, Bodies, ReadError, ReadOptions};
 
 use crate::{
-    Diagnostic, Dialect, Error, ErrorKind, Module, Options, Position, SourceLocation, excerpt, input, process_limits,
-    target_machine,
+    Diagnostic, Dialect, Error, ErrorKind, Module, Options, Position, SourceLocation, excerpt,
+    input, process_limits, target_machine,
 };
 
 /// A look inside a compilation: what is asked for, and what was found.
@@ -20,12 +20,21 @@ pub(crate) struct Inspection {
     pub printed: String,
 }
 
-pub(crate) fn run(input: &[u8], options: &Options, inspection: &mut Inspection) -> Result<Module, Error> {
+pub(crate) fn run(
+    input: &[u8],
+    options: &Options,
+    inspection: &mut Inspection,
+) -> Result<Module, Error> {
     if input.len() > input::MAX_BYTES {
-        return Err(Diagnostic::new(ErrorKind::LimitExceeded, "the input is larger than the limit of 1 GiB").into());
+        return Err(Diagnostic::new(
+            ErrorKind::LimitExceeded,
+            "the input is larger than the limit of 1 GiB",
+        )
+        .into());
     }
     let input = input::strip_byte_order_mark(input);
-    // An empty file is a valid module, but the translator's callers rely on it to catch a front end that failed.
+    // An empty file is a valid module, but the translator's callers rely on it to catch a front end
+    // that failed.
     if input.is_empty() && options.dialect == Dialect::LlvmSpirv {
         return Err(Diagnostic::new(ErrorKind::InvalidInput, "the input is empty").into());
     }
@@ -37,7 +46,8 @@ pub(crate) fn run(input: &[u8], options: &Options, inspection: &mut Inspection) 
         Ok(module) => return Ok(module),
         Err(error) => error,
     };
-    // Debug info is skipped for speed, but an error is worth a second reading to find its place in the source.
+    // Debug info is skipped for speed, but an error is worth a second reading to find its place in
+    // the source.
     if !reads_debug_info
         && error.diagnostics.iter().any(|diagnostic| diagnostic.instruction.is_some())
         && let Err(located) = attempt(input, options, true, &mut Inspection::default())
@@ -51,11 +61,18 @@ pub(crate) fn run(input: &[u8], options: &Options, inspection: &mut Inspection) 
     Err(error)
 }
 
-fn attempt(input: &[u8], options: &Options, debug_info: bool, inspection: &mut Inspection) -> Result<Module, Error> {
+fn attempt(
+    input: &[u8],
+    options: &Options,
+    debug_info: bool,
+    inspection: &mut Inspection,
+) -> Result<Module, Error> {
     let start = Instant::now();
     let default_layout = &|triple: &str| target_machine::default_layout(options, triple);
     let (mut module, bodies) = reader::read(input, &ReadOptions { debug_info, default_layout })
-        .map_err(|error| input::foreign_format(input).unwrap_or_else(|| describe_unreadable(&error, input)))?;
+        .map_err(|error| {
+            input::foreign_format(input).unwrap_or_else(|| describe_unreadable(&error, input))
+        })?;
     inspection.timings.push(("module-reader", start.elapsed()));
 
     let options = codegen::Options {
@@ -68,12 +85,18 @@ fn attempt(input: &[u8], options: &Options, debug_info: bool, inspection: &mut I
         inspection.printed = format!("{}\n", ir::display_module(&module));
     }
     let outcome = codegen::compile(module, &Source(&*bodies), &options);
-    inspection.timings.extend(outcome.timings.into_iter().map(|(stage, time)| (stage.name(), time)));
+    inspection
+        .timings
+        .extend(outcome.timings.into_iter().map(|(stage, time)| (stage.name(), time)));
     inspection.printed += &outcome.printed;
 
-    let module = outcome.module.map_err(|errors| Error::new(errors.into_iter().map(|error| describe(error, input))))?;
+    let module = outcome
+        .module
+        .map_err(|errors| Error::new(errors.into_iter().map(|error| describe(error, input))))?;
     if let Some(opcode) = module.oversized() {
-        let message = format!("an {opcode} needs more than the 65,535 words that a SPIR-V instruction can have");
+        let message = format!(
+            "an {opcode} needs more than the 65,535 words that a SPIR-V instruction can have"
+        );
         return Err(Diagnostic::new(ErrorKind::LimitExceeded, message).into());
     }
     Ok(Module(module))
@@ -108,10 +131,13 @@ fn describe_unreadable(error: &ReadError, input: &[u8]) -> Diagnostic {
     let mut diagnostic = Diagnostic::new(public_kind(error.kind()), error.to_string());
     match error.position() {
         reader::Position::Whole => {}
-        reader::Position::Bit(bit) => diagnostic.message += &format!(" (at byte {} of the bitcode)", bit / 8),
+        reader::Position::Bit(bit) => {
+            diagnostic.message += &format!(" (at byte {} of the bitcode)", bit / 8)
+        }
         reader::Position::Text(range) => {
             let (position, excerpt) = excerpt::locate(input, range.clone());
-            (diagnostic.position, diagnostic.excerpt) = (Some(position), Some(excerpt));
+            diagnostic.position = Some(position);
+            diagnostic.excerpt = Some(excerpt);
         }
     }
     diagnostic
@@ -126,5 +152,11 @@ fn describe(error: codegen::Error, input: &[u8]) -> Diagnostic {
         file: place.file,
         position: Position { line: place.line as usize, column: place.column as usize },
     });
-    Diagnostic { function: error.function, instruction: error.instruction, source, help: error.help, ..cause }
+    Diagnostic {
+        function: error.function,
+        instruction: error.instruction,
+        source,
+        help: error.help,
+        ..cause
+    }
 }

@@ -4,18 +4,20 @@ use std::num::NonZeroUsize;
 
 use spirv_llc_ir::stack;
 
-/// The address space that a thread takes: its stack, and the 128 MiB that glibc maps to place a heap for it.
+/// The address space that a thread takes: its stack, and the 128 MiB that glibc maps to place a
+/// heap for it.
 const BYTES_PER_THREAD: u64 = stack::AMPLE_BYTES as u64 + (128 << 20);
 
-/// What is set aside for the compilation itself. It is generous, since a module may expand up to its limits.
+/// What is set aside for the compilation itself. It is generous, since a module may expand up to
+/// its limits.
 const RESERVED_BYTES: u64 = 2 << 30;
 const RESERVED_PER_INPUT_BYTE: u64 = 128;
 
 /// A smaller input never has enough work for threads, and is spared the system calls.
 const SMALL_INPUT_BYTES: usize = 64 << 10;
 
-/// The most threads that a compilation may use. Running out of memory ends the process, so under a cap, threads get
-/// only what the work itself cannot need.
+/// The most threads that a compilation may use. Running out of memory ends the process, so under a
+/// cap, threads get only what the work itself cannot need.
 pub(crate) fn threads(wanted: Option<NonZeroUsize>, input_bytes: usize) -> Option<NonZeroUsize> {
     if input_bytes < SMALL_INPUT_BYTES {
         return wanted;
@@ -27,7 +29,8 @@ pub(crate) fn threads(wanted: Option<NonZeroUsize>, input_bytes: usize) -> Optio
 }
 
 fn affordable_threads(free_bytes: u64, input_bytes: usize) -> NonZeroUsize {
-    let spare = free_bytes.saturating_sub(RESERVED_BYTES + RESERVED_PER_INPUT_BYTE * input_bytes as u64);
+    let spare =
+        free_bytes.saturating_sub(RESERVED_BYTES + RESERVED_PER_INPUT_BYTE * input_bytes as u64);
     let count = usize::try_from(spare / BYTES_PER_THREAD).unwrap_or(usize::MAX);
     NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN)
 }
@@ -36,7 +39,9 @@ fn affordable_threads(free_bytes: u64, input_bytes: usize) -> NonZeroUsize {
 fn mapped_bytes() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let field = status.lines().find_map(|line| line.strip_prefix("VmSize:")?.strip_suffix("kB"));
-    field.and_then(|kilobytes| kilobytes.trim().parse::<u64>().ok()).map_or(u64::MAX, |kilobytes| kilobytes << 10)
+    field
+        .and_then(|kilobytes| kilobytes.trim().parse::<u64>().ok())
+        .map_or(u64::MAX, |kilobytes| kilobytes << 10)
 }
 
 /// The size past which no file can be written.
@@ -58,7 +63,10 @@ mod system {
 
     /// The lower of `ulimit -v` and `ulimit -d`.
     pub(super) fn memory() -> Option<u64> {
-        [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min()
+        [Resource::As, Resource::Data]
+            .into_iter()
+            .filter_map(|resource| getrlimit(resource).current)
+            .min()
     }
 
     pub(super) fn file_size() -> Option<u64> {
@@ -92,7 +100,12 @@ mod tests {
 
     #[test]
     fn only_a_generous_cap_pays_for_threads() {
-        let threads = |cap_mib: u64, input_mib: usize| affordable_threads(cap_mib << 20, input_mib << 20).get();
-        assert_eq!([threads(200, 1), threads(2048, 1), threads(4096, 1), threads(4096, 100)], [1, 1, 14, 1]);
+        let threads = |cap_mib: u64, input_mib: usize| {
+            affordable_threads(cap_mib << 20, input_mib << 20).get()
+        };
+        assert_eq!(
+            [threads(200, 1), threads(2048, 1), threads(4096, 1), threads(4096, 100)],
+            [1, 1, 14, 1]
+        );
     }
 }

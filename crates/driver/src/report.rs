@@ -34,11 +34,16 @@ fn is_invisible(character: char) -> bool {
         || matches!(character, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
-/// Escapes what cannot be seen, so that a name cannot break a message's lines or steer the terminal.
+/// Escapes what cannot be seen, so that a name cannot break a message's lines or steer the
+/// terminal.
 pub(crate) fn printable(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if is_invisible(character) { escaped.extend(character.escape_default()) } else { escaped.push(character) }
+        if is_invisible(character) {
+            escaped.extend(character.escape_default())
+        } else {
+            escaped.push(character)
+        }
     }
     escaped
 }
@@ -54,7 +59,11 @@ fn place(file: &str, position: Option<Position>) -> String {
 impl Report<'_> {
     fn write(&self, diagnostic: &Diagnostic, f: &mut Formatter<'_>) -> fmt::Result {
         let paint = |style: Style, text: &str| style.paint(text, self.colour);
-        let function = diagnostic.function.as_ref().map(|name| format!("in function {name:?}: ")).unwrap_or_default();
+        let function = diagnostic
+            .function
+            .as_ref()
+            .map(|name| format!("in function {name:?}: "))
+            .unwrap_or_default();
         write!(
             f,
             "{}: {} {function}{}",
@@ -65,10 +74,13 @@ impl Report<'_> {
         if let Some(excerpt) = &diagnostic.excerpt {
             write!(f, "\n{}\n{}", excerpt.line, paint(Style::CARET, &excerpt.carets))?;
         }
-        let source = diagnostic.source.as_ref().map(|source| place(&source.file, Some(source.position)));
-        for (label, text) in
-            [("instruction:", &diagnostic.instruction), ("source:", &source), ("help:", &diagnostic.help)]
-        {
+        let source =
+            diagnostic.source.as_ref().map(|source| place(&source.file, Some(source.position)));
+        for (label, text) in [
+            ("instruction:", &diagnostic.instruction),
+            ("source:", &source),
+            ("help:", &diagnostic.help),
+        ] {
             if let Some(text) = text {
                 write!(f, "\n  {} {}", paint(Style::LABEL, label), printable(text))?;
             }

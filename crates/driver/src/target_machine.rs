@@ -30,8 +30,12 @@ pub(crate) fn default_layout(options: &Options, triple_of_module: &str) -> DataL
     triple(options, triple_of_module).as_ref().map(layout_of).unwrap_or_default()
 }
 
-/// The code generator's options. The module gets the target's layout if its own has pointers of another width.
-pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<codegen::Options, Error> {
+/// The code generator's options. The module gets the target's layout if its own has pointers of
+/// another width.
+pub(crate) fn configure(
+    module: &mut ir::Module,
+    options: &Options,
+) -> Result<codegen::Options, Error> {
     let target = subtarget(module, options)?;
     let layout = &module.types.data_layout;
     if layout.big_endian {
@@ -67,31 +71,42 @@ pub(crate) fn configure(module: &mut ir::Module, options: &Options) -> Result<co
 }
 
 fn subtarget(module: &ir::Module, options: &Options) -> Result<Subtarget, Error> {
-    let no_target = |message: String| Diagnostic::new(ErrorKind::Target, message).with_help(CHOOSE_A_TARGET);
-    let is_named = options.target.is_some() || options.architecture.is_some() || !module.triple.is_empty();
+    let no_target =
+        |message: String| Diagnostic::new(ErrorKind::Target, message).with_help(CHOOSE_A_TARGET);
+    let is_named =
+        options.target.is_some() || options.architecture.is_some() || !module.triple.is_empty();
     let is_empty = module.functions.is_empty() && module.variables.is_empty();
     if options.dialect == Dialect::LlvmSpirv && !is_named && !is_empty {
         return Err(no_target("the module has no target triple".to_owned()).into());
     }
-    let triple = triple(options, &module.triple).map_err(|error| no_target(format!("the module's triple {error}")))?;
+    let triple = triple(options, &module.triple)
+        .map_err(|error| no_target(format!("the module's triple {error}")))?;
 
-    let has_shader_entry =
-        module.functions.values().any(|function| function.attributes.string("hlsl.shader").is_some());
+    let has_shader_entry = module
+        .functions
+        .values()
+        .any(|function| function.attributes.string("hlsl.shader").is_some());
     let mut target = Subtarget::new(triple, has_shader_entry);
-    target.version = match (triple.version, options.max_version.map(|version| version.0), options.dialect) {
-        (Some(exact), Some(max), _) if exact > max => {
-            let message = format!("the triple asks for SPIR-V {exact}, above the maximum of {max}");
-            return Err(Diagnostic::new(ErrorKind::Target, message).with_help("raise `--spirv-max-version`").into());
-        }
-        (Some(_), _, _) => target.version,
-        (None, None, Dialect::Llc) if !triple.is_spir => target.version,
-        (None, max, _) => VersionPolicy::AtMost(max.unwrap_or(mc::Version::LATEST)),
-    };
+    target.version =
+        match (triple.version, options.max_version.map(|version| version.0), options.dialect) {
+            (Some(exact), Some(max), _) if exact > max => {
+                let message =
+                    format!("the triple asks for SPIR-V {exact}, above the maximum of {max}");
+                return Err(Diagnostic::new(ErrorKind::Target, message)
+                    .with_help("raise `--spirv-max-version`")
+                    .into());
+            }
+            (Some(_), _, _) => target.version,
+            (None, None, Dialect::Llc) if !triple.is_spir => target.version,
+            (None, max, _) => VersionPolicy::AtMost(max.unwrap_or(mc::Version::LATEST)),
+        };
     target.extensions = options.extensions.applied_to(target.extensions);
     if matches!(options.debug_info, Some(DebugInfo::Shader100 | DebugInfo::Shader200)) {
         target.extensions.insert(Extension::SPV_KHR_non_semantic_info);
     }
-    target.avoided_capabilities = options.avoided_capabilities.iter().map(|capability| capability.0).collect();
-    target.default_address_space_is_generic = module.types.data_layout.alloca_space == AddressSpace::new(4);
+    target.avoided_capabilities =
+        options.avoided_capabilities.iter().map(|capability| capability.0).collect();
+    target.default_address_space_is_generic =
+        module.types.data_layout.alloca_space == AddressSpace::new(4);
     Ok(target)
 }

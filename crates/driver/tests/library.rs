@@ -10,7 +10,9 @@ fn words(input: impl AsRef<[u8]>) -> Vec<u32> {
 
 #[test]
 fn files_as_people_save_them_compile_alike() {
-    for variant in [KERNEL.replace('\n', "\r\n"), format!("\u{feff}{KERNEL}"), KERNEL.trim_end().to_owned()] {
+    for variant in
+        [KERNEL.replace('\n', "\r\n"), format!("\u{feff}{KERNEL}"), KERNEL.trim_end().to_owned()]
+    {
         assert_eq!(words(&variant), words(KERNEL), "{variant:?}");
     }
 }
@@ -18,7 +20,9 @@ fn files_as_people_save_them_compile_alike() {
 #[test]
 fn files_given_by_mistake_are_named() {
     let module = compile(KERNEL.as_bytes(), &Options::default()).unwrap();
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
+    };
     for (input, expected) in [
         (utf16(&format!("\u{feff}{KERNEL}"), u16::to_le_bytes), "UTF-16"),
         (utf16(KERNEL, u16::to_le_bytes), "UTF-16LE"),
@@ -44,11 +48,15 @@ fn an_empty_input_is_an_empty_module_only_for_llc() {
 
 #[test]
 fn every_function_that_fails_is_reported_up_to_a_limit() {
-    let input: String = (0..30).map(|n| format!("define void @\"f\\0A{n}\"() {{\n  stow\n}}\n")).collect();
+    let input: String =
+        (0..30).map(|n| format!("define void @\"f\\0A{n}\"() {{\n  stow\n}}\n")).collect();
     let error = compile(input.as_bytes(), &Options::default()).unwrap_err();
     assert_eq!(error.diagnostics().len(), 20);
     let second = &error.diagnostics()[1];
-    assert_eq!((second.function.as_deref(), second.position.map(|at| at.line)), (Some("f\n1"), Some(5)));
+    assert_eq!(
+        (second.function.as_deref(), second.position.map(|at| at.line)),
+        (Some("f\n1"), Some(5))
+    );
     let text = error.to_string();
     assert!(text.contains(r#"in function "f\n1""#) && text.ends_with("and 10 more"), "{text}");
 }
@@ -60,7 +68,9 @@ fn a_target_of_another_width_replaces_the_data_layout() {
                  define i32 @f(ptr %p) {\n  %slot = alloca ptr\n  store ptr %p, ptr %slot\n  ret i32 0\n}\n";
     let mut options = Options::default();
     options.target = Some("spirv32".parse().unwrap());
-    let text = String::from_utf8(compile(input.as_bytes(), &options).unwrap().to_bytes(Format::Text)).unwrap();
+    let text =
+        String::from_utf8(compile(input.as_bytes(), &options).unwrap().to_bytes(Format::Text))
+            .unwrap();
     assert!(text.contains("Physical32") && !text.contains("Int64"), "{text}");
 }
 
@@ -106,10 +116,15 @@ fn a_phi_with_more_predecessors_than_an_instruction_holds_is_split() {
         each(|n| format!("case{n}:\nbr label %end\n")),
         each(|n| format!(", [%x, %case{n}]")),
     );
-    let text =
-        String::from_utf8(compile(input.as_bytes(), &Options::default()).unwrap().to_bytes(Format::Text)).unwrap();
+    let text = String::from_utf8(
+        compile(input.as_bytes(), &Options::default()).unwrap().to_bytes(Format::Text),
+    )
+    .unwrap();
     let entries = |line: &str| Some(line.split_once("OpPhi")?.1.split_whitespace().count() / 2);
-    assert_eq!(text.lines().filter_map(entries).collect::<std::collections::BTreeSet<_>>(), [3, 7235, 16_383].into());
+    assert_eq!(
+        text.lines().filter_map(entries).collect::<std::collections::BTreeSet<_>>(),
+        [3, 7235, 16_383].into()
+    );
 }
 
 #[test]

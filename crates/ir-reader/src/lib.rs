@@ -1,7 +1,8 @@
-//! Reads LLVM IR, text or bitcode, of LLVM 7 to 23. Internal to `spirv-llc`: this API may change in any release.
+//! Reads LLVM IR, text or bitcode, of LLVM 7 to 23. Internal to `spirv-llc`: this API may change in
+//! any release.
 //!
-//! Every difference between versions ends here. [`read`] gives the module at once and leaves the function bodies in the
-//! input, to be decoded one at a time on any thread.
+//! Every difference between versions ends here. [`read`] gives the module at once and leaves the
+//! function bodies in the input, to be decoded one at a time on any thread.
 
 mod bitcode;
 mod error;
@@ -31,6 +32,13 @@ pub trait Bodies: Sync {
 }
 
 /// Reads everything but the function bodies. The format is told by the content.
-pub fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>), ReadError> {
-    if bitcode::is_bitcode(input) { bitcode::read(input, options) } else { text::read(input, options) }
+pub fn read<'a>(
+    input: &'a [u8],
+    options: &ReadOptions<'_>,
+) -> Result<(Module, Box<dyn Bodies + 'a>), ReadError> {
+    if bitcode::is_bitcode(input) {
+        bitcode::read(input, options)
+    } else {
+        text::read(input, options)
+    }
 }

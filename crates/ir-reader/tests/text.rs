@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use spirv_llc_ir::debug_info::Field;
 use spirv_llc_ir::{
-    Align, AttachmentKind, Body, DataLayout, EntityRef, ErrorKind, Function, FunctionFlags, Module, Op, ParamFlags,
-    Type, Value, display_function, display_module, verify_body, verify_module,
+    Align, AttachmentKind, Body, DataLayout, EntityRef, ErrorKind, Function, FunctionFlags, Module,
+    Op, ParamFlags, Type, Value, display_function, display_module, verify_body, verify_module,
 };
 use spirv_llc_ir_reader::{Position, ReadError, ReadOptions, read};
 
@@ -28,12 +28,15 @@ fn print(text: &str) -> String {
     let (module, bodies) = parse(text, false).unwrap_or_else(|error| panic!("{error} in {text}"));
     let mut printed = display_module(&module).to_string();
     for (function, body) in &bodies {
-        write!(printed, "{}", display_function(&module, *function, body, &|_| String::new())).unwrap();
+        write!(printed, "{}", display_function(&module, *function, body, &|_| String::new()))
+            .unwrap();
     }
     let mut seen = Vec::new();
     let renumber = |piece: &str| {
         let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
-        let Ok(number) = piece[..piece.len() - rest.len()].parse::<u32>() else { return piece.to_owned() };
+        let Ok(number) = piece[..piece.len() - rest.len()].parse::<u32>() else {
+            return piece.to_owned();
+        };
         if !seen.contains(&number) {
             seen.push(number);
         }
@@ -43,7 +46,9 @@ fn print(text: &str) -> String {
 }
 
 fn function(body: &str) -> String {
-    format!("@g = global i32 0\ndefine void @f(ptr %p, i32 %i, <4 x float> %v, <4 x i1> %m) {{\n{body}\nret void\n}}")
+    format!(
+        "@g = global i32 0\ndefine void @f(ptr %p, i32 %i, <4 x float> %v, <4 x i1> %m) {{\n{body}\nret void\n}}"
+    )
 }
 
 #[test]
@@ -51,26 +56,56 @@ fn instructions_of_every_version_are_upgraded() {
     for (body, expected) in [
         ("%a = bitcast i8* %p to i32*\n load i32, i32* %a", "load i32, ptr %0, align 4"),
         ("alloca { i8 }, i64 1", "alloca { i8 }, align 8"),
-        ("atomicrmw add i64* %p, i64 -1 syncscope(\"agent\") acquire", "i64 -1 syncscope(\"device\") acquire, align 8"),
+        (
+            "atomicrmw add i64* %p, i64 -1 syncscope(\"agent\") acquire",
+            "i64 -1 syncscope(\"device\") acquire, align 8",
+        ),
         ("call void @llvm.lifetime.start.p0i8(i64 4, i8* %p)", "@llvm.lifetime.start(ptr %0)"),
         ("call i32 @llvm.objectsize.i32(ptr %p, i1 true)", "(ptr %0, i1 true, i1 false, i1 false)"),
-        ("call void @llvm.masked.store(<4 x float> %v, ptr %p, i32 4, <4 x i1> %m)", "%2, ptr %0, <4 x i1> %3)"),
-        ("call void @llvm.memset.p0.i32(ptr align 4 %p, i8 1, i32 %i, i1 true)", "volatile void @llvm.memset(ptr"),
-        ("call fast float @llvm.experimental.vector.reduce.fmul(float undef, <4 x float> %v)", "fmul(float 1.0, <4"),
-        ("call <4 x i1> @llvm.vector.splice.right(<4 x i1> %m, <4 x i1> %m, i32 1)", "%3, 3, 4, 5, 6"),
-        ("call ptr (ptr, ...) @llvm.structured.gep(ptr elementtype([2 x i8]) %p, i32 %i)", "%0, i32 0, i32 %1"),
+        (
+            "call void @llvm.masked.store(<4 x float> %v, ptr %p, i32 4, <4 x i1> %m)",
+            "%2, ptr %0, <4 x i1> %3)",
+        ),
+        (
+            "call void @llvm.memset.p0.i32(ptr align 4 %p, i8 1, i32 %i, i1 true)",
+            "volatile void @llvm.memset(ptr",
+        ),
+        (
+            "call fast float @llvm.experimental.vector.reduce.fmul(float undef, <4 x float> %v)",
+            "fmul(float 1.0, <4",
+        ),
+        (
+            "call <4 x i1> @llvm.vector.splice.right(<4 x i1> %m, <4 x i1> %m, i32 1)",
+            "%3, 3, 4, 5, 6",
+        ),
+        (
+            "call ptr (ptr, ...) @llvm.structured.gep(ptr elementtype([2 x i8]) %p, i32 %i)",
+            "%0, i32 0, i32 %1",
+        ),
         ("call elementtype(i16) ptr @llvm.structured.alloca.p0()", "alloca i16, align 2"),
         ("ptrtoaddr ptr %p to i64", "ptrtoint ptr %0 to i64"),
         ("bitcast i32 %i to b32", "bitcast i32 %1 to i32"),
-        ("getelementptr nusw nuw i8, ptr %p, <2 x i32> splat (i32 1)", "getelementptr i8, ptr %0, <2 x i32> splat"),
+        (
+            "getelementptr nusw nuw i8, ptr %p, <2 x i32> splat (i32 1)",
+            "getelementptr i8, ptr %0, <2 x i32> splat",
+        ),
         ("store <2 x i8> <i8 7, i8 7>, ptr %p", "splat (i8 7)"),
         ("store [2 x i8] [i8 7, i8 poison], ptr %p", "[i8 7, i8 undef]"),
         ("store i70 -2, ptr %p", "u0x3FFFFFFFFFFFFFFFFE"),
         ("store i16 s0xF0, ptr %p", "i16 -16"),
         ("%7 = add i32 %i, 1\n add i32 %7, 2\n sub i32 %8, 3", "%6 = sub i32 %5, i32 3"),
-        ("br label %\"a b\"\n c: br label %d\n \"a\\20b\": br label %c\n d:", "block0:\n  br label %block2"),
-        ("ret void\n dead: %a = bitcast i8* %a to i8*\n store i8 0, i8* %a", "store i8 0, ptr undef"),
-        ("call void asm sideeffect \"nop\", \"\"() nounwind\n fence seq_cst", "asm \"nop\"()\n  fence seq_cst"),
+        (
+            "br label %\"a b\"\n c: br label %d\n \"a\\20b\": br label %c\n d:",
+            "block0:\n  br label %block2",
+        ),
+        (
+            "ret void\n dead: %a = bitcast i8* %a to i8*\n store i8 0, i8* %a",
+            "store i8 0, ptr undef",
+        ),
+        (
+            "call void asm sideeffect \"nop\", \"\"() nounwind\n fence seq_cst",
+            "asm \"nop\"()\n  fence seq_cst",
+        ),
         ("call i32 @llvm.spv.thread.id(i32 0)", "declare @llvm.spv.thread.id: i32 (i32)"),
     ] {
         let printed = print(&function(body));
@@ -81,11 +116,26 @@ fn instructions_of_every_version_are_upgraded() {
 #[test]
 fn removed_constant_expressions_are_read() {
     for (expression, expected) in [
-        ("udiv exact (i32 ptrtoint (i32* @g to i32), i32 2)", "(udiv i32 (ptrtoint ptr @g to i32), i32 2)"),
-        ("zext (i1 icmp eq (ptr @g, ptr null) to i32)", "(zext i1 (icmp eq ptr @g, ptr null) to i32)"),
-        ("select (i1 fcmp olt (float fneg (float 1.0), float 0.0), i32 1, i32 2)", "(fneg float 1.0), float 0.0)"),
-        ("extractvalue ({ i32 } insertvalue ({ i32 } undef, i32 1, 0), 0)", "(insertvalue { i32 } undef, i32 1, 0)"),
-        ("ptrtoint (ptr getelementptr (i8, ptr @g, inrange i32 1) to i32)", "(getelementptr i8, ptr @g, i32 1)"),
+        (
+            "udiv exact (i32 ptrtoint (i32* @g to i32), i32 2)",
+            "(udiv i32 (ptrtoint ptr @g to i32), i32 2)",
+        ),
+        (
+            "zext (i1 icmp eq (ptr @g, ptr null) to i32)",
+            "(zext i1 (icmp eq ptr @g, ptr null) to i32)",
+        ),
+        (
+            "select (i1 fcmp olt (float fneg (float 1.0), float 0.0), i32 1, i32 2)",
+            "(fneg float 1.0), float 0.0)",
+        ),
+        (
+            "extractvalue ({ i32 } insertvalue ({ i32 } undef, i32 1, 0), 0)",
+            "(insertvalue { i32 } undef, i32 1, 0)",
+        ),
+        (
+            "ptrtoint (ptr getelementptr (i8, ptr @g, inrange i32 1) to i32)",
+            "(getelementptr i8, ptr @g, i32 1)",
+        ),
     ] {
         let printed = print(&format!("@x = global i32 {expression}\n@g = global i32 0"));
         assert!(printed.contains(expected), "{expected} is not in\n{printed}");
@@ -115,12 +165,17 @@ fn typed_pointers_leave_hints_and_target_types() {
         %opencl.event_t = type opaque
         attributes #0 = { memory(argmem: read) denormal_fpenv(ieee) \"key\"=\"value\" }";
     let (module, _) = parse(text, false).unwrap();
-    let (function, show) = (&module.functions[Function::new(0)], |ty: Type| module.types.display(ty).to_string());
+    let function = &module.functions[Function::new(0)];
+    let show = |ty: Type| module.types.display(ty).to_string();
     assert_eq!(show(function.signature), "void (ptr, target(\"spirv.Event\"), ptr)");
-    let pointees: Vec<_> = function.attributes.params.iter().map(|param| param.pointee.map(show)).collect();
+    let pointees: Vec<_> =
+        function.attributes.params.iter().map(|param| param.pointee.map(show)).collect();
     assert_eq!(pointees, [Some("%node addrspace(0)*".into()), None, Some("%node".into())]);
     let last = function.attributes.param(2);
-    assert_eq!((last.flags, last.align), (ParamFlags::BY_VAL | ParamFlags::NO_CAPTURE, Align::new(8)));
+    assert_eq!(
+        (last.flags, last.align),
+        (ParamFlags::BY_VAL | ParamFlags::NO_CAPTURE, Align::new(8))
+    );
     assert_eq!(function.attributes.flags, FunctionFlags::READ_ONLY);
     assert_eq!(function.attributes.string("key"), Some("value"));
 }
@@ -139,12 +194,20 @@ fn debug_info_is_read_only_on_request() {
 
     let (module, bodies) = parse(text, true).unwrap();
     let body = &bodies[0].1;
-    let subprogram = module.metadata.debug(body.function_attachments.get(AttachmentKind::Dbg).unwrap()).unwrap();
+    let subprogram =
+        module.metadata.debug(body.function_attachments.get(AttachmentKind::Dbg).unwrap()).unwrap();
     assert_eq!((subprogram.int(Field::Flags), subprogram.int(Field::SpFlags)), (0x103, 0xC));
     let describe = |inst: Value| {
-        (matches!(body.dfg[inst].op, Op::Debug(_)), body.dfg.operands(inst).len(), body.locations[inst].unwrap().line)
+        (
+            matches!(body.dfg[inst].op, Op::Debug(_)),
+            body.dfg.operands(inst).len(),
+            body.locations[inst].unwrap().line,
+        )
     };
-    assert_eq!(body.insts().map(describe).collect::<Vec<_>>(), [(true, 1, 3), (true, 0, 3), (false, 0, 9)]);
+    assert_eq!(
+        body.insts().map(describe).collect::<Vec<_>>(),
+        [(true, 1, 3), (true, 0, 3), (false, 0, 9)]
+    );
 }
 
 #[test]
@@ -174,7 +237,9 @@ fn errors_name_the_cause_and_point_at_it() {
     ] {
         let error = parse(&text, false).err().unwrap_or_else(|| panic!("no error says: {message}"));
         assert!(error.to_string().contains(message), "`{error}` does not say: {message}");
-        let Position::Text(range) = error.position().clone() else { panic!("`{error}` has no place") };
+        let Position::Text(range) = error.position().clone() else {
+            panic!("`{error}` has no place")
+        };
         assert!(text[range.clone()] == *token, "`{error}` is at {}", &text[range]);
     }
 }

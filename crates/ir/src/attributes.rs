@@ -79,7 +79,8 @@ pub struct FunctionAttributes {
 /// `"key"="value"`.
 pub type StringAttribute = (Box<str>, Box<str>);
 
-/// A list that the functions of one attribute group share. It is sorted, so that each can search it however long it is.
+/// A list that the functions of one attribute group share. It is sorted, so that each can search it
+/// however long it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StringAttributes(Arc<[StringAttribute]>);
 
@@ -101,7 +102,10 @@ impl FunctionAttributes {
     /// The value of a string attribute, which is empty for a key that stands alone.
     pub fn string(&self, key: &str) -> Option<&str> {
         let pairs = self.strings.pairs();
-        pairs.get(pairs.partition_point(|pair| &*pair.0 < key)).filter(|pair| &*pair.0 == key).map(|pair| &*pair.1)
+        pairs
+            .get(pairs.partition_point(|pair| &*pair.0 < key))
+            .filter(|pair| &*pair.0 == key)
+            .map(|pair| &*pair.1)
     }
 
     /// The attributes of a parameter.

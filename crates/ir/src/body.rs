@@ -3,7 +3,10 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use hashbrown::HashMap;
 
-use crate::{AttachmentKind, Attachments, Builder, Dfg, Flags, Function, FunctionType, Md, Op, Type, Types, Value};
+use crate::{
+    AttachmentKind, Attachments, Builder, Dfg, Flags, Function, FunctionType, Md, Op, Type, Types,
+    Value,
+};
 
 /// A basic block of a [`Body`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -72,14 +75,17 @@ impl Body {
     pub fn with_capacity(params: &[Type], values: usize) -> Self {
         let mut body = Self::default();
         body.dfg.reserve(values);
-        body.params = (0..).zip(params).map(|(index, &ty)| body.dfg.leaf(Op::Param(index), ty)).collect();
+        body.params =
+            (0..).zip(params).map(|(index, &ty)| body.dfg.leaf(Op::Param(index), ty)).collect();
         body
     }
 
-    /// A body that passes its parameters to `callee`, which has this signature, and returns the result.
+    /// A body that passes its parameters to `callee`, which has this signature, and returns the
+    /// result.
     pub fn forwarding(types: &Types, callee: Function, signature: &FunctionType) -> Self {
         let mut body = Self::new(&signature.params);
-        let (entry, params) = (body.append_block(), body.params.clone());
+        let entry = body.append_block();
+        let params = body.params.clone();
         let mut b = Builder::new(&mut body, types, entry);
         let result = b.call(callee, signature.result, &params);
         b.ret((signature.result != Type::VOID).then_some(result));
@@ -97,7 +103,8 @@ impl Body {
         self.param_names[index] = name;
     }
 
-    /// Takes what callers see of a body that this one stands in front of: its parameters' names and its metadata.
+    /// Takes what callers see of a body that this one stands in front of: its parameters' names and
+    /// its metadata.
     pub fn present_as(&mut self, inner: &Self) {
         self.param_names = inner.param_names.clone();
         self.function_attachments = inner.function_attachments.without_debug_info();
@@ -111,7 +118,11 @@ impl Body {
     }
 
     /// Builds instructions at the start of the function. `build` may not end the block.
-    pub fn build_at_entry<T>(&mut self, types: &Types, build: impl FnOnce(&mut Builder<'_>) -> T) -> T {
+    pub fn build_at_entry<T>(
+        &mut self,
+        types: &Types,
+        build: impl FnOnce(&mut Builder<'_>) -> T,
+    ) -> T {
         let entry = self.entry();
         let rest = std::mem::take(&mut self.blocks[entry]);
         let result = build(&mut Builder::new(self, types, entry));
@@ -120,7 +131,12 @@ impl Body {
     }
 
     /// Builds instructions before a block's terminator. `build` may not end the block.
-    pub fn build_at_end<T>(&mut self, types: &Types, block: Block, build: impl FnOnce(&mut Builder<'_>) -> T) -> T {
+    pub fn build_at_end<T>(
+        &mut self,
+        types: &Types,
+        block: Block,
+        build: impl FnOnce(&mut Builder<'_>) -> T,
+    ) -> T {
         let terminator = self.blocks[block].pop();
         let result = build(&mut Builder::new(self, types, block));
         self.blocks[block].extend(terminator);
@@ -168,7 +184,11 @@ impl Body {
     /// The metadata of one kind on an instruction.
     #[inline]
     pub fn attachment(&self, inst: Value, kind: AttachmentKind) -> Option<Md> {
-        if self.dfg[inst].flags.contains(Flags::ATTACHED) { self.attachments.get(&inst)?.get(kind) } else { None }
+        if self.dfg[inst].flags.contains(Flags::ATTACHED) {
+            self.attachments.get(&inst)?.get(kind)
+        } else {
+            None
+        }
     }
 
     /// Gives `to` the metadata of `from`.

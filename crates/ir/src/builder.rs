@@ -4,8 +4,8 @@ use num_bigint::BigUint;
 use smallvec::SmallVec;
 
 use crate::{
-    Access, Align, BinaryOp, Block, Body, CastOp, Flags, FloatPredicate, Function, IntPredicate, Intrinsic, Location,
-    Op, Type, Types, Value,
+    Access, Align, BinaryOp, Block, Body, CastOp, Flags, FloatPredicate, Function, IntPredicate,
+    Intrinsic, Location, Op, Type, Types, Value,
 };
 
 /// A cursor at the end of a block. It folds nothing, except casts that change nothing.
@@ -46,7 +46,8 @@ impl<'a> Builder<'a> {
         self.body.blocks.push(Vec::new())
     }
 
-    /// Continues in a block from [`new_block`](Self::new_block). Go to a block after its dominators, and only once.
+    /// Continues in a block from [`new_block`](Self::new_block). Go to a block after its
+    /// dominators, and only once.
     pub fn start_block(&mut self, block: Block) {
         self.body.order.push(block);
         self.block = block;
@@ -92,7 +93,8 @@ impl<'a> Builder<'a> {
         self.flagged(op, ty, Flags::empty(), operands)
     }
 
-    /// An integer or float constant with these bits, cut to its width. With a vector type, every lane.
+    /// An integer or float constant with these bits, cut to its width. With a vector type, every
+    /// lane.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.body.dfg.bits_constant(ty, bits)
     }
@@ -182,7 +184,11 @@ impl<'a> Builder<'a> {
     }
 
     fn resize(&mut self, widen: CastOp, narrow: CastOp, value: Value, ty: Type) -> Value {
-        self.cast(if self.ty(value).scalar_bits() < ty.scalar_bits() { widen } else { narrow }, value, ty)
+        self.cast(
+            if self.ty(value).scalar_bits() < ty.scalar_bits() { widen } else { narrow },
+            value,
+            ty,
+        )
     }
 
     /// `zext`, `trunc` or nothing, as the widths need.
@@ -223,7 +229,12 @@ impl<'a> Builder<'a> {
     }
 
     /// `shufflevector`.
-    pub fn shuffle(&mut self, first: Value, second: Value, mask: impl IntoIterator<Item = u32>) -> Value {
+    pub fn shuffle(
+        &mut self,
+        first: Value,
+        second: Value,
+        mask: impl IntoIterator<Item = u32>,
+    ) -> Value {
         let mask = self.body.dfg.index_list(mask);
         let ty = self.ty(first).scalar().vector(self.body.dfg[mask].len() as u32);
         self.inst(Op::Shuffle(mask), ty, &[first, second])
@@ -235,7 +246,8 @@ impl<'a> Builder<'a> {
         (0..).zip(lanes).fold(empty, |vector, (at, &lane)| self.insert_lane(vector, lane, at))
     }
 
-    /// A scalar in every lane of a vector as long as `shape`. It is `value` itself unless only `shape` is a vector.
+    /// A scalar in every lane of a vector as long as `shape`. It is `value` itself unless only
+    /// `shape` is a vector.
     pub fn splat(&mut self, value: Value, shape: Type) -> Value {
         let node = self.body.dfg[value];
         if !shape.is_vector() || node.ty.is_vector() {
@@ -252,7 +264,10 @@ impl<'a> Builder<'a> {
 
     /// One member of an aggregate that has it.
     pub fn extract_member(&mut self, aggregate: Value, index: u32) -> Value {
-        let ty = self.types.member(self.ty(aggregate), index.into()).expect("the caller knows the aggregate's type");
+        let ty = self
+            .types
+            .member(self.ty(aggregate), index.into())
+            .expect("the caller knows the aggregate's type");
         let path = self.body.dfg.index_list([index]);
         self.inst(Op::ExtractValue(path), ty, &[aggregate])
     }
@@ -266,19 +281,27 @@ impl<'a> Builder<'a> {
     /// An array or struct of these members.
     pub fn aggregate(&mut self, ty: Type, members: &[Value]) -> Value {
         let empty = self.undef(ty);
-        (0..).zip(members).fold(empty, |aggregate, (at, &member)| self.insert_member(aggregate, member, at))
+        (0..)
+            .zip(members)
+            .fold(empty, |aggregate, (at, &member)| self.insert_member(aggregate, member, at))
     }
 
-    /// A phi. Entries that are not known yet can follow through [`Dfg::set_incoming`](crate::Dfg::set_incoming).
+    /// A phi. Entries that are not known yet can follow through
+    /// [`Dfg::set_incoming`](crate::Dfg::set_incoming).
     pub fn phi(&mut self, ty: Type, incoming: &[(Value, Block)]) -> Value {
         let phi = self.inst(Op::Forward, ty, &[]);
         self.body.dfg.set_incoming(phi, incoming);
         phi
     }
 
-    /// Memory for one `ty`, in the data layout's space for it. A backend may hoist it to the entry block.
+    /// Memory for one `ty`, in the data layout's space for it. A backend may hoist it to the entry
+    /// block.
     pub fn alloca(&mut self, ty: Type) -> Value {
-        self.inst(Op::Alloca(ty, self.types.align(ty)), Type::pointer(self.types.data_layout.alloca_space), &[])
+        self.inst(
+            Op::Alloca(ty, self.types.align(ty)),
+            Type::pointer(self.types.data_layout.alloca_space),
+            &[],
+        )
     }
 
     /// A plain load.

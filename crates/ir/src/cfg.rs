@@ -4,7 +4,8 @@ use cranelift_entity::EntityRef;
 
 use crate::{Block, Body};
 
-/// The edges between the blocks in a body's order. A walk of these arrays is faster than one of the instructions.
+/// The edges between the blocks in a body's order. A walk of these arrays is faster than one of the
+/// instructions.
 pub struct Cfg {
     predecessors: Neighbours,
     successors: Neighbours,
@@ -19,7 +20,10 @@ struct Neighbours {
 
 impl Neighbours {
     /// Lists the second block of each pair under its first, in order.
-    fn new(block_count: usize, pairs: impl DoubleEndedIterator<Item = (Block, Block)> + Clone) -> Self {
+    fn new(
+        block_count: usize,
+        pairs: impl DoubleEndedIterator<Item = (Block, Block)> + Clone,
+    ) -> Self {
         let mut starts = vec![0; block_count + 1];
         pairs.clone().for_each(|(owner, _)| starts[owner.index()] += 1);
         for at in 1..starts.len() {
@@ -46,7 +50,8 @@ impl Cfg {
         Self::with_extra_edges(body, &[])
     }
 
-    /// Reads the edges of `body`, and adds others that no terminator names. Those may repeat an edge.
+    /// Reads the edges of `body`, and adds others that no terminator names. Those may repeat an
+    /// edge.
     pub fn with_extra_edges(body: &Body, extra: &[(Block, Block)]) -> Self {
         let mut edges = Vec::with_capacity(2 * body.order.len());
         let mut last_source = vec![None; body.blocks.len()];
@@ -59,7 +64,10 @@ impl Cfg {
         }
         edges.extend(extra);
         Self {
-            predecessors: Neighbours::new(body.blocks.len(), edges.iter().map(|&(from, to)| (to, from))),
+            predecessors: Neighbours::new(
+                body.blocks.len(),
+                edges.iter().map(|&(from, to)| (to, from)),
+            ),
             successors: Neighbours::new(body.blocks.len(), edges.iter().copied()),
         }
     }
@@ -77,7 +85,8 @@ impl Cfg {
     }
 }
 
-/// The blocks that the entry reaches, each after its dominators. A branch's first target tends to come first.
+/// The blocks that the entry reaches, each after its dominators. A branch's first target tends to
+/// come first.
 pub fn reverse_postorder(body: &Body) -> Vec<Block> {
     let mut order = Vec::with_capacity(body.order.len());
     let mut seen = vec![false; body.blocks.len()];

@@ -38,7 +38,8 @@ impl Dfg {
         }
     }
 
-    /// An integer or float of any width with these bits, cut to its width. With a vector type, every lane.
+    /// An integer or float of any width with these bits, cut to its width. With a vector type,
+    /// every lane.
     pub fn big_constant(&mut self, ty: Type, bits: &BigUint) -> Value {
         let bits = bits & ((BigUint::from(1u8) << ty.scalar_bits().unwrap_or(64)) - 1u8);
         match u64::try_from(&bits) {
@@ -95,7 +96,8 @@ impl Dfg {
         }
     }
 
-    /// Whether an unsigned integer is a constant below `bound`, or is masked or divided by one that keeps it so.
+    /// Whether an unsigned integer is a constant below `bound`, or is masked or divided by one that
+    /// keeps it so.
     pub fn is_plainly_below(&self, value: Value, bound: u64) -> bool {
         let right = || self.as_unsigned(self.operands(value)[1]);
         match self[value].op {
@@ -105,7 +107,8 @@ impl Dfg {
         }
     }
 
-    /// The bits of an integer or float constant of any width, or of a vector written as one lane for all.
+    /// The bits of an integer or float constant of any width, or of a vector written as one lane
+    /// for all.
     pub fn as_big(&self, value: Value) -> Option<BigUint> {
         match self[value].op {
             Op::Int(bits) | Op::Float(bits) => Some(bits.into()),
@@ -114,7 +117,8 @@ impl Dfg {
         }
     }
 
-    /// A member of a constant array, struct or vector, however it is stored. `None` for any other value or index.
+    /// A member of a constant array, struct or vector, however it is stored. `None` for any other
+    /// value or index.
     pub fn constant_member(&mut self, types: &Types, value: Value, index: u64) -> Option<Value> {
         let node = self[value];
         if index >= types.member_count(node.ty)? {
@@ -127,7 +131,10 @@ impl Dfg {
             Op::Undef | Op::Int(_) | Op::Float(_) | Op::Wide(_) => self.leaf(node.op, member),
             Op::Data(bytes) => {
                 let size = member.scalar_bits()? as usize / 8;
-                self.bits_constant(member, little_endian(&self[bytes][index as usize * size..][..size]))
+                self.bits_constant(
+                    member,
+                    little_endian(&self[bytes][index as usize * size..][..size]),
+                )
             }
             _ => return None,
         })
@@ -159,7 +166,12 @@ impl Dfg {
 
     /// Copies a constant of another graph, which must have no cycles, into this one.
     /// `copied` remembers the copies, so that shared parts stay shared.
-    pub fn import(&mut self, from: &Self, constant: Value, copied: &mut HashMap<Value, Value>) -> Value {
+    pub fn import(
+        &mut self,
+        from: &Self,
+        constant: Value,
+        copied: &mut HashMap<Value, Value>,
+    ) -> Value {
         let mut pending = SmallVec::<[Value; 8]>::from_slice(&[constant]);
         let mut operands = SmallVec::<[Value; 8]>::new();
         while let Some(&next) = pending.last() {
@@ -193,14 +205,16 @@ mod tests {
     #[test]
     fn integers_are_cut_and_extended() {
         let mut dfg = Dfg::default();
-        let (narrow, wide) = (dfg.signed_constant(Type::int(5), -3), dfg.signed_constant(Type::int(70), -1));
+        let narrow = dfg.signed_constant(Type::int(5), -3);
+        let wide = dfg.signed_constant(Type::int(70), -1);
         assert_eq!((dfg.as_unsigned(narrow), dfg.as_signed(narrow)), (Some(29), Some(-3)));
         assert_eq!(dfg.as_big(wide), Some((BigUint::from(1u8) << 70) - 1u8));
     }
 
     #[test]
     fn members_are_read_from_packed_data() {
-        let (mut dfg, types) = (Dfg::default(), Types::default());
+        let mut dfg = Dfg::default();
+        let types = Types::default();
         let bytes = dfg.byte_list([1, 2, 3, 4]);
         let data = dfg.leaf(Op::Data(bytes), Type::I16.vector(2));
         let second = dfg.constant_member(&types, data, 1).unwrap();

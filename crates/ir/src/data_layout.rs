@@ -69,7 +69,11 @@ impl Default for DataLayout {
             globals_space: AddressSpace::DEFAULT,
             vectors_align_as_lanes: false,
             aggregate_align: Align::ONE,
-            pointers: vec![PointerSpec { space: AddressSpace::DEFAULT, bits: 64, align: Align::covering(8) }],
+            pointers: vec![PointerSpec {
+                space: AddressSpace::DEFAULT,
+                bits: 64,
+                align: Align::covering(8),
+            }],
             ints: table(&[(1, 1), (8, 1), (16, 2), (32, 4), (64, 4)]),
             floats: table(&[(16, 2), (32, 4), (64, 8), (128, 16)]),
             vectors: table(&[(64, 8), (128, 16)]),
@@ -93,7 +97,12 @@ impl DataLayout {
 
     /// An unlisted width aligns as the next wider one, or else as the widest.
     pub(crate) fn int_align(&self, bits: u32) -> Align {
-        self.ints.0.iter().find(|entry| entry.0 >= bits).or(self.ints.0.last()).map_or(Align::ONE, |entry| entry.1)
+        self.ints
+            .0
+            .iter()
+            .find(|entry| entry.0 >= bits)
+            .or(self.ints.0.last())
+            .map_or(Align::ONE, |entry| entry.1)
     }
 
     pub(crate) fn float_align(&self, bits: u32) -> Align {
@@ -105,8 +114,12 @@ impl DataLayout {
     }
 
     fn apply(&mut self, spec: &str) -> Option<()> {
-        let space = |text: &str| AddressSpace::try_new(if text.is_empty() { 0 } else { text.parse().ok()? }).ok();
-        let align = |text: &str| text.parse::<u64>().ok().filter(|bits| bits % 8 == 0).and_then(|b| Align::new(b / 8));
+        let space = |text: &str| {
+            AddressSpace::try_new(if text.is_empty() { 0 } else { text.parse().ok()? }).ok()
+        };
+        let align = |text: &str| {
+            text.parse::<u64>().ok().filter(|bits| bits % 8 == 0).and_then(|b| Align::new(b / 8))
+        };
         let (letter, rest) = spec.split_at_checked(1)?;
         let mut fields = rest.split(':');
         let first = fields.next()?;
@@ -120,19 +133,25 @@ impl DataLayout {
             "f" => self.floats.set(first.parse().ok()?, align(fields.next()?)?),
             "v" => self.vectors.set(first.parse().ok()?, align(fields.next()?)?),
             "a" => {
-                self.aggregate_align = fields.next().and_then(|f| if f == "0" { Some(Align::ONE) } else { align(f) })?
+                self.aggregate_align = fields
+                    .next()
+                    .and_then(|f| if f == "0" { Some(Align::ONE) } else { align(f) })?
             }
             "p" => {
-                // Letters before the number and a name after it describe the pointer's representation, not its size.
+                // Letters before the number and a name after it describe the pointer's
+                // representation, not its size.
                 let number = first.trim_start_matches(char::is_alphabetic).split('(').next()?;
-                let (space, bits) = (space(number)?, fields.next()?.parse().ok().filter(|&bits| bits > 0)?);
-                let pointer = PointerSpec { space, bits: u32::min(bits, 64), align: align(fields.next()?)? };
+                let space = space(number)?;
+                let bits = fields.next()?.parse().ok().filter(|&bits| bits > 0)?;
+                let pointer =
+                    PointerSpec { space, bits: u32::min(bits, 64), align: align(fields.next()?)? };
                 match self.pointers.iter_mut().find(|spec| spec.space == space) {
                     Some(spec) => *spec = pointer,
                     None => self.pointers.push(pointer),
                 }
             }
-            // Stack and function alignment, mangling and native widths do not affect the layout of data.
+            // Stack and function alignment, mangling and native widths do not affect the layout of
+            // data.
             "S" | "s" | "F" | "m" | "n" => {}
             _ => return None,
         }

@@ -41,7 +41,8 @@ pub const SP_OPTIMIZED: u64 = 1 << 4;
 /// What a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldValue {
-    /// A number, a truth value, a set of flags or a DWARF constant. Negative numbers are in two's complement.
+    /// A number, a truth value, a set of flags or a DWARF constant. Negative numbers are in two's
+    /// complement.
     Int(u64),
     /// Another node, or a string.
     Node(Md),

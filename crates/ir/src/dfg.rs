@@ -78,7 +78,9 @@ impl ByteList {
     /// Runs of `size` bytes, of which the last may be shorter. They share this list's storage.
     pub fn chunks(self, size: u32) -> impl Iterator<Item = Self> {
         let Span { start, len } = self.0;
-        (0..len).step_by(size as usize).map(move |at| Self(Span { start: start + at, len: size.min(len - at) }))
+        (0..len)
+            .step_by(size as usize)
+            .map(move |at| Self(Span { start: start + at, len: size.min(len - at) }))
     }
 }
 
@@ -98,8 +100,8 @@ const _: () = assert!(size_of::<Node>() == 32, "every stage walks these: keep tw
 
 /// The values of one function, or the constants of a module.
 ///
-/// There are no use lists. To replace a value, make it an alias with [`replace`](Self::replace), and let
-/// [`resolve_aliases`](Self::resolve_aliases) rewrite every operand in one pass.
+/// There are no use lists. To replace a value, make it an alias with [`replace`](Self::replace),
+/// and let [`resolve_aliases`](Self::resolve_aliases) rewrite every operand in one pass.
 #[derive(Clone, Debug, Default)]
 pub struct Dfg {
     nodes: PrimaryMap<Value, Node>,
@@ -202,10 +204,12 @@ impl Dfg {
     /// Makes `phi` a phi with these entries.
     pub fn set_incoming(&mut self, phi: Value, incoming: &[(Value, Block)]) {
         self.nodes[phi].op = Op::Phi(self.block_list(incoming.iter().map(|entry| entry.1)));
-        self.nodes[phi].operands = Span::push(&mut self.operands, incoming.iter().map(|entry| entry.0));
+        self.nodes[phi].operands =
+            Span::push(&mut self.operands, incoming.iter().map(|entry| entry.0));
     }
 
-    /// The blocks that an instruction names: a terminator's successors, repeats included, or a phi's predecessors.
+    /// The blocks that an instruction names: a terminator's successors, repeats included, or a
+    /// phi's predecessors.
     #[inline]
     pub fn blocks(&self, inst: Value) -> &[Block] {
         match &self.nodes[inst].op {
@@ -240,7 +244,8 @@ impl Dfg {
         }
     }
 
-    /// Makes every use of `old` mean `new`. Replacing a value by itself, or by an alias of itself, does nothing.
+    /// Makes every use of `old` mean `new`. Replacing a value by itself, or by an alias of itself,
+    /// does nothing.
     pub fn replace(&mut self, old: Value, new: Value) {
         let new = self.resolve(new);
         if old != new {

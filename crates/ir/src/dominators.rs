@@ -29,7 +29,8 @@ impl Dominators {
         let block = |number: usize| tree.nodes[number].0;
 
         // A dominator has a lower number than the blocks under it, so two sweeps lay the tree out.
-        let mut nodes = vec![TreeNode { parent: None, start: UNREACHED, size: 0 }; body.blocks.len()];
+        let mut nodes =
+            vec![TreeNode { parent: None, start: UNREACHED, size: 0 }; body.blocks.len()];
         for number in (1..parents.len()).rev() {
             let parent = block(parents[number] as usize);
             let node = &mut nodes[block(number).index()];
@@ -37,7 +38,8 @@ impl Dominators {
             node.size += 1;
             nodes[parent.index()].size += node.size;
         }
-        nodes[body.entry().index()] = TreeNode { parent: None, start: 0, size: parents.len() as u32 };
+        nodes[body.entry().index()] =
+            TreeNode { parent: None, start: 0, size: parents.len() as u32 };
         let mut preorder = vec![body.entry(); parents.len()];
         let mut next_child = vec![1; parents.len()];
         for (number, &parent) in parents.iter().enumerate().skip(1) {
@@ -56,14 +58,16 @@ impl Dominators {
         self.nodes[block.index()].start != UNREACHED
     }
 
-    /// Whether both blocks are reachable and every path to `block` passes `dominator`. A block dominates itself.
+    /// Whether both blocks are reachable and every path to `block` passes `dominator`. A block
+    /// dominates itself.
     #[inline]
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let above = &self.nodes[dominator.index()];
         self.nodes[block.index()].start.wrapping_sub(above.start) < above.size
     }
 
-    /// The nearest other block that dominates `block`; `None` for the entry and for unreachable blocks.
+    /// The nearest other block that dominates `block`; `None` for the entry and for unreachable
+    /// blocks.
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block.index()].parent
@@ -74,7 +78,8 @@ impl Dominators {
         &self.preorder
     }
 
-    /// Where a reachable `block` and those that it dominates stand in the [preorder](Self::preorder).
+    /// Where a reachable `block` and those that it dominates stand in the
+    /// [preorder](Self::preorder).
     #[inline]
     pub fn positions(&self, block: Block) -> Range<u32> {
         let node = &self.nodes[block.index()];
@@ -97,7 +102,13 @@ struct Vertex {
 
 /// By depth-first number, the number of each block's immediate dominator.
 fn immediate_dominators(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<u32> {
-    let vertex = |(at, &(_, ancestor))| Vertex { semidominator: at, ancestor, least: at, bucket: 0, next_in_bucket: 0 };
+    let vertex = |(at, &(_, ancestor))| Vertex {
+        semidominator: at,
+        ancestor,
+        least: at,
+        bucket: 0,
+        next_in_bucket: 0,
+    };
     let mut vertices: Vec<_> = (0..).zip(&tree.nodes).map(vertex).collect();
     let mut dominators = vec![0; vertices.len()];
     let mut path = Vec::new();
@@ -105,18 +116,21 @@ fn immediate_dominators(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<u32> {
         let mut waiting = vertices[at].bucket as usize;
         while waiting != 0 {
             let least = least_on_path(&mut vertices, waiting, at, &mut path);
-            dominators[waiting] = if vertices[least].semidominator < at as u32 { least } else { at } as u32;
+            dominators[waiting] =
+                if vertices[least].semidominator < at as u32 { least } else { at } as u32;
             waiting = vertices[waiting].next_in_bucket as usize;
         }
         let mut semidominator = tree.nodes[at].1;
-        for from in cfg.predecessors(tree.nodes[at].0).iter().map(|from| tree.numbers[from.index()]) {
+        for from in cfg.predecessors(tree.nodes[at].0).iter().map(|from| tree.numbers[from.index()])
+        {
             if from != UNREACHED {
                 let least = least_on_path(&mut vertices, from as usize, at, &mut path);
                 semidominator = semidominator.min(vertices[least].semidominator);
             }
         }
         vertices[at].semidominator = semidominator;
-        vertices[at].next_in_bucket = std::mem::replace(&mut vertices[semidominator as usize].bucket, at as u32);
+        vertices[at].next_in_bucket =
+            std::mem::replace(&mut vertices[semidominator as usize].bucket, at as u32);
     }
     for at in 1..vertices.len() {
         if dominators[at] != vertices[at].semidominator {
@@ -127,7 +141,12 @@ fn immediate_dominators(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<u32> {
 }
 
 /// The vertex with the least semidominator among `from` and its ancestors numbered above `current`.
-fn least_on_path(vertices: &mut [Vertex], from: usize, current: usize, path: &mut Vec<usize>) -> usize {
+fn least_on_path(
+    vertices: &mut [Vertex],
+    from: usize,
+    current: usize,
+    path: &mut Vec<usize>,
+) -> usize {
     let mut top = from;
     while vertices[top].ancestor as usize > current {
         path.push(top);
@@ -135,7 +154,9 @@ fn least_on_path(vertices: &mut [Vertex], from: usize, current: usize, path: &mu
     }
     while let Some(below) = path.pop() {
         let above = vertices[top];
-        if vertices[above.least as usize].semidominator < vertices[vertices[below].least as usize].semidominator {
+        if vertices[above.least as usize].semidominator
+            < vertices[vertices[below].least as usize].semidominator
+        {
             vertices[below].least = above.least;
         }
         vertices[below].ancestor = above.ancestor;

@@ -1,15 +1,18 @@
-//! Dominance frontiers. Listing them all can take quadratic space, so each is found when it is asked for.
+//! Dominance frontiers. Listing them all can take quadratic space, so each is found when it is
+//! asked for.
 
 use cranelift_entity::EntityRef;
 
 use crate::{Block, Body, Cfg, Dominators};
 
-/// Finds where a block's dominance ends, in logarithmic time for each block found. Back edges are left out: they lead to
-/// the headers of the loops around the block, which [`Loops`](crate::Loops) gives one at a time.
+/// Finds where a block's dominance ends, in logarithmic time for each block found. Back edges are
+/// left out: they lead to the headers of the loops around the block, which [`Loops`](crate::Loops)
+/// gives one at a time.
 ///
-/// Edges are sorted by their source's position in the dominator tree, so those that leave a subtree are a run. An edge's
-/// key is the position of the previous source with the same target, or else of the target's parent. The frontier is then
-/// the targets, each once, of the run's edges whose keys lie before the subtree.
+/// Edges are sorted by their source's position in the dominator tree, so those that leave a subtree
+/// are a run. An edge's key is the position of the previous source with the same target, or else of
+/// the target's parent. The frontier is then the targets, each once, of the run's edges whose keys
+/// lie before the subtree.
 pub struct Frontiers {
     targets: Vec<Block>,
     /// By position, the first edge from that block; one more entry marks the end.
@@ -23,11 +26,16 @@ pub struct Frontiers {
 impl Frontiers {
     /// Indexes the edges of `body`, which are `cfg`.
     pub fn new(body: &Body, cfg: &Cfg, dominators: &Dominators) -> Self {
-        let (mut targets, mut first_edges, mut keys) = (Vec::new(), vec![0], Vec::new());
+        let mut targets = Vec::new();
+        let mut first_edges = vec![0];
+        let mut keys = Vec::new();
         let mut last_source = vec![None; body.blocks.len()];
         for &block in dominators.preorder() {
-            for &target in cfg.successors(block).iter().filter(|&&target| !dominators.dominates(target, block)) {
-                let before = last_source[target.index()].replace(block).or(dominators.parent(target));
+            for &target in
+                cfg.successors(block).iter().filter(|&&target| !dominators.dominates(target, block))
+            {
+                let before =
+                    last_source[target.index()].replace(block).or(dominators.parent(target));
                 keys.push(before.map_or(0, |before| dominators.positions(before).start));
                 targets.push(target);
             }
@@ -40,10 +48,12 @@ impl Frontiers {
         Self { targets, first_edges, least_keys, taken: Vec::new() }
     }
 
-    /// Appends the blocks that a reachable `block` does not strictly dominate, though it dominates one of their
-    /// predecessors. Frontiers overlap, so it may leave out those that were found since the last [`reset`](Self::reset).
+    /// Appends the blocks that a reachable `block` does not strictly dominate, though it dominates
+    /// one of their predecessors. Frontiers overlap, so it may leave out those that were found
+    /// since the last [`reset`](Self::reset).
     pub fn find(&mut self, dominators: &Dominators, block: Block, found: &mut Vec<Block>) {
-        let (subtree, leaves) = (dominators.positions(block), self.targets.len());
+        let subtree = dominators.positions(block);
+        let leaves = self.targets.len();
         let [mut low, mut high] =
             [subtree.start, subtree.end].map(|at| leaves + self.first_edges[at as usize] as usize);
         while low < high {
@@ -53,11 +63,13 @@ impl Frontiers {
             if high % 2 == 1 {
                 self.take(high - 1, subtree.start, found);
             }
-            (low, high) = (low.div_ceil(2), high / 2);
+            low = low.div_ceil(2);
+            high = high / 2;
         }
     }
 
-    /// Takes the edges under `node` whose keys are below `bound`. The minima above it stay too low, which does no harm.
+    /// Takes the edges under `node` whose keys are below `bound`. The minima above it stay too low,
+    /// which does no harm.
     fn take(&mut self, node: usize, bound: u32, found: &mut Vec<Block>) {
         if self.least_keys[node] >= bound {
             return;
@@ -101,10 +113,10 @@ mod tests {
                 let is_in_frontier = |&other: &Block| {
                     blocks.iter().any(|&block| {
                         (other == block || !dominators.dominates(block, other))
-                            && cfg
-                                .predecessors(other)
-                                .iter()
-                                .any(|&from| dominators.dominates(block, from) && !dominators.dominates(other, from))
+                            && cfg.predecessors(other).iter().any(|&from| {
+                                dominators.dominates(block, from)
+                                    && !dominators.dominates(other, from)
+                            })
                     })
                 };
                 let mut found = Vec::new();
@@ -112,7 +124,10 @@ mod tests {
                 blocks.iter().for_each(|&block| frontiers.find(&dominators, block, &mut found));
                 found.sort();
                 found.dedup();
-                assert_eq!(found, body.order.iter().copied().filter(is_in_frontier).collect::<Vec<_>>());
+                assert_eq!(
+                    found,
+                    body.order.iter().copied().filter(is_in_frontier).collect::<Vec<_>>()
+                );
             }
         }
     }

@@ -11,14 +11,16 @@ pub struct GepOffset {
     pub constant: i64,
     /// Each other index, which is signed, with its stride in bytes.
     pub scaled: SmallVec<[(Value, u64); 2]>,
-    /// For each of those indices, the length of the array or vector that it is into; `None` for the GEP's first.
+    /// For each of those indices, the length of the array or vector that it is into; `None` for the
+    /// GEP's first.
     pub lengths: SmallVec<[Option<u64>; 2]>,
 }
 
 impl Dfg {
     /// The type that a verified `getelementptr` over `source` points to.
     pub fn indexed_type(&self, types: &Types, gep: Value, source: Type) -> Type {
-        let member = |ty, &index| types.member(ty, self.as_unsigned(index).unwrap_or(0)).unwrap_or(ty);
+        let member =
+            |ty, &index| types.member(ty, self.as_unsigned(index).unwrap_or(0)).unwrap_or(ty);
         self.operands(gep).iter().skip(2).fold(source, member)
     }
 
@@ -30,7 +32,8 @@ impl Dfg {
             let known = self.as_signed(index).map(|number| number as u64);
             let outer = reached;
             if at > 0 {
-                reached = types.member(outer, known.unwrap_or(0)).expect("the verifier checks the path");
+                reached =
+                    types.member(outer, known.unwrap_or(0)).expect("the verifier checks the path");
             }
             let bytes = match known {
                 Some(number) if at > 0 => types.member_offset(outer, number).unwrap_or(0),

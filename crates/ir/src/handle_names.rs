@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use crate::{Type, Types};
 
 impl Types {
-    /// The target type that an opaque struct's name stands for, such as `opencl.image2d_ro_t` or `spirv.Pipe._0`.
+    /// The target type that an opaque struct's name stands for, such as `opencl.image2d_ro_t` or
+    /// `spirv.Pipe._0`.
     pub fn handle_named(&self, name: &str) -> Option<Type> {
         // Linking modules gives a repeated name a number.
         let name = match name.rsplit_once('.') {
@@ -44,15 +45,20 @@ fn opencl_type(types: &Types, name: &str) -> Option<Type> {
 }
 
 fn camel_case(words: &str) -> String {
-    let capitalized = |word| str::char_indices(word).map(|(at, c)| if at == 0 { c.to_ascii_uppercase() } else { c });
+    let capitalized = |word| {
+        str::char_indices(word).map(|(at, c)| if at == 0 { c.to_ascii_uppercase() } else { c })
+    };
     words.split('_').flat_map(capitalized).collect()
 }
 
 fn image_type(types: &Types, name: &str, access: u32) -> Option<Type> {
     let mut words = name.split('_');
-    let mut dim = ["image1d", "image2d", "image3d"].iter().position(|&first| name.starts_with(first))? as u32;
+    let mut dim =
+        ["image1d", "image2d", "image3d"].iter().position(|&first| name.starts_with(first))? as u32;
     words.next();
-    let (mut depth, mut arrayed, mut multisampled) = (0, 0, 0);
+    let mut depth = 0;
+    let mut arrayed = 0;
+    let mut multisampled = 0;
     for word in words {
         match word {
             "buffer" => dim = 5,
@@ -62,13 +68,18 @@ fn image_type(types: &Types, name: &str, access: u32) -> Option<Type> {
             _ => return None,
         }
     }
-    Some(types.target("spirv.Image", &[Type::VOID], &[dim, depth, arrayed, multisampled, 0, 0, access]))
+    Some(types.target(
+        "spirv.Image",
+        &[Type::VOID],
+        &[dim, depth, arrayed, multisampled, 0, 0, access],
+    ))
 }
 
 /// `name` is the translator's spelling after `spirv.`, such as `Image._void_1_0_0_0_0_0_0`.
 fn spirv_type(types: &Types, name: &str) -> Option<Type> {
     let (kind, parameters) = name.split_once("._").unwrap_or((name, ""));
-    let (mut type_parameters, mut ints) = (SmallVec::<[Type; 1]>::new(), SmallVec::<[u32; 8]>::new());
+    let mut type_parameters = SmallVec::<[Type; 1]>::new();
+    let mut ints = SmallVec::<[u32; 8]>::new();
     for parameter in parameters.split('_').filter(|parameter| !parameter.is_empty()) {
         match parameter.parse() {
             Ok(number) => ints.push(number),

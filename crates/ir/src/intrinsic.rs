@@ -1,7 +1,9 @@
-//! LLVM's target-independent intrinsics. Any other `llvm.*` function stays a call to its declaration.
+//! LLVM's target-independent intrinsics. Any other `llvm.*` function stays a call to its
+//! declaration.
 
 keywords! {
-    /// An intrinsic, by its name between `llvm.` and the type suffixes. Its operands are the call's arguments.
+    /// An intrinsic, by its name between `llvm.` and the type suffixes. Its operands are the call's
+    /// arguments.
     pub enum Intrinsic {
         Abs = "abs", SMax = "smax", SMin = "smin", UMax = "umax", UMin = "umin", SCmp = "scmp", UCmp = "ucmp",
         BitReverse = "bitreverse", Bswap = "bswap", Ctpop = "ctpop", Ctlz = "ctlz", Cttz = "cttz",
@@ -62,7 +64,8 @@ keywords! {
         ConvergenceEntry = "experimental.convergence.entry", ConvergenceAnchor = "experimental.convergence.anchor",
         /// Its operand is the token of its `convergencectrl` bundle.
         ConvergenceLoop = "experimental.convergence.loop",
-        /// Ours: stands before any other call with a `convergencectrl` bundle, and takes the bundle's token.
+        /// Ours: stands before any other call with a `convergencectrl` bundle, and takes the
+        /// bundle's token.
         ConvergenceUse = "convergencectrl",
     }
 }

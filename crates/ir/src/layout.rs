@@ -35,18 +35,24 @@ impl Types {
     }
 
     fn lay_out(&self, data: &TypeData) -> Layout {
-        let like =
-            |ty| Layout { size: self.size(ty), align: self.align(ty), sized: self.is_sized(ty), offsets: [].into() };
+        let like = |ty| Layout {
+            size: self.size(ty),
+            align: self.align(ty),
+            sized: self.is_sized(ty),
+            offsets: [].into(),
+        };
         match data {
             &TypeData::Array(element, length) => {
                 Layout { size: self.size(element).saturating_mul(length), ..like(element) }
             }
             TypeData::Struct(structure) => {
-                let (mut end, mut align) = (0, Align::ONE);
+                let mut end = 0;
+                let mut align = Align::ONE;
                 let place = |&field: &Type| {
                     let field_align = if structure.packed { Align::ONE } else { self.align(field) };
                     let offset = field_align.round_up(end);
-                    (end, align) = (offset.saturating_add(self.size(field)), align.max(field_align));
+                    end = offset.saturating_add(self.size(field));
+                    align = align.max(field_align);
                     offset
                 };
                 let offsets = structure.fields.iter().map(place).collect();
@@ -59,9 +65,11 @@ impl Types {
             &TypeData::TypedPointer(_, space) => like(Type::pointer(space)),
             TypeData::Target(target) => match (&*target.name, &*target.ints) {
                 ("spirv.Padding", &[bytes]) => Layout { size: bytes.into(), ..like(Type::I8) },
-                ("spirv.Type", &[_, size, align]) if size > 0 && align > 0 => {
-                    Layout { size: size.into(), align: Align::covering(align.into()), ..like(Type::I8) }
-                }
+                ("spirv.Type", &[_, size, align]) if size > 0 && align > 0 => Layout {
+                    size: size.into(),
+                    align: Align::covering(align.into()),
+                    ..like(Type::I8)
+                },
                 ("spirv.Type", _) => like(Type::I32),
                 _ => like(Type::PTR),
             },
@@ -79,8 +87,10 @@ impl Types {
         match self.layout(ty) {
             Some(layout) => layout.size.saturating_mul(8),
             None => {
-                let pointer_bits = || ty.address_space().map(|space| self.data_layout.pointer_bits(space));
-                u64::from(ty.scalar_bits().or_else(pointer_bits).unwrap_or(0)) * u64::from(ty.lanes())
+                let pointer_bits =
+                    || ty.address_space().map(|space| self.data_layout.pointer_bits(space));
+                u64::from(ty.scalar_bits().or_else(pointer_bits).unwrap_or(0))
+                    * u64::from(ty.lanes())
             }
         }
     }
@@ -165,7 +175,11 @@ mod tests {
         let types = types("e-i64:64");
         let fields = [Type::I8, Type::I64, Type::I16];
         let plain = types.structure(&fields);
-        let packed = types.intern(TypeData::Struct(StructType { name: None, fields: fields.into(), packed: true }));
+        let packed = types.intern(TypeData::Struct(StructType {
+            name: None,
+            fields: fields.into(),
+            packed: true,
+        }));
         assert_eq!((types.field_offsets(plain), types.size(plain)), (&[0, 8, 16][..], 24));
         assert_eq!((types.field_offsets(packed), types.size(packed)), (&[0, 1, 9][..], 11));
     }

@@ -1,8 +1,9 @@
 //! LLVM IR in dense arrays. Internal to `spirv-llc`: this API may change in any release.
 //!
-//! A [`Module`] holds what functions share: types, signatures, globals and metadata. A [`Body`] owns one function's
-//! instructions and constants and never changes the module, so bodies are read and rewritten in parallel. This crate
-//! knows no LLVM version, and of SPIR-V only what LLVM's own IR does: the names and sizes of its target types.
+//! A [`Module`] holds what functions share: types, signatures, globals and metadata. A [`Body`]
+//! owns one function's instructions and constants and never changes the module, so bodies are read
+//! and rewritten in parallel. This crate knows no LLVM version, and of SPIR-V only what LLVM's own
+//! IR does: the names and sizes of its target types.
 
 #[macro_use]
 mod keyword;
@@ -40,7 +41,8 @@ mod verifier;
 
 pub use align::Align;
 pub use attributes::{
-    FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, StringAttribute, StringAttributes,
+    FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, StringAttribute,
+    StringAttributes,
 };
 pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
 pub use builder::Builder;
@@ -57,12 +59,12 @@ pub use intrinsic::Intrinsic;
 pub use loops::Loops;
 pub use metadata::{Attachment, AttachmentKind, Attachments, Md, MdNode, Metadata};
 pub use module::{
-    Alias, AliasData, CallingConvention, Function, FunctionData, GlobalValue, Linkage, Module, Variable, VariableData,
-    Visibility,
+    Alias, AliasData, CallingConvention, Function, FunctionData, GlobalValue, Linkage, Module,
+    Variable, VariableData, Visibility,
 };
 pub use op::{
-    Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate, MaskedOp, Op, Ordering,
-    RmwOp, SyncScope, TargetOp,
+    Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate,
+    MaskedOp, Op, Ordering, RmwOp, SyncScope, TargetOp,
 };
 pub use printer::{TargetNames, display_function, display_global, display_inst, display_module};
 pub use rewrite::Edit;

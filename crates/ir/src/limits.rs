@@ -12,10 +12,12 @@ pub const MAX_LANES: u32 = 8192;
 pub const MAX_VECTOR_BITS: u64 = 64 * MAX_LANES as u64;
 /// The highest address space.
 pub const MAX_ADDRESS_SPACE: u32 = (1 << 14) - 1;
-/// How deep types and constants may nest. It is SPIR-V's limit for structs, and makes recursion over them safe.
+/// How deep types and constants may nest. It is SPIR-V's limit for structs, and makes recursion
+/// over them safe.
 pub const MAX_NESTING: u32 = 255;
 
-/// Whether a type or constant of this depth must be refused: for good, or until the [stack] is larger.
+/// Whether a type or constant of this depth must be refused: for good, or until the [stack] is
+/// larger.
 #[inline]
 pub fn is_too_deep(depth: u32) -> bool {
     depth > MAX_NESTING || !stack::can_nest(depth)

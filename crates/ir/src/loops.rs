@@ -1,4 +1,5 @@
-//! The loop forest, irreducible cycles included, by Havlak's algorithm with Ramalingam's near-linear correction.
+//! The loop forest, irreducible cycles included, by Havlak's algorithm with Ramalingam's
+//! near-linear correction.
 
 use std::iter::successors;
 use std::ops::Range;
@@ -10,8 +11,9 @@ use crate::{Block, Body, Cfg};
 
 /// The cycles of a body and how they nest.
 ///
-/// A loop is a largest strongly connected set of blocks, and is named by its header: the block of it that a depth-first
-/// walk meets first. Its inner loops are those that remain without the header.
+/// A loop is a largest strongly connected set of blocks, and is named by its header: the block of
+/// it that a depth-first walk meets first. Its inner loops are those that remain without the
+/// header.
 pub struct Loops {
     nodes: Vec<LoopNode>,
     headers: Vec<Block>,
@@ -21,12 +23,14 @@ pub struct Loops {
 struct LoopNode {
     /// The header of the innermost loop that holds this block and has another header.
     enclosing: Option<Block>,
-    /// The loop that this block heads is the `size` positions from `start`. It is 0 for any other block.
+    /// The loop that this block heads is the `size` positions from `start`. It is 0 for any other
+    /// block.
     size: u32,
     start: u32,
     /// For a header, how many loops hold it.
     depth: u32,
-    /// For a header, a loop around it. These jumps are spaced so that a search outwards takes logarithmic time.
+    /// For a header, a loop around it. These jumps are spaced so that a search outwards takes
+    /// logarithmic time.
     shortcut: Option<Block>,
 }
 
@@ -35,30 +39,37 @@ impl Loops {
     pub fn new(body: &Body, cfg: &Cfg) -> Self {
         let tree = DepthFirstTree::new(body, cfg);
         let mut nodes = find_loops(&tree, cfg);
-        // A header has a lower number than the rest of its loop, so two sweeps give each loop a run of positions.
+        // A header has a lower number than the rest of its loop, so two sweeps give each loop a run
+        // of positions.
         for &(block, _) in tree.nodes.iter().rev() {
             let node = nodes[block.index()];
             if let Some(header) = node.enclosing {
                 nodes[header.index()].size += node.size.max(1);
             }
         }
-        let (mut next_inside, mut next_outside) = (vec![0; nodes.len()], 0);
+        let mut next_inside = vec![0; nodes.len()];
+        let mut next_outside = 0;
         let mut headers = Vec::new();
         for &(block, _) in &tree.nodes {
             let node = &mut nodes[block.index()];
-            let next = node.enclosing.map_or(&mut next_outside, |header| &mut next_inside[header.index()]);
+            let next =
+                node.enclosing.map_or(&mut next_outside, |header| &mut next_inside[header.index()]);
             node.start = *next;
             *next += node.size.max(1);
             next_inside[block.index()] = node.start + 1;
             headers.extend((node.size > 0).then_some(block));
         }
         for header in &headers {
-            let node = |header: Option<Block>| header.map_or_else(LoopNode::default, |header| nodes[header.index()]);
+            let node = |header: Option<Block>| {
+                header.map_or_else(LoopNode::default, |header| nodes[header.index()])
+            };
             let enclosing = nodes[header.index()].enclosing;
-            let (outer, next) = (node(enclosing), node(node(enclosing).shortcut));
+            let outer = node(enclosing);
+            let next = node(node(enclosing).shortcut);
             let are_even = outer.depth - next.depth == next.depth - node(next.shortcut).depth;
             let node = &mut nodes[header.index()];
-            (node.depth, node.shortcut) = (outer.depth + 1, if are_even { next.shortcut } else { enclosing });
+            node.depth = outer.depth + 1;
+            node.shortcut = if are_even { next.shortcut } else { enclosing };
         }
         Self { nodes, headers }
     }
@@ -139,8 +150,9 @@ struct Edge {
 /// Each block's enclosing header, with a size of 1 for headers.
 fn find_loops(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<LoopNode> {
     let mut nodes = vec![LoopNode { start: UNREACHED, ..LoopNode::default() }; tree.numbers.len()];
-    // Loops collapse into their headers. An edge counts only from its ends' common ancestor upwards, since no loop with a
-    // lower header holds both ends. It then moves to the list of its target's outermost loop so far.
+    // Loops collapse into their headers. An edge counts only from its ends' common ancestor
+    // upwards, since no loop with a lower header holds both ends. It then moves to the list of its
+    // target's outermost loop so far.
     let (mut edges, mut lists) = edges_by_common_ancestor(tree, cfg);
     let mut collapsed = Sets::new(tree.nodes.len());
     let mut pending = Vec::new();
@@ -161,18 +173,23 @@ fn find_loops(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<LoopNode> {
                 collapsed.0[member] = number as u32;
                 nodes[tree.nodes[member].0.index()].enclosing = Some(header);
                 let edge_at = |at: Option<u32>| at.map(|at| edges[at as usize]);
-                pending.extend(successors(edge_at(lists[member]), |edge| edge_at(edge.next)).map(|edge| edge.from));
+                pending.extend(
+                    successors(edge_at(lists[member]), |edge| edge_at(edge.next))
+                        .map(|edge| edge.from),
+                );
             }
         }
     }
     nodes
 }
 
-/// Every edge, and by number the first of those whose ends have that block as their nearest common ancestor.
+/// Every edge, and by number the first of those whose ends have that block as their nearest common
+/// ancestor.
 fn edges_by_common_ancestor(tree: &DepthFirstTree, cfg: &Cfg) -> (Vec<Edge>, Vec<Option<u32>>) {
-    let (mut edges, mut lists) = (Vec::with_capacity(2 * tree.nodes.len()), vec![None; tree.nodes.len()]);
-    // The walk is replayed, and a block that it has left joins its parent's set. At an edge's later end, the set of the
-    // other end is then named by the ancestor.
+    let mut edges = Vec::with_capacity(2 * tree.nodes.len());
+    let mut lists = vec![None; tree.nodes.len()];
+    // The walk is replayed, and a block that it has left joins its parent's set. At an edge's later
+    // end, the set of the other end is then named by the ancestor.
     let mut left = Sets::new(tree.nodes.len());
     for (number, &(block, parent)) in (0u32..).zip(&tree.nodes) {
         let mut last = number.saturating_sub(1);
@@ -183,7 +200,8 @@ fn edges_by_common_ancestor(tree: &DepthFirstTree, cfg: &Cfg) -> (Vec<Edge>, Vec
         let numbered = |other: &Block| tree.numbers[other.index()];
         let incoming = cfg.predecessors(block).iter().map(numbered).filter(|&from| from <= number);
         let outgoing = cfg.successors(block).iter().map(numbered).filter(|&to| to < number);
-        for (from, to) in incoming.map(|from| (from, number)).chain(outgoing.map(|to| (number, to))) {
+        for (from, to) in incoming.map(|from| (from, number)).chain(outgoing.map(|to| (number, to)))
+        {
             let next = lists[left.find(from.min(to)) as usize].replace(edges.len() as u32);
             edges.push(Edge { from, to, next });
         }
@@ -201,16 +219,24 @@ mod tests {
     fn a_loop_is_the_cycles_through_its_header_that_avoid_earlier_blocks() {
         for body in random_graphs() {
             let cfg = Cfg::new(&body);
-            let (loops, tree) = (Loops::new(&body, &cfg), DepthFirstTree::new(&body, &cfg));
+            let loops = Loops::new(&body, &cfg);
+            let tree = DepthFirstTree::new(&body, &cfg);
             for &(header, _) in &tree.nodes {
-                let allowed = |block: Block| tree.numbers[block.index()] >= tree.numbers[header.index()];
+                let allowed =
+                    |block: Block| tree.numbers[block.index()] >= tree.numbers[header.index()];
                 let ahead = reached(&body, header, allowed);
                 for &block in &body.order {
                     let returns = |&next: &Block| reached(&body, next, allowed).contains(header);
-                    let expected = ahead.contains(block) && body.successors(block).iter().any(returns);
+                    let expected =
+                        ahead.contains(block) && body.successors(block).iter().any(returns);
                     assert_eq!(loops.contains(header, block), expected);
-                    let is_apart = |&&outer: &&Block| loops.contains(outer, header) && !loops.contains(outer, block);
-                    assert_eq!(loops.outermost_apart(header, block), loops.headers().iter().find(is_apart).copied());
+                    let is_apart = |&&outer: &&Block| {
+                        loops.contains(outer, header) && !loops.contains(outer, block)
+                    };
+                    assert_eq!(
+                        loops.outermost_apart(header, block),
+                        loops.headers().iter().find(is_apart).copied()
+                    );
                 }
             }
         }

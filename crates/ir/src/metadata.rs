@@ -1,4 +1,5 @@
-//! Metadata. The readers decode only the nodes that something we keep refers to, and any thread may add one.
+//! Metadata. The readers decode only the nodes that something we keep refers to, and any thread may
+//! add one.
 
 use std::sync::OnceLock;
 
@@ -8,7 +9,8 @@ use smallvec::SmallVec;
 use crate::debug_info::{DebugNode, Field, NodeKind};
 use crate::{GlobalValue, Location, Type};
 
-/// A node of a module's [`Metadata`]. Its number varies with thread timing: never order output by it.
+/// A node of a module's [`Metadata`]. Its number varies with thread timing: never order output by
+/// it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Md(u32);
 entity_impl!(Md, "!");
@@ -150,8 +152,14 @@ impl Metadata {
     /// The place that a `DILocation` describes.
     pub fn location(&self, md: Md) -> Option<Location> {
         let node = self.debug(md).filter(|node| node.kind == NodeKind::Location)?;
-        let (line, column) = (node.int(Field::Line) as u32, node.int(Field::Column) as u32);
-        Some(Location { line, column, scope: node.node(Field::Scope)?, inlined_at: node.node(Field::InlinedAt) })
+        let line = node.int(Field::Line) as u32;
+        let column = node.int(Field::Column) as u32;
+        Some(Location {
+            line,
+            column,
+            scope: node.node(Field::Scope)?,
+            inlined_at: node.node(Field::InlinedAt),
+        })
     }
 
     /// The text of a tuple's element.

@@ -2,7 +2,10 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{AddressSpace, Align, Attachments, Dfg, FunctionAttributes, FunctionType, Metadata, Type, Types, Value};
+use crate::{
+    AddressSpace, Align, Attachments, Dfg, FunctionAttributes, FunctionType, Metadata, Type, Types,
+    Value,
+};
 
 /// A function of a [`Module`], defined or only declared.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -193,7 +196,9 @@ pub struct Module {
 impl Module {
     /// The signature of a function.
     pub fn signature(&self, function: Function) -> &FunctionType {
-        self.types.as_function(self.functions[function].signature).expect("the readers give functions function types")
+        self.types
+            .as_function(self.functions[function].signature)
+            .expect("the readers give functions function types")
     }
 
     /// The name of a global, without its `@`.

@@ -3,7 +3,8 @@
 use bitflags::bitflags;
 
 use crate::{
-    Align, Block, BlockList, ByteList, Function, GlobalValue, IndexList, InlineAsmRef, Intrinsic, Md, Type, Value,
+    Align, Block, BlockList, ByteList, Function, GlobalValue, IndexList, InlineAsmRef, Intrinsic,
+    Md, Type, Value,
 };
 
 keywords! {
@@ -82,7 +83,8 @@ keywords! {
 }
 
 impl SyncScope {
-    /// The scope that `syncscope("name")` means. An unknown name is the widest, which is always correct.
+    /// The scope that `syncscope("name")` means. An unknown name is the widest, which is always
+    /// correct.
     pub fn parse(name: &str) -> Self {
         match name.strip_suffix("-one-as").unwrap_or(name) {
             "work_item" => Self::SingleThread,
@@ -193,8 +195,8 @@ bitflags! {
 
 /// What a node computes.
 ///
-/// Constants and parameters are nodes that no block lists. So is a constant expression: an instruction whose operands
-/// are all constants.
+/// Constants and parameters are nodes that no block lists. So is a constant expression: an
+/// instruction whose operands are all constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// The function's parameter of this index.
@@ -203,11 +205,13 @@ pub enum Op {
     Int(u64),
     /// A float's bits. With a vector type, every lane.
     Float(u64),
-    /// The little-endian bytes of an integer or float that does not fit in 64 bits. With a vector type, every lane.
+    /// The little-endian bytes of an integer or float that does not fit in 64 bits. With a vector
+    /// type, every lane.
     Wide(ByteList),
     /// The little-endian bytes of an array or vector of 8, 16, 32 or 64-bit integers or floats.
     Data(ByteList),
-    /// All zeros, of a type not made of one integer or float type: a pointer, an aggregate, a target type, a token.
+    /// All zeros, of a type not made of one integer or float type: a pointer, an aggregate, a
+    /// target type, a token.
     Null,
     /// `undef` or `poison`.
     Undef,
@@ -291,7 +295,8 @@ pub enum Op {
     Jump(Block),
     /// Goes to the first block if true, else to the second. Operand: the condition.
     Branch([Block; 2]),
-    /// The default block, then a block for each case. Operands: the selector, then each case's constant.
+    /// The default block, then a block for each case. Operands: the selector, then each case's
+    /// constant.
     Switch(BlockList),
     /// No operands.
     Unreachable,
@@ -301,20 +306,49 @@ impl Op {
     /// Whether this ends a block.
     #[inline]
     pub const fn is_terminator(&self) -> bool {
-        matches!(self, Self::Return | Self::Jump(_) | Self::Branch(_) | Self::Switch(_) | Self::Unreachable)
+        matches!(
+            self,
+            Self::Return | Self::Jump(_) | Self::Branch(_) | Self::Switch(_) | Self::Unreachable
+        )
     }
 
-    /// Whether this is a constant other than an expression, though an aggregate may hold expressions.
+    /// Whether this is a constant other than an expression, though an aggregate may hold
+    /// expressions.
     #[inline]
     pub const fn is_constant(&self) -> bool {
         use Op::*;
-        matches!(self, Int(_) | Float(_) | Wide(_) | Data(_) | Null | Undef | Aggregate | Global(_) | Metadata(_))
+        matches!(
+            self,
+            Int(_)
+                | Float(_)
+                | Wide(_)
+                | Data(_)
+                | Null
+                | Undef
+                | Aggregate
+                | Global(_)
+                | Metadata(_)
+        )
     }
 
     /// Whether an instruction can be removed when nothing uses its result.
     pub const fn is_pure(&self) -> bool {
         use Op::*;
-        matches!(self, Binary(_) | FNeg | Cast(_) | ICmp(_) | FCmp(_) | Select | Freeze | Phi(_) | Gep(_) | Alloca(..))
-            || matches!(self, ExtractElement | InsertElement | Shuffle(_) | ExtractValue(_) | InsertValue(_))
+        matches!(
+            self,
+            Binary(_)
+                | FNeg
+                | Cast(_)
+                | ICmp(_)
+                | FCmp(_)
+                | Select
+                | Freeze
+                | Phi(_)
+                | Gep(_)
+                | Alloca(..)
+        ) || matches!(
+            self,
+            ExtractElement | InsertElement | Shuffle(_) | ExtractValue(_) | InsertValue(_)
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! Prints the IR in a form close to LLVM's text, for messages and for debugging. It trusts nothing: any body prints.
+//! Prints the IR in a form close to LLVM's text, for messages and for debugging. It trusts nothing:
+//! any body prints.
 
 use std::cell::Cell;
 use std::fmt::{self, Display, Formatter, from_fn};
@@ -7,14 +8,15 @@ use cranelift_entity::EntityRef;
 
 use crate::constants::sign_extend;
 use crate::{
-    Access, Body, Dfg, Flags, FloatKind, Function, GlobalValue, Module, Op, Ordering, SyncScope, TargetOp, Type,
-    UNDEFINED_LANE, Value,
+    Access, Body, Dfg, Flags, FloatKind, Function, GlobalValue, Module, Op, Ordering, SyncScope,
+    TargetOp, Type, UNDEFINED_LANE, Value,
 };
 
 /// Spells an [`Op::Target`].
 pub type TargetNames<'a> = &'a dyn Fn(TargetOp) -> String;
 
-/// How many operands and members one line shows. Constants share their parts, so they can be exponentially long.
+/// How many operands and members one line shows. Constants share their parts, so they can be
+/// exponentially long.
 const MAX_PARTS: u32 = 256;
 
 const FLAG_NAMES: [(Flags, &str); 12] = [
@@ -33,7 +35,12 @@ const FLAG_NAMES: [(Flags, &str); 12] = [
 ];
 
 /// One instruction, without a line break.
-pub fn display_inst(module: &Module, body: &Body, inst: Value, targets: TargetNames<'_>) -> impl Display {
+pub fn display_inst(
+    module: &Module,
+    body: &Body,
+    inst: Value,
+    targets: TargetNames<'_>,
+) -> impl Display {
     from_fn(move |f| {
         let line = Line { body: Some(body), targets, ..Line::new(module, &body.dfg) };
         if body.dfg.ty(inst) != Type::VOID {
@@ -44,7 +51,12 @@ pub fn display_inst(module: &Module, body: &Body, inst: Value, targets: TargetNa
 }
 
 /// A function's definition. `function` may be past the module's end.
-pub fn display_function(module: &Module, function: Function, body: &Body, targets: TargetNames<'_>) -> impl Display {
+pub fn display_function(
+    module: &Module,
+    function: Function,
+    body: &Body,
+    targets: TargetNames<'_>,
+) -> impl Display {
     from_fn(move |f| {
         f.write_str("define ")?;
         if module.functions.is_valid(function) {
@@ -69,7 +81,8 @@ pub fn display_module(module: &Module) -> impl Display {
         for (variable, data) in &module.variables {
             let name = display_global(module, GlobalValue::Variable(variable));
             let kind = if data.is_constant { "constant" } else { "global" };
-            let (space, ty) = (data.address_space.number(), module.types.display(data.ty));
+            let space = data.address_space.number();
+            let ty = module.types.display(data.ty);
             write!(f, "{name} = {} addrspace({space}) {kind} {ty}", data.linkage)?;
             if let Some(initializer) = data.initializer {
                 write!(f, " {}", Line::new(module, &module.constants).value(initializer))?;
@@ -78,8 +91,8 @@ pub fn display_module(module: &Module) -> impl Display {
             writeln!(f)?;
         }
         for (alias, data) in &module.aliases {
-            let (name, line) =
-                (display_global(module, GlobalValue::Alias(alias)), Line::new(module, &module.constants));
+            let name = display_global(module, GlobalValue::Alias(alias));
+            let line = Line::new(module, &module.constants);
             writeln!(f, "{name} = {} alias {}", data.linkage, line.typed(data.aliasee))?;
         }
         for (function, data) in module.functions.iter().filter(|(_, data)| !data.is_defined) {
@@ -93,20 +106,30 @@ pub fn display_module(module: &Module) -> impl Display {
 /// A global's name with its `@`, or its kind and index if it has no name.
 pub fn display_global(module: &Module, global: GlobalValue) -> impl Display {
     let (name, kind, index) = match global {
-        GlobalValue::Function(at) => (module.functions.get(at).map(|data| &*data.name), "function", at.index()),
-        GlobalValue::Variable(at) => (module.variables.get(at).map(|data| &*data.name), "variable", at.index()),
-        GlobalValue::Alias(at) => (module.aliases.get(at).map(|data| &*data.name), "alias", at.index()),
+        GlobalValue::Function(at) => {
+            (module.functions.get(at).map(|data| &*data.name), "function", at.index())
+        }
+        GlobalValue::Variable(at) => {
+            (module.variables.get(at).map(|data| &*data.name), "variable", at.index())
+        }
+        GlobalValue::Alias(at) => {
+            (module.aliases.get(at).map(|data| &*data.name), "alias", at.index())
+        }
     };
     from_fn(move |f| match name {
         None | Some("") => write!(f, "@{kind}{index}"),
-        Some(name) if name.chars().all(|c| c.is_alphanumeric() || "$._-".contains(c)) => write!(f, "@{name}"),
+        Some(name) if name.chars().all(|c| c.is_alphanumeric() || "$._-".contains(c)) => {
+            write!(f, "@{name}")
+        }
         Some(name) => write!(f, "@{name:?}"),
     })
 }
 
 fn result_type(module: &Module, function: Function) -> impl Display {
     let signature = module.functions[function].signature;
-    module.types.display(module.types.as_function(signature).map_or(signature, |signature| signature.result))
+    module.types.display(
+        module.types.as_function(signature).map_or(signature, |signature| signature.result),
+    )
 }
 
 fn atomic_suffix(ordering: Ordering, scope: SyncScope) -> impl Display {
@@ -118,7 +141,10 @@ fn atomic_suffix(ordering: Ordering, scope: SyncScope) -> impl Display {
 
 fn access_suffix(access: Access) -> impl Display {
     from_fn(move |f| {
-        access.ordering.iter().try_for_each(|&ordering| atomic_suffix(ordering, access.scope).fmt(f))?;
+        access
+            .ordering
+            .iter()
+            .try_for_each(|&ordering| atomic_suffix(ordering, access.scope).fmt(f))?;
         write!(f, ", align {}", access.align.bytes())
     })
 }
@@ -135,14 +161,26 @@ struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn new(module: &'a Module, dfg: &'a Dfg) -> Self {
-        Self { module, dfg, body: None, targets: &|op| format!("target.{}", op.0), parts_left: MAX_PARTS.into() }
+        Self {
+            module,
+            dfg,
+            body: None,
+            targets: &|op| format!("target.{}", op.0),
+            parts_left: MAX_PARTS.into(),
+        }
     }
 
     /// Items between commas, for as long as the line has room.
-    fn separated<T: Display>(&self, f: &mut Formatter<'_>, items: impl IntoIterator<Item = T>) -> fmt::Result {
+    fn separated<T: Display>(
+        &self,
+        f: &mut Formatter<'_>,
+        items: impl IntoIterator<Item = T>,
+    ) -> fmt::Result {
         for (at, item) in items.into_iter().enumerate() {
             f.write_str(if at == 0 { "" } else { ", " })?;
-            let Some(left) = self.parts_left.get().checked_sub(1) else { return f.write_str("…") };
+            let Some(left) = self.parts_left.get().checked_sub(1) else {
+                return f.write_str("…");
+            };
             self.parts_left.set(left);
             item.fmt(f)?;
         }
@@ -171,7 +209,8 @@ impl<'a> Line<'a> {
             return write!(f, "{value}");
         }
         let value = self.dfg.resolve(value);
-        let (node, types) = (&self.dfg[value], &self.module.types);
+        let node = &self.dfg[value];
+        let types = &self.module.types;
         let (open, close) = match types.as_struct(node.ty) {
             Some(_) => ("{ ", " }"),
             None if node.ty.is_vector() => ("<", ">"),
@@ -186,7 +225,10 @@ impl<'a> Line<'a> {
             Op::Data(_) => {
                 let element = types.member(node.ty, 0).unwrap_or(Type::I8);
                 f.write_str(open)?;
-                self.separated(f, self.dfg.data_elements(types, value).map(|bits| number(element, bits)))?;
+                self.separated(
+                    f,
+                    self.dfg.data_elements(types, value).map(|bits| number(element, bits)),
+                )?;
                 f.write_str(close)
             }
             Op::Null => f.write_str(if node.ty.is_pointer() { "null" } else { "zeroinitializer" }),
@@ -199,7 +241,8 @@ impl<'a> Line<'a> {
             },
             Op::Target(op) if node.ty == Type::VOID => f.write_str(&(self.targets)(op)),
             Op::Param(_) | Op::Forward => write!(f, "{value}"),
-            // Only a search of every block tells an expression from an instruction, so a body shows the usual kinds.
+            // Only a search of every block tells an expression from an instruction, so a body shows
+            // the usual kinds.
             _ if self.body.is_none() || self.is_global_address(value) => {
                 f.write_str("(")?;
                 self.operation(f, value)?;
@@ -211,11 +254,15 @@ impl<'a> Line<'a> {
 
     /// Whether `value` is a cast or constant offset of a global.
     fn is_global_address(&self, value: Value) -> bool {
-        let op = |operand: &Value| (operand.index() < self.dfg.len()).then(|| self.dfg[*operand].op);
+        let op =
+            |operand: &Value| (operand.index() < self.dfg.len()).then(|| self.dfg[*operand].op);
         let operands = self.dfg.operands(value);
         matches!(self.dfg[value].op, Op::Gep(_) | Op::Cast(_))
             && matches!(operands.first().and_then(op), Some(Op::Global(_)))
-            && operands.iter().take(MAX_PARTS as usize).all(|operand| op(operand).is_some_and(|op| op.is_constant()))
+            && operands
+                .iter()
+                .take(MAX_PARTS as usize)
+                .all(|operand| op(operand).is_some_and(|op| op.is_constant()))
     }
 
     fn mnemonic(op: Op) -> &'static str {
@@ -241,7 +288,11 @@ impl<'a> Line<'a> {
             Op::Fence(..) => "fence",
             Op::AtomicRmw(..) => "atomicrmw",
             Op::CmpXchg(..) => "cmpxchg",
-            Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::Masked(..) | Op::Intrinsic(_) => "call",
+            Op::MemCopy(..)
+            | Op::MemMove(..)
+            | Op::MemSet(_)
+            | Op::Masked(..)
+            | Op::Intrinsic(_) => "call",
             Op::Call(_) | Op::CallIndirect(_) | Op::InlineAsm(_) | Op::Target(_) => "call",
             Op::Return => "ret",
             Op::Jump(_) | Op::Branch(_) => "br",
@@ -252,24 +303,37 @@ impl<'a> Line<'a> {
     }
 
     fn operation(&self, f: &mut Formatter<'_>, inst: Value) -> fmt::Result {
-        let (node, operands, types) = (&self.dfg[inst], self.dfg.operands(inst), &self.module.types);
-        let (ty, all) = (types.display(node.ty), self.list(operands));
+        let node = &self.dfg[inst];
+        let operands = self.dfg.operands(inst);
+        let types = &self.module.types;
+        let ty = types.display(node.ty);
+        let all = self.list(operands);
         let (first, rest) = operands.split_at(operands.len().min(1));
         f.write_str(Self::mnemonic(node.op))?;
-        FLAG_NAMES.iter().filter(|flag| node.flags.contains(flag.0)).try_for_each(|flag| write!(f, " {}", flag.1))?;
+        FLAG_NAMES
+            .iter()
+            .filter(|flag| node.flags.contains(flag.0))
+            .try_for_each(|flag| write!(f, " {}", flag.1))?;
         match node.op {
             Op::Cast(_) => write!(f, " {all} to {ty}"),
             Op::ICmp(predicate) => write!(f, " {predicate} {all}"),
             Op::FCmp(predicate) => write!(f, " {predicate} {all}"),
             Op::Phi(_) => {
                 write!(f, " {ty} ")?;
-                let entry = |(value, from)| from_fn(move |f| write!(f, "[ {}, %{from} ]", self.value(value)));
+                let entry = |(value, from)| {
+                    from_fn(move |f| write!(f, "[ {}, %{from} ]", self.value(value)))
+                };
                 self.separated(f, self.dfg.incoming(inst).map(entry))
             }
             Op::Shuffle(list) | Op::ExtractValue(list) | Op::InsertValue(list) => {
                 write!(f, " {all}, ")?;
-                let index =
-                    |&at: &u32| from_fn(move |f| if at == UNDEFINED_LANE { f.write_str("undef") } else { at.fmt(f) });
+                let index = |&at: &u32| {
+                    from_fn(
+                        move |f| {
+                            if at == UNDEFINED_LANE { f.write_str("undef") } else { at.fmt(f) }
+                        },
+                    )
+                };
                 self.separated(f, self.dfg[list].iter().map(index))
             }
             Op::Alloca(held, align) => {
@@ -281,30 +345,41 @@ impl<'a> Line<'a> {
             Op::Gep(source) => write!(f, " {}, {all}", types.display(source)),
             Op::Fence(ordering, scope) => atomic_suffix(ordering, scope).fmt(f),
             Op::AtomicRmw(op, access) => write!(f, " {op} {all}{}", access_suffix(access)),
-            Op::CmpXchg(access, failure) => write!(f, " {all}{}, else {failure}", access_suffix(access)),
+            Op::CmpXchg(access, failure) => {
+                write!(f, " {all}{}, else {failure}", access_suffix(access))
+            }
             Op::MemCopy(..) => write!(f, " {ty} @llvm.memcpy({all})"),
             Op::MemMove(..) => write!(f, " {ty} @llvm.memmove({all})"),
             Op::MemSet(_) => write!(f, " {ty} @llvm.memset({all})"),
             Op::Masked(op, _) => write!(f, " {ty} @llvm.{op}({all})"),
             Op::Intrinsic(intrinsic) => write!(f, " {ty} @llvm.{intrinsic}({all})"),
             Op::Call(callee) => {
-                write!(f, " {ty} {}({all})", display_global(self.module, GlobalValue::Function(callee)))
+                write!(
+                    f,
+                    " {ty} {}({all})",
+                    display_global(self.module, GlobalValue::Function(callee))
+                )
             }
             Op::CallIndirect(_) => write!(f, " {ty} {}({})", self.list(first), self.list(rest)),
             Op::InlineAsm(asm) => {
-                let text = self.body.and_then(|body| body.inline_asm.get(asm)).map_or("", |asm| &asm.text);
+                let text =
+                    self.body.and_then(|body| body.inline_asm.get(asm)).map_or("", |asm| &asm.text);
                 write!(f, " {ty} asm {text:?}({all})")
             }
             Op::Target(op) => write!(f, " {ty} {}({all})", (self.targets)(op)),
             Op::Return if operands.is_empty() => f.write_str(" void"),
             Op::Jump(target) => write!(f, " label %{target}"),
-            Op::Branch([if_true, if_false]) => write!(f, " {all}, label %{if_true}, label %{if_false}"),
+            Op::Branch([if_true, if_false]) => {
+                write!(f, " {all}, label %{if_true}, label %{if_false}")
+            }
             Op::Switch(targets) => {
                 let mut targets = self.dfg[targets].iter();
                 write!(f, " {}", self.list(first))?;
                 targets.next().iter().try_for_each(|default| write!(f, ", label %{default}"))?;
                 f.write_str(" [")?;
-                let case = |(&case, target)| from_fn(move |f| write!(f, "{}: %{target}", self.value(case)));
+                let case = |(&case, target)| {
+                    from_fn(move |f| write!(f, "{}: %{target}", self.value(case)))
+                };
                 self.separated(f, rest.iter().zip(targets).map(case))?;
                 f.write_str("]")
             }
@@ -320,7 +395,9 @@ fn number(ty: Type, bits: u64) -> impl Display {
         (Some(FloatKind::Float), _) if !f32::from_bits(bits as u32).is_nan() => {
             write!(f, "{:?}", f32::from_bits(bits as u32))
         }
-        (Some(FloatKind::Double), _) if !f64::from_bits(bits).is_nan() => write!(f, "{:?}", f64::from_bits(bits)),
+        (Some(FloatKind::Double), _) if !f64::from_bits(bits).is_nan() => {
+            write!(f, "{:?}", f64::from_bits(bits))
+        }
         (Some(_), _) => write!(f, "f0x{bits:X}"),
         (_, Some(1)) => write!(f, "{}", bits != 0),
         (_, Some(width @ ..=64)) => write!(f, "{}", sign_extend(bits, width)),

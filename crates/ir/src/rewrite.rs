@@ -1,4 +1,5 @@
-//! The one way that stages change instructions: walk the function and rebuild each block that has work.
+//! The one way that stages change instructions: walk the function and rebuild each block that has
+//! work.
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
@@ -18,12 +19,12 @@ pub enum Edit {
 }
 
 impl Body {
-    /// Calls `edit` on each instruction that `wanted` picks, in order, with a builder just before it. What `edit`
-    /// builds is not visited. A block with nothing wanted costs one scan.
+    /// Calls `edit` on each instruction that `wanted` picks, in order, with a builder just before
+    /// it. What `edit` builds is not visited. A block with nothing wanted costs one scan.
     ///
-    /// `edit` sees the operands after earlier replacements. It may end the block and continue in new ones, which then
-    /// take the rest of the block; phis in the old successors follow. After an error the body is fit only to be dropped
-    /// or to have the failed instruction printed.
+    /// `edit` sees the operands after earlier replacements. It may end the block and continue in
+    /// new ones, which then take the rest of the block; phis in the old successors follow. After an
+    /// error the body is fit only to be dropped or to have the failed instruction printed.
     pub fn rewrite<E>(
         &mut self,
         types: &Types,
@@ -39,7 +40,10 @@ impl Body {
         for block in old_order {
             let position = self.order.len();
             self.order.push(block);
-            let Some(first) = self.blocks[block].iter().position(|&inst| wanted(&self.dfg, inst)) else { continue };
+            let Some(first) = self.blocks[block].iter().position(|&inst| wanted(&self.dfg, inst))
+            else {
+                continue;
+            };
             rest.extend(self.blocks[block].drain(first..));
             let mut builder = Builder::new(self, types, block);
             for (at, inst) in rest.drain(..).enumerate() {
@@ -67,13 +71,19 @@ impl Body {
     }
 
     /// Makes phis in the old blocks name the pieces of each split block that now branch to them.
-    fn retarget_phis(&mut self, splits: &[(Block, std::ops::Range<usize>)], old_block_count: usize) {
+    fn retarget_phis(
+        &mut self,
+        splits: &[(Block, std::ops::Range<usize>)],
+        old_block_count: usize,
+    ) {
         let mut was_split = vec![false; old_block_count];
         let mut sources = HashMap::<(Block, Block), SmallVec<[Block; 2]>>::new();
         for (old, pieces) in splits {
             was_split[old.index()] = true;
             for &piece in &self.order[pieces.clone()] {
-                for &successor in self.successors(piece).iter().filter(|block| block.index() < old_block_count) {
+                for &successor in
+                    self.successors(piece).iter().filter(|block| block.index() < old_block_count)
+                {
                     let list = sources.entry((*old, successor)).or_default();
                     if list.last() != Some(&piece) {
                         list.push(piece);
@@ -111,10 +121,13 @@ mod tests {
 
     #[test]
     fn phis_follow_a_split_block_and_a_replaced_value() {
-        let (mut body, types) = (Body::new(&[Type::I32]), Types::default());
-        let (param, entry) = (body.params[0], body.append_block());
+        let mut body = Body::new(&[Type::I32]);
+        let types = Types::default();
+        let param = body.params[0];
+        let entry = body.append_block();
         let mut b = Builder::new(&mut body, &types, entry);
-        let (frozen, exit) = (b.inst(Op::Freeze, Type::I32, &[param]), b.new_block());
+        let frozen = b.inst(Op::Freeze, Type::I32, &[param]);
+        let exit = b.new_block();
         b.jump(exit);
         b.start_block(exit);
         let phi = b.phi(Type::I32, &[(frozen, entry)]);

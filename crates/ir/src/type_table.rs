@@ -58,7 +58,8 @@ pub enum TypeData {
     Target(TargetType),
     /// A pointer that knows its pointee. No value has this type: it describes pointers to pointers.
     TypedPointer(Type, AddressSpace),
-    /// A type with no meaning on a device, such as a scalable vector, spelled for the error that a use of it gets.
+    /// A type with no meaning on a device, such as a scalable vector, spelled for the error that a
+    /// use of it gets.
     Foreign(Box<str>),
 }
 
@@ -111,30 +112,42 @@ impl Types {
         self.find(hash, |known| *known == data).unwrap_or_else(|| self.insert(hash, data))
     }
 
-    /// Signatures and target types hash as their parts do, so that looking one up need not build it.
+    /// Signatures and target types hash as their parts do, so that looking one up need not build
+    /// it.
     fn hash(&self, data: &TypeData) -> u64 {
         match data {
-            TypeData::Function(function) => self.hasher.hash_one((function.result, &*function.params)),
-            TypeData::Target(target) => self.hasher.hash_one((&*target.name, &*target.types, &*target.ints)),
+            TypeData::Function(function) => {
+                self.hasher.hash_one((function.result, &*function.params))
+            }
+            TypeData::Target(target) => {
+                self.hasher.hash_one((&*target.name, &*target.types, &*target.ints))
+            }
             _ => self.hasher.hash_one(data),
         }
     }
 
     fn find(&self, hash: u64, is_it: impl Fn(&TypeData) -> bool) -> Option<Type> {
         let index = self.index.read().unwrap_or_else(PoisonError::into_inner);
-        index.find(hash, |&(_, at)| is_it(&self.entries[at].data)).map(|&(_, at)| Type::interned(at))
+        index
+            .find(hash, |&(_, at)| is_it(&self.entries[at].data))
+            .map(|&(_, at)| Type::interned(at))
     }
 
     fn insert(&self, hash: u64, data: TypeData) -> Type {
         let mut index = self.index.write().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have come first.
-        let entry = index.entry(hash, |&(_, at)| self.entries[at].data == data, |entry| entry.0).or_insert_with(|| {
-            let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
-            let holds_only_numbers = matches!(data, TypeData::Array(..) | TypeData::Struct(_))
-                && data.parts().all(|part| self.holds_only_numbers(part));
-            let (layout, stand_in) = Default::default();
-            (hash, self.entries.push(Entry { data, depth, holds_only_numbers, layout, stand_in }))
-        });
+        let entry = index
+            .entry(hash, |&(_, at)| self.entries[at].data == data, |entry| entry.0)
+            .or_insert_with(|| {
+                let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
+                let holds_only_numbers = matches!(data, TypeData::Array(..) | TypeData::Struct(_))
+                    && data.parts().all(|part| self.holds_only_numbers(part));
+                let (layout, stand_in) = Default::default();
+                (
+                    hash,
+                    self.entries.push(Entry { data, depth, holds_only_numbers, layout, stand_in }),
+                )
+            });
         Type::interned(entry.get().1)
     }
 
@@ -153,28 +166,48 @@ impl Types {
 
     /// `{ fields… }`.
     pub fn structure(&self, fields: &[Type]) -> Type {
-        self.intern(TypeData::Struct(StructType { name: None, fields: fields.into(), packed: false }))
+        self.intern(TypeData::Struct(StructType {
+            name: None,
+            fields: fields.into(),
+            packed: false,
+        }))
     }
 
     /// `result (params…)`.
     pub fn function(&self, result: Type, params: &[Type]) -> Type {
         let hash = self.hasher.hash_one((result, params));
-        let is_it = |known: &FunctionType| (known.result, &*known.params, known.variadic) == (result, params, false);
-        self.find(hash, |known| matches!(known, TypeData::Function(known) if is_it(known))).unwrap_or_else(|| {
-            self.insert(hash, TypeData::Function(FunctionType { result, params: params.into(), variadic: false }))
-        })
+        let is_it = |known: &FunctionType| {
+            (known.result, &*known.params, known.variadic) == (result, params, false)
+        };
+        self.find(hash, |known| matches!(known, TypeData::Function(known) if is_it(known)))
+            .unwrap_or_else(|| {
+                self.insert(
+                    hash,
+                    TypeData::Function(FunctionType {
+                        result,
+                        params: params.into(),
+                        variadic: false,
+                    }),
+                )
+            })
     }
 
     /// `target("name", types…, ints…)`.
     pub fn target(&self, name: &str, types: &[Type], ints: &[u32]) -> Type {
         let hash = self.hasher.hash_one((name, types, ints));
-        let is_it = |known: &TargetType| (&*known.name, &*known.types, &*known.ints) == (name, types, ints);
-        self.find(hash, |known| matches!(known, TypeData::Target(known) if is_it(known))).unwrap_or_else(|| {
-            self.insert(
-                hash,
-                TypeData::Target(TargetType { name: name.into(), types: types.into(), ints: ints.into() }),
-            )
-        })
+        let is_it =
+            |known: &TargetType| (&*known.name, &*known.types, &*known.ints) == (name, types, ints);
+        self.find(hash, |known| matches!(known, TypeData::Target(known) if is_it(known)))
+            .unwrap_or_else(|| {
+                self.insert(
+                    hash,
+                    TypeData::Target(TargetType {
+                        name: name.into(),
+                        types: types.into(),
+                        ints: ints.into(),
+                    }),
+                )
+            })
     }
 
     /// `pointee addrspace(space)*`.
@@ -197,8 +230,8 @@ impl Types {
         self.entry(ty).map(|entry| &entry.data)
     }
 
-    /// The type that the backend uses in place of an interned one. `choose` runs once for each, on any thread, and may
-    /// ask this of the type's parts.
+    /// The type that the backend uses in place of an interned one. `choose` runs once for each, on
+    /// any thread, and may ask this of the type's parts.
     #[inline]
     pub fn stand_in(&self, ty: Type, choose: impl FnOnce(&TypeData) -> Type) -> Option<Type> {
         self.entry(ty).map(|entry| *entry.stand_in.get_or_init(|| choose(&entry.data)))
@@ -206,7 +239,11 @@ impl Types {
 
     /// The element type and length of an array.
     pub fn as_array(&self, ty: Type) -> Option<(Type, u64)> {
-        if let Some(&TypeData::Array(element, length)) = self.data(ty) { Some((element, length)) } else { None }
+        if let Some(&TypeData::Array(element, length)) = self.data(ty) {
+            Some((element, length))
+        } else {
+            None
+        }
     }
 
     /// The description of a struct.
@@ -253,7 +290,9 @@ impl Types {
     pub fn member(&self, ty: Type, index: u64) -> Option<Type> {
         match self.data(ty) {
             Some(TypeData::Array(element, _)) => Some(*element),
-            Some(TypeData::Struct(structure)) => structure.fields.get(usize::try_from(index).ok()?).copied(),
+            Some(TypeData::Struct(structure)) => {
+                structure.fields.get(usize::try_from(index).ok()?).copied()
+            }
             _ => ty.is_vector().then(|| ty.scalar()),
         }
     }
@@ -262,13 +301,18 @@ impl Types {
     pub fn member_at(&self, ty: Type, path: &[u32]) -> Option<Type> {
         path.iter().try_fold(ty, |ty, &index| {
             let index = u64::from(index);
-            if self.is_aggregate(ty) && index < self.member_count(ty)? { self.member(ty, index) } else { None }
+            if self.is_aggregate(ty) && index < self.member_count(ty)? {
+                self.member(ty, index)
+            } else {
+                None
+            }
         })
     }
 
     /// `ty` as LLVM's text spells it.
     pub fn display(&self, ty: Type) -> impl fmt::Display {
-        // Literal structs share their parts, so a full spelling can be exponential in the input's size.
+        // Literal structs share their parts, so a full spelling can be exponential in the input's
+        // size.
         const MAX_PARTS: u32 = 256;
         fmt::from_fn(move |f| self.write(f, ty, &mut { MAX_PARTS }))
     }
@@ -281,7 +325,9 @@ impl Types {
                 self.write(f, *element, budget)?;
                 f.write_str("]")
             }
-            TypeData::Struct(StructType { name: Some(name), .. }) | TypeData::Opaque(name) => write!(f, "%{name}"),
+            TypeData::Struct(StructType { name: Some(name), .. }) | TypeData::Opaque(name) => {
+                write!(f, "%{name}")
+            }
             TypeData::Struct(structure) => {
                 f.write_str(if structure.packed { "<{ " } else { "{ " })?;
                 self.write_list(f, &structure.fields, "", budget)?;
@@ -311,7 +357,13 @@ impl Types {
         }
     }
 
-    fn write_list(&self, f: &mut fmt::Formatter<'_>, list: &[Type], lead: &str, budget: &mut u32) -> fmt::Result {
+    fn write_list(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        list: &[Type],
+        lead: &str,
+        budget: &mut u32,
+    ) -> fmt::Result {
         for (at, &ty) in list.iter().enumerate() {
             f.write_str(if at == 0 { lead } else { ", " })?;
             if *budget == 0 {

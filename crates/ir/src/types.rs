@@ -45,7 +45,11 @@ impl AddressSpace {
 
     /// A space that the input names.
     pub fn try_new(number: u64) -> Result<Self, TypeError> {
-        if number <= MAX_ADDRESS_SPACE.into() { Ok(Self(number as u16)) } else { Err(TypeError::AddressSpace(number)) }
+        if number <= MAX_ADDRESS_SPACE.into() {
+            Ok(Self(number as u16))
+        } else {
+            Err(TypeError::AddressSpace(number))
+        }
     }
 
     /// The number in `addrspace(…)`.
@@ -56,9 +60,9 @@ impl AddressSpace {
 
 /// A type. Equal handles mean equal types.
 ///
-/// The low two bits are a tag. A scalar or vector keeps its width, format or address space in the next 16 bits and
-/// its lanes (0 for a scalar) in the top 14. Any other type keeps a number in all 30: one of four fixed ones, or else
-/// an index into [`Types`](crate::Types).
+/// The low two bits are a tag. A scalar or vector keeps its width, format or address space in the
+/// next 16 bits and its lanes (0 for a scalar) in the top 14. Any other type keeps a number in all
+/// 30: one of four fixed ones, or else an index into [`Types`](crate::Types).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
@@ -120,7 +124,8 @@ impl Type {
 }
 
 impl Type {
-    /// An integer type that the compiler derives. The handle has room for widths below twice [`MAX_INT_BITS`].
+    /// An integer type that the compiler derives. The handle has room for widths below twice
+    /// [`MAX_INT_BITS`].
     pub const fn int(bits: u32) -> Self {
         debug_assert!(bits > 0 && bits < 2 * MAX_INT_BITS);
         Self(INT | bits << PAYLOAD_SHIFT)
@@ -169,7 +174,8 @@ impl Type {
         Self(FIRST_INTERNED + ((index as u32) << PAYLOAD_SHIFT))
     }
 
-    /// The index of an interned type, for dense side tables. It varies with thread timing: never order output by it.
+    /// The index of an interned type, for dense side tables. It varies with thread timing: never
+    /// order output by it.
     #[inline]
     pub const fn interned_index(self) -> Option<usize> {
         if self.tag() == OTHER && self.0 >= FIRST_INTERNED {
@@ -261,7 +267,8 @@ impl Type {
         if self.is_vector() { self.0 >> LANES_SHIFT } else { 1 }
     }
 
-    /// This type's shape with lanes of `scalar`: `<4 x float>` with `i1` is `<4 x i1>`, and `float` with `i1` is `i1`.
+    /// This type's shape with lanes of `scalar`: `<4 x float>` with `i1` is `<4 x i1>`, and `float`
+    /// with `i1` is `i1`.
     #[inline]
     pub const fn with_scalar(self, scalar: Self) -> Self {
         if self.is_vector() { scalar.vector(self.lanes()) } else { scalar }

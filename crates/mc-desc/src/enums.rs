@@ -1,6 +1,8 @@
 //! The shape of the generated enumerant types.
 
-use crate::{Availability, BuiltIn, Capability, Decoration, ExecutionMode, OperandKind, StorageClass};
+use crate::{
+    Availability, BuiltIn, Capability, Decoration, ExecutionMode, OperandKind, StorageClass,
+};
 
 /// An open newtype for an operand kind, whose constants the generated code adds.
 macro_rules! value_enum {
@@ -87,6 +89,8 @@ with_lookups!(BuiltIn, Capability, Decoration, ExecutionMode, StorageClass);
 impl Capability {
     /// The capabilities that declaring this one also declares, one step deep.
     pub fn implies(self) -> &'static [Capability] {
-        OperandKind::Capability.enumerant(self.0).map_or(&[], |enumerant| enumerant.availability().capabilities)
+        OperandKind::Capability
+            .enumerant(self.0)
+            .map_or(&[], |enumerant| enumerant.availability().capabilities)
     }
 }

@@ -19,7 +19,8 @@ pub enum ExtInstSet {
 
 impl ExtInstSet {
     /// Every set; `set as usize` is its position.
-    pub const ALL: [Self; 4] = [Self::OpenClStd, Self::GlslStd450, Self::OpenClDebugInfo, Self::ShaderDebugInfo];
+    pub const ALL: [Self; 4] =
+        [Self::OpenClStd, Self::GlslStd450, Self::OpenClDebugInfo, Self::ShaderDebugInfo];
 
     /// The name that imports it.
     pub const fn name(self) -> &'static str {
@@ -43,7 +44,8 @@ impl ExtInstSet {
 
     /// The instruction with this name.
     pub fn instruction_named(self, name: &str) -> Option<ExtInst> {
-        rows::find_name(EXT_INST_TABLES[self as usize], name).map(|number| ExtInst { set: self, number: number as u16 })
+        rows::find_name(EXT_INST_TABLES[self as usize], name)
+            .map(|number| ExtInst { set: self, number: number as u16 })
     }
 
     fn row(self, number: u32) -> Option<&'static EntryRow> {

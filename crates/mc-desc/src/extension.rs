@@ -11,7 +11,10 @@ pub struct Extension(pub(crate) u8);
 impl Extension {
     /// Looks up a full name, such as `SPV_KHR_linkonce_odr`.
     pub fn from_name(name: &str) -> Option<Self> {
-        EXTENSION_NAMES.binary_search_by(|span| span.text().cmp(name)).ok().map(|index| Self(index as u8))
+        EXTENSION_NAMES
+            .binary_search_by(|span| span.text().cmp(name))
+            .ok()
+            .map(|index| Self(index as u8))
     }
 
     /// Every extension that has a name here.

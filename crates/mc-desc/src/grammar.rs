@@ -9,7 +9,8 @@ use crate::{Capability, Extension, OperandKind, Version};
 /// When an instruction or enumerant may be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Availability {
-    /// The module must declare one of these, if there are any. For a capability, those that it implies.
+    /// The module must declare one of these, if there are any. For a capability, those that it
+    /// implies.
     pub capabilities: &'static [Capability],
     /// Any one of these stands in for `first_version`.
     pub extensions: &'static [Extension],
@@ -99,7 +100,11 @@ impl OperandKind {
     /// The enumerant with exactly this value.
     #[inline]
     pub fn enumerant(self, value: u32) -> Option<Enumerant> {
-        let guess = if self.category() == Category::BitEnum { u32::BITS - value.leading_zeros() } else { value };
+        let guess = if self.category() == Category::BitEnum {
+            u32::BITS - value.leading_zeros()
+        } else {
+            value
+        };
         rows::find_value(KINDS[self as usize].1, value, guess).map(Enumerant)
     }
 
@@ -108,10 +113,12 @@ impl OperandKind {
         self.enumerant(rows::find_name(KINDS[self as usize].1, name)?)
     }
 
-    /// The known enumerants that an operand holds: its value, or each bit of a mask from the lowest.
+    /// The known enumerants that an operand holds: its value, or each bit of a mask from the
+    /// lowest.
     #[inline]
     pub fn enumerants_in(self, word: u32) -> impl Iterator<Item = Enumerant> {
-        let (value, mask) = if self.category() == Category::BitEnum { (None, word) } else { (Some(word), 0) };
+        let (value, mask) =
+            if self.category() == Category::BitEnum { (None, word) } else { (Some(word), 0) };
         value.into_iter().chain(Bits(mask)).filter_map(move |value| self.enumerant(value))
     }
 
@@ -120,7 +127,8 @@ impl OperandKind {
         KINDS[self as usize].2.operands()
     }
 
-    /// Writes `A`, or `A|B` for a mask. What has no name is written in the assembler's raw form, `!5`.
+    /// Writes `A`, or `A|B` for a mask. What has no name is written in the assembler's raw form,
+    /// `!5`.
     pub(crate) fn write_value(self, word: u32, out: &mut dyn fmt::Write) -> fmt::Result {
         if let Some(enumerant) = self.enumerant(word) {
             return out.write_str(enumerant.name());

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::fmt::{self, Write};
 
-use crate::{Category, ExtInstSet, Id, Instruction, NumberType, Opcode, Operand, OperandKind, decode_string};
+use crate::{
+    Category, ExtInstSet, Id, Instruction, NumberType, Opcode, Operand, OperandKind, decode_string,
+};
 
-/// Prints a module's instructions, in order, in the syntax of `spirv-as`. It remembers the types and imports that it
-/// has seen, because they decide how later literals read.
+/// Prints a module's instructions, in order, in the syntax of `spirv-as`. It remembers the types
+/// and imports that it has seen, because they decide how later literals read.
 ///
 /// The text is bytes: a string operand is printed as it is, and need not be UTF-8.
 #[derive(Default)]
@@ -62,10 +64,14 @@ impl InstPrinter {
         write!(out, "{opcode}")?;
 
         // Both a constant's type and a switch's selector come first.
-        let number_type = words.first().and_then(|&id| self.number_type(id)).unwrap_or(NumberType::Unsigned(32));
-        let set = words.get(2).and_then(|&id| self.imports.iter().find(|import| import.0 == Id(id)));
+        let number_type =
+            words.first().and_then(|&id| self.number_type(id)).unwrap_or(NumberType::Unsigned(32));
+        let set =
+            words.get(2).and_then(|&id| self.imports.iter().find(|import| import.0 == Id(id)));
         let set = set.map(|import| import.1);
-        for operand in instruction.operands().with_selector_width(number_type.width()).with_ext_inst_set(set) {
+        for operand in
+            instruction.operands().with_selector_width(number_type.width()).with_ext_inst_set(set)
+        {
             if operand.kind != OperandKind::IdResult {
                 out.write_char(' ')?;
                 self.write_operand(operand, number_type, set, out)?;
@@ -110,7 +116,8 @@ impl InstPrinter {
 struct Text<'a>(&'a mut Vec<u8>);
 
 impl Text<'_> {
-    /// The assembler's only escape is a backslash before the byte itself, so a line break stays one.
+    /// The assembler's only escape is a backslash before the byte itself, so a line break stays
+    /// one.
     fn write_quoted(&mut self, bytes: impl Iterator<Item = u8>) -> fmt::Result {
         self.write_char('"')?;
         for byte in bytes {

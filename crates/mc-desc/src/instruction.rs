@@ -22,7 +22,10 @@ impl<'a> Instruction<'a> {
     /// The id that it defines.
     #[inline]
     pub fn result(self) -> Option<Id> {
-        self.words.get(usize::from(self.opcode.has_type())).filter(|_| self.opcode.has_result()).map(|&id| Id(id))
+        self.words
+            .get(usize::from(self.opcode.has_type()))
+            .filter(|_| self.opcode.has_result())
+            .map(|&id| Id(id))
     }
 
     /// Its operands, with the parameters of enumerants in line and pairs taken apart.
@@ -68,7 +71,8 @@ pub struct Operand<'a> {
     pub words: &'a [u32],
 }
 
-/// Walks an instruction's words by the grammar. Words that the grammar does not explain are `LiteralInteger`s.
+/// Walks an instruction's words by the grammar. Words that the grammar does not explain are
+/// `LiteralInteger`s.
 pub struct Operands<'a> {
     words: &'a [u32],
     offset: usize,
@@ -82,13 +86,15 @@ pub struct Operands<'a> {
 }
 
 impl Operands<'_> {
-    /// For `OpSwitch`: the selector's width in bits, which decides the size of each case. The default is 32.
+    /// For `OpSwitch`: the selector's width in bits, which decides the size of each case. The
+    /// default is 32.
     #[must_use]
     pub fn with_selector_width(self, bits: u32) -> Self {
         Self { case_words: bits.div_ceil(32).max(1) as usize, ..self }
     }
 
-    /// For `OpExtInst`: the set that it uses. Without it, every operand after the number is taken for an id.
+    /// For `OpExtInst`: the set that it uses. Without it, every operand after the number is taken
+    /// for an id.
     #[must_use]
     pub fn with_ext_inst_set(self, set: Option<ExtInstSet>) -> Self {
         Self { set, ..self }
@@ -154,8 +160,11 @@ impl<'a> Iterator for Operands<'a> {
         let first = *rest.first()?;
         let kind = self.next_kind();
         let len = match kind {
-            OperandKind::LiteralString => rest.iter().position(|word| word >> 24 == 0).map_or(rest.len(), |at| at + 1),
-            // In a switch, the case's label is still to come; in a constant, the number is all that is left.
+            OperandKind::LiteralString => {
+                rest.iter().position(|word| word >> 24 == 0).map_or(rest.len(), |at| at + 1)
+            }
+            // In a switch, the case's label is still to come; in a constant, the number is all that
+            // is left.
             OperandKind::LiteralContextDependentNumber if self.parameters.is_empty() => rest.len(),
             OperandKind::LiteralContextDependentNumber => self.case_words.min(rest.len()),
             _ => 1,

@@ -1,7 +1,8 @@
 //! Internal to spirv-llc: SPIR-V's instructions, as tables and as words. It knows no LLVM IR.
 //!
-//! The tables come from the Khronos grammar, through `cargo xtask gen`. Opcodes and enumerants are open newtypes whose
-//! constants keep the specification's spelling, such as [`Opcode::IAdd`] and [`Capability::Int8`].
+//! The tables come from the Khronos grammar, through `cargo xtask gen`. Opcodes and enumerants are
+//! open newtypes whose constants keep the specification's spelling, such as [`Opcode::IAdd`] and
+//! [`Capability::Int8`].
 
 #[macro_use]
 mod enums;

@@ -4,7 +4,8 @@ use std::fmt::{self, Write};
 
 use crate::{Instruction, Opcode};
 
-/// The words of a string operand. SPIR-V ends strings with a zero byte, so `text` is cut at its first one.
+/// The words of a string operand. SPIR-V ends strings with a zero byte, so `text` is cut at its
+/// first one.
 pub fn encode_string(text: &[u8]) -> impl Iterator<Item = u32> {
     let text = &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())];
     let (whole, rest) = text.as_chunks::<4>();
@@ -45,11 +46,15 @@ impl NumberType {
 
     /// The width in bits.
     pub fn width(self) -> u32 {
-        let (Self::Unsigned(width) | Self::Signed(width) | Self::Float(width) | Self::EncodedFloat(width)) = self;
+        let (Self::Unsigned(width)
+        | Self::Signed(width)
+        | Self::Float(width)
+        | Self::EncodedFloat(width)) = self;
         width
     }
 
-    /// Writes a number of this type. What the assembler has no syntax for is written as raw words, `!0x1 !0x2`.
+    /// Writes a number of this type. What the assembler has no syntax for is written as raw words,
+    /// `!0x1 !0x2`.
     pub fn write(self, words: &[u32], out: &mut dyn Write) -> fmt::Result {
         let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
         match (self, words) {
@@ -60,10 +65,9 @@ impl NumberType {
             (Self::Float(16), &[word]) => HALF.write(word.into(), out),
             (Self::Float(32), &[word]) => SINGLE.write(word.into(), out),
             (Self::Float(64), &[low, high]) => DOUBLE.write(join(low, high), out),
-            _ => words
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, word)| write!(out, "{}!{word:#x}", if index == 0 { "" } else { " " })),
+            _ => words.iter().enumerate().try_for_each(|(index, word)| {
+                write!(out, "{}!{word:#x}", if index == 0 { "" } else { " " })
+            }),
         }
     }
 }
@@ -79,8 +83,8 @@ const SINGLE: FloatFormat = FloatFormat { exponent_bits: 8, fraction_bits: 23 };
 const DOUBLE: FloatFormat = FloatFormat { exponent_bits: 11, fraction_bits: 52 };
 
 impl FloatFormat {
-    /// Normal numbers are decimal. The rest are hexadecimal, where the exponent after the largest means infinity or
-    /// NaN, which keeps a NaN's payload.
+    /// Normal numbers are decimal. The rest are hexadecimal, where the exponent after the largest
+    /// means infinity or NaN, which keeps a NaN's payload.
     fn write(&self, bits: u64, out: &mut dyn Write) -> fmt::Result {
         let fraction_mask = (1 << self.fraction_bits) - 1;
         let exponent_mask = (1 << self.exponent_bits) - 1;
@@ -94,13 +98,19 @@ impl FloatFormat {
             0 if fraction == 0 => out.write_char('0'),
             0 => {
                 let shift = self.fraction_bits - fraction.ilog2();
-                self.write_hex(fraction << shift & fraction_mask, 1 - bias - shift.cast_signed(), out)
+                self.write_hex(
+                    fraction << shift & fraction_mask,
+                    1 - bias - shift.cast_signed(),
+                    out,
+                )
             }
             _ if exponent == exponent_mask => self.write_hex(fraction, bias + 1, out),
             _ => {
                 let widened_exponent = u64::from((exponent - bias + 1023).cast_unsigned());
-                let value = f64::from_bits(widened_exponent << 52 | fraction << (52 - self.fraction_bits));
-                // The assembler reads a half through a float, so a float's digits are exact for both.
+                let value =
+                    f64::from_bits(widened_exponent << 52 | fraction << (52 - self.fraction_bits));
+                // The assembler reads a half through a float, so a float's digits are exact for
+                // both.
                 match (*self == DOUBLE, (1e-5..1e16).contains(&value)) {
                     (true, true) => write!(out, "{value}"),
                     (true, false) => write!(out, "{value:e}"),

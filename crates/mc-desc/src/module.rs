@@ -76,7 +76,13 @@ pub struct Module {
 impl Module {
     /// A module with no instructions and no ids.
     pub fn new(version: Version, generator: u32) -> Self {
-        Self { version, generator, id_bound: 1, sections: Default::default(), definitions: Vec::new() }
+        Self {
+            version,
+            generator,
+            id_bound: 1,
+            sections: Default::default(),
+            definitions: Vec::new(),
+        }
     }
 
     /// Allocates an id.

@@ -96,14 +96,15 @@ impl Opcode {
         self.row().2
     }
 
-    /// Whether any operand can be an enumerant or a mask, leaving aside those of extended instructions.
+    /// Whether any operand can be an enumerant or a mask, leaving aside those of extended
+    /// instructions.
     #[inline]
     pub fn has_enumerants(self) -> bool {
         self.row().3
     }
 
-    /// Where it belongs. Those that may stand at module scope too (`OpVariable`, `OpUndef`, `OpExtInst`, `OpLine`)
-    /// give [`SectionKind::FunctionDefinitions`].
+    /// Where it belongs. Those that may stand at module scope too (`OpVariable`, `OpUndef`,
+    /// `OpExtInst`, `OpLine`) give [`SectionKind::FunctionDefinitions`].
     pub fn section(self) -> SectionKind {
         match self {
             Self::Capability | Self::ConditionalCapabilityINTEL => SectionKind::Capabilities,
@@ -112,15 +113,18 @@ impl Opcode {
             Self::MemoryModel | Self::SamplerImageAddressingModeNV => SectionKind::MemoryModel,
             Self::EntryPoint | Self::ConditionalEntryPointINTEL => SectionKind::EntryPoints,
             Self::ExecutionMode | Self::ExecutionModeId => SectionKind::ExecutionModes,
-            Self::String | Self::Source | Self::SourceContinued | Self::SourceExtension => SectionKind::DebugSources,
+            Self::String | Self::Source | Self::SourceContinued | Self::SourceExtension => {
+                SectionKind::DebugSources
+            }
             Self::Name | Self::MemberName => SectionKind::DebugNames,
             Self::ModuleProcessed => SectionKind::ModuleProcessed,
-            Self::AliasDomainDeclINTEL | Self::AliasScopeDeclINTEL | Self::AliasScopeListDeclINTEL => {
-                SectionKind::Aliasing
-            }
-            Self::ConstantFunctionPointerINTEL | Self::ConstantPipeStorage | Self::AsmTargetINTEL | Self::AsmINTEL => {
-                SectionKind::Globals
-            }
+            Self::AliasDomainDeclINTEL
+            | Self::AliasScopeDeclINTEL
+            | Self::AliasScopeListDeclINTEL => SectionKind::Aliasing,
+            Self::ConstantFunctionPointerINTEL
+            | Self::ConstantPipeStorage
+            | Self::AsmTargetINTEL
+            | Self::AsmINTEL => SectionKind::Globals,
             _ => match self.class() {
                 Class::Annotation => SectionKind::Annotations,
                 Class::TypeDeclaration | Class::ConstantCreation => SectionKind::Globals,
@@ -133,7 +137,11 @@ impl Opcode {
 
 impl fmt::Display for Opcode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_known() { write!(f, "Op{}", self.name()) } else { write!(f, "opcode {}", self.0) }
+        if self.is_known() {
+            write!(f, "Op{}", self.name())
+        } else {
+            write!(f, "opcode {}", self.0)
+        }
     }
 }
 

@@ -1,8 +1,11 @@
-//! The row types of the generated tables. They hold spans of shared pools, so the tables need no relocations.
+//! The row types of the generated tables. They hold spans of shared pools, so the tables need no
+//! relocations.
 
 use std::ops::Range;
 
-use crate::generated::tables::{CAPABILITIES, CONDITIONS, ENTRIES, EXTENSIONS, NAMES, OPERANDS, TEXT};
+use crate::generated::tables::{
+    CAPABILITIES, CONDITIONS, ENTRIES, EXTENSIONS, NAMES, OPERANDS, TEXT,
+};
 use crate::{Availability, Category, Class, OperandSpec, Version};
 
 /// The start and length of a run in a pool.
@@ -36,7 +39,8 @@ impl EntryRow {
 
     #[inline]
     pub(crate) fn availability(&self) -> Availability {
-        let Conditions(capabilities, extensions, first_version, last_version) = CONDITIONS[usize::from(self.3)];
+        let Conditions(capabilities, extensions, first_version, last_version) =
+            CONDITIONS[usize::from(self.3)];
         Availability {
             capabilities: &CAPABILITIES[capabilities.range()],
             extensions: &EXTENSIONS[extensions.range()],

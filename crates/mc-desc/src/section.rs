@@ -4,8 +4,8 @@ use crate::{Instructions, Opcode, encode_string};
 
 /// Instructions, as words.
 ///
-/// An instruction can hold 65,535 words. A longer one is dropped and remembered in [`Section::oversized`], so that
-/// callers check once, not at each instruction.
+/// An instruction can hold 65,535 words. A longer one is dropped and remembered in
+/// [`Section::oversized`], so that callers check once, not at each instruction.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Section {
     words: Vec<u32>,
@@ -24,9 +24,15 @@ impl Section {
         self.push_parts(opcode, [], operands);
     }
 
-    /// Appends an instruction whose operands are `first`, then `rest`. Its length is known, so it is the quickest way.
+    /// Appends an instruction whose operands are `first`, then `rest`. Its length is known, so it
+    /// is the quickest way.
     #[inline(always)]
-    pub fn push_parts<const N: usize, W: Copy + Into<u32>>(&mut self, opcode: Opcode, first: [u32; N], rest: &[W]) {
+    pub fn push_parts<const N: usize, W: Copy + Into<u32>>(
+        &mut self,
+        opcode: Opcode,
+        first: [u32; N],
+        rest: &[W],
+    ) {
         let Ok(word_count) = u16::try_from(1 + N + rest.len()) else {
             self.oversized.get_or_insert(opcode);
             return;

@@ -40,7 +40,10 @@ fn availability() {
     assert_eq!(dot.first_version, Some(Version::V1_6));
     assert_eq!(Decoration::BufferBlock.availability().unwrap().last_version, Some(Version::V1_3));
     assert_eq!(Capability::Int64Atomics.implies(), [Capability::Int64]);
-    assert_eq!(Opcode::PredicatedLoadINTEL.availability().capabilities, [Capability::PredicatedIOINTEL]);
+    assert_eq!(
+        Opcode::PredicatedLoadINTEL.availability().capabilities,
+        [Capability::PredicatedIOINTEL]
+    );
 }
 
 #[test]
@@ -55,9 +58,19 @@ fn extension_sets() {
 #[test]
 fn mask_parameters_follow_in_bit_order() {
     let mask = MemoryAccess::Volatile | MemoryAccess::Aligned | MemoryAccess::MakePointerAvailable;
-    let copy = Instruction { opcode: Opcode::CopyMemory, words: &[1, 2, mask.0, 4, 3, MemoryAccess::Aligned.0, 8] };
-    let expected =
-        [K::IdRef, K::IdRef, K::MemoryAccess, K::LiteralInteger, K::IdScope, K::MemoryAccess, K::LiteralInteger];
+    let copy = Instruction {
+        opcode: Opcode::CopyMemory,
+        words: &[1, 2, mask.0, 4, 3, MemoryAccess::Aligned.0, 8],
+    };
+    let expected = [
+        K::IdRef,
+        K::IdRef,
+        K::MemoryAccess,
+        K::LiteralInteger,
+        K::IdScope,
+        K::MemoryAccess,
+        K::LiteralInteger,
+    ];
     assert_eq!(kinds(copy.operands()), expected.map(|kind| (kind, 1)));
 }
 
@@ -71,7 +84,10 @@ fn strings_and_enumerant_parameters() {
         .string("name")
         .word(LinkageType::Import);
     let operands = section.instructions().next().unwrap().operands();
-    assert_eq!(kinds(operands), [(K::IdRef, 1), (K::Decoration, 1), (K::LiteralString, 2), (K::LinkageType, 1)]);
+    assert_eq!(
+        kinds(operands),
+        [(K::IdRef, 1), (K::Decoration, 1), (K::LiteralString, 2), (K::LinkageType, 1)]
+    );
 }
 
 #[test]
@@ -86,7 +102,10 @@ fn extended_instructions_have_their_own_operands() {
     let vloadn = ExtInstSet::OpenClStd.instruction_named("vloadn").unwrap();
     assert_eq!((vloadn, vloadn.number()), (opencl_std::vloadn, 171));
     let call = Instruction { opcode: Opcode::ExtInst, words: &[1, 2, 3, 171, 4, 5, 8] };
-    assert_eq!(call.operands().with_ext_inst_set(Some(ExtInstSet::OpenClStd)).last().unwrap().kind, K::LiteralInteger);
+    assert_eq!(
+        call.operands().with_ext_inst_set(Some(ExtInstSet::OpenClStd)).last().unwrap().kind,
+        K::LiteralInteger
+    );
 }
 
 #[test]

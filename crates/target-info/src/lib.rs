@@ -1,4 +1,5 @@
-//! Internal to spirv-llc: what each SPIR-V target may use. It knows no LLVM IR beyond triples and address spaces.
+//! Internal to spirv-llc: what each SPIR-V target may use. It knows no LLVM IR beyond triples and
+//! address spaces.
 
 mod extension_list;
 mod subtarget;

@@ -1,6 +1,8 @@
 //! What one compilation may use.
 
-use spirv_llc_mc_desc::{AddressingModel, Capability, Extension, ExtensionSet, MemoryModel, StorageClass, Version};
+use spirv_llc_mc_desc::{
+    AddressingModel, Capability, Extension, ExtensionSet, MemoryModel, StorageClass, Version,
+};
 
 use crate::{Arch, Os, ShaderStage, Triple, Vendor};
 
@@ -57,17 +59,20 @@ pub struct Subtarget {
     pub extensions: ExtensionSet,
     /// Capabilities to pass over where an instruction has a choice.
     pub avoided_capabilities: Vec<Capability>,
-    /// Address spaces 0 and 4 trade meanings: 0 is Generic and 4 is Function. A data layout with `A4` asks for this.
+    /// Address spaces 0 and 4 trade meanings: 0 is Generic and 4 is Function. A data layout with
+    /// `A4` asks for this.
     pub default_address_space_is_generic: bool,
 }
 
 impl Subtarget {
-    /// `llc`'s defaults for a triple. Bare `spirv` is a shader target only if the module `has_shader_entry`: a
-    /// function with the `hlsl.shader` attribute.
+    /// `llc`'s defaults for a triple. Bare `spirv` is a shader target only if the module
+    /// `has_shader_entry`: a function with the `hlsl.shader` attribute.
     pub fn new(triple: Triple, has_shader_entry: bool) -> Self {
         let environment = match triple.os {
             Os::Vulkan { .. } => Environment::Vulkan,
-            Os::Unknown if triple.arch == Arch::Spirv && (has_shader_entry || triple.stage.is_some()) => {
+            Os::Unknown
+                if triple.arch == Arch::Spirv && (has_shader_entry || triple.stage.is_some()) =>
+            {
                 Environment::Vulkan
             }
             Os::Unknown | Os::Compute => Environment::OpenCl,

@@ -126,8 +126,8 @@ const ARCHES: [(&str, &str, Arch); 5] = [
     ("spir", "v", Arch::Spirv32),
 ];
 
-/// What DPC++ appends to `spir` or `spir64` to name the device that a later tool compiles for, ahead of time. The
-/// SPIR-V is the same for all of them.
+/// What DPC++ appends to `spir` or `spir64` to name the device that a later tool compiles for,
+/// ahead of time. The SPIR-V is the same for all of them.
 const DEVICE_SUFFIXES: [&str; 3] = ["_x86_64", "_gen", "_fpga"];
 
 impl FromStr for Triple {
@@ -139,7 +139,8 @@ impl FromStr for Triple {
         let unknown_version = || TripleError::UnknownVersion(text.to_owned());
         let mut parts = text.split('-');
         let first = parts.next().unwrap_or_default();
-        let &(name, separator, arch) = ARCHES.iter().find(|row| first.starts_with(row.0)).ok_or_else(not_spirv)?;
+        let &(name, separator, arch) =
+            ARCHES.iter().find(|row| first.starts_with(row.0)).ok_or_else(not_spirv)?;
         let is_spir = !name.starts_with("spirv");
         let version = match &first[name.len()..] {
             "" => None,
@@ -158,8 +159,9 @@ impl FromStr for Triple {
                 "vulkan" => triple.os = Os::Vulkan { minor: None },
                 _ if part.starts_with("vulkan") => {
                     let minor = part.strip_prefix("vulkan1.").and_then(|minor| minor.parse().ok());
-                    triple.os =
-                        Os::Vulkan { minor: Some(minor.filter(|&minor| minor <= 4).ok_or_else(unknown_version)?) };
+                    triple.os = Os::Vulkan {
+                        minor: Some(minor.filter(|&minor| minor <= 4).ok_or_else(unknown_version)?),
+                    };
                 }
                 _ => triple.stage = ShaderStage::from_name(part).or(triple.stage),
             }
@@ -170,14 +172,25 @@ impl FromStr for Triple {
 
 macro_rules! data_layout {
     ($before:literal, $after:literal) => {
-        concat!($before, "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024", $after)
+        concat!(
+            $before,
+            "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024",
+            $after
+        )
     };
 }
 
 impl Triple {
     /// `ARCH-unknown-unknown`.
     pub const fn new(arch: Arch) -> Self {
-        Self { arch, version: None, is_spir: false, vendor: Vendor::Unknown, os: Os::Unknown, stage: None }
+        Self {
+            arch,
+            version: None,
+            is_spir: false,
+            vendor: Vendor::Unknown,
+            os: Os::Unknown,
+            stage: None,
+        }
     }
 
     /// The data layout of a module that states none.

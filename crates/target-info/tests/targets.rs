@@ -67,7 +67,10 @@ fn address_spaces() {
         [0, 4].map(|space| kernel.storage_class(space)),
         [StorageClass::Generic, StorageClass::Function].map(Some)
     );
-    assert_eq!(subtarget("spirv-unknown-vulkan").storage_class(11), Some(StorageClass::StorageBuffer));
+    assert_eq!(
+        subtarget("spirv-unknown-vulkan").storage_class(11),
+        Some(StorageClass::StorageBuffer)
+    );
 }
 
 #[test]
@@ -84,7 +87,10 @@ fn llc_lists_are_unordered() {
 
 #[test]
 fn translator_lists_apply_in_order() {
-    let set = list("+all,-all,+SPV_KHR_fma,+SPV_INTEL_fast_composite,-SPV_KHR_fma", ListSyntax::Translator);
+    let set = list(
+        "+all,-all,+SPV_KHR_fma,+SPV_INTEL_fast_composite,-SPV_KHR_fma",
+        ListSyntax::Translator,
+    );
     assert_eq!(set, Ok(ExtensionSet::from_iter([Extension::SPV_INTEL_fast_composite])));
     for bad in ["all", "", "+SPV_KHR_fma,"] {
         assert!(list(bad, ListSyntax::Translator).is_err(), "{bad}");

@@ -2,7 +2,8 @@
 
 use spirv_llc_ir::{Block, Body, EntityRef, Value, reverse_postorder};
 
-/// Puts the reachable blocks in reverse postorder and drops the rest, leaving one phi entry for each predecessor.
+/// Puts the reachable blocks in reverse postorder and drops the rest, leaving one phi entry for
+/// each predecessor.
 pub fn order_blocks(body: &mut Body) {
     if body.order.len() == 1 {
         return;

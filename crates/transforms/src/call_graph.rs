@@ -20,7 +20,8 @@ pub struct Recursion {
     pub callee: Function,
 }
 
-/// The functions that `roots` reach and that `body_of` gives a body, each after those that it calls.
+/// The functions that `roots` reach and that `body_of` gives a body, each after those that it
+/// calls.
 pub fn callees_first<'b>(
     roots: &[Function],
     body_of: impl Fn(Function) -> Option<&'b Body>,
@@ -47,7 +48,9 @@ pub fn callees_first<'b>(
                 Some((call, callee)) if states[callee] == State::OnPath => {
                     return Err(Recursion { caller: *function, call, callee });
                 }
-                Some((_, callee)) if states[callee] == State::Unseen && body_of(callee).is_some() => {
+                Some((_, callee))
+                    if states[callee] == State::Unseen && body_of(callee).is_some() =>
+                {
                     states[callee] = State::OnPath;
                     path.extend(enter(callee));
                 }

@@ -10,11 +10,12 @@ pub fn remove_dead_code(body: &mut Body) -> bool {
     })
 }
 
-/// Removes each instruction that `is_optional` picks, unless one that it does not pick depends on it.
-/// A debug record keeps nothing alive: it loses its operand instead. Returns whether any went.
+/// Removes each instruction that `is_optional` picks, unless one that it does not pick depends on
+/// it. A debug record keeps nothing alive: it loses its operand instead. Returns whether any went.
 pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) -> bool {
     let mut is_needed = vec![false; body.dfg.len()];
-    let (mut pending, mut records) = (Vec::new(), Vec::new());
+    let mut pending = Vec::new();
+    let mut records = Vec::new();
     for inst in body.insts() {
         if matches!(body.dfg[inst].op, Op::Debug(_)) {
             records.push(inst);
@@ -29,14 +30,16 @@ pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool)
     }
     for record in records {
         is_needed[record.index()] = true;
-        let is_removed = |&value: &Value| !is_needed[value.index()] && is_optional(&body.dfg, value);
+        let is_removed =
+            |&value: &Value| !is_needed[value.index()] && is_optional(&body.dfg, value);
         if body.dfg.operands(record).iter().any(is_removed) {
             body.dfg.set_operands(record, &[]);
         }
     }
     let mut has_removed = false;
     for &block in &body.order {
-        has_removed |= body.blocks[block].extract_if(.., |inst| !is_needed[inst.index()]).count() > 0;
+        has_removed |=
+            body.blocks[block].extract_if(.., |inst| !is_needed[inst.index()]).count() > 0;
     }
     has_removed
 }

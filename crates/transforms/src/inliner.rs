@@ -1,11 +1,12 @@
-//! Replaces calls by their callees' code, from the caller downwards, so that the work is linear in the result.
+//! Replaces calls by their callees' code, from the caller downwards, so that the work is linear in
+//! the result.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind};
 use spirv_llc_ir::{
-    Align, Block, Body, Builder, EntityRef, Flags, Function, Intrinsic, Location, Md, MdNode, Metadata, Module, Op,
-    ParamFlags, Type, Value,
+    Align, Block, Body, Builder, EntityRef, Flags, Function, Intrinsic, Location, Md, MdNode,
+    Metadata, Module, Op, ParamFlags, Type, Value,
 };
 
 use crate::block_order::order_blocks;
@@ -25,7 +26,13 @@ pub fn inline_calls<'b>(
     if growth(body, &body_of)? == 0 {
         return Ok(());
     }
-    let mut inliner = Inliner { module, body, unfinished: Vec::new(), allocas: Vec::new(), last_pieces: Vec::new() };
+    let mut inliner = Inliner {
+        module,
+        body,
+        unfinished: Vec::new(),
+        allocas: Vec::new(),
+        last_pieces: Vec::new(),
+    };
     for block in inliner.body.order.clone() {
         inliner.schedule(block);
     }
@@ -35,8 +42,11 @@ pub fn inline_calls<'b>(
                 Op::Call(callee) if let Some(code) = body_of(callee) => {
                     inliner.inline(&mut piece, inst, callee, code);
                     // Each call copies its callee's chains of `inlinedAt` locations.
-                    if inliner.body.locations[inst].is_some() && module.metadata.node_count() > MAX_GROWTH {
-                        let message = format!("inlining makes more than {MAX_GROWTH} nodes of debug info");
+                    if inliner.body.locations[inst].is_some()
+                        && module.metadata.node_count() > MAX_GROWTH
+                    {
+                        let message =
+                            format!("inlining makes more than {MAX_GROWTH} nodes of debug info");
                         return Err(LimitExceeded::new(message).at(inst));
                     }
                 }
@@ -54,7 +64,11 @@ pub fn inline_calls<'b>(
 fn growth<'b>(body: &Body, body_of: &impl Fn(Function) -> Option<&'b Body>) -> Result<usize> {
     let callees = |body: &Body| -> Vec<(Function, &'b Body)> {
         let callee = |inst: Value| {
-            if let Op::Call(callee) = body.dfg[inst].op { Some(callee).zip(body_of(callee)) } else { None }
+            if let Op::Call(callee) = body.dfg[inst].op {
+                Some(callee).zip(body_of(callee))
+            } else {
+                None
+            }
         };
         body.insts().filter_map(callee).collect()
     };
@@ -87,7 +101,8 @@ fn growth<'b>(body: &Body, body_of: &impl Fn(Function) -> Option<&'b Body>) -> R
 /// A block that is being filled.
 struct Piece {
     block: Block,
-    /// Its remaining instructions, last first, so that a callee's are added in time that does not depend on the caller's.
+    /// Its remaining instructions, last first, so that a callee's are added in time that does not
+    /// depend on the caller's.
     rest: Vec<Value>,
     /// What phis call the block that holds the terminator in `rest`.
     name: Block,
@@ -114,46 +129,71 @@ impl Inliner<'_> {
         self.unfinished.push(Piece { block, rest, name: block });
     }
 
-    /// Inlines `call`, which was taken from `piece`. The piece goes on with the callee's entry block.
+    /// Inlines `call`, which was taken from `piece`. The piece goes on with the callee's entry
+    /// block.
     fn inline(&mut self, piece: &mut Piece, call: Value, callee: Function, code: &Body) {
         self.body.dfg.resolve_operands(call);
         let dfg = &self.body.dfg;
-        let marker =
-            self.body.blocks[piece.block].pop_if(|last| dfg[*last].op == Op::Intrinsic(Intrinsic::ConvergenceUse));
+        let marker = self.body.blocks[piece.block]
+            .pop_if(|last| dfg[*last].op == Op::Intrinsic(Intrinsic::ConvergenceUse));
         let token = marker.map(|marker| dfg.operands(marker)[0]);
         let arguments = self.pass_arguments(piece.block, call, callee);
         let blocks = self.copy(code, call, &arguments, token);
 
         let returns = |&block: &Block| self.body.dfg[self.body.terminator(block)].op == Op::Return;
         let exits: SmallVec<[Block; 2]> = blocks.iter().copied().filter(returns).collect();
-        let exit = if let [exit] = exits[..] { exit } else { self.join_returns(&exits, self.body.dfg.ty(call)) };
+        let exit = if let [exit] = exits[..] {
+            exit
+        } else {
+            self.join_returns(&exits, self.body.dfg.ty(call))
+        };
         if let Some(ret) = self.body.blocks[exit].pop()
             && let &[result] = self.body.dfg.operands(ret)
         {
             self.body.dfg.replace(call, result);
         }
 
-        // A callee without tokens still runs with the call's threads, so the token is in use until it returns.
-        let takes_token = |inst: Value| code.dfg[inst].op == Op::Intrinsic(Intrinsic::ConvergenceEntry);
+        // A callee without tokens still runs with the call's threads, so the token is in use until
+        // it returns.
+        let takes_token =
+            |inst: Value| code.dfg[inst].op == Op::Intrinsic(Intrinsic::ConvergenceEntry);
         piece.rest.extend(marker.filter(|_| !code.insts().any(takes_token)));
         let entry = blocks[0];
         piece.rest.extend(self.take_reversed(exit));
         if exit != entry {
-            let (rest, name) = (self.take_reversed(entry), std::mem::replace(&mut piece.name, entry));
-            self.unfinished.push(Piece { block: exit, rest: std::mem::replace(&mut piece.rest, rest), name });
-            blocks[1..].iter().filter(|&&block| block != exit).for_each(|&block| self.schedule(block));
+            let rest = self.take_reversed(entry);
+            let name = std::mem::replace(&mut piece.name, entry);
+            self.unfinished.push(Piece {
+                block: exit,
+                rest: std::mem::replace(&mut piece.rest, rest),
+                name,
+            });
+            blocks[1..]
+                .iter()
+                .filter(|&&block| block != exit)
+                .for_each(|&block| self.schedule(block));
         }
     }
 
     /// The call's arguments, with a copy in place of each `byval` one.
-    fn pass_arguments(&mut self, block: Block, call: Value, callee: Function) -> SmallVec<[Value; 8]> {
+    fn pass_arguments(
+        &mut self,
+        block: Block,
+        call: Value,
+        callee: Function,
+    ) -> SmallVec<[Value; 8]> {
         let types = &self.module.types;
         let mut b = Builder::new(self.body, types, block);
         let mut arguments = b.operands(call);
-        for (argument, attributes) in arguments.iter_mut().zip(&self.module.functions[callee].attributes.params) {
-            if let Some(ty) = attributes.pointee.filter(|_| attributes.flags.contains(ParamFlags::BY_VAL)) {
+        for (argument, attributes) in
+            arguments.iter_mut().zip(&self.module.functions[callee].attributes.params)
+        {
+            if let Some(ty) =
+                attributes.pointee.filter(|_| attributes.flags.contains(ParamFlags::BY_VAL))
+            {
                 let align = attributes.align.unwrap_or(Align::ONE);
-                let copy = b.body.dfg.leaf(Op::Alloca(ty, align.max(types.align(ty))), b.ty(*argument));
+                let copy =
+                    b.body.dfg.leaf(Op::Alloca(ty, align.max(types.align(ty))), b.ty(*argument));
                 let size = b.constant(Type::I64, types.size(ty));
                 b.inst(Op::MemCopy(align, align), Type::VOID, &[copy, *argument, size]);
                 self.allocas.push(copy);
@@ -164,18 +204,29 @@ impl Inliner<'_> {
     }
 
     /// Copies a callee's values and blocks, and gives the copies of the blocks in its order.
-    fn copy(&mut self, code: &Body, call: Value, arguments: &[Value], token: Option<Value>) -> Vec<Block> {
+    fn copy(
+        &mut self,
+        code: &Body,
+        call: Value,
+        arguments: &[Value],
+        token: Option<Value>,
+    ) -> Vec<Block> {
         let body = &mut *self.body;
-        let (first_value, first_block) = (body.dfg.len(), body.blocks.len());
+        let first_value = body.dfg.len();
+        let first_block = body.blocks.len();
         let new_value = |value: Value| Value::new(first_value + value.index());
         let new_block = |block: Block| Block::new(first_block + block.index());
         let mut operands = Vec::new();
         for (value, node) in code.dfg.iter() {
             let op = match node.op {
                 Op::Replaced(_) => Op::Undef,
-                Op::InlineAsm(asm) => Op::InlineAsm(body.inline_asm.push(code.inline_asm[asm].clone())),
+                Op::InlineAsm(asm) => {
+                    Op::InlineAsm(body.inline_asm.push(code.inline_asm[asm].clone()))
+                }
                 // Without the caller's token, the callee's threads are whichever arrive together.
-                Op::Intrinsic(Intrinsic::ConvergenceEntry) => Op::Intrinsic(Intrinsic::ConvergenceAnchor),
+                Op::Intrinsic(Intrinsic::ConvergenceEntry) => {
+                    Op::Intrinsic(Intrinsic::ConvergenceAnchor)
+                }
                 op => body.dfg.copy_op(&code.dfg, op),
             };
             operands.clear();
@@ -183,15 +234,22 @@ impl Inliner<'_> {
             let copy = body.dfg.push(op, node.ty, node.flags, &operands);
             body.dfg.blocks_mut(copy).iter_mut().for_each(|block| *block = new_block(*block));
         }
-        body.attachments.extend(code.attachments.iter().map(|(&inst, list)| (new_value(inst), list.clone())));
-        code.params.iter().zip(arguments).for_each(|(&param, &argument)| body.dfg.replace(new_value(param), argument));
+        body.attachments
+            .extend(code.attachments.iter().map(|(&inst, list)| (new_value(inst), list.clone())));
+        code.params
+            .iter()
+            .zip(arguments)
+            .for_each(|(&param, &argument)| body.dfg.replace(new_value(param), argument));
 
-        let mut call_site = body.locations[call].map(|location| CallSite::new(&self.module.metadata, location));
+        let mut call_site =
+            body.locations[call].map(|location| CallSite::new(&self.module.metadata, location));
         for _ in code.blocks.keys() {
             body.blocks.push(Vec::new());
         }
-        for (block, &inst) in
-            code.order.iter().flat_map(|&block| code.blocks[block].iter().map(move |inst| (block, inst)))
+        for (block, &inst) in code
+            .order
+            .iter()
+            .flat_map(|&block| code.blocks[block].iter().map(move |inst| (block, inst)))
         {
             match token {
                 Some(token) if code.dfg[inst].op == Op::Intrinsic(Intrinsic::ConvergenceEntry) => {
@@ -200,8 +258,10 @@ impl Inliner<'_> {
                 _ => body.blocks[new_block(block)].push(new_value(inst)),
             }
             if let (Some(location), Some(call_site)) = (code.locations[inst], &mut call_site) {
-                body.locations[new_value(inst)] =
-                    Some(Location { inlined_at: Some(call_site.extend(location.inlined_at)), ..location });
+                body.locations[new_value(inst)] = Some(Location {
+                    inlined_at: Some(call_site.extend(location.inlined_at)),
+                    ..location
+                });
             }
         }
         code.order.iter().copied().map(new_block).collect()
@@ -236,8 +296,10 @@ impl Inliner<'_> {
         }
         let entry = body.entry();
         body.blocks[entry].splice(..0, self.allocas);
-        body.order =
-            [entry].into_iter().chain(self.last_pieces.iter().map(|piece| piece.1).filter(|&b| b != entry)).collect();
+        body.order = [entry]
+            .into_iter()
+            .chain(self.last_pieces.iter().map(|piece| piece.1).filter(|&b| b != entry))
+            .collect();
         body.dfg.resolve_aliases();
         order_blocks(body);
     }
@@ -258,7 +320,9 @@ impl<'a> CallSite<'a> {
     fn extend(&mut self, mut chain: Option<Md>) -> Md {
         let mut links = Vec::new();
         let mut outer = self.call;
-        while let Some((node, location)) = chain.and_then(|node| Some((node, self.metadata.location(node)?))) {
+        while let Some((node, location)) =
+            chain.and_then(|node| Some((node, self.metadata.location(node)?)))
+        {
             // Entering the node at once also ends a chain that is a cycle.
             if let Err(known) = self.extended.try_insert(node, self.call) {
                 outer = *known.entry.get();

@@ -1,4 +1,5 @@
-//! Passes and analyses on LLVM IR that know no SPIR-V. Internal to `spirv-llc`: this API may change in any release.
+//! Passes and analyses on LLVM IR that know no SPIR-V. Internal to `spirv-llc`: this API may change
+//! in any release.
 //!
 //! A pass takes a verified body whose blocks are [in order](block_order), and leaves it so.
 

@@ -2,8 +2,8 @@
 
 use spirv_llc_ir::{Body, Builder, Dfg, Edit, Types, Value};
 
-/// The most values that passes may add. It is twice the ids that a module may have, since constants and values that
-/// are replaced count too.
+/// The most values that passes may add. It is twice the ids that a module may have, since constants
+/// and values that are replaced count too.
 pub const MAX_GROWTH: usize = 1 << 23;
 
 /// Why a pass gave up.
@@ -38,10 +38,13 @@ impl PassError for LimitExceeded {
 
 /// The error for passing [`MAX_GROWTH`].
 pub fn too_much_growth() -> LimitExceeded {
-    LimitExceeded::new(format!("the module expands by more than {MAX_GROWTH} instructions and constants"))
+    LimitExceeded::new(format!(
+        "the module expands by more than {MAX_GROWTH} instructions and constants"
+    ))
 }
 
-/// [`Body::rewrite`] within [`MAX_GROWTH`], with each error tied to the instruction that was being edited.
+/// [`Body::rewrite`] within [`MAX_GROWTH`], with each error tied to the instruction that was being
+/// edited.
 pub fn rewrite<E: PassError>(
     types: &Types,
     body: &mut Body,

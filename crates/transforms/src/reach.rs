@@ -1,7 +1,7 @@
 //! What each of many roots reaches in one graph, such as the variables of each entry point.
 //!
-//! No method does this in linear time on every graph. The parts that hold few items are summed up once, which leaves
-//! little to walk in any real module, and the rest of the work is limited.
+//! No method does this in linear time on every graph. The parts that hold few items are summed up
+//! once, which leaves little to walk in any real module, and the rest of the work is limited.
 
 use std::ops::Range;
 
@@ -56,24 +56,34 @@ impl<T: Copy + Ord> Graph<T> {
         items: impl IntoIterator<Item = T>,
         successors: impl IntoIterator<Item = usize>,
     ) {
-        let successors = push_run(&mut self.successors, successors.into_iter().map(|node| node as u32));
+        let successors =
+            push_run(&mut self.successors, successors.into_iter().map(|node| node as u32));
         self.nodes[node] = Node { items: push_run(&mut self.items, items), successors };
     }
 
-    /// For each root in turn, gives `take` the items that it reaches, sorted and without repeats. The walks may meet
-    /// `max_steps` edges and items in all.
-    pub fn gather(mut self, roots: &[usize], max_steps: usize, mut take: impl FnMut(&[T])) -> Result<(), TooManySteps> {
+    /// For each root in turn, gives `take` the items that it reaches, sorted and without repeats.
+    /// The walks may meet `max_steps` edges and items in all.
+    pub fn gather(
+        mut self,
+        roots: &[usize],
+        max_steps: usize,
+        mut take: impl FnMut(&[T]),
+    ) -> Result<(), TooManySteps> {
         if roots.len() > FEW_ROOTS {
             self.sum_up(roots);
         }
         let mut last_walk = vec![0; self.nodes.len()];
-        let (mut steps_left, mut pending, mut found) = (max_steps, Vec::new(), Vec::new());
+        let mut steps_left = max_steps;
+        let mut pending = Vec::new();
+        let mut found = Vec::new();
         for (walk, &root) in (1u32..).zip(roots) {
             pending.push(root as u32);
             while let Some(node) = pending.pop() {
                 if std::mem::replace(&mut last_walk[node as usize], walk) != walk {
                     let Node { items, successors } = &self.nodes[node as usize];
-                    steps_left = steps_left.checked_sub(items.len() + successors.len()).ok_or(TooManySteps)?;
+                    steps_left = steps_left
+                        .checked_sub(items.len() + successors.len())
+                        .ok_or(TooManySteps)?;
                     found.extend_from_slice(run(&self.items, items));
                     pending.extend(run(&self.successors, successors).iter().rev());
                 }
@@ -111,15 +121,22 @@ impl<T: Copy + Ord> Graph<T> {
             _ => Some(next),
         };
         successors.clear();
-        successors.extend(run(&self.successors, &at(node).successors).iter().filter_map(past_empty));
+        successors
+            .extend(run(&self.successors, &at(node).successors).iter().filter_map(past_empty));
         successors.retain(|&next| next != node);
         make_set(successors);
 
-        let is_summary = |&next: &u32| at(next).successors.is_empty() && at(next).items.len() <= MAX_SUMMARY;
+        let is_summary =
+            |&next: &u32| at(next).successors.is_empty() && at(next).items.len() <= MAX_SUMMARY;
         let mut own = at(node).items.clone();
         if (successors.len() > 1 || !own.is_empty()) && successors.iter().all(is_summary) {
             items.clear();
-            items.extend(successors.iter().chain([&node]).flat_map(|&part| run(&self.items, &at(part).items)));
+            items.extend(
+                successors
+                    .iter()
+                    .chain([&node])
+                    .flat_map(|&part| run(&self.items, &at(part).items)),
+            );
             make_set(items);
             if items.len() <= MAX_SUMMARY {
                 own = push_run(&mut self.items, items.iter().copied());
@@ -142,20 +159,29 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
             let count = random.usize(5..30);
-            let mut list = |most: usize, limit| (0..random.usize(..=most)).map(|_| random.usize(..limit)).collect();
-            let nodes: Vec<(Vec<usize>, Vec<usize>)> =
-                (0..count).map(|at| (list([0, 1, 60][at % 3], 200), list(2, count.min(at + 2)))).collect();
+            let mut list = |most: usize, limit| {
+                (0..random.usize(..=most)).map(|_| random.usize(..limit)).collect()
+            };
+            let nodes: Vec<(Vec<usize>, Vec<usize>)> = (0..count)
+                .map(|at| (list([0, 1, 60][at % 3], 200), list(2, count.min(at + 2))))
+                .collect();
             let mut graph = Graph::new(count);
-            nodes.iter().enumerate().for_each(|(at, node)| graph.set(at, node.0.clone(), node.1.clone()));
+            nodes
+                .iter()
+                .enumerate()
+                .for_each(|(at, node)| graph.set(at, node.0.clone(), node.1.clone()));
             let mut results = Vec::new();
-            graph.gather(&Vec::from_iter(0..count), usize::MAX, |found| results.push(found.to_vec())).unwrap();
+            graph
+                .gather(&Vec::from_iter(0..count), usize::MAX, |found| results.push(found.to_vec()))
+                .unwrap();
             assert_eq!(results.len(), count);
             for (root, found) in results.into_iter().enumerate() {
                 let mut reached = BTreeSet::from([root]);
                 for _ in 0..count {
                     reached.extend(reached.clone().into_iter().flat_map(|node| &nodes[node].1));
                 }
-                let expected: BTreeSet<usize> = reached.iter().flat_map(|&node| &nodes[node].0).copied().collect();
+                let expected: BTreeSet<usize> =
+                    reached.iter().flat_map(|&node| &nodes[node].0).copied().collect();
                 assert_eq!(found, Vec::from_iter(expected));
             }
         }

@@ -1,12 +1,15 @@
 //! Turns variables that are written in several blocks into values and phis.
 //!
-//! A phi is made only when a read needs it, and a variable costs time in its own writes, reads and phis, whatever the
-//! size of the function. Many variables that meet at many joins still need a quadratic number of phi entries, so the
-//! builder works on a budget.
+//! A phi is made only when a read needs it, and a variable costs time in its own writes, reads and
+//! phis, whatever the size of the function. Many variables that meet at many joins still need a
+//! quadratic number of phi entries, so the builder works on a budget.
 
-use spirv_llc_ir::{Block, Body, Cfg, Dfg, Dominators, EntityRef, Frontiers, Loops, Op, Type, Value};
+use spirv_llc_ir::{
+    Block, Body, Cfg, Dfg, Dominators, EntityRef, Frontiers, Loops, Op, Type, Value,
+};
 
-/// What each write and read adds to the budget, which counts the joins that are found and the entries of their phis.
+/// What each write and read adds to the budget, which counts the joins that are found and the
+/// entries of their phis.
 const ALLOWANCE: usize = 64;
 
 /// A variable needs more phis than the budget has left.
@@ -32,9 +35,11 @@ impl Point {
 pub struct Variable<'a> {
     /// The type of its values.
     pub ty: Type,
-    /// What it holds at the end of each block that writes it. Of two entries for a block, the later counts.
+    /// What it holds at the end of each block that writes it. Of two entries for a block, the later
+    /// counts.
     pub writes: &'a [(Value, Block)],
-    /// Whether a write may be read in a later iteration of a loop whose header dominates every write.
+    /// Whether a write may be read in a later iteration of a loop whose header dominates every
+    /// write.
     pub outlives_iterations: bool,
 }
 
@@ -62,7 +67,8 @@ pub struct SsaBuilder {
     sites: Vec<Site>,
     /// Each block's index among the sites. It is stale unless that site names the block.
     site_indices: Vec<u32>,
-    /// From each of these positions in the dominator tree's preorder onwards, the nearest site that dominates a block.
+    /// From each of these positions in the dominator tree's preorder onwards, the nearest site that
+    /// dominates a block.
     nearest_sites: Vec<(u32, Option<u32>)>,
     joins: Vec<Block>,
     unfilled_phis: Vec<(Block, Value)>,
@@ -88,7 +94,8 @@ impl SsaBuilder {
         }
     }
 
-    /// Makes each placeholder in `reads` an alias of the variable's value at its point. A failure changes nothing.
+    /// Makes each placeholder in `reads` an alias of the variable's value at its point. A failure
+    /// changes nothing.
     pub fn resolve(
         &mut self,
         dfg: &mut Dfg,
@@ -128,8 +135,13 @@ impl SsaBuilder {
     }
 
     /// Lists the writes, and as much of their iterated dominance frontier as a read can see.
-    fn find_sites(&mut self, variable: &Variable<'_>, reads: &[(Value, Point)]) -> Result<(), OverBudget> {
-        let Self { sites, site_indices, cfg, dominators, frontiers, loops, budget, joins, .. } = self;
+    fn find_sites(
+        &mut self,
+        variable: &Variable<'_>,
+        reads: &[(Value, Point)],
+    ) -> Result<(), OverBudget> {
+        let Self { sites, site_indices, cfg, dominators, frontiers, loops, budget, joins, .. } =
+            self;
         sites.clear();
         let mut site_of = |sites: &mut Vec<Site>, block: Block| {
             let index = &mut site_indices[block.index()];
@@ -139,16 +151,21 @@ impl SsaBuilder {
             }
             *index as usize
         };
-        let (mut first, mut last) = (u32::MAX, 0);
+        let mut first = u32::MAX;
+        let mut last = 0;
         for &(value, block) in variable.writes {
-            let (site, position) = (site_of(sites, block), dominators.positions(block).start);
+            let site = site_of(sites, block);
+            let position = dominators.positions(block).start;
             sites[site].written = Some(value);
-            (first, last) = (first.min(position), last.max(position));
+            first = first.min(position);
+            last = last.max(position);
         }
-        // A variable that is written before every other use, as most are, needs no joins outside what that dominates.
+        // A variable that is written before every other use, as most are, needs no joins outside
+        // what that dominates.
         let precedes_uses = |&top: &Block| {
             let precedes = |&(_, point): &(Value, Point)| {
-                dominators.dominates(top, point.block()) && !matches!(point, Point::Start(block) if block == top)
+                dominators.dominates(top, point.block())
+                    && !matches!(point, Point::Start(block) if block == top)
             };
             dominators.positions(top).contains(&last) && reads.iter().all(precedes)
         };
@@ -162,11 +179,14 @@ impl SsaBuilder {
             for join in joins.drain(..) {
                 let below = dominators.positions(join);
                 let is_seen = top.is_none_or(|top| top != join && dominators.dominates(top, join))
-                    && (variable.outlives_iterations || !(below.contains(&first) && below.contains(&last)));
+                    && (variable.outlives_iterations
+                        || !(below.contains(&first) && below.contains(&last)));
                 let site = is_seen.then(|| site_of(sites, join));
-                let is_new = site.is_some_and(|site| !std::mem::replace(&mut sites[site].is_join, true));
-                *budget =
-                    budget.checked_sub(if is_new { cfg.predecessors(join).len() } else { 1 }).ok_or(OverBudget)?;
+                let is_new =
+                    site.is_some_and(|site| !std::mem::replace(&mut sites[site].is_join, true));
+                *budget = budget
+                    .checked_sub(if is_new { cfg.predecessors(join).len() } else { 1 })
+                    .ok_or(OverBudget)?;
             }
             next += 1;
         }
@@ -180,7 +200,8 @@ impl SsaBuilder {
         nearest_sites.push((0, None));
         let mut open: Option<u32> = None;
         for index in 0..=sites.len() {
-            let start = sites.get(index).map_or(u32::MAX, |site| dominators.positions(site.block).start);
+            let start =
+                sites.get(index).map_or(u32::MAX, |site| dominators.positions(site.block).start);
             while let Some(site) = open.map(|open| &sites[open as usize])
                 && dominators.positions(site.block).end <= start
             {
@@ -197,7 +218,8 @@ impl SsaBuilder {
     fn value_at(&mut self, dfg: &mut Dfg, ty: Type, point: Point) -> Value {
         let block = point.block();
         let position = self.dominators.positions(block).start;
-        let mut nearest = self.nearest_sites[self.nearest_sites.partition_point(|run| run.0 <= position) - 1].1;
+        let mut nearest =
+            self.nearest_sites[self.nearest_sites.partition_point(|run| run.0 <= position) - 1].1;
         while let Some(site) = nearest.map(|index| &mut self.sites[index as usize]) {
             let precedes_write = matches!(point, Point::Start(_)) && site.block == block;
             if let Some(value) = site.written.filter(|_| !precedes_write) {

@@ -5,7 +5,8 @@ use fastrand::Rng;
 use super::{Block, Step, Token, VARIABLES};
 
 pub(super) fn blocks(seed: u64) -> Vec<Block> {
-    let mut nest = Nest { random: Rng::with_seed(seed), blocks: vec![Block::default()], loops: Vec::new() };
+    let mut nest =
+        Nest { random: Rng::with_seed(seed), blocks: vec![Block::default()], loops: Vec::new() };
     let end = nest.statements(0, 4);
     nest.blocks[end].steps.push(Step::Wave { token: None });
     nest.merge_chains();
@@ -21,7 +22,8 @@ struct Nest {
 
 impl Nest {
     fn new_block(&mut self) -> usize {
-        let (steps, tested) = (vec![Step::mix(&mut self.random)], self.random.usize(..VARIABLES));
+        let steps = vec![Step::mix(&mut self.random)];
+        let tested = self.random.usize(..VARIABLES);
         self.blocks.push(Block { steps, targets: Vec::new(), tested });
         self.blocks.len() - 1
     }
@@ -48,20 +50,30 @@ impl Nest {
         self.loops.pop();
         let leave = self.new_block();
         self.blocks[latch].targets = vec![leave, header, header];
-        self.blocks[leave].steps.extend(self.random.bool().then_some(Step::Wave { token: Some(header) }));
+        self.blocks[leave]
+            .steps
+            .extend(self.random.bool().then_some(Step::Wave { token: Some(header) }));
         self.blocks[leave].targets = vec![exit];
         exit
     }
 
-    /// Joins a block to its only predecessor, as an optimiser does, so that a loop's token can be last used midway.
+    /// Joins a block to its only predecessor, as an optimiser does, so that a loop's token can be
+    /// last used midway.
     fn merge_chains(&mut self) {
         for at in 0..self.blocks.len() {
             while let [next] = *self.blocks[at].targets
-                && self.blocks.iter().flat_map(|block| &block.targets).filter(|&&target| target == next).count() == 1
+                && self
+                    .blocks
+                    .iter()
+                    .flat_map(|block| &block.targets)
+                    .filter(|&&target| target == next)
+                    .count()
+                    == 1
             {
                 let Block { steps, targets, tested } = std::mem::take(&mut self.blocks[next]);
                 self.blocks[at].steps.extend(steps);
-                (self.blocks[at].targets, self.blocks[at].tested) = (targets, tested);
+                self.blocks[at].targets = targets;
+                self.blocks[at].tested = tested;
             }
         }
     }

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use super::{Block, FUEL, Graph, Step, THREADS, Token, VARIABLES};
 
 impl Graph {
-    /// The graph is a function that keeps its variables in memory, so inlining and promotion are tested too.
+    /// The graph is a function that keeps its variables in memory, so inlining and promotion are
+    /// tested too.
     pub(super) fn to_ir(&self, nesting: u64) -> Result<String, std::fmt::Error> {
         const BUFFER: &str = r#"target("spirv.VulkanBuffer", [0 x i32], 12, 1)"#;
         const WORDS: usize = VARIABLES + 1;
@@ -38,7 +39,10 @@ define void @main() convergent "hlsl.shader"="compute" "hlsl.numthreads"="{THREA
         );
         for word in 0..WORDS {
             writeln!(ir, "  %from{word} = getelementptr i32, ptr %state, i32 {word}")?;
-            writeln!(ir, "  %value{word} = load i32, ptr %from{word}\n  %index{word} = add i32 %first, {word}")?;
+            writeln!(
+                ir,
+                "  %value{word} = load i32, ptr %from{word}\n  %index{word} = add i32 %first, {word}"
+            )?;
             writeln!(
                 ir,
                 "  %to{word} = call ptr addrspace(11) @llvm.spv.resource.getpointer({BUFFER} %buffer, i32 %index{word})"
@@ -60,7 +64,11 @@ define internal void @graph(ptr %state, i32 %thread) convergent {{
         )?;
         for word in 0..WORDS {
             writeln!(ir, "  %v{word} = getelementptr i32, ptr %state, i32 {word}")?;
-            writeln!(ir, "  store i32 {}, ptr %v{word}", if word < VARIABLES { "%start" } else { "0" })?;
+            writeln!(
+                ir,
+                "  store i32 {}, ptr %v{word}",
+                if word < VARIABLES { "%start" } else { "0" }
+            )?;
         }
         writeln!(ir, "  br label %b0")?;
         self.blocks.iter().enumerate().try_for_each(|(at, block)| block.write(&mut ir, at))?;
@@ -71,22 +79,36 @@ define internal void @graph(ptr %state, i32 %thread) convergent {{
 impl Block {
     fn write(&self, ir: &mut String, at: usize) -> std::fmt::Result {
         let bundle = |token: Token| {
-            format!(r#"[ "convergencectrl"(token %token{}) ]"#, token.map_or(String::new(), |at| at.to_string()))
+            format!(
+                r#"[ "convergencectrl"(token %token{}) ]"#,
+                token.map_or(String::new(), |at| at.to_string())
+            )
         };
         writeln!(ir, "b{at}:")?;
         for (position, &step) in self.steps.iter().enumerate() {
             let n = format!("%s{at}.{position}");
             let to = match step {
                 Step::Mix { to, from, constant } => {
-                    writeln!(ir, "  {n}.from = load i32, ptr %v{from}\n  {n} = add i32 {n}.from, {constant}")?;
+                    writeln!(
+                        ir,
+                        "  {n}.from = load i32, ptr %v{from}\n  {n} = add i32 {n}.from, {constant}"
+                    )?;
                     to
                 }
                 Step::Wave { token } => {
-                    writeln!(ir, "  {n} = call i32 @llvm.spv.wave.reduce.sum.i32(i32 %bit) {}", bundle(token))?;
+                    writeln!(
+                        ir,
+                        "  {n} = call i32 @llvm.spv.wave.reduce.sum.i32(i32 %bit) {}",
+                        bundle(token)
+                    )?;
                     VARIABLES
                 }
                 Step::Iterate { outer } => {
-                    writeln!(ir, "  %token{at} = call token @llvm.experimental.convergence.loop() {}", bundle(outer))?;
+                    writeln!(
+                        ir,
+                        "  %token{at} = call token @llvm.experimental.convergence.loop() {}",
+                        bundle(outer)
+                    )?;
                     continue;
                 }
             };
@@ -98,7 +120,9 @@ impl Block {
             [only] => return writeln!(ir, "  br label %b{only}"),
             [first, ref others @ ..] => (first, others),
         };
-        let (n, tested, count) = (format!("%t{at}"), self.tested, self.targets.len());
+        let n = format!("%t{at}");
+        let tested = self.tested;
+        let count = self.targets.len();
         writeln!(
             ir,
             "  {n}.fuel = load i32, ptr %fuel
@@ -111,9 +135,15 @@ impl Block {
   {n} = select i1 {n}.free, i32 {n}.wish, i32 0"
         )?;
         if let [second] = others {
-            return writeln!(ir, "  {n}.is = icmp ne i32 {n}, 0\n  br i1 {n}.is, label %b{second}, label %b{first}");
+            return writeln!(
+                ir,
+                "  {n}.is = icmp ne i32 {n}, 0\n  br i1 {n}.is, label %b{second}, label %b{first}"
+            );
         }
-        let cases: String = (1..).zip(others).map(|(case, target)| format!(" i32 {case}, label %b{target}")).collect();
+        let cases: String = (1..)
+            .zip(others)
+            .map(|(case, target)| format!(" i32 {case}, label %b{target}"))
+            .collect();
         writeln!(ir, "  switch i32 {n}, label %b{first} [{cases} ]")
     }
 }

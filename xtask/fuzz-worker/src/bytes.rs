@@ -6,7 +6,8 @@ pub(crate) fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
     if bytes.is_empty() {
         return;
     }
-    let (at, from) = (rng.usize(..bytes.len()), rng.usize(..bytes.len()));
+    let at = rng.usize(..bytes.len());
+    let from = rng.usize(..bytes.len());
     let length = rng.usize(1..32).min(bytes.len() - at.max(from));
     match rng.u32(..20) {
         0 => bytes.truncate(at),

@@ -1,8 +1,9 @@
-//! `fuzz-worker CORPUS OUT FIRST COUNT` takes a random walk for each seed: it mutates an input of the corpus again and
-//! again, and goes on from each mutant that compiles.
+//! `fuzz-worker CORPUS OUT FIRST COUNT` takes a random walk for each seed: it mutates an input of
+//! the corpus again and again, and goes on from each mutant that compiles.
 //!
-//! An input is a file `NAME.input`, with its flags in `NAME.flags`. `OUT` gets those that panic, with `NAME.panic`, and
-//! those that give a new module, with `NAME.spv`. If the process dies, `current.input` is the cause.
+//! An input is a file `NAME.input`, with its flags in `NAME.flags`. `OUT` gets those that panic,
+//! with `NAME.panic`, and those that give a new module, with `NAME.spv`. If the process dies,
+//! `current.input` is the cause.
 
 mod bytes;
 mod grafts;
@@ -51,7 +52,8 @@ impl Input {
     }
 
     fn options(&self) -> Result<Options> {
-        let mut options = spirv_llc::cli::parse_options(&self.flags).map_err(|error| anyhow!(error))?;
+        let mut options =
+            spirv_llc::cli::parse_options(&self.flags).map_err(|error| anyhow!(error))?;
         options.threads = Some(NonZeroUsize::MIN);
         Ok(options)
     }
@@ -65,11 +67,15 @@ impl Input {
 }
 
 fn read_corpus(folder: &Path) -> Result<Vec<Input>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut paths =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "input"));
     paths.sort();
     let read = |path: &Path| {
-        let flags = fs::read_to_string(path.with_extension("flags"))?.split_whitespace().map(str::to_owned).collect();
+        let flags = fs::read_to_string(path.with_extension("flags"))?
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect();
         Ok(Input { bytes: fs::read(path)?, flags })
     };
     paths.iter().map(|path| read(path)).collect()
@@ -90,7 +96,9 @@ impl Fuzzer<'_> {
         let mut rng = Rng::with_seed(seed);
         let mut input = self.corpus[rng.usize(..self.corpus.len())].clone();
         let own_flags = input.flags.len();
-        input.flags.extend(EXTRA_FLAGS.iter().filter(|_| rng.u32(..10) == 0).map(|&flag| flag.to_owned()));
+        input
+            .flags
+            .extend(EXTRA_FLAGS.iter().filter(|_| rng.u32(..10) == 0).map(|&flag| flag.to_owned()));
         if input.options().is_err() {
             input.flags.truncate(own_flags);
         }
@@ -121,7 +129,9 @@ impl Fuzzer<'_> {
         self.current.set_len(input.bytes.len() as u64)?;
         self.heartbeat.send(())?;
         let compile = || match spirv_llc::compile(&input.bytes, options) {
-            Ok(module) => Ok((module.to_bytes(Format::Binary), module.to_bytes(Format::ReadableText))),
+            Ok(module) => {
+                Ok((module.to_bytes(Format::Binary), module.to_bytes(Format::ReadableText)))
+            }
             Err(error) => Err(error.to_string()),
         };
         match std::panic::catch_unwind(compile) {
@@ -140,20 +150,29 @@ impl Fuzzer<'_> {
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [corpus, out, first, count] = &arguments[..] else { bail!("usage: fuzz-worker CORPUS OUT FIRST COUNT") };
-    let (corpus, out, first, count) = (read_corpus(corpus.as_ref())?, Path::new(out), first.parse()?, count.parse()?);
+    let [corpus, out, first, count] = &arguments[..] else {
+        bail!("usage: fuzz-worker CORPUS OUT FIRST COUNT")
+    };
+    let corpus = read_corpus(corpus.as_ref())?;
+    let out = Path::new(out);
+    let first = first.parse()?;
+    let count = count.parse()?;
     let texts = corpus.iter().filter(|input| !input.is_bitcode()).map(|input| &input.bytes[..]);
     let (heartbeat, beats) = mpsc::channel();
-    let (dictionary, current) = (tokens::Dictionary::new(texts), File::create(out.join("current.input"))?);
-    let mut fuzzer = Fuzzer { corpus: &corpus, dictionary, out, current, modules: HashSet::new(), heartbeat };
+    let dictionary = tokens::Dictionary::new(texts);
+    let current = File::create(out.join("current.input"))?;
+    let mut fuzzer =
+        Fuzzer { corpus: &corpus, dictionary, out, current, modules: HashSet::new(), heartbeat };
     std::panic::set_hook(Box::new(|panic| {
         _ = LAST_PANIC.lock().map(|mut message| *message = panic.to_string());
     }));
 
     std::thread::scope(|scope| {
         let work = move || (first..).take(count).try_for_each(|seed| fuzzer.walk(seed));
-        let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
-        let (mut inputs, mut seconds) = (0u64, 0);
+        let worker =
+            std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
+        let mut inputs = 0u64;
+        let mut seconds = 0;
         loop {
             match beats.recv_timeout(Duration::from_secs(1)) {
                 Ok(()) => (inputs, seconds) = (inputs + 1, 0),

@@ -40,7 +40,8 @@ fn is_word_byte(byte: u8) -> bool {
 fn split(mut text: &[u8]) -> Vec<&[u8]> {
     let mut tokens = Vec::new();
     while let Some(&first) = text.first() {
-        let run = |inside: fn(u8) -> bool| 1 + text[1..].iter().take_while(|&&byte| inside(byte)).count();
+        let run =
+            |inside: fn(u8) -> bool| 1 + text[1..].iter().take_while(|&&byte| inside(byte)).count();
         let length = match first {
             b';' => run(|byte| byte != b'\n'),
             b'"' => (run(|byte| byte != b'"') + 1).min(text.len()),
@@ -55,8 +56,11 @@ fn split(mut text: &[u8]) -> Vec<&[u8]> {
 
 /// The index of each word or string, with the token before it that is not space.
 fn contexts<'a>(tokens: &[&'a [u8]]) -> Vec<(usize, &'a [u8])> {
-    let (mut contexts, mut before) = (Vec::new(), &b""[..]);
-    for (index, &token) in tokens.iter().enumerate().filter(|(_, token)| !token[0].is_ascii_whitespace()) {
+    let mut contexts = Vec::new();
+    let mut before = &b""[..];
+    for (index, &token) in
+        tokens.iter().enumerate().filter(|(_, token)| !token[0].is_ascii_whitespace())
+    {
         if is_word_byte(token[0]) || token[0] == b'"' {
             contexts.push((index, before));
         }
@@ -80,27 +84,36 @@ pub(crate) struct Dictionary<'a> {
 
 impl<'a> Dictionary<'a> {
     pub(crate) fn new(texts: impl Iterator<Item = &'a [u8]>) -> Self {
-        let (mut followers, mut lines) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut followers = BTreeMap::<_, Vec<_>>::new();
+        let mut lines = Vec::new();
         for text in texts {
             let tokens = split(text);
-            for (index, before) in contexts(&tokens).into_iter().filter(|&(index, _)| tokens[index][0] != b'%') {
+            for (index, before) in
+                contexts(&tokens).into_iter().filter(|&(index, _)| tokens[index][0] != b'%')
+            {
                 followers.entry(before).or_default().push(tokens[index]);
             }
-            lines.extend(text.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b";")));
+            lines.extend(
+                text.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b";")),
+            );
         }
         for words in followers.values_mut() {
             words.sort_unstable();
             words.dedup();
         }
         let declarations = lines.iter().filter_map(|line| str::from_utf8(line).ok());
-        let declarations: BTreeSet<&str> = declarations.filter(|line| line.starts_with("declare")).collect();
+        let declarations: BTreeSet<&str> =
+            declarations.filter(|line| line.starts_with("declare")).collect();
         Self { followers, lines, declarations: declarations.into_iter().collect() }
     }
 
     pub(crate) fn mutate(&self, text: &[u8], rng: &mut Rng) -> Vec<u8> {
         let mutant = match rng.u32(..10) {
             0..2 => self.change_lines(text, rng),
-            2..5 => str::from_utf8(text).ok().and_then(|text| graft(text, &self.declarations, rng)).map(Vec::from),
+            2..5 => str::from_utf8(text)
+                .ok()
+                .and_then(|text| graft(text, &self.declarations, rng))
+                .map(Vec::from),
             _ => self.replace_token(text, rng),
         };
         mutant.unwrap_or_else(|| text.to_vec())
@@ -108,7 +121,8 @@ impl<'a> Dictionary<'a> {
 
     fn change_lines(&self, text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
         let mut lines: Vec<&[u8]> = text.split_inclusive(|&byte| byte == b'\n').collect();
-        let (at, other) = (rng.choice(0..lines.len())?, rng.choice(0..lines.len())?);
+        let at = rng.choice(0..lines.len())?;
+        let other = rng.choice(0..lines.len())?;
         match rng.u32(..5) {
             0 => _ = lines.remove(at),
             1 => lines.insert(at, lines[other]),
@@ -123,13 +137,17 @@ impl<'a> Dictionary<'a> {
     fn replace_token(&self, text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
         let tokens = split(text);
         let contexts = contexts(&tokens);
-        let line_start =
-            |index: usize| tokens[..index].iter().rposition(|&token| token == b"\n").map_or(0, |at| at + 1);
+        let line_start = |index: usize| {
+            tokens[..index].iter().rposition(|&token| token == b"\n").map_or(0, |at| at + 1)
+        };
         // Much of a file is metadata and attributes, which matter less than the rest.
-        let is_code =
-            |index| !tokens[line_start(index)].starts_with(b"!") && tokens[line_start(index)] != b"attributes";
+        let is_code = |index| {
+            !tokens[line_start(index)].starts_with(b"!")
+                && tokens[line_start(index)] != b"attributes"
+        };
         let tries = [rng.choice(&contexts)?, rng.choice(&contexts)?, rng.choice(&contexts)?];
-        let &(index, before) = tries.into_iter().find(|context| is_code(context.0)).unwrap_or(tries[0]);
+        let &(index, before) =
+            tries.into_iter().find(|context| is_code(context.0)).unwrap_or(tries[0]);
         let edited;
         let old = tokens[index];
         let is_type = TYPES.iter().any(|name| name.as_bytes() == old) && old != b"ptr";
@@ -148,15 +166,25 @@ impl<'a> Dictionary<'a> {
             }
             _ => rng.choice(self.followers.get(before)?)?,
         };
-        let line = line_start(index)..index + tokens[index..].iter().position(|&token| token == b"\n").unwrap_or(1);
+        let line = line_start(index)
+            ..index + tokens[index..].iter().position(|&token| token == b"\n").unwrap_or(1);
         let reach = match rng.u32(..4) {
             0 => index..index + 1,
             1 => line,
-            _ if is_type || old[0] == b'@' || before == b"(" || before == b"<" || before == b"[" => 0..tokens.len(),
+            _ if is_type
+                || old[0] == b'@'
+                || before == b"("
+                || before == b"<"
+                || before == b"[" =>
+            {
+                0..tokens.len()
+            }
             _ => index..index + 1,
         };
         let mut mutant = tokens.clone();
-        for &(at, context) in contexts.iter().filter(|(at, _)| reach.contains(at) && tokens[*at] == old) {
+        for &(at, context) in
+            contexts.iter().filter(|(at, _)| reach.contains(at) && tokens[*at] == old)
+        {
             if !is_number || context == before {
                 mutant[at] = new;
             }
@@ -167,8 +195,12 @@ impl<'a> Dictionary<'a> {
 
 /// Changes a piece of a name or string. A mangled name keeps the length of its first part right.
 fn edit_name(name: &[u8], rng: &mut Rng) -> Vec<u8> {
-    let digits = name.strip_prefix(b"@_Z").map_or(0, |rest| rest.iter().take_while(|c| c.is_ascii_digit()).count());
-    let stem_length = name.get(3..3 + digits).and_then(|digits| str::from_utf8(digits).ok()?.parse::<usize>().ok());
+    let digits = name
+        .strip_prefix(b"@_Z")
+        .map_or(0, |rest| rest.iter().take_while(|c| c.is_ascii_digit()).count());
+    let stem_length = name
+        .get(3..3 + digits)
+        .and_then(|digits| str::from_utf8(digits).ok()?.parse::<usize>().ok());
     let parts = stem_length.and_then(|length| name[3 + digits..].split_at_checked(length));
     let edits_stem = rng.bool();
     let mut edit = |part: &[u8]| {

@@ -1,5 +1,6 @@
-//! `run-opencl MODULE KERNEL ITEMS BUFFER...` runs a kernel as one work-group of `ITEMS` work-items. Each `BUFFER` is a
-//! file that holds an argument's bytes, and gets them back afterwards.
+//! `run-opencl MODULE KERNEL ITEMS BUFFER...` runs a kernel as one work-group of `ITEMS`
+//! work-items. Each `BUFFER` is a file that holds an argument's bytes, and gets them back
+//! afterwards.
 
 #![allow(unsafe_code)]
 
@@ -26,14 +27,21 @@ fn main() -> Result<()> {
     let queue = CommandQueue::create_default(&context, 0)?;
     let program = Program::create_and_build_from_il(&context, &fs::read(module)?, "")
         .map_err(|log| anyhow!("the runtime cannot build the module: {log}"))?;
-    let kernel = Kernel::create(&program, kernel).with_context(|| format!("no kernel named {kernel}"))?;
+    let kernel =
+        Kernel::create(&program, kernel).with_context(|| format!("no kernel named {kernel}"))?;
 
     let mut buffers = Vec::new();
     for file in files {
         let mut bytes = fs::read(file)?;
         // SAFETY: the pointer and length are those of `bytes`, which the call copies.
-        let buffer =
-            unsafe { Buffer::<u8>::create(&context, CL_MEM_COPY_HOST_PTR, bytes.len(), bytes.as_mut_ptr().cast()) }?;
+        let buffer = unsafe {
+            Buffer::<u8>::create(
+                &context,
+                CL_MEM_COPY_HOST_PTR,
+                bytes.len(),
+                bytes.as_mut_ptr().cast(),
+            )
+        }?;
         buffers.push((file, bytes, buffer));
     }
     let mut launch = ExecuteKernel::new(&kernel);
@@ -42,7 +50,10 @@ fn main() -> Result<()> {
         unsafe { launch.set_arg(buffer) };
     }
     // SAFETY: a faulty kernel can only harm this process, whose failure the caller reports.
-    unsafe { launch.set_global_work_size(items).set_local_work_size(items).enqueue_nd_range(&queue) }?.wait()?;
+    unsafe {
+        launch.set_global_work_size(items).set_local_work_size(items).enqueue_nd_range(&queue)
+    }?
+    .wait()?;
 
     for (file, bytes, buffer) in &mut buffers {
         // SAFETY: the read blocks, and `bytes` has the buffer's length.

@@ -1,5 +1,6 @@
-//! `run-vulkan LOADER MODULE OUT IN` runs the compute shader `main` as one workgroup. `OUT` and `IN` are files that hold
-//! two buffers' bytes, and `OUT` gets its bytes back afterwards. `CONTRIBUTING.md` lists where they are bound.
+//! `run-vulkan LOADER MODULE OUT IN` runs the compute shader `main` as one workgroup. `OUT` and
+//! `IN` are files that hold two buffers' bytes, and `OUT` gets its bytes back afterwards.
+//! `CONTRIBUTING.md` lists where they are bound.
 //!
 //! The process ends after one dispatch, so nothing is destroyed.
 
@@ -20,18 +21,23 @@ const ARRAY: (u64, u64) = (4, 64);
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [loader, module, output, input] = &arguments[..] else { bail!("usage: run-vulkan LOADER MODULE OUT IN") };
-    let (code, bytes) = (ash::util::read_spv(&mut File::open(module)?)?, fs::read(input)?);
+    let [loader, module, output, input] = &arguments[..] else {
+        bail!("usage: run-vulkan LOADER MODULE OUT IN")
+    };
+    let code = ash::util::read_spv(&mut File::open(module)?)?;
+    let bytes = fs::read(input)?;
     ensure!(bytes.len() >= 256, "IN must have at least 256 bytes");
 
     let device = Device::open(loader)?;
-    let (out, input) = (device.buffer(&fs::read(output)?)?, device.buffer(&bytes)?);
+    let out = device.buffer(&fs::read(output)?)?;
+    let input = device.buffer(&bytes)?;
     let (image, texture) = device.texture(&bytes)?;
     let from = |buffer, offset| vk::DescriptorBufferInfo { buffer, offset, range: vk::WHOLE_SIZE };
-    let (outs, inputs) = ([from(out.handle, 0)], [from(input.handle, 0)]);
+    let outs = [from(out.handle, 0)];
+    let inputs = [from(input.handle, 0)];
     let array: Vec<_> = (0..ARRAY.0).map(|index| from(input.handle, index * ARRAY.1)).collect();
-    let (ints, vectors) =
-        ([device.texels(&out, vk::Format::R32_SINT)?], [device.texels(&input, vk::Format::R32G32B32A32_UINT)?]);
+    let ints = [device.texels(&out, vk::Format::R32_SINT)?];
+    let vectors = [device.texels(&input, vk::Format::R32G32B32A32_UINT)?];
     let sampling = [vk::DescriptorImageInfo {
         sampler: device.sampler()?,
         image_view: texture,

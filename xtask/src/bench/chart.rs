@@ -13,7 +13,8 @@ const ROW_HEIGHT: f64 = 20.0;
 
 /// Each group has its own linear scale, on which its slowest bar fills the width.
 pub(super) fn draw(groups: &[(String, Vec<Bar>)]) -> String {
-    let (mut marks, mut y) = (String::new(), 0.0);
+    let mut marks = String::new();
+    let mut y = 0.0;
     for (title, bars) in groups {
         y += 1.4 * ROW_HEIGHT;
         marks += &format!("<text x=\"12\" y=\"{y:.0}\" font-weight=\"bold\">{title}</text>\n");
@@ -21,8 +22,9 @@ pub(super) fn draw(groups: &[(String, Vec<Bar>)]) -> String {
         for &Bar { label, milliseconds, is_ours } in bars {
             y += ROW_HEIGHT;
             let length = (LONGEST_BAR * milliseconds / slowest).max(1.0);
-            let (top, end, colour) =
-                (y - 12.0, LABEL_WIDTH + length + 6.0, if is_ours { "#c2410c" } else { "#94a3b8" });
+            let top = y - 12.0;
+            let end = LABEL_WIDTH + length + 6.0;
+            let colour = if is_ours { "#c2410c" } else { "#94a3b8" };
             marks += &format!(
                 "<text x=\"12\" y=\"{y:.0}\">{label}</text>\
                  <rect x=\"{LABEL_WIDTH}\" y=\"{top:.0}\" width=\"{length:.1}\" height=\"15\" fill=\"{colour}\"/>\

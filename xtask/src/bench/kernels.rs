@@ -1,4 +1,5 @@
-//! Real kernels: hashcat's and darktable's, from Debian's packages, as LLVM 19 IR, which every tool reads.
+//! Real kernels: hashcat's and darktable's, from Debian's packages, as LLVM 19 IR, which every tool
+//! reads.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,8 @@ pub(super) struct Load {
 /// Fetches and builds the loads on first use.
 pub(super) fn loads(folder: &Path) -> Result<Vec<Load>> {
     let hashcat = unpack("hashcat-data", folder)?.join("usr/share/hashcat/OpenCL");
-    let macros: Vec<String> = HASHCAT_MACROS.split_whitespace().map(|name| format!("-D{name}")).collect();
+    let macros: Vec<String> =
+        HASHCAT_MACROS.split_whitespace().map(|name| format!("-D{name}")).collect();
     let mut loads = Vec::new();
     for kernel in HASHCAT_KERNELS {
         let module = build(&hashcat.join(kernel).with_extension("cl"), &macros, folder)?;
@@ -38,7 +40,8 @@ pub(super) fn loads(folder: &Path) -> Result<Vec<Load>> {
 
 fn darktable(folder: &Path) -> Result<Load> {
     let darktable = unpack("darktable", folder)?.join("usr/share/darktable/kernels");
-    let mut sources = fs::read_dir(darktable)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut sources =
+        fs::read_dir(darktable)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cl"));
     sources.sort();
     let modules = sources.iter().map(|source| build(source, &[], folder)).collect::<Result<_>>()?;
@@ -53,26 +56,41 @@ fn unpack(package: &str, folder: &Path) -> Result<PathBuf> {
         process::empty_folder(&download)?;
         process::run(Command::new("apt-get").args(["download", package]).current_dir(&download), folder)
             .context("the kernels come from Debian's packages, so this needs apt-get with its lists up to date")?;
-        let archive = fs::read_dir(&download)?.next().context("apt-get downloaded nothing")??.path();
+        let archive =
+            fs::read_dir(&download)?.next().context("apt-get downloaded nothing")??.path();
         process::run(Command::new("dpkg-deb").arg("--extract").arg(archive).arg(&root), folder)?;
     }
     Ok(root)
 }
 
 fn build(source: &Path, flags: &[String], folder: &Path) -> Result<PathBuf> {
-    let bitcode = folder.join(source.file_name().context("a source has a name")?).with_extension("bc");
+    let bitcode =
+        folder.join(source.file_name().context("a source has a name")?).with_extension("bc");
     let text = bitcode.with_extension("ll");
     if !text.exists() {
         let clang = || -> Result<Command> {
             let mut clang = CLANG_19.command("clang-19")?;
-            clang.args(["--no-default-config", "--target=spirv64-unknown-unknown", "-emit-llvm", "-w"]);
+            clang.args([
+                "--no-default-config",
+                "--target=spirv64-unknown-unknown",
+                "-emit-llvm",
+                "-w",
+            ]);
             Ok(clang)
         };
         let mut compile = clang()?;
-        compile.args(["-c", "-O2", "-cl-std=CL1.2", "-I"]).arg(source.with_file_name("")).args(flags).arg(source);
+        compile
+            .args(["-c", "-O2", "-cl-std=CL1.2", "-I"])
+            .arg(source.with_file_name(""))
+            .args(flags)
+            .arg(source);
         process::run(compile.arg("-o").arg(&bitcode), folder)?;
         process::run(
-            clang()?.args(["-S", "-Xclang", "-disable-llvm-passes"]).arg(&bitcode).arg("-o").arg(text),
+            clang()?
+                .args(["-S", "-Xclang", "-disable-llvm-passes"])
+                .arg(&bitcode)
+                .arg("-o")
+                .arg(text),
             folder,
         )?;
     }

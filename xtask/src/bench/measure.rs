@@ -38,8 +38,8 @@ impl Cost {
     }
 }
 
-/// Runs each command with `-o`, taking turns so that noise falls on all alike. Each time is a median. A command that
-/// refuses its input gives what it said.
+/// Runs each command with `-o`, taking turns so that noise falls on all alike. Each time is a
+/// median. A command that refuses its input gives what it said.
 pub(super) fn in_turns(commands: Vec<Command>, folder: &Path) -> Result<Vec<Result<Cost>>> {
     let output = folder.join("out.spv");
     let mut entrants = Vec::new();
@@ -56,8 +56,12 @@ pub(super) fn in_turns(commands: Vec<Command>, folder: &Path) -> Result<Vec<Resu
             if output.exists() {
                 fs::remove_file(&output)?;
             }
-            // Otherwise a program that follows itself finds its code in the caches, and one that follows a peer does not.
-            black_box(&mut ballast).iter_mut().step_by(CACHE_LINE_BYTES).for_each(|byte| *byte ^= 1);
+            // Otherwise a program that follows itself finds its code in the caches, and one that
+            // follows a peer does not.
+            black_box(&mut ballast)
+                .iter_mut()
+                .step_by(CACHE_LINE_BYTES)
+                .for_each(|byte| *byte ^= 1);
             let start = Instant::now();
             let status = command.stderr(Stdio::null()).status()?;
             times.push(start.elapsed());
@@ -71,11 +75,15 @@ pub(super) fn in_turns(commands: Vec<Command>, folder: &Path) -> Result<Vec<Resu
     Ok(entrants.into_iter().map(with_median).collect())
 }
 
-/// A run of its own, which also warms the caches. A child of xtask itself would report xtask's peak if that is higher.
+/// A run of its own, which also warms the caches. A child of xtask itself would report xtask's peak
+/// if that is higher.
 fn peak_kibibytes(command: &Command, folder: &Path) -> Result<f64> {
     let report = folder.join("peak.txt");
     let mut time = GNU_TIME.command("time")?;
-    time.args(["--format=%M", "--output"]).arg(&report).arg(command.get_program()).args(command.get_args());
+    time.args(["--format=%M", "--output"])
+        .arg(&report)
+        .arg(command.get_program())
+        .args(command.get_args());
     process::run(&mut time, folder)?;
     Ok(fs::read_to_string(report)?.trim().parse()?)
 }

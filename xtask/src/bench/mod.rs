@@ -37,11 +37,17 @@ impl Bench {
 
 type Part = fn(&Bench) -> Result<()>;
 
-const PARTS: [(&str, Part); 4] =
-    [("speed", speed::race), ("stages", speed::stages), ("latency", latency), ("growth", growth::run)];
+const PARTS: [(&str, Part); 4] = [
+    ("speed", speed::race),
+    ("stages", speed::stages),
+    ("latency", latency),
+    ("growth", growth::run),
+];
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    if let Some(unknown) = arguments.iter().find(|&argument| PARTS.iter().all(|part| part.0 != argument)) {
+    if let Some(unknown) =
+        arguments.iter().find(|&argument| PARTS.iter().all(|part| part.0 != argument))
+    {
         bail!("no benchmark is named {unknown:?}; there are {:?}", PARTS.map(|part| part.0));
     }
     let bench = Bench::new()?;
@@ -55,10 +61,18 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 }
 
 fn latency(_: &Bench) -> Result<()> {
-    run_visibly(cargo().args(["bench", "--quiet", "--package", "spirv-llc-tests", "--bench", "latency"]))
+    run_visibly(cargo().args([
+        "bench",
+        "--quiet",
+        "--package",
+        "spirv-llc-tests",
+        "--bench",
+        "latency",
+    ]))
 }
 
-/// Prints the first two lines of a Markdown table whose first `labels` columns are text, and the rest numbers.
+/// Prints the first two lines of a Markdown table whose first `labels` columns are text, and the
+/// rest numbers.
 fn print_heading(labels: usize, columns: &[&str]) {
     println!("| {} |", columns.join(" | "));
     println!("|{}{}", "---|".repeat(labels), "--:|".repeat(columns.len() - labels));

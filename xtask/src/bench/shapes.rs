@@ -57,9 +57,13 @@ fn call_chain(n: usize) -> String {
     let n = n / 2;
     kernel("call void @f0(ptr addrspace(1) %out)\n")
         + &lines(n, |i, j| {
-            format!("define void @f{i}(ptr addrspace(1) %p) {{\ncall void @f{j}(ptr addrspace(1) %p)\nret void\n}}")
+            format!(
+                "define void @f{i}(ptr addrspace(1) %p) {{\ncall void @f{j}(ptr addrspace(1) %p)\nret void\n}}"
+            )
         })
-        + &format!("define void @f{n}(ptr addrspace(1) %p) {{\nstore double 0.5, ptr addrspace(1) %p\nret void\n}}\n")
+        + &format!(
+            "define void @f{n}(ptr addrspace(1) %p) {{\nstore double 0.5, ptr addrspace(1) %p\nret void\n}}\n"
+        )
 }
 
 fn pointer_phis(n: usize) -> String {
@@ -89,7 +93,9 @@ fn wide_switch(n: usize) -> String {
 fn many_globals(n: usize) -> String {
     let n = n / 4;
     kernel(&lines(n, |i, _| format!("store i32 %x0, ptr addrspace(1) @g{i}")))
-        + &lines(n, |i, j| format!("@g{i} = addrspace(1) global {{ i32, [{j} x i16] }} zeroinitializer"))
+        + &lines(n, |i, j| {
+            format!("@g{i} = addrspace(1) global {{ i32, [{j} x i16] }} zeroinitializer")
+        })
 }
 
 fn linked_globals(n: usize) -> String {
@@ -117,14 +123,17 @@ fn kernels_on_a_chain(n: usize) -> String {
              define void @f{i}() {{\nstore i32 0, ptr addrspace(1) @cell\ncall void @f{j}()\nret void\n}}"
         )
     });
-    format!("{KERNEL_TRIPLE}@cell = addrspace(1) global i32 0\n{functions}define void @f{n}() {{\nret void\n}}\n")
+    format!(
+        "{KERNEL_TRIPLE}@cell = addrspace(1) global i32 0\n{functions}define void @f{n}() {{\nret void\n}}\n"
+    )
 }
 
 /// Loops that test a cell of memory at the bottom. `nest` tells the names of several nests apart.
 fn loop_nest(nest: usize, depth: usize, cell: &str) -> String {
     lines(depth, |i, _| format!("br label %head{nest}.{i}\nhead{nest}.{i}:"))
         + &lines(depth, |i, j| {
-            let (name, level) = (format!("{nest}.{i}"), depth - j);
+            let name = format!("{nest}.{i}");
+            let level = depth - j;
             format!(
                 "%v{name} = load volatile i32, ptr {cell}\n%c{name} = icmp eq i32 %v{name}, {i}\n\
                  br i1 %c{name}, label %head{nest}.{level}, label %exit{name}\nexit{name}:"
@@ -135,7 +144,8 @@ fn loop_nest(nest: usize, depth: usize, cell: &str) -> String {
 fn nested_types(n: usize) -> String {
     let towers = lines(n / DEPTH, |tower, _| {
         let types = lines(DEPTH, |i, j| format!("%t{tower}.{j} = type {{ i8, %t{tower}.{i} }}"));
-        let opening: String = (1..=DEPTH).rev().map(|level| format!("%t{tower}.{level} {{ i8 1, ")).collect();
+        let opening: String =
+            (1..=DEPTH).rev().map(|level| format!("%t{tower}.{level} {{ i8 1, ")).collect();
         let closing = " }".repeat(DEPTH);
         format!(
             "%t{tower}.0 = type {{ i32 }}\n{types}\
@@ -146,8 +156,9 @@ fn nested_types(n: usize) -> String {
 }
 
 fn metadata_chain(n: usize) -> String {
-    kernel("br label %loop\nloop:\n%c = icmp eq i32 %x0, 0\nbr i1 %c, label %loop, label %exit, !llvm.loop !0\nexit:\n")
-        + &lines(n, |i, j| format!("!{i} = distinct !{{!{i}, !{j}}}"))
+    kernel(
+        "br label %loop\nloop:\n%c = icmp eq i32 %x0, 0\nbr i1 %c, label %loop, label %exit, !llvm.loop !0\nexit:\n",
+    ) + &lines(n, |i, j| format!("!{i} = distinct !{{!{i}, !{j}}}"))
         + &format!("!{n} = !{{}}\n")
 }
 
@@ -159,11 +170,15 @@ fn illegal_types(n: usize) -> String {
              %u{i} = mul <5 x i32> %v{i}, %v{i}\n%w{j} = bitcast <5 x i32> %u{i} to i160"
         )
     });
-    kernel(&format!("%w0 = load i160, ptr addrspace(1) %out\n{steps}store i160 %w{n}, ptr addrspace(1) %out\n"))
+    kernel(&format!(
+        "%w0 = load i160, ptr addrspace(1) %out\n{steps}store i160 %w{n}, ptr addrspace(1) %out\n"
+    ))
 }
 
 fn split_blocks(n: usize) -> String {
-    kernel(&lines(n / 10, |i, j| format!("%x{j} = atomicrmw nand ptr addrspace(1) %out, i32 %x{i} monotonic")))
+    kernel(&lines(n / 10, |i, j| {
+        format!("%x{j} = atomicrmw nand ptr addrspace(1) %out, i32 %x{i} monotonic")
+    }))
 }
 
 fn shader_loop_nests(n: usize) -> String {
@@ -226,7 +241,9 @@ fn loop_exits(n: usize) -> String {
     let n = n / 8;
     let tests = lines(n, |i, j| {
         let test = test_cell(i, &format!("exit{i}"), &format!("test{j}"));
-        format!("test{i}:\n{test}\nexit{i}:\nstore i32 %v{i}, ptr addrspace(3) @cell\nbr label %end")
+        format!(
+            "test{i}:\n{test}\nexit{i}:\nstore i32 %v{i}, ptr addrspace(3) @cell\nbr label %end"
+        )
     });
     shader(&format!("br label %test0\n{tests}test{n}:\nbr label %test0\nend:\n"))
 }
@@ -234,7 +251,9 @@ fn loop_exits(n: usize) -> String {
 fn select_chain(n: usize) -> String {
     let n = n / 8;
     let selects = lines(n, |i, j| {
-        format!("%c{i} = icmp eq i32 %x, {i}\n%p{j} = select i1 %c{i}, ptr addrspace(3) @g{i}, ptr addrspace(3) %p{i}")
+        format!(
+            "%c{i} = icmp eq i32 %x, {i}\n%p{j} = select i1 %c{i}, ptr addrspace(3) @g{i}, ptr addrspace(3) %p{i}"
+        )
     });
     shader(&format!(
         "%p0 = freeze ptr addrspace(3) @cell\n%x = load i32, ptr addrspace(3) %p0\n{selects}\

@@ -11,8 +11,14 @@ use crate::tools::{LLC, POCL};
 use crate::{process, workspace_root};
 
 /// Ours with all threads comes first, and the peers last.
-const ENTRANTS: [&str; 6] =
-    ["spirv-llc", "spirv-llc, one thread", "spirv-llc, text", "spirv-llc, text, one thread", "llvm-spirv 19", "llc 22"];
+const ENTRANTS: [&str; 6] = [
+    "spirv-llc",
+    "spirv-llc, one thread",
+    "spirv-llc, text",
+    "spirv-llc, text, one thread",
+    "llvm-spirv 19",
+    "llc 22",
+];
 const FIRST_PEER: usize = 4;
 
 fn commands(bench: &Bench, bitcode: &Path) -> Result<Vec<Command>> {
@@ -21,7 +27,8 @@ fn commands(bench: &Bench, bitcode: &Path) -> Result<Vec<Command>> {
         command
     };
     let text = &bitcode.with_extension("ll");
-    let (mut translator, mut llc) = (POCL.command("llvm-spirv-19")?, LLC.command("llc-22")?);
+    let mut translator = POCL.command("llvm-spirv-19")?;
+    let mut llc = LLC.command("llc-22")?;
     // Without it the translator refuses the odd widths in some of these kernels.
     translator.arg("--spirv-ext=+SPV_INTEL_arbitrary_precision_integers");
     llc.args(["-O0", "-filetype=obj"]);
@@ -39,8 +46,10 @@ pub(super) fn race(bench: &Bench) -> Result<()> {
     print_heading(2, &["Load", "Tool", "Time (ms)", "Speed-up", "Peak memory (MB)", "Output (MB)"]);
     let mut groups = Vec::new();
     for load in kernels::loads(&bench.folder)? {
-        // A load of several files counts those that every tool compiles. A peer that refuses a whole load drops out.
-        let (mut totals, mut files) = ([None::<Cost>; ENTRANTS.len()], 0);
+        // A load of several files counts those that every tool compiles. A peer that refuses a
+        // whole load drops out.
+        let mut totals = [None::<Cost>; ENTRANTS.len()];
+        let mut files = 0;
         for module in &load.modules {
             let mut costs = measure::in_turns(commands(bench, module)?, &bench.folder)?;
             let peers: Vec<Option<Cost>> = costs.drain(FIRST_PEER..).map(Result::ok).collect();
@@ -64,9 +73,12 @@ pub(super) fn race(bench: &Bench) -> Result<()> {
                 println!("| {label} | {tool} | refused | | | |");
                 continue;
             };
-            let (time, speed_up) = (cost.milliseconds(), fastest_peer.div_duration_f64(cost.time));
+            let time = cost.milliseconds();
+            let speed_up = fastest_peer.div_duration_f64(cost.time);
             let Cost { peak_megabytes, output_megabytes, .. } = cost;
-            println!("| {label} | {tool} | {time:.0} | {speed_up:.1} | {peak_megabytes:.0} | {output_megabytes:.2} |");
+            println!(
+                "| {label} | {tool} | {time:.0} | {speed_up:.1} | {peak_megabytes:.0} | {output_megabytes:.2} |"
+            );
             if index == 0 || index >= FIRST_PEER {
                 bars.push(chart::Bar { label: tool, milliseconds: time, is_ours: index == 0 });
             }
@@ -84,9 +96,15 @@ pub(super) fn stages(bench: &Bench) -> Result<()> {
     for (column, extension) in ["bc", "ll"].into_iter().enumerate() {
         for _ in 0..RUNS {
             let mut command = bench.ours(&["-j", "1", "--time-passes", "-o"]);
-            command.arg(bench.folder.join("out.spv")).arg(load.modules[0].with_extension(extension));
+            command
+                .arg(bench.folder.join("out.spv"))
+                .arg(load.modules[0].with_extension(extension));
             for line in process::run(&mut command, &bench.folder)?.lines() {
-                let (stage, time) = line.split(" ms").next().and_then(|row| row.rsplit_once(' ')).context("no time")?;
+                let (stage, time) = line
+                    .split(" ms")
+                    .next()
+                    .and_then(|row| row.rsplit_once(' '))
+                    .context("no time")?;
                 let row = rows.iter().position(|row| row.0 == stage.trim()).unwrap_or_else(|| {
                     rows.push((stage.trim().into(), [f64::INFINITY; 2]));
                     rows.len() - 1

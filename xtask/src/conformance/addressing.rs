@@ -1,4 +1,5 @@
-//! Random shaders that treat typed memory as bytes, checked on lavapipe against a model of those bytes.
+//! Random shaders that treat typed memory as bytes, checked on lavapipe against a model of those
+//! bytes.
 
 use std::fmt::Write as _;
 use std::fs;
@@ -15,12 +16,24 @@ const OUTPUT_BYTES: usize = 8192;
 /// Push constants have no more.
 const MAX_OBJECT_BYTES: u64 = 128;
 const STEPS: usize = 24;
-const SCALARS: [Type; 9] =
-    [Type::I8, Type::I16, Type::I32, Type::I32, Type::I32, Type::I64, Type::FLOAT, Type::FLOAT, Type::DOUBLE];
-const LAYOUTS: [&str; 2] = ["e-ve-i64:64-n8:16:32:64-G10", "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-G10"];
+const SCALARS: [Type; 9] = [
+    Type::I8,
+    Type::I16,
+    Type::I32,
+    Type::I32,
+    Type::I32,
+    Type::I64,
+    Type::FLOAT,
+    Type::FLOAT,
+    Type::DOUBLE,
+];
+const LAYOUTS: [&str; 2] =
+    ["e-ve-i64:64-n8:16:32:64-G10", "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-G10"];
 
 pub(super) fn cases() -> Result<Vec<Case>> {
-    Ok((0..SEEDS).map(|seed| Case::new(format!("addressing/{seed}"), move |bench| check(seed, bench))).collect())
+    Ok((0..SEEDS)
+        .map(|seed| Case::new(format!("addressing/{seed}"), move |bench| check(seed, bench)))
+        .collect())
 }
 
 fn check(seed: u64, bench: &Workbench) -> Result<()> {
@@ -31,7 +44,12 @@ fn check(seed: u64, bench: &Workbench) -> Result<()> {
     bench.validate(&module)?;
     let mut output = vec![0; OUTPUT_BYTES];
     bench.run_shader(&module, &mut output, &shader.input)?;
-    match shader.expected.iter().zip(&output).position(|(expected, &got)| expected.is_some_and(|byte| byte != got)) {
+    match shader
+        .expected
+        .iter()
+        .zip(&output)
+        .position(|(expected, &got)| expected.is_some_and(|byte| byte != got))
+    {
         Some(at) => bail!("byte {at} is {}, not {:?}", output[at], shader.expected[at]),
         None => Ok(()),
     }
@@ -102,13 +120,26 @@ struct Shader {
 impl Shader {
     fn generate(seed: u64) -> Result<Self> {
         let mut rng = Rng::with_seed(seed);
-        let (layout, mut types) = (LAYOUTS[rng.usize(..2)], Types::default());
+        let layout = LAYOUTS[rng.usize(..2)];
+        let mut types = Types::default();
         types.data_layout = layout.parse()?;
-        // No float is a NaN, whose bits a device may change, and the first word is a zero that the compiler cannot see.
+        // No float is a NaN, whose bits a device may change, and the first word is a zero that the
+        // compiler cannot see.
         let input = (0..INPUT_BYTES).map(|at| if at < 4 { 0 } else { rng.u8(..) & 0xBF }).collect();
         let wildness = [0, 1, 5][rng.usize(..3)];
         let (objects, expected, globals, code) = Default::default();
-        let mut shader = Self { rng, types, layout, wildness, input, objects, expected, globals, code, names: 0 };
+        let mut shader = Self {
+            rng,
+            types,
+            layout,
+            wildness,
+            input,
+            objects,
+            expected,
+            globals,
+            code,
+            names: 0,
+        };
         shader.declare_objects();
         for _ in 0..STEPS {
             match shader.rng.u8(..8) {
@@ -152,8 +183,13 @@ impl Shader {
                 self.types.array(element, self.rng.u64(1..5))
             }
             _ => {
-                let fields = (0..self.rng.usize(1..5)).map(|_| self.random_type(depth - 1)).collect();
-                self.types.intern(TypeData::Struct(StructType { name: None, fields, packed: self.rng.u8(..6) == 0 }))
+                let fields =
+                    (0..self.rng.usize(1..5)).map(|_| self.random_type(depth - 1)).collect();
+                self.types.intern(TypeData::Struct(StructType {
+                    name: None,
+                    fields,
+                    packed: self.rng.u8(..6) == 0,
+                }))
             }
         }
     }
@@ -161,7 +197,8 @@ impl Shader {
     fn object_type(&mut self) -> Type {
         loop {
             let ty = self.random_type(3);
-            if (24..=MAX_OBJECT_BYTES).contains(&self.types.size(ty)) && self.types.is_aggregate(ty) {
+            if (24..=MAX_OBJECT_BYTES).contains(&self.types.size(ty)) && self.types.is_aggregate(ty)
+            {
                 return ty;
             }
         }
@@ -170,13 +207,16 @@ impl Shader {
     /// The start of the buffer at a binding, in address space 0.
     fn bind(&mut self, binding: u32, content: &str, is_uniform: bool) -> String {
         let (class, space) = if is_uniform { ("2, 0", 12) } else { ("12, 1", 11) };
-        let (handle, unique) = (format!("target(\"spirv.VulkanBuffer\", {content}, {class})"), self.names);
-        let (create, point) = (
-            format!("{handle} @llvm.spv.resource.handlefrombinding.t{unique}"),
-            format!("ptr addrspace({space}) @llvm.spv.resource.getbasepointer.t{unique}"),
+        let handle = format!("target(\"spirv.VulkanBuffer\", {content}, {class})");
+        let unique = self.names;
+        let create = format!("{handle} @llvm.spv.resource.handlefrombinding.t{unique}");
+        let point = format!("ptr addrspace({space}) @llvm.spv.resource.getbasepointer.t{unique}");
+        _ = writeln!(
+            self.globals,
+            "declare {create}(i32, i32, i32, i32, ptr)\ndeclare {point}({handle})"
         );
-        _ = writeln!(self.globals, "declare {create}(i32, i32, i32, i32, ptr)\ndeclare {point}({handle})");
-        let buffer = self.define(format!("call {create}(i32 0, i32 {binding}, i32 1, i32 0, ptr null)"));
+        let buffer =
+            self.define(format!("call {create}(i32 0, i32 {binding}, i32 1, i32 0, ptr null)"));
         let start = self.define(format!("call {point}({handle} {buffer})"));
         self.define(format!("addrspacecast ptr addrspace({space}) {start} to ptr"))
     }
@@ -184,10 +224,13 @@ impl Shader {
     fn declare_objects(&mut self) {
         let output = self.bind(0, "[0 x i8]", false);
         let seed = self.bind(2, "[16 x <4 x i32>]", true);
-        self.line(format!("%out = getelementptr i8, ptr {output}, i32 0\n  %zero = load i32, ptr {seed}"));
+        self.line(format!(
+            "%out = getelementptr i8, ptr {output}, i32 0\n  %zero = load i32, ptr {seed}"
+        ));
         for home in Home::ALL {
             let ty = self.object_type();
-            let (shown, size) = (self.show(ty), self.types.size(ty) as usize);
+            let shown = self.show(ty);
+            let size = self.types.size(ty) as usize;
             let mut global = |space: u32, rest: String| {
                 _ = writeln!(self.globals, "@g{space} = {rest}, align 8");
                 format!("addrspacecast (ptr addrspace({space}) @g{space} to ptr)")
@@ -195,12 +238,17 @@ impl Shader {
             let pointer = match home {
                 Home::PushConstants => global(13, format!("external addrspace(13) global {shown}")),
                 Home::ConstantBuffer => self.bind(2, &shown, true),
-                Home::Private => global(10, format!("internal addrspace(10) global {shown} zeroinitializer")),
+                Home::Private => {
+                    global(10, format!("internal addrspace(10) global {shown} zeroinitializer"))
+                }
                 Home::Workgroup => global(3, format!("external addrspace(3) global {shown}")),
                 Home::Stack => self.define(format!("alloca {shown}, align 8")),
                 Home::StorageBuffer => {
                     let start = self.bind(0, &format!("[0 x {shown}]"), false);
-                    self.define(format!("getelementptr {shown}, ptr {start}, i32 {}", OUTPUT_BYTES / size - 1))
+                    self.define(format!(
+                        "getelementptr {shown}, ptr {start}, i32 {}",
+                        OUTPUT_BYTES / size - 1
+                    ))
                 }
             };
             let from = if home.is_writable() { 8 * self.rng.usize(..16) } else { 0 };
@@ -217,14 +265,22 @@ impl Shader {
 
     /// A number, often one that is known only at run time.
     fn number(&mut self, number: u64) -> String {
-        if self.rng.bool() { number.to_string() } else { self.define(format!("add i32 %zero, {number}")) }
+        if self.rng.bool() {
+            number.to_string()
+        } else {
+            self.define(format!("add i32 %zero, {number}"))
+        }
     }
 
-    /// A pointer to a member, with the member's type; or any pointer, with any type that fits there.
+    /// A pointer to a member, with the member's type; or any pointer, with any type that fits
+    /// there.
     fn member(&mut self, is_write: bool) -> (Pointer, Type) {
-        let first = self.objects.iter().position(|it| it.home.is_writable() || !is_write).unwrap_or(0);
+        let first =
+            self.objects.iter().position(|it| it.home.is_writable() || !is_write).unwrap_or(0);
         let object = self.rng.usize(first..self.objects.len());
-        let (mut name, mut ty, mut offset) = (self.objects[object].pointer.clone(), self.objects[object].ty, 0);
+        let mut name = self.objects[object].pointer.clone();
+        let mut ty = self.objects[object].ty;
+        let mut offset = 0;
         let size = self.types.size(ty);
         // The buffer's element may start anywhere.
         let is_element = self.objects[object].home == Home::StorageBuffer;
@@ -235,20 +291,30 @@ impl Shader {
             let unit = [1, 2, 4, 4, 8][self.rng.usize(..5)];
             let index = self.rng.u64(..=(size - self.types.store_size(ty)) / unit);
             let number = self.number(index);
-            (name, offset) =
-                (self.define(format!("getelementptr [{unit} x i8], ptr {name}, i32 {number}")), index * unit);
+            name = self.define(format!("getelementptr [{unit} x i8], ptr {name}, i32 {number}"));
+            offset = index * unit;
         } else {
             while let Some(count) = self.types.member_count(ty).filter(|_| self.rng.u8(..5) > 0) {
-                let (index, shown) = (self.rng.u64(..count), self.show(ty));
+                let index = self.rng.u64(..count);
+                let shown = self.show(ty);
                 let member = self.types.member(ty, index).expect("the index is in range");
-                let number = if self.types.as_struct(ty).is_some() { index.to_string() } else { self.number(index) };
-                let is_typed = self.types.as_struct(ty).is_some() || self.rng.u8(..10) >= self.wildness;
+                let number = if self.types.as_struct(ty).is_some() {
+                    index.to_string()
+                } else {
+                    self.number(index)
+                };
+                let is_typed =
+                    self.types.as_struct(ty).is_some() || self.rng.u8(..10) >= self.wildness;
                 name = self.define(if is_typed {
                     format!("getelementptr inbounds {shown}, ptr {name}, i32 0, i32 {number}")
                 } else {
-                    format!("getelementptr [{} x i8], ptr {name}, i32 {number}", self.types.size(member))
+                    format!(
+                        "getelementptr [{} x i8], ptr {name}, i32 {number}",
+                        self.types.size(member)
+                    )
                 });
-                (offset, ty) = (offset + self.types.member_offset(ty, index).expect("it has the member"), member);
+                offset = offset + self.types.member_offset(ty, index).expect("it has the member");
+                ty = member;
             }
         }
         let align = 1 << ((start + offset) | [1, 8, 8][self.rng.usize(..3)]).trailing_zeros();
@@ -259,14 +325,17 @@ impl Shader {
     fn pointer(&mut self, is_write: bool) -> (Pointer, Type) {
         let (mut pointer, ty) = self.member(is_write);
         if self.rng.u8(..10) < self.wildness {
-            let (other, chosen) = (self.member(is_write).0.name, &pointer.name);
+            let other = self.member(is_write).0.name;
+            let chosen = &pointer.name;
             let taken = self.define("icmp eq i32 %zero, 0".into());
             pointer.name = if self.rng.bool() {
                 self.define(format!("select i1 {taken}, ptr {chosen}, ptr {other}"))
             } else {
                 let n = self.names;
                 self.line(format!("br i1 {taken}, label %yes{n}, label %no{n}"));
-                self.line(format!("yes{n}: br label %end{n}\n  no{n}: br label %end{n}\n  end{n}:"));
+                self.line(format!(
+                    "yes{n}: br label %end{n}\n  no{n}: br label %end{n}\n  end{n}:"
+                ));
                 self.define(format!("phi ptr [{chosen}, %yes{n}], [{other}, %no{n}]"))
             };
         }
@@ -292,7 +361,9 @@ impl Shader {
             return to[..size].copy_from_slice(&from[..size]);
         }
         for index in 0..self.types.member_count(ty).unwrap_or(0) {
-            if let (Some(member), Some(at)) = (self.types.member(ty, index), self.types.member_offset(ty, index)) {
+            if let (Some(member), Some(at)) =
+                (self.types.member(ty, index), self.types.member_offset(ty, index))
+            {
                 self.keep_data(member, &from[at as usize..], &mut to[at as usize..]);
             }
         }
@@ -300,38 +371,54 @@ impl Shader {
 
     fn load_and_store(&mut self) {
         let (source, ty) = self.pointer(false);
-        let (shown, size) = (self.show(ty), self.types.store_size(ty) as usize);
-        let value = self.define(format!("load {shown}, ptr {}, align {}", source.name, source.align));
+        let shown = self.show(ty);
+        let size = self.types.store_size(ty) as usize;
+        let value =
+            self.define(format!("load {shown}, ptr {}, align {}", source.name, source.align));
         let mut bytes = vec![None; size];
         self.keep_data(ty, &self.read(&source, size), &mut bytes);
 
-        let result = self.define(format!("getelementptr i8, ptr %out, i32 {}", self.expected.len()));
+        let result =
+            self.define(format!("getelementptr i8, ptr %out, i32 {}", self.expected.len()));
         self.line(format!("store {shown} {value}, ptr {result}, align 4"));
         self.expected.extend(&bytes);
         self.expected.resize(self.expected.len().next_multiple_of(4), Some(0));
 
         let (destination, held) = self.pointer(true);
-        if size <= self.room(&destination) && (self.types.store_size(held) == size as u64 || self.wildness > 0) {
-            self.line(format!("store {shown} {value}, ptr {}, align {}", destination.name, destination.align));
+        if size <= self.room(&destination)
+            && (self.types.store_size(held) == size as u64 || self.wildness > 0)
+        {
+            self.line(format!(
+                "store {shown} {value}, ptr {}, align {}",
+                destination.name, destination.align
+            ));
             self.write(&destination, &bytes);
         }
     }
 
     fn copy(&mut self) {
-        let ((destination, ty), (source, _)) = (self.pointer(true), self.pointer(false));
+        let (destination, ty) = self.pointer(true);
+        let (source, _) = self.pointer(false);
         let size = (self.types.store_size(ty) as usize).min(self.room(&source));
         let length = if self.wildness > 0 { self.number(size as u64) } else { size.to_string() };
-        let [to, from] = [&destination, &source].map(|pointer| format!("ptr align {} {}", pointer.align, pointer.name));
-        self.line(format!("call void @llvm.memmove.p0.p0.i32({to}, {from}, i32 {length}, i1 false)"));
+        let [to, from] = [&destination, &source]
+            .map(|pointer| format!("ptr align {} {}", pointer.align, pointer.name));
+        self.line(format!(
+            "call void @llvm.memmove.p0.p0.i32({to}, {from}, i32 {length}, i1 false)"
+        ));
         self.write(&destination, &self.read(&source, size));
     }
 
     fn fill(&mut self) {
-        let ((destination, ty), byte) = (self.pointer(true), self.rng.u8(..) & 0xBF);
-        let (size, word) = (self.types.store_size(ty), self.number(byte.into()));
+        let (destination, ty) = self.pointer(true);
+        let byte = self.rng.u8(..) & 0xBF;
+        let size = self.types.store_size(ty);
+        let word = self.number(byte.into());
         let narrow = self.define(format!("trunc i32 {word} to i8"));
         let to = format!("ptr align {} {}", destination.align, destination.name);
-        self.line(format!("call void @llvm.memset.p0.i32({to}, i8 {narrow}, i32 {size}, i1 false)"));
+        self.line(format!(
+            "call void @llvm.memset.p0.i32({to}, i8 {narrow}, i32 {size}, i1 false)"
+        ));
         self.write(&destination, &vec![Some(byte); size as usize]);
     }
 }

@@ -1,5 +1,5 @@
-//! Each `.ll` fixture with every extension allowed, as HIP and HLSL ask, in several versions of SPIR-V.
-//! What compiles without extensions must compile with them, and be valid.
+//! Each `.ll` fixture with every extension allowed, as HIP and HLSL ask, in several versions of
+//! SPIR-V. What compiles without extensions must compile with them, and be valid.
 
 use std::fs;
 
@@ -15,10 +15,14 @@ const UNKNOWN_CAPABILITY: &str = "Invalid capability operand";
 
 pub(super) fn cases() -> Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for fixture in Fixture::all()?.into_iter().filter(|fixture| fixture.language == Language::LlvmIr) {
+    for fixture in
+        Fixture::all()?.into_iter().filter(|fixture| fixture.language == Language::LlvmIr)
+    {
         let directives = fixture.directives().map_err(Error::msg)?;
         if directives.errors.is_empty() && directives.unknown_to_tools.is_none() {
-            cases.push(Case::new(format!("extensions/{}", fixture.name), move |bench| check(&fixture, bench)));
+            cases.push(Case::new(format!("extensions/{}", fixture.name), move |bench| {
+                check(&fixture, bench)
+            }));
         }
     }
     Ok(cases)
@@ -26,12 +30,16 @@ pub(super) fn cases() -> Result<Vec<Case>> {
 
 fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
     let text = String::from_utf8_lossy(&fs::read(&fixture.path)?).into_owned();
-    let own_triple = text.lines().find_map(|line| line.strip_prefix("target triple")?.split('"').nth(1));
+    let own_triple =
+        text.lines().find_map(|line| line.strip_prefix("target triple")?.split('"').nth(1));
     for version in VERSIONS {
-        let triple = format!("--mtriple={}", with_version(own_triple.unwrap_or("spirv64"), version));
+        let triple =
+            format!("--mtriple={}", with_version(own_triple.unwrap_or("spirv64"), version));
         match bench.compile(&fixture.path, &[triple.clone(), "--spirv-ext=all".to_owned()]) {
             Ok(module) => match bench.validate(&module) {
-                Err(error) if !error.to_string().contains(UNKNOWN_CAPABILITY) => return Err(error).context(triple),
+                Err(error) if !error.to_string().contains(UNKNOWN_CAPABILITY) => {
+                    return Err(error).context(triple);
+                }
                 _ => {}
             },
             Err(error) if bench.compile(&fixture.path, &[triple]).is_ok() => {

@@ -12,7 +12,9 @@ use super::{Case, Workbench};
 const BUFFER_BYTES: usize = 256;
 
 pub(super) fn cases() -> Result<Vec<Case>> {
-    let case = |fixture: Fixture| Case::new(format!("fixtures/{}", fixture.name), move |bench| check(&fixture, bench));
+    let case = |fixture: Fixture| {
+        Case::new(format!("fixtures/{}", fixture.name), move |bench| check(&fixture, bench))
+    };
     Ok(Fixture::all()?.into_iter().map(case).collect())
 }
 
@@ -22,14 +24,18 @@ fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
     let ir = bench.front_end(&fixture.path, fixture.language, &directives.clang_flags)?;
     if !directives.errors.is_empty() {
         let messages = bench.refusal(&ir, flags)?;
-        return directives.errors.run(&messages).map_err(|error| anyhow!("{error} in:\n{messages}"));
+        return directives
+            .errors
+            .run(&messages)
+            .map_err(|error| anyhow!("{error} in:\n{messages}"));
     }
 
     let module = bench.compile(&ir, flags)?;
     match (bench.validate(&module), &directives.unknown_to_tools) {
         (Ok(()), None) => bench.check_text(&ir, flags, &module)?,
         (Ok(()), Some(_)) => bail!("the validator accepts the module: remove UNKNOWN-TO-TOOLS"),
-        (Err(error), Some(complaint)) if !complaint.is_empty() && error.to_string().contains(complaint) => {}
+        (Err(error), Some(complaint))
+            if !complaint.is_empty() && error.to_string().contains(complaint) => {}
         (Err(error), _) => return Err(error),
     }
     if !directives.checks.is_empty() {
@@ -38,12 +44,22 @@ fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
         outcome.map_err(|error| anyhow!("{error} in {}", text.display()))?;
     }
     if !directives.expected_bytes.is_empty() {
-        check_on_device(bench, &module, directives.work_items.unwrap_or(1), &directives.expected_bytes)?;
+        check_on_device(
+            bench,
+            &module,
+            directives.work_items.unwrap_or(1),
+            &directives.expected_bytes,
+        )?;
     }
     Ok(())
 }
 
-fn check_on_device(bench: &Workbench, module: &Path, work_items: usize, expected: &[u8]) -> Result<()> {
+fn check_on_device(
+    bench: &Workbench,
+    module: &Path,
+    work_items: usize,
+    expected: &[u8],
+) -> Result<()> {
     ensure!(expected.len() <= BUFFER_BYTES, "EXPECT has more than {BUFFER_BYTES} bytes");
     let input = (0..BUFFER_BYTES).map(|index| (37 * index + 11) as u8).collect();
     let mut buffers = [vec![0; BUFFER_BYTES], input];
@@ -55,7 +71,9 @@ fn check_on_device(bench: &Workbench, module: &Path, work_items: usize, expected
     }
     let actual = &buffers[0][..expected.len()];
     match actual.iter().zip(expected).position(|(actual, expected)| actual != expected) {
-        Some(at) => bail!("byte {at} differs\nexpected {}\n     got {}", hex(expected), hex(actual)),
+        Some(at) => {
+            bail!("byte {at} differs\nexpected {}\n     got {}", hex(expected), hex(actual))
+        }
         None => Ok(()),
     }
 }

@@ -41,7 +41,10 @@ pub(crate) struct Case {
 }
 
 impl Case {
-    pub(crate) fn new(name: String, check: impl FnOnce(&Workbench) -> Result<()> + Send + 'static) -> Self {
+    pub(crate) fn new(
+        name: String,
+        check: impl FnOnce(&Workbench) -> Result<()> + Send + 'static,
+    ) -> Self {
         Self { name, check: Box::new(check) }
     }
 }
@@ -51,7 +54,9 @@ pub(crate) fn run(filters: &[String]) -> Result<()> {
     for suite in SUITES {
         cases.extend(suite()?);
     }
-    cases.retain(|case| filters.is_empty() || filters.iter().any(|filter| case.name.contains(filter)));
+    cases.retain(|case| {
+        filters.is_empty() || filters.iter().any(|filter| case.name.contains(filter))
+    });
     ensure!(!cases.is_empty(), "no case matches {filters:?}");
     run_cases(cases)
 }
@@ -63,9 +68,12 @@ pub(crate) fn run_cases(cases: Vec<Case>) -> Result<()> {
     let scratch = process::target_folder()?.join("conformance");
     let run = |Case { name, check }| {
         let outcome = Workbench::new(&compiler, &scratch.join(&name)).and_then(|bench| {
-            std::panic::catch_unwind(AssertUnwindSafe(|| check(&bench))).unwrap_or(Err(anyhow!("panicked")))
+            std::panic::catch_unwind(AssertUnwindSafe(|| check(&bench)))
+                .unwrap_or(Err(anyhow!("panicked")))
         });
-        outcome.inspect_err(|error| println!("FAILED {name}\n    {}", format!("{error:#}").replace('\n', "\n    ")))
+        outcome.inspect_err(|error| {
+            println!("FAILED {name}\n    {}", format!("{error:#}").replace('\n', "\n    "))
+        })
     };
     let failures = cases.into_iter().par_bridge().map(run).filter(Result::is_err).count();
 

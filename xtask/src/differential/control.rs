@@ -44,14 +44,19 @@ impl Generator {
 
     /// The first variable is the fuel.
     fn block(&mut self, index: usize, last: usize, variables: &[Value]) -> Block {
-        let phis: Vec<Value> = variables.iter().map(|variable| self.fresh(variable.ty, "phi")).collect();
+        let phis: Vec<Value> =
+            variables.iter().map(|variable| self.fresh(variable.ty, "phi")).collect();
         for phi in &phis {
             self.keep(phi.clone(), &format!("the phis of b{index}"));
         }
         (0..self.rng.u32(1..3)).for_each(|_| self.statement());
         let mut outgoing = vec![self.binary_with("sub", &phis[0], 1)];
         outgoing.extend(phis[1..].iter().map(|phi| self.value(phi.ty)));
-        let successors = if index == last { self.exit() } else { self.terminator(&outgoing[0], index + 1, last) };
+        let successors = if index == last {
+            self.exit()
+        } else {
+            self.terminator(&outgoing[0], index + 1, last)
+        };
         Block { phis, code: std::mem::take(&mut self.code), outgoing, successors }
     }
 
@@ -63,7 +68,8 @@ impl Generator {
     fn terminator(&mut self, fuel: &Value, next: usize, last: usize) -> Vec<usize> {
         let has_fuel = self.binary_with("icmp sgt", fuel, 0);
         if self.one_in(2) {
-            let (condition, target) = (self.value(Type::I1), self.rng.usize(1..=last));
+            let condition = self.value(Type::I1);
+            let target = self.rng.usize(1..=last);
             let condition = self.binary("and", &condition, &has_fuel);
             self.line(format_args!("br {condition}, label %b{target}, label %b{next}"));
             return vec![target, next];
@@ -71,13 +77,16 @@ impl Generator {
         // The selector has two bits that vary, anywhere in its width. Zero goes to the default.
         let ty = self.int_type_like(Type::I1);
         let ty = if ty == Type::I1 { Type::int(2) } else { ty };
-        let (bits, shift) = (self.value(Type::int(2)), self.rng.u32(..width(ty) - 1));
+        let bits = self.value(Type::int(2));
+        let shift = self.rng.u32(..width(ty) - 1);
         let bits = self.select(&has_fuel, &bits, &self.named(bits.ty, 0));
         let selector = self.cast("zext", &bits, ty);
         let selector = self.binary_with("shl", &selector, shift);
-        let (mut successors, mut cases) = (vec![next], String::new());
+        let mut successors = vec![next];
+        let mut cases = String::new();
         for case in 1..=3u8 {
-            let (case, target) = (num_bigint::BigUint::from(case) << shift, self.rng.usize(1..=last));
+            let case = num_bigint::BigUint::from(case) << shift;
+            let target = self.rng.usize(1..=last);
             write!(cases, " {ty:?} {case}, label %b{target}").expect("a string has room");
             successors.push(target);
         }
@@ -87,13 +96,19 @@ impl Generator {
 }
 
 fn spell_block(blocks: &[Block], index: usize) -> String {
-    let edges = blocks
-        .iter()
-        .enumerate()
-        .flat_map(|(from, block)| block.successors.iter().filter(|&&to| to == index).map(move |_| (from, block)));
+    let edges = blocks.iter().enumerate().flat_map(|(from, block)| {
+        block.successors.iter().filter(|&&to| to == index).map(move |_| (from, block))
+    });
     let phis = blocks[index].phis.iter().enumerate().map(|(variable, phi)| {
-        let entries = edges.clone().map(|(from, block)| format!("[ {}, %b{from} ]", block.outgoing[variable].name));
-        format!("  {} = phi {} {}\n", phi.name, phi.spelled_type, entries.collect::<Vec<_>>().join(", "))
+        let entries = edges
+            .clone()
+            .map(|(from, block)| format!("[ {}, %b{from} ]", block.outgoing[variable].name));
+        format!(
+            "  {} = phi {} {}\n",
+            phi.name,
+            phi.spelled_type,
+            entries.collect::<Vec<_>>().join(", ")
+        )
     });
     format!("b{index}:\n{}{}", phis.collect::<String>(), blocks[index].code)
 }

@@ -18,7 +18,8 @@ pub(super) enum Device {
 }
 
 /// The address spaces that a shader has in place of global and constant memory.
-const SHADER_SPACES: [(&str, &str); 2] = [("addrspace(1)", "addrspace(11)"), ("addrspace(2)", "addrspace(10)")];
+const SHADER_SPACES: [(&str, &str); 2] =
+    [("addrspace(1)", "addrspace(11)"), ("addrspace(2)", "addrspace(10)")];
 
 /// Passes the two buffers to `@test`.
 const SHADER_ENTRY: &str = r#"%Bytes = type target("spirv.VulkanBuffer", [0 x i8], 12, 1)
@@ -41,8 +42,8 @@ impl Device {
         }
     }
 
-    /// How many programs share a module. Starting PoCL costs more than one program does, while lavapipe's time grows
-    /// faster than the shader.
+    /// How many programs share a module. Starting PoCL costs more than one program does, while
+    /// lavapipe's time grows faster than the shader.
     pub(super) fn batch_size(self) -> usize {
         match self {
             Self::OpenCl => 20,
@@ -53,11 +54,16 @@ impl Device {
     pub(super) fn module(self, programs: &[Program]) -> String {
         let functions = |convention| module(programs, |program| &program.text, convention);
         match self {
-            Self::OpenCl => format!("target triple = \"spirv64-unknown-unknown\"\n{}", functions("spir_kernel")),
+            Self::OpenCl => {
+                format!("target triple = \"spirv64-unknown-unknown\"\n{}", functions("spir_kernel"))
+            }
             Self::Vulkan => {
-                let functions =
-                    SHADER_SPACES.iter().fold(functions("internal"), |text, (old, new)| text.replace(old, new));
-                format!("target triple = \"spirv1.6-unknown-vulkan1.3-compute\"\n{functions}{SHADER_ENTRY}")
+                let functions = SHADER_SPACES
+                    .iter()
+                    .fold(functions("internal"), |text, (old, new)| text.replace(old, new));
+                format!(
+                    "target triple = \"spirv1.6-unknown-vulkan1.3-compute\"\n{functions}{SHADER_ENTRY}"
+                )
             }
         }
     }
@@ -70,8 +76,12 @@ impl Device {
         bench.validate(&module).context("the module is invalid")?;
         let mut buffers = [vec![0; programs.len() * OUTPUT_SIZE as usize], input()];
         match (self, &mut buffers) {
-            (Self::OpenCl, buffers) => bench.run_kernel(&module, "test", 1, buffers).context("PoCL failed")?,
-            (Self::Vulkan, [output, input]) => bench.run_shader(&module, output, input).context("lavapipe failed")?,
+            (Self::OpenCl, buffers) => {
+                bench.run_kernel(&module, "test", 1, buffers).context("PoCL failed")?
+            }
+            (Self::Vulkan, [output, input]) => {
+                bench.run_shader(&module, output, input).context("lavapipe failed")?
+            }
         }
         let [output, _] = buffers;
         Ok(output)

@@ -11,12 +11,14 @@ const INEXACT_IN_SHADERS: [&str; 2] = ["fdiv", "sqrt"];
 
 impl Generator {
     fn pick_exact(&mut self, names: &[&'static str]) -> &'static str {
-        let is_exact = |name: &&str| self.device == Device::OpenCl || !INEXACT_IN_SHADERS.contains(name);
+        let is_exact =
+            |name: &&str| self.device == Device::OpenCl || !INEXACT_IN_SHADERS.contains(name);
         let exact: Vec<&str> = names.iter().copied().filter(is_exact).collect();
         self.pick(&exact)
     }
 
-    /// An operation that Vulkan's own instruction computes less exactly than LLVM's, or for fewer operands.
+    /// An operation that Vulkan's own instruction computes less exactly than LLVM's, or for fewer
+    /// operands.
     pub(super) fn operation_that_vulkan_lacks(&mut self) -> Value {
         if self.one_in(3) {
             return self.signed_division();
@@ -47,7 +49,8 @@ impl Generator {
 
     pub(super) fn float_operation(&mut self) -> Value {
         let ty = self.float_type();
-        let (a, b) = (self.value(ty), self.value(ty));
+        let a = self.value(ty);
+        let b = self.value(ty);
         let result = match self.rng.u32(..10) {
             0..3 => {
                 let op = self.pick_exact(&["fadd", "fsub", "fmul", "fdiv", "frem"]);
@@ -59,12 +62,25 @@ impl Generator {
             }
             4 => {
                 let classes = self.rng.u32(..1024);
-                self.intrinsic(ty.with_scalar(Type::I1), "is.fpclass", format_args!("{a}, i32 {classes}"))
+                self.intrinsic(
+                    ty.with_scalar(Type::I1),
+                    "is.fpclass",
+                    format_args!("{a}, i32 {classes}"),
+                )
             }
             5 if self.one_in(2) => self.half_operation(),
             5 => self.emit(ty, format_args!("fneg {a}")),
             6 => {
-                let name = self.pick_exact(&["fabs", "floor", "ceil", "trunc", "rint", "round", "roundeven", "sqrt"]);
+                let name = self.pick_exact(&[
+                    "fabs",
+                    "floor",
+                    "ceil",
+                    "trunc",
+                    "rint",
+                    "round",
+                    "roundeven",
+                    "sqrt",
+                ]);
                 self.intrinsic(ty, name, a)
             }
             7 => {
@@ -73,7 +89,8 @@ impl Generator {
                 self.without_negative_zero(&result)
             }
             _ => {
-                let name = self.pick(&["copysign", "minimum", "maximum", "minimumnum", "maximumnum"]);
+                let name =
+                    self.pick(&["copysign", "minimum", "maximum", "minimumnum", "maximumnum"]);
                 self.intrinsic(ty, name, format_args!("{a}, {b}"))
             }
         };
@@ -98,12 +115,21 @@ impl Generator {
     pub(super) fn conversion(&mut self) -> Value {
         let from = self.number_type();
         let value = self.value(from);
-        let (int, float) = (self.int_type_like(from), from.with_scalar(self.pick(self.floats())));
+        let int = self.int_type_like(from);
+        let float = from.with_scalar(self.pick(self.floats()));
         // The host's runtime has no conversions between `half` and integers of over 64 bits.
-        let float =
-            if float.scalar() == Type::HALF && width(from) > 64 { from.with_scalar(Type::FLOAT) } else { float };
-        let int = if from.scalar() == Type::HALF && width(int) > 64 { from.with_scalar(Type::I64) } else { int };
-        let (is_signed, kind) = (self.rng.bool(), self.rng.u32(..3));
+        let float = if float.scalar() == Type::HALF && width(from) > 64 {
+            from.with_scalar(Type::FLOAT)
+        } else {
+            float
+        };
+        let int = if from.scalar() == Type::HALF && width(int) > 64 {
+            from.with_scalar(Type::I64)
+        } else {
+            int
+        };
+        let is_signed = self.rng.bool();
+        let kind = self.rng.u32(..3);
         let sign = if is_signed { 's' } else { 'u' };
         let result = match (from.float_kind(), kind) {
             (_, 0) => self.reinterpretation(&value),
@@ -112,12 +138,19 @@ impl Generator {
             (None, _) => self.cast(&format!("{sign}itofp"), &value, float),
             (Some(_), 1) if width(float) < width(from) => self.cast("fptrunc", &value, float),
             (Some(_), 1) if width(float) > width(from) => self.cast("fpext", &value, float),
-            (Some(_), _) if self.one_in(2) => self.intrinsic(int, &format!("fpto{sign}i.sat"), value),
+            (Some(_), _) if self.one_in(2) => {
+                self.intrinsic(int, &format!("fpto{sign}i.sat"), value)
+            }
             (Some(_), _) => {
                 let magnitude = self.intrinsic(from, "fabs", &value);
-                let limit = Self::float_literal(from, false, width(int) as i32 - i32::from(is_signed), 0);
+                let limit =
+                    Self::float_literal(from, false, width(int) as i32 - i32::from(is_signed), 0);
                 let fits = self.binary_with("fcmp olt", &magnitude, limit);
-                let value = self.select(&fits, if is_signed { &value } else { &magnitude }, &self.splat(from, "0.5"));
+                let value = self.select(
+                    &fits,
+                    if is_signed { &value } else { &magnitude },
+                    &self.splat(from, "0.5"),
+                );
                 self.cast(&format!("fpto{sign}i"), &value, int)
             }
         };
@@ -128,7 +161,8 @@ impl Generator {
     fn reinterpretation(&mut self, value: &Value) -> Value {
         let bits = width(value.ty) * value.ty.lanes();
         let lanes = (1..=bits).map(Type::int).chain(self.floats().iter().copied());
-        let lanes = lanes.filter(|&lane| bits.is_multiple_of(width(lane)) && bits / width(lane) <= 33);
+        let lanes =
+            lanes.filter(|&lane| bits.is_multiple_of(width(lane)) && bits / width(lane) <= 33);
         let lane = self.pick(&lanes.collect::<Vec<_>>());
         let is_scalar = width(lane) == bits && !self.one_in(4);
         self.bitcast(value, if is_scalar { lane } else { lane.vector(bits / width(lane)) })
@@ -136,15 +170,19 @@ impl Generator {
 
     /// LLVM 23 miscompiles bitcasts of vectors with odd lanes, so the host gets those as shifts.
     fn bitcast(&mut self, value: &Value, ty: Type) -> Value {
-        let is_odd = |ty: Type| self.is_for_host && ty.is_vector() && !matches!(width(ty), 8 | 16 | 32 | 64);
-        let (packs, unpacks) = (is_odd(value.ty), is_odd(ty));
+        let is_odd =
+            |ty: Type| self.is_for_host && ty.is_vector() && !matches!(width(ty), 8 | 16 | 32 | 64);
+        let packs = is_odd(value.ty);
+        let unpacks = is_odd(ty);
         if !packs && !unpacks {
             return self.cast("bitcast", value, ty);
         }
         let whole = Type::int(width(ty) * ty.lanes());
-        let mut bits = if packs { self.named(whole, 0) } else { self.cast("bitcast", value, whole) };
+        let mut bits =
+            if packs { self.named(whole, 0) } else { self.cast("bitcast", value, whole) };
         for index in (0..value.ty.lanes()).filter(|_| packs) {
-            let lane = self.emit(value.ty.scalar(), format_args!("extractelement {value}, i32 {index}"));
+            let lane =
+                self.emit(value.ty.scalar(), format_args!("extractelement {value}, i32 {index}"));
             let lane = self.cast("zext", &lane, whole);
             let lane = self.binary_with("shl", &lane, index * width(value.ty));
             bits = self.binary("or", &bits, &lane);

@@ -1,4 +1,5 @@
-//! `cargo xtask differential`: random programs, run through us on PoCL or lavapipe, and through LLVM on the host.
+//! `cargo xtask differential`: random programs, run through us on PoCL or lavapipe, and through
+//! LLVM on the host.
 
 mod composites;
 mod control;
@@ -29,13 +30,17 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         [flag, rest @ ..] if flag == "--shaders" => (Device::Vulkan, rest),
         _ => (Device::OpenCl, arguments),
     };
-    let number = |text: &String| text.parse::<u64>().with_context(|| format!("{text} is not a number"));
+    let number =
+        |text: &String| text.parse::<u64>().with_context(|| format!("{text} is not a number"));
     match arguments {
         [flag, seed] if flag == "--print" => {
             print!("{}", device.module(&[Program::generate(device, number(seed)?)]));
             Ok(())
         }
-        [first, count] => conformance::run_cases(cases_of(device, number(first)?..number(first)? + number(count)?)),
+        [first, count] => conformance::run_cases(cases_of(
+            device,
+            number(first)?..number(first)? + number(count)?,
+        )),
         _ => bail!("expected a first seed and a count, or --print and a seed"),
     }
 }
@@ -56,7 +61,8 @@ fn cases_of(device: Device, seeds: Range<u64>) -> Vec<Case> {
     let case = |first: u64| {
         let end = seeds.end.min(first + device.batch_size() as u64);
         Case::new(format!("{}/{first}-{}", device.suite(), end - 1), move |bench| {
-            let programs: Vec<Program> = (first..end).map(|seed| Program::generate(device, seed)).collect();
+            let programs: Vec<Program> =
+                (first..end).map(|seed| Program::generate(device, seed)).collect();
             let failures = failures(bench, device, &programs);
             ensure!(failures.is_empty(), "{}", failures.join("\n"));
             Ok(())
@@ -65,7 +71,8 @@ fn cases_of(device: Device, seeds: Range<u64>) -> Vec<Case> {
     seeds.clone().step_by(device.batch_size()).map(case).collect()
 }
 
-/// A report on each program that fails. When a tool fails on several at once, they are halved to find the cause.
+/// A report on each program that fails. When a tool fails on several at once, they are halved to
+/// find the cause.
 fn failures(bench: &Workbench, device: Device, programs: &[Program]) -> Vec<String> {
     let report = |program: &Program, error: anyhow::Error| {
         let path = bench.path(&format!("seed{}.ll", program.seed));
@@ -76,8 +83,11 @@ fn failures(bench: &Workbench, device: Device, programs: &[Program]) -> Vec<Stri
     // LLVM has faults of its own, and few of them show both with and without optimisation.
     let check = |(program, (found, host)): (&Program, (&[u8], &[u8]))| {
         let error = difference(program, found, host)?;
-        // The batch may have been built at either level, since one seed that `-O0` cannot build moves it to `-O2`.
-        let agrees = |level| on_host(bench, std::slice::from_ref(program), level).is_ok_and(|host| host == found);
+        // The batch may have been built at either level, since one seed that `-O0` cannot build
+        // moves it to `-O2`.
+        let agrees = |level| {
+            on_host(bench, std::slice::from_ref(program), level).is_ok_and(|host| host == found)
+        };
         (!["-O2", "-O0"].into_iter().any(agrees)).then(|| report(program, error))
     };
     let host = || on_host(bench, programs, "-O0").or_else(|_| on_host(bench, programs, "-O2"));
@@ -89,7 +99,8 @@ fn failures(bench: &Workbench, device: Device, programs: &[Program]) -> Vec<Stri
         (Err(error), [program]) => vec![report(program, error)],
         (Err(error), _) => {
             let halves = programs.chunks(programs.len().div_ceil(2));
-            let failures: Vec<String> = halves.flat_map(|half| failures(bench, device, half)).collect();
+            let failures: Vec<String> =
+                halves.flat_map(|half| failures(bench, device, half)).collect();
             if failures.is_empty() { vec![format!("only together: {error:#}")] } else { failures }
         }
     }
@@ -97,16 +108,26 @@ fn failures(bench: &Workbench, device: Device, programs: &[Program]) -> Vec<Stri
 
 /// Describes the first value that differs, whose instructions are most often the faulty ones.
 fn difference(program: &Program, device: &[u8], host: &[u8]) -> Option<anyhow::Error> {
-    let rest = [(0..SCRATCH_SIZE as usize, "the scratch memory".into()), (0..host.len(), "unused output".into())];
-    let (bytes, what) = program.results.iter().chain(&rest).find(|it| device[it.0.clone()] != host[it.0.clone()])?;
-    let hex =
-        |output: &[u8]| output[bytes.clone()].iter().take(80).map(|byte| format!("{byte:02x}")).collect::<String>();
+    let rest = [
+        (0..SCRATCH_SIZE as usize, "the scratch memory".into()),
+        (0..host.len(), "unused output".into()),
+    ];
+    let (bytes, what) = program
+        .results
+        .iter()
+        .chain(&rest)
+        .find(|it| device[it.0.clone()] != host[it.0.clone()])?;
+    let hex = |output: &[u8]| {
+        output[bytes.clone()].iter().take(80).map(|byte| format!("{byte:02x}")).collect::<String>()
+    };
     Some(anyhow!("a wrong value in {what}\ndevice: {}\nhost:   {}", hex(device), hex(host)))
 }
 
-/// Runs of random bytes and of the bytes that edge cases are made of. It is the same for every seed.
+/// Runs of random bytes and of the bytes that edge cases are made of. It is the same for every
+/// seed.
 fn input() -> Vec<u8> {
-    let (mut rng, mut bytes) = (Rng::with_seed(0), Vec::new());
+    let mut rng = Rng::with_seed(0);
+    let mut bytes = Vec::new();
     while bytes.len() < INPUT_SIZE as usize {
         match rng.u32(..8) {
             0 => bytes.resize(bytes.len() + rng.usize(..12), 0),
@@ -122,12 +143,15 @@ fn input() -> Vec<u8> {
 /// The programs, and a function `test(out, in)` that gives each its own part of `out`.
 fn module(programs: &[Program], text: fn(&Program) -> &str, convention: &str) -> String {
     let call = |(index, Program { seed, .. }): (u64, &Program)| {
-        let part = format!("%out{index} = getelementptr i8, {GLOBAL} %out, i64 {}", index * OUTPUT_SIZE);
+        let part =
+            format!("%out{index} = getelementptr i8, {GLOBAL} %out, i64 {}", index * OUTPUT_SIZE);
         format!("  {part}\n  call void @seed{seed}({GLOBAL} %out{index}, {GLOBAL} %in)\n")
     };
     let calls: String = (0..).zip(programs).map(call).collect();
     let functions: String = programs.iter().map(text).collect();
-    format!("{functions}define {convention} void @test({GLOBAL} %out, {GLOBAL} %in) {{\n{calls}  ret void\n}}\n")
+    format!(
+        "{functions}define {convention} void @test({GLOBAL} %out, {GLOBAL} %in) {{\n{calls}  ret void\n}}\n"
+    )
 }
 
 fn on_host(bench: &Workbench, programs: &[Program], level: &str) -> Result<Vec<u8>> {
@@ -151,7 +175,8 @@ define i32 @main(i32 %count, ptr %arguments) {{
 }}
 "#
     );
-    let (ir, executable) = (bench.path("host.ll"), bench.path("host"));
+    let ir = bench.path("host.ll");
+    let executable = bench.path("host");
     fs::write(&ir, module(programs, |program| &program.host_text, "ccc") + &main)?;
     let mut clang = CLANG.command("clang-23")?;
     clang.args(["-w", level, "-fno-crash-diagnostics", "--rtlib=compiler-rt"]).arg(&ir).arg("-lm");

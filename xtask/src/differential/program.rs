@@ -1,4 +1,5 @@
-//! A random function without undefined behaviour, as LLVM's text. It stores each value that it computes.
+//! A random function without undefined behaviour, as LLVM's text. It stores each value that it
+//! computes.
 
 use std::fmt::{self, Display, Write};
 use std::ops::Range;
@@ -22,7 +23,8 @@ pub(super) struct Program {
     pub(super) text: String,
     /// The same program without the constructs that LLVM gets wrong on the host.
     pub(super) host_text: String,
-    /// The values in the output, in the order that they were made: each one's bytes and its instruction.
+    /// The values in the output, in the order that they were made: each one's bytes and its
+    /// instruction.
     pub(super) results: Vec<(Range<usize>, String)>,
 }
 
@@ -63,7 +65,8 @@ pub(super) struct Generator {
 impl Program {
     pub(super) fn generate(device: Device, seed: u64) -> Self {
         let mut generator = Generator::new(device, seed, false);
-        let (text, host_text) = (generator.function(), Generator::new(device, seed, true).function());
+        let text = generator.function();
+        let host_text = Generator::new(device, seed, true).function();
         Self { seed, text, host_text, results: generator.results }
     }
 }
@@ -88,7 +91,10 @@ impl Generator {
     fn function(&mut self) -> String {
         self.favourites = vec![self.new_int_type(), self.new_int_type(), self.new_float_type()];
         let body = self.body();
-        format!("{}define void @seed{}({GLOBAL} %out, {GLOBAL} %in) noinline {{\n{body}}}\n", self.globals, self.seed)
+        format!(
+            "{}define void @seed{}({GLOBAL} %out, {GLOBAL} %in) noinline {{\n{body}}}\n",
+            self.globals, self.seed
+        )
     }
 
     pub(super) fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -136,7 +142,11 @@ impl Generator {
     }
 
     pub(super) fn cast(&mut self, op: &str, value: &Value, ty: Type) -> Value {
-        if value.ty == ty { value.clone() } else { self.emit(ty, format!("{op} {value} to {}", self.spell(ty))) }
+        if value.ty == ty {
+            value.clone()
+        } else {
+            self.emit(ty, format!("{op} {value} to {}", self.spell(ty)))
+        }
     }
 
     pub(super) fn select(&mut self, condition: &Value, if_true: &Value, if_false: &Value) -> Value {
@@ -164,7 +174,11 @@ impl Generator {
             Self::memory_operation,
         ];
         let is_for_vulkan = self.device == Device::Vulkan && self.one_in(4);
-        let value = if is_for_vulkan { self.operation_that_vulkan_lacks() } else { self.pick(&kinds)(self) };
+        let value = if is_for_vulkan {
+            self.operation_that_vulkan_lacks()
+        } else {
+            self.pick(&kinds)(self)
+        };
         let instructions = self.instructions[first..].join("\n");
         self.keep(value, &instructions);
     }
@@ -185,8 +199,10 @@ impl Generator {
         }
         let ty = whole_bytes(value.ty);
         let start = self.results.last().map_or(SCRATCH_SIZE as usize, |result| result.0.end);
-        // A shader needs atomic operations to store part of a word, and lavapipe is slow to compile so many.
-        let (start, align) = if self.device == Device::Vulkan { (start.next_multiple_of(8), 8) } else { (start, 1) };
+        // A shader needs atomic operations to store part of a word, and lavapipe is slow to compile
+        // so many.
+        let (start, align) =
+            if self.device == Device::Vulkan { (start.next_multiple_of(8), 8) } else { (start, 1) };
         let end = start + self.types.store_size(ty) as usize;
         if end <= OUTPUT_SIZE as usize {
             let extension = self.pick(&["zext", "sext"]);

@@ -8,8 +8,10 @@ use spirv_llc_ir::{FloatKind, StructType, Type, TypeData};
 use super::device::Device;
 use super::program::{GLOBAL, Generator, INPUT_SIZE, Value, whole_bytes};
 
-const WIDTHS: &[u32] =
-    &[1, 1, 2, 3, 7, 8, 9, 13, 16, 17, 24, 31, 32, 33, 40, 48, 63, 64, 65, 96, 100, 128, 129, 200, 256];
+const WIDTHS: &[u32] = &[
+    1, 1, 2, 3, 7, 8, 9, 13, 16, 17, 24, 31, 32, 33, 40, 48, 63, 64, 65, 96, 100, 128, 129, 200,
+    256,
+];
 const LANES: &[u32] = &[1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 16, 17];
 /// PoCL has no library for `half`, so that type has only [`Generator::half_operation`].
 const KERNEL_FLOATS: &[Type] = &[Type::BFLOAT, Type::FLOAT, Type::FLOAT, Type::DOUBLE];
@@ -71,7 +73,8 @@ impl Generator {
     }
 
     pub(super) fn int_type(&mut self) -> Type {
-        self.type_in_use(|ty| ty.int_bits().is_some_and(|bits| bits <= 256)).unwrap_or_else(|| self.new_int_type())
+        self.type_in_use(|ty| ty.int_bits().is_some_and(|bits| bits <= 256))
+            .unwrap_or_else(|| self.new_int_type())
     }
 
     pub(super) fn float_type(&mut self) -> Type {
@@ -96,9 +99,13 @@ impl Generator {
         if self.one_in(3) {
             let element = self.any_type(depth - 1);
             // A shader has no array without elements.
-            return self.types.array(element, if self.device == Device::Vulkan { length.max(1) } else { length });
+            return self.types.array(
+                element,
+                if self.device == Device::Vulkan { length.max(1) } else { length },
+            );
         }
-        let (fields, packed) = ((0..length).map(|_| self.any_type(depth - 1)).collect(), self.one_in(3));
+        let fields = (0..length).map(|_| self.any_type(depth - 1)).collect();
+        let packed = self.one_in(3);
         self.types.intern(TypeData::Struct(StructType { name: None, fields, packed }))
     }
 
@@ -127,9 +134,16 @@ impl Generator {
         bits % power(width)
     }
 
-    /// The bits of a float of this sign, power of two and fraction. Exponents out of range give zero or infinity.
-    pub(super) fn float_literal(ty: Type, is_negative: bool, exponent: i32, fraction: u64) -> String {
-        let (width, fraction_bits) = (width(ty), fraction_bits(ty));
+    /// The bits of a float of this sign, power of two and fraction. Exponents out of range give
+    /// zero or infinity.
+    pub(super) fn float_literal(
+        ty: Type,
+        is_negative: bool,
+        exponent: i32,
+        fraction: u64,
+    ) -> String {
+        let width = width(ty);
+        let fraction_bits = fraction_bits(ty);
         let top = (1 << (width - 1 - fraction_bits)) - 1;
         let biased = (exponent + top / 2).clamp(0, top) as u64;
         let bits = u64::from(is_negative) << (width - 1) | biased << fraction_bits | fraction;
@@ -162,7 +176,9 @@ impl Generator {
         if self.one_in(8) {
             return self.named(ty, "zeroinitializer");
         }
-        let members: Vec<_> = (0..count).map(|index| self.constant(self.member_type(ty, index)).to_string()).collect();
+        let members: Vec<_> = (0..count)
+            .map(|index| self.constant(self.member_type(ty, index)).to_string())
+            .collect();
         let (open, close) = match self.types.as_struct(ty) {
             Some(structure) if structure.packed => ("<{", "}>"),
             Some(_) => ("{", "}"),
@@ -181,11 +197,13 @@ impl Generator {
         if self.one_in(6) {
             return self.constant(ty);
         }
-        let at_hand: Vec<Value> = self.pool.iter().filter(|value| value.ty == ty).cloned().collect();
+        let at_hand: Vec<Value> =
+            self.pool.iter().filter(|value| value.ty == ty).cloned().collect();
         if self.rng.usize(..at_hand.len() + 2) >= 2 {
             return self.pick(&at_hand);
         }
-        let value = if self.types.is_aggregate(ty) { self.new_aggregate(ty) } else { self.input(ty) };
+        let value =
+            if self.types.is_aggregate(ty) { self.new_aggregate(ty) } else { self.input(ty) };
         self.pool.push(value.clone());
         value
     }
@@ -194,8 +212,10 @@ impl Generator {
         let loaded = whole_bytes(ty);
         let align = self.pick(&[1, 4, 16]);
         let offset = self.rng.u64(..INPUT_SIZE - self.types.store_size(loaded)) / align * align;
-        let pointer = self.emit(Type::PTR, format_args!("getelementptr i8, {GLOBAL} %in, i64 {offset}")).name;
-        let value = self.emit(loaded, format_args!("load {loaded:?}, {GLOBAL} {pointer}, align {align}"));
+        let pointer =
+            self.emit(Type::PTR, format_args!("getelementptr i8, {GLOBAL} %in, i64 {offset}")).name;
+        let value =
+            self.emit(loaded, format_args!("load {loaded:?}, {GLOBAL} {pointer}, align {align}"));
         let value = self.cast("trunc", &value, ty);
         self.tame(value)
     }
@@ -219,8 +239,8 @@ impl Generator {
         self.cast("bitcast", &flushed, value.ty)
     }
 
-    /// Gives any NaN one set of bits, since its sign and payload are not specified. A shader may flush subnormal
-    /// numbers, so it has none.
+    /// Gives any NaN one set of bits, since its sign and payload are not specified. A shader may
+    /// flush subnormal numbers, so it has none.
     pub(super) fn tame(&mut self, value: Value) -> Value {
         if value.ty.float_kind().is_none() {
             return value;
@@ -228,8 +248,13 @@ impl Generator {
         let value = if self.device == Device::Vulkan { self.flush_to_zero(&value) } else { value };
         let is_nan = self.binary("fcmp uno", &value, &value);
         // LLVM 23 loses a choice between `bfloat` NaNs, so the host chooses between their bits.
-        let ty = if self.is_for_host { value.ty.with_scalar(Type::int(width(value.ty))) } else { value.ty };
-        let [nan, other] = [&self.nan(value.ty), &value].map(|value| self.cast("bitcast", value, ty));
+        let ty = if self.is_for_host {
+            value.ty.with_scalar(Type::int(width(value.ty)))
+        } else {
+            value.ty
+        };
+        let [nan, other] =
+            [&self.nan(value.ty), &value].map(|value| self.cast("bitcast", value, ty));
         let chosen = self.select(&is_nan, &nan, &other);
         self.cast("bitcast", &chosen, value.ty)
     }

@@ -121,7 +121,10 @@ pub(super) fn render(grammar: &Grammar) -> Result<String> {
         for (names, purpose, without) in rows {
             let names: Vec<String> = names.split(' ').map(|name| format!("SPV_{name}")).collect();
             for name in &names {
-                ensure!(others.remove(name.as_str()), "{name} is not an extension, or has two rows");
+                ensure!(
+                    others.remove(name.as_str()),
+                    "{name} is not an extension, or has two rows"
+                );
             }
             let without = match without {
                 Emulated(means) => &format!("emulated: {means}"),

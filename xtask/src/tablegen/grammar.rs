@@ -61,8 +61,12 @@ pub(super) struct ExtendedSet {
 
 impl Grammar {
     pub(super) fn load(khronos: &Path, supplement: &Path) -> Result<Self> {
-        let mut grammar =
-            Self { instructions: Vec::new(), kinds: Vec::new(), sets: Vec::new(), extensions: BTreeSet::new() };
+        let mut grammar = Self {
+            instructions: Vec::new(),
+            kinds: Vec::new(),
+            sets: Vec::new(),
+            extensions: BTreeSet::new(),
+        };
         for path in [&khronos.join("spirv.core.grammar.json"), supplement] {
             let file = read(path)?;
             merge(&mut grammar.instructions, &file["instructions"])?;
@@ -81,7 +85,10 @@ impl Grammar {
             grammar.merge_kinds(&file)?;
             grammar.sets.push(ExtendedSet { variant, module, instructions });
         }
-        let entries = grammar.instructions.iter().chain(grammar.kinds.iter().flat_map(|kind| &kind.enumerants));
+        let entries = grammar
+            .instructions
+            .iter()
+            .chain(grammar.kinds.iter().flat_map(|kind| &kind.enumerants));
         grammar.extensions.extend(entries.flat_map(|entry| entry.extensions.clone()));
         Ok(grammar)
     }
@@ -89,10 +96,18 @@ impl Grammar {
     fn merge_kinds(&mut self, file: &Value) -> Result<()> {
         for json in items(&file["operand_kinds"]) {
             let name = text(json, "kind")?;
-            let index = self.kinds.iter().position(|kind| kind.name == name).unwrap_or(self.kinds.len());
+            let index =
+                self.kinds.iter().position(|kind| kind.name == name).unwrap_or(self.kinds.len());
             if index == self.kinds.len() {
-                let bases = strings(&json["bases"]).map(|kind| Operand { kind, quantifier: "One" }).collect();
-                self.kinds.push(Kind { name, category: text(json, "category")?, enumerants: Vec::new(), bases });
+                let bases = strings(&json["bases"])
+                    .map(|kind| Operand { kind, quantifier: "One" })
+                    .collect();
+                self.kinds.push(Kind {
+                    name,
+                    category: text(json, "category")?,
+                    enumerants: Vec::new(),
+                    bases,
+                });
             }
             merge(&mut self.kinds[index].enumerants, &json["enumerants"])?;
         }
@@ -100,14 +115,17 @@ impl Grammar {
     }
 
     pub(super) fn is_enum(&self, kind: &str) -> bool {
-        self.kinds.iter().any(|candidate| candidate.name == kind && !candidate.enumerants.is_empty())
+        self.kinds
+            .iter()
+            .any(|candidate| candidate.name == kind && !candidate.enumerants.is_empty())
     }
 }
 
 impl Entry {
     fn parse(json: &Value) -> Result<Self> {
         let name = text(json, "opname").or_else(|_| text(json, "enumerant"))?;
-        let value = number(json.get("opcode").unwrap_or(&json["value"])).with_context(|| format!("in {name}"))?;
+        let value = number(json.get("opcode").unwrap_or(&json["value"]))
+            .with_context(|| format!("in {name}"))?;
         let operands = items(&json["operands"]).chain(items(&json["parameters"])).map(|operand| {
             let quantifier = match operand["quantifier"].as_str() {
                 None => "One",
@@ -128,7 +146,9 @@ impl Entry {
             operands: operands.collect::<Result<_>>()?,
             capabilities: strings(&json["capabilities"]).collect(),
             extensions: strings(&json["extensions"]).collect(),
-            first_version: Some(json["version"].as_str().unwrap_or("1.0")).filter(|&v| v != "None").map(str::to_owned),
+            first_version: Some(json["version"].as_str().unwrap_or("1.0"))
+                .filter(|&v| v != "None")
+                .map(str::to_owned),
             last_version: json["lastVersion"].as_str().map(str::to_owned),
         })
     }
@@ -138,7 +158,8 @@ impl Entry {
     }
 }
 
-/// Adds the entries whose values are new, so that Khronos's definition wins unless the supplement's `corrects` it.
+/// Adds the entries whose values are new, so that Khronos's definition wins unless the supplement's
+/// `corrects` it.
 fn merge(entries: &mut Vec<Entry>, list: &Value) -> Result<()> {
     for json in items(list) {
         let entry = Entry::parse(json)?;
@@ -171,5 +192,7 @@ fn text(object: &Value, key: &str) -> Result<String> {
 /// The files write numbers as JSON numbers, decimal strings and hexadecimal strings.
 fn number(json: &Value) -> Result<u32> {
     let digits = json.as_str().map_or_else(|| json.to_string(), str::to_owned);
-    Ok(digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16))?)
+    Ok(digits
+        .strip_prefix("0x")
+        .map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16))?)
 }

@@ -6,7 +6,8 @@ use crate::emit::pointee_types::Constraints;
 use crate::target::spirv_op::SpirvOp;
 use crate::target::structure::Structure;
 
-/// A function that is ready for the selector, with what was gathered while its body was in the cache.
+/// A function that is ready for the selector, with what was gathered while its body was in the
+/// cache.
 pub(crate) struct Lowered {
     pub(crate) function: Function,
     pub(crate) body: Body,
@@ -19,7 +20,13 @@ impl Lowered {
     /// A function that has no merge instructions, calls no kernel and takes no function's address.
     pub(crate) fn new(types: &Types, function: Function, body: Body) -> Self {
         let constraints = Constraints::collect(types, function, &body);
-        Self { function, body, structure: Structure::new(), constraints, references: References::default() }
+        Self {
+            function,
+            body,
+            structure: Structure::new(),
+            constraints,
+            references: References::default(),
+        }
     }
 }
 
@@ -36,7 +43,8 @@ pub(crate) struct References {
 impl References {
     pub(crate) fn of(module: &Module, body: &Body) -> Self {
         // A helper is not in the module yet, and is no kernel.
-        let is_kernel = |function| module.functions.get(function).is_some_and(|data| data.is_kernel());
+        let is_kernel =
+            |function| module.functions.get(function).is_some_and(|data| data.is_kernel());
         let mut references = Self::default();
         for (_, node) in body.dfg.iter() {
             match node.op {

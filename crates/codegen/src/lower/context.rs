@@ -44,7 +44,8 @@ impl<'a> Context<'a> {
         &self.module.functions[function]
     }
 
-    /// [`Body::rewrite`], within the limit on growth, and with each fault tied to the instruction that was being edited.
+    /// [`Body::rewrite`], within the limit on growth, and with each fault tied to the instruction
+    /// that was being edited.
     pub(crate) fn rewrite(
         &self,
         body: &mut Body,
@@ -55,7 +56,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// The context of the stages that may add helper functions. The module gains no other function while one exists.
+/// The context of the stages that may add helper functions. The module gains no other function
+/// while one exists.
 #[derive(Clone, Copy)]
 pub(crate) struct HelperContext<'a> {
     pub(crate) plain: Context<'a>,

@@ -1,4 +1,5 @@
-//! Entry points: their stages and execution modes, and what those allow the functions that they reach.
+//! Entry points: their stages and execution modes, and what those allow the functions that they
+//! reach.
 
 use std::fmt;
 
@@ -39,13 +40,17 @@ impl Callers {
 
     pub(crate) fn need_workgroup(&self, what: impl fmt::Display) -> Result<()> {
         self.without_workgroup.map_or(Ok(()), |model| {
-            Err(Fault::unsupported(format!("{what} needs a compute shader, but is reached from a {model:?} shader")))
+            Err(Fault::unsupported(format!(
+                "{what} needs a compute shader, but is reached from a {model:?} shader"
+            )))
         })
     }
 
     pub(crate) fn need_pixels(&self, what: &str) -> Result<()> {
         self.without_pixels.map_or(Ok(()), |model| {
-            Err(Fault::unsupported(format!("{what} needs a pixel shader, but is reached from a {model:?} shader")))
+            Err(Fault::unsupported(format!(
+                "{what} needs a pixel shader, but is reached from a {model:?} shader"
+            )))
         })
     }
 }
@@ -55,17 +60,28 @@ pub(crate) fn find(module: &Module, target: &Subtarget) -> Result<Vec<EntryPoint
     let mut entries = Vec::new();
     for (function, data) in module.functions.iter().filter(|entry| entry.1.is_defined) {
         if let Some(stage) = data.attributes.string("hlsl.shader") {
-            entries.push(describe(module, target, function, stage).map_err(|fault| fault.in_function(&data.name))?);
+            entries.push(
+                describe(module, target, function, stage)
+                    .map_err(|fault| fault.in_function(&data.name))?,
+            );
         } else if data.is_kernel() {
             let fault = Fault::unsupported("an OpenCL kernel cannot be a Vulkan shader");
-            return Err(fault.help("an entry point needs the attribute \"hlsl.shader\"").in_function(&data.name));
+            return Err(fault
+                .help("an entry point needs the attribute \"hlsl.shader\"")
+                .in_function(&data.name));
         }
     }
     Ok(entries)
 }
 
-fn describe(module: &Module, target: &Subtarget, function: Function, stage: &str) -> Result<EntryPoint> {
-    let (data, signature) = (&module.functions[function], module.signature(function));
+fn describe(
+    module: &Module,
+    target: &Subtarget,
+    function: Function,
+    stage: &str,
+) -> Result<EntryPoint> {
+    let data = &module.functions[function];
+    let signature = module.signature(function);
     if signature.result != Type::VOID || !signature.params.is_empty() {
         return Err(Fault::invalid("a shader's entry point must take and return nothing"));
     }
@@ -74,17 +90,21 @@ fn describe(module: &Module, target: &Subtarget, function: Function, stage: &str
     let mut modes = match model {
         ExecutionModel::GLCompute => {
             let sizes = data.attributes.string("hlsl.numthreads").unwrap_or("1,1,1").split(',');
-            let sizes =
-                sizes.map(|size| size.trim().parse().ok().filter(|&size| size > 0)).collect::<Option<Vec<u32>>>();
+            let sizes = sizes
+                .map(|size| size.trim().parse().ok().filter(|&size| size > 0))
+                .collect::<Option<Vec<u32>>>();
             let sizes = sizes.filter(|sizes| sizes.len() == 3);
-            let sizes = sizes.ok_or_else(|| Fault::invalid("\"hlsl.numthreads\" must be three positive numbers"))?;
+            let sizes = sizes.ok_or_else(|| {
+                Fault::invalid("\"hlsl.numthreads\" must be three positive numbers")
+            })?;
             vec![(ExecutionMode::LocalSize, sizes.into())]
         }
         ExecutionModel::Fragment => vec![(ExecutionMode::OriginUpperLeft, smallvec![])],
         ExecutionModel::Vertex => Vec::new(),
         _ => {
-            let fault =
-                Fault::unsupported(format!("a {stage} shader needs execution modes that LLVM IR has no way to give"));
+            let fault = Fault::unsupported(format!(
+                "a {stage} shader needs execution modes that LLVM IR has no way to give"
+            ));
             return Err(fault.help("compute, vertex and pixel shaders are supported"));
         }
     };

@@ -16,8 +16,8 @@ pub(crate) fn has_helper_name(name: &str) -> bool {
     name.starts_with(INTRINSIC_PREFIX) || name.starts_with(OWN_PREFIX)
 }
 
-/// Helpers are numbered after the module's functions, in an order that depends on thread timing. The pipeline emits
-/// them in order of name.
+/// Helpers are numbered after the module's functions, in an order that depends on thread timing.
+/// The pipeline emits them in order of name.
 pub(crate) struct Helpers {
     first: usize,
     declarations: boxcar::Vec<FunctionData>,
@@ -32,7 +32,11 @@ struct State {
 
 impl Helpers {
     pub(crate) fn new(module: &Module) -> Self {
-        Self { first: module.functions.len(), declarations: boxcar::Vec::new(), state: Mutex::default() }
+        Self {
+            first: module.functions.len(),
+            declarations: boxcar::Vec::new(),
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -41,8 +45,8 @@ impl Helpers {
 
     /// The helper of this name, which must determine all the other arguments.
     ///
-    /// The first request runs `build` in the entry block. The body then passes through prepare functions and the
-    /// legalizer like any other, so it may use any types and intrinsics.
+    /// The first request runs `build` in the entry block. The body then passes through prepare
+    /// functions and the legalizer like any other, so it may use any types and intrinsics.
     pub(crate) fn request(
         &self,
         types: &Types,

@@ -1,7 +1,8 @@
-//! Tells whether a pointer is into the invocation's own stack, where an atomic must become a plain access.
+//! Tells whether a pointer is into the invocation's own stack, where an atomic must become a plain
+//! access.
 //!
-//! A pointer's type does not settle that. A generic one may be derived from an `alloca`, and front ends made for CPUs
-//! cast buffers to the private address space:
+//! A pointer's type does not settle that. A generic one may be derived from an `alloca`, and front
+//! ends made for CPUs cast buffers to the private address space:
 //!
 //! ```text
 //! %flat = addrspacecast ptr addrspace(1) %buffer to ptr
@@ -23,7 +24,8 @@ use crate::target::spirv_op::SpirvOp;
 pub(crate) enum Origin {
     /// The function's `alloca`s alone.
     Stack,
-    /// Also private pointers from elsewhere, such as parameters. They are into a stack unless there are [`Disguises`].
+    /// Also private pointers from elsewhere, such as parameters. They are into a stack unless there
+    /// are [`Disguises`].
     PrivateType,
     /// Possibly memory that invocations share.
     Shared,
@@ -49,8 +51,12 @@ impl Origin {
                     origin.get_or_insert(Self::Stack);
                     continue;
                 }
-                Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast) | Op::Gep(_) | Op::Freeze => &operands[..1],
-                Op::Target(_) if matches!(SpirvOp::of(dfg, value), Some(SpirvOp::View(_))) => operands,
+                Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast) | Op::Gep(_) | Op::Freeze => {
+                    &operands[..1]
+                }
+                Op::Target(_) if matches!(SpirvOp::of(dfg, value), Some(SpirvOp::View(_))) => {
+                    operands
+                }
                 Op::Select => &operands[1..],
                 Op::Phi(_) => operands,
                 Op::Cast(CastOp::IntToPtr) => return Self::Shared,
@@ -70,7 +76,11 @@ impl Origin {
             }
         }
         // Of a null pointer, only the type says anything.
-        origin.unwrap_or(if has_private_type(dfg, target, pointer) { Self::Stack } else { Self::Shared })
+        origin.unwrap_or(if has_private_type(dfg, target, pointer) {
+            Self::Stack
+        } else {
+            Self::Shared
+        })
     }
 }
 
@@ -79,8 +89,8 @@ fn has_private_type(dfg: &Dfg, target: &Subtarget, value: Value) -> bool {
     space.and_then(|space| target.storage_class(space.number())) == Some(StorageClass::Function)
 }
 
-/// Whether a module hands out pointers to shared memory that have the private type. It is worked out when first asked,
-/// which few modules ever do.
+/// Whether a module hands out pointers to shared memory that have the private type. It is worked
+/// out when first asked, which few modules ever do.
 pub(crate) struct Disguises<'a> {
     source: &'a dyn BodySource,
     exist: OnceLock<bool>,
@@ -91,15 +101,26 @@ impl<'a> Disguises<'a> {
         Self { source, exist: OnceLock::new() }
     }
 
-    /// Takes the answer from bodies that have been rewritten with their module, which the source no longer matches.
-    pub(crate) fn settle<'b>(&self, module: &Module, target: &Subtarget, mut bodies: impl Iterator<Item = &'b Body>) {
-        self.exist.get_or_init(|| is_in_initializer(module, target) || bodies.any(|body| hands_out(body, target)));
+    /// Takes the answer from bodies that have been rewritten with their module, which the source no
+    /// longer matches.
+    pub(crate) fn settle<'b>(
+        &self,
+        module: &Module,
+        target: &Subtarget,
+        mut bodies: impl Iterator<Item = &'b Body>,
+    ) {
+        self.exist.get_or_init(|| {
+            is_in_initializer(module, target) || bodies.any(|body| hands_out(body, target))
+        });
     }
 
     pub(crate) fn exist(&self, module: &Module, target: &Subtarget) -> bool {
         // A body's own turn reports its errors.
         let read = |function| {
-            self.source.decode(module, function).ok().filter(|body| verify_body(module, function, body).is_ok())
+            self.source
+                .decode(module, function)
+                .ok()
+                .filter(|body| verify_body(module, function, body).is_ok())
         };
         *self.exist.get_or_init(|| {
             let defined = module.functions.iter().filter(|(_, data)| data.is_defined);

@@ -1,4 +1,5 @@
-//! Asks for the execution modes without which Vulkan may ignore NaNs, infinities and signs of zero, or round either way.
+//! Asks for the execution modes without which Vulkan may ignore NaNs, infinities and signs of zero,
+//! or round either way.
 //!
 //! ```text
 //! fadd double %a, %b                  SignedZeroInfNanPreserve 64, RoundingModeRTE 64
@@ -6,11 +7,14 @@
 //! fadd reassoc nnan ninf nsz float    nothing
 //! ```
 //!
-//! Each mode needs a property of the device, so only the input's own instructions count, and not what they expand to.
+//! Each mode needs a property of the device, so only the input's own instructions count, and not
+//! what they expand to.
 
 use std::collections::BTreeSet;
 
-use spirv_llc_ir::{BinaryOp, Body, CastOp, Dfg, Flags, FloatKind, Intrinsic, Op, RmwOp, Type, Value};
+use spirv_llc_ir::{
+    BinaryOp, Body, CastOp, Dfg, Flags, FloatKind, Intrinsic, Op, RmwOp, Type, Value,
+};
 use spirv_llc_mc_desc::{ExecutionMode, Opcode};
 
 use crate::lower::context::Context;
@@ -37,7 +41,8 @@ const FAMILIES: [(&str, Sensitivity); 5] = [
     ("llvm.spv.isnan", Sensitivity::Comparison),
 ];
 
-/// Gives the modes that a function needs to every entry point that reaches it, as far as the target welcomes them.
+/// Gives the modes that a function needs to every entry point that reaches it, as far as the target
+/// welcomes them.
 pub(crate) fn request_modes(cx: Context<'_>, body: &mut Body) {
     let dfg = &body.dfg;
     let mut modes = BTreeSet::new();
@@ -45,15 +50,22 @@ pub(crate) fn request_modes(cx: Context<'_>, body: &mut Body) {
         let Some(sensitivity) = sensitivity(cx, dfg, inst) else { continue };
         let node = &dfg[inst];
         let finite = Flags::NNAN | Flags::NINF;
-        let waivers = if sensitivity == Sensitivity::Comparison { finite } else { finite | Flags::NSZ };
+        let waivers =
+            if sensitivity == Sensitivity::Comparison { finite } else { finite | Flags::NSZ };
         if !node.flags.contains(waivers) {
             let types = dfg.operands(inst).iter().map(|&operand| dfg.ty(operand)).chain([node.ty]);
             modes.extend(
-                types.filter_map(computed_width).map(|width| (ExecutionMode::SignedZeroInfNanPreserve.0, width)),
+                types
+                    .filter_map(computed_width)
+                    .map(|width| (ExecutionMode::SignedZeroInfNanPreserve.0, width)),
             );
         }
-        if sensitivity == Sensitivity::Rounding && !node.flags.intersects(Flags::REASSOC | Flags::AFN) {
-            modes.extend(computed_width(node.ty).map(|width| (ExecutionMode::RoundingModeRTE.0, width)));
+        if sensitivity == Sensitivity::Rounding
+            && !node.flags.intersects(Flags::REASSOC | Flags::AFN)
+        {
+            modes.extend(
+                computed_width(node.ty).map(|width| (ExecutionMode::RoundingModeRTE.0, width)),
+            );
         }
     }
     modes.retain(|&(mode, _)| Need::Enumerant(ExecutionMode::KIND, mode).is_welcome_to(cx.target));
@@ -65,7 +77,8 @@ pub(crate) fn request_modes(cx: Context<'_>, body: &mut Body) {
     }
 }
 
-/// `None` for an instruction that only moves floats or reads their bits. One without floats may get any answer.
+/// `None` for an instruction that only moves floats or reads their bits. One without floats may get
+/// any answer.
 fn sensitivity(cx: Context<'_>, dfg: &Dfg, inst: Value) -> Option<Sensitivity> {
     use Intrinsic::*;
     Some(match dfg[inst].op {
@@ -73,21 +86,26 @@ fn sensitivity(cx: Context<'_>, dfg: &Dfg, inst: Value) -> Option<Sensitivity> {
         Op::Binary(BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul)
         | Op::Cast(CastOp::FpTrunc)
         | Op::AtomicRmw(RmwOp::FAdd | RmwOp::FSub, _)
-        | Op::Intrinsic(Fma | FMulAdd | Ldexp | ReduceFAdd | ReduceFMul | MatrixMultiply | FpTruncRound) => {
-            Sensitivity::Rounding
-        }
+        | Op::Intrinsic(
+            Fma | FMulAdd | Ldexp | ReduceFAdd | ReduceFMul | MatrixMultiply | FpTruncRound,
+        ) => Sensitivity::Rounding,
         Op::AtomicRmw(RmwOp::Xchg, _)
         | Op::Intrinsic(
-            IsFpClass | LRound | LLRound | LRint | LLRint | ArithmeticFence | FakeUse | SsaCopy | IsConstant,
+            IsFpClass | LRound | LLRound | LRint | LLRint | ArithmeticFence | FakeUse | SsaCopy
+            | IsConstant,
         )
-        | Op::Intrinsic(VectorInsert | VectorExtract | VectorReverse | VectorSplice | MatrixTranspose)
+        | Op::Intrinsic(
+            VectorInsert | VectorExtract | VectorReverse | VectorSplice | MatrixTranspose,
+        )
         | Op::Intrinsic(Interleave2 | Deinterleave2) => return None,
         Op::Binary(BinaryOp::FDiv | BinaryOp::FRem)
         | Op::FNeg
         | Op::Cast(CastOp::FpExt)
         | Op::AtomicRmw(..)
         | Op::Intrinsic(_) => Sensitivity::SpecialValues,
-        Op::Call(callee) => FAMILIES.iter().find(|(prefix, _)| cx.function(callee).name.starts_with(prefix))?.1,
+        Op::Call(callee) => {
+            FAMILIES.iter().find(|(prefix, _)| cx.function(callee).name.starts_with(prefix))?.1
+        }
         _ => return None,
     })
 }

@@ -23,13 +23,23 @@ pub(super) fn emit(
     info: &ModuleInfo,
     mut functions: Vec<Lowered>,
 ) -> Result<mc::Module, Vec<Error>> {
-    let constraints = functions.iter_mut().map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
-    let pointees = runner.time(Stage::PointeeTypes, || Pointees::solve(module, constraints.collect()));
+    let constraints = functions
+        .iter_mut()
+        .map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
+    let pointees =
+        runner.time(Stage::PointeeTypes, || Pointees::solve(module, constraints.collect()));
 
     let options = runner.options;
     let target = &options.target;
-    let program =
-        Program { module, types: &module.types, options, target, pointees: &pointees, info, hints: Hints::of(target) };
+    let program = Program {
+        module,
+        types: &module.types,
+        options,
+        target,
+        pointees: &pointees,
+        info,
+        hints: Hints::of(target),
+    };
     let fragments = select_all(runner, program, functions)?;
     runner.time(Stage::Merge, || merge(program, fragments, &runner.workers))
 }
@@ -47,7 +57,11 @@ fn select_all<'p>(
         for Lowered { function, body, structure, .. } in run {
             let select = || selector::select(program, function, &body, &structure, &mut fragment);
             if let Err(fault) = runner.time(Stage::Selector, select) {
-                errors.push(*fault.locate(program.module, &program.module.functions[function].name, &body));
+                errors.push(*fault.locate(
+                    program.module,
+                    &program.module.functions[function].name,
+                    &body,
+                ));
             }
         }
         (fragment, errors)
@@ -59,8 +73,10 @@ fn select_all<'p>(
 
 /// Cuts `functions` into at most `count` runs of about equal size.
 fn split_into_runs(functions: Vec<Lowered>, count: usize) -> Vec<Vec<Lowered>> {
-    let share = functions.iter().map(|lowered| lowered.body.dfg.len()).sum::<usize>().div_ceil(count);
-    let (mut runs, mut room) = (Vec::<Vec<Lowered>>::new(), 0);
+    let share =
+        functions.iter().map(|lowered| lowered.body.dfg.len()).sum::<usize>().div_ceil(count);
+    let mut runs = Vec::<Vec<Lowered>>::new();
+    let mut room = 0;
     for lowered in functions {
         let size = lowered.body.dfg.len();
         match runs.last_mut() {

@@ -1,4 +1,5 @@
-//! Runs the stages: [`opencl`] and [`vulkan`] list those that rewrite IR, and [`emission`] those that follow.
+//! Runs the stages: [`opencl`] and [`vulkan`] list those that rewrite IR, and [`emission`] those
+//! that follow.
 
 mod emission;
 mod opencl;

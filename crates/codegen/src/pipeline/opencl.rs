@@ -21,19 +21,23 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     let has_disguised_handles = builtins.has_disguised_handles(&unit.module);
     let may_abort = builtins::declares_abort(&unit.module);
     let may_trap = may_abort || prepare::may_trap(&unit.module);
-    let irregular_globals = runner.time(Stage::Globals, || IrregularGlobals::find(&mut unit.module, options))?;
+    let irregular_globals =
+        runner.time(Stage::Globals, || IrregularGlobals::find(&mut unit.module, options))?;
 
-    // Each of these needs every body at once. Most modules have work for none, and no body is read yet.
+    // Each of these needs every body at once. Most modules have work for none, and no body is read
+    // yet.
     if may_abort {
         runner.each_body(Stage::Aborts, unit, |cx, _, body| builtins::lower_aborts(cx, body))?;
     }
     if has_disguised_handles {
-        runner
-            .whole_module(Stage::Handles, unit, |unit| builtins.recover_handles(&mut unit.module, &mut unit.bodies))?;
+        runner.whole_module(Stage::Handles, unit, |unit| {
+            builtins.recover_handles(&mut unit.module, &mut unit.bodies)
+        })?;
     }
     if let Some(globals) = irregular_globals {
-        runner
-            .whole_module(Stage::Globals, unit, |unit| globals.rewrite(&mut unit.module, &mut unit.bodies, options))?;
+        runner.whole_module(Stage::Globals, unit, |unit| {
+            globals.rewrite(&mut unit.module, &mut unit.bodies, options)
+        })?;
     }
     if may_trap {
         runner.whole_module(Stage::Traps, unit, |unit| {
@@ -56,7 +60,8 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         let block_count = job.body.blocks.len();
         job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
         job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
-        let structure = job.run(Stage::LoopHints, |body| Ok(structurizer::hint_kernel_loops(cx.plain, body)))?;
+        let structure =
+            job.run(Stage::LoopHints, |body| Ok(structurizer::hint_kernel_loops(cx.plain, body)))?;
         job.order_blocks_if_more_than(block_count)?;
         Ok(structure)
     })?;

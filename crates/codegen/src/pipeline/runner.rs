@@ -1,4 +1,5 @@
-//! What running a stage involves besides its own work: threads, timing, the limit on growth, errors' places, printing.
+//! What running a stage involves besides its own work: threads, timing, the limit on growth,
+//! errors' places, printing.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -65,13 +66,20 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub(super) fn run<T>(&mut self, stage: Stage, work: impl FnOnce(&mut Body) -> Result<T>) -> Result<T, Box<Error>> {
+    pub(super) fn run<T>(
+        &mut self,
+        stage: Stage,
+        work: impl FnOnce(&mut Body) -> Result<T>,
+    ) -> Result<T, Box<Error>> {
         let name = &self.cx.function(self.function).name;
         self.runner.on_body(stage, self.cx.module, self.function, name, &mut self.body, work)
     }
 
     /// An expansion that never returns, such as a trap's, leaves blocks that nothing reaches.
-    pub(super) fn order_blocks_if_more_than(&mut self, block_count: usize) -> Result<(), Box<Error>> {
+    pub(super) fn order_blocks_if_more_than(
+        &mut self,
+        block_count: usize,
+    ) -> Result<(), Box<Error>> {
         if self.body.blocks.len() <= block_count {
             return Ok(());
         }
@@ -100,7 +108,11 @@ impl<'a> Runner<'a> {
     pub(super) fn finish(self, module: Result<mc::Module, Vec<Error>>) -> Outcome {
         let mut printed = self.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
         printed.sort();
-        Outcome { module, timings: self.clock.finish(), printed: printed.into_iter().map(|(_, text)| text).collect() }
+        Outcome {
+            module,
+            timings: self.clock.finish(),
+            printed: printed.into_iter().map(|(_, text)| text).collect(),
+        }
     }
 
     /// Counts work that changes no body towards a stage.
@@ -133,35 +145,44 @@ impl<'a> Runner<'a> {
         self.read_all(unit)?;
         let cx = Context::new(&unit.module, self.options);
         self.each(unit.bodies.iter_mut().collect(), |&mut (function, ref mut body)| {
-            self.on_body(stage, cx.module, function, &cx.function(function).name, body, |body| work(cx, function, body))
+            self.on_body(stage, cx.module, function, &cx.function(function).name, body, |body| {
+                work(cx, function, body)
+            })
         })?;
         Ok(())
     }
 
-    /// Takes each function through `stages`, in parallel, and then each helper that they ask for. A body that no
-    /// earlier stage needed is read only now.
+    /// Takes each function through `stages`, in parallel, and then each helper that they ask for. A
+    /// body that no earlier stage needed is read only now.
     pub(super) fn each_function_and_helper(
         &self,
         unit: &mut Unit,
         stages: impl Fn(&mut Job<'_>) -> Result<Structure, Box<Error>> + Sync,
     ) -> Result<Vec<Lowered>, Vec<Error>> {
         let helpers = Helpers::new(&unit.module);
-        let plain = Context { disguises: self.disguises_of(unit), ..Context::new(&unit.module, self.options) };
+        let plain = Context {
+            disguises: self.disguises_of(unit),
+            ..Context::new(&unit.module, self.options)
+        };
         let cx = HelperContext { plain, helpers: &helpers };
         let lower = |(function, body)| {
             let mut job = Job { runner: self, cx, function, body };
             let structure = stages(&mut job)?;
             let references = References::of(cx.module, &job.body);
-            let lowered = self.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, job.body));
+            let lowered =
+                self.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, job.body));
             Ok(Lowered { structure, references, ..lowered })
         };
         let mut lowered = if unit.unread.is_empty() {
             self.each(std::mem::take(&mut unit.bodies), lower)?
         } else {
-            self.each(std::mem::take(&mut unit.unread), |function| lower((function, self.read(cx.plain, function)?)))?
+            self.each(std::mem::take(&mut unit.unread), |function| {
+                lower((function, self.read(cx.plain, function)?))
+            })?
         };
 
-        // A helper may ask for others. Their numbers depend on timing, so their names give the order.
+        // A helper may ask for others. Their numbers depend on timing, so their names give the
+        // order.
         let first_helper = lowered.len();
         while let Some(bodies) = helpers.take_unlowered() {
             lowered.extend(self.each(bodies, lower)?);
@@ -211,7 +232,9 @@ impl<'a> Runner<'a> {
         let module = cx.module;
         let data = cx.function(function);
         let decode = || self.source.decode(module, function).map_err(Fault::unreadable);
-        let body = self.time(Stage::Reader, || self.growth.track_reading(self.source.size_hint(function), decode));
+        let body = self.time(Stage::Reader, || {
+            self.growth.track_reading(self.source.size_hint(function), decode)
+        });
         let mut body = body.map_err(|fault| fault.locate(module, &data.name, &Body::default()))?;
         self.inspect(Stage::Reader, module, function, &body);
 
@@ -243,8 +266,12 @@ impl<'a> Runner<'a> {
     /// Keeps a function's IR, if it was asked for after this stage.
     fn inspect(&self, stage: Stage, module: &Module, function: Function, body: &Body) {
         if self.options.print_after.contains(&stage) {
-            let text = format!("; after {}\n{}\n", stage.name(), function_text(module, function, body));
-            self.printed.lock().unwrap_or_else(PoisonError::into_inner).push((stage as usize, text));
+            let text =
+                format!("; after {}\n{}\n", stage.name(), function_text(module, function, body));
+            self.printed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push((stage as usize, text));
         }
     }
 
@@ -256,7 +283,8 @@ impl<'a> Runner<'a> {
     ) -> Result<Vec<R>, Vec<Error>> {
         let mut errors = Vec::new();
         let results = self.workers.map(items, work).into_iter();
-        let results = results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
+        let results =
+            results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
         if errors.is_empty() { Ok(results) } else { Err(errors) }
     }
 }

@@ -19,7 +19,8 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     let growth = &runner.growth;
 
     // The declarations tell which stages have work.
-    let mut builtins = runner.time(Stage::Builtins, || Builtins::look_up(&mut unit.module, options));
+    let mut builtins =
+        runner.time(Stage::Builtins, || Builtins::look_up(&mut unit.module, options));
     let has_disguised_handles = builtins.has_disguised_handles(&unit.module);
     let may_abort = builtins::declares_abort(&unit.module);
     let may_trap = may_abort || prepare::may_trap(&unit.module);
@@ -31,16 +32,30 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         builtins.lower_variables(Context::new(&unit.module, options), &mut unit.bodies)
     })?;
     if has_disguised_handles {
-        runner
-            .whole_module(Stage::Handles, unit, |unit| builtins.recover_handles(&mut unit.module, &mut unit.bodies))?;
+        runner.whole_module(Stage::Handles, unit, |unit| {
+            builtins.recover_handles(&mut unit.module, &mut unit.bodies)
+        })?;
     }
 
-    // Logical addressing must see where each pointer comes from, so pointers first leave calls and local memory.
-    unit.info.entry_points = runner.time(Stage::EntryPoints, || entry_points::find(&unit.module, &options.target))?;
+    // Logical addressing must see where each pointer comes from, so pointers first leave calls and
+    // local memory.
+    unit.info.entry_points =
+        runner.time(Stage::EntryPoints, || entry_points::find(&unit.module, &options.target))?;
     let intrinsics = Intrinsics::look_up(&unit.module);
-    let members = constant_buffer_members(&unit.module, &intrinsics, unit.bodies.iter().map(|(_, body)| body));
+    let members = constant_buffer_members(
+        &unit.module,
+        &intrinsics,
+        unit.bodies.iter().map(|(_, body)| body),
+    );
     let callers = runner.whole_module(Stage::Inliner, unit, |unit| {
-        flattening::flatten(&mut unit.module, &mut unit.bodies, options, &intrinsics, &unit.info.entry_points, growth)
+        flattening::flatten(
+            &mut unit.module,
+            &mut unit.bodies,
+            options,
+            &intrinsics,
+            &unit.info.entry_points,
+            growth,
+        )
     })?;
     runner.each_body(Stage::Promotion, unit, |cx, _, body| locals::promote(cx, body))?;
     runner.each_body(Stage::StrictFloats, unit, |cx, _, body| {
@@ -54,7 +69,8 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         Ok(())
     })?;
     runner.whole_module(Stage::LogicalAddressing, unit, |unit| {
-        let facts = addressing::Facts { intrinsics: &intrinsics, members: &members, callers: &callers };
+        let facts =
+            addressing::Facts { intrinsics: &intrinsics, members: &members, callers: &callers };
         addressing::run(&mut unit.module, &mut unit.bodies, options, facts, growth, &mut unit.info)
     })?;
     if may_trap {

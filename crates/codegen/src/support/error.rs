@@ -1,4 +1,5 @@
-//! What stops a compilation. Stages raise a [`Fault`]; the pipeline adds its place to make an [`Error`].
+//! What stops a compilation. Stages raise a [`Fault`]; the pipeline adds its place to make an
+//! [`Error`].
 
 use spirv_llc_ir::debug_info::Field;
 use spirv_llc_ir::{ErrorKind, Location, Metadata, Value, VerifyError};
@@ -31,7 +32,8 @@ pub struct Error {
     pub instruction: Option<String>,
     /// The instruction's place in the source, if debug info was read.
     pub place: Option<SourcePlace>,
-    /// The error of the [`BodySource`](crate::support::body_source::BodySource), if that is what failed.
+    /// The error of the [`BodySource`](crate::support::body_source::BodySource), if that is what
+    /// failed.
     pub read_error: Option<Box<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -50,8 +52,15 @@ pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 impl Fault {
     #[cold]
     fn new(kind: ErrorKind, message: String) -> Self {
-        let error =
-            Error { kind, message, help: None, function: None, instruction: None, place: None, read_error: None };
+        let error = Error {
+            kind,
+            message,
+            help: None,
+            function: None,
+            instruction: None,
+            place: None,
+            read_error: None,
+        };
         Self(Box::new(Unplaced { error, inst: None }))
     }
 
@@ -135,6 +144,10 @@ impl SourcePlace {
     pub(crate) fn of(metadata: &Metadata, location: Location) -> Option<Self> {
         let file = metadata.debug(location.scope)?.node(Field::File)?;
         let file = metadata.string(metadata.debug(file)?.node(Field::Filename)?)?;
-        (location.line > 0).then(|| Self { file: file.into(), line: location.line, column: location.column })
+        (location.line > 0).then(|| Self {
+            file: file.into(),
+            line: location.line,
+            column: location.column,
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! The limit on how much the stages may add to a module. A short instruction can expand into thousands.
+//! The limit on how much the stages may add to a module. A short instruction can expand into
+//! thousands.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -13,25 +14,40 @@ pub(crate) struct Growth(AtomicUsize);
 
 impl Growth {
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) <= MAX_GROWTH { Ok(()) } else { Err(too_much_growth().into()) }
+        if self.0.load(Ordering::Relaxed) <= MAX_GROWTH {
+            Ok(())
+        } else {
+            Err(too_much_growth().into())
+        }
     }
 
     /// Runs `work` and counts what it adds, unless the module is past the limit.
-    pub(crate) fn track<T>(&self, body: &mut Body, work: impl FnOnce(&mut Body) -> Result<T>) -> Result<T> {
+    pub(crate) fn track<T>(
+        &self,
+        body: &mut Body,
+        work: impl FnOnce(&mut Body) -> Result<T>,
+    ) -> Result<T> {
         self.check()?;
         let before = body.dfg.len();
         let result = work(body);
-        // A function that passes the limit by itself keeps its own error, which names the instruction.
+        // A function that passes the limit by itself keeps its own error, which names the
+        // instruction.
         self.add((body.dfg.len() - before).min(MAX_GROWTH));
         result
     }
 
-    /// Reads a body of about so many instructions, and counts what it holds beyond what they explain: in bitcode, each
-    /// function gets its own copy of the module's constants that it uses.
-    pub(crate) fn track_reading(&self, instructions: usize, read: impl FnOnce() -> Result<Body>) -> Result<Body> {
+    /// Reads a body of about so many instructions, and counts what it holds beyond what they
+    /// explain: in bitcode, each function gets its own copy of the module's constants that it uses.
+    pub(crate) fn track_reading(
+        &self,
+        instructions: usize,
+        read: impl FnOnce() -> Result<Body>,
+    ) -> Result<Body> {
         const NODES_PER_INSTRUCTION: usize = 16;
         self.check()?;
-        read().inspect(|body| self.add(body.dfg.footprint().saturating_sub(NODES_PER_INSTRUCTION * instructions)))
+        read().inspect(|body| {
+            self.add(body.dfg.footprint().saturating_sub(NODES_PER_INSTRUCTION * instructions))
+        })
     }
 
     fn add(&self, values: usize) {
@@ -50,7 +66,11 @@ mod tests {
     #[test]
     fn functions_share_the_limit() {
         let growth = Growth((MAX_GROWTH - 1).into());
-        let add_one = || growth.track(&mut Body::default(), |body| Ok(body.dfg.leaf(Op::Undef, Type::I32))).is_ok();
+        let add_one = || {
+            growth
+                .track(&mut Body::default(), |body| Ok(body.dfg.leaf(Op::Undef, Type::I32)))
+                .is_ok()
+        };
         assert!(add_one() && growth.check().is_ok());
         assert!(add_one() && growth.check().is_err());
         assert!(!add_one());

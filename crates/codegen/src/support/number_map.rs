@@ -8,12 +8,13 @@ pub(crate) const FEW: usize = 56;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use spirv_llc_ir::Type;
 
-/// An `i32` or `i64` indexes an array, unless that would be mostly empty. Any other number is hashed.
+/// An `i32` or `i64` indexes an array, unless that would be mostly empty. Any other number is
+/// hashed.
 pub(crate) struct NumberMap<V> {
     small: [Vec<Option<V>>; 2],
     others: Vec<Entry<V>>,
-    /// Positions in `others`. A table of random numbers has millions, and a hash table's spare slots would hold more
-    /// memory than all else if they were whole entries.
+    /// Positions in `others`. A table of random numbers has millions, and a hash table's spare
+    /// slots would hold more memory than all else if they were whole entries.
     positions: HashTable<u32>,
     hasher: DefaultHashBuilder,
     count: u64,
@@ -48,7 +49,9 @@ impl<V: Copy> NumberMap<V> {
         small().or_else(|| {
             let entry = |&position: &u32| &self.others[position as usize];
             let is_it = |position: &u32| entry(position).bits == bits && entry(position).ty == ty;
-            self.positions.find(self.hasher.hash_one((ty, bits)), is_it).map(|position| entry(position).value)
+            self.positions
+                .find(self.hasher.hash_one((ty, bits)), is_it)
+                .map(|position| entry(position).value)
         })
     }
 
@@ -59,7 +62,8 @@ impl<V: Copy> NumberMap<V> {
         self.count += 1;
         match array_of(ty).filter(|_| bits < ALWAYS_SMALL + ENTRIES_PER_NUMBER * self.count) {
             Some(array) => {
-                let (array, index) = (&mut self.small[array], bits as usize);
+                let array = &mut self.small[array];
+                let index = bits as usize;
                 array.resize(array.len().max(index + 1), None);
                 array[index] = Some(value);
             }

@@ -17,8 +17,8 @@ pub struct Options {
     pub debug_info: Option<DebugFlavour>,
     /// When kernels get `ContractionOff`.
     pub contraction: Contraction,
-    /// An intrinsic that we cannot expand is imported if its name starts with one of these. With none,
-    /// [`Dialect::Llc`] imports those whose names are not LLVM's own.
+    /// An intrinsic that we cannot expand is imported if its name starts with one of these. With
+    /// none, [`Dialect::Llc`] imports those whose names are not LLVM's own.
     pub unknown_intrinsics: Vec<String>,
     /// Whether to record kernels' argument types and qualifiers as `OpString`s.
     pub kernel_argument_strings: bool,

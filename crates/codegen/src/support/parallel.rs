@@ -18,14 +18,17 @@ impl Workers {
         if useful < 2 {
             return Self(None);
         }
-        let threads = most.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(useful);
+        let threads = most
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, usize::from)
+            .min(useful);
         // Where threads cannot be started, the caller's does the work.
         let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(stack::AMPLE_BYTES);
         Self(if threads > 1 { pool.build().ok() } else { None })
     }
 
-    /// Runs the whole compilation on one of the threads. They read bodies that nest to any depth, which the caller's
-    /// [stack] could not follow.
+    /// Runs the whole compilation on one of the threads. They read bodies that nest to any depth,
+    /// which the caller's [stack] could not follow.
     pub(crate) fn host<R: Send>(&self, compile: impl FnOnce() -> R + Send) -> R {
         match &self.0 {
             Some(pool) => pool.install(compile),
@@ -38,10 +41,16 @@ impl Workers {
     }
 
     /// The result of `work` on each item, in order.
-    pub(crate) fn map<T: Send, R: Send>(&self, items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+    pub(crate) fn map<T: Send, R: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> R + Send + Sync,
+    ) -> Vec<R> {
         match &self.0 {
             // Functions differ in size by orders of magnitude, so any one may be worth stealing.
-            Some(pool) if items.len() > 1 => pool.install(|| items.into_par_iter().with_max_len(1).map(work).collect()),
+            Some(pool) if items.len() > 1 => {
+                pool.install(|| items.into_par_iter().with_max_len(1).map(work).collect())
+            }
             _ => items.into_iter().map(work).collect(),
         }
     }

@@ -40,7 +40,8 @@ stages! {
     Handles = "handles",
     /// OpenCL: rewrites the variables, aliases and constructors that SPIR-V cannot declare.
     Globals = "globals",
-    /// Vulkan: inlines the functions that pass pointers or handles, and drops those that nothing reaches.
+    /// Vulkan: inlines the functions that pass pointers or handles, and drops those that nothing
+    /// reaches.
     Inliner = "inliner",
     /// Vulkan: moves local variables from memory into values.
     Promotion = "promotion",
@@ -106,7 +107,8 @@ impl Clock {
 
     /// The stages that ran.
     pub(crate) fn finish(self) -> Vec<(Stage, Duration)> {
-        let totals = self.0.into_iter().flatten().map(|nanos| Duration::from_nanos(nanos.into_inner()));
+        let totals =
+            self.0.into_iter().flatten().map(|nanos| Duration::from_nanos(nanos.into_inner()));
         Stage::ALL.iter().copied().zip(totals).filter(|total| !total.1.is_zero()).collect()
     }
 }

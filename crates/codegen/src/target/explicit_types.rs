@@ -1,9 +1,11 @@
-//! Target types for what SPIR-V can declare and LLVM cannot: layouts, runtime arrays and signed integers.
+//! Target types for what SPIR-V can declare and LLVM cannot: layouts, runtime arrays and signed
+//! integers.
 
 use spirv_llc_ir::{Type, Types};
 use spirv_llc_mc_desc::Opcode;
 
-/// Its type is the element; its integers are the length, or 0 for a runtime array, and the stride if it has one.
+/// Its type is the element; its integers are the length, or 0 for a runtime array, and the stride
+/// if it has one.
 pub(crate) const ARRAY: &str = "spirv.ExplicitArray";
 /// Its types are the members, and its integers their offsets.
 pub(crate) const STRUCT: &str = "spirv.ExplicitStruct";
@@ -29,7 +31,9 @@ pub(crate) fn block(types: &Types, content: Type) -> Type {
 /// The signed form of an integer type or of a vector of one. Only images tell it from the unsigned.
 pub(crate) fn signed(types: &Types, ty: Type) -> Type {
     let literal = |word| types.target("spirv.Literal", &[], &[word]);
-    let inline = |opcode: Opcode, operands: &[Type]| types.target("spirv.Type", operands, &[opcode.0.into(), 0, 0]);
+    let inline = |opcode: Opcode, operands: &[Type]| {
+        types.target("spirv.Type", operands, &[opcode.0.into(), 0, 0])
+    };
     let scalar = inline(Opcode::TypeInt, &[literal(types.bits(ty.scalar()) as u32), literal(1)]);
     if ty.is_vector() { inline(Opcode::TypeVector, &[scalar, literal(ty.lanes())]) } else { scalar }
 }

@@ -28,9 +28,11 @@ pub(crate) enum FloatControls {
         /// Whether `SPV_INTEL_fp_fast_math_mode` gives it bits for contraction and reassociation.
         has_rewrite_modes: bool,
     },
-    /// `SPV_KHR_float_controls2`: `FPFastMathDefault` restricts a kernel, and `FPFastMathMode` relaxes anything.
+    /// `SPV_KHR_float_controls2`: `FPFastMathDefault` restricts a kernel, and `FPFastMathMode`
+    /// relaxes anything.
     Explicit,
-    /// Vulkan relaxes everything. `NoContraction` restricts an instruction, and execution modes an entry point.
+    /// Vulkan relaxes everything. `NoContraction` restricts an instruction, and execution modes an
+    /// entry point.
     Shader,
 }
 
@@ -53,7 +55,9 @@ impl FloatControls {
     /// The operand of an instruction's `FPFastMathMode`, which may be `None`.
     pub(crate) fn mode(self, op: Op, flags: Flags) -> Mode {
         let modes = |rows: &[(Flags, Mode)]| {
-            rows.iter().filter(|row| flags.contains(row.0)).fold(Mode::None, |modes, row| modes | row.1)
+            rows.iter()
+                .filter(|row| flags.contains(row.0))
+                .fold(Mode::None, |modes, row| modes | row.1)
         };
         let when = |holds: bool, mode| if holds { mode } else { Mode::None };
         let is_decorable = |decorates_all| match op {
@@ -76,7 +80,8 @@ impl FloatControls {
     }
 }
 
-/// A mask from the input, as `SPV_KHR_float_controls2` wants it: without `Fast`, and with all that its bits imply.
+/// A mask from the input, as `SPV_KHR_float_controls2` wants it: without `Fast`, and with all that
+/// its bits imply.
 pub(crate) fn spelled_out(mask: u32) -> Result<u32> {
     let transforms = Mode::AllowTransform | Mode::AllowContract | Mode::AllowReassoc;
     let all = CORE_MODES.iter().fold(transforms, |all, row| all | row.1);
@@ -90,7 +95,8 @@ pub(crate) fn spelled_out(mask: u32) -> Result<u32> {
     }
 }
 
-/// Whether some code may have its products and sums fused. Joining two parts of a program gives the greater.
+/// Whether some code may have its products and sums fused. Joining two parts of a program gives the
+/// greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fusing {
     /// It has none.
@@ -104,7 +110,9 @@ impl Fusing {
     #[inline]
     pub(crate) fn of(op: BinaryOp, flags: Flags) -> Self {
         match op {
-            BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul if flags.contains(Flags::CONTRACT) => Self::Permitted,
+            BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul if flags.contains(Flags::CONTRACT) => {
+                Self::Permitted
+            }
             BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul => Self::Forbidden,
             _ => Self::Moot,
         }
@@ -112,7 +120,8 @@ impl Fusing {
 
     /// What the command line, or else the module, says of all its code.
     pub(crate) fn throughout(module: &Module, options: &Options) -> Option<Self> {
-        let is_enabled = || module.metadata.named.iter().any(|entry| &*entry.0 == "opencl.enable.FP_CONTRACT");
+        let is_enabled =
+            || module.metadata.named.iter().any(|entry| &*entry.0 == "opencl.enable.FP_CONTRACT");
         match options.contraction {
             Contraction::Forbidden => Some(Self::Forbidden),
             Contraction::Allowed => Some(Self::Permitted),
@@ -120,7 +129,8 @@ impl Fusing {
         }
     }
 
-    /// Whether a kernel that runs such code gets `ContractionOff`. Where it is moot, the two tools differ.
+    /// Whether a kernel that runs such code gets `ContractionOff`. Where it is moot, the two tools
+    /// differ.
     pub(crate) fn turns_contraction_off(self, dialect: Dialect) -> bool {
         self == Self::Forbidden || self == Self::Moot && dialect == Dialect::Llc
     }

@@ -1,7 +1,7 @@
 //! The scopes and orders that each environment defines for atomics and barriers.
 //!
-//! One that it lacks gives way to the next wider or stronger one that it has. Where there is none, the request stands,
-//! and the module needs a newer device.
+//! One that it lacks gives way to the next wider or stronger one that it has. Where there is none,
+//! the request stands, and the module needs a newer device.
 
 use spirv_llc_ir::Module;
 use spirv_llc_mc_desc::{Capability, MemorySemantics, Scope};
@@ -14,8 +14,8 @@ pub(crate) const ORDER_MASK: u32 = 0x1E;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum MemoryRules {
-    /// A module that says it is OpenCL C 1.x. Atomics have the scope of the device, and barriers are sequentially
-    /// consistent in the work-group.
+    /// A module that says it is OpenCL C 1.x. Atomics have the scope of the device, and barriers
+    /// are sequentially consistent in the work-group.
     OpenCl1,
     /// Any other kernel.
     OpenCl,
@@ -27,12 +27,15 @@ pub(crate) enum MemoryRules {
 impl MemoryRules {
     pub(crate) fn new(module: &Module, target: &Subtarget) -> Self {
         if target.is_vulkan() {
-            return Self::Vulkan { has_subgroups: Need::from(Capability::GroupNonUniform).is_met_by(target) };
+            return Self::Vulkan {
+                has_subgroups: Need::from(Capability::GroupNonUniform).is_met_by(target),
+            };
         }
         // A linked module lists the version of each of its parts.
         let metadata = &module.metadata;
         let versions = metadata.named("opencl.ocl.version");
-        let is_old = !versions.is_empty() && versions.iter().all(|&version| metadata.int_at(version, 0) == Some(1));
+        let is_old = !versions.is_empty()
+            && versions.iter().all(|&version| metadata.int_at(version, 0) == Some(1));
         if is_old { Self::OpenCl1 } else { Self::OpenCl }
     }
 
@@ -40,9 +43,10 @@ impl MemoryRules {
     pub(crate) fn atomic_scope(self, scope: Scope) -> Scope {
         match (self, scope) {
             // OpenCL 1.x shares no memory with the host or another device while a kernel runs.
-            (Self::OpenCl1, Scope::CrossDevice | Scope::Workgroup | Scope::Subgroup | Scope::Invocation) => {
-                Scope::Device
-            }
+            (
+                Self::OpenCl1,
+                Scope::CrossDevice | Scope::Workgroup | Scope::Subgroup | Scope::Invocation,
+            ) => Scope::Device,
             (Self::OpenCl, Scope::Invocation) => Scope::Workgroup,
             _ => self.barrier_scope(scope),
         }
@@ -61,7 +65,9 @@ impl MemoryRules {
     /// The semantics that stand for `semantics` in a fence, or in a work-group's barrier.
     pub(crate) fn barrier_semantics(self, semantics: MemorySemantics) -> MemorySemantics {
         match self {
-            Self::OpenCl1 => MemorySemantics(semantics.0 & !ORDER_MASK) | MemorySemantics::SequentiallyConsistent,
+            Self::OpenCl1 => {
+                MemorySemantics(semantics.0 & !ORDER_MASK) | MemorySemantics::SequentiallyConsistent
+            }
             _ => semantics,
         }
     }

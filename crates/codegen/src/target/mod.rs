@@ -1,4 +1,5 @@
-//! What SPIR-V and its environments have, and how the stages name it in IR. Nothing here changes a function.
+//! What SPIR-V and its environments have, and how the stages name it in IR. Nothing here changes a
+//! function.
 
 pub(crate) mod decorations;
 pub(crate) mod explicit_types;

@@ -6,10 +6,12 @@ use spirv_llc_mc_desc::{Decoration, ExecutionMode, ExecutionModel};
 
 use crate::target::literals::Literals;
 
-/// A function that the host can launch. Its interface is worked out from the variables that it reaches.
+/// A function that the host can launch. Its interface is worked out from the variables that it
+/// reaches.
 pub(crate) struct EntryPoint {
     pub(crate) function: Function,
-    /// The function that the input's metadata names. It differs from `function` if that is a wrapper.
+    /// The function that the input's metadata names. It differs from `function` if that is a
+    /// wrapper.
     pub(crate) declared_as: Function,
     pub(crate) name: Box<str>,
     pub(crate) model: ExecutionModel,
@@ -28,7 +30,12 @@ pub(crate) struct ModuleInfo {
 }
 
 impl ModuleInfo {
-    pub(crate) fn decorate(&mut self, global: GlobalValue, decoration: Decoration, literals: &[u32]) {
+    pub(crate) fn decorate(
+        &mut self,
+        global: GlobalValue,
+        decoration: Decoration,
+        literals: &[u32],
+    ) {
         self.decorations.entry(global).or_default().push((decoration, literals.into()));
     }
 }

@@ -1,4 +1,5 @@
-//! The instructions that stand for LLVM's operations, in functions and in constant expressions alike.
+//! The instructions that stand for LLVM's operations, in functions and in constant expressions
+//! alike.
 
 use smallvec::{SmallVec, smallvec};
 use spirv_llc_ir::{AddressSpace, BinaryOp, CastOp, Type};
@@ -87,9 +88,13 @@ pub(crate) fn address_space_casts(
             Some(S::Function | S::Workgroup | S::CrossWorkgroup),
             Some(S::Function | S::Workgroup | S::CrossWorkgroup),
         ] => {
-            smallvec![(Opcode::PtrCastToGeneric, Some(generic)), (Opcode::GenericCastToPtr, Some(to))]
+            smallvec![
+                (Opcode::PtrCastToGeneric, Some(generic)),
+                (Opcode::GenericCastToPtr, Some(to))
+            ]
         }
-        // No instruction leaves or enters the other classes. The address itself is all that can be kept.
+        // No instruction leaves or enters the other classes. The address itself is all that can be
+        // kept.
         _ => smallvec![(Opcode::ConvertPtrToU, None), (Opcode::ConvertUToPtr, Some(to))],
     }
 }

@@ -18,8 +18,12 @@ pub(crate) fn base_of(dfg: &Dfg, mut pointer: Value, offsets: Offsets) -> Value 
     for _ in 0..MAX_STEPS {
         let operands = dfg.operands(pointer);
         let is_passed = match (dfg[pointer].op, offsets) {
-            (Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast), _) | (Op::Gep(_), Offsets::Any) => true,
-            (Op::Gep(_), Offsets::Zero) => operands[1..].iter().all(|&index| dfg.as_unsigned(index) == Some(0)),
+            (Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast), _) | (Op::Gep(_), Offsets::Any) => {
+                true
+            }
+            (Op::Gep(_), Offsets::Zero) => {
+                operands[1..].iter().all(|&index| dfg.as_unsigned(index) == Some(0))
+            }
             _ => false,
         };
         if !is_passed {

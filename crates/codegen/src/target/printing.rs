@@ -7,7 +7,8 @@ use crate::target::spirv_op::SpirvOp;
 
 /// A function as text.
 pub(crate) fn function_text(module: &Module, function: Function, body: &Body) -> String {
-    display_function(module, function, body, &|op| SpirvOp::decode(op).name(&module.types)).to_string()
+    display_function(module, function, body, &|op| SpirvOp::decode(op).name(&module.types))
+        .to_string()
 }
 
 impl Fault {
@@ -16,9 +17,12 @@ impl Fault {
         let (mut error, inst) = self.into_parts();
         error.function = Some(function.into());
         if let Some(inst) = inst {
-            error.instruction =
-                Some(display_inst(module, body, inst, &|op| SpirvOp::decode(op).name(&module.types)).to_string());
-            error.place = body.locations[inst].and_then(|location| SourcePlace::of(&module.metadata, location));
+            error.instruction = Some(
+                display_inst(module, body, inst, &|op| SpirvOp::decode(op).name(&module.types))
+                    .to_string(),
+            );
+            error.place = body.locations[inst]
+                .and_then(|location| SourcePlace::of(&module.metadata, location));
         }
         Box::new(error)
     }

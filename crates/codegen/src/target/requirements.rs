@@ -1,21 +1,24 @@
 //! The capabilities, extensions and version that a module needs, from the grammar's tables.
 //!
-//! A need is checked when it arises, so that an error can name its instruction. Where there is a choice of
-//! capabilities, it is made at the end, in favour of those that the module declares anyway.
+//! A need is checked when it arises, so that an error can name its instruction. Where there is a
+//! choice of capabilities, it is made at the end, in favour of those that the module declares
+//! anyway.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use hashbrown::HashSet;
 use spirv_llc_mc_desc::{
-    Availability, Capability, Category, ExtInst, Extension, ExtensionSet, Instruction, Opcode, OperandKind, Version,
+    Availability, Capability, Category, ExtInst, Extension, ExtensionSet, Instruction, Opcode,
+    OperandKind, Version,
 };
 use spirv_llc_target_info::{Subtarget, VersionPolicy};
 
 use crate::support::error::{Fault, Result};
 use crate::support::number_map::FEW;
 
-/// The capabilities that an environment lacks, beside those that imply one. No module has Vulkan's memory model.
+/// The capabilities that an environment lacks, beside those that imply one. No module has Vulkan's
+/// memory model.
 const NOT_IN_SHADERS: &[Capability] = &[
     Capability::Kernel,
     Capability::Addresses,
@@ -44,11 +47,18 @@ impl From<Capability> for Need {
 
 impl Need {
     fn availability(self) -> Option<Availability> {
-        let always = Availability { capabilities: &[], extensions: &[], first_version: None, last_version: None };
+        let always = Availability {
+            capabilities: &[],
+            extensions: &[],
+            first_version: None,
+            last_version: None,
+        };
         match self {
             Self::Opcode(opcode) => Some(opcode.availability()),
             Self::Extended(inst) => Some(inst.availability()),
-            Self::Enumerant(kind, value) => kind.enumerant(value).map(|enumerant| enumerant.availability()),
+            Self::Enumerant(kind, value) => {
+                kind.enumerant(value).map(|enumerant| enumerant.availability())
+            }
             Self::AnyCapability(capabilities) => Some(Availability { capabilities, ..always }),
             Self::Extension(_) => Some(always),
         }
@@ -59,7 +69,8 @@ impl Need {
         self.obstacle(target).is_none()
     }
 
-    /// Whether `target` allows it with no capability that is to be avoided. Hints and choices go by this.
+    /// Whether `target` allows it with no capability that is to be avoided. Hints and choices go by
+    /// this.
     pub(crate) fn is_welcome_to(self, target: &Subtarget) -> bool {
         let choices = self.availability().map_or(&[][..], |availability| availability.capabilities);
         let is_avoided = match self {
@@ -73,19 +84,28 @@ impl Need {
         let Some(availability) = self.availability() else { return Some(Obstacle::Unknown) };
         let foreign = if target.is_vulkan() { NOT_IN_SHADERS } else { NOT_IN_KERNELS };
         match self {
-            Self::Extension(extension) if !target.allows(extension) => return Some(Obstacle::Extension(extension)),
-            _ if foreign.iter().any(|&capability| self == capability.into()) => return Some(Obstacle::Environment),
+            Self::Extension(extension) if !target.allows(extension) => {
+                return Some(Obstacle::Extension(extension));
+            }
+            _ if foreign.iter().any(|&capability| self == capability.into()) => {
+                return Some(Obstacle::Environment);
+            }
             _ if availability.last_version.is_some_and(|last| last < target.max_version()) => {
                 return Some(Obstacle::Removed);
             }
             _ => {}
         }
-        // An extension can bring an instruction through a capability, but a core one only through its sole capability.
-        let follows_capability = availability.first_version.is_none() || availability.capabilities.len() == 1;
-        let capabilities =
-            availability.capabilities.iter().filter(|_| matches!(self, Self::Opcode(_)) && follows_capability);
-        let brought =
-            capabilities.filter_map(|capability| capability.availability()).flat_map(|found| found.extensions);
+        // An extension can bring an instruction through a capability, but a core one only through
+        // its sole capability.
+        let follows_capability =
+            availability.first_version.is_none() || availability.capabilities.len() == 1;
+        let capabilities = availability
+            .capabilities
+            .iter()
+            .filter(|_| matches!(self, Self::Opcode(_)) && follows_capability);
+        let brought = capabilities
+            .filter_map(|capability| capability.availability())
+            .flat_map(|found| found.extensions);
         if !is_core(&availability, target)
             && !availability.extensions.iter().chain(brought).any(|&name| target.allows(name))
         {
@@ -96,7 +116,12 @@ impl Need {
             }
         }
         // Of several blocked capabilities, report one that a flag can unblock.
-        availability.capabilities.iter().map(|&capability| Self::from(capability).obstacle(target)).min().flatten()
+        availability
+            .capabilities
+            .iter()
+            .map(|&capability| Self::from(capability).obstacle(target))
+            .min()
+            .flatten()
     }
 }
 
@@ -132,20 +157,26 @@ enum Obstacle {
 impl Obstacle {
     fn fault(self, subject: &dyn fmt::Display, target: &Subtarget) -> Fault {
         match self {
-            Self::Extension(extension) => Fault::unsupported(format!("{subject} needs the extension {extension}"))
-                .help(format!("allow it with --spirv-ext=+{extension}")),
-            Self::Version(version) => {
-                Fault::unsupported(format!("{subject} needs SPIR-V {version}")).help(match target.version {
-                    VersionPolicy::AtMost(_) => format!("allow it with --spirv-max-version={version}"),
-                    VersionPolicy::Exact(_) if target.is_vulkan() => {
-                        format!("ask for it with a triple that starts spirv{version}, through -mtriple")
-                    }
-                    VersionPolicy::Exact(_) => {
-                        format!("ask for it with -mtriple=spirv{}v{version}", target.pointer_width())
-                    }
-                })
+            Self::Extension(extension) => {
+                Fault::unsupported(format!("{subject} needs the extension {extension}"))
+                    .help(format!("allow it with --spirv-ext=+{extension}"))
             }
-            Self::Removed => Fault::unsupported(format!("{subject} is gone from SPIR-V {}", target.max_version())),
+            Self::Version(version) => Fault::unsupported(format!(
+                "{subject} needs SPIR-V {version}"
+            ))
+            .help(match target.version {
+                VersionPolicy::AtMost(_) => format!("allow it with --spirv-max-version={version}"),
+                VersionPolicy::Exact(_) if target.is_vulkan() => {
+                    format!("ask for it with a triple that starts spirv{version}, through -mtriple")
+                }
+                VersionPolicy::Exact(_) => {
+                    format!("ask for it with -mtriple=spirv{}v{version}", target.pointer_width())
+                }
+            }),
+            Self::Removed => Fault::unsupported(format!(
+                "{subject} is gone from SPIR-V {}",
+                target.max_version()
+            )),
             Self::Environment => {
                 let dialect = if target.is_vulkan() { "Vulkan shaders" } else { "OpenCL kernels" };
                 Fault::unsupported(format!("{subject} is not available to {dialect}"))
@@ -201,9 +232,12 @@ impl<'a> Requirements<'a> {
 
     fn require_enumerants(&mut self, instruction: Instruction<'_>) -> Result<()> {
         for operand in instruction.operands() {
-            let (kind, word) = (operand.kind, operand.words[0]);
+            let kind = operand.kind;
+            let word = operand.words[0];
             let mut require = |value| {
-                if kind != OperandKind::Capability && kind.enumerant(value).is_some_and(|e| e.is_always_available()) {
+                if kind != OperandKind::Capability
+                    && kind.enumerant(value).is_some_and(|e| e.is_always_available())
+                {
                     return Ok(());
                 }
                 let need = Need::Enumerant(kind, value);
@@ -213,7 +247,10 @@ impl<'a> Requirements<'a> {
                 Category::ValueEnum => require(word)?,
                 Category::BitEnum => {
                     let highest = u32::BITS - word.leading_zeros();
-                    (0..highest).map(|bit| word & 1 << bit).filter(|&bit| bit != 0).try_for_each(require)?;
+                    (0..highest)
+                        .map(|bit| word & 1 << bit)
+                        .filter(|&bit| bit != 0)
+                        .try_for_each(require)?;
                 }
                 _ if kind == OperandKind::LiteralSpecConstantOpInteger => {
                     self.require(Need::Opcode(Opcode(word as u16)))?
@@ -230,12 +267,17 @@ impl<'a> Requirements<'a> {
 
     /// Makes the choices. The result does not depend on the order of the needs.
     pub(crate) fn finish(&self) -> Declarations {
-        let mut declared =
-            Declarations { capabilities: BTreeSet::new(), extensions: ExtensionSet::EMPTY, version: Version::V1_0 };
+        let mut declared = Declarations {
+            capabilities: BTreeSet::new(),
+            extensions: ExtensionSet::EMPTY,
+            version: Version::V1_0,
+        };
         let mut choices = Vec::new();
         for &need in &self.needs {
             match need {
-                Need::Enumerant(OperandKind::Capability, value) => declared.add(Capability(value), self.target),
+                Need::Enumerant(OperandKind::Capability, value) => {
+                    declared.add(Capability(value), self.target)
+                }
                 Need::Extension(extension) => declared.extensions.insert(extension),
                 _ => choices.extend(need.availability().map(|availability| {
                     declared.enable(&availability, self.target);
@@ -248,7 +290,8 @@ impl<'a> Requirements<'a> {
             if options.len() > 1 && options.iter().any(|&option| declared.provides(option)) {
                 continue;
             }
-            let usable = options.iter().copied().filter(|&option| Need::from(option).is_met_by(self.target));
+            let usable =
+                options.iter().copied().filter(|&option| Need::from(option).is_met_by(self.target));
             if let Some(choice) = usable.min_by_key(|&option| self.target.avoids(option)) {
                 declared.add(choice, self.target);
             }
@@ -267,7 +310,10 @@ impl Declarations {
     fn enable_with_implied(&mut self, capability: Capability, target: &Subtarget) {
         if let Some(availability) = capability.availability() {
             self.enable(&availability, target);
-            availability.capabilities.iter().for_each(|&implied| self.enable_with_implied(implied, target));
+            availability
+                .capabilities
+                .iter()
+                .for_each(|&implied| self.enable_with_implied(implied, target));
         }
     }
 
@@ -276,13 +322,15 @@ impl Declarations {
         if is_core(availability, target) {
             self.version = self.version.max(availability.first_version.unwrap_or(Version::V1_0));
         } else {
-            self.extensions.extend(availability.extensions.iter().copied().find(|&name| target.allows(name)));
+            self.extensions
+                .extend(availability.extensions.iter().copied().find(|&name| target.allows(name)));
         }
     }
 
     fn provides(&self, wanted: Capability) -> bool {
         fn implies(capability: Capability, wanted: Capability) -> bool {
-            capability == wanted || capability.implies().iter().any(|&implied| implies(implied, wanted))
+            capability == wanted
+                || capability.implies().iter().any(|&implied| implies(implied, wanted))
         }
         self.capabilities.iter().any(|&capability| implies(capability, wanted))
     }

@@ -1,4 +1,5 @@
-//! The address spaces that stages name, called after their storage classes. `Subtarget::storage_class` maps them.
+//! The address spaces that stages name, called after their storage classes.
+//! `Subtarget::storage_class` maps them.
 //!
 //! A kernel's Function and Generic spaces depend on its data layout: ask the `Subtarget` for those.
 

@@ -1,25 +1,32 @@
 //! SPIR-V's own instructions, as nodes of the IR.
 //!
-//! Builtins, intrinsics and resources are lowered to these, and the selector emits them without knowing what they mean.
-//! It sends each to its section of the module and derives its requirements from the grammar.
+//! Builtins, intrinsics and resources are lowered to these, and the selector emits them without
+//! knowing what they mean. It sends each to its section of the module and derives its requirements
+//! from the grammar.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Align, Builder, Dfg, EntityRef, Flags, Function, Op, TargetOp, Type, TypeData, Types, Value};
-use spirv_llc_mc_desc::{BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode, encode_string};
+use spirv_llc_ir::{
+    Align, Builder, Dfg, EntityRef, Flags, Function, Op, TargetOp, Type, TypeData, Types, Value,
+};
+use spirv_llc_mc_desc::{
+    BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode, encode_string,
+};
 
 use crate::target::spaces;
 
 /// What an [`Op::Target`] means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SpirvOp {
-    /// Operands: those after the result id. One that belongs at module scope, such as a decoration, a capability or a
-    /// constant, goes there; `OpExecutionMode` takes no target, and applies to every entry point that reaches it.
+    /// Operands: those after the result id. One that belongs at module scope, such as a decoration,
+    /// a capability or a constant, goes there; `OpExecutionMode` takes no target, and applies to
+    /// every entry point that reaches it.
     Instruction(Opcode),
     /// Operands: those after the instruction's number.
     Extended(ExtInst),
     /// Its operand, as a pointer to this type. The selector casts if the operand points to another.
     View(Type),
-    /// The address of a read-only module-scope variable, one for each initialiser. Operand: the initialiser.
+    /// The address of a read-only module-scope variable, one for each initialiser. Operand: the
+    /// initialiser.
     ConstantVariable(Align),
 
     /// In no block: a literal word.
@@ -50,10 +57,13 @@ impl SpirvOp {
 
     #[inline]
     pub(crate) fn decode(TargetOp(bits): TargetOp) -> Self {
-        let (field, word) = ((bits >> 32) as u32 & 0xFF_FFFF, bits as u32);
+        let field = (bits >> 32) as u32 & 0xFF_FFFF;
+        let word = bits as u32;
         match bits >> 56 {
             0 => Self::Instruction(Opcode(word as u16)),
-            1 => Self::Extended(ExtInstSet::ALL[field as usize].instruction(word).expect("it was encoded from one")),
+            1 => Self::Extended(
+                ExtInstSet::ALL[field as usize].instruction(word).expect("it was encoded from one"),
+            ),
             2 => Self::View(Type::from_bits(word)),
             3 => Self::ConstantVariable(Align::covering(1 << word)),
             4 => Self::Literal(word),
@@ -86,9 +96,9 @@ impl SpirvOp {
 
 /// Builds [`SpirvOp`]s.
 ///
-/// A pointer operand is passed with whatever pointee it was solved to have, so give it a [`view`](Self::view) where the
-/// instruction cares. For a pointer result, pass a [typed pointer](spirv_llc_ir::Types::typed_pointer) as the type and
-/// get a plain pointer back.
+/// A pointer operand is passed with whatever pointee it was solved to have, so give it a
+/// [`view`](Self::view) where the instruction cares. For a pointer result, pass a [typed
+/// pointer](spirv_llc_ir::Types::typed_pointer) as the type and get a plain pointer back.
 pub(crate) trait SpirvBuilder {
     /// Any placed operation. With [`Flags::LANEWISE`], the legalizer may split it by lanes.
     fn spirv_op(&mut self, op: SpirvOp, ty: Type, flags: Flags, operands: &[Value]) -> Value;
@@ -109,7 +119,8 @@ pub(crate) trait SpirvBuilder {
         self.spirv_op(SpirvOp::Extended(inst), ty, Flags::empty(), operands)
     }
 
-    /// A literal word or an enumerant. Scopes and memory semantics are not literals, but `i32` constants.
+    /// A literal word or an enumerant. Scopes and memory semantics are not literals, but `i32`
+    /// constants.
     fn literal(&mut self, word: impl Into<u32>) -> Value {
         self.spirv_leaf(SpirvOp::Literal(word.into()))
     }
@@ -156,7 +167,11 @@ impl SpirvBuilder for Builder<'_> {
     }
 
     fn spirv_leaf(&mut self, op: SpirvOp) -> Value {
-        let ty = if matches!(op, SpirvOp::BuiltIn(..)) { Type::pointer(spaces::INPUT) } else { Type::VOID };
+        let ty = if matches!(op, SpirvOp::BuiltIn(..)) {
+            Type::pointer(spaces::INPUT)
+        } else {
+            Type::VOID
+        };
         self.body.dfg.leaf(op.encode(), ty)
     }
 

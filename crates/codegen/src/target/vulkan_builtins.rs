@@ -25,7 +25,8 @@ impl Rule {
     /// `None` for a builtin of OpenCL or of another stage.
     pub(crate) fn of(builtin: BuiltIn) -> Option<Self> {
         use BuiltIn as B;
-        let (int, float) = (Type::I32, Type::FLOAT);
+        let int = Type::I32;
+        let float = Type::FLOAT;
         let (roles, ty): (&[Role], _) = match builtin {
             B::GlobalInvocationId | B::LocalInvocationId | B::WorkgroupId | B::NumWorkgroups => {
                 (&[COMPUTE_INPUT], int.vector(3))
@@ -46,39 +47,64 @@ impl Rule {
             B::BaryCoordKHR | B::BaryCoordNoPerspKHR => (&[PIXEL_INPUT], float.vector(3)),
             B::PointCoord | B::SamplePosition => (&[PIXEL_INPUT], float.vector(2)),
             B::FrontFacing | B::HelperInvocation | B::FullyCoveredEXT => (&[PIXEL_INPUT], Type::I1),
-            B::SampleId | B::PrimitiveId | B::ShadingRateKHR | B::FragInvocationCountEXT => (&[PIXEL_INPUT], int),
+            B::SampleId | B::PrimitiveId | B::ShadingRateKHR | B::FragInvocationCountEXT => {
+                (&[PIXEL_INPUT], int)
+            }
             B::FragSizeEXT => (&[PIXEL_INPUT], int.vector(2)),
             B::SampleMask => (&[PIXEL_INPUT, PIXEL_OUTPUT], int),
             B::FragDepth => (&[PIXEL_OUTPUT], float),
             B::FragStencilRefEXT => (&[PIXEL_OUTPUT], int),
 
             B::SubgroupSize | B::SubgroupLocalInvocationId | B::DeviceIndex => (ANY_INPUT, int),
-            B::SubgroupEqMask | B::SubgroupGeMask | B::SubgroupGtMask | B::SubgroupLeMask | B::SubgroupLtMask => {
-                (ANY_INPUT, int.vector(4))
-            }
+            B::SubgroupEqMask
+            | B::SubgroupGeMask
+            | B::SubgroupGtMask
+            | B::SubgroupLeMask
+            | B::SubgroupLtMask => (ANY_INPUT, int.vector(4)),
             _ => return None,
         };
-        Some(Self { roles, ty, is_array: matches!(builtin, B::ClipDistance | B::CullDistance | B::SampleMask) })
+        Some(Self {
+            roles,
+            ty,
+            is_array: matches!(builtin, B::ClipDistance | B::CullDistance | B::SampleMask),
+        })
     }
 
     pub(crate) fn has_type(&self, types: &Types, ty: Type) -> bool {
-        if self.is_array { types.as_array(ty).is_some_and(|array| array.0 == self.ty) } else { ty == self.ty }
+        if self.is_array {
+            types.as_array(ty).is_some_and(|array| array.0 == self.ty)
+        } else {
+            ty == self.ty
+        }
     }
 
     /// For instance "a `float` output of a Fragment shader".
     pub(crate) fn describe(&self) -> String {
         let role = |&(model, class): &Role| {
-            format!("{} of a {model:?} shader", if class == StorageClass::Input { "input" } else { "output" })
+            format!(
+                "{} of a {model:?} shader",
+                if class == StorageClass::Input { "input" } else { "output" }
+            )
         };
         let roles: Vec<String> = self.roles.iter().map(role).collect();
-        format!("a `{:?}`{} {}", self.ty, if self.is_array { " array" } else { "" }, roles.join(" or "))
+        format!(
+            "a `{:?}`{} {}",
+            self.ty,
+            if self.is_array { " array" } else { "" },
+            roles.join(" or ")
+        )
     }
 }
 
 /// The first operand of a decoration in a variable's `!spirv.Decorations`, or 0 if it has none.
-pub(crate) fn decoration(module: &Module, variable: &VariableData, wanted: Decoration) -> Option<u32> {
+pub(crate) fn decoration(
+    module: &Module,
+    variable: &VariableData,
+    wanted: Decoration,
+) -> Option<u32> {
     let metadata = &module.metadata;
-    let mut listed = metadata.tuple(variable.attachments.get(AttachmentKind::Decorations)?).iter().flatten();
+    let mut listed =
+        metadata.tuple(variable.attachments.get(AttachmentKind::Decorations)?).iter().flatten();
     let &found = listed.find(|&&node| metadata.int_at(node, 0) == Some(wanted.0.into()))?;
     Some(metadata.int_at(found, 1).unwrap_or(0) as u32)
 }

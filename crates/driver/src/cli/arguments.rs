@@ -1,4 +1,5 @@
-//! LLVM's command-line syntax. It is not clap's, and clap's parser would take a tenth of a small compilation's time.
+//! LLVM's command-line syntax. It is not clap's, and clap's parser would take a tenth of a small
+//! compilation's time.
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -15,9 +16,14 @@ use super::invocation::Settings;
 pub(super) fn read(arguments: Vec<OsString>) -> Result<Settings, String> {
     let arguments = expand_response_files(arguments)?;
     let mut words = arguments.iter().map(OsString::as_os_str);
-    let (mut settings, mut are_options_over) = (Settings::default(), false);
+    let mut settings = Settings::default();
+    let mut are_options_over = false;
     while let Some(word) = words.next().filter(|_| !settings.wants_help) {
-        match word.strip_prefix("--").or(word.strip_prefix("-")).filter(|_| !are_options_over && word != "-") {
+        match word
+            .strip_prefix("--")
+            .or(word.strip_prefix("-"))
+            .filter(|_| !are_options_over && word != "-")
+        {
             Some(option) if option.is_empty() => are_options_over = true,
             Some(option) => apply_option(option, &mut words, &mut settings)?,
             None if settings.input.is_some() => {
@@ -37,8 +43,10 @@ fn apply_option<'a>(
 ) -> Result<(), String> {
     // `-O2` and `-j4` need no `=`.
     let numbered = option.to_str().and_then(|text| text.split_at_checked(1));
-    let numbered = numbered.filter(|(_, rest)| rest.starts_with(|first: char| first.is_ascii_digit()));
-    let parts = numbered.map(|(letter, rest)| (letter.as_ref(), rest.as_ref())).or(option.split_once("="));
+    let numbered =
+        numbered.filter(|(_, rest)| rest.starts_with(|first: char| first.is_ascii_digit()));
+    let parts =
+        numbered.map(|(letter, rest)| (letter.as_ref(), rest.as_ref())).or(option.split_once("="));
     let (name, value) = parts.map_or((option, None), |(name, value)| (name, Some(value)));
     let name = name.to_string_lossy();
     let flag = flags::find(&name)?;
@@ -48,7 +56,8 @@ fn apply_option<'a>(
         Takes::Value(_) | Takes::Choice(..) | Takes::Path => rest.next(),
     });
     let value = value.ok_or_else(|| format!("-{name} needs a value"))?;
-    (flag.apply)(settings, Value(value)).map_err(|why| format!("invalid value {value:?} for -{name}: {why}"))
+    (flag.apply)(settings, Value(value))
+        .map_err(|why| format!("invalid value {value:?} for -{name}: {why}"))
 }
 
 /// The value of an option. An error says what is wrong with it.
@@ -60,9 +69,16 @@ impl<'a> Value<'a> {
         self.0.to_str().ok_or("it is not UTF-8")?.parse().map_err(|error: T::Err| error.to_string())
     }
 
-    pub(super) fn one_of<T>(self, table: impl Iterator<Item = (&'static str, T)> + Clone) -> Result<T, String> {
+    pub(super) fn one_of<T>(
+        self,
+        table: impl Iterator<Item = (&'static str, T)> + Clone,
+    ) -> Result<T, String> {
         let names = || table.clone().map(|row| row.0).collect::<Vec<_>>().join(", ");
-        table.clone().find(|row| self.0 == row.0).map(|row| row.1).ok_or_else(|| format!("choose from {}", names()))
+        table
+            .clone()
+            .find(|row| self.0 == row.0)
+            .map(|row| row.1)
+            .ok_or_else(|| format!("choose from {}", names()))
     }
 
     pub(super) fn truth(self) -> Result<bool, String> {
@@ -119,7 +135,8 @@ fn expand_response_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, Stri
             return Err(format!("the response file {path:?} includes itself"));
         }
         let words = shlex::split(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
-        let words = words.ok_or_else(|| format!("the response file {path:?} has an unclosed quote"))?;
+        let words =
+            words.ok_or_else(|| format!("the response file {path:?} has an unclosed quote"))?;
         pending.extend(words.into_iter().rev().map(OsString::from));
     }
     Ok(expanded)

@@ -10,7 +10,8 @@ use crate::process_limits;
 #[cfg(unix)]
 pub(super) fn is_name_of(path: &Path, file: &Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
-    fs::symlink_metadata(path).is_ok_and(|named| named.dev() == file.dev() && named.ino() == file.ino())
+    fs::symlink_metadata(path)
+        .is_ok_and(|named| named.dev() == file.dev() && named.ino() == file.ino())
 }
 
 #[cfg(not(unix))]

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use super::output_file;
 use crate::input;
 
-/// Large enough that the many small buffers of a module take few system calls, and small enough to reuse freed memory.
+/// Large enough that the many small buffers of a module take few system calls, and small enough to
+/// reuse freed memory.
 const WRITE_BUFFER_BYTES: usize = 32 * 1024;
 
 /// A file, or a standard stream.
@@ -58,7 +59,10 @@ impl Stream {
     }
 
     /// A reader that has gone away is no error.
-    pub(super) fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    pub(super) fn write(
+        &self,
+        contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
         let write_to = |sink: &mut dyn Write| {
             let mut buffered = BufWriter::with_capacity(WRITE_BUFFER_BYTES, sink);
             contents(&mut buffered).and_then(|()| buffered.flush())
@@ -67,6 +71,8 @@ impl Stream {
             Self::Standard => write_to(&mut io::stdout().lock()),
             Self::File(path) => output_file::write(path, write_to),
         };
-        outcome.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+        outcome.or_else(
+            |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+        )
     }
 }

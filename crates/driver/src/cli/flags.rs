@@ -67,7 +67,8 @@ const IGNORED_VALUES: &[&str] = &[
     "spirv-target-env",
 ];
 
-const FORWARD_ONLY: &str = "this program only translates LLVM IR to SPIR-V; use Khronos's llvm-spirv to read SPIR-V";
+const FORWARD_ONLY: &str =
+    "this program only translates LLVM IR to SPIR-V; use Khronos's llvm-spirv to read SPIR-V";
 const PRIVATE_TEXT: &str =
     "llvm-spirv's private text format is not written; `--spirv-tools-dis` gives standard assembly";
 
@@ -114,9 +115,14 @@ const fn flag(name: &'static str, takes: Takes, help: &'static str, apply: Apply
 /// A flag whose value is a name in `$table`, and is kept in a field of the settings.
 macro_rules! choice {
     ($name:literal, $value:literal, $table:ident, $field:ident, $help:literal) => {
-        flag($name, Takes::Choice($value, || $table.iter().map(|row| row.0).collect()), $help, |settings, value| {
-            value.one_of($table.iter().copied()).map(|chosen| settings.$field = Some(chosen))
-        })
+        flag(
+            $name,
+            Takes::Choice($value, || $table.iter().map(|row| row.0).collect()),
+            $help,
+            |settings, value| {
+                value.one_of($table.iter().copied()).map(|chosen| settings.$field = Some(chosen))
+            },
+        )
     };
 }
 
@@ -128,9 +134,12 @@ macro_rules! switch {
 }
 
 const GENERAL: &[Flag] = &[
-    flag("o", Takes::Path, "The output, or - for standard output [default: beside the input]", |settings, value| {
-        value.stream().map(|output| settings.output = Some(output))
-    }),
+    flag(
+        "o",
+        Takes::Path,
+        "The output, or - for standard output [default: beside the input]",
+        |settings, value| value.stream().map(|output| settings.output = Some(output)),
+    ),
     choice!(
         "filetype",
         "TYPE",
@@ -138,19 +147,31 @@ const GENERAL: &[Flag] = &[
         file_type,
         "Text, a binary, or no output [default: asm; as llvm-spirv, obj]"
     ),
-    choice!("dialect", "TOOL", DIALECTS, dialect, "Whose defaults to follow [default: by the program's name]"),
-    flag("j", Takes::Value("N"), "The most threads to use [default: one a core]", |settings, value| {
-        value.parse().map(|threads| settings.options.threads = Some(threads))
-    }),
+    choice!(
+        "dialect",
+        "TOOL",
+        DIALECTS,
+        dialect,
+        "Whose defaults to follow [default: by the program's name]"
+    ),
+    flag(
+        "j",
+        Takes::Value("N"),
+        "The most threads to use [default: one a core]",
+        |settings, value| value.parse().map(|threads| settings.options.threads = Some(threads)),
+    ),
     switch!("version", wants_version, "Print the version"),
     choice!("completions", "SHELL", SHELLS, completions, "Print a completion script"),
     switch!("help", wants_help, "Print this list"),
 ];
 
 const TARGET: &[Flag] = &[
-    flag("mtriple", Takes::Value("TRIPLE"), "The target [default: the module's]", |settings, value| {
-        value.parse().map(|target| settings.options.target = Some(target))
-    }),
+    flag(
+        "mtriple",
+        Takes::Value("TRIPLE"),
+        "The target [default: the module's]",
+        |settings, value| value.parse().map(|target| settings.options.target = Some(target)),
+    ),
     choice!("march", "ARCH", ARCHITECTURES, architecture, "Replace the triple's architecture"),
     flag(
         "spirv-max-version",
@@ -158,14 +179,19 @@ const TARGET: &[Flag] = &[
         "Use the lowest version that covers the output, up to this one",
         |settings, value| value.parse().map(|version| settings.options.max_version = Some(version)),
     ),
-    flag("spirv-ext", Takes::Value("LIST"), "The extensions to allow: +NAME,-NAME,...", |settings, value| {
-        value.parse().map(|list| settings.extension_lists.push(list))
-    }),
+    flag(
+        "spirv-ext",
+        Takes::Value("LIST"),
+        "The extensions to allow: +NAME,-NAME,...",
+        |settings, value| value.parse().map(|list| settings.extension_lists.push(list)),
+    ),
     flag(
         "avoid-spirv-capabilities",
         Takes::Value("LIST"),
         "Capabilities to pass over where there is a choice",
-        |settings, value| value.append_list(&mut settings.options.avoided_capabilities, Value::parse),
+        |settings, value| {
+            value.append_list(&mut settings.options.avoided_capabilities, Value::parse)
+        },
     ),
 ];
 
@@ -211,19 +237,30 @@ const LOOKING_INSIDE: &[Flag] = &[
         "Print the IR after a stage, to standard error",
         |settings, value| {
             let stages = printable_stages().map(|stage| (stage.name(), stage));
-            value.append_list(&mut settings.inspection.print_after, |name| name.one_of(stages.clone()))
+            value.append_list(&mut settings.inspection.print_after, |name| {
+                name.one_of(stages.clone())
+            })
         },
     ),
     switch!("print-after-all", wants_every_stage, "Print the IR after every stage"),
-    switch!("time-passes", inspection.time_stages, "Print the time in each stage, to standard error"),
+    switch!(
+        "time-passes",
+        inspection.time_stages,
+        "Print the time in each stage, to standard error"
+    ),
 ];
 
 /// The flags that `--help` lists, under their headings.
-pub(super) const LISTED: &[(&str, &[Flag])] =
-    &[("Options", GENERAL), ("Target", TARGET), ("Translation", TRANSLATION), ("Looking inside", LOOKING_INSIDE)];
+pub(super) const LISTED: &[(&str, &[Flag])] = &[
+    ("Options", GENERAL),
+    ("Target", TARGET),
+    ("Translation", TRANSLATION),
+    ("Looking inside", LOOKING_INSIDE),
+];
 
 /// Other spellings, each with the flag that it stands for.
-const ALIASES: &[(&str, &str)] = &[("h", "help"), ("spv-allow-unknown-intrinsics", "spirv-allow-unknown-intrinsics")];
+const ALIASES: &[(&str, &str)] =
+    &[("h", "help"), ("spv-allow-unknown-intrinsics", "spirv-allow-unknown-intrinsics")];
 
 pub(super) fn printable_stages() -> impl Iterator<Item = Stage> + Clone {
     Stage::ALL.iter().copied().filter(|stage| stage.produces_ir())
@@ -233,10 +270,13 @@ pub(super) fn printable_stages() -> impl Iterator<Item = Stage> + Clone {
 pub(super) fn find(name: &str) -> Result<Flag, String> {
     let name = ALIASES.iter().find(|row| row.0 == name).map_or(name, |row| row.1);
     let listed = LISTED.iter().flat_map(|group| group.1).copied();
-    let switches =
-        IGNORED_SWITCHES.iter().map(|name| flag(name, Takes::Switch, "", |_, value| value.truth().map(drop)));
-    let values = IGNORED_VALUES.iter().map(|name| flag(name, Takes::Value("VALUE"), "", |_, _| Ok(())));
-    let level = flag("O", Takes::Value("LEVEL"), "", |_, value| value.one_of(LEVELS.iter().copied()));
+    let switches = IGNORED_SWITCHES
+        .iter()
+        .map(|name| flag(name, Takes::Switch, "", |_, value| value.truth().map(drop)));
+    let values =
+        IGNORED_VALUES.iter().map(|name| flag(name, Takes::Value("VALUE"), "", |_, _| Ok(())));
+    let level =
+        flag("O", Takes::Value("LEVEL"), "", |_, value| value.one_of(LEVELS.iter().copied()));
     let flags = listed.chain([level]).chain(switches).chain(values);
     flags.clone().find(|flag| flag.name == name).ok_or_else(|| {
         if let Some((_, advice)) = UNSUPPORTED.iter().find(|row| row.0 == name) {

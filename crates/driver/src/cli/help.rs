@@ -16,15 +16,17 @@ pub(super) fn completions(shell: Shell) -> Vec<u8> {
 }
 
 fn command() -> Command {
-    let input = Arg::new("INPUT").value_hint(ValueHint::FilePath).help("The .ll or .bc file [default: standard input]");
+    let input = Arg::new("INPUT")
+        .value_hint(ValueHint::FilePath)
+        .help("The .ll or .bc file [default: standard input]");
     let command = Command::new("spirv-llc")
         .about("Compiles LLVM IR, text or bitcode, to SPIR-V.")
         .after_help("Options take one dash or two. `@FILE` stands for the words in FILE.")
         .disable_help_flag(true)
         .arg(input);
-    flags::LISTED
-        .iter()
-        .fold(command, |command, &(heading, flags)| command.next_help_heading(heading).args(flags.iter().map(describe)))
+    flags::LISTED.iter().fold(command, |command, &(heading, flags)| {
+        command.next_help_heading(heading).args(flags.iter().map(describe))
+    })
 }
 
 fn describe(&Flag { name, takes, help, .. }: &Flag) -> Arg {

@@ -95,12 +95,18 @@ impl Settings {
             ..self.options
         };
         for list in &self.extension_lists {
-            options.extensions.apply_list(list, dialect).map_err(|error| format!("--spirv-ext: {error}"))?;
+            options
+                .extensions
+                .apply_list(list, dialect)
+                .map_err(|error| format!("--spirv-ext: {error}"))?;
         }
 
         let is_text_by_default = dialect == Dialect::Llc || self.wants_text;
-        let file_type =
-            self.file_type.unwrap_or(if is_text_by_default { FileType::Assembly } else { FileType::Object });
+        let file_type = self.file_type.unwrap_or(if is_text_by_default {
+            FileType::Assembly
+        } else {
+            FileType::Object
+        });
         let extension = match (dialect, file_type) {
             (Dialect::Llc, FileType::Object) => "o",
             (Dialect::Llc, _) => "s",

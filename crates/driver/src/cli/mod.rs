@@ -1,4 +1,5 @@
-//! The command line. It is public only for the program and its tests, and is no part of the library's API.
+//! The command line. It is public only for the program and its tests, and is no part of the
+//! library's API.
 
 mod arguments;
 mod file_system;
@@ -36,15 +37,20 @@ pub fn main() -> ExitCode {
     let mut arguments = std::env::args_os();
     let persona = Persona::of(&arguments.next().unwrap_or_default());
     let request = invocation::parse(&persona, arguments.collect()).map_err(Failure::Message);
-    let Err(failure) = request.and_then(|request| serve(&persona, request)) else { return ExitCode::SUCCESS };
+    let Err(failure) = request.and_then(|request| serve(&persona, request)) else {
+        return ExitCode::SUCCESS;
+    };
 
     let is_off = |name, off: fn(&str) -> bool| std::env::var(name).is_ok_and(|value| off(&value));
-    let colour =
-        io::stderr().is_terminal() && !is_off("NO_COLOR", |v| !v.is_empty()) && !is_off("TERM", |v| v == "dumb");
+    let colour = io::stderr().is_terminal()
+        && !is_off("NO_COLOR", |v| !v.is_empty())
+        && !is_off("TERM", |v| v == "dumb");
     match failure {
-        Failure::Message(message) => {
-            tell(format_args!("spirv-llc: {} {}", Style::ERROR.paint("error:", colour), printable(&message)))
-        }
+        Failure::Message(message) => tell(format_args!(
+            "spirv-llc: {} {}",
+            Style::ERROR.paint("error:", colour),
+            printable(&message)
+        )),
         Failure::Compile(file, error) => tell(Report { error: &error, file: &file, colour }),
     }
     ExitCode::FAILURE
@@ -84,17 +90,20 @@ fn version(persona: &Persona) -> String {
     )
 }
 
-fn write(output: &Stream, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    output
-        .write(contents)
-        .map_err(|error| Failure::Message(format!("cannot write {}: {error}", output.name("standard output"))))
+fn write(
+    output: &Stream,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    output.write(contents).map_err(|error| {
+        Failure::Message(format!("cannot write {}: {error}", output.name("standard output")))
+    })
 }
 
 fn compile(Job { input, output, format, options, mut inspection }: Job) -> Result<(), Failure> {
     let start = Instant::now();
-    let bytes = input
-        .read()
-        .map_err(|error| Failure::Message(format!("cannot read {}: {error}", input.name("standard input"))))?;
+    let bytes = input.read().map_err(|error| {
+        Failure::Message(format!("cannot read {}: {error}", input.name("standard input")))
+    })?;
     inspection.timings.push(("input", start.elapsed()));
 
     let run = || {
@@ -121,7 +130,8 @@ fn compile(Job { input, output, format, options, mut inspection }: Job) -> Resul
 
 fn timing_table(timings: &[(&str, Duration)], wall: Duration) -> String {
     let sum: Duration = timings.iter().map(|row| row.1).sum();
-    let row = |name: &str, time: Duration| format!("{name:<20}{:>10.3} ms", time.as_secs_f64() * 1e3);
+    let row =
+        |name: &str, time: Duration| format!("{name:<20}{:>10.3} ms", time.as_secs_f64() * 1e3);
     let mut table = String::new();
     for &(name, time) in timings {
         table += &format!("{}{:>7.1}%\n", row(name, time), 100.0 * time.div_duration_f64(sum));

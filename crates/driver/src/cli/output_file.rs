@@ -1,8 +1,9 @@
 //! Writes a file so that its name always leads to a whole module: the old one, or the new.
 //!
-//! Renaming a finished draft over the file would do that, but it leaves the old file to its hard links and to callers
-//! that opened it beforehand, as AdaptiveCpp does, and it loses the owner and the access lists. So the draft only stands
-//! in under the name, while the file itself is rewritten:
+//! Renaming a finished draft over the file would do that, but it leaves the old file to its hard
+//! links and to callers that opened it beforehand, as AdaptiveCpp does, and it loses the owner and
+//! the access lists. So the draft only stands in under the name, while the file itself is
+//! rewritten:
 //!
 //! | After this step | The name leads to | The temporary name leads to |
 //! |---|---|---|
@@ -19,19 +20,25 @@ use tempfile::NamedTempFile;
 
 use super::file_system;
 
-/// Replaces the first bytes of a file while it is rewritten. Neither a binary nor assembly can start so.
+/// Replaces the first bytes of a file while it is rewritten. Neither a binary nor assembly can
+/// start so.
 const UNFINISHED: [u8; 4] = *b"????";
 
 /// Linux's limit on a chain of symbolic links.
 const MAX_LINKS: usize = 40;
 
 /// Makes `path` hold what `contents` writes.
-pub(super) fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+pub(super) fn write(
+    path: &Path,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     match File::options().write(true).open(path) {
         Ok(file) if file.metadata()?.is_file() => replace(&file, &follow_links(path), contents),
         // A pipe or a device holds nothing to lose.
         Ok(mut stream) => contents(&mut stream),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => create(&follow_links(path), contents),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            create(&follow_links(path), contents)
+        }
         Err(error) => Err(error),
     }
 }
@@ -50,8 +57,12 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-/// Makes something under a fresh, hidden name in the folder of `path`. The name is removed when it is dropped.
-fn make_beside<T>(path: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+/// Makes something under a fresh, hidden name in the folder of `path`. The name is removed when it
+/// is dropped.
+fn make_beside<T>(
+    path: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
     tempfile::Builder::new().prefix(".spirv-llc-").suffix(".tmp").make_in(folder_of(path), make)
 }
 
@@ -65,9 +76,14 @@ fn create(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) 
     Ok(draft.into_temp_path().persist(path)?)
 }
 
-fn replace(file: &File, path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn replace(
+    file: &File,
+    path: &Path,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let metadata = file.metadata()?;
-    // Nothing can stand in for a file in an unwritable folder, or for one without a name, as `/dev/fd/3` may be.
+    // Nothing can stand in for a file in an unwritable folder, or for one without a name, as
+    // `/dev/fd/3` may be.
     let draft = file_system::is_name_of(path, &metadata).then(|| new_draft(path));
     let Some(Ok(mut draft)) = draft else {
         let mut bytes = Vec::new();
@@ -97,7 +113,8 @@ fn exchange_by_links(temporary: &Path, path: &Path) -> io::Result<()> {
     Ok(spare.into_temp_path().persist(temporary)?)
 }
 
-/// Copies `source` over `file`. The first bytes go last, so that no half-written file can be taken for a module.
+/// Copies `source` over `file`. The first bytes go last, so that no half-written file can be taken
+/// for a module.
 fn overwrite(mut file: &File, source: &mut (impl Read + Seek)) -> io::Result<()> {
     let mut head = Vec::new();
     source.rewind()?;
@@ -106,7 +123,8 @@ fn overwrite(mut file: &File, source: &mut (impl Read + Seek)) -> io::Result<()>
     file.rewind()?;
     file.write_all(&UNFINISHED[..head.len()])?;
     let rest = io::copy(source, &mut file)?;
-    // Emptying a file first would make ext4 flush it on closing, which takes longer than a small compilation.
+    // Emptying a file first would make ext4 flush it on closing, which takes longer than a small
+    // compilation.
     file.set_len(head.len() as u64 + rest)?;
     file.rewind()?;
     file.write_all(&head)

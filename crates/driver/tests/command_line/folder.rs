@@ -41,11 +41,13 @@ impl Folder {
         command
     }
 
-    /// Runs a shell script, in which `$LLC` is the program, and gives its standard error. It must succeed.
+    /// Runs a shell script, in which `$LLC` is the program, and gives its standard error. It must
+    /// succeed.
     #[cfg(target_os = "linux")]
     pub(crate) fn script(&self, script: &str) -> String {
         let mut shell = Command::new("sh");
-        let output = shell.current_dir(&self.0).env("LLC", PROGRAM).args(["-ec", script]).output().unwrap();
+        let output =
+            shell.current_dir(&self.0).env("LLC", PROGRAM).args(["-ec", script]).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr).into_owned();
         assert!(output.status.success(), "{script}: {}\n{said}", output.status);
         said
@@ -54,7 +56,11 @@ impl Folder {
     /// Standard output, of a line that must succeed in silence.
     pub(crate) fn run(&self, line: &str) -> Vec<u8> {
         let Output { status, stdout, stderr } = self.command(line).output().unwrap();
-        assert!(status.success() && stderr.is_empty(), "{line}: {}", String::from_utf8_lossy(&stderr));
+        assert!(
+            status.success() && stderr.is_empty(),
+            "{line}: {}",
+            String::from_utf8_lossy(&stderr)
+        );
         stdout
     }
 

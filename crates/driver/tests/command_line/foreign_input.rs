@@ -13,7 +13,11 @@ fn a_format_is_named_with_what_to_do() {
         (b"\0\0\xFF\xFF\x02\0\x64\x86", "COFF", "-emit-llvm"),
         (b"__CLANG_OFFLOAD_BUNDLE__\x02\0\0\0", "an offload bundle", "--unbundle"),
         (b"CCOB\x02\0\x01\0", "compressed offload bundle", "--unbundle"),
-        (b"\n// __CLANG_OFFLOAD_BUNDLE____START__ host\nint x;\n", "offload bundle of source", "-emit-llvm"),
+        (
+            b"\n// __CLANG_OFFLOAD_BUNDLE____START__ host\nint x;\n",
+            "offload bundle of source",
+            "-emit-llvm",
+        ),
         (b"\x10\xFF\x10\xAD\x01\0\0\0", "offload binary", "llvm-offload-binary"),
         (b"\x1F\x8B\x08\0", "gzip", "gunzip"),
         (b"\x28\xB5\x2F\xFD\x24", "zstd", "unzstd"),
@@ -32,9 +36,14 @@ fn a_format_is_named_with_what_to_do() {
 fn a_bundle_of_text_compiles_only_if_it_holds_one_module() {
     let folder = Folder::new("text-bundle");
     let part = |target: &str, text: &str| {
-        format!("\n; __CLANG_OFFLOAD_BUNDLE____START__ {target}\n{text}\n; __CLANG_OFFLOAD_BUNDLE____END__ {target}\n")
+        format!(
+            "\n; __CLANG_OFFLOAD_BUNDLE____START__ {target}\n{text}\n; __CLANG_OFFLOAD_BUNDLE____END__ {target}\n"
+        )
     };
-    folder.write("both.ll", part("host", "define void @on_host() { ret void }") + &part("device", KERNEL));
+    folder.write(
+        "both.ll",
+        part("host", "define void @on_host() { ret void }") + &part("device", KERNEL),
+    );
     assert!(folder.refusal("both.ll").contains("an offload bundle"));
     folder.write("device.ll", part("host", "") + &part("device", KERNEL));
     assert_eq!(folder.run("device.ll -o -"), folder.run("k.ll -o -"));

@@ -16,9 +16,13 @@ use folder::{Folder, KERNEL, PROGRAM, is_binary};
 fn default_names_and_formats() {
     let folder = Folder::new("defaults");
     folder.write("ir.o", KERNEL);
-    for line in
-        ["k.ll", "-filetype=obj k.ll", "--dialect=llvm-spirv k.ll", "-filetype=obj ir.o", "-filetype=null -o none k.ll"]
-    {
+    for line in [
+        "k.ll",
+        "-filetype=obj k.ll",
+        "--dialect=llvm-spirv k.ll",
+        "-filetype=obj ir.o",
+        "-filetype=null -o none k.ll",
+    ] {
         assert!(folder.run(line).is_empty());
     }
     assert!(folder.read("k.s").starts_with(b"; SPIR-V"));
@@ -26,7 +30,11 @@ fn default_names_and_formats() {
     assert_eq!(folder.read("ir.o"), KERNEL.as_bytes());
     assert!(!folder.0.join("none").exists());
 
-    let piped = folder.command("-filetype=obj").stdin(File::open(folder.0.join("k.ll")).unwrap()).output().unwrap();
+    let piped = folder
+        .command("-filetype=obj")
+        .stdin(File::open(folder.0.join("k.ll")).unwrap())
+        .output()
+        .unwrap();
     assert_eq!(piped.stdout, folder.read("k.o"));
 }
 
@@ -60,7 +68,11 @@ fn versions_and_targets() {
     ] {
         assert!(folder.text(&format!("{flags} k.ll -o -")).contains(expected), "{flags}");
     }
-    assert!(folder.refusal("-mtriple=spirv64v1.4 -spirv-max-version=1.2 k.ll").contains("above the maximum of 1.2"));
+    assert!(
+        folder
+            .refusal("-mtriple=spirv64v1.4 -spirv-max-version=1.2 k.ll")
+            .contains("above the maximum of 1.2")
+    );
 }
 
 #[cfg(unix)]
@@ -69,7 +81,9 @@ fn the_programs_name_chooses_the_dialect() {
     let folder = Folder::new("persona");
     let link = folder.0.join("llvm-spirv-19");
     std::os::unix::fs::symlink(PROGRAM, &link).unwrap();
-    let run = |line: &str| Command::new(&link).current_dir(&folder.0).args(line.split(' ')).output().unwrap();
+    let run = |line: &str| {
+        Command::new(&link).current_dir(&folder.0).args(line.split(' ')).output().unwrap()
+    };
     assert!(run("--spirv-ext=-all,+SPV_INTEL_long_constant_composite k.ll").status.success());
     assert!(is_binary(&folder.read("k.spv")));
     assert!(String::from_utf8(run("--version").stdout).unwrap().contains("LLVM version 19."));
@@ -99,7 +113,10 @@ fn bad_command_lines_name_their_fault() {
         ("@loop", "includes itself"),
     ] {
         let message = folder.refusal(line);
-        assert!(message.starts_with("spirv-llc: error: ") && message.contains(expected), "{line}: {message}");
+        assert!(
+            message.starts_with("spirv-llc: error: ") && message.contains(expected),
+            "{line}: {message}"
+        );
     }
 }
 
@@ -111,7 +128,8 @@ fn a_text_error_shows_its_line_and_keeps_the_old_output() {
     let message = folder.refusal("bad.ll");
     assert!(message.starts_with("bad.ll:3:3: error: "), "{message}");
     assert!(
-        message.contains("\n  stow i32 7, ptr addrspace(1) %p\n  ^^^^\n") && !message.contains('\x1b'),
+        message.contains("\n  stow i32 7, ptr addrspace(1) %p\n  ^^^^\n")
+            && !message.contains('\x1b'),
         "{message}"
     );
     assert_eq!(folder.read("bad.s"), b"old");
@@ -121,7 +139,11 @@ fn a_text_error_shows_its_line_and_keeps_the_old_output() {
 fn a_closed_pipe_ends_quietly() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = Folder::new("closed-pipe").command("k.ll -o -").stdout(Stdio::from(writer)).output().unwrap();
+    let output = Folder::new("closed-pipe")
+        .command("k.ll -o -")
+        .stdout(Stdio::from(writer))
+        .output()
+        .unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
 
@@ -129,7 +151,8 @@ fn a_closed_pipe_ends_quietly() {
 #[test]
 fn a_full_disk_is_an_error() {
     let full = File::options().write(true).open("/dev/full").unwrap();
-    let output = Folder::new("full-disk").command("-filetype=obj k.ll -o -").stdout(full).output().unwrap();
+    let output =
+        Folder::new("full-disk").command("-filetype=obj k.ll -o -").stdout(full).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8(output.stderr).unwrap().contains("No space left"));
 }
@@ -145,9 +168,13 @@ fn paths_in_other_scripts() {
 #[test]
 fn looking_inside_goes_to_standard_error() {
     let folder = Folder::new("inside");
-    let output = folder.command("--time-passes --print-after=legalizer k.ll -o -").output().unwrap();
+    let output =
+        folder.command("--time-passes --print-after=legalizer k.ll -o -").output().unwrap();
     let said = String::from_utf8(output.stderr).unwrap();
-    assert!(said.contains("store i32 7") && said.contains("selector") && said.contains("wall clock"), "{said}");
+    assert!(
+        said.contains("store i32 7") && said.contains("selector") && said.contains("wall clock"),
+        "{said}"
+    );
     assert_eq!(output.stdout, folder.run("k.ll -o -"));
 }
 

@@ -9,7 +9,10 @@ use crate::folder::Folder;
 /// A folder with `long.ll`, whose output is tens of kilobytes, and with `out`, which holds "old".
 fn folder_with_old_output(name: &str) -> Folder {
     let folder = Folder::new(name);
-    folder.write("long.ll", format!("@g = addrspace(1) global [9000 x i8] c\"{}\"", "ab".repeat(4500)));
+    folder.write(
+        "long.ll",
+        format!("@g = addrspace(1) global [9000 x i8] c\"{}\"", "ab".repeat(4500)),
+    );
     folder.write("out", "old");
     folder
 }
@@ -18,7 +21,8 @@ fn folder_with_old_output(name: &str) -> Folder {
 fn a_killed_write_leaves_the_old_output_or_none() {
     let folder = folder_with_old_output("killed");
     for output in ["out", "new"] {
-        folder.script(&format!("ulimit -c 0; ulimit -f 8; ! $LLC -filetype=obj long.ll -o {output}"));
+        folder
+            .script(&format!("ulimit -c 0; ulimit -f 8; ! $LLC -filetype=obj long.ll -o {output}"));
     }
     assert_eq!(folder.read("out"), b"old");
     assert!(!folder.0.join("new").exists());
@@ -34,7 +38,8 @@ fn a_failed_write_changes_nothing() {
     // The last is `out` as a file without a name.
     for output in ["out", "link", "twin", "new", "/dev/fd/3"] {
         let open = "ln out gone; exec 3<>gone; rm gone";
-        let said = folder.script(&format!("{open}; trap '' XFSZ; ulimit -f 8; ! $LLC long.ll -o {output}"));
+        let said = folder
+            .script(&format!("{open}; trap '' XFSZ; ulimit -f 8; ! $LLC long.ll -o {output}"));
         assert!(said.contains("cannot write") && said.contains("too large"), "{output}: {said}");
         assert_eq!(folder.read("out"), b"old", "{output}");
         assert_eq!(file_count(), count_before, "{output}");
@@ -55,7 +60,9 @@ fn the_output_stays_the_same_file() {
         let expected = folder.run(&format!("{input} -o -"));
         let mut seen = Vec::new();
         opened_before.read_to_end(&mut seen).unwrap();
-        assert!(seen == expected && folder.read("out") == expected && folder.read("twin") == expected);
+        assert!(
+            seen == expected && folder.read("out") == expected && folder.read("twin") == expected
+        );
         let metadata = fs::metadata(&path).unwrap();
         assert_eq!((metadata.mode() & 0o777, metadata.nlink()), (0o604, 2));
     }

@@ -12,7 +12,8 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 struct Field {
     literal: u64,
     mask: u32,
-    /// The highest chunk that is the operand itself. Any other starts a longer number, or is a character.
+    /// The highest chunk that is the operand itself. Any other starts a longer number, or is a
+    /// character.
     plain: i64,
     width: u8,
 }
@@ -61,8 +62,11 @@ pub(super) struct Abbreviation {
 
 impl Abbreviation {
     pub(super) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
-        let mut remaining = Some(cursor.vbr(5)).filter(|&count| count <= MAX_ABBREVIATION_FIELDS)?;
-        let (mut fields, mut tail, mut in_array) = (Vec::with_capacity(remaining as usize), Tail::None, false);
+        let mut remaining =
+            Some(cursor.vbr(5)).filter(|&count| count <= MAX_ABBREVIATION_FIELDS)?;
+        let mut fields = Vec::with_capacity(remaining as usize);
+        let mut tail = Tail::None;
+        let mut in_array = false;
         while remaining > 0 {
             remaining -= 1;
             let field = if cursor.fixed(1) == 1 {
@@ -99,7 +103,12 @@ impl Abbreviation {
 
     /// Gives the record's code.
     #[inline(always)]
-    pub(super) fn read_record<'a>(&self, cursor: &mut Cursor<'a>, end: usize, record: &mut Record<'a>) -> Option<u64> {
+    pub(super) fn read_record<'a>(
+        &self,
+        cursor: &mut Cursor<'a>,
+        end: usize,
+        record: &mut Record<'a>,
+    ) -> Option<u64> {
         let code = if self.code.width == 0 { self.code.literal } else { self.code.read(cursor) };
         for (slot, field) in record.slots(0, self.fields.len()).iter_mut().zip(&self.fields) {
             *slot = field.read(cursor);
@@ -129,7 +138,11 @@ impl Abbreviation {
 
 /// Gives the record's code.
 #[inline(always)]
-pub(super) fn read_unabbreviated(cursor: &mut Cursor<'_>, end: usize, record: &mut Record<'_>) -> Option<u64> {
+pub(super) fn read_unabbreviated(
+    cursor: &mut Cursor<'_>,
+    end: usize,
+    record: &mut Record<'_>,
+) -> Option<u64> {
     let code = cursor.vbr(6);
     for slot in record.slots(0, read_length(cursor, end)?) {
         *slot = cursor.vbr(6);
@@ -140,5 +153,7 @@ pub(super) fn read_unabbreviated(cursor: &mut Cursor<'_>, end: usize, record: &m
 /// Every element takes a bit at least, so the block's size bounds the buffer's.
 #[inline(always)]
 fn read_length(cursor: &mut Cursor<'_>, end: usize) -> Option<usize> {
-    usize::try_from(cursor.vbr(6)).ok().filter(|&length| length <= end.saturating_sub(cursor.position))
+    usize::try_from(cursor.vbr(6))
+        .ok()
+        .filter(|&length| length <= end.saturating_sub(cursor.position))
 }

@@ -3,7 +3,8 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, StringAttribute, StringAttributes,
+    Align, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, StringAttribute,
+    StringAttributes,
 };
 
 use super::Result;
@@ -30,7 +31,8 @@ struct Group {
 impl Group {
     /// Reads attributes up to the first whose encoding, and so whose length, is unknown.
     fn read(position: u32, mut operands: &[u64]) -> Self {
-        let (mut group, mut strings) = (Self { position, ..Self::default() }, Vec::new());
+        let mut group = Self { position, ..Self::default() };
+        let mut strings = Vec::new();
         while let Some(rest) = group.read_one(operands, &mut strings) {
             operands = rest;
         }
@@ -40,7 +42,11 @@ impl Group {
         group
     }
 
-    fn read_one<'o>(&mut self, operands: &'o [u64], strings: &mut Vec<StringAttribute>) -> Option<&'o [u64]> {
+    fn read_one<'o>(
+        &mut self,
+        operands: &'o [u64],
+        strings: &mut Vec<StringAttribute>,
+    ) -> Option<&'o [u64]> {
         match *operands {
             [0 | 5, kind, ref rest @ ..] => {
                 self.set(kind, 0);
@@ -52,7 +58,8 @@ impl Group {
             }
             [encoding @ (3 | 4), ref rest @ ..] => {
                 let (key, rest) = split_string(rest)?;
-                let (value, rest) = if encoding == 4 { split_string(rest)? } else { (&[][..], rest) };
+                let (value, rest) =
+                    if encoding == 4 { split_string(rest)? } else { (&[][..], rest) };
                 if self.position == FUNCTION {
                     strings.push((text(key).into(), text(value).into()));
                 }
@@ -66,7 +73,9 @@ impl Group {
                 Some(rest)
             }
             [7, _, width, ref rest @ ..] => skip_range(width, rest),
-            [8, _, count, width, ref rest @ ..] => (0..count).try_fold(rest, |rest, _| skip_range(width, rest)),
+            [8, _, count, width, ref rest @ ..] => {
+                (0..count).try_fold(rest, |rest, _| skip_range(width, rest))
+            }
             _ => None,
         }
     }
@@ -75,7 +84,9 @@ impl Group {
         // Two bits a location, the higher for writes, below a version in the top byte.
         const READS: u64 = 0x0055_5555_5555_5555;
         match kind {
-            code::MEMORY => self.function |= memory_flags(value & READS != 0, value >> 1 & READS != 0),
+            code::MEMORY => {
+                self.function |= memory_flags(value & READS != 0, value >> 1 & READS != 0)
+            }
             code::CAPTURES if value == 0 => self.param.flags |= ParamFlags::NO_CAPTURE,
             code::ALIGN => self.param.align = Align::new(value),
             code::DEREFERENCEABLE => self.param.dereferenceable = value,
@@ -132,9 +143,14 @@ impl AttributeTable {
         Ok(())
     }
 
-    /// The ids of the groups in a list, numbered from 1. As in LLVM, one that does not exist is empty.
+    /// The ids of the groups in a list, numbered from 1. As in LLVM, one that does not exist is
+    /// empty.
     fn group_ids(&self, list: u64) -> impl Iterator<Item = &u64> {
-        usize::try_from(list.wrapping_sub(1)).ok().and_then(|index| self.lists.get(index)).into_iter().flatten()
+        usize::try_from(list.wrapping_sub(1))
+            .ok()
+            .and_then(|index| self.lists.get(index))
+            .into_iter()
+            .flatten()
     }
 
     /// The accuracy that a call with this list asks for.
@@ -165,7 +181,8 @@ impl AttributeTable {
                 RESULT => attributes.result = ParamAttributes { pointee, ..group.param },
                 position if position as usize <= param_count => {
                     attributes.params.resize(param_count, ParamAttributes::default());
-                    attributes.params[position as usize - 1] = ParamAttributes { pointee, ..group.param };
+                    attributes.params[position as usize - 1] =
+                        ParamAttributes { pointee, ..group.param };
                 }
                 _ => {}
             }

@@ -1,9 +1,10 @@
-//! A function block: its frame of blocks, operands, locations and attachments around the instructions.
+//! A function block: its frame of blocks, operands, locations and attachments around the
+//! instructions.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    Block, Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module, Op, Type, Types,
-    Value,
+    Block, Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module,
+    Op, Type, Types, Value,
 };
 
 use super::codes::{block, function as code, metadata, value_names};
@@ -47,8 +48,14 @@ pub(super) struct BodyReader<'r> {
     location: Option<Location>,
 }
 
-pub(super) fn read(context: &Context<'_>, module: &Module, function: Function, span: Span<'_>) -> Result<Body> {
-    let (size, params) = (size_hint(span), &module.signature(function).params);
+pub(super) fn read(
+    context: &Context<'_>,
+    module: &Module,
+    function: Function,
+    span: Span<'_>,
+) -> Result<Body> {
+    let size = size_hint(span);
+    let params = &module.signature(function).params;
     // Constants, and what the stages build, are nodes too.
     let nodes = params.len() + size + size.min(1024) * 7 / 8 + 16;
     let mut reader = BodyReader {
@@ -121,10 +128,21 @@ impl<'r> BodyReader<'r> {
         let block = self.context.block_info.enter(span);
         match span.id {
             block::CONSTANTS => {
-                let (dfg, values, assembly) = (&mut self.body.dfg, &mut self.values, &mut self.assembly);
-                ConstantReader { dfg, values, assembly, table: &self.context.types, types: self.types }.read(block)
+                let dfg = &mut self.body.dfg;
+                let values = &mut self.values;
+                let assembly = &mut self.assembly;
+                ConstantReader {
+                    dfg,
+                    values,
+                    assembly,
+                    table: &self.context.types,
+                    types: self.types,
+                }
+                .read(block)
             }
-            block::METADATA => self.metadata.read(block, self.context.debug_info, &mut Uses::default()),
+            block::METADATA => {
+                self.metadata.read(block, self.context.debug_info, &mut Uses::default())
+            }
             block::ATTACHMENTS => self.read_attachments(span),
             block::VALUE_NAMES => self.read_param_names(span),
             _ => Ok(()),
@@ -133,7 +151,8 @@ impl<'r> BodyReader<'r> {
 
     /// Picks the parameters from the table of local names, which is in no order.
     fn read_param_names(&mut self, span: Span<'r>) -> Result<()> {
-        let (mut block, mut record) = (self.context.block_info.enter(span), Record::default());
+        let mut block = self.context.block_info.enter(span);
+        let mut record = Record::default();
         let first_param = self.context.values.count() as u64;
         let mut unnamed = self.body.params.len();
         while unnamed > 0
@@ -154,7 +173,8 @@ impl<'r> BodyReader<'r> {
     }
 
     fn read_attachments(&mut self, span: Span<'r>) -> Result<()> {
-        let (mut block, mut record) = (self.context.block_info.enter(span), Record::default());
+        let mut block = self.context.block_info.enter(span);
+        let mut record = Record::default();
         let kinds = &self.context.kinds;
         loop {
             block.skip_triples(metadata::ATTACHMENT, |kind| kinds.get(kind).is_none());
@@ -162,14 +182,23 @@ impl<'r> BodyReader<'r> {
                 return Ok(());
             }
             if record.operands().len() % 2 == 0 {
-                self.body.function_attachments = self.nodes().attachments(kinds, record.operands(), &record)?;
+                self.body.function_attachments =
+                    self.nodes().attachments(kinds, record.operands(), &record)?;
                 continue;
             }
             for (kind, id) in kinds.filter(record.rest(1)) {
                 let inst = self.insts.get(record.operands()[0] as usize);
-                match (*inst.ok_or_else(|| record.damaged("metadata is attached to no instruction"))?, kind) {
-                    (Some(inst), Kind::Kept(kind)) => self.body.attach(inst, kind, self.nodes().get(id, &record)?),
-                    (Some(inst), Kind::NonTemporal) => self.body.dfg[inst].flags |= Flags::NONTEMPORAL,
+                match (
+                    *inst
+                        .ok_or_else(|| record.damaged("metadata is attached to no instruction"))?,
+                    kind,
+                ) {
+                    (Some(inst), Kind::Kept(kind)) => {
+                        self.body.attach(inst, kind, self.nodes().get(id, &record)?)
+                    }
+                    (Some(inst), Kind::NonTemporal) => {
+                        self.body.dfg[inst].flags |= Flags::NONTEMPORAL
+                    }
                     (None, _) => {}
                 }
             }
@@ -193,14 +222,20 @@ impl<'r> BodyReader<'r> {
 
     fn location_record(&self) -> Result<Option<Location>> {
         let record = &self.record;
-        let node = |index| record.get(index)?.checked_sub(1).map(|id| self.nodes().get(id, record)).transpose();
-        let (line, column, inlined_at) = (record.get(0)? as u32, record.get(1)? as u32, node(3)?);
+        let node = |index| {
+            record.get(index)?.checked_sub(1).map(|id| self.nodes().get(id, record)).transpose()
+        };
+        let line = record.get(0)? as u32;
+        let column = record.get(1)? as u32;
+        let inlined_at = node(3)?;
         Ok(node(2)?.map(|scope| Location { line, column, scope, inlined_at }))
     }
 
     fn debug_record(&mut self, kind: DebugKind, code: u32) -> Result<()> {
         let node = |index| self.nodes().get(self.record.get(index)?, &self.record);
-        let (location, variable, expression) = (node(0)?, node(1)?, node(2)?);
+        let location = node(0)?;
+        let variable = node(1)?;
+        let expression = node(2)?;
         let Some(location) = self.module.metadata.location(location) else { return Ok(()) };
         self.at = 3;
         let operand = match code {
@@ -300,7 +335,9 @@ impl<'r> BodyReader<'r> {
     #[inline]
     pub(super) fn absolute_value(&mut self) -> Result<Value> {
         let id = self.next()? as usize;
-        self.values.get(id, &mut self.body.dfg).ok_or_else(|| self.record.damaged("a value is undefined"))
+        self.values
+            .get(id, &mut self.body.dfg)
+            .ok_or_else(|| self.record.damaged("a value is undefined"))
     }
 
     #[cold]
@@ -352,7 +389,10 @@ impl<'r> BodyReader<'r> {
 
     fn finish(self) -> Result<Body> {
         let Self { mut body, mut values, record, .. } = self;
-        if body.blocks.len() != self.block_count || self.block_count == 0 || !self.open_block.is_empty() {
+        if body.blocks.len() != self.block_count
+            || self.block_count == 0
+            || !self.open_block.is_empty()
+        {
             return Err(record.damaged("a function does not have the blocks that it declares"));
         }
         body.order = body.blocks.keys().collect();
@@ -369,7 +409,8 @@ impl<'r> BodyReader<'r> {
             if dfg.ty(value) != dfg.ty(placeholder) {
                 return Err(record.damaged("a value is used as another type before its definition"));
             }
-            // An omitted cast may, in unreachable code, be its own operand. Then `replace` leaves this.
+            // An omitted cast may, in unreachable code, be its own operand. Then `replace` leaves
+            // this.
             dfg[placeholder].op = Op::Undef;
             dfg.replace(placeholder, value);
         }

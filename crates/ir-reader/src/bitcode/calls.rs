@@ -20,12 +20,22 @@ impl BodyReader<'_> {
 
     pub(super) fn call(&mut self) -> Result<()> {
         let attribute_list = self.next()?;
-        let flags = if self.next()? & HAS_FAST_MATH == 0 { Flags::empty() } else { fast_math(self.next()?) };
-        let (ty, callee) = (self.ty()?, self.id()?);
-        let signature = self.types.as_function(ty).ok_or_else(|| self.record.damaged("a call has no signature"))?;
+        let flags = if self.next()? & HAS_FAST_MATH == 0 {
+            Flags::empty()
+        } else {
+            fast_math(self.next()?)
+        };
+        let ty = self.ty()?;
+        let callee = self.id()?;
+        let signature = self
+            .types
+            .as_function(ty)
+            .ok_or_else(|| self.record.damaged("a call has no signature"))?;
         self.args.clear();
         let op = match self.context.global(callee) {
-            Some(GlobalValue::Function(function)) if self.module.functions[function].signature == ty => {
+            Some(GlobalValue::Function(function))
+                if self.module.functions[function].signature == ty =>
+            {
                 if let Some(callee) = self.context.callees[function] {
                     return self.intrinsic(callee, signature, flags, attribute_list);
                 }
@@ -50,7 +60,8 @@ impl BodyReader<'_> {
         }
     }
 
-    /// A call through a value, which after an omitted cast may still be a function of the same signature.
+    /// A call through a value, which after an omitted cast may still be a function of the same
+    /// signature.
     fn other_callee(&mut self, callee: Value, signature: Type) -> Op {
         match (self.body.dfg[callee].op, self.assembly.get(&callee)) {
             (_, Some(assembly)) => Op::InlineAsm(self.body.inline_asm.push(assembly.clone())),
@@ -95,11 +106,22 @@ impl BodyReader<'_> {
     #[inline(always)]
     fn mark_convergence(&mut self) {
         if let Some(token) = self.convergence_token.take() {
-            self.place(Op::Intrinsic(Intrinsic::ConvergenceUse), Type::VOID, Flags::empty(), &[token]);
+            self.place(
+                Op::Intrinsic(Intrinsic::ConvergenceUse),
+                Type::VOID,
+                Flags::empty(),
+                &[token],
+            );
         }
     }
 
-    fn intrinsic(&mut self, callee: Callee, signature: &FunctionType, flags: Flags, attribute_list: u64) -> Result<()> {
+    fn intrinsic(
+        &mut self,
+        callee: Callee,
+        signature: &FunctionType,
+        flags: Flags,
+        attribute_list: u64,
+    ) -> Result<()> {
         if callee != Callee::Dropped {
             self.arguments(signature, matches!(callee, Callee::Debug(_)))?;
         }
@@ -109,15 +131,26 @@ impl BodyReader<'_> {
         self.mark_convergence();
         let attributes;
         let (arg_attributes, result_attributes) = match callee {
-            Callee::Intrinsic(_) | Callee::Debug(_) | Callee::Dropped => (&[][..], ParamAttributes::default()),
+            Callee::Intrinsic(_) | Callee::Debug(_) | Callee::Dropped => {
+                (&[][..], ParamAttributes::default())
+            }
             _ => {
                 let Context { attributes: table, types, .. } = self.context;
                 attributes = table.get(attribute_list, self.args.len(), types, &self.record)?;
                 (&attributes.params[..], attributes.result)
             }
         };
-        let call = Call { result: signature.result, flags, args: &mut self.args, arg_attributes, result_attributes };
-        match callee.upgrade(&mut self.body.dfg, self.types, call).map_err(|error| self.record.refuse(error))? {
+        let call = Call {
+            result: signature.result,
+            flags,
+            args: &mut self.args,
+            arg_attributes,
+            result_attributes,
+        };
+        match callee
+            .upgrade(&mut self.body.dfg, self.types, call)
+            .map_err(|error| self.record.refuse(error))?
+        {
             Some((op, flags)) => {
                 let call = self.emit_with_args(op, signature.result, flags);
                 self.keep_accuracy(call, attribute_list);

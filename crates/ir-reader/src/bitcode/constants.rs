@@ -4,7 +4,9 @@ use hashbrown::HashMap;
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
-use spirv_llc_ir::{Dfg, EntityRef, ErrorKind, Flags, FloatKind, InlineAsm, Op, Type, Types, Value};
+use spirv_llc_ir::{
+    Dfg, EntityRef, ErrorKind, Flags, FloatKind, InlineAsm, Op, Type, Types, Value,
+};
 
 use super::attributes::skip_range;
 use super::codes::constant as code;
@@ -36,17 +38,24 @@ type Pending<'a> = [(usize, Option<Compound<'a>>)];
 
 impl ConstantReader<'_, '_> {
     pub(super) fn read(mut self, mut block: Block<'_, '_>) -> Result<()> {
-        let (mut record, mut ty, mut pending) = (Record::default(), Type::I32, Vec::new());
+        let mut record = Record::default();
+        let mut ty = Type::I32;
+        let mut pending = Vec::new();
         while let Some(code) = block.next_record(&mut record)? {
             if code == code::SET_TYPE {
                 ty = self.table.get(record.get(0)?, &record)?;
-                if matches!(ty, Type::VOID | Type::LABEL | Type::METADATA) || self.types.as_function(ty).is_some() {
+                if matches!(ty, Type::VOID | Type::LABEL | Type::METADATA)
+                    || self.types.as_function(ty).is_some()
+                {
                     return Err(record.damaged("a constant has a type without values"));
                 }
                 continue;
             }
             let value = self.leaf(code, ty, &record)?.unwrap_or_else(|| {
-                pending.push((self.values.next_id(), Some(Compound { code, ty, record: record.clone() })));
+                pending.push((
+                    self.values.next_id(),
+                    Some(Compound { code, ty, record: record.clone() }),
+                ));
                 Value::new(0)
             });
             self.values.push(value);
@@ -64,7 +73,8 @@ impl ConstantReader<'_, '_> {
                 ty.int_bits().map(|_| self.dfg.signed_constant(ty, number))
             }
             code::WIDE_INTEGER | code::WIDE_BYTE => {
-                let bytes: Vec<_> = record.operands().iter().flat_map(|&word| signed(word).to_le_bytes()).collect();
+                let bytes: Vec<_> =
+                    record.operands().iter().flat_map(|&word| signed(word).to_le_bytes()).collect();
                 ty.int_bits().map(|_| self.dfg.big_constant(ty, &BigUint::from_bytes_le(&bytes)))
             }
             code::FLOAT => self.float(ty, record.get(0)?, record.optional(1)),
@@ -94,7 +104,10 @@ impl ConstantReader<'_, '_> {
         if self.types.member_count(ty) != Some(count) || self.types.as_struct(ty).is_some() {
             return None;
         }
-        let bytes = elements.iter().chain(terminator).flat_map(|element| element.to_le_bytes().into_iter().take(size));
+        let bytes = elements
+            .iter()
+            .chain(terminator)
+            .flat_map(|element| element.to_le_bytes().into_iter().take(size));
         Some(data_constant(self.dfg, ty, &bytes.collect::<SmallVec<[u8; 128]>>()))
     }
 
@@ -103,17 +116,28 @@ impl ConstantReader<'_, '_> {
         let (assembly, rest) = counted_text(rest)?;
         let (constraints, _) = counted_text(rest)?;
         let callee = self.dfg.undef(ty);
-        self.assembly.insert(callee, InlineAsm { text: assembly, constraints, has_side_effects: flags & 1 != 0 });
+        self.assembly.insert(
+            callee,
+            InlineAsm { text: assembly, constraints, has_side_effects: flags & 1 != 0 },
+        );
         Some(callee)
     }
 
-    /// Builds a constant unless that is done, after those that it needs. A cycle ends at the limit on nesting.
-    fn build_pending(&mut self, pending: &mut Pending<'_>, index: usize, nesting: u32) -> Result<()> {
+    /// Builds a constant unless that is done, after those that it needs. A cycle ends at the limit
+    /// on nesting.
+    fn build_pending(
+        &mut self,
+        pending: &mut Pending<'_>,
+        index: usize,
+        nesting: u32,
+    ) -> Result<()> {
         let (id, Some(compound)) = &pending[index] else { return Ok(()) };
-        let (id, mut shape) = (*id, self.shape(compound)?);
+        let id = *id;
+        let mut shape = self.shape(compound)?;
         let user = compound.record.place();
         let too_deep = || {
-            user.refuse(format_args!("a constant is nested more than {MAX_NESTING} deep")).with_kind(ErrorKind::Limit)
+            user.refuse(format_args!("a constant is nested more than {MAX_NESTING} deep"))
+                .with_kind(ErrorKind::Limit)
         };
         let mut depth = 0;
         let mut operands = SmallVec::<[Value; 4]>::new();
@@ -125,14 +149,19 @@ impl ConstantReader<'_, '_> {
                 }
                 self.build_pending(pending, index, nesting + 1)?;
             }
-            let value = self.values.get(operand, self.dfg).filter(|&value| self.is_constant(operand, value));
+            let value = self
+                .values
+                .get(operand, self.dfg)
+                .filter(|&value| self.is_constant(operand, value));
             operands.push(value.ok_or_else(|| user.damaged("a constant's operand is undefined"))?);
             depth = depth.max(self.values.depth(operand) + 1);
         }
         if is_too_deep(depth) {
             return Err(too_deep());
         }
-        let value = self.build(&shape, &operands).ok_or_else(|| user.damaged("a constant does not fit its type"))?;
+        let value = self
+            .build(&shape, &operands)
+            .ok_or_else(|| user.damaged("a constant does not fit its type"))?;
         self.values.set(id, value, depth);
         pending[index].1 = None;
         Ok(())
@@ -157,23 +186,36 @@ impl ConstantReader<'_, '_> {
             (code::COMPARE, &[_, left, right, predicate, ..]) => {
                 (operators::compare(predicate, 0).map(flagged), &[left, right])
             }
-            (code::SELECT, &[condition, first, second, ..]) => (plain(Op::Select), &[condition, first, second]),
-            (code::EXTRACT_ELEMENT, &[_, vector, _, lane, ..]) => (plain(Op::ExtractElement), &[vector, lane]),
+            (code::SELECT, &[condition, first, second, ..]) => {
+                (plain(Op::Select), &[condition, first, second])
+            }
+            (code::EXTRACT_ELEMENT, &[_, vector, _, lane, ..]) => {
+                (plain(Op::ExtractElement), &[vector, lane])
+            }
             (code::INSERT_ELEMENT, &[vector, element, _, lane, ..]) => {
                 (plain(Op::InsertElement), &[vector, element, lane])
             }
-            (code::SHUFFLE, &[first, second, mask, ..]) | (code::RESIZING_SHUFFLE, &[_, first, second, mask, ..]) => {
+            (code::SHUFFLE, &[first, second, mask, ..])
+            | (code::RESIZING_SHUFFLE, &[_, first, second, mask, ..]) => {
                 (Some((Form::Shuffle, Flags::empty())), &[first, second, mask])
             }
             (code::DSO_LOCAL_EQUIVALENT | code::NO_CFI, &[_, global, ..]) => {
                 (Some((Form::Operand, Flags::empty())), &[global])
             }
-            (code::GEP_18 | code::INBOUNDS_GEP_18 | code::INRANGE_GEP_18 | code::INRANGE_GEP | code::GEP, _) => {
+            (
+                code::GEP_18
+                | code::INBOUNDS_GEP_18
+                | code::INRANGE_GEP_18
+                | code::INRANGE_GEP
+                | code::GEP,
+                _,
+            ) => {
                 return self.gep(*code, *ty, record);
             }
             _ => (None, &[]),
         };
-        let (form, flags) = form.ok_or_else(|| record.refuse(format_args!("constant record {code} is unknown")))?;
+        let (form, flags) =
+            form.ok_or_else(|| record.refuse(format_args!("constant record {code} is unknown")))?;
         Ok(Shape { form, ty: *ty, flags, operands: operands.into() })
     }
 
@@ -182,16 +224,21 @@ impl ConstantReader<'_, '_> {
         let (flags, pairs) = match code {
             code::GEP_18 => (Flags::empty(), record.rest(1)),
             code::INBOUNDS_GEP_18 => (Flags::INBOUNDS, record.rest(1)),
-            code::INRANGE_GEP => {
-                (operators::gep_flags(record.get(1)?), skip_range(record.get(2)?, record.rest(3)).unwrap_or(&[]))
-            }
+            code::INRANGE_GEP => (
+                operators::gep_flags(record.get(1)?),
+                skip_range(record.get(2)?, record.rest(3)).unwrap_or(&[]),
+            ),
             _ => (operators::gep_flags(record.get(1)?), record.rest(2)),
         };
         let operands = pairs.iter().skip(1).step_by(2).copied().collect();
         Ok(Shape { form: Form::Op(Op::Gep(source)), ty, flags, operands })
     }
 
-    fn build(&mut self, &Shape { form, ty, flags, .. }: &Shape, operands: &[Value]) -> Option<Value> {
+    fn build(
+        &mut self,
+        &Shape { form, ty, flags, .. }: &Shape,
+        operands: &[Value],
+    ) -> Option<Value> {
         match (form, operands) {
             (Form::Operand, &[operand]) => Some(operand),
             (Form::Shuffle, &[first, second, mask]) => {
@@ -200,10 +247,14 @@ impl ConstantReader<'_, '_> {
             }
             (Form::Op(Op::Aggregate), members) => {
                 let fits = self.types.member_count(ty)? == members.len() as u64
-                    && (0..).zip(members).all(|(at, &member)| self.types.member(ty, at) == Some(self.dfg.ty(member)));
+                    && (0..).zip(members).all(|(at, &member)| {
+                        self.types.member(ty, at) == Some(self.dfg.ty(member))
+                    });
                 fits.then(|| aggregate_constant(self.dfg, ty, members))
             }
-            (Form::Op(Op::Cast(op)), &[operand]) if is_idle_cast(self.types, op, self.dfg.ty(operand), ty) => {
+            (Form::Op(Op::Cast(op)), &[operand])
+                if is_idle_cast(self.types, op, self.dfg.ty(operand), ty) =>
+            {
                 Some(operand)
             }
             (Form::Op(op), [_, ..]) => Some(self.dfg.push(op, ty, flags, operands)),

@@ -1,6 +1,7 @@
 //! Reads fields of any width from a stream of bits.
 
-/// A position in a stream. Past the end it reads zeros, so that callers check once a record and not once a field.
+/// A position in a stream. Past the end it reads zeros, so that callers check once a record and not
+/// once a field.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     bytes: &'a [u8],
@@ -47,7 +48,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(super) fn vbr(&mut self, width: u8) -> u64 {
         // Most numbers have three chunks or fewer, which come from one word.
-        let (word, more) = (self.peek(), 1 << (width - 1));
+        let word = self.peek();
+        let more = 1 << (width - 1);
         let payload = |chunk: u8| (word >> (chunk * width) & (more - 1)) << (chunk * (width - 1));
         let (chunks, number) = match () {
             _ if word & more == 0 => (1, payload(0)),
@@ -66,7 +68,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(super) fn continue_vbr(&mut self, width: u8, first: u64) -> u64 {
         let more = 1 << (width - 1);
-        let (mut number, mut shift) = (first - more, width - 1);
+        let mut number = first - more;
+        let mut shift = width - 1;
         // Stopping at 64 bits leaves an overlong number misread, as any other damage would.
         while shift < 64 {
             let chunk = self.fixed(width);

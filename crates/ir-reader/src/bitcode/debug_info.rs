@@ -2,7 +2,9 @@
 
 use spirv_llc_ir::Md;
 use spirv_llc_ir::debug_info::Field::{self, *};
-use spirv_llc_ir::debug_info::{DebugNode, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
+use spirv_llc_ir::debug_info::{
+    DebugNode, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED,
+};
 
 use self::Encoded::{Int, Node, RequiredNode, Rotated, Successor, Wide};
 use super::codes::metadata as code;
@@ -95,31 +97,44 @@ fn versioned_layout(kind: NodeKind, operands: &[u64]) -> Layout {
 }
 
 /// The node in a record, if it is of a kind that we keep. `node` gives the node of an id.
-pub(super) fn decode(code: u32, operands: &[u64], mut node: impl FnMut(u64) -> Option<Md>) -> Option<DebugNode> {
+pub(super) fn decode(
+    code: u32,
+    operands: &[u64],
+    mut node: impl FnMut(u64) -> Option<Md>,
+) -> Option<DebugNode> {
     let (kind, fixed) = layout(code)?;
     if kind == NodeKind::Expression {
-        let fields = operands.iter().skip(1).map(|&number| (Operation, FieldValue::Int(number))).collect();
+        let fields =
+            operands.iter().skip(1).map(|&number| (Operation, FieldValue::Int(number))).collect();
         return Some(DebugNode { kind, fields });
     }
-    let fields = fixed.iter().chain(versioned_layout(kind, operands)).filter_map(|&(index, field, encoded)| {
-        let operand = *operands.get(index)?;
-        let value = match encoded {
-            Int => FieldValue::Int(operand),
-            Wide => FieldValue::Int(wide_enumerator(operands[0], operands[1], signed(operand))),
-            Rotated => FieldValue::Int(if operand & 1 == 0 { operand >> 1 } else { !(operand >> 1) }),
-            Successor => FieldValue::Int(operand.checked_sub(1)?),
-            Node => FieldValue::Node(node(operand.checked_sub(1)?)?),
-            RequiredNode => FieldValue::Node(node(operand)?),
-        };
-        Some((field, value))
-    });
+    let fields = fixed.iter().chain(versioned_layout(kind, operands)).filter_map(
+        |&(index, field, encoded)| {
+            let operand = *operands.get(index)?;
+            let value = match encoded {
+                Int => FieldValue::Int(operand),
+                Wide => FieldValue::Int(wide_enumerator(operands[0], operands[1], signed(operand))),
+                Rotated => {
+                    FieldValue::Int(if operand & 1 == 0 { operand >> 1 } else { !(operand >> 1) })
+                }
+                Successor => FieldValue::Int(operand.checked_sub(1)?),
+                Node => FieldValue::Node(node(operand.checked_sub(1)?)?),
+                RequiredNode => FieldValue::Node(node(operand)?),
+            };
+            Some((field, value))
+        },
+    );
     let flags = (kind == NodeKind::Subprogram).then(|| separate_flags(operands)).flatten();
-    Some(DebugNode { kind, fields: fields.chain(flags.map(|flags| (SpFlags, FieldValue::Int(flags)))).collect() })
+    Some(DebugNode {
+        kind,
+        fields: fields.chain(flags.map(|flags| (SpFlags, FieldValue::Int(flags)))).collect(),
+    })
 }
 
 /// The flags of a subprogram of LLVM 7, which has an operand for each.
 fn separate_flags(operands: &[u64]) -> Option<u64> {
-    let flag = |index, flag: u64| operands.get(index).map(|&is_set| if is_set == 0 { 0 } else { flag });
+    let flag =
+        |index, flag: u64| operands.get(index).map(|&is_set| if is_set == 0 { 0 } else { flag });
     operands.first().filter(|&header| header & 4 == 0)?;
     Some(flag(7, SP_LOCAL_TO_UNIT)? | flag(8, SP_DEFINITION)? | flag(14, SP_OPTIMIZED)?)
 }

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, AddressSpace, Align, Block, EntityRef, Flags, IndexList, Op, Ordering, RmwOp, SyncScope, Type, TypeData,
-    Value,
+    Access, AddressSpace, Align, Block, EntityRef, Flags, IndexList, Op, Ordering, RmwOp,
+    SyncScope, Type, TypeData, Value,
 };
 
 use super::Result;
@@ -71,7 +71,9 @@ impl BodyReader<'_> {
     #[cold]
     fn unknown(&self, what: impl std::fmt::Display) -> ReadError {
         let producer = &self.context.producer;
-        self.record.refuse(format_args!("{what} is unknown: the bitcode of {producer:?} is too new, or damaged"))
+        self.record.refuse(format_args!(
+            "{what} is unknown: the bitcode of {producer:?} is too new, or damaged"
+        ))
     }
 
     #[cold]
@@ -88,8 +90,10 @@ impl BodyReader<'_> {
 
     fn binary(&mut self) -> Result<()> {
         let (left, ty) = self.value_and_type()?;
-        let (right, opcode) = (self.value(ty)?, self.next()?);
-        let (op, flags) = operators::binary(opcode, ty, self.optional()).ok_or_else(|| self.unknown("an operator"))?;
+        let right = self.value(ty)?;
+        let opcode = self.next()?;
+        let (op, flags) = operators::binary(opcode, ty, self.optional())
+            .ok_or_else(|| self.unknown("an operator"))?;
         self.emit(op, ty, flags, &[left, right]);
         Ok(())
     }
@@ -105,8 +109,11 @@ impl BodyReader<'_> {
     }
 
     fn cast(&mut self) -> Result<()> {
-        let ((value, from), to, opcode) = (self.value_and_type()?, self.ty()?, self.next()?);
-        let (op, flags) = operators::cast(opcode, self.optional()).ok_or_else(|| self.unknown("a cast"))?;
+        let (value, from) = self.value_and_type()?;
+        let to = self.ty()?;
+        let opcode = self.next()?;
+        let (op, flags) =
+            operators::cast(opcode, self.optional()).ok_or_else(|| self.unknown("a cast"))?;
         if is_idle_cast(self.types, op, from, to) {
             self.omit(Some(value));
         } else {
@@ -117,15 +124,19 @@ impl BodyReader<'_> {
 
     fn compare(&mut self) -> Result<()> {
         let (left, ty) = self.value_and_type()?;
-        let (right, predicate) = (self.value(ty)?, self.next()?);
-        let (op, flags) = operators::compare(predicate, self.optional()).ok_or_else(|| self.unknown("a comparison"))?;
+        let right = self.value(ty)?;
+        let predicate = self.next()?;
+        let (op, flags) = operators::compare(predicate, self.optional())
+            .ok_or_else(|| self.unknown("a comparison"))?;
         self.emit(op, ty.with_scalar(Type::I1), flags, &[left, right]);
         Ok(())
     }
 
     fn select(&mut self) -> Result<()> {
         let (if_true, ty) = self.value_and_type()?;
-        let (if_false, condition, flags) = (self.value(ty)?, self.typed_value()?, fast_math(self.optional()));
+        let if_false = self.value(ty)?;
+        let condition = self.typed_value()?;
+        let flags = fast_math(self.optional());
         self.emit(Op::Select, ty, flags, &[condition, if_true, if_false]);
         Ok(())
     }
@@ -136,12 +147,14 @@ impl BodyReader<'_> {
         let next_id = self.values.next_id() as u32;
         self.args.clear();
         // The highest number is not one that a handle can hold, and no value has the one below.
-        let id = |distance| next_id.wrapping_sub(signed(distance) as u32).min(u32::MAX - 1) as usize;
+        let id =
+            |distance| next_id.wrapping_sub(signed(distance) as u32).min(u32::MAX - 1) as usize;
         self.args.extend(entries.iter().map(|&[distance, _]| Value::new(id(distance))));
         if entries.iter().any(|&[_, block]| block >= self.block_count as u64) {
             return Err(self.record.damaged("a block is undefined"));
         }
-        let blocks = self.body.dfg.block_list(entries.iter().map(|&[_, block]| Block::new(block as usize)));
+        let blocks =
+            self.body.dfg.block_list(entries.iter().map(|&[_, block]| Block::new(block as usize)));
         let flags = flags.first().map_or(NONE, |&bits| fast_math(bits));
         let phi = self.emit_with_args(Op::Phi(blocks), ty, flags);
         self.phis.push(phi);
@@ -149,7 +162,8 @@ impl BodyReader<'_> {
     }
 
     fn extract_element(&mut self) -> Result<()> {
-        let ((vector, ty), lane) = (self.value_and_type()?, self.typed_value()?);
+        let (vector, ty) = self.value_and_type()?;
+        let lane = self.typed_value()?;
         self.require_vector(ty)?;
         self.emit(Op::ExtractElement, ty.scalar(), NONE, &[vector, lane]);
         Ok(())
@@ -158,7 +172,8 @@ impl BodyReader<'_> {
     fn insert_element(&mut self) -> Result<()> {
         let (vector, ty) = self.value_and_type()?;
         self.require_vector(ty)?;
-        let (element, lane) = (self.value(ty.scalar())?, self.typed_value()?);
+        let element = self.value(ty.scalar())?;
+        let lane = self.typed_value()?;
         self.emit(Op::InsertElement, ty, NONE, &[vector, element, lane]);
         Ok(())
     }
@@ -166,9 +181,11 @@ impl BodyReader<'_> {
     fn shuffle(&mut self) -> Result<()> {
         let (first, ty) = self.value_and_type()?;
         self.require_vector(ty)?;
-        let (second, (mask, shape)) = (self.value(ty)?, self.value_and_type()?);
+        let second = self.value(ty)?;
+        let (mask, shape) = self.value_and_type()?;
         self.require_vector(shape)?;
-        let op = operators::shuffle(&mut self.body.dfg, self.types, mask).ok_or_else(|| self.ill_typed())?;
+        let op = operators::shuffle(&mut self.body.dfg, self.types, mask)
+            .ok_or_else(|| self.ill_typed())?;
         self.emit(op, shape.with_scalar(ty.scalar()), NONE, &[first, second]);
         Ok(())
     }
@@ -187,25 +204,35 @@ impl BodyReader<'_> {
     }
 
     fn extract_value(&mut self) -> Result<()> {
-        let ((aggregate, ty), path) = (self.value_and_type()?, self.path());
-        let member = self.types.member_at(ty, &self.body.dfg[path]).ok_or_else(|| self.ill_typed())?;
+        let (aggregate, ty) = self.value_and_type()?;
+        let path = self.path();
+        let member =
+            self.types.member_at(ty, &self.body.dfg[path]).ok_or_else(|| self.ill_typed())?;
         self.emit(Op::ExtractValue(path), member, NONE, &[aggregate]);
         Ok(())
     }
 
     fn insert_value(&mut self) -> Result<()> {
-        let ((aggregate, ty), member, path) = (self.value_and_type()?, self.typed_value()?, self.path());
+        let (aggregate, ty) = self.value_and_type()?;
+        let member = self.typed_value()?;
+        let path = self.path();
         self.emit(Op::InsertValue(path), ty, NONE, &[aggregate, member]);
         Ok(())
     }
 
     fn alloca(&mut self) -> Result<()> {
-        let (ty, count_type, count, bits) = (self.ty()?, self.ty()?, self.next()?, self.next()?);
+        let ty = self.ty()?;
+        let count_type = self.ty()?;
+        let count = self.next()?;
+        let bits = self.next()?;
         let count = self.value_or_forward(count as usize, count_type);
         // Three flags lie between the alignment's low five bits and its high three.
-        let align = alignment(bits & 0x1F | bits >> 3 & 0xE0, &self.record)?.unwrap_or_else(|| self.types.align(ty));
+        let align = alignment(bits & 0x1F | bits >> 3 & 0xE0, &self.record)?
+            .unwrap_or_else(|| self.types.align(ty));
         let space = match self.record.rest(4) {
-            &[space, ..] => AddressSpace::try_new(space).map_err(|error| self.record.bad_type(error))?,
+            &[space, ..] => {
+                AddressSpace::try_new(space).map_err(|error| self.record.bad_type(error))?
+            }
             [] => self.types.data_layout.alloca_space,
         };
         let count = (self.body.dfg[count].op != Op::Int(1)).then_some(count);
@@ -214,7 +241,8 @@ impl BodyReader<'_> {
     }
 
     fn gep(&mut self) -> Result<()> {
-        let (flags, source) = (operators::gep_flags(self.next()?), self.ty()?);
+        let flags = operators::gep_flags(self.next()?);
+        let source = self.ty()?;
         let (pointer, mut ty) = self.value_and_type()?;
         self.args.clear();
         self.args.push(pointer);
@@ -235,34 +263,43 @@ impl BodyReader<'_> {
     }
 
     fn ordering(&mut self) -> Result<Ordering> {
-        pick(Ordering::ALL, self.next()?.wrapping_sub(1)).ok_or_else(|| self.unknown("an atomic ordering"))
+        pick(Ordering::ALL, self.next()?.wrapping_sub(1))
+            .ok_or_else(|| self.unknown("an atomic ordering"))
     }
 
     fn scope(&mut self) -> Result<SyncScope> {
         let id = self.next()?;
-        Ok(pick(&self.context.scopes, id).unwrap_or(if id == 0 { SyncScope::SingleThread } else { SyncScope::System }))
+        Ok(pick(&self.context.scopes, id).unwrap_or(if id == 0 {
+            SyncScope::SingleThread
+        } else {
+            SyncScope::System
+        }))
     }
 
     /// What follows the operands of a load or a store.
     #[inline(always)]
     fn access(&mut self, ty: Type, is_atomic: bool) -> Result<(Access, Flags)> {
         let align = alignment(self.next()?, &self.record)?.unwrap_or_else(|| self.types.align(ty));
-        let (mut access, flags) = (Access::plain(align), self.volatility()?);
+        let mut access = Access::plain(align);
+        let flags = self.volatility()?;
         if is_atomic {
-            (access.ordering, access.scope) = (Some(self.ordering()?), self.scope()?);
+            access.ordering = Some(self.ordering()?);
+            access.scope = self.scope()?;
         }
         Ok((access, flags))
     }
 
     fn load(&mut self, is_atomic: bool) -> Result<()> {
-        let (pointer, ty) = (self.typed_value()?, self.ty()?);
+        let pointer = self.typed_value()?;
+        let ty = self.ty()?;
         let (access, flags) = self.access(ty, is_atomic)?;
         self.emit(Op::Load(access), ty, flags, &[pointer]);
         Ok(())
     }
 
     fn store(&mut self, is_atomic: bool) -> Result<()> {
-        let (pointer, (value, ty)) = (self.typed_value()?, self.value_and_type()?);
+        let pointer = self.typed_value()?;
+        let (value, ty) = self.value_and_type()?;
         let (access, flags) = self.access(ty, is_atomic)?;
         self.emit(Op::Store(access), Type::VOID, flags, &[value, pointer]);
         Ok(())
@@ -276,27 +313,36 @@ impl BodyReader<'_> {
 
     /// Before LLVM 13 it was left out, and was the value's size.
     fn atomic_align(&mut self, ty: Type) -> Result<Align> {
-        Ok(alignment(self.optional(), &self.record)?.unwrap_or_else(|| Align::covering(self.types.store_size(ty))))
+        Ok(alignment(self.optional(), &self.record)?
+            .unwrap_or_else(|| Align::covering(self.types.store_size(ty))))
     }
 
     fn atomic_rmw(&mut self, is_value_typed: bool) -> Result<()> {
         // Each lane alone is atomic, which an atomic operation on the whole vector also ensures.
         const ELEMENTWISE: u64 = 1 << 5;
         let pointer = self.typed_value()?;
-        // The old record leaves the type of a later value to the pointee, which is lost. A wrong guess is an error.
+        // The old record leaves the type of a later value to the pointee, which is lost. A wrong
+        // guess is an error.
         let value = if is_value_typed { self.typed_value()? } else { self.value(Type::I32)? };
         let ty = self.body.dfg.ty(value);
-        let op = pick(RmwOp::ALL, self.next()? & !ELEMENTWISE).ok_or_else(|| self.unknown("an atomic operation"))?;
-        let (flags, ordering, scope) = (self.volatility()?, Some(self.ordering()?), self.scope()?);
+        let op = pick(RmwOp::ALL, self.next()? & !ELEMENTWISE)
+            .ok_or_else(|| self.unknown("an atomic operation"))?;
+        let flags = self.volatility()?;
+        let ordering = Some(self.ordering()?);
+        let scope = self.scope()?;
         let access = Access { align: self.atomic_align(ty)?, ordering, scope };
         self.emit(Op::AtomicRmw(op, access), ty, flags, &[pointer, value]);
         Ok(())
     }
 
     fn cmpxchg(&mut self) -> Result<()> {
-        let (pointer, (expected, ty)) = (self.typed_value()?, self.value_and_type()?);
-        let (new, mut flags) = (self.value(ty)?, self.volatility()?);
-        let (ordering, scope, on_failure) = (Some(self.ordering()?), self.scope()?, self.ordering()?);
+        let pointer = self.typed_value()?;
+        let (expected, ty) = self.value_and_type()?;
+        let new = self.value(ty)?;
+        let mut flags = self.volatility()?;
+        let ordering = Some(self.ordering()?);
+        let scope = self.scope()?;
+        let on_failure = self.ordering()?;
         flags.set(Flags::WEAK, self.next()? != 0);
         if !ty.scalar().is_scalar() {
             return Err(self.ill_typed());
@@ -318,7 +364,8 @@ impl BodyReader<'_> {
             }
             code::BRANCH if self.record.operands().len() == 1 => Op::Jump(self.block()?),
             code::BRANCH => {
-                let (targets, condition) = ([self.block()?, self.block()?], self.value(Type::I1)?);
+                let targets = [self.block()?, self.block()?];
+                let condition = self.value(Type::I1)?;
                 self.args.push(condition);
                 Op::Branch(targets)
             }

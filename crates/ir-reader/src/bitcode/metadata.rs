@@ -1,4 +1,5 @@
-//! Metadata blocks. Their records are kept as numbers, and a node is built only when something reaches it.
+//! Metadata blocks. Their records are kept as numbers, and a node is built only when something
+//! reaches it.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -27,7 +28,8 @@ pub(super) struct Kinds(Vec<Option<Kind>>);
 
 impl Kinds {
     pub(super) fn read(&mut self, mut block: Block<'_, '_>, debug_info: bool) -> Result<()> {
-        let (mut record, mut name) = (Record::default(), String::new());
+        let mut record = Record::default();
+        let mut name = String::new();
         while block.next_record(&mut record)?.is_some() {
             name.clear();
             name.extend(record.rest(1).iter().map(|&byte| char::from(byte as u8)));
@@ -37,7 +39,8 @@ impl Kinds {
                 None if name == "nontemporal" => Kind::NonTemporal,
                 None => continue,
             };
-            let id = u16::try_from(record.get(0)?).map_err(|_| record.damaged("a kind's number is too large"))?;
+            let id = u16::try_from(record.get(0)?)
+                .map_err(|_| record.damaged("a kind's number is too large"))?;
             self.0.resize(self.0.len().max(usize::from(id) + 1), None);
             self.0[usize::from(id)] = Some(kind);
         }
@@ -81,16 +84,26 @@ pub(super) struct MetadataTable<'a> {
 }
 
 impl<'a> MetadataTable<'a> {
-    pub(super) fn read(&mut self, mut block: Block<'a, '_>, debug_info: bool, uses: &mut Uses<'a>) -> Result<()> {
-        let (mut record, mut name) = (Record::default(), String::new());
+    pub(super) fn read(
+        &mut self,
+        mut block: Block<'a, '_>,
+        debug_info: bool,
+        uses: &mut Uses<'a>,
+    ) -> Result<()> {
+        let mut record = Record::default();
+        let mut name = String::new();
         while let Some(code) = block.next_record(&mut record)? {
             match code {
-                code::STRINGS => self.read_strings(&record).ok_or_else(|| record.damaged("strings are cut short"))?,
+                code::STRINGS => self
+                    .read_strings(&record)
+                    .ok_or_else(|| record.damaged("strings are cut short"))?,
                 code::NAME => name = text(record.operands()),
                 code::NAMED_NODE => uses.named.push((std::mem::take(&mut name), record.clone())),
                 code::GLOBAL_ATTACHMENT => uses.attached.push(record.clone()),
                 code::KIND | code::INDEX_OFFSET | code::INDEX => {}
-                code if debug_info || matches!(code, code::VALUE | code::NODE | code::DISTINCT_NODE) => {
+                code if debug_info
+                    || matches!(code, code::VALUE | code::NODE | code::DISTINCT_NODE) =>
+                {
                     let start = self.operands.len();
                     self.operands.extend(record.operands());
                     self.entries.push(Entry::Record(code, start..self.operands.len()));
@@ -98,14 +111,18 @@ impl<'a> MetadataTable<'a> {
                 _ => self.entries.push(Entry::Record(0, 0..0)),
             }
         }
-        self.nodes.get_mut().unwrap_or_else(PoisonError::into_inner).resize(self.entries.len(), None);
+        self.nodes
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+            .resize(self.entries.len(), None);
         Ok(())
     }
 
     /// The blob holds every length, then every string.
     fn read_strings(&mut self, record: &Record<'a>) -> Option<()> {
         let [count, offset, ..] = record.operands()[..] else { return None };
-        let (lengths, mut characters) = record.blob.split_at_checked(usize::try_from(offset).ok()?)?;
+        let (lengths, mut characters) =
+            record.blob.split_at_checked(usize::try_from(offset).ok()?)?;
         let mut lengths = Cursor::new(lengths, 0);
         for _ in 0..count {
             let string = characters.split_off(..usize::try_from(lengths.vbr(6)).ok()?)?;
@@ -133,7 +150,9 @@ impl<'r> Nodes<'r> {
     fn locate(self, id: u64) -> Option<(Self, usize)> {
         let id = usize::try_from(id).ok()?;
         let (nodes, index) = match self.outer {
-            Some(outer) if id < outer.entries.len() => (Self { table: outer, outer: None, ..self }, id),
+            Some(outer) if id < outer.entries.len() => {
+                (Self { table: outer, outer: None, ..self }, id)
+            }
             Some(outer) => (self, id - outer.entries.len()),
             None => (self, id),
         };
@@ -149,12 +168,18 @@ impl<'r> Nodes<'r> {
 
     /// The node of a number that `record` gives.
     pub(super) fn get(self, id: u64, record: &Record<'_>) -> Result<Md> {
-        let (nodes, index) = self.locate(id).ok_or_else(|| record.damaged("a metadata node is undefined"))?;
+        let (nodes, index) =
+            self.locate(id).ok_or_else(|| record.damaged("a metadata node is undefined"))?;
         Ok(nodes.build_from(index))
     }
 
     /// The attachments that we keep, out of pairs of a kind and a node.
-    pub(super) fn attachments(self, kinds: &Kinds, pairs: &[u64], record: &Record<'_>) -> Result<Attachments> {
+    pub(super) fn attachments(
+        self,
+        kinds: &Kinds,
+        pairs: &[u64],
+        record: &Record<'_>,
+    ) -> Result<Attachments> {
         let mut attachments = Attachments::default();
         for (kind, id) in kinds.filter(pairs) {
             if let Kind::Kept(kind) = kind {
@@ -189,7 +214,9 @@ impl<'r> Nodes<'r> {
 
     fn build(self, index: usize, mut node: impl FnMut(u64) -> Option<Md>) -> Option<MdNode> {
         let (code, operands) = match &self.table.entries[index] {
-            Entry::String(bytes) => return Some(MdNode::String(String::from_utf8_lossy(bytes).into())),
+            Entry::String(bytes) => {
+                return Some(MdNode::String(String::from_utf8_lossy(bytes).into()));
+            }
             Entry::Record(code, range) => (*code, &self.table.operands[range.clone()]),
         };
         match code {

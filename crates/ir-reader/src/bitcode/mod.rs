@@ -1,7 +1,7 @@
 //! The bitcode reader.
 //!
-//! Every block states its length, so [`read`] passes over function blocks and [`Bodies::decode`] returns to them, on
-//! any thread. Use-list orders and summaries are never visited.
+//! Every block states its length, so [`read`] passes over function blocks and [`Bodies::decode`]
+//! returns to them, on any thread. Use-list orders and summaries are never visited.
 
 mod abbreviation;
 mod attributes;
@@ -68,16 +68,24 @@ impl Context<'_> {
     /// The global whose address has this number.
     #[inline]
     fn global(&self, id: usize) -> Option<GlobalValue> {
-        if let Op::Global(global) = self.values.dfg[self.values.get(id)?].op { Some(global) } else { None }
+        if let Op::Global(global) = self.values.dfg[self.values.get(id)?].op {
+            Some(global)
+        } else {
+            None
+        }
     }
 
     fn identify(&mut self, span: Span<'_>) -> Result<()> {
-        let (mut block, mut record) = (Block::plain(span), Record::default());
+        let mut block = Block::plain(span);
+        let mut record = Record::default();
         while let Some(code) = block.next_record(&mut record)? {
             match code {
                 identification::PRODUCER => self.producer = text(record.operands()),
                 identification::EPOCH if record.get(0)? != 0 => {
-                    return Err(record.refuse(format_args!("the bitcode of {:?} is of a newer format", self.producer)));
+                    return Err(record.refuse(format_args!(
+                        "the bitcode of {:?} is of a newer format",
+                        self.producer
+                    )));
                 }
                 _ => {}
             }
@@ -110,7 +118,8 @@ fn unwrap(input: &[u8]) -> Option<Range<usize>> {
         return Some(0..input.len());
     }
     let mut header = Cursor::new(input, 64);
-    let (offset, size) = (header.fixed(32) as usize, header.fixed(32) as usize);
+    let offset = header.fixed(32) as usize;
+    let size = header.fixed(32) as usize;
     input.get(offset..)?.get(..size)?.starts_with(MAGIC).then(|| offset..offset + size)
 }
 
@@ -122,7 +131,8 @@ fn holds_a_module(trailer: &[u8]) -> bool {
 
 #[cold]
 fn several_modules() -> ReadError {
-    let message = "the file holds more than one module; compile each apart, or join them with `llvm-link`";
+    let message =
+        "the file holds more than one module; compile each apart, or join them with `llvm-link`";
     ReadError::new(message, Position::Whole).with_kind(ErrorKind::Unsupported)
 }
 
@@ -132,11 +142,15 @@ fn string_table(span: Span<'_>) -> Result<&[u8]> {
     Ok(record.blob)
 }
 
-pub(crate) fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>)> {
+pub(crate) fn read<'a>(
+    input: &'a [u8],
+    options: &ReadOptions<'_>,
+) -> Result<(Module, Box<dyn Bodies + 'a>)> {
     let place = unwrap(input).ok_or_else(|| damaged(0, "its wrapper does not hold it"))?;
     let mut context = Box::new(Context { debug_info: options.debug_info, ..Context::default() });
     let mut cursor = Cursor::new(&input[place.clone()], MAGIC.len() * 8);
-    let (mut module, mut strings) = (None, &[][..]);
+    let mut module = None;
+    let mut strings = &[][..];
     let mut end = place.start;
     while let Some(span) = Span::top_level(&mut cursor)? {
         end = place.start + cursor.position / 8;

@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    AddressSpace, AliasData, CallingConvention, Dfg, EntityRef, FunctionData, GlobalValue, Linkage, Module, Op,
-    ParamAttributes, SyncScope, Type, Value, VariableData, Visibility,
+    AddressSpace, AliasData, CallingConvention, Dfg, EntityRef, FunctionData, GlobalValue, Linkage,
+    Module, Op, ParamAttributes, SyncScope, Type, Value, VariableData, Visibility,
 };
 
 use super::codes::{block, module as code};
@@ -53,7 +53,8 @@ pub(super) fn read<'a>(
         function_blocks: Vec::new(),
         has_layout: false,
     };
-    let (mut block, mut record) = (Block::plain(span), Record::default());
+    let mut block = Block::plain(span);
+    let mut record = Record::default();
     loop {
         match block.next(&mut record)? {
             Entry::Record(code) => reader.record(code, &record)?,
@@ -74,17 +75,28 @@ impl<'a> ModuleReader<'a, '_> {
             block::ATTRIBUTE_GROUPS => context.attributes.read_groups(block)?,
             block::ATTRIBUTE_LISTS => context.attributes.read_lists(block)?,
             block::METADATA_KINDS => context.kinds.read(block, context.debug_info)?,
-            block::METADATA => context.metadata.read(block, context.debug_info, &mut self.metadata_uses)?,
+            block::METADATA => {
+                context.metadata.read(block, context.debug_info, &mut self.metadata_uses)?
+            }
             block::BUNDLE_TAGS => {
-                context.convergence_tag = names(block)?.iter().position(|tag| tag == "convergencectrl");
+                context.convergence_tag =
+                    names(block)?.iter().position(|tag| tag == "convergencectrl");
             }
             block::SYNC_SCOPES => {
                 context.scopes = names(block)?.iter().map(|name| SyncScope::parse(name)).collect();
             }
             block::CONSTANTS => {
-                let (dfg, values, assembly) = (&mut self.dfg, &mut self.values, &mut HashMap::new());
-                ConstantReader { dfg, values, assembly, table: &context.types, types: &self.module.types }
-                    .read(block)?;
+                let dfg = &mut self.dfg;
+                let values = &mut self.values;
+                let assembly = &mut HashMap::new();
+                ConstantReader {
+                    dfg,
+                    values,
+                    assembly,
+                    table: &context.types,
+                    types: &self.module.types,
+                }
+                .read(block)?;
             }
             _ => {}
         }
@@ -94,7 +106,9 @@ impl<'a> ModuleReader<'a, '_> {
     fn record(&mut self, code: u32, record: &Record<'_>) -> Result<()> {
         match code {
             code::VERSION if record.get(0)? != VERSION => {
-                return Err(record.refuse("this version of bitcode cannot be read: it must come from LLVM 7 or later"));
+                return Err(record.refuse(
+                    "this version of bitcode cannot be read: it must come from LLVM 7 or later",
+                ));
             }
             code::TRIPLE => self.module.triple = text(record.operands()),
             code::SOURCE_FILENAME => self.module.source_filename = text(record.operands()),
@@ -113,9 +127,13 @@ impl<'a> ModuleReader<'a, '_> {
     }
 
     fn name(&self, record: &Record<'_>) -> Result<Box<str>> {
-        let (offset, length) = (record.get(0)? as usize, record.get(1)? as usize);
+        let offset = record.get(0)? as usize;
+        let length = record.get(1)? as usize;
         let name = self.strings.get(offset..).and_then(|rest| rest.get(..length));
-        Ok(String::from_utf8_lossy(name.ok_or_else(|| record.damaged("a name is outside the string table"))?).into())
+        Ok(String::from_utf8_lossy(
+            name.ok_or_else(|| record.damaged("a name is outside the string table"))?,
+        )
+        .into())
     }
 
     fn add_global(&mut self, global: GlobalValue, space: AddressSpace) {
@@ -142,17 +160,24 @@ impl<'a> ModuleReader<'a, '_> {
     }
 
     fn function(&mut self, record: &Record<'_>) -> Result<()> {
-        let [_, _, ty, convention, is_declaration, linkage_code, list, ..] = record.operands()[..] else {
+        let [_, _, ty, convention, is_declaration, linkage_code, list, ..] = record.operands()[..]
+        else {
             return Err(record.damaged("a record is too short"));
         };
-        let (table, types) = (&self.context.types, &self.module.types);
+        let table = &self.context.types;
+        let types = &self.module.types;
         let signature = table.get(ty, record)?;
-        let params = &types.as_function(signature).ok_or_else(|| record.damaged("a function has no signature"))?.params;
+        let params = &types
+            .as_function(signature)
+            .ok_or_else(|| record.damaged("a function has no signature"))?
+            .params;
         let mut attributes = self.context.attributes.get(list, params.len(), table, record)?;
         for (position, &id) in table.typed_signature(ty).iter().enumerate() {
             let Some(pointee) = table.pointee(id, types, 0)? else { continue };
             attributes.params.resize(params.len(), ParamAttributes::default());
-            let param = position.checked_sub(1).map_or(&mut attributes.result, |index| &mut attributes.params[index]);
+            let param = position
+                .checked_sub(1)
+                .map_or(&mut attributes.result, |index| &mut attributes.params[index]);
             param.pointee.get_or_insert(pointee);
         }
         let is_kernel = KERNEL_CONVENTIONS.contains(&convention);
@@ -160,7 +185,11 @@ impl<'a> ModuleReader<'a, '_> {
         let data = FunctionData {
             linkage: linkage(linkage_code),
             visibility: visibility(record.optional(9)),
-            calling_convention: if is_kernel { CallingConvention::Kernel } else { CallingConvention::Function },
+            calling_convention: if is_kernel {
+                CallingConvention::Kernel
+            } else {
+                CallingConvention::Function
+            },
             address_space: space,
             attributes,
             is_defined: is_declaration == 0,
@@ -173,7 +202,11 @@ impl<'a> ModuleReader<'a, '_> {
     }
 
     fn alias(&mut self, record: &Record<'_>) -> Result<()> {
-        let data = AliasData { name: self.name(record)?, linkage: linkage(record.get(5)?), aliasee: Value::new(0) };
+        let data = AliasData {
+            name: self.name(record)?,
+            linkage: linkage(record.get(5)?),
+            aliasee: Value::new(0),
+        };
         let alias = self.module.aliases.push(data);
         self.definitions.push((GlobalValue::Alias(alias), record.get(4)?));
         self.add_global(GlobalValue::Alias(alias), address_space(record.get(3)?, record)?);
@@ -189,10 +222,15 @@ impl<'a> ModuleReader<'a, '_> {
 
         let mut copied = HashMap::new();
         for (global, id) in self.definitions {
-            let constant = context.values.get(id as usize).ok_or_else(|| end.damaged("an initializer is undefined"))?;
+            let constant = context
+                .values
+                .get(id as usize)
+                .ok_or_else(|| end.damaged("an initializer is undefined"))?;
             let constant = module.constants.import(&context.values.dfg, constant, &mut copied);
             match global {
-                GlobalValue::Variable(variable) => module.variables[variable].initializer = Some(constant),
+                GlobalValue::Variable(variable) => {
+                    module.variables[variable].initializer = Some(constant)
+                }
                 GlobalValue::Alias(alias) => module.aliases[alias].aliasee = constant,
                 GlobalValue::Function(_) => {}
             }
@@ -200,7 +238,9 @@ impl<'a> ModuleReader<'a, '_> {
 
         let mut blocks = self.function_blocks.into_iter();
         for data in module.functions.values() {
-            let block = data.is_defined.then(|| blocks.next().ok_or_else(|| end.damaged("a function has no body")));
+            let block = data
+                .is_defined
+                .then(|| blocks.next().ok_or_else(|| end.damaged("a function has no body")));
             context.bodies.push(block.transpose()?);
         }
         attach_metadata(&mut module, context, self.metadata_uses)?;
@@ -209,18 +249,31 @@ impl<'a> ModuleReader<'a, '_> {
 }
 
 fn attach_metadata(module: &mut Module, context: &Context<'_>, uses: Uses<'_>) -> Result<()> {
-    let nodes = Nodes { table: &context.metadata, outer: None, values: &context.values, metadata: &module.metadata };
+    let nodes = Nodes {
+        table: &context.metadata,
+        outer: None,
+        values: &context.values,
+        metadata: &module.metadata,
+    };
     for record in &uses.attached {
         let attachments = nodes.attachments(&context.kinds, record.rest(1), record)?;
         match context.global(record.get(0)? as usize) {
-            Some(GlobalValue::Function(function)) => module.functions[function].attachments = attachments,
-            Some(GlobalValue::Variable(variable)) => module.variables[variable].attachments = attachments,
+            Some(GlobalValue::Function(function)) => {
+                module.functions[function].attachments = attachments
+            }
+            Some(GlobalValue::Variable(variable)) => {
+                module.variables[variable].attachments = attachments
+            }
             _ => return Err(record.damaged("metadata is attached to no global")),
         }
     }
-    let named = uses.named.into_iter().filter(|(name, _)| keeps_named_metadata(name, context.debug_info));
+    let named =
+        uses.named.into_iter().filter(|(name, _)| keeps_named_metadata(name, context.debug_info));
     let named = named.map(|(name, record)| {
-        Ok((name.into(), record.operands().iter().map(|&id| nodes.get(id, &record)).collect::<Result<_>>()?))
+        Ok((
+            name.into(),
+            record.operands().iter().map(|&id| nodes.get(id, &record)).collect::<Result<_>>()?,
+        ))
     });
     module.metadata.named = named.collect::<Result<_>>()?;
     Ok(())
@@ -228,7 +281,8 @@ fn attach_metadata(module: &mut Module, context: &Context<'_>, uses: Uses<'_>) -
 
 /// The text of each record of a block.
 fn names(mut block: Block<'_, '_>) -> Result<Vec<String>> {
-    let (mut record, mut names) = (Record::default(), Vec::new());
+    let mut record = Record::default();
+    let mut names = Vec::new();
     while block.next_record(&mut record)?.is_some() {
         names.push(text(record.operands()));
     }

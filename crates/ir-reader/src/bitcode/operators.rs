@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, BinaryOp, CastOp, Dfg, Flags, FloatPredicate, IntPredicate, Op, Type, Types, UNDEFINED_LANE, Value,
+    Align, BinaryOp, CastOp, Dfg, Flags, FloatPredicate, IntPredicate, Op, Type, Types,
+    UNDEFINED_LANE, Value,
 };
 
 use super::Result;
@@ -35,11 +36,17 @@ pub(super) fn gep_flags(bits: u64) -> Flags {
 pub(super) fn binary(opcode: u64, ty: Type, flags: u64) -> Option<(Op, Flags)> {
     use BinaryOp::*;
     if ty.float_kind().is_some() {
-        let op = pick(&[Some(FAdd), Some(FSub), Some(FMul), None, Some(FDiv), None, Some(FRem)], opcode)??;
+        let op = pick(
+            &[Some(FAdd), Some(FSub), Some(FMul), None, Some(FDiv), None, Some(FRem)],
+            opcode,
+        )??;
         return Some((Op::Binary(op), fast_math(flags)));
     }
     let op = pick(&[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor], opcode)?;
-    Some((Op::Binary(op), if matches!(op, Add | Sub | Mul | Shl) { no_wrap(flags) } else { Flags::empty() }))
+    Some((
+        Op::Binary(op),
+        if matches!(op, Add | Sub | Mul | Shl) { no_wrap(flags) } else { Flags::empty() },
+    ))
 }
 
 #[inline]
@@ -85,7 +92,9 @@ pub(super) fn shuffle(dfg: &mut Dfg, types: &Types, mask: Value) -> Option<Op> {
     };
     let lanes: SmallVec<[u32; 16]> = match node.op {
         Op::Data(_) => dfg.data_elements(types, mask).map(|lane| lane as u32).collect(),
-        Op::Aggregate => dfg.operands(mask).iter().map(|&member| lane(dfg[member].op)).collect::<Option<_>>()?,
+        Op::Aggregate => {
+            dfg.operands(mask).iter().map(|&member| lane(dfg[member].op)).collect::<Option<_>>()?
+        }
         op => SmallVec::from_elem(lane(op)?, node.ty.lanes() as usize),
     };
     Some(Op::Shuffle(dfg.index_list(lanes)))

@@ -53,7 +53,11 @@ impl Record<'_> {
     /// An operand that must be there.
     #[inline(always)]
     pub(super) fn get(&self, index: usize) -> Result<u64> {
-        if index < self.len { Ok(self.buffer[index]) } else { Err(self.damaged("a record is too short")) }
+        if index < self.len {
+            Ok(self.buffer[index])
+        } else {
+            Err(self.damaged("a record is too short"))
+        }
     }
 
     /// An operand that older versions leave out, or 0.
@@ -83,7 +87,8 @@ impl Record<'_> {
     /// An error at this record, which holds `what`: valid IR that no device can run.
     #[cold]
     pub(super) fn foreign(&self, what: impl Display) -> ReadError {
-        self.refuse(format_args!("{what} has no meaning on a device")).with_kind(ErrorKind::Unsupported)
+        self.refuse(format_args!("{what} has no meaning on a device"))
+            .with_kind(ErrorKind::Unsupported)
     }
 
     /// An error at this record, for a type that it names.
@@ -96,7 +101,8 @@ impl Record<'_> {
 /// The text whose bytes are these operands.
 pub(super) fn text(operands: &[u64]) -> String {
     let bytes = operands.iter().map(|&byte| byte as u8).collect();
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 /// Undoes the encoding of a signed number, whose sign is its lowest bit.

@@ -20,7 +20,8 @@ impl BlockInfo {
     /// Adds those of a block-info block.
     pub(super) fn read(&mut self, span: Span<'_>) -> Result<()> {
         const SET_BLOCK_ID: u32 = 1;
-        let (mut block, mut record) = (Block::new(span, &[]), Record::default());
+        let mut block = Block::new(span, &[]);
+        let mut record = Record::default();
         let mut subject = None;
         loop {
             let entry = block.next(&mut record)?;
@@ -54,23 +55,36 @@ pub(super) struct Span<'a> {
 impl<'a> Span<'a> {
     /// Reads a block's header and moves past the block, which must end by `limit`.
     fn read(cursor: &mut Cursor<'a>, limit: usize) -> Result<Self> {
-        let (id, id_width) = (cursor.vbr(8), cursor.vbr(4));
+        let id = cursor.vbr(8);
+        let id_width = cursor.vbr(4);
         cursor.align();
         let length = cursor.fixed(32) * 32;
         if length > limit.saturating_sub(cursor.position) as u64 || length == 0 {
-            return Err(damaged(cursor.position, "a block runs past the end: the file may be cut short"));
+            return Err(damaged(
+                cursor.position,
+                "a block runs past the end: the file may be cut short",
+            ));
         }
         let (Ok(id), 2..=32) = (u32::try_from(id), id_width) else {
             return Err(damaged(cursor.position, "a block has a malformed header"));
         };
-        let span = Self { id, cursor: *cursor, end: cursor.position + length as usize, id_width: id_width as u8 };
+        let span = Self {
+            id,
+            cursor: *cursor,
+            end: cursor.position + length as usize,
+            id_width: id_width as u8,
+        };
         cursor.position = span.end;
         Ok(span)
     }
 
     /// The next block at the top level of a file, if what follows is more than padding.
     pub(super) fn top_level(cursor: &mut Cursor<'a>) -> Result<Option<Self>> {
-        if cursor.fixed(2) == ENTER_BLOCK { Self::read(cursor, cursor.len()).map(Some) } else { Ok(None) }
+        if cursor.fixed(2) == ENTER_BLOCK {
+            Self::read(cursor, cursor.len()).map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     /// The size of the block.
@@ -114,8 +128,12 @@ impl<'a, 'i> Block<'a, 'i> {
                 UNABBREVIATED => read_unabbreviated(&mut cursor, end, record),
                 id @ FIRST_ABBREVIATION.. => {
                     let index = (id - FIRST_ABBREVIATION) as usize;
-                    let found = self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
-                    found.and_then(|abbreviation| abbreviation.read_record(&mut cursor, end, record))
+                    let found = self
+                        .inherited
+                        .get(index)
+                        .or_else(|| self.own.get(index - self.inherited.len()));
+                    found
+                        .and_then(|abbreviation| abbreviation.read_record(&mut cursor, end, record))
                 }
                 id => {
                     self.span.cursor.position = cursor.position;
@@ -128,13 +146,16 @@ impl<'a, 'i> Block<'a, 'i> {
             self.span.cursor.position = cursor.position;
             return match code {
                 Some(code) if cursor.position <= end => Ok(Entry::Record(code as u32)),
-                _ => Err(record.damaged("a record has no known form, or does not fit in its block")),
+                _ => {
+                    Err(record.damaged("a record has no known form, or does not fit in its block"))
+                }
             };
         }
     }
 
-    /// Passes over unabbreviated records with this code and three operands, while the second is small and `is_ignored`.
-    /// Most memory accesses have such a record for their alias metadata, and this takes it from one word.
+    /// Passes over unabbreviated records with this code and three operands, while the second is
+    /// small and `is_ignored`. Most memory accesses have such a record for their alias metadata,
+    /// and this takes it from one word.
     pub(super) fn skip_triples(&mut self, code: u32, is_ignored: impl Fn(u64) -> bool) {
         // The length of a number of at most three 6-bit chunks, or else one that no word holds.
         let length = |word: u64| (!word & 0o40_40_40).trailing_zeros() + 1;
@@ -146,7 +167,11 @@ impl<'a, 'i> Block<'a, 'i> {
             let second_at = header_width + length(word >> header_width);
             let second = word.unbounded_shr(second_at) & 0o77;
             let width = second_at + 6 + length(word.unbounded_shr(second_at + 6));
-            if word & ((1 << header_width) - 1) != header || width > 57 || second >= 0o40 || !is_ignored(second) {
+            if word & ((1 << header_width) - 1) != header
+                || width > 57
+                || second >= 0o40
+                || !is_ignored(second)
+            {
                 break;
             }
             cursor.position += width as usize;

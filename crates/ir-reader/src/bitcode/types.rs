@@ -1,7 +1,9 @@
 //! The type table.
 
 use spirv_llc_ir::limits::{TypeError, is_too_deep};
-use spirv_llc_ir::{AddressSpace, FloatKind, FunctionType, StructType, TargetType, Type, TypeData, Types};
+use spirv_llc_ir::{
+    AddressSpace, FloatKind, FunctionType, StructType, TargetType, Type, TypeData, Types,
+};
 
 use super::Result;
 use super::codes::ty as code;
@@ -27,7 +29,9 @@ pub(super) struct TypeTable<'a> {
 
 impl<'a> TypeTable<'a> {
     pub(super) fn read(mut block: Block<'a, '_>, types: &Types) -> Result<Self> {
-        let (mut table, mut record, mut name) = (Self::default(), Record::default(), None);
+        let mut table = Self::default();
+        let mut record = Record::default();
+        let mut name = None;
         while let Some(code) = block.next_record(&mut record)? {
             match code {
                 code::COUNT => {}
@@ -35,7 +39,8 @@ impl<'a> TypeTable<'a> {
                 _ => table.entries.push(Entry { code, name: name.take(), record: record.clone() }),
             }
         }
-        table.has_typed_pointers = table.entries.iter().any(|entry| entry.code == code::TYPED_POINTER);
+        table.has_typed_pointers =
+            table.entries.iter().any(|entry| entry.code == code::TYPED_POINTER);
         table.types = vec![None; table.entries.len()];
         let mut resolver = Resolver { entries: &table.entries, resolved: &mut table.types, types };
         for id in 0..table.entries.len() {
@@ -50,14 +55,19 @@ impl<'a> TypeTable<'a> {
         pick(&self.types, id).flatten().ok_or_else(|| record.damaged("a type is undefined"))
     }
 
-    /// The numbers of the result and the parameters of a function type, if any may be a typed pointer.
+    /// The numbers of the result and the parameters of a function type, if any may be a typed
+    /// pointer.
     pub(super) fn typed_signature(&self, id: u64) -> &[u64] {
-        entry(&self.entries, id).filter(|_| self.has_typed_pointers).map_or(&[], |entry| entry.record.rest(1))
+        entry(&self.entries, id)
+            .filter(|_| self.has_typed_pointers)
+            .map_or(&[], |entry| entry.record.rest(1))
     }
 
     /// What is kept of a typed pointer's pointee; `None` for any other type.
     pub(super) fn pointee(&self, id: u64, types: &Types, depth: u32) -> Result<Option<Type>> {
-        let Some(Entry { code: code::TYPED_POINTER, record, .. }) = entry(&self.entries, id) else { return Ok(None) };
+        let Some(Entry { code: code::TYPED_POINTER, record, .. }) = entry(&self.entries, id) else {
+            return Ok(None);
+        };
         if !self.get(id, record)?.is_pointer() {
             return Ok(None);
         }
@@ -65,7 +75,11 @@ impl<'a> TypeTable<'a> {
             return Err(record.bad_type(TypeError::Nesting));
         }
         let pointee = record.get(0)?;
-        let hint = pointee_hint(types, self.get(pointee, record)?, self.pointee(pointee, types, depth + 1)?);
+        let hint = pointee_hint(
+            types,
+            self.get(pointee, record)?,
+            self.pointee(pointee, types, depth + 1)?,
+        );
         hint.map(Some).map_err(|error| record.bad_type(error))
     }
 }
@@ -74,7 +88,8 @@ fn entry<'e, 'a>(entries: &'e [Entry<'a>], id: u64) -> Option<&'e Entry<'a>> {
     entries.get(usize::try_from(id).ok()?)
 }
 
-/// Builds types on demand, because a struct that points to itself is written after the types that hold it.
+/// Builds types on demand, because a struct that points to itself is written after the types that
+/// hold it.
 struct Resolver<'r> {
     entries: &'r [Entry<'r>],
     resolved: &'r mut [Option<Type>],
@@ -108,26 +123,36 @@ impl Resolver<'_> {
         Ok(list)
     }
 
-    fn build(&mut self, Entry { code, name, record }: &Entry<'_>, depth: u32) -> Result<Result<Type, TypeError>> {
+    fn build(
+        &mut self,
+        Entry { code, name, record }: &Entry<'_>,
+        depth: u32,
+    ) -> Result<Result<Type, TypeError>> {
         let data = match *code {
             code::INTEGER | code::BYTE => return Ok(Type::try_int(record.get(0)?)),
             code::POINTER => return Ok(AddressSpace::try_new(record.get(0)?).map(Type::pointer)),
             code::TYPED_POINTER => {
-                // Only an opaque struct can make a pointer something else, and any other may hold this pointer.
+                // Only an opaque struct can make a pointer something else, and any other may hold
+                // this pointer.
                 let id = record.get(0)?;
-                let is_opaque = entry(self.entries, id).is_none_or(|pointee| pointee.code == code::OPAQUE);
+                let is_opaque =
+                    entry(self.entries, id).is_none_or(|pointee| pointee.code == code::OPAQUE);
                 let pointee = if is_opaque { self.resolve(id, depth, record)? } else { Type::I8 };
                 let space = AddressSpace::try_new(record.optional(1));
                 return Ok(space.map(|space| pointer_type(self.types, pointee, space)));
             }
             code::VECTOR => {
-                let (lanes, lane) = (record.get(0)?, self.resolve(record.get(1)?, depth, record)?);
+                let lanes = record.get(0)?;
+                let lane = self.resolve(record.get(1)?, depth, record)?;
                 if record.optional(2) == 0 {
                     return Ok(lane.try_vector(lanes));
                 }
                 TypeData::Foreign(format!("<vscale x {lanes} x {lane:?}>").into())
             }
-            code::ARRAY => TypeData::Array(self.value_types(&[record.get(1)?], depth, record)?[0], record.get(0)?),
+            code::ARRAY => TypeData::Array(
+                self.value_types(&[record.get(1)?], depth, record)?[0],
+                record.get(0)?,
+            ),
             code::LITERAL_STRUCT | code::NAMED_STRUCT => TypeData::Struct(StructType {
                 name: name.clone(),
                 packed: record.get(0)? != 0,

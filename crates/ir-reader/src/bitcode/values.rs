@@ -75,7 +75,9 @@ impl<'m> Values<'m> {
         if let Some(&value) = self.imported.get(&shared) {
             return value;
         }
-        let leaf = dfg.import_leaf(&self.shared.dfg, shared).inspect(|&leaf| _ = self.imported.insert(shared, leaf));
+        let leaf = dfg
+            .import_leaf(&self.shared.dfg, shared)
+            .inspect(|&leaf| _ = self.imported.insert(shared, leaf));
         leaf.unwrap_or_else(|| dfg.import(&self.shared.dfg, shared, &mut self.imported))
     }
 

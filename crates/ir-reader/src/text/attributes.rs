@@ -1,8 +1,8 @@
 //! Attributes. Unknown ones are skipped, so that the files of newer versions can be read.
 
 use spirv_llc_ir::{
-    CallingConvention, ErrorKind, FunctionAttributes, FunctionFlags, Linkage, ParamAttributes, ParamFlags,
-    StringAttribute, StringAttributes, Visibility,
+    CallingConvention, ErrorKind, FunctionAttributes, FunctionFlags, Linkage, ParamAttributes,
+    ParamFlags, StringAttribute, StringAttributes, Visibility,
 };
 
 use super::Result;
@@ -12,7 +12,8 @@ use super::parser::Parser;
 use super::types::is_type_word;
 use crate::upgrade::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
 
-/// A function with strings from several places gets its own copy of them, so their number must be bounded.
+/// A function with strings from several places gets its own copy of them, so their number must be
+/// bounded.
 const MAX_MERGED_STRINGS: usize = 1024;
 
 /// What stands before the result type of a function or call.
@@ -81,9 +82,18 @@ impl Parser<'_, '_> {
 
     fn param_attribute(&mut self, attributes: &mut ParamAttributes) -> Result<()> {
         let word = self.cursor.peek_word();
-        attributes.flags |= FlagAttribute::from_name(word).map_or(ParamFlags::empty(), |flag| flag.on_param);
-        if !matches!(word, b"align" | b"dereferenceable" | b"captures" | b"byval" | b"sret" | b"byref" | b"elementtype")
-        {
+        attributes.flags |=
+            FlagAttribute::from_name(word).map_or(ParamFlags::empty(), |flag| flag.on_param);
+        if !matches!(
+            word,
+            b"align"
+                | b"dereferenceable"
+                | b"captures"
+                | b"byval"
+                | b"sret"
+                | b"byref"
+                | b"elementtype"
+        ) {
             return self.skip_attribute();
         }
         self.cursor.advance(word.len());
@@ -127,7 +137,8 @@ impl Parser<'_, '_> {
 
     /// The braces of `attributes #N = { … }`.
     pub(super) fn attribute_group(&mut self) -> Result<FunctionAttributes> {
-        let (mut attributes, mut strings) = (FunctionAttributes::default(), Vec::new());
+        let mut attributes = FunctionAttributes::default();
+        let mut strings = Vec::new();
         self.cursor.expect(b'{')?;
         while !self.cursor.eat(b'}') {
             self.function_attribute(&mut attributes.flags, &mut strings)?;
@@ -154,7 +165,8 @@ impl Parser<'_, '_> {
     }
 
     fn memory_effects(&mut self) -> Result<FunctionFlags> {
-        let (mut reads, mut writes) = (false, false);
+        let mut reads = false;
+        let mut writes = false;
         self.cursor.expect(b'(')?;
         while !self.cursor.eat(b')') {
             reads |= matches!(self.cursor.peek_word(), b"read" | b"readwrite");
@@ -165,8 +177,13 @@ impl Parser<'_, '_> {
     }
 
     /// Adds `more` to a function's strings, sharing them if it has no others.
-    pub(super) fn merge_strings(&self, to: &mut FunctionAttributes, more: &StringAttributes) -> Result<()> {
-        let (own, added) = (to.strings.pairs(), more.pairs());
+    pub(super) fn merge_strings(
+        &self,
+        to: &mut FunctionAttributes,
+        more: &StringAttributes,
+    ) -> Result<()> {
+        let own = to.strings.pairs();
+        let added = more.pairs();
         if added.is_empty() {
             return Ok(());
         }
@@ -175,8 +192,9 @@ impl Parser<'_, '_> {
         } else if own.len() + added.len() <= MAX_MERGED_STRINGS {
             to.strings = [own, added].concat().into();
         } else {
-            let message =
-                format_args!("a function has more than {MAX_MERGED_STRINGS} string attributes from several lists");
+            let message = format_args!(
+                "a function has more than {MAX_MERGED_STRINGS} string attributes from several lists"
+            );
             return Err(self.cursor.error(message).with_kind(ErrorKind::Limit));
         }
         Ok(())

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Flags, Function, GlobalValue, InlineAsm, InlineAsmRef, Intrinsic, MdNode, Op, ParamAttributes, Type, Value,
+    Flags, Function, GlobalValue, InlineAsm, InlineAsmRef, Intrinsic, MdNode, Op, ParamAttributes,
+    Type, Value,
 };
 
 use super::Result;
@@ -22,11 +23,13 @@ enum Target {
 }
 
 impl Parser<'_, '_> {
-    /// What follows the `call` at `at`; `None` if it is dropped. It may add an instruction of its own to `insts`.
+    /// What follows the `call` at `at`; `None` if it is dropped. It may add an instruction of its
+    /// own to `insts`.
     pub(super) fn call(&mut self, at: usize, insts: &mut Vec<Value>) -> Result<Option<Operation>> {
         let flags = self.flags();
         let prefix = self.function_prefix()?;
-        let pointer = Type::pointer(self.address_space()?.unwrap_or(self.types.data_layout.program_space));
+        let pointer =
+            Type::pointer(self.address_space()?.unwrap_or(self.types.data_layout.program_space));
         let written = self.ty()?;
         let signature = self.types.as_function(written);
         let ty = signature.map_or(written, |signature| signature.result);
@@ -34,7 +37,9 @@ impl Parser<'_, '_> {
         let target = self.call_target(pointer)?;
         let mut arg_attributes = SmallVec::new();
         match target {
-            Target::Upgraded(Callee::Dropped) if self.cursor.peek() == b'(' => self.cursor.skip()?,
+            Target::Upgraded(Callee::Dropped) if self.cursor.peek() == b'(' => {
+                self.cursor.skip()?
+            }
             _ => self.arguments(&mut arg_attributes)?,
         }
         self.call_attributes()?;
@@ -48,26 +53,38 @@ impl Parser<'_, '_> {
         }
         let op = match target {
             Target::Upgraded(callee) => {
-                let (args, result_attributes) = (&mut self.operands, prefix.result);
-                let call = Call { result: ty, flags, args, arg_attributes: &arg_attributes, result_attributes };
+                let args = &mut self.operands;
+                let result_attributes = prefix.result;
+                let call = Call {
+                    result: ty,
+                    flags,
+                    args,
+                    arg_attributes: &arg_attributes,
+                    result_attributes,
+                };
                 let upgraded = callee.upgrade(&mut self.body.dfg, self.types, call);
                 let upgraded = upgraded.map_err(|error| self.cursor.error_at(at, error))?;
                 return Ok(upgraded.map(|(op, flags)| Operation { op, ty, flags }));
             }
-            Target::Function(function) if self.is_own_signature(function, signature, ty) => Op::Call(function),
+            Target::Function(function) if self.is_own_signature(function, signature, ty) => {
+                Op::Call(function)
+            }
             Target::Function(function) => {
                 let pointer = Type::pointer(self.module.functions[function].address_space);
-                let callee = self.body.dfg.leaf(Op::Global(GlobalValue::Function(function)), pointer);
+                let callee =
+                    self.body.dfg.leaf(Op::Global(GlobalValue::Function(function)), pointer);
                 self.indirect_call(at, callee, signature, ty)?
             }
             Target::Pointer(callee) => self.indirect_call(at, callee, signature, ty)?,
             Target::Undeclared(name) => {
                 let key = (name, self.call_signature(at, signature, ty)?);
-                self.source.undeclared.get(&key).map(|&function| Op::Call(function)).unwrap_or_else(|| {
-                    // This body is thrown away, and read again once the intrinsic is declared.
-                    self.undeclared.push(key);
-                    Op::Undef
-                })
+                self.source.undeclared.get(&key).map(|&function| Op::Call(function)).unwrap_or_else(
+                    || {
+                        // This body is thrown away, and read again once the intrinsic is declared.
+                        self.undeclared.push(key);
+                        Op::Undef
+                    },
+                )
             }
             Target::Asm(asm) => Op::InlineAsm(asm),
         };
@@ -81,9 +98,12 @@ impl Parser<'_, '_> {
         if self.cursor.peek() == b'@' {
             let before = self.cursor.clone();
             let name = self.cursor.name()?;
-            match self.source.outline.globals.get(name).map(|global| (global.value, global.callee)) {
+            match self.source.outline.globals.get(name).map(|global| (global.value, global.callee))
+            {
                 Some((_, Some(callee))) => return Ok(Target::Upgraded(callee)),
-                Some((GlobalValue::Function(function), _)) => return Ok(Target::Function(function)),
+                Some((GlobalValue::Function(function), _)) => {
+                    return Ok(Target::Function(function));
+                }
                 None if name.bytes().starts_with(b"llvm.") => {
                     let name = name.text();
                     let callee = Callee::of(&name, self.source.outline.debug_info);
@@ -97,7 +117,8 @@ impl Parser<'_, '_> {
         let Op::Global(GlobalValue::Function(function)) = self.body.dfg[callee].op else {
             return Ok(Target::Pointer(callee));
         };
-        let upgraded = Callee::of(&self.module.functions[function].name, self.source.outline.debug_info);
+        let upgraded =
+            Callee::of(&self.module.functions[function].name, self.source.outline.debug_info);
         Ok(upgraded.map_or(Target::Function(function), Target::Upgraded))
     }
 
@@ -135,8 +156,8 @@ impl Parser<'_, '_> {
         Ok(self.body.dfg.leaf(Op::Metadata(md), Type::METADATA))
     }
 
-    /// Nothing marks the end of a call, so its attributes reach up to whatever looks like the next statement. Only its
-    /// accuracy is kept.
+    /// Nothing marks the end of a call, so its attributes reach up to whatever looks like the next
+    /// statement. Only its accuracy is kept.
     fn call_attributes(&mut self) -> Result<()> {
         loop {
             match self.cursor.peek() {
@@ -145,13 +166,17 @@ impl Parser<'_, '_> {
                     if !self.source.max_errors.is_empty()
                         && let Some(group) = self.source.outline.attribute_groups.index_of(name)
                     {
-                        self.max_error = self.source.max_errors.get(&group).copied().or(self.max_error);
+                        self.max_error =
+                            self.source.max_errors.get(&group).copied().or(self.max_error);
                     }
                 }
                 b'"' if !self.cursor.is_at_label() => {
                     self.max_error = max_error(&[self.string_attribute()?]).or(self.max_error);
                 }
-                b'a'..=b'z' if !self.cursor.is_at_label() && !is_instruction_word(self.cursor.peek_word()) => {
+                b'a'..=b'z'
+                    if !self.cursor.is_at_label()
+                        && !is_instruction_word(self.cursor.peek_word()) =>
+                {
                     let before = self.cursor.clone();
                     self.skip_attribute()?;
                     if is_type_word(self.cursor.peek_word()) && !self.cursor.is_at_label() {
@@ -166,7 +191,8 @@ impl Parser<'_, '_> {
 
     /// Reads a call's operand bundles, and gives the token of its `convergencectrl`.
     fn bundles(&mut self) -> Result<Option<Value>> {
-        let (mut token, mut count) = (None, 0);
+        let mut token = None;
+        let mut count = 0;
         if self.cursor.eat(b'[') {
             while self.cursor.next_item(count, b']')? {
                 count += 1;
@@ -191,14 +217,23 @@ impl Parser<'_, '_> {
             return written == self.module.functions[function].signature;
         }
         let own = self.module.signature(function);
-        own.result == result && !own.variadic && self.argument_types().eq(own.params.iter().copied())
+        own.result == result
+            && !own.variadic
+            && self.argument_types().eq(own.params.iter().copied())
     }
 
     fn call_signature(&self, at: usize, written: Option<Type>, result: Type) -> Result<Type> {
-        written.map_or_else(|| self.signature(at, result, self.argument_types().collect(), false), Ok)
+        written
+            .map_or_else(|| self.signature(at, result, self.argument_types().collect(), false), Ok)
     }
 
-    fn indirect_call(&mut self, at: usize, callee: Value, written: Option<Type>, result: Type) -> Result<Op> {
+    fn indirect_call(
+        &mut self,
+        at: usize,
+        callee: Value,
+        written: Option<Type>,
+        result: Type,
+    ) -> Result<Op> {
         let signature = self.call_signature(at, written, result)?;
         self.operands.insert(0, callee);
         Ok(Op::CallIndirect(signature))

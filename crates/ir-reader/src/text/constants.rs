@@ -1,4 +1,5 @@
-//! Constants. Within one graph, equal leaves and equal expressions are mostly one value, as they are in bitcode.
+//! Constants. Within one graph, equal leaves and equal expressions are mostly one value, as they
+//! are in bitcode.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{Op, Type, TypeData, Value, little_endian};
@@ -21,9 +22,20 @@ pub(super) struct ConstantCache<'a> {
 
 /// Whether a constant starts with this keyword, other than an expression.
 pub(super) fn is_constant_word(word: &[u8]) -> bool {
-    matches!(word, b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer" | b"splat")
-        || matches!(word, b"c" | b"asm" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"ptrauth")
-        || matches!(word, [b'u' | b's' | b'f', b'0', b'x', ..])
+    matches!(
+        word,
+        b"true"
+            | b"false"
+            | b"null"
+            | b"none"
+            | b"undef"
+            | b"poison"
+            | b"zeroinitializer"
+            | b"splat"
+    ) || matches!(
+        word,
+        b"c" | b"asm" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"ptrauth"
+    ) || matches!(word, [b'u' | b's' | b'f', b'0', b'x', ..])
 }
 
 impl Parser<'_, '_> {
@@ -38,14 +50,19 @@ impl Parser<'_, '_> {
 
     #[inline]
     fn number(&mut self, ty: Type, bits: u64) -> Value {
-        let (numbers, dfg) = (&mut self.constants.numbers, &mut self.body.dfg);
+        let numbers = &mut self.constants.numbers;
+        let dfg = &mut self.body.dfg;
         if numbers.is_empty() {
             numbers.resize(1 << NUMBER_SLOTS_LOG2, None);
         }
         let key = bits ^ u64::from(ty.scalar_bits().unwrap_or(0)) << 32;
-        let slot = &mut numbers[(key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - NUMBER_SLOTS_LOG2)) as usize];
+        let slot = &mut numbers
+            [(key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - NUMBER_SLOTS_LOG2)) as usize];
         match *slot {
-            Some(known) if dfg.ty(known) == ty && matches!(dfg[known].op, Op::Int(b) | Op::Float(b) if b == bits) => {
+            Some(known)
+                if dfg.ty(known) == ty
+                    && matches!(dfg[known].op, Op::Int(b) | Op::Float(b) if b == bits) =>
+            {
                 known
             }
             _ => *slot.insert(dfg.bits_constant(ty, bits)),
@@ -98,27 +115,45 @@ impl Parser<'_, '_> {
             return Err(self.cursor.expected("a global's name"));
         }
         let name = self.cursor.name()?;
-        let global = self.source.outline.globals.get(name).ok_or_else(|| self.complain(at, "is not defined"))?;
-        self.check_type(at, *global.address.get_or_init(|| if ty.is_pointer() { ty } else { Type::PTR }), ty)?;
+        let global = self
+            .source
+            .outline
+            .globals
+            .get(name)
+            .ok_or_else(|| self.complain(at, "is not defined"))?;
+        self.check_type(
+            at,
+            *global.address.get_or_init(|| if ty.is_pointer() { ty } else { Type::PTR }),
+            ty,
+        )?;
         Ok(self.leaf(Op::Global(global.value), ty))
     }
 
-    /// A constant expression. Its own text gives its type, so `expected` serves only an error's message.
+    /// A constant expression. Its own text gives its type, so `expected` serves only an error's
+    /// message.
     pub(super) fn expression(&mut self, expected: Type) -> Result<Value> {
-        let (start, base) = (self.cursor.clone(), self.operands.len());
+        let start = self.cursor.clone();
+        let base = self.operands.len();
         let word = self.cursor.word();
         let was_in_constant = std::mem::replace(&mut self.in_constant, true);
         let operation = self.nested(|parser| parser.operation(word, start.offset()));
         self.in_constant = was_in_constant;
         let Some(operation) = operation? else {
-            return Err(start.expected(format_args!("a value of type `{}`", self.types.display(expected))));
+            return Err(
+                start.expected(format_args!("a value of type `{}`", self.types.display(expected)))
+            );
         };
         let text = self.cursor.since(start.offset()).trim_ascii_end();
         self.cursor.expect(b')')?;
         let value = match self.idle_cast_operand(&operation) {
             Some(operand) => operand,
             None => *self.constants.expressions.entry(text).or_insert_with(|| {
-                self.body.dfg.push(operation.op, operation.ty, operation.flags, &self.operands[base..])
+                self.body.dfg.push(
+                    operation.op,
+                    operation.ty,
+                    operation.flags,
+                    &self.operands[base..],
+                )
             }),
         };
         self.operands.truncate(base);
@@ -130,7 +165,11 @@ impl Parser<'_, '_> {
         self.cursor.advance(1);
         let bytes = unescape(self.cursor.raw_string()?);
         if self.types.as_array(ty) != Some((Type::I8, bytes.len() as u64)) {
-            let message = format_args!("a string of {} bytes is not a `{}`", bytes.len(), self.types.display(ty));
+            let message = format_args!(
+                "a string of {} bytes is not a `{}`",
+                bytes.len(),
+                self.types.display(ty)
+            );
             return Err(self.cursor.error_at(at, message));
         }
         Ok(data_constant(&mut self.body.dfg, ty, &bytes))
@@ -150,26 +189,39 @@ impl Parser<'_, '_> {
         let lane = self.constant(ty.scalar())?;
         self.cursor.expect(b')')?;
         Ok(match self.body.dfg[lane].op {
-            op @ (Op::Int(_) | Op::Float(_) | Op::Wide(_) | Op::Null | Op::Undef) => self.leaf(op, ty),
+            op @ (Op::Int(_) | Op::Float(_) | Op::Wide(_) | Op::Null | Op::Undef) => {
+                self.leaf(op, ty)
+            }
             _ => self.body.dfg.aggregate(ty, &vec![lane; ty.lanes() as usize]),
         })
     }
 
     fn aggregate(&mut self, ty: Type) -> Result<Value> {
-        let (at, base) = (self.cursor.offset(), self.operands.len());
+        let at = self.cursor.offset();
+        let base = self.operands.len();
         let (close, packed) = match self.types.data(ty) {
             Some(TypeData::Array(..)) if self.cursor.eat(b'[') => (b']', false),
-            Some(TypeData::Struct(it)) if self.struct_opening() == Some(it.packed) => (b'}', it.packed),
+            Some(TypeData::Struct(it)) if self.struct_opening() == Some(it.packed) => {
+                (b'}', it.packed)
+            }
             None if ty.is_vector() && self.cursor.eat(b'<') => (b'>', false),
-            _ => return Err(self.complain(at, format_args!("does not start a `{}`", self.types.display(ty)))),
+            _ => {
+                return Err(self
+                    .complain(at, format_args!("does not start a `{}`", self.types.display(ty))));
+            }
         };
-        let (types, length) = (self.types, self.types.member_count(ty).unwrap_or(0));
+        let types = self.types;
+        let length = self.types.member_count(ty).unwrap_or(0);
         let miscounted = |parser: &Self| {
-            parser.cursor.error_at(at, format_args!("a `{}` must have {length} members", types.display(ty)))
+            parser
+                .cursor
+                .error_at(at, format_args!("a `{}` must have {length} members", types.display(ty)))
         };
         // Plain numbers are packed as they come, so that a large table makes no node for each.
-        let mut element_size = if close == b'}' { None } else { types.member(ty, 0).and_then(data_element_size) };
-        let (mut bytes, mut count) = (Vec::new(), 0);
+        let mut element_size =
+            if close == b'}' { None } else { types.member(ty, 0).and_then(data_element_size) };
+        let mut bytes = Vec::new();
+        let mut count = 0;
         while self.cursor.next_item(count, close)? {
             let member = types.member(ty, count as u64).ok_or_else(|| miscounted(self))?;
             self.member_type(member)?;

@@ -40,7 +40,8 @@ pub(super) struct Cursor<'a> {
     /// The file, up to the end of the part being read.
     text: &'a [u8],
     at: usize,
-    /// The next `;`, `/` or `@`, if it is not behind. It is remembered so that no byte is searched twice.
+    /// The next `;`, `/` or `@`, if it is not behind. It is remembered so that no byte is searched
+    /// twice.
     next_rare: usize,
 }
 
@@ -139,10 +140,15 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub(super) fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected(format_args!("`{}`", char::from(byte)))) }
+        if self.eat(byte) {
+            Ok(())
+        } else {
+            Err(self.expected(format_args!("`{}`", char::from(byte))))
+        }
     }
 
-    /// Steps through a list whose opening bracket is behind. `count` is how many items have been read.
+    /// Steps through a list whose opening bracket is behind. `count` is how many items have been
+    /// read.
     #[inline]
     pub(super) fn next_item(&mut self, count: usize, close: u8) -> Result<bool> {
         if self.eat(close) {
@@ -180,7 +186,8 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.rest().starts_with(word.as_bytes()) && !self.is_in(self.at + word.len(), WORD);
+        let found =
+            self.rest().starts_with(word.as_bytes()) && !self.is_in(self.at + word.len(), WORD);
         if found {
             self.advance(word.len());
         }
@@ -200,25 +207,34 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub(super) fn keyword<T>(&mut self, what: &str, lookup: impl FnOnce(&[u8]) -> Option<T>) -> Result<T> {
+    pub(super) fn keyword<T>(
+        &mut self,
+        what: &str,
+        lookup: impl FnOnce(&[u8]) -> Option<T>,
+    ) -> Result<T> {
         self.eat_keyword(lookup).ok_or_else(|| self.expected(what))
     }
 
-    /// The number whose digits start `skip` bytes ahead and how far it reaches, if it has at most 19 digits.
+    /// The number whose digits start `skip` bytes ahead and how far it reaches, if it has at most
+    /// 19 digits.
     #[inline(always)]
     pub(super) fn peek_digits(&self, skip: usize) -> Option<(u64, usize)> {
-        let (mut number, mut length) = (0u64, skip);
+        let mut number = 0u64;
+        let mut length = skip;
         while let digit @ b'0'..=b'9' = self.byte_at(self.at + length) {
             number = number.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
             length += 1;
         }
-        (matches!(length - skip, 1..=19) && !self.is_in(self.at + length, WORD)).then_some((number, length))
+        (matches!(length - skip, 1..=19) && !self.is_in(self.at + length, WORD))
+            .then_some((number, length))
     }
 
     #[inline]
     pub(super) fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
-        let long = || Some((str::from_utf8(self.peek_word()).ok()?.parse().ok()?, self.peek_word().len()));
-        let (number, length) = self.peek_digits(0).or_else(long).ok_or_else(|| self.expected("a number"))?;
+        let long =
+            || Some((str::from_utf8(self.peek_word()).ok()?.parse().ok()?, self.peek_word().len()));
+        let (number, length) =
+            self.peek_digits(0).or_else(long).ok_or_else(|| self.expected("a number"))?;
         let number = T::try_from(number).map_err(|_| self.error("the number is too large"))?;
         self.advance(length);
         Ok(number)
@@ -227,7 +243,9 @@ impl<'a> Cursor<'a> {
     /// The offset after the string whose quote is at `start`.
     fn string_end(&self, start: usize) -> Result<usize> {
         let length = memchr(b'"', &self.text[start + 1..]);
-        length.map(|length| start + length + 2).ok_or_else(|| self.error_at(start, "the string is never closed"))
+        length
+            .map(|length| start + length + 2)
+            .ok_or_else(|| self.error_at(start, "the string is never closed"))
     }
 
     /// What stands between two quotes, escapes and all.
@@ -284,7 +302,11 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub(super) fn is_at_label(&self) -> bool {
-        let end = if self.peek() == b'"' { self.string_end(self.at).ok() } else { Some(self.run_end(self.at, NAME)) };
+        let end = if self.peek() == b'"' {
+            self.string_end(self.at).ok()
+        } else {
+            Some(self.run_end(self.at, NAME))
+        };
         end.is_some_and(|end| self.byte_at(end) == b':')
     }
 
@@ -317,8 +339,12 @@ impl<'a> Cursor<'a> {
             }
         };
         let text = self.text;
-        let find = |at: usize, [a, b, c]: [u8; 3]| memchr3(a, b, c, &text[at..]).map_or(text.len(), |ahead| at + ahead);
-        let (mut at, mut depth, mut next_bracket) = (self.at + 1, 1usize, 0);
+        let find = |at: usize, [a, b, c]: [u8; 3]| {
+            memchr3(a, b, c, &text[at..]).map_or(text.len(), |ahead| at + ahead)
+        };
+        let mut at = self.at + 1;
+        let mut depth = 1usize;
+        let mut next_bracket = 0;
         while depth > 0 {
             if next_bracket < at {
                 next_bracket = find(at, [open, close, b'"']);
@@ -329,10 +355,16 @@ impl<'a> Cursor<'a> {
             let found = next_bracket.min(self.next_rare);
             at = found + 1;
             match text.get(found) {
-                None => return Err(self.error(format_args!("this `{}` is never closed", char::from(open)))),
+                None => {
+                    return Err(
+                        self.error(format_args!("this `{}` is never closed", char::from(open)))
+                    );
+                }
                 Some(b'"') => at = self.string_end(found)?,
                 Some(b';' | b'/') => at = self.comment_end(found).unwrap_or(at),
-                Some(b'@') if text[at..].starts_with(b"llvm.") => note(&text[at..self.run_end(at, NAME)]),
+                Some(b'@') if text[at..].starts_with(b"llvm.") => {
+                    note(&text[at..self.run_end(at, NAME)])
+                }
                 Some(b'@') => {}
                 Some(&bracket) if bracket == open => depth += 1,
                 Some(_) => depth -= 1,
@@ -347,7 +379,10 @@ impl<'a> Cursor<'a> {
         let end = match self.text.get(at) {
             None => at,
             Some(b'%' | b'@' | b'!' | b'#') => self.run_end(at + 1, NAME),
-            Some(0x80..) => at + 1 + self.text[at + 1..].iter().take(3).take_while(|&&byte| byte >> 6 == 2).count(),
+            Some(0x80..) => {
+                at + 1
+                    + self.text[at + 1..].iter().take(3).take_while(|&&byte| byte >> 6 == 2).count()
+            }
             Some(_) => self.run_end(at, NAME).max(at + 1),
         };
         at..end.min(at + MAX_LENGTH)
@@ -382,7 +417,9 @@ impl<'a> Cursor<'a> {
             return self.error_at(last, format_args!("expected {what} after this"));
         }
         match self.peek() {
-            byte if byte.is_ascii_control() => self.error(format_args!("expected {what}, found the byte {byte:#04x}")),
+            byte if byte.is_ascii_control() => {
+                self.error(format_args!("expected {what}, found the byte {byte:#04x}"))
+            }
             _ => self.error(format_args!("expected {what}, found `{}`", self.spelling_at(self.at))),
         }
     }

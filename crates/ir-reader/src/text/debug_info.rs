@@ -1,6 +1,8 @@
 //! `!DI…` nodes, source locations and debug records.
 
-use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
+use spirv_llc_ir::debug_info::{
+    DebugNode, Field, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED,
+};
 use spirv_llc_ir::{DebugKind, Flags, Md, MdNode, Op, ParamAttributes, Type, Value};
 
 use super::Result;
@@ -49,12 +51,17 @@ impl Parser<'_, '_> {
             return self.cursor.skip().map(|()| MdNode::Skipped);
         };
         self.cursor.advance(1);
-        let (mut fields, mut count) = (Fields::new(), 0);
+        let mut fields = Fields::new();
+        let mut count = 0;
         while self.cursor.next_item(count, b')')? {
             count += 1;
             if kind == NodeKind::Expression {
-                // Leaving out an operation that we do not know would change the meaning of the rest.
-                fields.push((Field::Operation, FieldValue::Int(self.symbolic_number()?.unwrap_or(u64::MAX))));
+                // Leaving out an operation that we do not know would change the meaning of the
+                // rest.
+                fields.push((
+                    Field::Operation,
+                    FieldValue::Int(self.symbolic_number()?.unwrap_or(u64::MAX)),
+                ));
                 continue;
             }
             let field = Field::from_bytes(self.cursor.word());
@@ -75,7 +82,9 @@ impl Parser<'_, '_> {
     fn field_value(&mut self, nodes: &mut DecodedNodes) -> Result<Option<FieldValue>> {
         if self.cursor.peek() == b'"' {
             let text = Some(self.cursor.string()?).filter(|text| !text.is_empty());
-            return Ok(text.map(|text| FieldValue::Node(self.module.metadata.push(MdNode::String(text)))));
+            return Ok(
+                text.map(|text| FieldValue::Node(self.module.metadata.push(MdNode::String(text))))
+            );
         }
         if matches!(self.cursor.peek(), b'0'..=b'9' | b'-' | b'A'..=b'Z')
             || matches!(self.cursor.peek_word(), b"true" | b"false")
@@ -122,18 +131,29 @@ impl Parser<'_, '_> {
             name if name.starts_with(b"dbg_") && self.cursor.peek() == b'(' => None,
             _ => return Err(self.complain(at, "is not a debug record")),
         };
-        let Some(kind) = kind.filter(|_| self.source.outline.debug_info) else { return self.cursor.skip() };
+        let Some(kind) = kind.filter(|_| self.source.outline.debug_info) else {
+            return self.cursor.skip();
+        };
         self.cursor.expect(b'(')?;
         while self.cursor.next_item(self.operands.len(), b')')? {
             let argument = self.metadata_argument()?;
             self.operands.push(argument);
         }
         let location = self.operands.pop().map(|location| self.body.dfg[location].op);
-        let (args, result_attributes) = (&mut self.operands, ParamAttributes::default());
-        let call = Call { result: Type::VOID, flags: Flags::empty(), args, arg_attributes: &[], result_attributes };
+        let args = &mut self.operands;
+        let result_attributes = ParamAttributes::default();
+        let call = Call {
+            result: Type::VOID,
+            flags: Flags::empty(),
+            args,
+            arg_attributes: &[],
+            result_attributes,
+        };
         let upgraded = Callee::Debug(kind).upgrade(&mut self.body.dfg, self.types, call);
         let (Ok(Some((op, flags))), Some(Op::Metadata(location))) = (upgraded, location) else {
-            return Err(self.complain(at, "needs a value, a variable, an expression and a location"));
+            return Err(
+                self.complain(at, "needs a value, a variable, an expression and a location")
+            );
         };
         let inst = self.body.dfg.push(op, Type::VOID, flags, &self.operands);
         self.locate(inst, location);

@@ -80,7 +80,8 @@ const FAMILIES: [(&str, Names); 6] = [
 
 /// The number that a name such as `DW_TAG_member` stands for.
 pub(super) fn constant(name: &[u8]) -> Option<u64> {
-    let (rest, names) =
-        FAMILIES.iter().find_map(|(prefix, names)| Some((name.strip_prefix(prefix.as_bytes())?, names)))?;
+    let (rest, names) = FAMILIES
+        .iter()
+        .find_map(|(prefix, names)| Some((name.strip_prefix(prefix.as_bytes())?, names)))?;
     names.iter().find(|entry| entry.0.as_bytes() == rest).map(|entry| entry.1)
 }

@@ -1,7 +1,8 @@
 //! Variables, aliases and the headers of functions.
 
 use spirv_llc_ir::{
-    AliasData, Attachments, FunctionAttributes, FunctionData, Linkage, ParamAttributes, Type, VariableData, Visibility,
+    AliasData, Attachments, FunctionAttributes, FunctionData, Linkage, ParamAttributes, Type,
+    VariableData, Visibility,
 };
 
 use super::Result;
@@ -25,11 +26,13 @@ impl<'a> Parser<'a, '_> {
         if used == ty {
             return Ok(());
         }
-        let message = format_args!("`@{}` has type `{ty:?}`, but is used as `{used:?}`", global.name.text());
+        let message =
+            format_args!("`@{}` has type `{ty:?}`, but is used as `{used:?}`", global.name.text());
         Err(self.cursor.error_at(global.text.start, message))
     }
 
-    /// Reads up to and past `global`, `constant` or `alias`. Also says whether the linkage makes it a declaration.
+    /// Reads up to and past `global`, `constant` or `alias`. Also says whether the linkage makes it
+    /// a declaration.
     fn variable_prefix(&mut self, name: Name<'_>) -> Result<(VariableData, bool)> {
         let mut variable = VariableData::new(name.text(), Type::VOID, Default::default());
         let mut is_declaration = false;
@@ -46,7 +49,8 @@ impl<'a> Parser<'a, '_> {
                 return Ok((variable, is_declaration));
             } else {
                 variable.is_thread_local |= self.cursor.peek_word() == b"thread_local";
-                variable.is_externally_initialized |= self.cursor.peek_word() == b"externally_initialized";
+                variable.is_externally_initialized |=
+                    self.cursor.peek_word() == b"externally_initialized";
                 self.skip_attribute()?;
             }
         }
@@ -69,14 +73,19 @@ impl<'a> Parser<'a, '_> {
             }
         }
         while matches!(self.cursor.peek(), b'#' | b'"') {
-            if self.cursor.peek() == b'#' { self.cursor.name().map(drop) } else { self.skip_attribute() }?;
+            if self.cursor.peek() == b'#' {
+                self.cursor.name().map(drop)
+            } else {
+                self.skip_attribute()
+            }?;
         }
         Ok(variable)
     }
 
     /// `section "name"`, `comdat($name)` and the like.
     fn skip_property(&mut self) -> Result<()> {
-        let has_string = matches!(self.cursor.peek_word(), b"section" | b"partition" | b"code_model" | b"gc");
+        let has_string =
+            matches!(self.cursor.peek_word(), b"section" | b"partition" | b"code_model" | b"gc");
         self.skip_attribute()?;
         if has_string { self.cursor.raw_string().map(drop) } else { Ok(()) }
     }
@@ -99,7 +108,8 @@ impl<'a> Parser<'a, '_> {
         Ok(AliasData { name, linkage, aliasee })
     }
 
-    /// Gives each parameter of a list to `take`, with its index, and says whether the function is variadic.
+    /// Gives each parameter of a list to `take`, with its index, and says whether the function is
+    /// variadic.
     pub(super) fn parameters(
         &mut self,
         mut take: impl FnMut(&mut Self, usize, Parameter<'a>) -> Result<()>,
@@ -123,7 +133,8 @@ impl<'a> Parser<'a, '_> {
         Ok(false)
     }
 
-    /// Reads a declaration, or a definition up to its attachments. `groups` are the outline's attribute groups.
+    /// Reads a declaration, or a definition up to its attachments. `groups` are the outline's
+    /// attribute groups.
     pub(super) fn function_header(
         &mut self,
         global: &Global<'_>,
@@ -141,8 +152,10 @@ impl<'a> Parser<'a, '_> {
         self.cursor.name()?;
 
         let params = self.cursor.offset();
-        let (mut param_types, mut attributes) = (Vec::new(), FunctionAttributes::default());
-        attributes.result = ParamAttributes { pointee: prefix.result.pointee.or(pointee), ..prefix.result };
+        let mut param_types = Vec::new();
+        let mut attributes = FunctionAttributes::default();
+        attributes.result =
+            ParamAttributes { pointee: prefix.result.pointee.or(pointee), ..prefix.result };
         let variadic = self.parameters(|_, _, param| {
             param_types.push(param.ty);
             attributes.params.push(param.attributes);
@@ -162,13 +175,25 @@ impl<'a> Parser<'a, '_> {
         self.function_suffix(&mut function, groups)?;
         self.set_address_type(global, Type::pointer(function.address_space))?;
         if is_defined == self.cursor.is_at_end() {
-            return Err(self.cursor.expected(if is_defined { "`{`" } else { "the end of the declaration" }));
+            return Err(self.cursor.expected(if is_defined {
+                "`{`"
+            } else {
+                "the end of the declaration"
+            }));
         }
-        Ok((function, is_defined.then(|| Definition { params, text: self.cursor.offset()..global.text.end })))
+        Ok((
+            function,
+            is_defined.then(|| Definition { params, text: self.cursor.offset()..global.text.end }),
+        ))
     }
 
-    fn function_suffix(&mut self, function: &mut FunctionData, groups: &[FunctionAttributes]) -> Result<()> {
-        let (attributes, mut strings) = (&mut function.attributes, Vec::new());
+    fn function_suffix(
+        &mut self,
+        function: &mut FunctionData,
+        groups: &[FunctionAttributes],
+    ) -> Result<()> {
+        let attributes = &mut function.attributes;
+        let mut strings = Vec::new();
         while matches!(self.cursor.peek(), b'a'..=b'z' | b'"' | b'#') {
             match self.cursor.peek_word() {
                 b"addrspace" => function.address_space = self.address_space()?.unwrap_or_default(),
@@ -179,7 +204,9 @@ impl<'a> Parser<'a, '_> {
                 }
                 [] if self.cursor.peek() == b'#' => {
                     // As in LLVM, a group that is not defined is empty.
-                    if let Some(index) = self.source.outline.attribute_groups.index_of(self.cursor.name()?) {
+                    if let Some(index) =
+                        self.source.outline.attribute_groups.index_of(self.cursor.name()?)
+                    {
                         attributes.flags |= groups[index].flags;
                         self.merge_strings(attributes, &groups[index].strings)?;
                     }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Access, Align, Block, Body, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value};
+use spirv_llc_ir::{
+    Access, Align, Block, Body, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value,
+};
 
 use super::Result;
 use super::locals::Locals;
@@ -25,14 +27,29 @@ pub(super) struct Definition {
 
 fn is_foreign_word(word: &[u8]) -> bool {
     matches!(word, b"invoke" | b"resume" | b"landingpad" | b"indirectbr" | b"callbr" | b"va_arg")
-        || matches!(word, b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret")
+        || matches!(
+            word,
+            b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret"
+        )
 }
 
 /// Whether a statement of a body starts with this keyword.
 pub(super) fn is_instruction_word(word: &[u8]) -> bool {
-    matches!(word, b"load" | b"store" | b"call" | b"tail" | b"musttail" | b"notail" | b"phi" | b"alloca" | b"freeze")
-        || matches!(word, b"br" | b"ret" | b"switch" | b"unreachable" | b"fence" | b"atomicrmw" | b"cmpxchg")
-        || is_operation_word(word)
+    matches!(
+        word,
+        b"load"
+            | b"store"
+            | b"call"
+            | b"tail"
+            | b"musttail"
+            | b"notail"
+            | b"phi"
+            | b"alloca"
+            | b"freeze"
+    ) || matches!(
+        word,
+        b"br" | b"ret" | b"switch" | b"unreachable" | b"fence" | b"atomicrmw" | b"cmpxchg"
+    ) || is_operation_word(word)
         || is_foreign_word(word)
 }
 
@@ -87,14 +104,21 @@ impl Parser<'_, '_> {
         self.operands.clear();
         let name = match self.cursor.peek() {
             b'#' => return self.debug_record(insts),
-            b'%' => Some(self.cursor.name().and_then(|name| self.cursor.expect(b'=').map(|()| name))?),
+            b'%' => {
+                Some(self.cursor.name().and_then(|name| self.cursor.expect(b'=').map(|()| name))?)
+            }
             _ => None,
         };
         let (value, inst) = match self.instruction(insts)? {
             Some(operation) => match self.idle_cast_operand(&operation) {
                 Some(operand) => (Some(operand), None),
                 None => {
-                    let inst = self.body.dfg.push(operation.op, operation.ty, operation.flags, &self.operands);
+                    let inst = self.body.dfg.push(
+                        operation.op,
+                        operation.ty,
+                        operation.flags,
+                        &self.operands,
+                    );
                     if matches!(operation.op, Op::Phi(_)) || operation.op.is_terminator() {
                         self.locals.block_users.push(inst);
                     }
@@ -114,7 +138,9 @@ impl Parser<'_, '_> {
         insts.extend(inst.filter(|&inst| !self.is_stray_debug_record(inst)));
         match value {
             Some(value) => self.define_value(at, name, value),
-            None if name.is_some() => Err(self.complain(at, "names an instruction that has no result")),
+            None if name.is_some() => {
+                Err(self.complain(at, "names an instruction that has no result"))
+            }
             None => Ok(()),
         }
     }
@@ -156,7 +182,9 @@ impl Parser<'_, '_> {
                 None if is_foreign_word(word) => return Err(self.cursor.foreign_word(at)),
                 None if word.is_empty() => return Err(self.cursor.expected("an instruction")),
                 None if self.cursor.peek() == b':' => {
-                    return Err(self.complain(at, "starts a block, but the one before has no terminator"));
+                    return Err(
+                        self.complain(at, "starts a block, but the one before has no terminator")
+                    );
                 }
                 None => return Err(self.complain(at, "is not an instruction of LLVM 7 to 23")),
             },
@@ -198,7 +226,11 @@ impl Parser<'_, '_> {
         let flags = self.flags();
         let ty = self.value_type()?;
         let mut blocks = SmallVec::<[Block; 8]>::new();
-        while if blocks.is_empty() { self.cursor.peek() == b'[' } else { self.cursor.eat_operand_comma() } {
+        while if blocks.is_empty() {
+            self.cursor.peek() == b'['
+        } else {
+            self.cursor.eat_operand_comma()
+        } {
             self.cursor.expect(b'[')?;
             self.operand_of(ty)?;
             self.cursor.expect(b',')?;
@@ -212,7 +244,8 @@ impl Parser<'_, '_> {
     #[inline]
     pub(super) fn alignment(&mut self) -> Result<Align> {
         let at = self.cursor.offset();
-        Align::new(self.cursor.number()?).ok_or_else(|| self.complain(at, "is not a power of two up to 2^32"))
+        Align::new(self.cursor.number()?)
+            .ok_or_else(|| self.complain(at, "is not a power of two up to 2^32"))
     }
 
     #[inline]
@@ -228,7 +261,8 @@ impl Parser<'_, '_> {
         self.cursor.eat_word("inalloca");
         self.cursor.eat_word("swifterror");
         let ty = self.value_type()?;
-        let (mut align, mut pointer) = (None, Type::PTR);
+        let mut align = None;
+        let mut pointer = Type::PTR;
         while self.cursor.eat_operand_comma() {
             if self.cursor.eat_word("align") {
                 align = Some(self.alignment()?);
@@ -236,18 +270,21 @@ impl Parser<'_, '_> {
                 pointer = Type::pointer(space);
             } else {
                 let count = self.typed_value()?;
-                self.operands.extend(Some(count).filter(|&count| self.body.dfg[count].op != Op::Int(1)));
+                self.operands
+                    .extend(Some(count).filter(|&count| self.body.dfg[count].op != Op::Int(1)));
             }
         }
         Ok(plain(Op::Alloca(ty, align.unwrap_or_else(|| self.preferred_align(ty))), pointer))
     }
 
-    /// What LLVM gives an `alloca` without `align`, under a data layout that states no preferred alignments.
+    /// What LLVM gives an `alloca` without `align`, under a data layout that states no preferred
+    /// alignments.
     fn preferred_align(&self, ty: Type) -> Align {
-        let arrays = std::iter::successors(Some(ty), |&ty| self.types.as_array(ty).map(|array| array.0));
+        let arrays =
+            std::iter::successors(Some(ty), |&ty| self.types.as_array(ty).map(|array| array.0));
         let element = arrays.last().unwrap_or(ty);
-        let prefers_eight =
-            self.types.as_struct(element).is_some() || element.is_int() && element.int_bits() > Some(32);
+        let prefers_eight = self.types.as_struct(element).is_some()
+            || element.is_int() && element.int_bits() > Some(32);
         self.types.align(ty).max(if prefers_eight { Align::covering(8) } else { Align::ONE })
     }
 
@@ -273,9 +310,16 @@ impl Parser<'_, '_> {
     /// What follows the operands of a load or store of `ty`.
     #[inline]
     fn access(&mut self, ty: Type, is_atomic: bool) -> Result<Access> {
-        let (scope, ordering) =
-            if is_atomic { (self.sync_scope()?, Some(self.ordering()?)) } else { (SyncScope::System, None) };
-        Ok(Access { align: self.trailing_alignment()?.unwrap_or_else(|| self.types.align(ty)), ordering, scope })
+        let (scope, ordering) = if is_atomic {
+            (self.sync_scope()?, Some(self.ordering()?))
+        } else {
+            (SyncScope::System, None)
+        };
+        Ok(Access {
+            align: self.trailing_alignment()?.unwrap_or_else(|| self.types.align(ty)),
+            ordering,
+            scope,
+        })
     }
 
     fn load(&mut self) -> Result<Operation> {
@@ -296,7 +340,9 @@ impl Parser<'_, '_> {
 
     /// Before LLVM 13 an atomic update had no `align`, and was aligned to its size.
     fn update_access(&mut self, ty: Type, scope: SyncScope, ordering: Ordering) -> Result<Access> {
-        let align = self.trailing_alignment()?.unwrap_or_else(|| Align::covering(self.types.store_size(ty)));
+        let align = self
+            .trailing_alignment()?
+            .unwrap_or_else(|| Align::covering(self.types.store_size(ty)));
         Ok(Access { align, ordering: Some(ordering), scope })
     }
 
@@ -307,16 +353,20 @@ impl Parser<'_, '_> {
         let op = self.cursor.keyword("an operation of `atomicrmw`", RmwOp::from_bytes)?;
         self.operand()?;
         let ty = self.next_operand()?;
-        let (scope, ordering) = (self.sync_scope()?, self.ordering()?);
+        let scope = self.sync_scope()?;
+        let ordering = self.ordering()?;
         Ok(Operation { op: Op::AtomicRmw(op, self.update_access(ty, scope, ordering)?), ty, flags })
     }
 
     fn compare_exchange(&mut self) -> Result<Operation> {
-        let flags = self.flag_word("weak", Flags::WEAK) | self.flag_word("volatile", Flags::VOLATILE);
+        let flags =
+            self.flag_word("weak", Flags::WEAK) | self.flag_word("volatile", Flags::VOLATILE);
         self.operand()?;
         let ty = self.next_operand()?;
         self.next_operand()?;
-        let (scope, success, failure) = (self.sync_scope()?, self.ordering()?, self.ordering()?);
+        let scope = self.sync_scope()?;
+        let success = self.ordering()?;
+        let failure = self.ordering()?;
         let op = Op::CmpXchg(self.update_access(ty, scope, success)?, failure);
         Ok(Operation { op, ty: self.types.structure(&[ty, Type::I1]), flags })
     }

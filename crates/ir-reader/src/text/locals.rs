@@ -12,7 +12,8 @@ enum Local {
     Defined(Value),
     /// An [`Op::Forward`].
     Awaited(Value),
-    /// Blocks are numbered as they are first mentioned, until [`Parser::finish_locals`] puts them in order.
+    /// Blocks are numbered as they are first mentioned, until [`Parser::finish_locals`] puts them
+    /// in order.
     Block(Block),
 }
 
@@ -36,7 +37,13 @@ pub(super) struct Locals<'a> {
 impl<'a> Locals<'a> {
     pub(super) fn for_text_of(length: usize) -> Self {
         let names = Table::for_text_of(length);
-        Self { names, next_number: 0, forwards: Vec::new(), blocks: Vec::new(), block_users: Vec::new() }
+        Self {
+            names,
+            next_number: 0,
+            forwards: Vec::new(),
+            blocks: Vec::new(),
+            block_users: Vec::new(),
+        }
     }
 
     #[inline]
@@ -83,7 +90,12 @@ impl<'a> Parser<'a, '_> {
 
     /// Gives `value` the name written at `at`, or the next number.
     #[inline]
-    pub(super) fn define_value(&mut self, at: usize, name: Option<Name<'a>>, value: Value) -> Result<()> {
+    pub(super) fn define_value(
+        &mut self,
+        at: usize,
+        name: Option<Name<'a>>,
+        value: Value,
+    ) -> Result<()> {
         let name = self.locals.name_or_number(name);
         match self.locals.names.slot(name).replace(Local::Defined(value)) {
             None => Ok(()),
@@ -110,7 +122,9 @@ impl<'a> Parser<'a, '_> {
             return Err(self.cursor.expected("a block's name"));
         }
         let name = self.cursor.name()?;
-        self.locals.mention_block(at, name).ok_or_else(|| self.complain(at, "is a value, not a block"))
+        self.locals
+            .mention_block(at, name)
+            .ok_or_else(|| self.complain(at, "is a value, not a block"))
     }
 
     /// Reads a label, if there is one, and starts the next block.
@@ -119,7 +133,8 @@ impl<'a> Parser<'a, '_> {
         let name = self.cursor.label()?;
         let name = self.locals.name_or_number(name);
         let mentioned = self.locals.mention_block(at, name);
-        let mentioned = mentioned.ok_or_else(|| self.complain(at, "is both a value and a block"))?;
+        let mentioned =
+            mentioned.ok_or_else(|| self.complain(at, "is both a value and a block"))?;
         let place = self.body.append_block();
         match self.locals.blocks[mentioned.index()].place.replace(place) {
             None => Ok(place),
@@ -130,8 +145,12 @@ impl<'a> Parser<'a, '_> {
     /// Checks that all that was used has been defined, and makes the uses refer to it.
     pub(super) fn finish_locals(&mut self) -> Result<()> {
         let Locals { forwards, blocks, block_users, .. } = &self.locals;
-        let values = forwards.iter().filter(|entry| self.body.dfg[entry.0].op == Op::Forward).map(|entry| entry.1);
-        let labels = blocks.iter().filter(|mention| mention.place.is_none()).map(|mention| mention.at);
+        let values = forwards
+            .iter()
+            .filter(|entry| self.body.dfg[entry.0].op == Op::Forward)
+            .map(|entry| entry.1);
+        let labels =
+            blocks.iter().filter(|mention| mention.place.is_none()).map(|mention| mention.at);
         if let Some(at) = values.chain(labels).min() {
             return Err(self.complain(at, "is not defined"));
         }

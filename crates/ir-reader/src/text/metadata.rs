@@ -10,7 +10,8 @@ use super::parser::Parser;
 use crate::ReadError;
 use crate::upgrade::constant_node;
 
-/// The numbered nodes that have been reached. One thread at a time decodes, so none sees a node half made.
+/// The numbered nodes that have been reached. One thread at a time decodes, so none sees a node
+/// half made.
 #[derive(Default)]
 pub(super) struct DecodedNodes {
     /// By index in the outline.
@@ -113,7 +114,8 @@ impl Parser<'_, '_> {
     pub(super) fn named_metadata(&mut self) -> Result<Vec<Md>> {
         self.cursor.expect(b'!')?;
         self.cursor.expect(b'{')?;
-        let (mut list, mut count) = (Vec::new(), 0);
+        let mut list = Vec::new();
+        let mut count = 0;
         while self.cursor.next_item(count, b'}')? {
             list.extend(self.metadata()?);
             count += 1;
@@ -121,10 +123,15 @@ impl Parser<'_, '_> {
         Ok(list)
     }
 
-    /// Moves past a node that is not kept. That it exists is still checked, which catches a file that was cut short.
+    /// Moves past a node that is not kept. That it exists is still checked, which catches a file
+    /// that was cut short.
     #[inline]
     fn skip_metadata(&mut self) -> Result<()> {
-        if self.cursor.is_at_node_number() { self.node_index().map(drop) } else { self.cursor.skip_node() }
+        if self.cursor.is_at_node_number() {
+            self.node_index().map(drop)
+        } else {
+            self.cursor.skip_node()
+        }
     }
 
     /// The node of an attachment whose kind has been read, if that kind is kept.

@@ -1,7 +1,7 @@
 //! The reader of LLVM's text.
 //!
-//! A quick scan finds the top-level entities. Types, headers and variables are then parsed in order, while bodies and
-//! metadata wait until they are asked for.
+//! A quick scan finds the top-level entities. Types, headers and variables are then parsed in
+//! order, while bodies and metadata wait until they are asked for.
 
 mod attributes;
 mod calls;
@@ -24,7 +24,8 @@ mod types;
 use std::collections::BTreeSet;
 
 use spirv_llc_ir::{
-    Body, DataLayout, Function, FunctionAttributes, FunctionData, GlobalValue, Module, PrimaryMap, Type,
+    Body, DataLayout, Function, FunctionAttributes, FunctionData, GlobalValue, Module, PrimaryMap,
+    Type,
 };
 
 use self::cursor::Cursor;
@@ -42,14 +43,18 @@ struct TextBodies<'a> {
     definitions: PrimaryMap<Function, Option<Definition>>,
 }
 
-pub(crate) fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Module, Box<dyn Bodies + 'a>)> {
+pub(crate) fn read<'a>(
+    input: &'a [u8],
+    options: &ReadOptions<'_>,
+) -> Result<(Module, Box<dyn Bodies + 'a>)> {
     let outline = Outline::scan(input, options.debug_info)?;
-    let (triple, source_filename) = (outline.triple.to_string(), outline.source_filename.to_string());
+    let triple = outline.triple.to_string();
+    let source_filename = outline.source_filename.to_string();
     let mut module = Module { triple, source_filename, ..Module::default() };
     module.types.data_layout = match &outline.data_layout {
-        Some((layout, at)) if !layout.is_empty() => {
-            layout.parse::<DataLayout>().map_err(|error| Cursor::new(input, 0..input.len()).error_at(*at, error))?
-        }
+        Some((layout, at)) if !layout.is_empty() => layout
+            .parse::<DataLayout>()
+            .map_err(|error| Cursor::new(input, 0..input.len()).error_at(*at, error))?,
         _ => (options.default_layout)(&module.triple),
     };
     let mut source = Source {
@@ -64,14 +69,23 @@ pub(crate) fn read<'a>(input: &'a [u8], options: &ReadOptions<'_>) -> Result<(Mo
     Ok((module, Box::new(bodies)))
 }
 
-fn read_top_level(source: &mut Source<'_>, module: &mut Module) -> Result<PrimaryMap<Function, Option<Definition>>> {
+fn read_top_level(
+    source: &mut Source<'_>,
+    module: &mut Module,
+) -> Result<PrimaryMap<Function, Option<Definition>>> {
     let outline = &source.outline;
     let mut parser = Parser::new(source, module);
     parser.resolve_named_types()?;
-    let groups = outline.attribute_groups.list.iter().map(|text| parser.whole(text.clone(), Parser::attribute_group));
+    let groups = outline
+        .attribute_groups
+        .list
+        .iter()
+        .map(|text| parser.whole(text.clone(), Parser::attribute_group));
     let groups = groups.collect::<Result<Vec<_>>>()?;
 
-    let (mut functions, mut variables, mut aliases) = (PrimaryMap::new(), PrimaryMap::new(), PrimaryMap::new());
+    let mut functions = PrimaryMap::new();
+    let mut variables = PrimaryMap::new();
+    let mut aliases = PrimaryMap::new();
     let mut definitions = PrimaryMap::new();
     for global in &outline.globals.list {
         let text = global.text.clone();
@@ -81,8 +95,12 @@ fn read_top_level(source: &mut Source<'_>, module: &mut Module) -> Result<Primar
                 functions.push(function);
                 definitions.push(definition);
             }
-            GlobalValue::Variable(_) => _ = variables.push(parser.whole(text, |parser| parser.variable(global))?),
-            GlobalValue::Alias(_) => _ = aliases.push(parser.whole(text, |parser| parser.alias(global))?),
+            GlobalValue::Variable(_) => {
+                _ = variables.push(parser.whole(text, |parser| parser.variable(global))?)
+            }
+            GlobalValue::Alias(_) => {
+                _ = aliases.push(parser.whole(text, |parser| parser.alias(global))?)
+            }
         }
     }
 
@@ -94,9 +112,13 @@ fn read_top_level(source: &mut Source<'_>, module: &mut Module) -> Result<Primar
         }
     }
     module.constants = parser.body.dfg;
-    (module.functions, module.variables, module.aliases, module.metadata.named) =
-        (functions, variables, aliases, named);
-    let accuracy = |(index, group): (usize, &FunctionAttributes)| Some((index, max_error(group.strings.pairs())?));
+    module.functions = functions;
+    module.variables = variables;
+    module.aliases = aliases;
+    module.metadata.named = named;
+    let accuracy = |(index, group): (usize, &FunctionAttributes)| {
+        Some((index, max_error(group.strings.pairs())?))
+    };
     source.max_errors = groups.iter().enumerate().filter_map(accuracy).collect();
     Ok(definitions)
 }
@@ -105,26 +127,33 @@ impl<'a> TextBodies<'a> {
     fn parse<'s>(&'s self, module: &'s Module, function: Function) -> (Parser<'a, 's>, Result<()>) {
         let mut parser = Parser::new(&self.source, module);
         let outcome = match self.definitions.get(function) {
-            Some(Some(definition)) => parser.function_body(definition, &module.signature(function).params),
+            Some(Some(definition)) => {
+                parser.function_body(definition, &module.signature(function).params)
+            }
             _ => Err(ReadError::new("the function has no body", Position::Whole)),
         };
         (parser, outcome)
     }
 
-    /// Declares the intrinsics that stay calls and have no declaration. Only their calls tell their signatures, so the
-    /// bodies with such calls are read an extra time.
+    /// Declares the intrinsics that stay calls and have no declaration. Only their calls tell their
+    /// signatures, so the bodies with such calls are read an extra time.
     fn declare_intrinsics(&mut self, module: &mut Module) {
         let outline = &self.source.outline;
-        // A backend learns from the declarations, before it reads any body, whether a module can trap.
+        // A backend learns from the declarations, before it reads any body, whether a module can
+        // trap.
         for (name, params) in [("llvm.trap", &[][..]), ("llvm.ubsantrap", &[Type::I8])] {
             let is_used = outline.intrinsic_users.iter().any(|(used, _)| *used == name.as_bytes());
             if is_used && outline.globals.get(Name::Plain(name.as_bytes())).is_none() {
-                module.functions.push(FunctionData::new(name.into(), module.types.function(Type::VOID, params)));
+                module.functions.push(FunctionData::new(
+                    name.into(),
+                    module.types.function(Type::VOID, params),
+                ));
             }
         }
         let is_missing = |name| {
             let name = Name::Plain(name);
-            outline.globals.get(name).is_none() && Callee::of(&name.text(), outline.debug_info).is_none()
+            outline.globals.get(name).is_none()
+                && Callee::of(&name.text(), outline.debug_info).is_none()
         };
         let missing = outline.intrinsic_users.iter().filter(|(name, _)| is_missing(name));
         let callers: BTreeSet<Function> = missing.flat_map(|(_, users)| users).copied().collect();
@@ -146,7 +175,9 @@ impl Bodies for TextBodies<'_> {
         outcome?;
         match parser.undeclared.first() {
             // The scan does not see names in quotes.
-            Some((name, _)) => Err(ReadError::new(format!("`@{name}` is not declared"), Position::Whole)),
+            Some((name, _)) => {
+                Err(ReadError::new(format!("`@{name}` is not declared"), Position::Whole))
+            }
             None => Ok(parser.body),
         }
     }

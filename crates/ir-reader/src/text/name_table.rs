@@ -1,7 +1,8 @@
 //! Tables of what names stand for.
 //!
-//! LLVM makes a name unique by appending a counter, so names that are close in the text end in numbers that are close.
-//! Such a name is found by that number, which keeps a large function's table in the cache where hashing would not.
+//! LLVM makes a name unique by appending a counter, so names that are close in the text end in
+//! numbers that are close. Such a name is found by that number, which keeps a large function's
+//! table in the cache where hashing would not.
 
 use std::borrow::Cow;
 
@@ -34,7 +35,8 @@ enum Search {
     Hashed,
 }
 
-/// A map from names. Numbers index arrays, unless they are too large for the text that they come from.
+/// A map from names. Numbers index arrays, unless they are too large for the text that they come
+/// from.
 pub(super) struct Table<'a, T> {
     index_limit: u64,
     numbered: Vec<Option<T>>,
@@ -47,13 +49,22 @@ pub(super) struct Table<'a, T> {
 impl<'a, T: Copy> Table<'a, T> {
     pub(super) fn for_text_of(length: usize) -> Self {
         let (numbered, first_links, links, large_numbers, other_names) = Default::default();
-        Self { index_limit: length as u64 / 8, numbered, first_links, links, large_numbers, other_names }
+        Self {
+            index_limit: length as u64 / 8,
+            numbered,
+            first_links,
+            links,
+            large_numbers,
+            other_names,
+        }
     }
 
     #[inline(always)]
     pub(super) fn get(&self, name: Name<'_>) -> Option<T> {
         match name {
-            Name::Number(number) if number < self.index_limit => *self.numbered.get(number as usize)?,
+            Name::Number(number) if number < self.index_limit => {
+                *self.numbered.get(number as usize)?
+            }
             Name::Number(number) => *self.large_numbers.get(&number)?,
             _ => self.get_spelled(name),
         }
@@ -71,7 +82,9 @@ impl<'a, T: Copy> Table<'a, T> {
     #[inline]
     pub(super) fn slot(&mut self, name: Name<'a>) -> &mut Option<T> {
         match name {
-            Name::Number(number) if number < self.index_limit => reach(&mut self.numbered, number as usize),
+            Name::Number(number) if number < self.index_limit => {
+                reach(&mut self.numbered, number as usize)
+            }
             Name::Number(number) => self.large_numbers.entry(number).or_default(),
             _ => self.spelled_slot(name),
         }
@@ -91,7 +104,9 @@ impl<'a, T: Copy> Table<'a, T> {
 
     #[inline]
     fn search(&self, name: &[u8]) -> Search {
-        let Some(wanted) = Suffixed::parse(name).filter(|name| (name.number as u64) < self.index_limit) else {
+        let Some(wanted) =
+            Suffixed::parse(name).filter(|name| (name.number as u64) < self.index_limit)
+        else {
             return Search::Hashed;
         };
         let mut next = self.first_links.get(wanted.number).copied().flatten();
@@ -110,7 +125,8 @@ impl Suffixed {
     #[inline]
     fn parse(name: &[u8]) -> Option<Self> {
         const MAX_DIGITS: usize = 9;
-        let digits = name.iter().rev().take(MAX_DIGITS).take_while(|byte| byte.is_ascii_digit()).count();
+        let digits =
+            name.iter().rev().take(MAX_DIGITS).take_while(|byte| byte.is_ascii_digit()).count();
         let (stem, digits) = name.split_at(name.len() - digits);
         // With a leading zero, two names would have the same stem and number.
         if matches!(digits, [] | [b'0', _, ..]) || stem.len() >= size_of::<u128>() {
@@ -138,9 +154,24 @@ mod tests {
 
     #[test]
     fn names_that_look_alike_stay_apart() {
-        let stems = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "\0a", "\0", "fifteen.letters", "sixteen..letters"];
+        let stems = [
+            "a",
+            "b",
+            "c",
+            "d",
+            "e",
+            "f",
+            "g",
+            "h",
+            "i",
+            "\0a",
+            "\0",
+            "fifteen.letters",
+            "sixteen..letters",
+        ];
         let suffixes = ["", "0", "00", "7", "07", "70", "999", "1000", "1234567890", "2234567890"];
-        let names: Vec<String> = stems.iter().flat_map(|stem| suffixes.map(|end| format!("{stem}{end}"))).collect();
+        let names: Vec<String> =
+            stems.iter().flat_map(|stem| suffixes.map(|end| format!("{stem}{end}"))).collect();
         let mut table = Table::for_text_of(8000);
         for (index, name) in names.iter().enumerate() {
             assert_eq!(table.get(Name::Plain(name.as_bytes())), None, "{name}");

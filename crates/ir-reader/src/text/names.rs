@@ -33,11 +33,14 @@ pub(super) fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
         return Cow::Borrowed(raw);
     }
     let digit = |byte: u8| char::from(byte).to_digit(16);
-    let (mut bytes, mut rest) = (Vec::with_capacity(raw.len()), raw);
+    let mut bytes = Vec::with_capacity(raw.len());
+    let mut rest = raw;
     while let Some(&first) = rest.first() {
         let (byte, length) = match *rest {
             [b'\\', b'\\', ..] => (b'\\', 2),
-            [b'\\', high, low, ..] => digit(high).zip(digit(low)).map_or((first, 1), |(h, l)| ((h << 4 | l) as u8, 3)),
+            [b'\\', high, low, ..] => {
+                digit(high).zip(digit(low)).map_or((first, 1), |(h, l)| ((h << 4 | l) as u8, 3))
+            }
             _ => (first, 1),
         };
         bytes.push(byte);

@@ -9,7 +9,8 @@ use spirv_llc_ir::{FloatKind, Type};
 use super::Result;
 use super::cursor::Cursor;
 
-/// Room for the widest integer. Converting a literal takes quadratic time, so a longer one is refused.
+/// Room for the widest integer. Converting a literal takes quadratic time, so a longer one is
+/// refused.
 const MAX_LITERAL_LENGTH: usize = MAX_INT_BITS as usize / 3;
 
 /// The bits of a number, cut to its type's width.
@@ -20,7 +21,8 @@ pub(super) enum Bits {
 }
 
 impl<'a> Cursor<'a> {
-    /// A literal of an integer or float type; `None` if something else comes next, or for any other type.
+    /// A literal of an integer or float type; `None` if something else comes next, or for any other
+    /// type.
     #[inline]
     pub(super) fn literal(&mut self, ty: Type) -> Result<Option<Bits>> {
         let is_negative = self.peek() == b'-';
@@ -45,10 +47,13 @@ impl<'a> Cursor<'a> {
             _ if text.len() > MAX_LITERAL_LENGTH => None,
             Some(kind) => float_bits(text, kind)
                 .filter(|bits| width == 128 || bits >> width == 0)
-                .map(|bits| u64::try_from(bits).map_or_else(|_| Bits::Wide(bits.into()), Bits::Narrow)),
+                .map(|bits| {
+                    u64::try_from(bits).map_or_else(|_| Bits::Wide(bits.into()), Bits::Narrow)
+                }),
             None => integer_bits(text, width),
         };
-        let bits = bits.ok_or_else(|| self.expected(format_args!("a constant of type `{ty:?}`")))?;
+        let bits =
+            bits.ok_or_else(|| self.expected(format_args!("a constant of type `{ty:?}`")))?;
         self.advance(text.len());
         Ok(Some(bits))
     }
@@ -58,10 +63,12 @@ impl<'a> Cursor<'a> {
         if !matches!(rest, [b'0'..=b'9' | b'-' | b'+', ..] | [b'u' | b's' | b'f', b'0', b'x', ..]) {
             return None;
         }
-        let is_inside = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
+        let is_inside =
+            |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
         let mut length = rest.iter().take_while(is_inside).count();
         if rest[..length].ends_with(b"nan") && rest.get(length) == Some(&b'(') {
-            length += rest[length..].iter().take(MAX_LITERAL_LENGTH).position(|&byte| byte == b')')? + 1;
+            length +=
+                rest[length..].iter().take(MAX_LITERAL_LENGTH).position(|&byte| byte == b')')? + 1;
         }
         str::from_utf8(&rest[..length]).ok()
     }
@@ -72,7 +79,11 @@ fn integer_bits(text: &str, width: u32) -> Option<Bits> {
         Some((prefix @ ("u0x" | "s0x"), digits)) => {
             let number = BigInt::from(BigUint::parse_bytes(digits.as_bytes(), 16)?);
             // The highest bit that is set is the sign of an `s0x` literal.
-            if prefix == "s0x" && number.bits() > 0 { &number - (BigInt::from(1) << number.bits()) } else { number }
+            if prefix == "s0x" && number.bits() > 0 {
+                &number - (BigInt::from(1) << number.bits())
+            } else {
+                number
+            }
         }
         _ => BigInt::parse_bytes(text.as_bytes(), 10)?,
     };
@@ -93,13 +104,16 @@ fn float_bits(text: &str, kind: FloatKind) -> Option<u128> {
         | (Some(("0xR", digits)), FloatKind::BFloat)
         | (Some(("0xK", digits)), FloatKind::X86Fp80) => hex(digits),
         // These two give their low word first.
-        (Some(("0xL", digits)), FloatKind::Fp128) | (Some(("0xM", digits)), FloatKind::PpcFp128) => {
+        (Some(("0xL", digits)), FloatKind::Fp128)
+        | (Some(("0xM", digits)), FloatKind::PpcFp128) => {
             hex(digits).map(|bits| bits.rotate_left(64))
         }
         (_, FloatKind::Half) => rounded::<Half>(text),
         (_, FloatKind::BFloat) => rounded::<BFloat>(text),
         (_, FloatKind::Float) => decimal(text, f32::to_bits).or_else(|| rounded::<Single>(text)),
-        (_, FloatKind::Double | FloatKind::PpcFp128) => decimal(text, f64::to_bits).or_else(|| rounded::<Double>(text)),
+        (_, FloatKind::Double | FloatKind::PpcFp128) => {
+            decimal(text, f64::to_bits).or_else(|| rounded::<Double>(text))
+        }
         (_, FloatKind::X86Fp80) => rounded::<X87DoubleExtended>(text),
         (_, FloatKind::Fp128) => rounded::<Quad>(text),
     }
@@ -125,7 +139,9 @@ where
         "qnan" => F::NAN,
         _ if magnitude.starts_with("nan") => F::qnan(Some(payload("nan(0x")?)),
         _ if magnitude.starts_with("snan") => F::snan(Some(payload("snan(0x")?)),
-        _ if magnitude.starts_with(|first: char| first.is_ascii_digit()) => magnitude.parse().ok()?,
+        _ if magnitude.starts_with(|first: char| first.is_ascii_digit()) => {
+            magnitude.parse().ok()?
+        }
         _ => return None,
     };
     Some(if text.starts_with('-') { -number } else { number }.to_bits())

@@ -1,7 +1,10 @@
 //! The operations that are both instructions and, in some version, constant expressions.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, CastOp, Flags, FloatPredicate, IndexList, IntPredicate, Op, Type, UNDEFINED_LANE, Value};
+use spirv_llc_ir::{
+    BinaryOp, CastOp, Flags, FloatPredicate, IndexList, IntPredicate, Op, Type, UNDEFINED_LANE,
+    Value,
+};
 
 use super::Result;
 use super::parser::Parser;
@@ -90,22 +93,28 @@ impl Parser<'_, '_> {
     /// The operand of a cast that is none once pointers are opaque.
     #[inline]
     pub(super) fn idle_cast_operand(&self, operation: &Operation) -> Option<Value> {
-        let (Op::Cast(cast), Some(&operand)) = (operation.op, self.operands.last()) else { return None };
+        let (Op::Cast(cast), Some(&operand)) = (operation.op, self.operands.last()) else {
+            return None;
+        };
         is_idle_cast(self.types, cast, self.body.dfg.ty(operand), operation.ty).then_some(operand)
     }
 
-    /// What follows the opcode `word` at `at`, up to a constant's `)`; `None` if `word` is no such opcode.
+    /// What follows the opcode `word` at `at`, up to a constant's `)`; `None` if `word` is no such
+    /// opcode.
     pub(super) fn operation(&mut self, word: &[u8], at: usize) -> Result<Option<Operation>> {
         let Some(kind) = kind(word) else { return Ok(None) };
-        let flags = self.flags() & if matches!(kind, Kind::Gep) { Flags::INBOUNDS } else { Flags::all() };
+        let flags =
+            self.flags() & if matches!(kind, Kind::Gep) { Flags::INBOUNDS } else { Flags::all() };
         let (op, ty) = match kind {
             Kind::Binary(op) => (Op::Binary(op), self.operand_pair()?),
             Kind::ICmp => {
-                let predicate = self.cursor.keyword("a predicate of `icmp`", IntPredicate::from_bytes)?;
+                let predicate =
+                    self.cursor.keyword("a predicate of `icmp`", IntPredicate::from_bytes)?;
                 (Op::ICmp(predicate), self.operand_pair()?.with_scalar(Type::I1))
             }
             Kind::FCmp => {
-                let predicate = self.cursor.keyword("a predicate of `fcmp`", FloatPredicate::from_bytes)?;
+                let predicate =
+                    self.cursor.keyword("a predicate of `fcmp`", FloatPredicate::from_bytes)?;
                 (Op::FCmp(predicate), self.operand_pair()?.with_scalar(Type::I1))
             }
             Kind::Cast(op) => {
@@ -190,7 +199,10 @@ impl Parser<'_, '_> {
         }
         match self.types.member_at(aggregate, &path) {
             Some(member) if !path.is_empty() => Ok((self.body.dfg.index_list(path), member)),
-            _ => Err(self.complain(at, format_args!("names no member of `{}`", self.types.display(aggregate)))),
+            _ => Err(self.complain(
+                at,
+                format_args!("names no member of `{}`", self.types.display(aggregate)),
+            )),
         }
     }
 
@@ -202,7 +214,8 @@ impl Parser<'_, '_> {
         if !vector.is_vector() || !shape.is_vector() || shape.scalar() != Type::I32 {
             return Err(self.complain(at, "takes two vectors and a vector of `i32`"));
         }
-        let (mut mask, lanes) = (SmallVec::<[u32; 16]>::new(), shape.lanes() as usize);
+        let mut mask = SmallVec::<[u32; 16]>::new();
+        let lanes = shape.lanes() as usize;
         if self.cursor.eat(b'<') {
             while self.cursor.next_item(mask.len(), b'>')? {
                 self.cursor.expect_word("i32")?;

@@ -1,5 +1,6 @@
-//! The first pass: finds where each top-level entity lies and what it is called, skipping all that is in brackets.
-//! Anything may be used before it is defined, so the parser needs this before it starts.
+//! The first pass: finds where each top-level entity lies and what it is called, skipping all that
+//! is in brackets. Anything may be used before it is defined, so the parser needs this before it
+//! starts.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -37,7 +38,9 @@ impl<'a, T> Entities<'a, T> {
     /// `at` is where the name is written.
     fn add(&mut self, cursor: &Cursor<'_>, at: usize, name: Name<'a>, entity: T) -> Result<()> {
         if self.index.slot(name).replace(self.list.len() as u32).is_some() {
-            return Err(cursor.error_at(at, format_args!("`{}` is defined twice", cursor.spelling_at(at))));
+            return Err(
+                cursor.error_at(at, format_args!("`{}` is defined twice", cursor.spelling_at(at)))
+            );
         }
         self.list.push(entity);
         Ok(())
@@ -141,7 +144,12 @@ impl<'a> Scanner<'a> {
                 let name = self.defined_name()?;
                 self.cursor.expect_word("type")?;
                 let text = self.rest_of_entity(None)?;
-                self.outline.types.add(&self.cursor, at, name, NamedType { name, text, resolved: OnceLock::new() })
+                self.outline.types.add(
+                    &self.cursor,
+                    at,
+                    name,
+                    NamedType { name, text, resolved: OnceLock::new() },
+                )
             }
             b'@' => self.variable_or_alias(),
             // Comdats and summaries mean nothing to a backend.
@@ -167,7 +175,9 @@ impl<'a> Scanner<'a> {
                 self.outline.attribute_groups.add(&self.cursor, at, name, text)?;
             }
             b"source_filename" => self.outline.source_filename = self.assigned_string()?,
-            b"target" if self.cursor.word() == b"triple" => self.outline.triple = self.assigned_string()?,
+            b"target" if self.cursor.word() == b"triple" => {
+                self.outline.triple = self.assigned_string()?
+            }
             b"target" => self.outline.data_layout = Some((self.assigned_string()?, start)),
             _ => _ = self.rest_of_entity(None)?,
         }
@@ -191,10 +201,14 @@ impl<'a> Scanner<'a> {
         let start = self.cursor.offset();
         let value = loop {
             match self.cursor.peek_word() {
-                b"global" | b"constant" => break GlobalValue::Variable(next::<Variable>(&mut self.variables)),
+                b"global" | b"constant" => {
+                    break GlobalValue::Variable(next::<Variable>(&mut self.variables));
+                }
                 b"alias" => break GlobalValue::Alias(next::<Alias>(&mut self.aliases)),
                 b"ifunc" => return Err(self.cursor.foreign_word(self.cursor.offset())),
-                [] if self.cursor.peek() != b'(' => return Err(self.cursor.expected("`global` or `constant`")),
+                [] if self.cursor.peek() != b'(' => {
+                    return Err(self.cursor.expected("`global` or `constant`"));
+                }
                 _ => self.cursor.skip()?,
             }
         };
@@ -214,14 +228,23 @@ impl<'a> Scanner<'a> {
         let name = self.cursor.name()?;
         let function = next(&mut self.functions);
         let text = start..self.rest_of_entity(Some(function))?.end;
-        let callee = str::from_utf8(&name.bytes()).ok().and_then(|name| Callee::of(name, self.outline.debug_info));
-        let global = Global { name, value: GlobalValue::Function(function), text, address: OnceLock::new(), callee };
+        let callee = str::from_utf8(&name.bytes())
+            .ok()
+            .and_then(|name| Callee::of(name, self.outline.debug_info));
+        let global = Global {
+            name,
+            value: GlobalValue::Function(function),
+            text,
+            address: OnceLock::new(),
+            callee,
+        };
         self.outline.globals.add(&self.cursor, at, name, global)
     }
 
     fn is_at_keyword_entity(&self) -> bool {
         match self.cursor.peek_word() {
-            b"define" | b"declare" | b"attributes" | b"source_filename" | b"module" | b"deplibs" => true,
+            b"define" | b"declare" | b"attributes" | b"source_filename" | b"module"
+            | b"deplibs" => true,
             b"uselistorder" | b"uselistorder_bb" => true,
             b"target" => {
                 let mut ahead = self.cursor.clone();

@@ -23,7 +23,8 @@ pub(super) struct Source<'a> {
     pub(super) outline: Outline<'a>,
     pub(super) decoded_nodes: Mutex<DecodedNodes>,
     pub(super) undeclared: HashMap<Undeclared, Function>,
-    /// The accuracy that each attribute group asks of a call, for the few that do, by the group's index.
+    /// The accuracy that each attribute group asks of a call, for the few that do, by the group's
+    /// index.
     pub(super) max_errors: HashMap<usize, f32>,
 }
 
@@ -77,10 +78,18 @@ impl<'a, 's> Parser<'a, 's> {
     }
 
     /// Reads all of `text` with `parse`.
-    pub(super) fn whole<T>(&mut self, text: Range<usize>, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn whole<T>(
+        &mut self,
+        text: Range<usize>,
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.seek(text);
         let parsed = parse(self)?;
-        if self.cursor.is_at_end() { Ok(parsed) } else { Err(self.cursor.expected("the end of the definition")) }
+        if self.cursor.is_at_end() {
+            Ok(parsed)
+        } else {
+            Err(self.cursor.expected("the end of the definition"))
+        }
     }
 
     /// Every recursion of the parser goes through here, which bounds its stack.
@@ -97,7 +106,11 @@ impl<'a, 's> Parser<'a, 's> {
 
     #[inline]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
-        if self.cursor.peek() == b'%' && !self.in_constant { self.local(ty) } else { self.constant(ty) }
+        if self.cursor.peek() == b'%' && !self.in_constant {
+            self.local(ty)
+        } else {
+            self.constant(ty)
+        }
     }
 
     #[inline]
@@ -137,7 +150,8 @@ impl<'a, 's> Parser<'a, 's> {
 
     #[cold]
     fn mismatch(&self, at: usize, actual: Type, written: Type) -> ReadError {
-        let (actual, written) = (self.types.display(actual), self.types.display(written));
+        let actual = self.types.display(actual);
+        let written = self.types.display(written);
         self.complain(at, format_args!("has type `{actual}`, but `{written}` is expected"))
     }
 

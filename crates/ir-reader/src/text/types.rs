@@ -1,7 +1,9 @@
 //! Types, and the definitions of named ones.
 
 use spirv_llc_ir::limits::TypeError;
-use spirv_llc_ir::{AddressSpace, ErrorKind, FloatKind, FunctionType, StructType, TargetType, Type, TypeData};
+use spirv_llc_ir::{
+    AddressSpace, ErrorKind, FloatKind, FunctionType, StructType, TargetType, Type, TypeData,
+};
 
 use super::Result;
 use super::names::Name;
@@ -30,7 +32,9 @@ impl Parser<'_, '_> {
     pub(super) fn ty(&mut self) -> Result<Type> {
         // Most types are one of these, with a value or the next operand after them.
         let ty = match self.cursor.rest() {
-            [b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..] | [b'i', b'3', b'2', b',', ..] => Type::I32,
+            [b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..] | [b'i', b'3', b'2', b',', ..] => {
+                Type::I32
+            }
             [b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9', ..] => Type::I64,
             [b'p', b't', b'r', b' ', b'%', ..] => Type::PTR,
             _ => return self.other_type(),
@@ -86,27 +90,39 @@ impl Parser<'_, '_> {
             },
             // A byte type differs from an integer only in what the optimiser may assume.
             b'i' | b'b' if self.cursor.peek_second().is_ascii_digit() => {
-                let (bits, length) = self.cursor.peek_digits(1).ok_or_else(|| self.cursor.expected("a type"))?;
+                let (bits, length) =
+                    self.cursor.peek_digits(1).ok_or_else(|| self.cursor.expected("a type"))?;
                 self.cursor.advance(length);
                 self.checked(at, Type::try_int(bits))
             }
             _ => match self.cursor.eat_keyword(simple_type) {
                 Some(ty) => Ok(ty),
-                None if self.cursor.eat_word("target") => self.nested(|parser| parser.target_type(at)),
+                None if self.cursor.eat_word("target") => {
+                    self.nested(|parser| parser.target_type(at))
+                }
                 None if self.cursor.eat_word("x86_mmx") => Ok(Type::I64.vector(1)),
-                None if self.cursor.eat_word("x86_amx") => self.foreign_type(at, "type", "x86_amx".into()),
+                None if self.cursor.eat_word("x86_amx") => {
+                    self.foreign_type(at, "type", "x86_amx".into())
+                }
                 None => Err(self.cursor.expected("a type")),
             },
         }
     }
 
-    /// `*`, `addrspace(…)*` and parameter lists. `waiting` is how many named types were unresolved before this type.
-    fn suffixes(&mut self, mut ty: Type, waiting: usize, wants_pointee: bool) -> Result<(Type, Option<Type>)> {
+    /// `*`, `addrspace(…)*` and parameter lists. `waiting` is how many named types were unresolved
+    /// before this type.
+    fn suffixes(
+        &mut self,
+        mut ty: Type,
+        waiting: usize,
+        wants_pointee: bool,
+    ) -> Result<(Type, Option<Type>)> {
         let mut pointee = None;
         while self.is_at_suffix() {
             let at = self.cursor.offset();
             if self.cursor.eat(b'(') {
-                (ty, pointee) = (self.nested(|parser| parser.function_type(at, ty))?, None);
+                ty = self.nested(|parser| parser.function_type(at, ty))?;
+                pointee = None;
                 continue;
             }
             let space = self.address_space()?.unwrap_or_default();
@@ -115,7 +131,11 @@ impl Parser<'_, '_> {
             self.unresolved_types.truncate(waiting);
             let pointer = pointer_type(self.types, ty, space);
             let is_hinted = wants_pointee && pointer.is_pointer();
-            pointee = if is_hinted { Some(self.checked(at, pointee_hint(self.types, ty, pointee))?) } else { None };
+            pointee = if is_hinted {
+                Some(self.checked(at, pointee_hint(self.types, ty, pointee))?)
+            } else {
+                None
+            };
             ty = pointer;
         }
         Ok((ty, pointee))
@@ -128,7 +148,8 @@ impl Parser<'_, '_> {
             return Ok(None);
         }
         self.cursor.expect(b'(')?;
-        let (at, layout) = (self.cursor.offset(), &self.types.data_layout);
+        let at = self.cursor.offset();
+        let layout = &self.types.data_layout;
         let space = if self.cursor.peek() == b'"' {
             match self.cursor.raw_string()? {
                 b"A" => layout.alloca_space,
@@ -154,7 +175,9 @@ impl Parser<'_, '_> {
 
     pub(super) fn check_value_type(&self, at: usize, ty: Type) -> Result<()> {
         if matches!(ty, Type::VOID | Type::LABEL) || self.types.as_function(ty).is_some() {
-            return Err(self.cursor.error_at(at, format_args!("no value has type `{}`", self.types.display(ty))));
+            return Err(self
+                .cursor
+                .error_at(at, format_args!("no value has type `{}`", self.types.display(ty))));
         }
         Ok(())
     }
@@ -184,12 +207,17 @@ impl Parser<'_, '_> {
         self.cursor.expect(b'>')?;
         let vector = self.checked(at, lane.try_vector(lanes))?;
         if is_scalable {
-            return self.foreign_type(at, "scalable vector", format!("<vscale x {lanes} x {lane:?}>").into());
+            return self.foreign_type(
+                at,
+                "scalable vector",
+                format!("<vscale x {lanes} x {lane:?}>").into(),
+            );
         }
         Ok(vector)
     }
 
-    /// A declaration may mention such a type. Code may not, and its other types could not be worked out.
+    /// A declaration may mention such a type. Code may not, and its other types could not be worked
+    /// out.
     fn foreign_type(&self, at: usize, what: &str, spelling: Box<str>) -> Result<Type> {
         if self.in_constant {
             return self.intern(at, TypeData::Foreign(spelling));
@@ -230,7 +258,8 @@ impl Parser<'_, '_> {
     }
 
     fn function_type(&mut self, at: usize, result: Type) -> Result<Type> {
-        let (mut params, mut variadic) = (Vec::new(), false);
+        let mut params = Vec::new();
+        let mut variadic = false;
         while !variadic && self.cursor.next_item(params.len(), b')')? {
             variadic = self.eat_ellipsis()?;
             if !variadic {
@@ -240,17 +269,27 @@ impl Parser<'_, '_> {
         self.signature(at, result, params, variadic)
     }
 
-    pub(super) fn signature(&self, at: usize, result: Type, params: Vec<Type>, variadic: bool) -> Result<Type> {
+    pub(super) fn signature(
+        &self,
+        at: usize,
+        result: Type,
+        params: Vec<Type>,
+        variadic: bool,
+    ) -> Result<Type> {
         if result != Type::VOID {
             self.check_value_type(at, result)?;
         }
-        self.intern(at, TypeData::Function(FunctionType { result, params: params.into(), variadic }))
+        self.intern(
+            at,
+            TypeData::Function(FunctionType { result, params: params.into(), variadic }),
+        )
     }
 
     fn target_type(&mut self, at: usize) -> Result<Type> {
         self.cursor.expect(b'(')?;
         let name = self.cursor.string()?;
-        let (mut types, mut ints) = (Vec::new(), Vec::new());
+        let mut types = Vec::new();
+        let mut ints = Vec::new();
         while self.cursor.next_item(1, b')')? {
             if self.cursor.peek().is_ascii_digit() || !ints.is_empty() {
                 ints.push(self.cursor.number()?);
@@ -258,13 +297,18 @@ impl Parser<'_, '_> {
                 types.push(self.ty()?);
             }
         }
-        self.intern(at, TypeData::Target(TargetType { name, types: types.into(), ints: ints.into() }))
+        self.intern(
+            at,
+            TypeData::Target(TargetType { name, types: types.into(), ints: ints.into() }),
+        )
     }
 
     fn named_type(&mut self) -> Result<Type> {
-        let (at, named) = (self.cursor.offset(), &self.source.outline.types);
+        let at = self.cursor.offset();
+        let named = &self.source.outline.types;
         let name = self.cursor.name()?;
-        let index = named.index_of(name).ok_or_else(|| self.complain(at, "is not a defined type"))?;
+        let index =
+            named.index_of(name).ok_or_else(|| self.complain(at, "is not a defined type"))?;
         Ok(named.list[index].resolved.get().copied().unwrap_or_else(|| {
             // Any type will do until the definition that met this one is read again.
             self.unresolved_types.push(index);
@@ -279,7 +323,9 @@ impl Parser<'_, '_> {
         for definition in named {
             self.seek(definition.text.clone());
             if self.cursor.eat_word("opaque") && self.cursor.is_at_end() {
-                definition.resolved.get_or_init(|| self.types.intern(TypeData::Opaque(definition.name.text())));
+                definition
+                    .resolved
+                    .get_or_init(|| self.types.intern(TypeData::Opaque(definition.name.text())));
             }
         }
         let mut was_tried = vec![false; named.len()];
@@ -288,10 +334,13 @@ impl Parser<'_, '_> {
             let definition = &named[index];
             if definition.resolved.get().is_some() {
                 pending.pop();
-            } else if let Some(ty) = self.whole(definition.text.clone(), |it| it.type_definition(definition.name))? {
+            } else if let Some(ty) =
+                self.whole(definition.text.clone(), |it| it.type_definition(definition.name))?
+            {
                 definition.resolved.get_or_init(|| ty);
             } else if std::mem::replace(&mut was_tried[index], true) {
-                let message = format_args!("the type `%{}` contains itself", definition.name.text());
+                let message =
+                    format_args!("the type `%{}` contains itself", definition.name.text());
                 return Err(self.cursor.error_at(definition.text.start, message));
             } else {
                 pending.append(&mut self.unresolved_types);
@@ -306,7 +355,11 @@ impl Parser<'_, '_> {
         let Some(packed) = self.struct_opening() else {
             return self.ty().map(|ty| self.unresolved_types.is_empty().then_some(ty));
         };
-        let structure = self.struct_type(Some(name.text()).filter(|name| !name.is_empty()), packed)?;
-        self.unresolved_types.is_empty().then(|| self.intern(at, TypeData::Struct(structure))).transpose()
+        let structure =
+            self.struct_type(Some(name.text()).filter(|name| !name.is_empty()), packed)?;
+        self.unresolved_types
+            .is_empty()
+            .then(|| self.intern(at, TypeData::Struct(structure)))
+            .transpose()
     }
 }

@@ -1,4 +1,5 @@
-//! DPC++ gives a call's accuracy as an attribute. It becomes `!fpmath`, which is how LLVM itself says the same.
+//! DPC++ gives a call's accuracy as an attribute. It becomes `!fpmath`, which is how LLVM itself
+//! says the same.
 //!
 //! ```text
 //! call float @f(float %x) "fpbuiltin-max-error"="2.5"    becomes    call float @f(float %x), !fpmath !{float 2.5}

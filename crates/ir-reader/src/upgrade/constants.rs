@@ -4,7 +4,9 @@ use spirv_llc_ir::{CastOp, Dfg, MdNode, Op, Type, Value, little_endian};
 
 /// The size in bytes of each element of an [`Op::Data`] of `element`, if there can be one.
 pub(crate) fn data_element_size(element: Type) -> Option<usize> {
-    let bits = element.scalar_bits().filter(|bits| element.is_scalar() && matches!(bits, 8 | 16 | 32 | 64));
+    let bits = element
+        .scalar_bits()
+        .filter(|bits| element.is_scalar() && matches!(bits, 8 | 16 | 32 | 64));
     bits.map(|bits| bits as usize / 8)
 }
 
@@ -23,7 +25,8 @@ pub(crate) fn data_constant(dfg: &mut Dfg, ty: Type, bytes: &[u8]) -> Value {
 
 /// The array, struct or vector of these constants.
 pub(crate) fn aggregate_constant(dfg: &mut Dfg, ty: Type, members: &[Value]) -> Value {
-    if members.iter().all(|&member| matches!(dfg[member].op, Op::Null | Op::Int(0) | Op::Float(0))) {
+    if members.iter().all(|&member| matches!(dfg[member].op, Op::Null | Op::Int(0) | Op::Float(0)))
+    {
         return dfg.zero(ty);
     }
     let first = dfg[members[0]].op;
@@ -38,7 +41,8 @@ pub(crate) fn aggregate_constant(dfg: &mut Dfg, ty: Type, members: &[Value]) -> 
 
 /// What is kept of a constant inside metadata.
 pub(crate) fn constant_node(dfg: &Dfg, constant: Value) -> MdNode {
-    let (ty, mut address) = (dfg.ty(constant), constant);
+    let ty = dfg.ty(constant);
+    let mut address = constant;
     while let Op::Cast(CastOp::Bitcast | CastOp::AddrSpaceCast) = dfg[address].op {
         address = dfg.operands(address)[0];
     }

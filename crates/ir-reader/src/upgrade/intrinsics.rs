@@ -1,7 +1,8 @@
 //! Calls to `llvm.*` functions, in the forms of every version.
 
 use spirv_llc_ir::{
-    Align, DebugKind, DebugRecord, Dfg, Flags, Intrinsic, MaskedOp, Op, ParamAttributes, Type, Types, Value,
+    Align, DebugKind, DebugRecord, Dfg, Flags, Intrinsic, MaskedOp, Op, ParamAttributes, Type,
+    Types, Value,
 };
 use thiserror::Error;
 
@@ -9,7 +10,8 @@ use thiserror::Error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Callee {
     Intrinsic(Intrinsic),
-    /// A float reduction of LLVM 7 or 8, which ignored its start value when it was free to reassociate.
+    /// A float reduction of LLVM 7 or 8, which ignored its start value when it was free to
+    /// reassociate.
     EarlyReduction(Intrinsic),
     MemCopy,
     MemMove,
@@ -19,7 +21,8 @@ pub(crate) enum Callee {
     SpliceRight,
     StructuredGep,
     StructuredAlloca,
-    /// The readers pass the value in `metadata i32 %x` as itself, and any other metadata as [`Op::Metadata`].
+    /// The readers pass the value in `metadata i32 %x` as itself, and any other metadata as
+    /// [`Op::Metadata`].
     Debug(DebugKind),
     /// The call goes, so its arguments need not be decoded.
     Dropped,
@@ -32,7 +35,8 @@ pub(crate) struct Call<'a> {
     pub(crate) flags: Flags,
     /// Becomes the new instruction's operands.
     pub(crate) args: &'a mut Vec<Value>,
-    /// The call's own attributes, with `elementtype` as `pointee`. Trailing arguments without any may be left out.
+    /// The call's own attributes, with `elementtype` as `pointee`. Trailing arguments without any
+    /// may be left out.
     pub(crate) arg_attributes: &'a [ParamAttributes],
     pub(crate) result_attributes: ParamAttributes,
 }
@@ -50,7 +54,8 @@ pub(crate) enum CallError {
     Debug,
 }
 
-/// Names after `llvm.` that are not in [`Intrinsic`], or start like one that is. The first match counts.
+/// Names after `llvm.` that are not in [`Intrinsic`], or start like one that is. The first match
+/// counts.
 const SPECIAL_NAMES: &[(&str, Callee)] = &[
     ("memcpy", Callee::MemCopy),
     ("memmove", Callee::MemMove),
@@ -76,22 +81,34 @@ impl Callee {
     /// What calls to the function of this name become; `None` if they stay calls.
     pub(crate) fn of(function: &str, debug_info: bool) -> Option<Self> {
         let name = function.strip_prefix("llvm.")?;
-        let is_named = |stem| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let is_named = |stem| {
+            name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
         match SPECIAL_NAMES.iter().find(|entry| is_named(entry.0)).map(|entry| entry.1) {
-            Some(Self::MemCopy | Self::MemMove | Self::MemSet) if name.contains(".unordered.atomic") => None,
+            Some(Self::MemCopy | Self::MemMove | Self::MemSet)
+                if name.contains(".unordered.atomic") =>
+            {
+                None
+            }
             Some(Self::Debug(_)) if !debug_info => Some(Self::Dropped),
             Some(callee) => Some(callee),
             // Its name only starts like that of `vector.extract`.
             None if name.contains("vector.extract.last.active") => None,
             None => match name.strip_prefix("experimental.vector.") {
-                Some(rest) => Intrinsic::of_function(&format!("llvm.vector.{rest}")).map(Self::Intrinsic),
-                None => (MaskedOp::ALL.iter().find(|op| is_named(op.name())).map(|&op| Self::Masked(op)))
-                    .or_else(|| Intrinsic::of_function(function).map(Self::Intrinsic)),
+                Some(rest) => {
+                    Intrinsic::of_function(&format!("llvm.vector.{rest}")).map(Self::Intrinsic)
+                }
+                None => (MaskedOp::ALL
+                    .iter()
+                    .find(|op| is_named(op.name()))
+                    .map(|&op| Self::Masked(op)))
+                .or_else(|| Intrinsic::of_function(function).map(Self::Intrinsic)),
             },
         }
     }
 
-    /// The instruction that a call becomes, if any. Its type is `call.result` and its operands are left in `call.args`.
+    /// The instruction that a call becomes, if any. Its type is `call.result` and its operands are
+    /// left in `call.args`.
     pub(crate) fn upgrade(
         self,
         dfg: &mut Dfg,
@@ -141,7 +158,9 @@ impl Call<'_> {
             (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, 2) => _ = self.args.remove(0),
             (Intrinsic::Ctlz | Intrinsic::Cttz, 1) => self.args.push(dfg.zero(Type::I1)),
             (Intrinsic::ObjectSize, 2 | 3) => self.args.resize(4, dfg.zero(Type::I1)),
-            (Intrinsic::PtrAnnotation | Intrinsic::VarAnnotation, 4) => self.args.push(dfg.zero(dfg.ty(self.args[1]))),
+            (Intrinsic::PtrAnnotation | Intrinsic::VarAnnotation, 4) => {
+                self.args.push(dfg.zero(dfg.ty(self.args[1])))
+            }
             _ => {}
         }
         Op::Intrinsic(intrinsic)
@@ -157,12 +176,16 @@ impl Call<'_> {
         if let (Some(start), Some(one)) = (self.args.first_mut(), one)
             && self.flags.contains(Flags::FAST)
         {
-            *start = dfg.bits_constant(self.result, if intrinsic == Intrinsic::ReduceFMul { one } else { 0 });
+            *start = dfg.bits_constant(
+                self.result,
+                if intrinsic == Intrinsic::ReduceFMul { one } else { 0 },
+            );
         }
         Op::Intrinsic(intrinsic)
     }
 
-    /// Leaves the three operands of `memcpy`, `memmove` or `memset`, and gives the alignments of the first two.
+    /// Leaves the three operands of `memcpy`, `memmove` or `memset`, and gives the alignments of
+    /// the first two.
     fn memory(&mut self, dfg: &Dfg) -> Result<[Align; 2], CallError> {
         let (aligns, volatile) = match self.args[..] {
             [_, _, _, volatile] => ([self.align(0), self.align(1)], volatile),
@@ -175,7 +198,10 @@ impl Call<'_> {
     }
 
     fn masked(&mut self, dfg: &Dfg, types: &Types, op: MaskedOp) -> Result<Op, CallError> {
-        let pointer = usize::from(matches!(op, MaskedOp::Store | MaskedOp::Scatter | MaskedOp::CompressStore));
+        let pointer = usize::from(matches!(
+            op,
+            MaskedOp::Store | MaskedOp::Scatter | MaskedOp::CompressStore
+        ));
         let align = match self.args.len() {
             3 => self.align(pointer),
             4 => {
@@ -209,7 +235,9 @@ impl Call<'_> {
 
     fn debug(&mut self, dfg: &Dfg, kind: DebugKind) -> Result<Op, CallError> {
         let (&value, rest) = self.args.split_first().ok_or(CallError::Debug)?;
-        let mut nodes = rest.iter().filter_map(|&arg| if let Op::Metadata(md) = dfg[arg].op { Some(md) } else { None });
+        let mut nodes = rest
+            .iter()
+            .filter_map(|&arg| if let Op::Metadata(md) = dfg[arg].op { Some(md) } else { None });
         let (variable, expression) = nodes.next().zip(nodes.next()).ok_or(CallError::Debug)?;
         self.args.truncate(usize::from(!matches!(dfg[value].op, Op::Metadata(_))));
         Ok(Op::Debug(DebugRecord { kind, variable, expression }))
@@ -225,8 +253,14 @@ mod tests {
         for (name, expected) in [
             ("llvm.memcpy.inline.p0.p0.i64", Some(Callee::MemCopy)),
             ("llvm.memcpy.element.unordered.atomic.p0.p0.i32", None),
-            ("llvm.experimental.vector.reduce.smax.i32.v4i32", Some(Callee::Intrinsic(Intrinsic::ReduceSMax))),
-            ("llvm.experimental.vector.reduce.v2.fadd.f32.v4f32", Some(Callee::Intrinsic(Intrinsic::ReduceFAdd))),
+            (
+                "llvm.experimental.vector.reduce.smax.i32.v4i32",
+                Some(Callee::Intrinsic(Intrinsic::ReduceSMax)),
+            ),
+            (
+                "llvm.experimental.vector.reduce.v2.fadd.f32.v4f32",
+                Some(Callee::Intrinsic(Intrinsic::ReduceFAdd)),
+            ),
             ("llvm.masked.gather.v4i32.v4p1", Some(Callee::Masked(MaskedOp::Gather))),
             ("llvm.dbg.value", Some(Callee::Dropped)),
             ("llvm.spv.thread.id.i32", None),

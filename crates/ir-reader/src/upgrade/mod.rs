@@ -1,4 +1,5 @@
-//! What both readers share: the rules that turn the forms of every LLVM version into the one form of our IR.
+//! What both readers share: the rules that turn the forms of every LLVM version into the one form
+//! of our IR.
 
 mod accuracy;
 mod attributes;

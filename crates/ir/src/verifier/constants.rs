@@ -24,7 +24,12 @@ impl<'a> Constants<'a> {
     }
 
     /// A cycle nests without end, so the limit on depth finds it too.
-    fn height(&mut self, value: Value, depth: u16, is_listed: &impl Fn(Value) -> bool) -> Checked<u16> {
+    fn height(
+        &mut self,
+        value: Value,
+        depth: u16,
+        is_listed: &impl Fn(Value) -> bool,
+    ) -> Checked<u16> {
         let Rules { module, dfg } = self.rules;
         require!(value.index() < dfg.len(), "an operand is never defined");
         let known = self.heights[value.index()];
@@ -41,7 +46,10 @@ impl<'a> Constants<'a> {
             return Ok(1);
         }
         let is_expression = op.is_pure() && !matches!(op, Op::Phi(_) | Op::Alloca(..) | Op::Freeze);
-        require!((op.is_constant() || is_expression) && !is_listed(value), "a constant holds a value that is not one");
+        require!(
+            (op.is_constant() || is_expression) && !is_listed(value),
+            "a constant holds a value that is not one"
+        );
         let mut height = 1;
         for &operand in dfg.operands(value) {
             height = height.max(1 + self.height(operand, depth + 1, is_listed)?);
@@ -64,8 +72,10 @@ impl<'a> Constants<'a> {
 
 impl Rules<'_> {
     fn constant(&self, value: Value) -> Checked {
-        let (dfg, types) = (self.dfg, &self.module.types);
-        let (ty, members) = (dfg.ty(value), dfg.operands(value));
+        let dfg = self.dfg;
+        let types = &self.module.types;
+        let ty = dfg.ty(value);
+        let members = dfg.operands(value);
         let width = ty.scalar_bits().unwrap_or(0);
         let fits = |bits: u64| width >= 64 || bits >> width == 0;
         let is_well_formed = match dfg[value].op {
@@ -78,11 +88,17 @@ impl Rules<'_> {
             _ if !members.is_empty() => false,
             Op::Int(bits) => ty.int_bits().is_some() && fits(bits),
             Op::Float(bits) => ty.float_kind().is_some() && fits(bits),
-            Op::Wide(_) => dfg.as_big(value).is_some_and(|bits| (65..=width.into()).contains(&bits.bits())),
+            Op::Wide(_) => {
+                dfg.as_big(value).is_some_and(|bits| (65..=width.into()).contains(&bits.bits()))
+            }
             Op::Data(bytes) => match (types.member(ty, 0), types.member_count(ty)) {
-                (Some(element), Some(count)) if element.is_scalar() && types.as_struct(ty).is_none() => {
-                    let size = element.scalar_bits().filter(|bits| matches!(bits, 8 | 16 | 32 | 64));
-                    size.and_then(|bits| count.checked_mul((bits / 8).into())) == Some(dfg[bytes].len() as u64)
+                (Some(element), Some(count))
+                    if element.is_scalar() && types.as_struct(ty).is_none() =>
+                {
+                    let size =
+                        element.scalar_bits().filter(|bits| matches!(bits, 8 | 16 | 32 | 64));
+                    size.and_then(|bits| count.checked_mul((bits / 8).into()))
+                        == Some(dfg[bytes].len() as u64)
                 }
                 _ => false,
             },
@@ -98,8 +114,12 @@ impl Rules<'_> {
     fn address_type(&self, global: GlobalValue) -> Option<Type> {
         let module = self.module;
         Some(match global {
-            GlobalValue::Function(function) => Type::pointer(module.functions.get(function)?.address_space),
-            GlobalValue::Variable(variable) => Type::pointer(module.variables.get(variable)?.address_space),
+            GlobalValue::Function(function) => {
+                Type::pointer(module.functions.get(function)?.address_space)
+            }
+            GlobalValue::Variable(variable) => {
+                Type::pointer(module.variables.get(variable)?.address_space)
+            }
             GlobalValue::Alias(alias) => module.constants.ty(module.aliases.get(alias)?.aliasee),
         })
     }

@@ -8,10 +8,11 @@ use crate::{Block, Body, Cfg, Dominators, Function, FunctionType, Module, Op, Ty
 
 /// Checks the body of `function`, in a module that [`verify_module`](crate::verify_module) accepts.
 ///
-/// So that it can run between stages, it lets pass what no reader makes: [`Op::Target`], and calls of functions past the
-/// module's end.
+/// So that it can run between stages, it lets pass what no reader makes: [`Op::Target`], and calls
+/// of functions past the module's end.
 pub fn verify_body(module: &Module, function: Function, body: &Body) -> Result<(), VerifyError> {
-    let (rules, signature) = (Rules { module, dfg: &body.dfg }, module.signature(function));
+    let rules = Rules { module, dfg: &body.dfg };
+    let signature = module.signature(function);
     let mut places = vec![Place::NOWHERE; body.dfg.len()];
     let result = place_values(body, signature, &mut places).and_then(|()| {
         let cfg = Cfg::new(body);
@@ -29,9 +30,15 @@ pub fn verify_body(module: &Module, function: Function, body: &Body) -> Result<(
     result.map_err(|(inst, problem)| {
         let operands = inst.iter().flat_map(|&inst| body.dfg.operands(inst));
         let values = inst.iter().chain(operands).filter(|value| value.index() < body.dfg.len());
-        let held =
-            inst.and_then(|inst| if let Op::Alloca(ty, _) | Op::Gep(ty) = body.dfg[inst].op { Some(ty) } else { None });
-        VerifyError::new(problem, inst, &module.types, values.map(|&value| body.dfg.ty(value)).chain(held))
+        let held = inst.and_then(|inst| {
+            if let Op::Alloca(ty, _) | Op::Gep(ty) = body.dfg[inst].op { Some(ty) } else { None }
+        });
+        VerifyError::new(
+            problem,
+            inst,
+            &module.types,
+            values.map(|&value| body.dfg.ty(value)).chain(held),
+        )
     })
 }
 
@@ -58,9 +65,13 @@ impl Place {
 fn place_values(body: &Body, signature: &FunctionType, places: &mut [Place]) -> Located {
     let fault = |inst, message: &str| Err((inst, message.into()));
     let is_param = |((index, &param), &ty): ((u32, &Value), &Type)| {
-        param.index() < body.dfg.len() && body.dfg[param].op == Op::Param(index) && body.dfg.ty(param) == ty
+        param.index() < body.dfg.len()
+            && body.dfg[param].op == Op::Param(index)
+            && body.dfg.ty(param) == ty
     };
-    if body.params.len() != signature.params.len() || !(0..).zip(&body.params).zip(&signature.params).all(is_param) {
+    if body.params.len() != signature.params.len()
+        || !(0..).zip(&body.params).zip(&signature.params).all(is_param)
+    {
         return fault(None, "the parameters do not match the function's type");
     }
     body.params.iter().for_each(|param| places[param.index()] = Place::EVERYWHERE);
@@ -73,7 +84,9 @@ fn place_values(body: &Body, signature: &FunctionType, places: &mut [Place]) -> 
     for &block in &body.order {
         for (position, &inst) in (0..).zip(&body.blocks[block]) {
             match places.get_mut(inst.index()) {
-                Some(place) if *place == Place::NOWHERE => *place = Place { block: block.as_u32(), position },
+                Some(place) if *place == Place::NOWHERE => {
+                    *place = Place { block: block.as_u32(), position }
+                }
                 _ => return fault(None, "an instruction is missing or stands in two places"),
             }
         }
@@ -112,7 +125,8 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     fn block(&mut self, block: Block, predecessors: &[Block]) -> Located {
-        let (insts, phis) = (&self.body.blocks[block], self.body.phis(block));
+        let insts = &self.body.blocks[block];
+        let phis = self.body.phis(block);
         if !phis.is_empty() {
             predecessors.iter().for_each(|from| self.edges[from.index()].target = Some(block));
         }
@@ -121,7 +135,8 @@ impl Verifier<'_> {
         }
         for (position, &inst) in insts.iter().enumerate().skip(phis.len()) {
             let is_last = position + 1 == insts.len();
-            self.instruction(inst, block, position as u32, is_last).map_err(|problem| (Some(inst), problem))?;
+            self.instruction(inst, block, position as u32, is_last)
+                .map_err(|problem| (Some(inst), problem))?;
         }
         Ok(())
     }
@@ -131,13 +146,20 @@ impl Verifier<'_> {
         for &operand in self.body.dfg.operands(inst) {
             self.operand(operand, block, position).or_else(|problem| {
                 // LLVM lets a debug record name a value that is not defined on every path to it.
-                let is_listed = self.places.get(operand.index()).is_some_and(|place| place.is_listed());
-                if is_listed && matches!(self.body.dfg[inst].op, Op::Debug(_)) { Ok(()) } else { Err(problem) }
+                let is_listed =
+                    self.places.get(operand.index()).is_some_and(|place| place.is_listed());
+                if is_listed && matches!(self.body.dfg[inst].op, Op::Debug(_)) {
+                    Ok(())
+                } else {
+                    Err(problem)
+                }
             })?;
         }
         match self.body.dfg[inst].op {
             _ if is_last => self.rules.terminator(inst, self.result),
-            Op::InlineAsm(asm) if !self.body.inline_asm.is_valid(asm) => Err("the assembly is missing".into()),
+            Op::InlineAsm(asm) if !self.body.inline_asm.is_valid(asm) => {
+                Err("the assembly is missing".into())
+            }
             _ => self.rules.instruction(inst),
         }
     }
@@ -148,8 +170,11 @@ impl Verifier<'_> {
         let place = self.places.get(value.index()).copied().unwrap_or(Place::NOWHERE);
         if place.is_listed() {
             let home = Block::from_u32(place.block);
-            let precedes =
-                if home == block { place.position < position } else { self.dominators.dominates(home, block) };
+            let precedes = if home == block {
+                place.position < position
+            } else {
+                self.dominators.dominates(home, block)
+            };
             require!(
                 precedes || !self.dominators.is_reachable(block),
                 "{value} is not defined on every path to this use"
@@ -162,32 +187,46 @@ impl Verifier<'_> {
     }
 
     fn phi(&mut self, phi: Value, block: Block, predecessors: usize) -> Checked {
-        let (dfg, types) = (&self.body.dfg, &self.rules.module.types);
+        let dfg = &self.body.dfg;
+        let types = &self.rules.module.types;
         let ty = dfg.ty(phi);
         require!(types.is_sized(ty), "a phi cannot have the type {}", types.display(ty));
-        require!(dfg.operands(phi).len() == dfg.blocks(phi).len(), "a phi must have a value for each of its blocks");
+        require!(
+            dfg.operands(phi).len() == dfg.blocks(phi).len(),
+            "a phi must have a value for each of its blocks"
+        );
         let mut named = 0;
         for (value, from) in dfg.incoming(phi) {
-            let is_edge = self.edges.get(from.index()).is_some_and(|edge| edge.target == Some(block));
+            let is_edge =
+                self.edges.get(from.index()).is_some_and(|edge| edge.target == Some(block));
             require!(is_edge, "{from} does not branch to this phi's block");
             self.operand(value, from, u32::MAX)?;
             require!(dfg.ty(value) == ty, "a phi's values must have its type");
             match self.edges[from.index()].entry.replace((phi, value)) {
                 Some((last, earlier)) if last == phi => {
-                    require!(self.may_be_equal(earlier, value), "the phi has two values for {from}");
+                    require!(
+                        self.may_be_equal(earlier, value),
+                        "the phi has two values for {from}"
+                    );
                 }
                 _ => named += 1,
             }
         }
-        require!(named == predecessors, "a phi must have a value for each block that branches to it");
+        require!(
+            named == predecessors,
+            "a phi must have a value for each block that branches to it"
+        );
         Ok(())
     }
 
-    /// Constants are not interned, and any one of a phi's repeats may be kept, so only scalars are compared.
+    /// Constants are not interned, and any one of a phi's repeats may be kept, so only scalars are
+    /// compared.
     fn may_be_equal(&self, first: Value, second: Value) -> bool {
         let is_constant = |value: Value| !self.places[value.index()].is_listed();
         match (self.body.dfg[first].op, self.body.dfg[second].op) {
-            (one @ (Op::Int(_) | Op::Float(_) | Op::Param(_)), other) if self.body.dfg.ty(first).is_scalar() => {
+            (one @ (Op::Int(_) | Op::Float(_) | Op::Param(_)), other)
+                if self.body.dfg.ty(first).is_scalar() =>
+            {
                 one == other
             }
             _ => first == second || is_constant(first) && is_constant(second),

@@ -23,7 +23,8 @@ pub(super) fn mask_of(ty: Type) -> Type {
 }
 
 fn is_valid_cast(op: CastOp, from: Type, to: Type) -> bool {
-    let (narrows, widens) = (from.scalar_bits() > to.scalar_bits(), from.scalar_bits() < to.scalar_bits());
+    let narrows = from.scalar_bits() > to.scalar_bits();
+    let widens = from.scalar_bits() < to.scalar_bits();
     let lanes_suit = match op {
         CastOp::Trunc => is_ints(from) && is_ints(to) && narrows,
         CastOp::ZExt | CastOp::SExt => is_ints(from) && is_ints(to) && widens,
@@ -33,11 +34,15 @@ fn is_valid_cast(op: CastOp, from: Type, to: Type) -> bool {
         CastOp::UiToFp | CastOp::SiToFp => is_ints(from) && is_floats(to),
         CastOp::PtrToInt => is_pointers(from) && is_ints(to),
         CastOp::IntToPtr => is_ints(from) && is_pointers(to),
-        CastOp::AddrSpaceCast => is_pointers(from) && is_pointers(to) && from.scalar() != to.scalar(),
+        CastOp::AddrSpaceCast => {
+            is_pointers(from) && is_pointers(to) && from.scalar() != to.scalar()
+        }
         CastOp::Bitcast => {
             return match (from.scalar_bits(), to.scalar_bits()) {
                 (Some(one), Some(other)) => one * from.lanes() == other * to.lanes(),
-                _ => is_pointers(from) && from.scalar() == to.scalar() && from.lanes() == to.lanes(),
+                _ => {
+                    is_pointers(from) && from.scalar() == to.scalar() && from.lanes() == to.lanes()
+                }
             };
         }
     };
@@ -55,19 +60,27 @@ impl Rules<'_> {
 
     #[inline]
     fn sized(&self, ty: Type) -> Checked<Type> {
-        require!(self.module.types.is_sized(ty), "the type {} has no size", self.module.types.display(ty));
+        require!(
+            self.module.types.is_sized(ty),
+            "the type {} has no size",
+            self.module.types.display(ty)
+        );
         Ok(ty)
     }
 
     /// Checks any instruction but a phi or terminator.
     #[inline]
     pub(super) fn instruction(&self, inst: Value) -> Checked {
-        let (node, types) = (&self.dfg[inst], &self.module.types);
+        let node = &self.dfg[inst];
+        let types = &self.module.types;
         let result = match node.op {
             Op::Binary(op) => {
                 let [left, right] = self.operand_types(inst)?;
-                let (suits, kind) =
-                    if op.is_float() { (is_floats(left), "floats") } else { (is_ints(left), "integers") };
+                let (suits, kind) = if op.is_float() {
+                    (is_floats(left), "floats")
+                } else {
+                    (is_ints(left), "integers")
+                };
                 require!(suits && left == right, "{op} takes two {kind} of one type");
                 left
             }
@@ -77,8 +90,10 @@ impl Rules<'_> {
                 ty
             }
             Op::Cast(op) => {
-                let ([from], to) = (self.operand_types(inst)?, node.ty);
-                let keeps_handle = || op == CastOp::Bitcast && from == to && types.as_target(to).is_some();
+                let [from] = self.operand_types(inst)?;
+                let to = node.ty;
+                let keeps_handle =
+                    || op == CastOp::Bitcast && from == to && types.as_target(to).is_some();
                 require!(
                     is_valid_cast(op, from, to) || keeps_handle(),
                     "{op} cannot convert {} to {}",
@@ -112,18 +127,28 @@ impl Rules<'_> {
             Op::Freeze => self.sized(self.operand_types::<1>(inst)?[0])?,
             Op::ExtractElement => {
                 let [vector, lane] = self.operand_types(inst)?;
-                require!(vector.is_vector() && lane.is_int(), "extractelement takes a vector and an integer");
+                require!(
+                    vector.is_vector() && lane.is_int(),
+                    "extractelement takes a vector and an integer"
+                );
                 vector.scalar()
             }
             Op::InsertElement => {
                 let [vector, element, lane] = self.operand_types(inst)?;
                 let suits = vector.is_vector() && element == vector.scalar() && lane.is_int();
-                require!(suits, "insertelement takes a vector, a value of its lanes' type and an integer");
+                require!(
+                    suits,
+                    "insertelement takes a vector, a value of its lanes' type and an integer"
+                );
                 vector
             }
             Op::Shuffle(mask) => {
-                let ([first, second], mask) = (self.operand_types(inst)?, &self.dfg[mask]);
-                require!(first.is_vector() && first == second, "shufflevector takes two vectors of one type");
+                let [first, second] = self.operand_types(inst)?;
+                let mask = &self.dfg[mask];
+                require!(
+                    first.is_vector() && first == second,
+                    "shufflevector takes two vectors of one type"
+                );
                 require!(
                     node.ty.is_vector() && mask.len() == node.ty.lanes() as usize,
                     "the mask must fill the result"
@@ -132,10 +157,15 @@ impl Rules<'_> {
                 require!(mask.iter().all(is_lane), "the mask names a lane past both vectors");
                 node.ty.with_scalar(first.scalar())
             }
-            Op::ExtractValue(path) => self.member(self.operand_types::<1>(inst)?[0], &self.dfg[path])?,
+            Op::ExtractValue(path) => {
+                self.member(self.operand_types::<1>(inst)?[0], &self.dfg[path])?
+            }
             Op::InsertValue(path) => {
                 let [aggregate, member] = self.operand_types(inst)?;
-                require!(self.member(aggregate, &self.dfg[path])? == member, "the value must have the member's type");
+                require!(
+                    self.member(aggregate, &self.dfg[path])? == member,
+                    "the value must have the member's type"
+                );
                 aggregate
             }
             Op::Gep(source) => self.gep(inst, source)?,
@@ -164,13 +194,19 @@ impl Rules<'_> {
 
     /// Checks an operation that few instructions have, and gives its result's type.
     fn rare_instruction(&self, inst: Value) -> Checked<Type> {
-        let (node, operands, types) = (&self.dfg[inst], self.dfg.operands(inst), &self.module.types);
-        let all_are_sized = || operands.iter().try_for_each(|&operand| self.sized(self.dfg.ty(operand)).map(drop));
+        let node = &self.dfg[inst];
+        let operands = self.dfg.operands(inst);
+        let types = &self.module.types;
+        let all_are_sized =
+            || operands.iter().try_for_each(|&operand| self.sized(self.dfg.ty(operand)).map(drop));
         Ok(match node.op {
             Op::Alloca(held, _) => {
                 self.sized(held)?;
                 let counts = operands.is_empty() || self.operand_types::<1>(inst)?[0].is_int();
-                require!(counts && node.ty.is_pointer(), "alloca takes an integer and gives a pointer");
+                require!(
+                    counts && node.ty.is_pointer(),
+                    "alloca takes an integer and gives a pointer"
+                );
                 node.ty
             }
             Op::Fence(ordering, _) => {
@@ -183,7 +219,9 @@ impl Rules<'_> {
                 let [pointer, value] = self.operand_types(inst)?;
                 let suits = match op {
                     Xchg => true,
-                    FAdd | FSub | FMax | FMin | FMaximum | FMinimum | FMaximumNum | FMinimumNum => is_floats(value),
+                    FAdd | FSub | FMax | FMin | FMaximum | FMinimum | FMaximumNum | FMinimumNum => {
+                        is_floats(value)
+                    }
                     _ => is_ints(value),
                 };
                 require!(
@@ -196,12 +234,18 @@ impl Rules<'_> {
             }
             Op::CmpXchg(access, failure) => {
                 let [pointer, expected, new] = self.operand_types(inst)?;
-                let suits = pointer.is_pointer() && expected == new && (new.is_int() || new.is_pointer());
+                let suits =
+                    pointer.is_pointer() && expected == new && (new.is_int() || new.is_pointer());
                 require!(suits, "cmpxchg takes a pointer and two integers or pointers of one type");
-                let can_fail_so = matches!(failure, Ordering::Monotonic | Ordering::Acquire | Ordering::SeqCst);
-                require!(access.ordering.is_some() && can_fail_so, "a failed cmpxchg cannot be {failure}");
+                let can_fail_so =
+                    matches!(failure, Ordering::Monotonic | Ordering::Acquire | Ordering::SeqCst);
+                require!(
+                    access.ordering.is_some() && can_fail_so,
+                    "a failed cmpxchg cannot be {failure}"
+                );
                 self.access(access, new, &[Ordering::Unordered])?;
-                let is_pair = types.as_struct(node.ty).is_some_and(|pair| *pair.fields == [new, Type::I1]);
+                let is_pair =
+                    types.as_struct(node.ty).is_some_and(|pair| *pair.fields == [new, Type::I1]);
                 if is_pair { node.ty } else { types.structure(&[new, Type::I1]) }
             }
             Op::MemCopy(..) | Op::MemMove(..) => {
@@ -238,7 +282,9 @@ impl Rules<'_> {
                 Type::VOID
             }
             Op::Phi(_) => return Err("a phi must stand at the start of its block".into()),
-            op if op.is_terminator() => return Err("a terminator must stand at the end of its block".into()),
+            op if op.is_terminator() => {
+                return Err("a terminator must stand at the end of its block".into());
+            }
             _ => return Err("a block lists a value that is no instruction".into()),
         })
     }
@@ -254,7 +300,10 @@ impl Rules<'_> {
                 };
                 require!(suits, "the function must return {}", self.module.types.display(result));
             }
-            Op::Branch(_) => require!(self.operand_types(inst)? == [Type::I1], "a branch's condition must be an i1"),
+            Op::Branch(_) => require!(
+                self.operand_types(inst)? == [Type::I1],
+                "a branch's condition must be an i1"
+            ),
             Op::Switch(_) => self.switch(inst)?,
             _ => drop(self.operand_types::<0>(inst)?),
         }
@@ -262,28 +311,43 @@ impl Rules<'_> {
     }
 
     fn switch(&self, inst: Value) -> Checked {
-        let (dfg, operands) = (self.dfg, self.dfg.operands(inst));
-        require!(!operands.is_empty() && operands.len() == dfg.blocks(inst).len(), "each case must have a block");
-        let (ty, cases) = (dfg.ty(operands[0]), &operands[1..]);
-        let is_case = |&case: &Value| dfg.ty(case) == ty && matches!(dfg[case].op, Op::Int(_) | Op::Wide(_));
-        require!(ty.is_int() && cases.iter().all(is_case), "switch takes an integer and constants of its type");
+        let dfg = self.dfg;
+        let operands = self.dfg.operands(inst);
+        require!(
+            !operands.is_empty() && operands.len() == dfg.blocks(inst).len(),
+            "each case must have a block"
+        );
+        let ty = dfg.ty(operands[0]);
+        let cases = &operands[1..];
+        let is_case =
+            |&case: &Value| dfg.ty(case) == ty && matches!(dfg[case].op, Op::Int(_) | Op::Wide(_));
+        require!(
+            ty.is_int() && cases.iter().all(is_case),
+            "switch takes an integer and constants of its type"
+        );
         let key = |&case: &Value| dfg.as_unsigned(case).ok_or_else(|| dfg.as_big(case));
         let mut keys: SmallVec<[_; 8]> = cases.iter().map(key).collect();
         keys.sort_unstable();
-        require!(keys.windows(2).all(|pair| pair[0] != pair[1]), "two cases of a switch have the same value");
+        require!(
+            keys.windows(2).all(|pair| pair[0] != pair[1]),
+            "two cases of a switch have the same value"
+        );
         Ok(())
     }
 
     fn member(&self, aggregate: Type, path: &[u32]) -> Checked<Type> {
         let member = self.module.types.member_at(aggregate, path).filter(|_| !path.is_empty());
-        member.ok_or_else(|| format!("{} has no such member", self.module.types.display(aggregate)).into())
+        member.ok_or_else(|| {
+            format!("{} has no such member", self.module.types.display(aggregate)).into()
+        })
     }
 
     #[inline]
     fn access(&self, access: Access, ty: Type, forbidden: &[Ordering]) -> Checked {
         self.sized(ty)?;
         if let Some(ordering) = access.ordering {
-            let (types, bits) = (&self.module.types, self.module.types.bits(ty));
+            let types = &self.module.types;
+            let bits = self.module.types.bits(ty);
             require!(!forbidden.contains(&ordering), "this access cannot be {ordering}");
             let is_whole = ty.scalar().is_scalar() && bits >= 8 && bits.is_power_of_two();
             require!(is_whole, "an access of {} cannot be atomic", types.display(ty));
@@ -292,14 +356,23 @@ impl Rules<'_> {
     }
 
     fn gep(&self, inst: Value, source: Type) -> Checked<Type> {
-        let (dfg, types, operands) = (self.dfg, &self.module.types, self.dfg.operands(inst));
-        require!(operands.first().is_some_and(|&base| is_pointers(dfg.ty(base))), "getelementptr takes a pointer");
-        let (mut result, mut reached) = (dfg.ty(operands[0]), self.sized(source)?);
+        let dfg = self.dfg;
+        let types = &self.module.types;
+        let operands = self.dfg.operands(inst);
+        require!(
+            operands.first().is_some_and(|&base| is_pointers(dfg.ty(base))),
+            "getelementptr takes a pointer"
+        );
+        let mut result = dfg.ty(operands[0]);
+        let mut reached = self.sized(source)?;
         for (at, &index) in operands[1..].iter().enumerate() {
             let ty = dfg.ty(index);
             require!(is_ints(ty), "an index must be an integer");
             if ty.is_vector() {
-                require!(!result.is_vector() || result.lanes() == ty.lanes(), "the vectors must have one length");
+                require!(
+                    !result.is_vector() || result.lanes() == ty.lanes(),
+                    "the vectors must have one length"
+                );
                 result = ty.with_scalar(result.scalar());
             }
             if at > 0 {
@@ -308,7 +381,9 @@ impl Rules<'_> {
                     None => Some(0),
                 };
                 let member = position.and_then(|position| types.member(reached, position));
-                reached = member.ok_or_else(|| format!("index {at} names no member of {}", types.display(reached)))?;
+                reached = member.ok_or_else(|| {
+                    format!("index {at} names no member of {}", types.display(reached))
+                })?;
             }
         }
         Ok(result)
@@ -316,23 +391,37 @@ impl Rules<'_> {
 
     fn masked(&self, op: MaskedOp, operands: [Type; 3]) -> Checked<Type> {
         let loads = matches!(op, MaskedOp::Load | MaskedOp::Gather | MaskedOp::ExpandLoad);
-        let [pointer, mask, value] = if loads { operands } else { [operands[1], operands[2], operands[0]] };
-        let pointer_shape = if matches!(op, MaskedOp::Gather | MaskedOp::Scatter) { mask } else { Type::I1 };
-        let suits =
-            value.is_vector() && mask == mask_of(value) && is_pointers(pointer) && mask_of(pointer) == pointer_shape;
+        let [pointer, mask, value] =
+            if loads { operands } else { [operands[1], operands[2], operands[0]] };
+        let pointer_shape =
+            if matches!(op, MaskedOp::Gather | MaskedOp::Scatter) { mask } else { Type::I1 };
+        let suits = value.is_vector()
+            && mask == mask_of(value)
+            && is_pointers(pointer)
+            && mask_of(pointer) == pointer_shape;
         require!(suits, "the operands do not suit llvm.{op}");
         Ok(if loads { value } else { Type::VOID })
     }
 
     fn call(&self, signature: Type, args: &[Value]) -> Checked<Type> {
         let types = &self.module.types;
-        let Some(signature) = types.as_function(signature) else { return Err("a callee must be a function".into()) };
+        let Some(signature) = types.as_function(signature) else {
+            return Err("a callee must be a function".into());
+        };
         let fixed = signature.params.len();
-        require!(args.len() == fixed || signature.variadic && args.len() > fixed, "the callee takes {fixed} arguments");
+        require!(
+            args.len() == fixed || signature.variadic && args.len() > fixed,
+            "the callee takes {fixed} arguments"
+        );
         for (at, &arg) in args.iter().enumerate() {
             let ty = self.dfg.ty(arg);
             let expected = signature.params.get(at).copied().unwrap_or(ty);
-            require!(ty == expected, "argument {} must have the type {}", at + 1, types.display(expected));
+            require!(
+                ty == expected,
+                "argument {} must have the type {}",
+                at + 1,
+                types.display(expected)
+            );
             if ty != Type::METADATA && ty != Type::TOKEN {
                 self.sized(ty)?;
             }

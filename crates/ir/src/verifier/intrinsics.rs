@@ -76,16 +76,19 @@ fn signature(intrinsic: Intrinsic) -> (Class, Slot, &'static [Slot]) {
         SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat => (Ints, T, &[T, T]),
         SCmp | UCmp => (Ints, Shaped(Ints), &[T, T]),
         Fshl | Fshr => (Ints, T, &[T, T, T]),
-        SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow | SMulWithOverflow
-        | UMulWithOverflow => (Ints, Pair(&T, &Mask), &[T, T]),
-        SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat | UDivFixSat => {
-            (Ints, T, &[T, T, NUMBER])
-        }
+        SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow
+        | SMulWithOverflow | UMulWithOverflow => (Ints, Pair(&T, &Mask), &[T, T]),
+        SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat
+        | UDivFixSat => (Ints, T, &[T, T, NUMBER]),
 
         Sqrt | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh => (Floats, T, &[T]),
-        Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Fabs | Canonicalize | ArithmeticFence => (Floats, T, &[T]),
+        Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Fabs | Canonicalize | ArithmeticFence => {
+            (Floats, T, &[T])
+        }
         Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven => (Floats, T, &[T]),
-        Pow | Atan2 | CopySign | MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => (Floats, T, &[T, T]),
+        Pow | Atan2 | CopySign | MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => {
+            (Floats, T, &[T, T])
+        }
         Fma | FMulAdd => (Floats, T, &[T, T, T]),
         Powi | Ldexp => (Floats, T, &[T, Exponent]),
         SinCos | SinCosPi | Modf => (Floats, Pair(&T, &T), &[T]),
@@ -96,8 +99,8 @@ fn signature(intrinsic: Intrinsic) -> (Class, Slot, &'static [Slot]) {
         ConvertToFp16 => (Float, Is(Type::I16), &[T]),
         ConvertFromFp16 => (Float, T, &[Is(Type::I16)]),
 
-        ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMax | ReduceSMin | ReduceUMax
-        | ReduceUMin => (IntVector, Lane, &[T]),
+        ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMax | ReduceSMin
+        | ReduceUMax | ReduceUMin => (IntVector, Lane, &[T]),
         ReduceFAdd | ReduceFMul => (FloatVector, Lane, &[Lane, T]),
         ReduceFMax | ReduceFMin | ReduceFMaximum | ReduceFMinimum => (FloatVector, Lane, &[T]),
         VectorInsert => (Vector, T, &[T, Lanes, LONG_NUMBER]),
@@ -160,27 +163,44 @@ impl Slot {
 
 impl Rules<'_> {
     pub(super) fn intrinsic(&self, inst: Value, intrinsic: Intrinsic) -> Checked {
-        let (dfg, types, args) = (self.dfg, &self.module.types, self.dfg.operands(inst));
+        let dfg = self.dfg;
+        let types = &self.module.types;
+        let args = self.dfg.operands(inst);
         let (class, result, params) = signature(intrinsic);
         let is_variadic = matches!(params.last(), Some(Slot::Rest));
         let fixed = params.len() - usize::from(is_variadic);
-        require!(args.len() == fixed || is_variadic && args.len() > fixed, "llvm.{intrinsic} takes {fixed} arguments");
+        require!(
+            args.len() == fixed || is_variadic && args.len() > fixed,
+            "llvm.{intrinsic} takes {fixed} arguments"
+        );
 
-        let first_overloaded = params.iter().position(|slot| matches!(slot, Slot::T)).map(|at| args[at]);
-        let overload = first_overloaded.or(matches!(result, Slot::T).then_some(inst)).map(|value| dfg.ty(value));
+        let first_overloaded =
+            params.iter().position(|slot| matches!(slot, Slot::T)).map(|at| args[at]);
+        let overload = first_overloaded
+            .or(matches!(result, Slot::T).then_some(inst))
+            .map(|value| dfg.ty(value));
         let unsuited = overload.filter(|&ty| !class.holds(types, ty));
-        require!(unsuited.is_none(), "llvm.{intrinsic} cannot take {}", types.display(overload.unwrap_or(Type::VOID)));
+        require!(
+            unsuited.is_none(),
+            "llvm.{intrinsic} cannot take {}",
+            types.display(overload.unwrap_or(Type::VOID))
+        );
         let overload = overload.unwrap_or(Type::VOID);
         for (at, &arg) in args.iter().enumerate() {
-            let (number, slot) = (at + 1, &params[at.min(fixed)]);
+            let number = at + 1;
+            let slot = &params[at.min(fixed)];
             require!(
                 slot.takes(types, overload, dfg.ty(arg)),
                 "argument {number} of llvm.{intrinsic} has the wrong type"
             );
-            let is_known = !matches!(slot, Slot::Immediate(_)) || matches!(dfg[arg].op, Op::Int(_) | Op::Float(_));
+            let is_known = !matches!(slot, Slot::Immediate(_))
+                || matches!(dfg[arg].op, Op::Int(_) | Op::Float(_));
             require!(is_known, "argument {number} of llvm.{intrinsic} must be a constant");
         }
-        require!(result.takes(types, overload, dfg.ty(inst)), "the result of llvm.{intrinsic} has the wrong type");
+        require!(
+            result.takes(types, overload, dfg.ty(inst)),
+            "the result of llvm.{intrinsic} has the wrong type"
+        );
         require!(
             self.sizes_agree(inst, intrinsic),
             "the widths, lengths or constants of llvm.{intrinsic} do not agree"
@@ -191,13 +211,17 @@ impl Rules<'_> {
     /// The rules that a signature cannot state.
     fn sizes_agree(&self, inst: Value, intrinsic: Intrinsic) -> bool {
         use Intrinsic::*;
-        let (dfg, types, args) = (self.dfg, &self.module.types, self.dfg.operands(inst));
+        let dfg = self.dfg;
+        let types = &self.module.types;
+        let args = self.dfg.operands(inst);
         let result = dfg.ty(inst);
-        let (result_lanes, result_bits) = (u64::from(result.lanes()), u64::from(result.scalar_bits().unwrap_or(0)));
+        let result_lanes = u64::from(result.lanes());
+        let result_bits = u64::from(result.scalar_bits().unwrap_or(0));
         let lanes = |at: usize| u64::from(dfg.ty(args[at]).lanes());
         let number = |at: usize| dfg.as_unsigned(args[at]).unwrap_or(u64::MAX);
-        let is_part =
-            |start: u64, part: u64, whole: u64| start.is_multiple_of(part) && start.saturating_add(part) <= whole;
+        let is_part = |start: u64, part: u64, whole: u64| {
+            start.is_multiple_of(part) && start.saturating_add(part) <= whole
+        };
         match intrinsic {
             Bswap => result_bits.is_multiple_of(16),
             SCmp | UCmp => result_bits >= 2,
@@ -207,15 +231,21 @@ impl Rules<'_> {
             FpTruncRound => result.scalar_bits() < dfg.ty(args[0]).scalar_bits(),
             VectorInsert => is_part(number(2), lanes(1), result_lanes),
             VectorExtract => is_part(number(1), result_lanes, lanes(0)),
-            VectorSplice => (-(result_lanes as i64)..result_lanes as i64).contains(&(number(2) as i32).into()),
+            VectorSplice => {
+                (-(result_lanes as i64)..result_lanes as i64).contains(&(number(2) as i32).into())
+            }
             ActiveLaneMask => result_bits == 1,
             Interleave2 => result_lanes == 2 * lanes(0),
-            Deinterleave2 => {
-                (0..2).all(|at| types.member(result, at).is_some_and(|half| 2 * u64::from(half.lanes()) == lanes(0)))
-            }
+            Deinterleave2 => (0..2).all(|at| {
+                types.member(result, at).is_some_and(|half| 2 * u64::from(half.lanes()) == lanes(0))
+            }),
             MatrixMultiply => {
-                let (rows, inner, columns) = (number(2), number(3), number(4));
-                result_bits > 0 && [lanes(0), lanes(1), result_lanes] == [rows * inner, inner * columns, rows * columns]
+                let rows = number(2);
+                let inner = number(3);
+                let columns = number(4);
+                result_bits > 0
+                    && [lanes(0), lanes(1), result_lanes]
+                        == [rows * inner, inner * columns, rows * columns]
             }
             MatrixTranspose => result_lanes == number(1) * number(2),
             _ => true,

@@ -1,6 +1,7 @@
 //! Checks everything that later stages assume of the IR.
 //!
-//! It covers what a function's blocks list and what that refers to. A node that nothing listed uses is not checked.
+//! It covers what a function's blocks list and what that refers to. A node that nothing listed uses
+//! is not checked.
 
 /// Returns the formatted message unless the condition holds.
 macro_rules! require {
@@ -35,14 +36,26 @@ pub struct VerifyError {
     pub message: String,
     /// The instruction at fault, if one is.
     pub inst: Option<Value>,
-    /// [`ErrorKind::Unsupported`] if LLVM would accept the IR, and the fault is a type with no meaning on a device.
+    /// [`ErrorKind::Unsupported`] if LLVM would accept the IR, and the fault is a type with no
+    /// meaning on a device.
     pub kind: ErrorKind,
 }
 
 impl VerifyError {
     /// The error for a broken rule, unless one of the types `involved` explains it better.
-    fn new(message: Problem, inst: Option<Value>, types: &Types, involved: impl IntoIterator<Item = Type>) -> Self {
-        let spelling = |ty| if let Some(TypeData::Foreign(spelling)) = types.data(ty) { Some(spelling) } else { None };
+    fn new(
+        message: Problem,
+        inst: Option<Value>,
+        types: &Types,
+        involved: impl IntoIterator<Item = Type>,
+    ) -> Self {
+        let spelling = |ty| {
+            if let Some(TypeData::Foreign(spelling)) = types.data(ty) {
+                Some(spelling)
+            } else {
+                None
+            }
+        };
         match unsized_parts(types, involved).find_map(spelling) {
             Some(ty) => Self {
                 message: format!("the type {ty} has no meaning on a device"),
@@ -54,10 +67,13 @@ impl VerifyError {
     }
 }
 
-/// Checks the types of one instruction that is no terminator, for a stage that makes it from unchecked operands.
+/// Checks the types of one instruction that is no terminator, for a stage that makes it from
+/// unchecked operands.
 pub fn verify_instruction(module: &Module, dfg: &Dfg, inst: Value) -> Result<(), VerifyError> {
     let involved = dfg.operands(inst).iter().chain([&inst]).map(|&value| dfg.ty(value));
-    Rules { module, dfg }.instruction(inst).map_err(|problem| VerifyError::new(problem, None, &module.types, involved))
+    Rules { module, dfg }
+        .instruction(inst)
+        .map_err(|problem| VerifyError::new(problem, None, &module.types, involved))
 }
 
 type Problem = Box<str>;
@@ -69,7 +85,10 @@ fn problem(message: std::fmt::Arguments<'_>) -> Problem {
 }
 
 /// Those of `roots` and of their members, at any depth, that have no size.
-fn unsized_parts(types: &Types, roots: impl IntoIterator<Item = Type>) -> impl Iterator<Item = Type> {
+fn unsized_parts(
+    types: &Types,
+    roots: impl IntoIterator<Item = Type>,
+) -> impl Iterator<Item = Type> {
     let mut pending: Vec<_> = roots.into_iter().filter(|&ty| !types.is_sized(ty)).collect();
     let mut seen = HashSet::new();
     std::iter::from_fn(move || {

@@ -1,17 +1,23 @@
-//! Faults that only a broken reader or stage can make. Those that text can spell are among the fixtures.
+//! Faults that only a broken reader or stage can make. Those that text can spell are among the
+//! fixtures.
 
 use crate::{
-    Body, Builder, Flags, FunctionData, Intrinsic, Module, Op, Type, Value, display_function, verify_body,
-    verify_module,
+    Body, Builder, Flags, FunctionData, Intrinsic, Module, Op, Type, Value, display_function,
+    verify_body, verify_module,
 };
 
-/// Builds `void f(i32, i1)`, ends its last block, and gives the verifier's message and the printed function.
+/// Builds `void f(i32, i1)`, ends its last block, and gives the verifier's message and the printed
+/// function.
 fn check(build: impl FnOnce(&mut Builder<'_>, Value, Value)) -> (String, String) {
     let mut module = Module::default();
     let params = [Type::I32, Type::I1];
-    let function = module.functions.push(FunctionData::new("f".into(), module.types.function(Type::VOID, &params)));
+    let function = module
+        .functions
+        .push(FunctionData::new("f".into(), module.types.function(Type::VOID, &params)));
     let mut body = Body::new(&params);
-    let (number, condition, entry) = (body.params[0], body.params[1], body.append_block());
+    let number = body.params[0];
+    let condition = body.params[1];
+    let entry = body.append_block();
     let mut b = Builder::new(&mut body, &module.types, entry);
     build(&mut b, number, condition);
     b.ret(None);
@@ -23,7 +29,8 @@ fn check(build: impl FnOnce(&mut Builder<'_>, Value, Value)) -> (String, String)
 #[test]
 fn a_valid_function_passes_and_prints() {
     let (message, text) = check(|b, number, condition| {
-        let (entry, exit) = (b.block(), b.new_block());
+        let entry = b.block();
+        let exit = b.new_block();
         let sum = b.binary_with(crate::BinaryOp::Add, number, u64::MAX);
         b.branch(condition, exit, exit);
         b.start_block(exit);
@@ -45,7 +52,8 @@ block1:
 #[test]
 fn a_use_must_follow_its_definition_on_every_path() {
     let (message, _) = check(|b, number, condition| {
-        let (side, exit) = (b.new_block(), b.new_block());
+        let side = b.new_block();
+        let exit = b.new_block();
         b.branch(condition, side, exit);
         b.start_block(side);
         let sum = b.add(number, number);
@@ -59,7 +67,8 @@ fn a_use_must_follow_its_definition_on_every_path() {
 #[test]
 fn a_constant_that_holds_itself_is_refused_and_printed() {
     let (message, text) = check(|b, number, _| {
-        let cycle = b.body.dfg.push(Op::Aggregate, Type::I32.vector(2), Flags::empty(), &[number, number]);
+        let cycle =
+            b.body.dfg.push(Op::Aggregate, Type::I32.vector(2), Flags::empty(), &[number, number]);
         b.body.dfg.operands_mut(cycle).fill(cycle);
         b.extract_lane(cycle, 0);
     });

@@ -17,7 +17,8 @@ pub(super) struct Address {
 /// An alloca.
 pub(super) struct Object {
     pub(super) ty: Type,
-    /// Allocas whose addresses meet in a phi, select or comparison form a group, named by its first.
+    /// Allocas whose addresses meet in a phi, select or comparison form a group, named by its
+    /// first.
     pub(super) group: u32,
     /// Whether its address has a use that is not understood.
     pub(super) escapes: bool,
@@ -32,7 +33,8 @@ pub(super) struct Addresses {
 
 impl Addresses {
     pub(super) fn new(types: &Types, body: &Body) -> Self {
-        let mut this = Self { objects: Vec::new(), of_value: SecondaryMap::new(), accesses: Vec::new() };
+        let mut this =
+            Self { objects: Vec::new(), of_value: SecondaryMap::new(), accesses: Vec::new() };
         for inst in body.insts().filter(|&inst| body.dfg.ty(inst).is_pointer()) {
             if let Some(address) = this.derive(types, &body.dfg, inst) {
                 this.of_value[inst] = Some(address);
@@ -60,21 +62,25 @@ impl Addresses {
                 Some(Address { object, offset: 0, stride: 0 })
             }
             Op::Gep(_) => {
-                let (base, terms) = (self.of(operands[0])?, dfg.gep_offset(types, inst));
-                let stride = terms.scaled.iter().fold(base.stride, |stride, term| gcd(stride, term.1));
+                let base = self.of(operands[0])?;
+                let terms = dfg.gep_offset(types, inst);
+                let stride =
+                    terms.scaled.iter().fold(base.stride, |stride, term| gcd(stride, term.1));
                 Some(Address { offset: base.offset.wrapping_add(terms.constant), stride, ..base })
             }
             Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze => self.of(operands[0]),
             // A phi's other operands may come later. They are checked with the uses.
-            Op::Phi(_) | Op::Select => {
-                operands.iter().find_map(|&one| self.of(one)).map(|one| Address { stride: 1, ..one })
-            }
+            Op::Phi(_) | Op::Select => operands
+                .iter()
+                .find_map(|&one| self.of(one))
+                .map(|one| Address { stride: 1, ..one }),
             _ => None,
         }
     }
 
     fn note_uses(&mut self, dfg: &Dfg, inst: Value) {
-        let (node, operands) = (&dfg[inst], dfg.operands(inst));
+        let node = &dfg[inst];
+        let operands = dfg.operands(inst);
         let is_plain = !node.flags.contains(Flags::VOLATILE);
         let mut first_object = None;
         let mut meets_only_addresses = None;
@@ -94,12 +100,17 @@ impl Addresses {
                 Op::Phi(_) | Op::Select | Op::ICmp(_) => {
                     self.unite(*first_object.get_or_insert(object), object);
                     let is_address = |&other: &Value| {
-                        self.of(other).is_some() || dfg[other].op == Op::Undef || !dfg.ty(other).is_pointer()
+                        self.of(other).is_some()
+                            || dfg[other].op == Op::Undef
+                            || !dfg.ty(other).is_pointer()
                     };
                     (self.of(inst).is_some() || node.ty == Type::I1)
-                        && *meets_only_addresses.get_or_insert_with(|| operands.iter().all(is_address))
+                        && *meets_only_addresses
+                            .get_or_insert_with(|| operands.iter().all(is_address))
                 }
-                Op::Debug(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => true,
+                Op::Debug(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                    true
+                }
                 _ => self.of(inst).is_some(),
             };
             self.objects[object as usize].escapes |= !is_understood;
@@ -116,7 +127,8 @@ impl Addresses {
     }
 
     fn unite(&mut self, one: u32, other: u32) {
-        let (one, other) = (self.group(one), self.group(other));
+        let one = self.group(one);
+        let other = self.group(other);
         self.objects[one.max(other) as usize].group = one.min(other);
     }
 }

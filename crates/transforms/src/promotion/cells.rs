@@ -1,4 +1,5 @@
-//! Divides a group of allocas into cells, each of which can become a variable, and matches accesses to cells.
+//! Divides a group of allocas into cells, each of which can become a variable, and matches accesses
+//! to cells.
 
 use std::ops::Range;
 
@@ -11,7 +12,8 @@ use super::leaves::{Leaf, is_opaque};
 pub(super) const MAX_PLAIN_CELLS: usize = 64;
 /// The most pairs of a leaf and a cell that one access at a varying offset is expanded over.
 const MAX_CHOICES: usize = 1 << 16;
-/// The allocas of a group are laid out in turn, each at a multiple of this, within offsets that fit an `i32`.
+/// The allocas of a group are laid out in turn, each at a multiple of this, within offsets that fit
+/// an `i32`.
 const OBJECT_ALIGN: u64 = 256;
 
 #[derive(Clone, Copy)]
@@ -50,8 +52,12 @@ impl Cells {
     /// Appends an alloca, and gives its offset in the group.
     pub(super) fn add(&mut self, size: u64, leaves: &[Leaf]) -> Option<i64> {
         let base = self.size;
-        self.size = base.checked_add(size).filter(|&end| end < 1 << 30)?.next_multiple_of(OBJECT_ALIGN) + OBJECT_ALIGN;
-        self.cells.extend(leaves.iter().map(|leaf| Cell { ty: leaf.ty, offset: (base + leaf.offset) as i64 }));
+        self.size =
+            base.checked_add(size).filter(|&end| end < 1 << 30)?.next_multiple_of(OBJECT_ALIGN)
+                + OBJECT_ALIGN;
+        self.cells.extend(
+            leaves.iter().map(|leaf| Cell { ty: leaf.ty, offset: (base + leaf.offset) as i64 }),
+        );
         self.holds_opaque |= leaves.iter().any(|leaf| is_opaque(leaf.ty));
         Some(base as i64)
     }
@@ -67,7 +73,8 @@ impl Cells {
         let cells = &self.cells[self.cells.partition_point(|cell| end(cell) <= bytes.start)..];
         let cells = &cells[..cells.partition_point(|cell| cell.offset < bytes.end)];
         let is_inside = |cell: &Cell| cell.offset >= bytes.start && end(cell) <= bytes.end;
-        let is_dense = || Some(cells.iter().map(|cell| types.bits(cell.ty)).sum()) == length.checked_mul(8);
+        let is_dense =
+            || Some(cells.iter().map(|cell| types.bits(cell.ty)).sum()) == length.checked_mul(8);
         (cells.iter().all(is_inside) && (self.holds_opaque || is_dense())).then_some(cells)
     }
 
@@ -83,7 +90,11 @@ impl Cells {
         if stride != 0 && (!self.holds_opaque || leaves.len() * self.cells.len() > MAX_CHOICES) {
             return None;
         }
-        let (offset, stride) = if (1..align.bytes()).contains(&stride) { (0, align.bytes()) } else { (offset, stride) };
+        let (offset, stride) = if (1..align.bytes()).contains(&stride) {
+            (0, align.bytes())
+        } else {
+            (offset, stride)
+        };
         let stride = i64::try_from(stride).ok()?;
         let piece = |ty, inner: u64| {
             let inner = i64::try_from(inner).ok()?;
@@ -101,7 +112,9 @@ impl Cells {
                 return Some(smallvec![whole]);
             }
             let size = lane_size(leaf.ty).filter(|_| leaf.ty.is_vector())?;
-            (0..leaf.ty.lanes().into()).map(|lane| piece(leaf.ty.scalar(), leaf.offset + lane * size)).collect()
+            (0..leaf.ty.lanes().into())
+                .map(|lane| piece(leaf.ty.scalar(), leaf.offset + lane * size))
+                .collect()
         };
         leaves.iter().map(fit_leaf).collect()
     }
@@ -112,8 +125,11 @@ impl Cells {
         if cell.offset == address && can_reinterpret(types, cell.ty, ty) {
             return Some(Place { cell: index, lane: None, address });
         }
-        let (inside, size) = ((address - cell.offset) as u64, lane_size(cell.ty)?);
-        let is_lane = cell.ty.is_vector() && inside.is_multiple_of(size) && inside / size < cell.ty.lanes().into();
+        let inside = (address - cell.offset) as u64;
+        let size = lane_size(cell.ty)?;
+        let is_lane = cell.ty.is_vector()
+            && inside.is_multiple_of(size)
+            && inside / size < cell.ty.lanes().into();
         (is_lane && can_reinterpret(types, cell.ty.scalar(), ty)).then_some(Place {
             cell: index,
             lane: Some((inside / size) as u32),
@@ -122,16 +138,30 @@ impl Cells {
     }
 
     /// Every place that a scalar may mean; `None` if it may mean part of a number, or nothing.
-    fn possible_places(&self, types: &Types, ty: Type, offset: i64, stride: i64) -> Option<SmallVec<[Place; 1]>> {
+    fn possible_places(
+        &self,
+        types: &Types,
+        ty: Type,
+        offset: i64,
+        stride: i64,
+    ) -> Option<SmallVec<[Place; 1]>> {
         let mut places = SmallVec::new();
-        for (index, cell) in self.cells.iter().enumerate().filter(|(_, cell)| is_opaque(cell.ty) == is_opaque(ty)) {
-            let size = if cell.ty.is_vector() { lane_size(cell.ty)? } else { types.store_size(cell.ty) } as i64;
+        for (index, cell) in
+            self.cells.iter().enumerate().filter(|(_, cell)| is_opaque(cell.ty) == is_opaque(ty))
+        {
+            let size =
+                if cell.ty.is_vector() { lane_size(cell.ty)? } else { types.store_size(cell.ty) }
+                    as i64;
             for lane in 0..cell.ty.lanes() {
                 let address = cell.offset + i64::from(lane) * size;
                 let ahead = address.checked_sub(offset)?.rem_euclid(stride);
                 let gap: Range<i64> = types.store_size(ty) as i64..stride - size + 1;
                 if ahead == 0 && can_reinterpret(types, cell.ty.scalar(), ty) {
-                    places.push(Place { cell: index, lane: cell.ty.is_vector().then_some(lane), address });
+                    places.push(Place {
+                        cell: index,
+                        lane: cell.ty.is_vector().then_some(lane),
+                        address,
+                    });
                 } else if !is_opaque(ty) && !gap.contains(&ahead) {
                     return None;
                 }
@@ -147,5 +177,8 @@ fn lane_size(ty: Type) -> Option<u64> {
 }
 
 fn can_reinterpret(types: &Types, one: Type, other: Type) -> bool {
-    one == other || lane_size(one).is_some() && lane_size(other).is_some() && types.bits(one) == types.bits(other)
+    one == other
+        || lane_size(one).is_some()
+            && lane_size(other).is_some()
+            && types.bits(one) == types.bits(other)
 }

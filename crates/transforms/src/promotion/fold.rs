@@ -1,9 +1,10 @@
-//! Folds what promotion leaves behind: known integers, known branches, and members taken from where they were put.
+//! Folds what promotion leaves behind: known integers, known branches, and members taken from where
+//! they were put.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    BinaryOp, Block, Body, Builder, CastOp, Cfg, Dfg, Dominators, Edit, IntPredicate, Op, SecondaryMap, Type, Types,
-    Value,
+    BinaryOp, Block, Body, Builder, CastOp, Cfg, Dfg, Dominators, Edit, IntPredicate, Op,
+    SecondaryMap, Type, Types, Value,
 };
 
 use super::cells::MAX_PLAIN_CELLS;
@@ -41,7 +42,8 @@ pub(super) fn run(types: &Types, body: &mut Body, searches: &mut Searches) -> Re
         (Some(home), Some(dominators)) => home != block && dominators.dominates(home, block),
         _ => true,
     };
-    let (mut has_changed, mut lost_edges) = (false, false);
+    let mut has_changed = false;
+    let mut lost_edges = false;
     limits::rewrite(
         types,
         body,
@@ -53,7 +55,9 @@ pub(super) fn run(types: &Types, body: &mut Body, searches: &mut Searches) -> Re
                 lost_edges = true;
             }
             let folded = match b.body.dfg[inst].op {
-                Op::Phi(_) => only_value(&b.body.dfg, inst).filter(|&value| precedes(value, b.block())),
+                Op::Phi(_) => {
+                    only_value(&b.body.dfg, inst).filter(|&value| precedes(value, b.block()))
+                }
                 _ => fold(b, inst, searches),
             };
             has_changed |= folded.is_some();
@@ -92,7 +96,8 @@ fn drop_lost_edges(body: &mut Body) {
 }
 
 fn are_equal(dfg: &Dfg, one: Value, other: Value) -> bool {
-    one == other || dfg[one].op == dfg[other].op && dfg[one].op.is_constant() && dfg[one].op != Op::Aggregate
+    one == other
+        || dfg[one].op == dfg[other].op && dfg[one].op.is_constant() && dfg[one].op != Op::Aggregate
 }
 
 /// The one value that a phi can have, apart from `undef`.
@@ -104,10 +109,12 @@ fn only_value(dfg: &Dfg, phi: Value) -> Option<Value> {
 }
 
 fn fold(b: &mut Builder<'_>, inst: Value, searches: &mut Searches) -> Option<Value> {
-    let (dfg, ty) = (&b.body.dfg, b.ty(inst));
+    let dfg = &b.body.dfg;
+    let ty = b.ty(inst);
     let operands = dfg.operands(inst);
     let number = |at: usize| {
-        let is_narrow = dfg.ty(operands[at]).is_int() && dfg.ty(operands[at]).int_bits() <= Some(64);
+        let is_narrow =
+            dfg.ty(operands[at]).is_int() && dfg.ty(operands[at]).int_bits() <= Some(64);
         dfg.as_unsigned(operands[at]).zip(dfg.as_signed(operands[at])).filter(|_| is_narrow)
     };
     let bits = match dfg[inst].op {
@@ -124,15 +131,18 @@ fn fold(b: &mut Builder<'_>, inst: Value, searches: &mut Searches) -> Option<Val
             return match number(0) {
                 Some((condition, _)) => Some(if condition == 0 { if_false } else { if_true }),
                 None if dfg[if_true].op == Op::Undef => Some(if_false),
-                None => (dfg[if_false].op == Op::Undef || are_equal(dfg, if_true, if_false)).then_some(if_true),
+                None => (dfg[if_false].op == Op::Undef || are_equal(dfg, if_true, if_false))
+                    .then_some(if_true),
             };
         }
         Op::ExtractElement => {
-            let (vector, lane) = (operands[0], number(1)?.0);
+            let vector = operands[0];
+            let lane = number(1)?.0;
             return find_lane(b, vector, lane, searches);
         }
         Op::ExtractValue(path) => {
-            let (aggregate, path) = (operands[0], dfg[path].into());
+            let aggregate = operands[0];
+            let path = dfg[path].into();
             return find_member(b, inst, aggregate, path, searches);
         }
         _ => return None,
@@ -143,7 +153,12 @@ fn fold(b: &mut Builder<'_>, inst: Value, searches: &mut Searches) -> Option<Val
 /// An integer, zero-extended and sign-extended.
 type Number = (u64, i64);
 
-fn binary(op: BinaryOp, ty: Type, (left, signed_left): Number, (right, signed_right): Number) -> Option<u64> {
+fn binary(
+    op: BinaryOp,
+    ty: Type,
+    (left, signed_left): Number,
+    (right, signed_right): Number,
+) -> Option<u64> {
     let shift = Some(right).filter(|&count| Some(count) < ty.int_bits().map(u64::from));
     Some(match op {
         BinaryOp::Add => left.wrapping_add(right),
@@ -176,7 +191,12 @@ fn compare(predicate: IntPredicate, left: Number, right: Number) -> bool {
     }
 }
 
-fn find_lane(b: &mut Builder<'_>, mut vector: Value, lane: u64, searches: &mut Searches) -> Option<Value> {
+fn find_lane(
+    b: &mut Builder<'_>,
+    mut vector: Value,
+    lane: u64,
+    searches: &mut Searches,
+) -> Option<Value> {
     let dfg = &mut b.body.dfg;
     for _ in (0..dfg.ty(vector).lanes()).zip(searches.start()) {
         if dfg[vector].op != Op::InsertElement {
@@ -191,7 +211,8 @@ fn find_lane(b: &mut Builder<'_>, mut vector: Value, lane: u64, searches: &mut S
     dfg.constant_member(b.types, vector, lane)
 }
 
-/// What `extraction` gives. Where that is not known, it is made to start from the deepest aggregate that is.
+/// What `extraction` gives. Where that is not known, it is made to start from the deepest aggregate
+/// that is.
 fn find_member(
     b: &mut Builder<'_>,
     extraction: Value,
@@ -199,7 +220,8 @@ fn find_member(
     mut path: SmallVec<[u32; 8]>,
     searches: &mut Searches,
 ) -> Option<Value> {
-    let (dfg, start) = (&mut b.body.dfg, from);
+    let dfg = &mut b.body.dfg;
+    let start = from;
     for () in searches.start() {
         let Some(&first) = path.first() else { return Some(from) };
         match dfg[from].op {
@@ -207,7 +229,9 @@ fn find_member(
                 path.drain(..dfg[inserted].len());
                 from = dfg.operands(from)[1];
             }
-            Op::InsertValue(inserted) if !dfg[inserted].starts_with(&path) => from = dfg.operands(from)[0],
+            Op::InsertValue(inserted) if !dfg[inserted].starts_with(&path) => {
+                from = dfg.operands(from)[0]
+            }
             Op::ExtractValue(outer) => {
                 path.insert_from_slice(0, &dfg[outer]);
                 from = dfg.operands(from)[0];

@@ -61,6 +61,11 @@ fn collect(types: &Types, part: Leaf, leaves: &mut Vec<Leaf>, budget: &mut u32) 
     (0..count).try_for_each(|index| {
         let ty = types.member(part.ty, index.into())?;
         let offset = part.offset.checked_add(types.member_offset(part.ty, index.into())?)?;
-        collect(types, Leaf { ty, offset, path: part.path.iter().copied().chain([index]).collect() }, leaves, budget)
+        collect(
+            types,
+            Leaf { ty, offset, path: part.path.iter().copied().chain([index]).collect() },
+            leaves,
+            budget,
+        )
     })
 }

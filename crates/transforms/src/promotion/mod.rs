@@ -1,7 +1,8 @@
 //! Moves local variables from memory into values, as far as logical addressing needs.
 //!
-//! A shader cannot keep a pointer or a handle in memory, and a front end that does not optimise keeps everything there.
-//! Each round promotes the allocas whose every use is known and folds what that exposes, which may reveal more uses.
+//! A shader cannot keep a pointer or a handle in memory, and a front end that does not optimise
+//! keeps everything there. Each round promotes the allocas whose every use is known and folds what
+//! that exposes, which may reveal more uses.
 
 mod addresses;
 mod cells;
@@ -19,10 +20,11 @@ use crate::limits::Result;
 /// A round removes one level of pointers to local variables, of which real programs have a few.
 const MAX_ROUNDS: u32 = 64;
 
-/// Afterwards a pointer or handle is in local memory only if that memory's address escapes, and no phi or select is of an
-/// aggregate that holds one. The body is and stays regularized.
+/// Afterwards a pointer or handle is in local memory only if that memory's address escapes, and no
+/// phi or select is of an aggregate that holds one. The body is and stays regularized.
 pub fn run(types: &Types, body: &mut Body) -> Result<()> {
-    let (mut leaves, mut searches) = (Leaves::new(types), fold::Searches::new());
+    let mut leaves = Leaves::new(types);
+    let mut searches = fold::Searches::new();
     for _ in 0..MAX_ROUNDS {
         let spilled = opaque_values::spill_aggregates(types, body, &mut leaves)?;
         let retyped = opaque_values::retype_copies(types, body, &mut leaves)?;

@@ -1,4 +1,5 @@
-//! Exposes the pointers and handles that travel inside other values, so that promotion can follow them.
+//! Exposes the pointers and handles that travel inside other values, so that promotion can follow
+//! them.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{Body, Builder, Dfg, Edit, Op, Type, Types, Value};
@@ -8,9 +9,13 @@ use super::leaves::{Leaves, is_opaque};
 use crate::dead_code::remove_dead_code;
 use crate::limits::{self, Result};
 
-/// Passes each phi and select of an aggregate that holds a pointer or handle through an alloca, which promotion then
-/// splits. Returns whether there were any.
-pub(super) fn spill_aggregates(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -> Result<bool> {
+/// Passes each phi and select of an aggregate that holds a pointer or handle through an alloca,
+/// which promotion then splits. Returns whether there were any.
+pub(super) fn spill_aggregates(
+    types: &Types,
+    body: &mut Body,
+    leaves: &mut Leaves<'_>,
+) -> Result<bool> {
     let mut is_wanted = |dfg: &Dfg, inst: Value| {
         matches!(dfg[inst].op, Op::Phi(_) | Op::Select) && leaves.is_opaque_aggregate(dfg.ty(inst))
     };
@@ -20,8 +25,11 @@ pub(super) fn spill_aggregates(types: &Types, body: &mut Body, leaves: &mut Leav
     let mut allocas = Vec::new();
     let mut spills = Vec::new();
     limits::rewrite(types, body, is_wanted, |b, inst| {
-        let (ty, align) = (b.ty(inst), types.align(b.ty(inst)));
-        let mut new_slot = |b: &mut Builder<'_>| *allocas.push_mut(b.body.dfg.leaf(Op::Alloca(ty, align), Type::PTR));
+        let ty = b.ty(inst);
+        let align = types.align(b.ty(inst));
+        let mut new_slot = |b: &mut Builder<'_>| {
+            *allocas.push_mut(b.body.dfg.leaf(Op::Alloca(ty, align), Type::PTR))
+        };
         let slot = if b.body.dfg[inst].op == Op::Select {
             let [condition, if_true, if_false] = b.args(inst);
             let [if_true, if_false] = [if_true, if_false].map(|value| {
@@ -49,12 +57,19 @@ pub(super) fn spill_aggregates(types: &Types, body: &mut Body, leaves: &mut Leav
     Ok(true)
 }
 
-/// An optimiser turns the copy of a small struct into a load and a store of an integer. Where one side holds a pointer or
-/// handle, this copies that type instead. Returns whether there were any.
-pub(super) fn retype_copies(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -> Result<bool> {
+/// An optimiser turns the copy of a small struct into a load and a store of an integer. Where one
+/// side holds a pointer or handle, this copies that type instead. Returns whether there were any.
+pub(super) fn retype_copies(
+    types: &Types,
+    body: &mut Body,
+    leaves: &mut Leaves<'_>,
+) -> Result<bool> {
     let dfg = &body.dfg;
-    let is_integer_load = |value: Value| matches!(dfg[value].op, Op::Load(_)) && dfg.ty(value).is_int();
-    let is_copy = |&inst: &Value| matches!(dfg[inst].op, Op::Store(_)) && is_integer_load(dfg.operands(inst)[0]);
+    let is_integer_load =
+        |value: Value| matches!(dfg[value].op, Op::Load(_)) && dfg.ty(value).is_int();
+    let is_copy = |&inst: &Value| {
+        matches!(dfg[inst].op, Op::Store(_)) && is_integer_load(dfg.operands(inst)[0])
+    };
     let mut addresses = None;
     let mut retyped = HashMap::<Value, (Type, Vec<Value>)>::new();
     for store in body.insts().filter(is_copy) {
@@ -63,10 +78,13 @@ pub(super) fn retype_copies(types: &Types, body: &mut Body, leaves: &mut Leaves<
         let held = [dfg.operands(load)[0], destination].into_iter().find_map(|pointer| {
             let address = addresses.of(pointer)?;
             let leaves = leaves.of(addresses.objects[address.object as usize].ty)?;
-            let ty = leaves[leaves.binary_search_by_key(&address.offset, |leaf| leaf.offset as i64).ok()?].ty;
+            let ty = leaves
+                [leaves.binary_search_by_key(&address.offset, |leaf| leaf.offset as i64).ok()?]
+            .ty;
             (is_opaque(ty) && types.bits(ty) == types.bits(dfg.ty(load))).then_some(ty)
         });
-        held.into_iter().for_each(|ty| retyped.entry(load).or_insert((ty, Vec::new())).1.push(store));
+        held.into_iter()
+            .for_each(|ty| retyped.entry(load).or_insert((ty, Vec::new())).1.push(store));
     }
     if retyped.is_empty() {
         return Ok(false);
@@ -76,7 +94,9 @@ pub(super) fn retype_copies(types: &Types, body: &mut Body, leaves: &mut Leaves<
         body,
         |_, inst| retyped.contains_key(&inst),
         |b, load| {
-            let ((ty, stores), node, pointer) = (&retyped[&load], b.body.dfg[load], b.args::<1>(load));
+            let (ty, stores) = &retyped[&load];
+            let node = b.body.dfg[load];
+            let pointer = b.args::<1>(load);
             let value = b.flagged(node.op, *ty, node.flags, &pointer);
             stores.iter().for_each(|&store| b.body.dfg.operands_mut(store)[0] = value);
             Ok(Edit::Keep)

@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use num_bigint::BigUint;
-use spirv_llc_ir::{Align, BinaryOp, Block, Body, Builder, Dfg, Edit, EntityRef, IntPredicate, Op, Type, Types, Value};
+use spirv_llc_ir::{
+    Align, BinaryOp, Block, Body, Builder, Dfg, Edit, EntityRef, IntPredicate, Op, Type, Types,
+    Value,
+};
 
 use super::addresses::{Address, Addresses};
 use super::cells::{Cell, Cells, MAX_PLAIN_CELLS, Piece, Pieces, Place};
@@ -47,18 +50,21 @@ impl<'a> Plan<'a> {
             )))
         };
         let addresses = Addresses::new(types, body);
-        let mut groups: Vec<_> = addresses.objects.iter().map(|_| (Fate::Promote, Cells::default())).collect();
+        let mut groups: Vec<_> =
+            addresses.objects.iter().map(|_| (Fate::Promote, Cells::default())).collect();
         let mut bases = Vec::with_capacity(groups.len());
         for object in &addresses.objects {
             let (fate, cells) = &mut groups[object.group as usize];
             let may_hold_opaque = cells.holds_opaque || leaves.is_opaque_aggregate(object.ty);
-            let own =
-                leaves.of(object.ty).filter(|own| !object.escapes && (may_hold_opaque || own.len() <= MAX_PLAIN_CELLS));
+            let own = leaves
+                .of(object.ty)
+                .filter(|own| !object.escapes && (may_hold_opaque || own.len() <= MAX_PLAIN_CELLS));
             count_cells(own.as_ref().map_or(0, |own| own.len()))?;
             let base = own.and_then(|own| cells.add(types.size(object.ty), &own));
             bases.push(base.unwrap_or(0));
             if base.is_none() || !cells.is_worth_splitting() {
-                (*fate, *cells) = (Fate::Stay, Cells::default());
+                *fate = Fate::Stay;
+                *cells = Cells::default();
             }
         }
         let mut plan = Self { types, addresses, bases, groups };
@@ -66,10 +72,12 @@ impl<'a> Plan<'a> {
             let Some((group, address)) = plan.locate(body.dfg.operands(inst)[at]) else { continue };
             let searched = if address.stride == 0 { 1 } else { plan.groups[group].1.cells.len() };
             let fate = match body.dfg[inst].op {
-                Op::Load(_) | Op::Store(_) => {
-                    plan.fit(&body.dfg, leaves, inst, group, address).map(|fit| (Fate::Promote, fit.0.len() * searched))
-                }
-                _ => plan.covered(&body.dfg, inst, group, address).map(|cells| (Fate::ExpandBulk, cells.len())),
+                Op::Load(_) | Op::Store(_) => plan
+                    .fit(&body.dfg, leaves, inst, group, address)
+                    .map(|fit| (Fate::Promote, fit.0.len() * searched)),
+                _ => plan
+                    .covered(&body.dfg, inst, group, address)
+                    .map(|cells| (Fate::ExpandBulk, cells.len())),
             };
             let (fate, touched) = fate.unwrap_or((Fate::Stay, 0));
             count_cells(touched)?;
@@ -78,7 +86,8 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
-    /// The group that `pointer` points into, with the offset counted from the group's start, unless the group stays.
+    /// The group that `pointer` points into, with the offset counted from the group's start, unless
+    /// the group stays.
     fn locate(&self, pointer: Value) -> Option<(usize, Address)> {
         let address = self.addresses.of(pointer)?;
         let group = self.addresses.objects[address.object as usize].group as usize;
@@ -105,22 +114,36 @@ impl<'a> Plan<'a> {
             _ => return None,
         };
         let leaves = leaves.of(ty)?;
-        let pieces = self.groups[group].1.fit(self.types, &leaves, address.offset, address.stride, access.align)?;
+        let pieces = self.groups[group].1.fit(
+            self.types,
+            &leaves,
+            address.offset,
+            address.stride,
+            access.align,
+        )?;
         Some((leaves, pieces))
     }
 
     /// The cells that a copy or fill covers.
     fn covered(&self, dfg: &Dfg, inst: Value, group: usize, address: Address) -> Option<&[Cell]> {
-        let ([_, source, length], cells) = (dfg.args(inst), &self.groups[group].1);
+        let [_, source, length] = dfg.args(inst);
+        let cells = &self.groups[group].1;
         let is_known = dfg.ty(source).is_pointer() || dfg.as_unsigned(source).is_some();
         let is_placed = address.stride == 0 || cells.holds_opaque;
-        cells.covered(self.types, address.offset, dfg.as_unsigned(length).filter(|_| is_known && is_placed)?)
+        cells.covered(
+            self.types,
+            address.offset,
+            dfg.as_unsigned(length).filter(|_| is_known && is_placed)?,
+        )
     }
 
-    /// Replaces a copy or fill by an access for each cell of one side, by preference a side with a pointer or handle.
+    /// Replaces a copy or fill by an access for each cell of one side, by preference a side with a
+    /// pointer or handle.
     fn expand_bulk(&self, b: &mut Builder<'_>, inst: Value) -> Option<()> {
         let [destination, source] = b.args(inst);
-        let sides = [source, destination].into_iter().filter_map(|side| self.locate_if(side, Fate::ExpandBulk));
+        let sides = [source, destination]
+            .into_iter()
+            .filter_map(|side| self.locate_if(side, Fate::ExpandBulk));
         let (group, address) = sides.max_by_key(|&(group, _)| self.groups[group].1.holds_opaque)?;
         let cells = self.covered(&b.body.dfg, inst, group, address)?;
         let (to_align, from_align) = match b.body.dfg[inst].op {
@@ -131,9 +154,10 @@ impl<'a> Plan<'a> {
         let read = |cell: &Cell| {
             let offset = (cell.offset - address.offset) as u64;
             let value = match (b.body.dfg.as_unsigned(source), cell.ty.scalar_bits()) {
-                (Some(byte), Some(bits)) => {
-                    b.big(cell.ty, &BigUint::from_bytes_le(&vec![byte as u8; bits.div_ceil(8) as usize]))
-                }
+                (Some(byte), Some(bits)) => b.big(
+                    cell.ty,
+                    &BigUint::from_bytes_le(&vec![byte as u8; bits.div_ceil(8) as usize]),
+                ),
                 (Some(0), None) if cell.ty.is_pointer() => b.zero(cell.ty),
                 (Some(_), None) => b.undef(cell.ty),
                 (None, _) => {
@@ -210,7 +234,8 @@ impl Memory<'_> {
             let ty = self.cells[place.cell].ty;
             let whole = match place.lane {
                 Some(lane) => {
-                    let (old, value) = (self.current(b, place.cell), b.bitcast(value, ty.scalar()));
+                    let old = self.current(b, place.cell);
+                    let value = b.bitcast(value, ty.scalar());
                     b.insert_lane(old, value, lane)
                 }
                 None => b.bitcast(value, ty),
@@ -236,7 +261,11 @@ impl Memory<'_> {
     fn store(&mut self, b: &mut Builder<'_>, whole: Value, leaves: &[Leaf], pieces: &[Pieces]) {
         for (leaf, pieces) in leaves.iter().zip(pieces) {
             let path = b.body.dfg.index_list(leaf.path.iter().copied());
-            let value = if leaf.path.is_empty() { whole } else { b.inst(Op::ExtractValue(path), leaf.ty, &[whole]) };
+            let value = if leaf.path.is_empty() {
+                whole
+            } else {
+                b.inst(Op::ExtractValue(path), leaf.ty, &[whole])
+            };
             for (lane, piece) in (0..).zip(pieces) {
                 let part = if piece.ty == leaf.ty { value } else { b.extract_lane(value, lane) };
                 self.write(b, piece, part);
@@ -251,12 +280,14 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
     if plan.groups.iter().all(|group| group.0 == Fate::Stay) {
         return Ok(false);
     }
-    // For each instruction with work, the first promoted address that it is or uses. Operands change as the walk goes.
+    // For each instruction with work, the first promoted address that it is or uses. Operands
+    // change as the walk goes.
     let mut work: Vec<Option<Option<(usize, Address)>>> = vec![None; body.dfg.len()];
     let mut has_work = false;
     for inst in body.insts() {
         let mut pointers = [&inst].into_iter().chain(body.dfg.operands(inst)).copied();
-        let is_bulk = matches!(body.dfg[inst].op, Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_));
+        let is_bulk =
+            matches!(body.dfg[inst].op, Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_));
         work[inst.index()] = match is_bulk {
             true => pointers.any(|pointer| plan.locate(pointer).is_some()).then_some(None),
             false => pointers.find_map(|pointer| plan.locate_if(pointer, Fate::Promote)).map(Some),
@@ -267,8 +298,10 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
         return Ok(false);
     }
 
-    let promoted = |(fate, cells): &(Fate, Cells)| if *fate == Fate::Promote { cells.cells.len() } else { 0 };
-    let mut histories: Vec<_> = plan.groups.iter().map(|group| vec![History::default(); promoted(group)]).collect();
+    let promoted =
+        |(fate, cells): &(Fate, Cells)| if *fate == Fate::Promote { cells.cells.len() } else { 0 };
+    let mut histories: Vec<_> =
+        plan.groups.iter().map(|group| vec![History::default(); promoted(group)]).collect();
     limits::rewrite(
         types,
         body,
@@ -280,8 +313,13 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
             let Some((leaves, pieces)) = plan.fit(&b.body.dfg, leaves, inst, group, address) else {
                 return Ok(pointer_as_offset(b, inst, address));
             };
-            let (operands, cells) = (b.operands(inst), &plan.groups[group].1.cells);
-            let mut memory = Memory { cells, histories: &mut histories[group], address: operands[operands.len() - 1] };
+            let operands = b.operands(inst);
+            let cells = &plan.groups[group].1.cells;
+            let mut memory = Memory {
+                cells,
+                histories: &mut histories[group],
+                address: operands[operands.len() - 1],
+            };
             if b.ty(inst) != Type::VOID {
                 return Ok(Edit::Replace(memory.load(b, b.ty(inst), &leaves, &pieces)));
             }
@@ -291,7 +329,9 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
     )?;
 
     let mut ssa = SsaBuilder::new(body, MAX_PHI_ENTRIES);
-    for (cell, history) in plan.groups.iter().zip(&histories).flat_map(|(group, all)| group.1.cells.iter().zip(all)) {
+    for (cell, history) in
+        plan.groups.iter().zip(&histories).flat_map(|(group, all)| group.1.cells.iter().zip(all))
+    {
         let variable = Variable { ty: cell.ty, writes: &history.writes, outlives_iterations: true };
         ssa.resolve(&mut body.dfg, &variable, &history.reads).map_err(|OverBudget| {
             LimitExceeded::new(format!(
@@ -303,7 +343,8 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
     Ok(true)
 }
 
-/// Rewrites what computes, compares or marks a promoted address. The address becomes an `i32` offset in its group.
+/// Rewrites what computes, compares or marks a promoted address. The address becomes an `i32`
+/// offset in its group.
 fn pointer_as_offset(b: &mut Builder<'_>, inst: Value, address: Address) -> Edit {
     match b.body.dfg[inst].op {
         _ if b.ty(inst) == Type::VOID => Edit::Remove,
@@ -320,7 +361,8 @@ fn pointer_as_offset(b: &mut Builder<'_>, inst: Value, address: Address) -> Edit
         }
         _ if address.stride == 0 => Edit::Replace(b.signed(Type::I32, address.offset)),
         Op::Gep(_) => {
-            let ([base], terms) = (b.args(inst), b.body.dfg.gep_offset(b.types, inst));
+            let [base] = b.args(inst);
+            let terms = b.body.dfg.gep_offset(b.types, inst);
             let start = b.binary_with(BinaryOp::Add, base, terms.constant as u64);
             Edit::Replace(terms.scaled.iter().fold(start, |sum, &(index, stride)| {
                 let index = b.sext_or_trunc(index, Type::I32);

@@ -15,14 +15,18 @@ use crate::conformance::{Case, Workbench};
 use crate::workspace_root;
 
 pub(in crate::conformance) fn cases() -> Result<Vec<Case>> {
-    let case = |rule: &'static Rule| Case::new(format!("environment/{}", rule.name), |bench| catches(rule, bench));
+    let case = |rule: &'static Rule| {
+        Case::new(format!("environment/{}", rule.name), |bench| catches(rule, bench))
+    };
     Ok(RULES.iter().map(case).collect())
 }
 
 fn catches(rule: &Rule, bench: &Workbench) -> Result<()> {
-    let path = workspace_root().join(format!("xtask/src/conformance/environment/examples/{}.spvasm", rule.name));
+    let path = workspace_root()
+        .join(format!("xtask/src/conformance/environment/examples/{}.spvasm", rule.name));
     let file = fs::read_to_string(path)?;
-    let (breaches, sound): (Vec<&str>, Vec<&str>) = file.lines().partition(|line| line.starts_with("; BREAK:"));
+    let (breaches, sound): (Vec<&str>, Vec<&str>) =
+        file.lines().partition(|line| line.starts_with("; BREAK:"));
     let sound = sound.join("\n");
     validate(bench, &sound)?;
     ensure!(!breaches.is_empty(), "the file has no BREAK line");
@@ -32,7 +36,10 @@ fn catches(rule: &Rule, bench: &Workbench) -> Result<()> {
         let Err(error) = validate(bench, &sound.replace(old.trim(), new.trim())) else {
             bail!("`{breach}` is not caught")
         };
-        ensure!(error.to_string().contains(&format!("the rule `{}`", rule.name)), "`{breach}` gives: {error}");
+        ensure!(
+            error.to_string().contains(&format!("the rule `{}`", rule.name)),
+            "`{breach}` gives: {error}"
+        );
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Where a shader leaves Vulkan freer with floats than the IR's fast-math flags do.
 //!
-//! Nothing ties an instruction of the module to its line of the IR. So a rule fires only if no line that the instruction
-//! could have come from allows what it does.
+//! Nothing ties an instruction of the module to its line of the IR. So a rule fires only if no line
+//! that the instruction could have come from allows what it does.
 
 use super::input::Line;
 use super::kernels::is_float_remainder;
@@ -17,7 +17,8 @@ const TYPES: [(&str, &str); 3] = [("16", "half"), ("32", "float"), ("64", "doubl
 const FLOAT_CONTROLS_VERSION: &str = "1.4";
 
 pub(super) fn approximates_exact_remainder(listing: &Listing<'_>, inst: &Instruction<'_>) -> bool {
-    let allows_it = |line: Line<'_>| line.computes("frem") && line.allows(&["afn", "nnan", "ninf", "nsz"]);
+    let allows_it =
+        |line: Line<'_>| line.computes("frem") && line.allows(&["afn", "nnan", "ninf", "nsz"]);
     is_float_remainder(listing, inst) && !listing.input.lines().any(allows_it)
 }
 
@@ -37,13 +38,22 @@ pub(super) fn may_round_either_way(listing: &Listing<'_>, inst: &Instruction<'_>
     lacks_mode(listing, inst, &["RoundingModeRTE", "RoundingModeRTZ"], is_waived)
 }
 
-/// Whether `inst` is the input's own arithmetic, and no entry point has any of `modes` for its width.
-fn lacks_mode(listing: &Listing<'_>, inst: &Instruction<'_>, modes: &[&str], is_waived: fn(Line<'_>) -> bool) -> bool {
-    let Some(&(_, name)) = ARITHMETIC.iter().find(|&&(opcode, _)| opcode == inst.opcode) else { return false };
+/// Whether `inst` is the input's own arithmetic, and no entry point has any of `modes` for its
+/// width.
+fn lacks_mode(
+    listing: &Listing<'_>,
+    inst: &Instruction<'_>,
+    modes: &[&str],
+    is_waived: fn(Line<'_>) -> bool,
+) -> bool {
+    let Some(&(_, name)) = ARITHMETIC.iter().find(|&&(opcode, _)| opcode == inst.opcode) else {
+        return false;
+    };
     let width = listing.scalar_of(listing.type_of(inst)).operands[0];
     let Some(&(_, ty)) = TYPES.iter().find(|&&(bits, _)| bits == width) else { return false };
 
-    let is_one_of_them = |given: &Instruction<'_>| modes.contains(&given.operands[1]) && given.operands[2] == width;
+    let is_one_of_them =
+        |given: &Instruction<'_>| modes.contains(&given.operands[1]) && given.operands[2] == width;
     if listing.all("OpExecutionMode").any(is_one_of_them) {
         return false;
     }

@@ -1,6 +1,8 @@
-//! What a module was compiled from. Some rules hold only where the input does not ask for, or allow, something looser.
+//! What a module was compiled from. Some rules hold only where the input does not ask for, or
+//! allow, something looser.
 
-/// The text of the IR, and the compiler's flags. A module of unknown origin has the default, which waives nothing.
+/// The text of the IR, and the compiler's flags. A module of unknown origin has the default, which
+/// waives nothing.
 #[derive(Default)]
 pub(in crate::conformance) struct Input {
     /// The flags, and then the IR's lines without their comments.
@@ -13,7 +15,8 @@ pub(super) struct Line<'a>(&'a str);
 
 impl Input {
     pub(in crate::conformance) fn new(ir: &str, flags: &[String]) -> Self {
-        let code = ir.lines().map(|line| line.split_once(';').map_or(line, |(code, _)| code).to_owned());
+        let code =
+            ir.lines().map(|line| line.split_once(';').map_or(line, |(code, _)| code).to_owned());
         Self { lines: flags.iter().cloned().chain(code).collect() }
     }
 

@@ -1,4 +1,5 @@
-//! A module as `spirv-dis` prints it, so that the rules share neither tables nor a decoder with the compiler.
+//! A module as `spirv-dis` prints it, so that the rules share neither tables nor a decoder with the
+//! compiler.
 
 use std::collections::HashMap;
 
@@ -46,13 +47,15 @@ pub(super) fn without_strings(text: &str) -> String {
 impl<'a> Listing<'a> {
     /// `text` has no strings.
     pub(super) fn parse(text: &'a str, input: &'a Input) -> Self {
-        let version = text.lines().find_map(|line| line.strip_prefix("; Version: ")).unwrap_or_default();
+        let version =
+            text.lines().find_map(|line| line.strip_prefix("; Version: ")).unwrap_or_default();
         let mut instructions = Vec::new();
         let mut definitions = HashMap::new();
         let mut by_opcode = HashMap::<_, Vec<_>>::new();
         let mut decorations = HashMap::<_, Vec<_>>::new();
         for line in text.lines().filter(|line| !line.starts_with(';')) {
-            let (result, rest) = line.split_once(" = ").map_or((None, line), |(id, rest)| (Some(id), rest));
+            let (result, rest) =
+                line.split_once(" = ").map_or((None, line), |(id, rest)| (Some(id), rest));
             let mut words = rest.split_whitespace();
             let Some(opcode) = words.next() else { continue };
             let operands: Vec<&str> = words.collect();
@@ -73,7 +76,11 @@ impl<'a> Listing<'a> {
 
     /// The instructions that have an opcode.
     pub(super) fn all(&self, opcode: &str) -> impl Iterator<Item = &Instruction<'a>> {
-        self.by_opcode.get(opcode).into_iter().flatten().map(|&position| &self.instructions[position])
+        self.by_opcode
+            .get(opcode)
+            .into_iter()
+            .flatten()
+            .map(|&position| &self.instructions[position])
     }
 
     /// The instructions after one.
@@ -95,7 +102,8 @@ impl<'a> Listing<'a> {
         if ty.opcode == "OpTypeVector" { self.definition(ty.operands[0]) } else { ty }
     }
 
-    /// Whether the input calls the `__spirv_` builtin of an instruction, and so asks for it as it is.
+    /// Whether the input calls the `__spirv_` builtin of an instruction, and so asks for it as it
+    /// is.
     pub(super) fn is_asked_for(&self, inst: &Instruction<'_>) -> bool {
         self.input.mentions(&inst.opcode.replacen("Op", "__spirv_", 1))
     }
@@ -123,7 +131,12 @@ impl<'a> Listing<'a> {
     }
 
     /// Whether a result has a decoration whose parameters start with these.
-    pub(super) fn is_decorated(&self, inst: &Instruction<'_>, kind: &str, parameters: &[&str]) -> bool {
+    pub(super) fn is_decorated(
+        &self,
+        inst: &Instruction<'_>,
+        kind: &str,
+        parameters: &[&str],
+    ) -> bool {
         self.decorations(inst, kind).any(|given| given.starts_with(parameters))
     }
 }

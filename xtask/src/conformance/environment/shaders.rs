@@ -32,7 +32,9 @@ fn storage(listing: &Listing<'_>, variable: &Instruction<'_>) -> Option<Storage>
     }
     match (variable.operands[1], held.opcode, &held.operands[..]) {
         ("StorageBuffer", ..) => Some(Storage::Buffer),
-        ("UniformConstant", "OpTypeImage", [_, dim, _, _, _, "2", ..]) if *dim != "SubpassData" => Some(Storage::Image),
+        ("UniformConstant", "OpTypeImage", [_, dim, _, _, _, "2", ..]) if *dim != "SubpassData" => {
+            Some(Storage::Image)
+        }
         _ => None,
     }
 }
@@ -65,22 +67,31 @@ pub(super) fn orders_incoherent_memory(listing: &Listing<'_>, inst: &Instruction
     };
     word & semantics::ANY_ORDER != 0
         && listing.all("OpVariable").filter(|variable| is_ordered(variable)).any(|variable| {
-            has_writer(listing, &views(listing, variable)) && !listing.is_decorated(variable, "Coherent", &[])
+            has_writer(listing, &views(listing, variable))
+                && !listing.is_decorated(variable, "Coherent", &[])
         })
 }
 
 pub(super) fn has_undeclared_subgroup_scope(listing: &Listing<'_>, inst: &Instruction<'_>) -> bool {
-    let is_for_subgroups =
-        |name: &str| name.starts_with("GroupNonUniform") || matches!(name, "SubgroupVoteKHR" | "SubgroupBallotKHR");
+    let is_for_subgroups = |name: &str| {
+        name.starts_with("GroupNonUniform")
+            || matches!(name, "SubgroupVoteKHR" | "SubgroupBallotKHR")
+    };
     Synchronization::of(listing, inst).is_some_and(|found| found.scope == Some(scope::SUBGROUP))
         && !listing.all("OpCapability").any(|capability| is_for_subgroups(capability.operands[0]))
 }
 
 pub(super) fn lacks_replacing_mode(listing: &Listing<'_>, inst: &Instruction<'_>) -> bool {
-    const MODES: [(&str, &str); 2] = [("FragDepth", "DepthReplacing"), ("FragStencilRefEXT", "StencilRefReplacingEXT")];
-    let ("OpEntryPoint", [_, function, _, interface @ ..]) = (inst.opcode, &inst.operands[..]) else { return false };
+    const MODES: [(&str, &str); 2] =
+        [("FragDepth", "DepthReplacing"), ("FragStencilRefEXT", "StencilRefReplacingEXT")];
+    let ("OpEntryPoint", [_, function, _, interface @ ..]) = (inst.opcode, &inst.operands[..])
+    else {
+        return false;
+    };
     MODES.into_iter().any(|(builtin, mode)| {
-        interface.iter().any(|id| listing.is_decorated(listing.definition(id), "BuiltIn", &[builtin]))
+        interface
+            .iter()
+            .any(|id| listing.is_decorated(listing.definition(id), "BuiltIn", &[builtin]))
             && !listing.all("OpExecutionMode").any(|given| given.operands == [*function, mode])
     })
 }

@@ -32,21 +32,35 @@ impl<'a> Synchronization<'a> {
     }
 
     pub(super) fn of_atomic(listing: &Listing<'_>, inst: &Instruction<'a>) -> Option<Self> {
-        let operands = inst.opcode.starts_with("OpAtomic").then(|| &inst.operands[inst.result.iter().len()..])?;
-        Some(Self { pointer: Some(operands[0]), ..Self::ordering(listing, operands[1], operands[2]) })
+        let operands = inst
+            .opcode
+            .starts_with("OpAtomic")
+            .then(|| &inst.operands[inst.result.iter().len()..])?;
+        Some(Self {
+            pointer: Some(operands[0]),
+            ..Self::ordering(listing, operands[1], operands[2])
+        })
     }
 
     pub(super) fn of_barrier(listing: &Listing<'_>, inst: &Instruction<'a>) -> Option<Self> {
         match (inst.opcode, &inst.operands[..]) {
-            ("OpMemoryBarrier", [scope, semantics]) => Some(Self::ordering(listing, scope, semantics)),
-            ("OpControlBarrier", [group, scope, semantics]) => {
-                Some(Self { group: listing.constant(group), ..Self::ordering(listing, scope, semantics) })
+            ("OpMemoryBarrier", [scope, semantics]) => {
+                Some(Self::ordering(listing, scope, semantics))
             }
+            ("OpControlBarrier", [group, scope, semantics]) => Some(Self {
+                group: listing.constant(group),
+                ..Self::ordering(listing, scope, semantics)
+            }),
             _ => None,
         }
     }
 
     fn ordering(listing: &Listing<'_>, scope: &str, semantics: &str) -> Self {
-        Self { pointer: None, group: None, scope: listing.constant(scope), semantics: listing.constant(semantics) }
+        Self {
+            pointer: None,
+            group: None,
+            scope: listing.constant(scope),
+            semantics: listing.constant(semantics),
+        }
     }
 }

@@ -12,8 +12,9 @@ use crate::tools::SPIRV_TOOLS;
 
 pub(super) const HEADER_WORDS: usize = 5;
 
-/// The environment that a module is judged in, and `spirv-val` set up for it: with Vulkan's rules for a shader, and
-/// those of the module's own version for a kernel or for a library, which Vulkan does not have.
+/// The environment that a module is judged in, and `spirv-val` set up for it: with Vulkan's rules
+/// for a shader, and those of the module's own version for a kernel or for a library, which Vulkan
+/// does not have.
 pub(crate) fn validator(module: &Path) -> Result<(String, Command)> {
     let words = read_words(module)?;
     let mut command = SPIRV_TOOLS.command("spirv-val")?;
@@ -28,7 +29,9 @@ pub(crate) fn validator(module: &Path) -> Result<(String, Command)> {
 
 pub(super) fn read_words(module: &Path) -> Result<Vec<u32>> {
     match fs::read(module)?.as_chunks() {
-        (words, []) if words.len() >= HEADER_WORDS => Ok(words.iter().map(|&word| u32::from_ne_bytes(word)).collect()),
+        (words, []) if words.len() >= HEADER_WORDS => {
+            Ok(words.iter().map(|&word| u32::from_ne_bytes(word)).collect())
+        }
         _ => bail!("{} is not a SPIR-V binary", module.display()),
     }
 }
@@ -43,7 +46,9 @@ pub(crate) fn is_shader(module: &Path) -> Result<bool> {
 
 /// The words from the start of each instruction on.
 fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
-    std::iter::successors(words.get(HEADER_WORDS..), |rest| rest.get((*rest.first()? as usize >> 16).max(1)..))
+    std::iter::successors(words.get(HEADER_WORDS..), |rest| {
+        rest.get((*rest.first()? as usize >> 16).max(1)..)
+    })
 }
 
 fn has_logical_addressing(words: &[u32]) -> bool {

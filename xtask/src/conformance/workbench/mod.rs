@@ -22,14 +22,19 @@ use crate::{process, workspace_root};
 pub(crate) struct Workbench {
     compiler: PathBuf,
     folder: PathBuf,
-    /// What the latest module was made from, which may allow what a rule of the environment otherwise forbids.
+    /// What the latest module was made from, which may allow what a rule of the environment
+    /// otherwise forbids.
     input: RefCell<Input>,
 }
 
 impl Workbench {
     pub(crate) fn new(compiler: &Path, folder: &Path) -> Result<Self> {
         process::empty_folder(folder)?;
-        Ok(Self { compiler: compiler.to_owned(), folder: folder.to_owned(), input: RefCell::default() })
+        Ok(Self {
+            compiler: compiler.to_owned(),
+            folder: folder.to_owned(),
+            input: RefCell::default(),
+        })
     }
 
     /// A path in the case's folder.
@@ -50,12 +55,30 @@ impl Workbench {
         Ok(clang)
     }
 
-    /// The file's LLVM IR, from clang if it is source. `flags` come last, so they override the defaults.
-    pub(crate) fn front_end(&self, source: &Path, language: Language, flags: &[String]) -> Result<PathBuf> {
+    /// The file's LLVM IR, from clang if it is source. `flags` come last, so they override the
+    /// defaults.
+    pub(crate) fn front_end(
+        &self,
+        source: &Path,
+        language: Language,
+        flags: &[String],
+    ) -> Result<PathBuf> {
         let defaults: &[&str] = match language {
             Language::LlvmIr => return Ok(source.to_owned()),
-            Language::OpenClC => &["-triple", "spirv64-unknown-unknown", "-cl-std=CL3.0", "-fdeclare-opencl-builtins"],
-            Language::Hlsl => &["-triple", "spirv1.6-unknown-vulkan1.3-compute", "-x", "hlsl", "-hlsl-entry", "main"],
+            Language::OpenClC => &[
+                "-triple",
+                "spirv64-unknown-unknown",
+                "-cl-std=CL3.0",
+                "-fdeclare-opencl-builtins",
+            ],
+            Language::Hlsl => &[
+                "-triple",
+                "spirv1.6-unknown-vulkan1.3-compute",
+                "-x",
+                "hlsl",
+                "-hlsl-entry",
+                "main",
+            ],
         };
         let ir = self.path("input.ll");
         let mut clang = self.clang()?;
@@ -74,10 +97,18 @@ impl Workbench {
         self.compile_to("readable.s", ir, flags, &["--filetype=asm", "--readable-names"])
     }
 
-    fn compile_to(&self, name: &str, ir: &Path, flags: &[String], format: &[&str]) -> Result<PathBuf> {
+    fn compile_to(
+        &self,
+        name: &str,
+        ir: &Path,
+        flags: &[String],
+        format: &[&str],
+    ) -> Result<PathBuf> {
         let output = self.path(name);
         self.input.replace(Input::new(&String::from_utf8_lossy(&fs::read(ir)?), flags));
-        self.run(Command::new(&self.compiler).args(flags).args(format).arg(ir).arg("-o").arg(&output))?;
+        self.run(
+            Command::new(&self.compiler).args(flags).args(format).arg(ir).arg("-o").arg(&output),
+        )?;
         Ok(output)
     }
 
@@ -85,13 +116,20 @@ impl Workbench {
     pub(crate) fn refusal(&self, ir: &Path, flags: &[String]) -> Result<String> {
         let output = self.path("out.spv");
         let mut command = Command::new(&self.compiler);
-        let outcome = process::attempt(command.args(flags).arg(ir).arg("-o").arg(&output), &self.folder)?;
-        ensure!(outcome.status.code() == Some(1), "expected a refusal, got {}\n{}", outcome.status, outcome.said);
+        let outcome =
+            process::attempt(command.args(flags).arg(ir).arg("-o").arg(&output), &self.folder)?;
+        ensure!(
+            outcome.status.code() == Some(1),
+            "expected a refusal, got {}\n{}",
+            outcome.status,
+            outcome.said
+        );
         ensure!(!output.exists(), "a refusal left an output file");
         Ok(outcome.said)
     }
 
-    /// Runs `spirv-val` on the latest module, and then checks the rules of the environment that it misses.
+    /// Runs `spirv-val` on the latest module, and then checks the rules of the environment that it
+    /// misses.
     pub(crate) fn validate(&self, module: &Path) -> Result<()> {
         self.run(validator(module)?.1.arg(module))?;
         let mut disassembler = SPIRV_TOOLS.command("spirv-dis")?;
@@ -115,14 +153,24 @@ impl Workbench {
         let assemble = |text: &Path| {
             let output = text.with_extension("spv");
             let mut assembler = SPIRV_TOOLS.command("spirv-as")?;
-            assembler.args(["--preserve-numeric-ids", "--target-env", &universal_environment(&words)]);
+            assembler.args([
+                "--preserve-numeric-ids",
+                "--target-env",
+                &universal_environment(&words),
+            ]);
             self.run(assembler.arg(text).arg("-o").arg(&output))?;
             read_words(&output)
         };
         let numeric = assemble(&self.compile_to("numeric.s", ir, flags, &["--filetype=asm"])?)?;
-        ensure!(numeric[HEADER_WORDS..] == words[HEADER_WORDS..], "the text assembles to other words than the binary");
+        ensure!(
+            numeric[HEADER_WORDS..] == words[HEADER_WORDS..],
+            "the text assembles to other words than the binary"
+        );
         let readable = assemble(&self.compile_to_text(ir, flags)?)?;
-        ensure!(readable.len() == words.len(), "the text with readable names assembles to another length");
+        ensure!(
+            readable.len() == words.len(),
+            "the text with readable names assembles to another length"
+        );
         Ok(())
     }
 }

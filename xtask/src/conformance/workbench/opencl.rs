@@ -12,13 +12,21 @@ use crate::process;
 use crate::tools::POCL;
 
 impl Workbench {
-    /// Runs `kernel` as one work-group of `items` work-items. Its arguments are `buffers`, which it may change.
-    pub(crate) fn run_kernel(&self, module: &Path, kernel: &str, items: usize, buffers: &mut [Vec<u8>]) -> Result<()> {
+    /// Runs `kernel` as one work-group of `items` work-items. Its arguments are `buffers`, which it
+    /// may change.
+    pub(crate) fn run_kernel(
+        &self,
+        module: &Path,
+        kernel: &str,
+        items: usize,
+        buffers: &mut [Vec<u8>],
+    ) -> Result<()> {
         static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
         let runner = RUNNER.get_or_init(|| process::build_program("run-opencl"));
         let mut command = Command::new(runner.as_ref().map_err(|error| anyhow!("{error:#}"))?);
 
-        let files: Vec<PathBuf> = (0..buffers.len()).map(|index| self.path(&format!("buffer{index}.bin"))).collect();
+        let files: Vec<PathBuf> =
+            (0..buffers.len()).map(|index| self.path(&format!("buffer{index}.bin"))).collect();
         for (file, buffer) in files.iter().zip(&*buffers) {
             fs::write(file, buffer)?;
         }

@@ -12,9 +12,14 @@ use crate::process;
 use crate::tools::LAVAPIPE;
 
 impl Workbench {
-    /// Runs the compute shader `main` as one workgroup. It may change `output`, which is the storage buffer at binding 0;
-    /// `input` is the one at binding 1, and has at least 256 bytes.
-    pub(crate) fn run_shader(&self, module: &Path, output: &mut Vec<u8>, input: &[u8]) -> Result<()> {
+    /// Runs the compute shader `main` as one workgroup. It may change `output`, which is the
+    /// storage buffer at binding 0; `input` is the one at binding 1, and has at least 256 bytes.
+    pub(crate) fn run_shader(
+        &self,
+        module: &Path,
+        output: &mut Vec<u8>,
+        input: &[u8],
+    ) -> Result<()> {
         static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
         let runner = RUNNER.get_or_init(|| process::build_program("run-vulkan"));
         let mut command = Command::new(runner.as_ref().map_err(|error| anyhow!("{error:#}"))?);

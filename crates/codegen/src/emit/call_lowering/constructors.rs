@@ -1,6 +1,8 @@
-//! Leaves to the runtime the destructors, and the constructors of a module that has no kernel to run them.
+//! Leaves to the runtime the destructors, and the constructors of a module that has no kernel to
+//! run them.
 //!
-//! With function pointers, a runtime reads the arrays themselves. Core SPIR-V has a kernel for each in their place.
+//! With function pointers, a runtime reads the arrays themselves. Core SPIR-V has a kernel for each
+//! in their place.
 
 use spirv_llc_ir::{Body, Builder, CallingConvention, FunctionData, Module, Type};
 use spirv_llc_mc_desc::{ExecutionMode, Extension};
@@ -30,10 +32,15 @@ pub(super) fn constructor_mode(kernel: &str) -> Option<ExecutionMode> {
     KERNELS.iter().find(|(_, stem, _)| kernel.starts_with(stem)).map(|&(_, _, mode)| mode)
 }
 
-pub(super) fn announce_structors(module: &mut Module, functions: &mut Vec<Lowered>, target: &Subtarget) {
+pub(super) fn announce_structors(
+    module: &mut Module,
+    functions: &mut Vec<Lowered>,
+    target: &Subtarget,
+) {
     for (list, stem, _) in KERNELS {
         if keeps_arrays(target) {
-            // Front ends leave the array in the default address space, where SPIR-V has no variables.
+            // Front ends leave the array in the default address space, where SPIR-V has no
+            // variables.
             if let Some(array) = list.array(module) {
                 module.variables[array].address_space = spaces::CROSS_WORKGROUP;
             }
@@ -49,10 +56,15 @@ pub(super) fn announce_structors(module: &mut Module, functions: &mut Vec<Lowere
         }
         b.ret(None);
 
-        // A front end names the function after its file, so modules that are linked get kernels of different names.
+        // A front end names the function after its file, so modules that are linked get kernels of
+        // different names.
         let name = format!("{stem}.{}", module.functions[first].name);
         let declaration = FunctionData::new(name.into(), module.types.function(Type::VOID, &[]));
-        let data = FunctionData { calling_convention: CallingConvention::Kernel, is_defined: true, ..declaration };
+        let data = FunctionData {
+            calling_convention: CallingConvention::Kernel,
+            is_defined: true,
+            ..declaration
+        };
         let kernel = module.functions.push(data);
         functions.push(Lowered::new(&module.types, kernel, body));
     }

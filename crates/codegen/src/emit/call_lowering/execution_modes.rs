@@ -1,7 +1,9 @@
 //! The execution modes that attachments and `!spirv.ExecutionMode` ask for.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{AttachmentKind as Kind, Attachments, GlobalValue, Md, MdNode, Metadata, Module, Type};
+use spirv_llc_ir::{
+    AttachmentKind as Kind, Attachments, GlobalValue, Md, MdNode, Metadata, Module, Type,
+};
 use spirv_llc_mc_desc::{ExecutionMode as Mode, ExecutionModel};
 use spirv_llc_target_info::Subtarget;
 
@@ -57,7 +59,8 @@ const RIVALS: [&[Mode]; 2] = [
 ];
 
 /// The lane types of `VecTypeHint`, by their codes.
-const HINTED_TYPES: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
+const HINTED_TYPES: [Type; 7] =
+    [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
 
 /// The modes that a kernel's own attachments give it.
 pub(super) fn attached_modes(
@@ -68,13 +71,22 @@ pub(super) fn attached_modes(
     let sizes = SIZE_MODES.iter().filter_map(|(kind, mode, force)| {
         let node = attachments.get(*kind)?;
         let count = Mode::KIND.enumerant(mode.0)?.parameters().len();
-        let is_kept = *force == Force::Binding || Need::Enumerant(Mode::KIND, mode.0).is_welcome_to(target);
-        is_kept.then(|| (*mode, (0..count).map(|index| metadata.int_at(node, index).unwrap_or(1) as u32).collect()))
+        let is_kept =
+            *force == Force::Binding || Need::Enumerant(Mode::KIND, mode.0).is_welcome_to(target);
+        is_kept.then(|| {
+            (
+                *mode,
+                (0..count).map(|index| metadata.int_at(node, index).unwrap_or(1) as u32).collect(),
+            )
+        })
     });
     let vector_hint = attachments.get(Kind::VecTypeHint).and_then(|node| {
         let ty = type_of(metadata, metadata.element(node, 0)?)?;
         let code = HINTED_TYPES.iter().position(|&lane| lane == ty.scalar())? as u32;
-        Some((Mode::VecTypeHint, [if ty.is_vector() { ty.lanes() << 16 | code } else { code }][..].into()))
+        Some((
+            Mode::VecTypeHint,
+            [if ty.is_vector() { ty.lanes() << 16 | code } else { code }][..].into(),
+        ))
     });
     sizes.chain(vector_hint).collect()
 }
@@ -86,23 +98,32 @@ fn type_of(metadata: &Metadata, constant: Md) -> Option<Type> {
     }
 }
 
-/// Applies `!spirv.ExecutionMode`, which prevails over attachments. Only an entry point can have a mode.
+/// Applies `!spirv.ExecutionMode`, which prevails over attachments. Only an entry point can have a
+/// mode.
 pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result<()> {
-    let (metadata, listed) = (&module.metadata, module.metadata.named("spirv.ExecutionMode"));
+    let metadata = &module.metadata;
+    let listed = module.metadata.named("spirv.ExecutionMode");
     if listed.is_empty() {
         return Ok(());
     }
-    let mut entries: HashMap<_, _> = info.entry_points.iter_mut().map(|entry| (entry.declared_as, entry)).collect();
+    let mut entries: HashMap<_, _> =
+        info.entry_points.iter_mut().map(|entry| (entry.declared_as, entry)).collect();
     for &node in listed {
         let function = metadata.element(node, 0).map(|function| metadata.node(function));
         let Some(MdNode::Global(GlobalValue::Function(function))) = function else { continue };
         let Some(entry) = entries.get_mut(function) else { continue };
         let mode = metadata.int_at(node, 1).and_then(|mode| u32::try_from(mode).ok()).map(Mode);
-        let mode = mode.ok_or_else(|| Fault::invalid("an entry of !spirv.ExecutionMode has no mode"))?;
+        let mode =
+            mode.ok_or_else(|| Fault::invalid("an entry of !spirv.ExecutionMode has no mode"))?;
         if mode == Mode::FPFastMathDefault {
-            let ty = metadata.element(node, 2).and_then(|ty| type_of(metadata, ty)).filter(|ty| ty.is_float());
+            let ty = metadata
+                .element(node, 2)
+                .and_then(|ty| type_of(metadata, ty))
+                .filter(|ty| ty.is_float());
             let default = ty.zip(metadata.int_at(node, 3).map(|flags| flags as u32));
-            let misfit = || Fault::invalid("FPFastMathDefault takes a constant of a float type, then a mask");
+            let misfit = || {
+                Fault::invalid("FPFastMathDefault takes a constant of a float type, then a mask")
+            };
             let (ty, mask) = default.ok_or_else(misfit)?;
             info.fast_math_defaults.insert((entry.function, ty), spelled_out(mask)?);
             continue;
@@ -111,11 +132,15 @@ pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result
         let operands = encode_operands(Mode::KIND, mode.0, arguments)?;
         let listed = (mode, operands);
         if !suits(mode, entry.model) && !entry.modes.contains(&listed) {
-            let (model, name) = (entry.model, &entry.name);
-            return Err(Fault::unsupported(format!("the {model:?} shader `{name}` cannot be given the mode {mode}")));
+            let model = entry.model;
+            let name = &entry.name;
+            return Err(Fault::unsupported(format!(
+                "the {model:?} shader `{name}` cannot be given the mode {mode}"
+            )));
         }
         if !WIDTH_MODES.contains(&mode) {
-            let rivals = RIVALS.into_iter().find(|rivals| rivals.contains(&mode)).unwrap_or_default();
+            let rivals =
+                RIVALS.into_iter().find(|rivals| rivals.contains(&mode)).unwrap_or_default();
             entry.modes.retain(|earlier| earlier.0 != mode && !rivals.contains(&earlier.0));
         }
         entry.modes.push(listed);
@@ -123,15 +148,19 @@ pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result
     Ok(())
 }
 
-/// Whether an entry point may be given a mode. The grammar's capabilities sort out a kernel's, but not a stage's.
+/// Whether an entry point may be given a mode. The grammar's capabilities sort out a kernel's, but
+/// not a stage's.
 fn suits(mode: Mode, model: ExecutionModel) -> bool {
     match mode {
         _ if model == ExecutionModel::Kernel || WIDTH_MODES.contains(&mode) => true,
         Mode::MaximallyReconvergesKHR | Mode::SubgroupUniformControlFlowKHR => true,
         Mode::Xfb => model == ExecutionModel::Vertex,
-        Mode::EarlyFragmentTests | Mode::PostDepthCoverage | Mode::DepthReplacing | Mode::StencilRefReplacingEXT => {
-            model == ExecutionModel::Fragment
+        Mode::EarlyFragmentTests
+        | Mode::PostDepthCoverage
+        | Mode::DepthReplacing
+        | Mode::StencilRefReplacingEXT => model == ExecutionModel::Fragment,
+        _ => {
+            model == ExecutionModel::Fragment && RIVALS.iter().any(|rivals| rivals.contains(&mode))
         }
-        _ => model == ExecutionModel::Fragment && RIVALS.iter().any(|rivals| rivals.contains(&mode)),
     }
 }

@@ -25,34 +25,45 @@ const CONTROLS: [(FunctionFlags, FunctionControl); 5] = [
     (FunctionFlags::OPT_NONE, FunctionControl::OptNoneEXT),
 ];
 
-/// Emits a function up to its first block, and gives each parameter's id and type. A declaration has no `body`.
+/// Emits a function up to its first block, and gives each parameter's id and type. A declaration
+/// has no `body`.
 pub(crate) fn begin_function<'a>(
     program: Program<'a>,
     function: Function,
     body: Option<&Body>,
     out: &mut Fragment<'a>,
 ) -> Result<SmallVec<[(Ref, Type); 8]>> {
-    let (data, metadata, target) = (&program.module.functions[function], &program.module.metadata, program.target);
+    let data = &program.module.functions[function];
+    let metadata = &program.module.metadata;
+    let target = program.target;
     let attachments = body.map_or(&data.attachments, |body| &body.function_attachments);
     let function_type = program.pointees.signature(function);
-    let signature = program.types.as_function(function_type).expect("a signature is a function type");
+    let signature =
+        program.types.as_function(function_type).expect("a signature is a function type");
     if signature.params.len() > MAX_PARAMETERS {
-        return Err(Fault::limit(format!("SPIR-V allows a function no more than {MAX_PARAMETERS} parameters")));
+        return Err(Fault::limit(format!(
+            "SPIR-V allows a function no more than {MAX_PARAMETERS} parameters"
+        )));
     }
     let controls = CONTROLS.iter().filter(|row| data.attributes.flags.contains(row.0));
-    let is_welcome =
-        |control: &FunctionControl| Need::Enumerant(FunctionControl::KIND, control.0).is_welcome_to(target);
-    let control =
-        controls.map(|row| row.1).filter(is_welcome).fold(FunctionControl::None, |all, control| all | control);
+    let is_welcome = |control: &FunctionControl| {
+        Need::Enumerant(FunctionControl::KIND, control.0).is_welcome_to(target)
+    };
+    let control = controls
+        .map(|row| row.1)
+        .filter(is_welcome)
+        .fold(FunctionControl::None, |all, control| all | control);
 
     out.asked = Applied::default();
     let id = out.request(Request::Function(function));
-    let words = [out.ty(signature.result).into(), id.into(), control.0, out.ty(function_type).into()];
+    let words =
+        [out.ty(signature.result).into(), id.into(), control.0, out.ty(function_type).into()];
     out.emit(Opcode::Function, &words);
     out.name(id, &data.name);
     if data.linkage.is_local() && helpers::has_helper_name(&data.name) {
-        // People read the first name, and runtimes built on the Khronos translator act on the last. They would take
-        // `spirv.llvm_*` for an intrinsic that must be exported, and merge the namesakes that `spirv-link` brings.
+        // People read the first name, and runtimes built on the Khronos translator act on the last.
+        // They would take `spirv.llvm_*` for an intrinsic that must be exported, and merge the
+        // namesakes that `spirv-link` brings.
         let nothing = out.string("");
         out.emit_at_module_scope(Opcode::Name, &[&[id.into()], &nothing[..]].concat());
     }
@@ -66,7 +77,12 @@ pub(crate) fn begin_function<'a>(
         decorate_result(id, data.attributes.result, out);
     }
     let site = Site::of_global(program.module, global, target);
-    let mut asked = decorations::read_list(metadata, attachments.get(AttachmentKind::Decorations), site, target)?;
+    let mut asked = decorations::read_list(
+        metadata,
+        attachments.get(AttachmentKind::Decorations),
+        site,
+        target,
+    )?;
     asked.extend(program.info.decorations.get(&global).into_iter().flatten().cloned());
     asked.extend(linkage.map(|words| (Decoration::LinkageAttributes, words)));
     if data.attributes.string("referenced-indirectly").is_some()

@@ -8,12 +8,13 @@
 //!                                                     %x = load %x.host
 //! ```
 //!
-//! SPIR-V lets nothing call an entry point, so a kernel that is called becomes a plain function behind a wrapper.
+//! SPIR-V lets nothing call an entry point, so a kernel that is called becomes a plain function
+//! behind a wrapper.
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{
-    Body, Builder, CallingConvention, CastOp, Function, GlobalValue, Linkage, Module, Op, ParamAttributes, ParamFlags,
-    Type, Types, Value,
+    Body, Builder, CallingConvention, CastOp, Function, GlobalValue, Linkage, Module, Op,
+    ParamAttributes, ParamFlags, Type, Types, Value,
 };
 use spirv_llc_mc_desc::{ExecutionModel, StorageClass};
 use spirv_llc_target_info::{Subtarget, Vendor};
@@ -36,8 +37,10 @@ pub(crate) fn add_kernel_entry_points(
 ) -> Result<(), Vec<Error>> {
     announce_structors(module, functions, target);
     let references = || functions.iter().map(|lowered| &lowered.references);
-    let called: HashSet<Function> = references().flat_map(|references| &references.called_kernels).copied().collect();
-    let enqueued: HashSet<Function> = references().flat_map(|references| &references.enqueued).copied().collect();
+    let called: HashSet<Function> =
+        references().flat_map(|references| &references.called_kernels).copied().collect();
+    let enqueued: HashSet<Function> =
+        references().flat_map(|references| &references.enqueued).copied().collect();
 
     let mut wrappers = Vec::new();
     for lowered in functions.iter_mut() {
@@ -48,9 +51,14 @@ pub(crate) fn add_kernel_entry_points(
         }
         let name = data.name.clone();
         if module.signature(kernel).result != Type::VOID {
-            return Err(vec![*Fault::unsupported("a kernel must return void").locate(module, &name, &lowered.body)]);
+            return Err(vec![*Fault::unsupported("a kernel must return void").locate(
+                module,
+                &name,
+                &lowered.body,
+            )]);
         }
-        let mut modes = attached_modes(&module.metadata, &lowered.body.function_attachments, target);
+        let mut modes =
+            attached_modes(&module.metadata, &lowered.body.function_attachments, target);
         modes.extend(constructor_mode(&name).map(|mode| (mode, Literals::new())));
 
         let entry = if called.contains(&kernel) {
@@ -67,7 +75,13 @@ pub(crate) fn add_kernel_entry_points(
             take_host_parameters(module, entry, target);
         }
         let model = ExecutionModel::Kernel;
-        info.entry_points.push(EntryPoint { function: entry.function, declared_as: kernel, name, model, modes });
+        info.entry_points.push(EntryPoint {
+            function: entry.function,
+            declared_as: kernel,
+            name,
+            model,
+            modes,
+        });
     }
     functions.append(&mut wrappers);
     Ok(())
@@ -108,7 +122,9 @@ struct HostParameter {
 fn host_parameters(module: &Module, kernel: Function, target: &Subtarget) -> Vec<HostParameter> {
     let attributes = &module.functions[kernel].attributes;
     let params = module.signature(kernel).params.iter().enumerate();
-    params.map(|(index, &ty)| HostParameter::new(&module.types, target, ty, attributes.param(index))).collect()
+    params
+        .map(|(index, &ty)| HostParameter::new(&module.types, target, ty, attributes.param(index)))
+        .collect()
 }
 
 impl HostParameter {
@@ -116,13 +132,17 @@ impl HostParameter {
         let private = Type::pointer(types.data_layout.alloca_space);
         // A struct could stay a value, but Intel's CPU runtime crashes on one.
         if types.is_aggregate(ty) {
-            return Self { ty: private, attributes: Self::by_value(types, ty, ParamAttributes::default()) };
+            return Self {
+                ty: private,
+                attributes: Self::by_value(types, ty, ParamAttributes::default()),
+            };
         }
         let Some(space) = ty.address_space() else { return Self { ty, attributes } };
         let class = target.storage_class(space.number());
         let is_generic = class == Some(StorageClass::Generic);
 
-        // AMD's runtime takes generic pointers, and turns `ByVal` back into `byref` whatever the address space.
+        // AMD's runtime takes generic pointers, and turns `ByVal` back into `byref` whatever the
+        // address space.
         let is_for_amd = target.triple.vendor == Vendor::Amd;
         let can_hold_value = is_for_amd || is_generic || class == Some(StorageClass::Function);
         let is_value = attributes.flags.contains(ParamFlags::BY_VAL)
@@ -138,10 +158,15 @@ impl HostParameter {
         Self { ty, attributes }
     }
 
-    /// The attributes of a pointer to a copy of a `ty`. OpenCL passes an array only inside a struct.
+    /// The attributes of a pointer to a copy of a `ty`. OpenCL passes an array only inside a
+    /// struct.
     fn by_value(types: &Types, ty: Type, attributes: ParamAttributes) -> ParamAttributes {
         let pointee = if types.as_array(ty).is_some() { types.structure(&[ty]) } else { ty };
-        ParamAttributes { flags: attributes.flags | ParamFlags::BY_VAL, pointee: Some(pointee), ..attributes }
+        ParamAttributes {
+            flags: attributes.flags | ParamFlags::BY_VAL,
+            pointee: Some(pointee),
+            ..attributes
+        }
     }
 }
 
@@ -160,7 +185,8 @@ fn wrap(module: &mut Module, kernel: Function, kernel_body: &Body) -> Lowered {
     let inner = &mut module.functions[kernel];
     inner.calling_convention = CallingConvention::Function;
     inner.linkage = Linkage::Internal;
-    // Runtimes built on the Khronos translator drop a wrapper, and launch the function that has its name.
+    // Runtimes built on the Khronos translator drop a wrapper, and launch the function that has its
+    // name.
     inner.name = format!("{}.body", inner.name).into();
 
     let mut body = Body::forwarding(&module.types, kernel, module.signature(kernel));

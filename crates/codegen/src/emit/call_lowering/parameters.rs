@@ -43,17 +43,24 @@ impl Parameter<'_> {
     }
 
     pub(super) fn decorate(&self, program: Program<'_>, out: &mut Fragment<'_>) -> Result<()> {
-        let (id, metadata, target) = (self.id, &program.module.metadata, program.target);
+        let id = self.id;
+        let metadata = &program.module.metadata;
+        let target = program.target;
         let lists = self.attachments.get(AttachmentKind::ParameterDecorations);
         let list = lists.and_then(|lists| metadata.element(lists, self.index));
         let is_pointer = as_pointer(program.types, self.ty).is_some();
-        out.decorate_as_asked(id, &decorations::read_list(metadata, list, Site::Parameter { is_pointer }, target)?);
+        out.decorate_as_asked(
+            id,
+            &decorations::read_list(metadata, list, Site::Parameter { is_pointer }, target)?,
+        );
 
         let mut flags = self.attributes.flags;
         let mut name = self.name;
         match program.options.dialect {
             Dialect::Llc => flags -= TRANSLATOR_ONLY,
-            Dialect::Translator => name = self.text(metadata, AttachmentKind::KernelArgName).or(name),
+            Dialect::Translator => {
+                name = self.text(metadata, AttachmentKind::KernelArgName).or(name)
+            }
         }
         out.name(id, name.unwrap_or_default());
         if !is_pointer {
@@ -88,12 +95,18 @@ impl Parameter<'_> {
     }
 }
 
-/// Tells the callers in other modules, whose declarations may count on it, how a function extends its result.
+/// Tells the callers in other modules, whose declarations may count on it, how a function extends
+/// its result.
 pub(super) fn decorate_result(function: Ref, attributes: ParamAttributes, out: &mut Fragment<'_>) {
     decorate_with_attributes(function, INTEGER_ATTRIBUTES, attributes.flags, out);
 }
 
-fn decorate_with_attributes(id: Ref, table: &[(ParamFlags, Attribute)], flags: ParamFlags, out: &mut Fragment<'_>) {
+fn decorate_with_attributes(
+    id: Ref,
+    table: &[(ParamFlags, Attribute)],
+    flags: ParamFlags,
+    out: &mut Fragment<'_>,
+) {
     for &(_, attribute) in table.iter().filter(|row| flags.contains(row.0)) {
         out.decorate(id, Decoration::FuncParamAttr, &[attribute.0]);
     }

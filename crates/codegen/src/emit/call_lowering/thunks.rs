@@ -1,7 +1,8 @@
 //! Keeps `byval`, `sret`, `signext` and `zeroext` working through function pointers.
 //!
-//! SPIR-V puts those attributes on the callee, so an indirect call has none. The address of a function that counts on
-//! them is therefore the address of a thunk without them, which makes a direct call:
+//! SPIR-V puts those attributes on the callee, so an indirect call has none. The address of a
+//! function that counts on them is therefore the address of a thunk without them, which makes a
+//! direct call:
 //!
 //! ```text
 //! store ptr @f, ptr %slot                     store ptr @f.indirect, ptr %slot
@@ -10,18 +11,21 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    Body, Dfg, EntityRef, Function, FunctionAttributes, FunctionData, GlobalValue, Module, Op, ParamAttributes,
-    ParamFlags, Value,
+    Body, Dfg, EntityRef, Function, FunctionAttributes, FunctionData, GlobalValue, Module, Op,
+    ParamAttributes, ParamFlags, Value,
 };
 
 use crate::emit::lowered::Lowered;
 
 /// The attributes that change how an argument is passed.
-const PASSING: ParamFlags =
-    ParamFlags::BY_VAL.union(ParamFlags::STRUCT_RET).union(ParamFlags::SIGN_EXT).union(ParamFlags::ZERO_EXT);
+const PASSING: ParamFlags = ParamFlags::BY_VAL
+    .union(ParamFlags::STRUCT_RET)
+    .union(ParamFlags::SIGN_EXT)
+    .union(ParamFlags::ZERO_EXT);
 
 pub(crate) fn add_thunks(module: &mut Module, functions: &mut Vec<Lowered>) {
-    let in_bodies = functions.iter().flat_map(|lowered| lowered.references.addressed.iter().copied());
+    let in_bodies =
+        functions.iter().flat_map(|lowered| lowered.references.addressed.iter().copied());
     let mut addressed: Vec<Function> = in_bodies.chain(held_by_variables(module)).collect();
     addressed.retain(|&function| needs_thunk(module, function));
     addressed.sort_unstable();
@@ -43,8 +47,10 @@ pub(crate) fn add_thunks(module: &mut Module, functions: &mut Vec<Lowered>) {
 /// The functions whose addresses are in the initialisers of the program's own variables.
 fn held_by_variables(module: &Module) -> Vec<Function> {
     let constants = &module.constants;
-    let own_variables = module.variables.values().filter(|variable| !variable.name.starts_with("llvm."));
-    let mut pending: Vec<Value> = own_variables.filter_map(|variable| variable.initializer).collect();
+    let own_variables =
+        module.variables.values().filter(|variable| !variable.name.starts_with("llvm."));
+    let mut pending: Vec<Value> =
+        own_variables.filter_map(|variable| variable.initializer).collect();
     let mut is_seen = vec![false; constants.len()];
     let mut held = Vec::new();
     while let Some(value) = pending.pop() {
@@ -61,14 +67,16 @@ fn held_by_variables(module: &Module) -> Vec<Function> {
 
 fn needs_thunk(module: &Module, function: Function) -> bool {
     let data = &module.functions[function];
-    let has_passing_attributes = data.attributes.params.iter().any(|param| param.flags.intersects(PASSING));
+    let has_passing_attributes =
+        data.attributes.params.iter().any(|param| param.flags.intersects(PASSING));
     has_passing_attributes && !data.is_kernel() && !module.signature(function).variadic
 }
 
 fn thunk(module: &mut Module, callee: Function) -> Lowered {
     let body = Body::forwarding(&module.types, callee, module.signature(callee));
     let data = &module.functions[callee];
-    let only_pointee = |param: &ParamAttributes| ParamAttributes { pointee: param.pointee, ..Default::default() };
+    let only_pointee =
+        |param: &ParamAttributes| ParamAttributes { pointee: param.pointee, ..Default::default() };
     let attributes = FunctionAttributes {
         params: data.attributes.params.iter().map(only_pointee).collect(),
         strings: data.attributes.strings.clone(),
@@ -77,7 +85,11 @@ fn thunk(module: &mut Module, callee: Function) -> Lowered {
     // The number keeps apart the thunks of functions that have no name.
     let name = format!("{}.indirect{}", data.name, callee.index());
     let declaration = FunctionData::internal(name.into(), data.signature);
-    let thunk = module.functions.push(FunctionData { attributes, address_space: data.address_space, ..declaration });
+    let thunk = module.functions.push(FunctionData {
+        attributes,
+        address_space: data.address_space,
+        ..declaration
+    });
     Lowered::new(&module.types, thunk, body)
 }
 

@@ -2,7 +2,8 @@
 
 use spirv_llc_ir::debug_info::{DebugNode, Field, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
 use spirv_llc_mc_desc::{
-    DebugBaseTypeAttributeEncoding as Encoding, DebugCompositeType, DebugInfoFlags, DebugTypeQualifier, SourceLanguage,
+    DebugBaseTypeAttributeEncoding as Encoding, DebugCompositeType, DebugInfoFlags,
+    DebugTypeQualifier, SourceLanguage,
 };
 
 pub(super) const FLAG_FORWARD_DECLARATION: u64 = 1 << 2;

@@ -30,7 +30,10 @@ const OPERATIONS: [(u64, DebugOperation, usize); 10] = [
 
 fn numbers(metadata: &Metadata, md: Md) -> Option<SmallVec<[u64; 8]>> {
     let node = metadata.debug(md).filter(|node| node.kind == NodeKind::Expression)?;
-    node.fields.iter().map(|field| if let FieldValue::Int(number) = field.1 { Some(number) } else { None }).collect()
+    node.fields
+        .iter()
+        .map(|field| if let FieldValue::Int(number) = field.1 { Some(number) } else { None })
+        .collect()
 }
 
 /// Whether an expression leaves an address as it is, but for naming its address space.
@@ -55,8 +58,10 @@ impl Expression {
         let mut operations = Vec::new();
         while let Some(&code) = numbers.split_off_first() {
             let &(_, operation, count) = OPERATIONS.iter().find(|row| row.0 == code)?;
-            let arguments = numbers.split_off(..count)?.iter().map(|&number| u32::try_from(number).ok());
-            operations.push([Some(operation.0)].into_iter().chain(arguments).collect::<Option<_>>()?);
+            let arguments =
+                numbers.split_off(..count)?.iter().map(|&number| u32::try_from(number).ok());
+            operations
+                .push([Some(operation.0)].into_iter().chain(arguments).collect::<Option<_>>()?);
         }
         (operations.len() <= MAX_LIST).then_some(Self(operations))
     }
@@ -64,7 +69,10 @@ impl Expression {
     /// Turns an expression for a variable's address into one for its value.
     pub(super) fn dereferenced(mut self) -> Self {
         let has_fragment = self.0.last().is_some_and(|last| last[0] == DebugOperation::Fragment.0);
-        self.0.insert(self.0.len() - usize::from(has_fragment), Operation::from_slice(&[DebugOperation::Deref.0]));
+        self.0.insert(
+            self.0.len() - usize::from(has_fragment),
+            Operation::from_slice(&[DebugOperation::Deref.0]),
+        );
         self
     }
 }
@@ -72,7 +80,8 @@ impl Expression {
 impl Writer<'_, '_> {
     pub(super) fn expression(&mut self, expression: &Expression) -> Result<Id> {
         let operations = expression.0.iter().map(|operation| {
-            let operands: Operands = operation.iter().map(|&number| Operand::Number(number)).collect();
+            let operands: Operands =
+                operation.iter().map(|&number| Operand::Number(number)).collect();
             self.share(shader_debug::DebugOperation, &operands).map(Operand::Id)
         });
         let operations = operations.collect::<Result<Operands>>()?;

@@ -1,8 +1,9 @@
 //! Debug info, in `OpenCL.DebugInfo.100` or `NonSemantic.Shader.DebugInfo`.
 //!
-//! While a function is selected, a [`Tracker`] emits its lines, scopes and records, and makes a [`DebugRequest`] for each
-//! node that they name. The merge describes those nodes, each once and after what it refers to. Nothing verifies
-//! metadata, so a node of the wrong kind, a cycle or too deep a chain gives a vaguer description, never an error.
+//! While a function is selected, a [`Tracker`] emits its lines, scopes and records, and makes a
+//! [`DebugRequest`] for each node that they name. The merge describes those nodes, each once and
+//! after what it refers to. Nothing verifies metadata, so a node of the wrong kind, a cycle or too
+//! deep a chain gives a vaguer description, never an error.
 
 mod dwarf;
 mod expressions;
@@ -21,7 +22,11 @@ use crate::emit::fragment::DebugRequest;
 use crate::emit::registry::Registry;
 use crate::support::error::Result;
 
-pub(crate) fn resolve(registry: &mut Registry<'_>, described: &mut Described, request: &DebugRequest) -> Result<Id> {
+pub(crate) fn resolve(
+    registry: &mut Registry<'_>,
+    described: &mut Described,
+    request: &DebugRequest,
+) -> Result<Id> {
     let mut writer = Writer::new(registry, described);
     match *request {
         DebugRequest::Import => writer.import(),
@@ -37,7 +42,9 @@ pub(crate) fn resolve(registry: &mut Registry<'_>, described: &mut Described, re
 /// Describes what no function names, once every variable that the module will have is defined.
 pub(crate) fn finish(registry: &mut Registry<'_>, described: &mut Described) -> Result<()> {
     let program = registry.program;
-    if program.options.debug_info.is_none() || program.module.metadata.named(scopes::UNITS).is_empty() {
+    if program.options.debug_info.is_none()
+        || program.module.metadata.named(scopes::UNITS).is_empty()
+    {
         return Ok(());
     }
     let mut writer = Writer::new(registry, described);

@@ -1,14 +1,14 @@
 //! Types.
 //!
-//! A non-semantic instruction cannot name a later one, so inside a struct any mention of that struct is a forward
-//! declaration of the same name.
+//! A non-semantic instruction cannot name a later one, so inside a struct any mention of that
+//! struct is a forward declaration of the same name.
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::debug_info::{DebugNode, Field, NodeKind};
 use spirv_llc_ir::{Md, Type};
 use spirv_llc_mc_desc::{
-    Capability, DebugBaseTypeAttributeEncoding as Encoding, DebugCompositeType, DebugInfoFlags, Id, StorageClass,
-    shader_debug,
+    Capability, DebugBaseTypeAttributeEncoding as Encoding, DebugCompositeType, DebugInfoFlags, Id,
+    StorageClass, shader_debug,
 };
 
 use super::dwarf::{self, FLAG_FORWARD_DECLARATION, FLAG_VECTOR, Tag};
@@ -24,7 +24,8 @@ const MAX_LANES: u64 = 4;
 #[derive(Default)]
 pub(super) struct DescribedTypes {
     finished: HashMap<Md, Id>,
-    /// Types that lead to the forward declaration of an open struct. They are described again once it is closed.
+    /// Types that lead to the forward declaration of an open struct. They are described again once
+    /// it is closed.
     provisional: HashMap<Md, Id>,
     /// Counts each use of such a declaration or type.
     provisional_uses: usize,
@@ -61,7 +62,8 @@ impl<'a> Writer<'_, 'a> {
         let types = self.types();
         let is_provisional = types.provisional_uses != uses_before && !types.open.is_empty();
         if !types.finished.contains_key(&md) {
-            if is_provisional { &mut types.provisional } else { &mut types.finished }.insert(md, id);
+            if is_provisional { &mut types.provisional } else { &mut types.finished }
+                .insert(md, id);
         }
         Ok(id)
     }
@@ -81,7 +83,8 @@ impl<'a> Writer<'_, 'a> {
             (NodeKind::CompositeType, Tag::Enumeration) if size > 0 => self.enumeration(node, size),
             (NodeKind::CompositeType, Tag::Array) => self.array(node, size),
             (NodeKind::DerivedType, Tag::Pointer(flags)) => {
-                let operands = [self.base_type(node)?, Number(self.storage_class(node)?.0), Number(flags.0)];
+                let operands =
+                    [self.base_type(node)?, Number(self.storage_class(node)?.0), Number(flags.0)];
                 self.share(shader_debug::DebugTypePointer, &operands)
             }
             (NodeKind::DerivedType, Tag::Qualifier(qualifier)) => {
@@ -103,16 +106,19 @@ impl<'a> Writer<'_, 'a> {
         node: &DebugNode,
         second: impl FnOnce(&mut Self, &DebugNode) -> Result<Operand>,
     ) -> Result<Operands> {
-        let mut operands = Operands::from_slice(&[self.name(node, Field::Name)?, second(self, node)?]);
+        let mut operands =
+            Operands::from_slice(&[self.name(node, Field::Name)?, second(self, node)?]);
         operands.extend(self.place(node)?);
         operands.push(self.parent(node)?);
         Ok(operands)
     }
 
-    /// The validator takes a typedef only of a basic type. Any other gives way to its base, and names it if need be.
+    /// The validator takes a typedef only of a basic type. Any other gives way to its base, and
+    /// names it if need be.
     fn typedef(&mut self, node: &DebugNode) -> Result<Id> {
         if let Some(basic) = self.basic_type_behind(node) {
-            let operands = self.declared_type(node, |this, _| this.basic_type(basic).map(Operand::Id))?;
+            let operands =
+                self.declared_type(node, |this, _| this.basic_type(basic).map(Operand::Id))?;
             return self.share(shader_debug::DebugTypedef, &operands);
         }
         let base = node.node(Field::BaseType);
@@ -123,14 +129,19 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn basic(&mut self, name: &str, size: u64, encoding: Encoding) -> Result<Id> {
-        let mut operands = Operands::from_slice(&[self.string(name)?.into(), self.constant(size)?.into()]);
+        let mut operands =
+            Operands::from_slice(&[self.string(name)?.into(), self.constant(size)?.into()]);
         operands.push(Number(encoding.0));
         operands.extend(self.is_non_semantic().then_some(Number(DebugInfoFlags::None.0)));
         self.share(shader_debug::DebugTypeBasic, &operands)
     }
 
     fn basic_type(&mut self, node: &DebugNode) -> Result<Id> {
-        self.basic(self.text(node, Field::Name), self.number(node, Field::Size).unwrap_or(0), dwarf::encoding(node))
+        self.basic(
+            self.text(node, Field::Name),
+            self.number(node, Field::Size).unwrap_or(0),
+            dwarf::encoding(node),
+        )
     }
 
     /// Stands for a type that SPIR-V cannot describe.
@@ -142,13 +153,19 @@ impl<'a> Writer<'_, 'a> {
         let target = self.registry.program.target;
         Ok(match target.storage_class(pointer.int(Field::DwarfAddressSpace) as u32) {
             // As a literal it needs its capability, like any other use.
-            Some(StorageClass::Generic) if !self.is_non_semantic() => match Need::from(Capability::GenericPointer) {
-                need if need.is_met_by(target) => {
-                    self.registry.requirements.require(need).map(|()| StorageClass::Generic)?
+            Some(StorageClass::Generic) if !self.is_non_semantic() => {
+                match Need::from(Capability::GenericPointer) {
+                    need if need.is_met_by(target) => {
+                        self.registry.requirements.require(need).map(|()| StorageClass::Generic)?
+                    }
+                    _ => StorageClass::CrossWorkgroup,
                 }
-                _ => StorageClass::CrossWorkgroup,
-            },
-            Some(StorageClass::CodeSectionINTEL | StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL)
+            }
+            Some(
+                StorageClass::CodeSectionINTEL
+                | StorageClass::DeviceOnlyINTEL
+                | StorageClass::HostOnlyINTEL,
+            )
             | None => StorageClass::CrossWorkgroup,
             Some(StorageClass::StorageBuffer) if !self.is_non_semantic() => StorageClass::Uniform,
             Some(class) => class,
@@ -158,7 +175,8 @@ impl<'a> Writer<'_, 'a> {
     /// The type of a function, whatever the node.
     pub(super) fn signature(&mut self, md: Option<Md>) -> Result<Id> {
         let id = md.map(|md| self.ty(Some(md))).transpose()?;
-        id.filter(|id| self.types().signatures.contains(id)).map_or_else(|| self.function_type(None), Ok)
+        id.filter(|id| self.types().signatures.contains(id))
+            .map_or_else(|| self.function_type(None), Ok)
     }
 
     fn function_type(&mut self, node: Option<&DebugNode>) -> Result<Id> {
@@ -167,7 +185,10 @@ impl<'a> Writer<'_, 'a> {
             Some(&result @ Some(_)) => self.ty(result)?,
             _ => self.registry.ty(Type::VOID)?,
         };
-        let mut operands = Operands::from_slice(&[Number(node.map_or(0, |node| dwarf::flags(node).0)), result.into()]);
+        let mut operands = Operands::from_slice(&[
+            Number(node.map_or(0, |node| dwarf::flags(node).0)),
+            result.into(),
+        ]);
         // A null parameter stands for `...`.
         for &param in types.iter().skip(1).flatten().take(MAX_LIST) {
             operands.push(self.ty(Some(param))?.into());
@@ -184,8 +205,13 @@ impl<'a> Writer<'_, 'a> {
         };
         // The non-semantic set has 0 for a length that is not known. The other has nothing.
         let unknown = self.is_non_semantic().then_some(0);
-        let counts = self.list(node, Field::Elements).iter().take(MAX_LIST).map(|range| count(range).or(unknown));
-        let Some(counts) = counts.collect::<Option<Vec<u32>>>().filter(|counts| !counts.is_empty()) else {
+        let counts = self
+            .list(node, Field::Elements)
+            .iter()
+            .take(MAX_LIST)
+            .map(|range| count(range).or(unknown));
+        let Some(counts) = counts.collect::<Option<Vec<u32>>>().filter(|counts| !counts.is_empty())
+        else {
             return self.unspecified("array", size);
         };
         if let (&[lanes], true) = (&counts[..], node.int(Field::Flags) & FLAG_VECTOR != 0)
@@ -217,16 +243,21 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn enumeration(&mut self, node: &DebugNode, size: u64) -> Result<Id> {
-        let mut operands = self.declared_type(node, |this, node| match node.node(Field::BaseType) {
-            Some(_) => this.base_type(node),
-            None => this.none().map(Operand::Id),
-        })?;
+        let mut operands =
+            self.declared_type(node, |this, node| match node.node(Field::BaseType) {
+                Some(_) => this.base_type(node),
+                None => this.none().map(Operand::Id),
+            })?;
         operands.extend([self.constant(size)?.into(), Number(dwarf::flags(node).0)]);
         for &md in self.list(node, Field::Elements).iter().take(MAX_LIST) {
             let Some(enumerator) = self.node(md, NodeKind::Enumerator) else { continue };
             let value = match enumerator.int(Field::Value) {
-                value if size <= 32 || value <= u32::MAX.into() => self.constant(u64::from(value as u32))?,
-                value if self.registry.program.target.is_opencl() => self.registry.number(Type::I64, value)?,
+                value if size <= 32 || value <= u32::MAX.into() => {
+                    self.constant(u64::from(value as u32))?
+                }
+                value if self.registry.program.target.is_opencl() => {
+                    self.registry.number(Type::I64, value)?
+                }
                 // A shader would need a capability for it.
                 _ => continue,
             };
@@ -246,7 +277,9 @@ impl<'a> Writer<'_, 'a> {
         }
         operands.push(self.name(node, Field::Identifier)?);
         let flags = dwarf::flags(node);
-        let id = if node.int(Field::Flags) & FLAG_FORWARD_DECLARATION != 0 || !self.types().open.insert(md) {
+        let id = if node.int(Field::Flags) & FLAG_FORWARD_DECLARATION != 0
+            || !self.types().open.insert(md)
+        {
             self.types().provisional_uses += usize::from(self.described.types.open.contains(&md));
             let size = if self.is_non_semantic() { self.constant(0)? } else { self.none()? };
             operands.extend([size.into(), Number((flags | DebugInfoFlags::FlagFwdDecl).0)]);
@@ -267,7 +300,8 @@ impl<'a> Writer<'_, 'a> {
         Ok(id)
     }
 
-    /// Defines a struct. Its members come before it in the non-semantic set, and in the other, naming it, after.
+    /// Defines a struct. Its members come before it in the non-semantic set, and in the other,
+    /// naming it, after.
     fn with_members(&mut self, node: &DebugNode, mut operands: Operands) -> Result<Id> {
         let id = self.registry.module.fresh_id();
         let mut later = Vec::new();
@@ -277,7 +311,8 @@ impl<'a> Writer<'_, 'a> {
             if !matches!(dwarf::tag(member), Tag::Member | Tag::Inheritance) {
                 continue;
             }
-            let mut words = Operands::from_slice(&[self.name(member, Field::Name)?, self.base_type(member)?]);
+            let mut words =
+                Operands::from_slice(&[self.name(member, Field::Name)?, self.base_type(member)?]);
             words.extend(self.place(member)?);
             words.extend((!self.is_non_semantic()).then_some(id.into()));
             words.extend([self.bits(member, Field::Offset)?, self.bits(member, Field::Size)?]);

@@ -1,13 +1,15 @@
 //! Debug instructions at module scope, in either set.
 //!
-//! The two sets number their common instructions alike, so `shader_debug` names both. They differ chiefly in that the
-//! non-semantic one has a constant wherever the other has a literal.
+//! The two sets number their common instructions alike, so `shader_debug` names both. They differ
+//! chiefly in that the non-semantic one has a constant wherever the other has a literal.
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind};
 use spirv_llc_ir::{Function, Md, Metadata, Type, stack};
-use spirv_llc_mc_desc::{ExtInst, ExtInstSet, Extension, Id, Opcode, SectionKind, Version, shader_debug};
+use spirv_llc_mc_desc::{
+    ExtInst, ExtInstSet, Extension, Id, Opcode, SectionKind, Version, shader_debug,
+};
 
 use super::types::DescribedTypes;
 use crate::emit::registry::Registry;
@@ -16,15 +18,17 @@ use crate::support::options::DebugFlavour;
 use crate::target::literals::string_words;
 use crate::target::requirements::Need;
 
-/// The most members, parameters or enumerators that are described, so that they fit in an instruction.
+/// The most members, parameters or enumerators that are described, so that they fit in an
+/// instruction.
 pub(super) const MAX_LIST: usize = 32_000;
 /// The most bytes of a name that are kept, for the same reason.
 const MAX_NAME: usize = 200_000;
 /// How long a chain of nodes is followed at once. It bounds the stack, and ends cycles.
 pub(super) const MAX_DEPTH: usize = 128;
 
-/// The translator's extension of the non-semantic set. Its reader and Khronos's validator, which holds it to the
-/// rules of version 100, disagree on the operands for inlining and arrays, so we describe neither in it.
+/// The translator's extension of the non-semantic set. Its reader and Khronos's validator, which
+/// holds it to the rules of version 100, disagree on the operands for inlining and arrays, so we
+/// describe neither in it.
 const SHADER_200: &str = "NonSemantic.Shader.DebugInfo.200";
 
 #[derive(Clone, Copy)]
@@ -52,7 +56,8 @@ pub(crate) struct Described {
     pub(super) nodes: HashMap<Md, Id>,
     pub(super) types: DescribedTypes,
     pub(super) global_variables: HashSet<Md>,
-    /// Where each `DebugFunction` of `OpenCL.DebugInfo.100` names its `OpFunction`, as a word of the section.
+    /// Where each `DebugFunction` of `OpenCL.DebugInfo.100` names its `OpFunction`, as a word of
+    /// the section.
     pub(super) function_operands: HashMap<Id, usize>,
     pub(super) subprograms: HashMap<Function, Md>,
 }
@@ -68,7 +73,8 @@ pub(super) struct Writer<'r, 'a> {
 impl<'r, 'a> Writer<'r, 'a> {
     pub(super) fn new(registry: &'r mut Registry<'a>, described: &'r mut Described) -> Self {
         let program = registry.program;
-        let flavour = program.options.debug_info.expect("debug info is requested only when it is on");
+        let flavour =
+            program.options.debug_info.expect("debug info is requested only when it is on");
         Self { registry, described, metadata: &program.module.metadata, flavour, depth: 0 }
     }
 
@@ -82,7 +88,9 @@ impl<'r, 'a> Writer<'r, 'a> {
         }
         let extension = Need::Extension(Extension::SPV_KHR_non_semantic_info);
         let target = self.registry.program.target;
-        if self.is_non_semantic() && (target.max_version() < Version::V1_6 || extension.is_met_by(target)) {
+        if self.is_non_semantic()
+            && (target.max_version() < Version::V1_6 || extension.is_met_by(target))
+        {
             self.registry.requirements.require(extension)?;
         }
         let name = match self.flavour {
@@ -99,7 +107,9 @@ impl<'r, 'a> Writer<'r, 'a> {
         for &operand in operands {
             words.push(match operand {
                 Operand::Id(id) => id.0,
-                Operand::Number(number) if self.is_non_semantic() => self.constant(number.into())?.0,
+                Operand::Number(number) if self.is_non_semantic() => {
+                    self.constant(number.into())?.0
+                }
                 Operand::Number(number) => number,
             });
         }
@@ -107,13 +117,22 @@ impl<'r, 'a> Writer<'r, 'a> {
     }
 
     fn push(&mut self, id: Id, words: &[u32]) -> Result<Id> {
-        let (void, set) = (self.registry.ty(Type::VOID)?, self.import()?);
-        self.registry.module[SectionKind::DebugInfo].begin(Opcode::ExtInst).words(&[void, id, set]).words(words);
+        let void = self.registry.ty(Type::VOID)?;
+        let set = self.import()?;
+        self.registry.module[SectionKind::DebugInfo]
+            .begin(Opcode::ExtInst)
+            .words(&[void, id, set])
+            .words(words);
         Ok(id)
     }
 
     /// Adds an instruction with an id that was reserved for it.
-    pub(super) fn define_as(&mut self, id: Id, instruction: ExtInst, operands: &[Operand]) -> Result<Id> {
+    pub(super) fn define_as(
+        &mut self,
+        id: Id,
+        instruction: ExtInst,
+        operands: &[Operand],
+    ) -> Result<Id> {
         let words = self.encode(instruction, operands)?;
         self.push(id, &words)
     }
@@ -145,7 +164,8 @@ impl<'r, 'a> Writer<'r, 'a> {
     }
 
     pub(super) fn string(&mut self, text: &str) -> Result<Id> {
-        self.registry.share(Opcode::String, &string_words(&text[..text.floor_char_boundary(MAX_NAME)]))
+        self.registry
+            .share(Opcode::String, &string_words(&text[..text.floor_char_boundary(MAX_NAME)]))
     }
 
     /// The text in a field; empty if it has none.
@@ -181,7 +201,10 @@ impl<'r, 'a> Writer<'r, 'a> {
     }
 
     /// Runs `work` one link down a chain of nodes; `None` if the chain is too long.
-    pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    pub(super) fn nested<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
         if self.depth == MAX_DEPTH || !stack::has_room() {
             return Ok(None);
         }
@@ -192,7 +215,11 @@ impl<'r, 'a> Writer<'r, 'a> {
     }
 
     /// The id of a node, which `describe` makes the first time.
-    pub(super) fn once(&mut self, md: Md, describe: impl FnOnce(&mut Self) -> Result<Id>) -> Result<Id> {
+    pub(super) fn once(
+        &mut self,
+        md: Md,
+        describe: impl FnOnce(&mut Self) -> Result<Id>,
+    ) -> Result<Id> {
         if let Some(&id) = self.described.nodes.get(&md) {
             return Ok(id);
         }

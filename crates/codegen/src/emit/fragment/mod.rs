@@ -1,8 +1,9 @@
 //! The words of some functions, before ids are final.
 //!
-//! Threads select functions into fragments of their own. A word with its top bit set is a [`Ref`]: either a local id,
-//! or an index into the fragment's [`Request`]s for things at module scope. The merge resolves the requests in order
-//! and rewrites those words, so the output does not depend on how functions were shared out.
+//! Threads select functions into fragments of their own. A word with its top bit set is a [`Ref`]:
+//! either a local id, or an index into the fragment's [`Request`]s for things at module scope. The
+//! merge resolves the requests in order and rewrites those words, so the output does not depend on
+//! how functions were shared out.
 
 mod debug_requests;
 
@@ -11,7 +12,8 @@ use std::hint::select_unpredictable;
 use hashbrown::HashMap;
 use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Md, SecondaryMap, Type, Value, Variable};
 use spirv_llc_mc_desc::{
-    BuiltIn, Decoration, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind, encode_string,
+    BuiltIn, Decoration, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind,
+    encode_string,
 };
 use spirv_llc_target_info::Subtarget;
 
@@ -81,12 +83,14 @@ pub(crate) enum Request {
     BuiltIn(BuiltIn, Type),
     Function(Function),
     Import(ExtInstSet),
-    /// An instruction, with its operands but for the result. Equal ones are shared, except specialisation constants.
+    /// An instruction, with its operands but for the result. Equal ones are shared, except
+    /// specialisation constants.
     Instruction(Opcode, Box<[u32]>),
     Debug(DebugRequest),
     /// A list of alias scopes.
     AliasScopes(Md),
-    /// The operands of an `OpDecorate` on something at module scope, which other fragments may ask for too.
+    /// The operands of an `OpDecorate` on something at module scope, which other fragments may ask
+    /// for too.
     Decoration(Box<[u32]>),
     /// A literal word that would be taken for a [`Ref`].
     Literal(u32),
@@ -109,7 +113,8 @@ pub(crate) struct Uses {
 pub(crate) struct Fragment<'a> {
     /// The functions.
     pub(crate) code: Section,
-    /// Instructions without a result for the sections before the functions, in the order that they were made.
+    /// Instructions without a result for the sections before the functions, in the order that they
+    /// were made.
     pub(crate) module_scope: Vec<(SectionKind, Section)>,
     /// Each with the function that made it first.
     pub(crate) requests: Vec<(Request, Function)>,
@@ -119,7 +124,8 @@ pub(crate) struct Fragment<'a> {
     pub(crate) local_count: u32,
     /// How many of the local ids are variables.
     pub(crate) variable_count: u32,
-    /// The first requirement that failed. Keeping it here spares the hot path a result for each word.
+    /// The first requirement that failed. Keeping it here spares the hot path a result for each
+    /// word.
     pub(crate) fault: Option<Fault>,
     /// The function being selected.
     pub(crate) function: Function,
@@ -259,7 +265,12 @@ impl<'a> Fragment<'a> {
 
     /// Appends an instruction that has a type and a result.
     #[inline]
-    pub(crate) fn define<W: Copy + Into<u32>>(&mut self, opcode: Opcode, ty: TypeRef, operands: &[W]) -> Ref {
+    pub(crate) fn define<W: Copy + Into<u32>>(
+        &mut self,
+        opcode: Opcode,
+        ty: TypeRef,
+        operands: &[W],
+    ) -> Ref {
         let start = self.code.words().len();
         let id = self.define_core(opcode, ty, operands);
         // An instruction that is too long was dropped.
@@ -272,7 +283,12 @@ impl<'a> Fragment<'a> {
 
     /// As [`define`](Self::define), for an instruction that every target has with these operands.
     #[inline(always)]
-    pub(crate) fn define_core<W: Copy + Into<u32>>(&mut self, opcode: Opcode, ty: TypeRef, operands: &[W]) -> Ref {
+    pub(crate) fn define_core<W: Copy + Into<u32>>(
+        &mut self,
+        opcode: Opcode,
+        ty: TypeRef,
+        operands: &[W],
+    ) -> Ref {
         let id = self.fresh();
         self.code.push_parts(opcode, [ty.into(), id.0], operands);
         id
@@ -286,14 +302,16 @@ impl<'a> Fragment<'a> {
 
     fn push_at_module_scope(&mut self, opcode: Opcode, words: &[u32]) {
         let kind = opcode.section();
-        let position = self.module_scope.iter().position(|entry| entry.0 == kind).unwrap_or_else(|| {
-            self.module_scope.push((kind, Section::new()));
-            self.module_scope.len() - 1
-        });
+        let position =
+            self.module_scope.iter().position(|entry| entry.0 == kind).unwrap_or_else(|| {
+                self.module_scope.push((kind, Section::new()));
+                self.module_scope.len() - 1
+            });
         self.module_scope[position].1.push(opcode, words);
     }
 
-    /// `OpDecorate`, with operands that are already words of this fragment. One that the input asked for prevails.
+    /// `OpDecorate`, with operands that are already words of this fragment. One that the input
+    /// asked for prevails.
     pub(crate) fn decorate(&mut self, id: Ref, decoration: Decoration, operands: &[u32]) {
         if !self.asked.contains(id.0, decoration, operands) {
             self.emit_decoration(id, decoration, operands);
@@ -354,7 +372,11 @@ impl Relocation {
         let index = select_unpredictable(is_request, word & !(REF_BIT | REQUEST_BIT), 0);
         let resolved = self.resolved.get(index as usize).copied().unwrap_or(0);
         let local = (word & !REF_BIT).wrapping_add(self.first_local);
-        select_unpredictable(is_request, resolved, select_unpredictable(word & REF_BIT == 0, word, local))
+        select_unpredictable(
+            is_request,
+            resolved,
+            select_unpredictable(word & REF_BIT == 0, word, local),
+        )
     }
 
     pub(crate) fn apply(&self, section: &mut Section) {

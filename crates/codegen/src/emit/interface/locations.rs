@@ -15,8 +15,14 @@ pub(super) struct Footprint {
 
 impl Footprint {
     /// `None` if the type cannot stand there.
-    pub(super) fn new(types: &Types, ty: Type, location: u32, component: Option<u32>) -> Option<Self> {
-        let locations = location..location.checked_add(location_count(types, ty, &mut HashMap::new())?)?;
+    pub(super) fn new(
+        types: &Types,
+        ty: Type,
+        location: u32,
+        component: Option<u32>,
+    ) -> Option<Self> {
+        let locations =
+            location..location.checked_add(location_count(types, ty, &mut HashMap::new())?)?;
         let element = std::iter::successors(Some(ty), |&ty| Some(types.as_array(ty)?.0)).last()?;
         let Some(width) = component_count(element).filter(|&width| width <= COMPONENTS) else {
             return component.is_none().then_some(Self { locations, components: 0..COMPONENTS });
@@ -39,7 +45,10 @@ fn location_count(types: &Types, ty: Type, known: &mut HashMap<Type, u32>) -> Op
     let count = if let Some((element, length)) = types.as_array(ty) {
         location_count(types, element, known)?.checked_mul(length.try_into().ok()?)?
     } else if let Some(structure) = types.as_struct(ty) {
-        structure.fields.iter().try_fold(0u32, |sum, &field| sum.checked_add(location_count(types, field, known)?))?
+        structure
+            .fields
+            .iter()
+            .try_fold(0u32, |sum, &field| sum.checked_add(location_count(types, field, known)?))?
     } else if types.as_target(ty).is_some_and(|target| &*target.name == "spirv.Type") {
         // An inline type is not looked into.
         1

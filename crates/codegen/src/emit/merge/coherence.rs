@@ -1,8 +1,9 @@
 //! Makes a shader's plain accesses to buffers and images obey its barriers and atomics.
 //!
-//! LLVM's release publishes every earlier store, and its acquire governs every later load. In Vulkan they reach only
-//! the accesses through a `Coherent` variable, and group-shared memory, which is always coherent. The decoration
-//! bypasses a cache on most devices, so a module that orders no such memory goes without.
+//! LLVM's release publishes every earlier store, and its acquire governs every later load. In
+//! Vulkan they reach only the accesses through a `Coherent` variable, and group-shared memory,
+//! which is always coherent. The decoration bypasses a cache on most devices, so a module that
+//! orders no such memory goes without.
 
 use spirv_llc_mc_desc::Decoration;
 

@@ -16,7 +16,8 @@ use crate::target::float_controls::Fusing;
 use crate::target::literals::{Literals, string_words};
 use crate::target::module_info::EntryPoint;
 
-/// The most calls and variables that the entry points may meet, after the shared parts are summed up.
+/// The most calls and variables that the entry points may meet, after the shared parts are summed
+/// up.
 const MAX_STEPS: usize = 1 << 26;
 
 /// What a function passes on to the entry points that reach it.
@@ -47,8 +48,9 @@ pub(super) fn emit(
     let mut reached = gather(registry, fragments, relocations)?;
     let mut interface = target.is_vulkan().then(|| Interface::new(registry)).transpose()?;
     for (entry, reached) in entries.iter().zip(&mut reached) {
-        let connect =
-            |interface: &mut Interface<'_>| interface.connect(registry, entry, &reached.variables, &mut reached.modes);
+        let connect = |interface: &mut Interface<'_>| {
+            interface.connect(registry, entry, &reached.variables, &mut reached.modes)
+        };
         let connected = interface.as_mut().map_or(Ok(()), connect);
         connected
             .and_then(|()| emit_modes(registry, entry, reached))
@@ -59,31 +61,45 @@ pub(super) fn emit(
     for (entry, Reached { variables, .. }) in entries.iter().zip(reached) {
         let mut words = vec![entry.model.0, registry.function(entry.function).0];
         words.extend(string_words(&entry.name));
-        let is_listed =
-            |id: &Id| lists_all || matches!(registry.class_of(*id), StorageClass::Input | StorageClass::Output);
+        let is_listed = |id: &Id| {
+            lists_all
+                || matches!(registry.class_of(*id), StorageClass::Input | StorageClass::Output)
+        };
         words.extend(variables.into_iter().filter(is_listed).map(u32::from));
-        registry.emit(Opcode::EntryPoint, &words).map_err(|fault| fault.in_function(&entry.name))?;
+        registry
+            .emit(Opcode::EntryPoint, &words)
+            .map_err(|fault| fault.in_function(&entry.name))?;
     }
     Ok(())
 }
 
-fn emit_modes(registry: &mut Registry<'_>, entry: &EntryPoint, reached: &mut Reached) -> Result<()> {
+fn emit_modes(
+    registry: &mut Registry<'_>,
+    entry: &EntryPoint,
+    reached: &mut Reached,
+) -> Result<()> {
     if reached.modes.iter().all(|mode| mode.0 != ExecutionMode::LocalSize.0) {
         if reached.needs_workgroup {
-            return Err(Fault::unsupported(format!("a {:?} shader cannot use the scope Workgroup", entry.model)));
+            return Err(Fault::unsupported(format!(
+                "a {:?} shader cannot use the scope Workgroup",
+                entry.model
+            )));
         } else if registry.has_workgroup_matrix {
-            let fault =
-                Fault::unsupported("a cooperative matrix of Workgroup scope needs every kernel's work-group size");
+            let fault = Fault::unsupported(
+                "a cooperative matrix of Workgroup scope needs every kernel's work-group size",
+            );
             return Err(fault.help("give the kernel !reqd_work_group_size"));
         }
     }
     float_modes::complete(registry.program, registry, entry, reached.fusing, &mut reached.modes)?;
     let id = registry.function(entry.function);
     for (mode, literals) in &reached.modes {
-        let work_items = || literals.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
+        let work_items =
+            || literals.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
         match ExecutionMode(*mode) {
             // The grammar gives these two the capability of the rounding modes only.
-            ExecutionMode::FloatingPointModeALTINTEL | ExecutionMode::FloatingPointModeIEEEINTEL => {
+            ExecutionMode::FloatingPointModeALTINTEL
+            | ExecutionMode::FloatingPointModeIEEEINTEL => {
                 registry.require(Capability::FloatingPointModeINTEL)?;
             }
             ExecutionMode::LocalSize if matches!(work_items(), None | Some(0)) => {
@@ -97,13 +113,20 @@ fn emit_modes(registry: &mut Registry<'_>, entry: &EntryPoint, reached: &mut Rea
     Ok(())
 }
 
-fn gather(registry: &Registry<'_>, fragments: &[Fragment<'_>], relocations: &[Relocation]) -> Result<Vec<Reached>> {
+fn gather(
+    registry: &Registry<'_>,
+    fragments: &[Fragment<'_>],
+    relocations: &[Relocation],
+) -> Result<Vec<Reached>> {
     let entries = &registry.program.info.entry_points;
     let roots: Vec<usize> = entries.iter().map(|entry| entry.function.index()).collect();
     let mut all = Vec::with_capacity(entries.len());
     let take = |items: &[Item<'_>]| {
-        let own_modes = entries[all.len()].modes.iter().map(|(mode, literals)| (mode.0, literals.clone()));
-        let (mut variables, mut modes, mut fusing) = (Vec::new(), BTreeSet::from_iter(own_modes), Fusing::Moot);
+        let own_modes =
+            entries[all.len()].modes.iter().map(|(mode, literals)| (mode.0, literals.clone()));
+        let mut variables = Vec::new();
+        let mut modes = BTreeSet::from_iter(own_modes);
+        let mut fusing = Fusing::Moot;
         for &item in items {
             match item {
                 Item::Variable(id) => variables.push(id),
@@ -112,12 +135,21 @@ fn gather(registry: &Registry<'_>, fragments: &[Fragment<'_>], relocations: &[Re
                 Item::Workgroup => {}
             }
         }
-        all.push(Reached { variables, modes, fusing, needs_workgroup: items.contains(&Item::Workgroup) });
+        all.push(Reached {
+            variables,
+            modes,
+            fusing,
+            needs_workgroup: items.contains(&Item::Workgroup),
+        });
     };
-    graph_of_uses(registry, fragments, relocations).gather(&roots, MAX_STEPS, take).map_err(|TooManySteps| {
-        let fault = Fault::limit(format!("the entry points reach more than {MAX_STEPS} calls and variables in all"));
-        fault.help("compile them in several modules")
-    })?;
+    graph_of_uses(registry, fragments, relocations).gather(&roots, MAX_STEPS, take).map_err(
+        |TooManySteps| {
+            let fault = Fault::limit(format!(
+                "the entry points reach more than {MAX_STEPS} calls and variables in all"
+            ));
+            fault.help("compile them in several modules")
+        },
+    )?;
     Ok(all)
 }
 
@@ -133,14 +165,23 @@ fn graph_of_uses<'f>(
     for (fragment, relocation) in fragments.iter().zip(relocations) {
         for (function, uses) in &fragment.uses {
             let modes = uses.modes.iter().map(|(mode, literals)| Item::Mode(mode.0, literals));
-            let items = modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
+            let items =
+                modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
             let items = items.chain(uses.needs_workgroup.then_some(Item::Workgroup));
             let variables = uses.globals.iter().map(|&global| node_of(Id(relocation.word(global))));
-            graph.set(function.index(), items, uses.callees.iter().map(|callee| callee.index()).chain(variables));
+            graph.set(
+                function.index(),
+                items,
+                uses.callees.iter().map(|callee| callee.index()).chain(variables),
+            );
         }
     }
     for (node, variable) in (function_count..).zip(&registry.global_variables) {
-        graph.set(node, [Item::Variable(variable.id)], variable.references.iter().copied().map(node_of));
+        graph.set(
+            node,
+            [Item::Variable(variable.id)],
+            variable.references.iter().copied().map(node_of),
+        );
     }
     graph
 }

@@ -1,4 +1,5 @@
-//! Joins fragments into a module. Module-scope ids come first, in order of first use; each function's follow.
+//! Joins fragments into a module. Module-scope ids come first, in order of first use; each
+//! function's follow.
 
 mod coherence;
 mod entry_points;
@@ -18,8 +19,8 @@ use crate::support::error::{Error, Fault};
 use crate::support::options::Dialect;
 use crate::support::parallel::Workers;
 
-/// The word by which consumers choose their workarounds: the id of the tool that we stand in for, and the release of it
-/// whose behaviour we follow. AMD's runtime has a word of its own.
+/// The word by which consumers choose their workarounds: the id of the tool that we stand in for,
+/// and the release of it whose behaviour we follow. AMD's runtime has a word of its own.
 fn generator(program: Program<'_>) -> u32 {
     match (program.target.triple.vendor, program.options.dialect) {
         (Vendor::Amd, _) => 0xffff,
@@ -37,11 +38,15 @@ pub(crate) fn merge<'a>(
     mut fragments: Vec<Fragment<'a>>,
     workers: &Workers,
 ) -> Result<mc::Module, Vec<Error>> {
-    if fragments.iter().map(|fragment| u64::from(fragment.variable_count)).sum::<u64>() > MAX_LOCAL_VARIABLES {
-        let message = format!("SPIR-V allows a module no more than {MAX_LOCAL_VARIABLES} local variables");
+    if fragments.iter().map(|fragment| u64::from(fragment.variable_count)).sum::<u64>()
+        > MAX_LOCAL_VARIABLES
+    {
+        let message =
+            format!("SPIR-V allows a module no more than {MAX_LOCAL_VARIABLES} local variables");
         return Err(Fault::limit(message).into());
     }
-    let mut registry = Registry::new(program, mc::Module::new(program.target.max_version(), generator(program)));
+    let mut registry =
+        Registry::new(program, mc::Module::new(program.target.max_version(), generator(program)));
     let mut described = debug_info::Described::default();
     let mut relocations = fragments
         .iter()
@@ -61,20 +66,27 @@ pub(crate) fn merge<'a>(
     preamble::emit(program, &mut registry)?;
 
     let mut module = registry.module;
-    if fragments.iter().map(|fragment| u64::from(fragment.local_count)).sum::<u64>() + u64::from(module.id_bound)
+    if fragments.iter().map(|fragment| u64::from(fragment.local_count)).sum::<u64>()
+        + u64::from(module.id_bound)
         > MAX_ID_BOUND
     {
-        return Err(Fault::limit(format!("the module needs more ids than SPIR-V's limit of {MAX_ID_BOUND}")).into());
+        return Err(Fault::limit(format!(
+            "the module needs more ids than SPIR-V's limit of {MAX_ID_BOUND}"
+        ))
+        .into());
     }
     for (fragment, relocation) in fragments.iter().zip(&mut relocations) {
         relocation.first_local = module.id_bound;
         module.id_bound += fragment.local_count;
     }
-    let relocated = workers.map(fragments.into_iter().zip(relocations).collect(), |(mut fragment, relocation)| {
-        relocation.apply(&mut fragment.code);
-        fragment.module_scope.iter_mut().for_each(|(_, section)| relocation.apply(section));
-        (fragment.code, fragment.module_scope)
-    });
+    let relocated = workers.map(
+        fragments.into_iter().zip(relocations).collect(),
+        |(mut fragment, relocation)| {
+            relocation.apply(&mut fragment.code);
+            fragment.module_scope.iter_mut().for_each(|(_, section)| relocation.apply(section));
+            (fragment.code, fragment.module_scope)
+        },
+    );
     for (index, (code, module_scope)) in relocated.into_iter().enumerate() {
         for (kind, section) in module_scope {
             module[kind].append(&section);
@@ -95,22 +107,34 @@ fn resolve<'a>(
 ) -> Result<Relocation, Vec<Error>> {
     let program = registry.program;
     registry.requirements.absorb(&fragment.requirements);
-    let mut relocation = Relocation { first_local: 0, resolved: Vec::with_capacity(fragment.requests.len()) };
+    let mut relocation =
+        Relocation { first_local: 0, resolved: Vec::with_capacity(fragment.requests.len()) };
     for (request, function) in &fragment.requests {
-        let word = registry.resolve(request, &fragment.constants, &relocation, |registry, request| {
-            debug_info::resolve(registry, described, request)
-        });
-        relocation.resolved.push(word.map_err(|fault| fault.in_function(&program.module.functions[*function].name))?);
+        let word =
+            registry.resolve(request, &fragment.constants, &relocation, |registry, request| {
+                debug_info::resolve(registry, described, request)
+            });
+        relocation.resolved.push(
+            word.map_err(|fault| fault.in_function(&program.module.functions[*function].name))?,
+        );
     }
     Ok(relocation)
 }
 
 /// Other variables are defined only when something uses them.
-fn define_exported_variables(program: Program<'_>, registry: &mut Registry<'_>) -> Result<(), Fault> {
+fn define_exported_variables(
+    program: Program<'_>,
+    registry: &mut Registry<'_>,
+) -> Result<(), Fault> {
     for (variable, data) in program.module.variables.iter() {
         let is_exported = !data.linkage.is_local() && data.linkage != Linkage::AvailableExternally;
-        let is_program_data = !data.name.starts_with("llvm.") || is_kept_constructor_list(&data.name, program.target);
-        if program.target.is_opencl() && is_exported && data.initializer.is_some() && is_program_data {
+        let is_program_data =
+            !data.name.starts_with("llvm.") || is_kept_constructor_list(&data.name, program.target);
+        if program.target.is_opencl()
+            && is_exported
+            && data.initializer.is_some()
+            && is_program_data
+        {
             registry.variable(variable)?;
         }
     }
@@ -118,14 +142,18 @@ fn define_exported_variables(program: Program<'_>, registry: &mut Registry<'_>) 
 }
 
 /// The declarations of the functions that are used and not defined, if there are any.
-fn declare_imports<'a>(program: Program<'a>, used: &[Function]) -> Result<Option<Fragment<'a>>, Vec<Error>> {
+fn declare_imports<'a>(
+    program: Program<'a>,
+    used: &[Function],
+) -> Result<Option<Fragment<'a>>, Vec<Error>> {
     let mut fragment = None;
     for &function in used {
         let data = &program.module.functions[function];
         if !data.is_defined {
             let out = fragment.get_or_insert_with(|| Fragment::new(program.target, function));
             out.function = function;
-            begin_function(program, function, None, out).map_err(|fault| fault.in_function(&data.name))?;
+            begin_function(program, function, None, out)
+                .map_err(|fault| fault.in_function(&data.name))?;
             out.code.push(Opcode::FunctionEnd, &[]);
         }
     }

@@ -15,7 +15,8 @@ use crate::target::requirements::Need;
 
 pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<()> {
     let target = program.target;
-    let (metadata, (addressing, usual)) = (&program.module.metadata, target.memory_model());
+    let metadata = &program.module.metadata;
+    let (addressing, usual) = target.memory_model();
     let memory = listed_memory_model(metadata, target).unwrap_or(usual);
     registry.emit(Opcode::MemoryModel, &[addressing.0, memory.0])?;
     if program.info.entry_points.is_empty() {
@@ -27,7 +28,11 @@ pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<
         kernel_language(metadata, program.options.dialect)
     };
     registry.emit(Opcode::Source, &[language.0, version])?;
-    let used = metadata.named("opencl.used.extensions").iter().flat_map(|&list| metadata.tuple(list)).flatten();
+    let used = metadata
+        .named("opencl.used.extensions")
+        .iter()
+        .flat_map(|&list| metadata.tuple(list))
+        .flatten();
     for name in used.filter_map(|&name| metadata.string(name)).collect::<BTreeSet<_>>() {
         registry.emit(Opcode::SourceExtension, &string_words(name))?;
     }
@@ -44,16 +49,21 @@ pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<
     Ok(())
 }
 
-/// The model that `!spirv.MemoryModel` names, if the target has it. Vulkan's would need operands on every access.
+/// The model that `!spirv.MemoryModel` names, if the target has it. Vulkan's would need operands on
+/// every access.
 fn listed_memory_model(metadata: &Metadata, target: &Subtarget) -> Option<MemoryModel> {
-    let model = MemoryModel(metadata.int_at(*metadata.named("spirv.MemoryModel").first()?, 1)? as u32);
+    let model =
+        MemoryModel(metadata.int_at(*metadata.named("spirv.MemoryModel").first()?, 1)? as u32);
     Need::Enumerant(MemoryModel::KIND, model.0).is_met_by(target).then_some(model)
 }
 
 fn kernel_language(metadata: &Metadata, dialect: Dialect) -> (SourceLanguage, u32) {
     let pair = |name| {
         let &node = metadata.named(name).first()?;
-        metadata.int_at(node, 0).zip(metadata.int_at(node, 1)).map(|(first, second)| (first as u32, second as u32))
+        metadata
+            .int_at(node, 0)
+            .zip(metadata.int_at(node, 1))
+            .map(|(first, second)| (first as u32, second as u32))
     };
     if let Some((language, version)) =
         pair("spirv.Source").filter(|pair| SourceLanguage::KIND.enumerant(pair.0).is_some())
@@ -72,6 +82,7 @@ fn kernel_language(metadata: &Metadata, dialect: Dialect) -> (SourceLanguage, u3
             Dialect::Translator => (SourceLanguage::Unknown, 0),
         };
     };
-    let [major, minor, revision] = [0, 1, 2].map(|index| metadata.int_at(node, index).unwrap_or(0) as u32 % 100);
+    let [major, minor, revision] =
+        [0, 1, 2].map(|index| metadata.int_at(node, index).unwrap_or(0) as u32 % 100);
     (SourceLanguage::OpenCL_C, major * 100_000 + minor * 1_000 + revision)
 }

@@ -56,19 +56,23 @@ pub(crate) struct Constraints {
 /// Whether a `getelementptr` only counts bytes, saying nothing of what they hold.
 #[inline]
 pub(crate) fn is_byte_offset(types: &Types, dfg: &Dfg, gep: Value, source: Type) -> bool {
-    dfg.operands(gep).len() == 2 && (source == Type::I8 || matches!(types.as_array(source), Some((Type::I8, _))))
+    dfg.operands(gep).len() == 2
+        && (source == Type::I8 || matches!(types.as_array(source), Some((Type::I8, _))))
 }
 
 impl Constraints {
     pub(crate) fn collect(types: &Types, function: Function, body: &Body) -> Self {
         let slots = Slot::param(body.params.len() + body.dfg.len()).index();
         let constraints = Self { pointees: vec![Type::VOID; slots], links: Vec::new() };
-        let mut collector = Collector { types, function, body, constraints, ranks: vec![Rank::None; slots] };
+        let mut collector =
+            Collector { types, function, body, constraints, ranks: vec![Rank::None; slots] };
         body.insts().for_each(|inst| collector.visit(inst));
 
         // Most links are between pointers that both have a type: spare the serial phase those.
         let Self { pointees, mut links } = collector.constraints;
-        let is_typed = |node: &Node| node.function == function && pointees.get(node.slot.index()) != Some(&Type::VOID);
+        let is_typed = |node: &Node| {
+            node.function == function && pointees.get(node.slot.index()) != Some(&Type::VOID)
+        };
         links.retain(|link| !link.iter().all(is_typed));
         Self { pointees, links }
     }
@@ -92,12 +96,16 @@ impl Collector<'_> {
             Op::Alloca(ty, _) if !ty.is_pointer() => self.observe(inst, ty, Rank::Defined),
             Op::Load(_) => self.access(operands()[0], inst),
             Op::Store(_) => self.access(operands()[1], operands()[0]),
-            Op::Gep(source) if is_byte_offset(self.types, dfg, inst, source) => self.link(inst, operands()[0]),
+            Op::Gep(source) if is_byte_offset(self.types, dfg, inst, source) => {
+                self.link(inst, operands()[0])
+            }
             Op::Gep(source) => {
                 self.observe(operands()[0], source, Rank::Indexed);
                 self.observe(inst, dfg.indexed_type(self.types, inst, source), Rank::Defined);
             }
-            Op::Phi(_) | Op::Select | Op::Freeze | Op::Cast(CastOp::AddrSpaceCast) if node.ty.is_pointer() => {
+            Op::Phi(_) | Op::Select | Op::Freeze | Op::Cast(CastOp::AddrSpaceCast)
+                if node.ty.is_pointer() =>
+            {
                 operands().iter().for_each(|&operand| self.link(inst, operand));
             }
             Op::Call(callee) => {
@@ -130,7 +138,8 @@ impl Collector<'_> {
     /// The node of a pointer whose type is ours to choose, or to learn from.
     fn solvable(&self, value: Value) -> Option<Node> {
         let node = &self.body.dfg[value];
-        (node.ty.is_pointer() && !node.op.is_constant() && !self.is_pointer_slot(value)).then(|| self.node(value))
+        (node.ty.is_pointer() && !node.op.is_constant() && !self.is_pointer_slot(value))
+            .then(|| self.node(value))
     }
 
     fn observe(&mut self, pointer: Value, pointee: Type, rank: Rank) {

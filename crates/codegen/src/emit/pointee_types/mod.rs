@@ -1,8 +1,8 @@
 //! Gives each opaque pointer a SPIR-V pointee type.
 //!
-//! A pointer's own uses are the best evidence. One without any takes the type of the nearest pointer that it flows from
-//! or to, through phis, selects, calls and stack slots. The selector casts wherever a use disagrees, so a poor guess
-//! costs only casts.
+//! A pointer's own uses are the best evidence. One without any takes the type of the nearest
+//! pointer that it flows from or to, through phis, selects, calls and stack slots. The selector
+//! casts wherever a use disagrees, so a poor guess costs only casts.
 
 mod constraints;
 
@@ -12,9 +12,12 @@ use std::iter::successors;
 pub(crate) use constraints::{Constraints, is_byte_offset};
 use constraints::{Node, Slot};
 use smallvec::SmallVec;
-use spirv_llc_ir::{AddressSpace, Body, Function, Module, SecondaryMap, Type, TypeData, Types, Value};
+use spirv_llc_ir::{
+    AddressSpace, Body, Function, Module, SecondaryMap, Type, TypeData, Types, Value,
+};
 
-/// The type of a pointer to `pointee`. A plain `ptr` stands for a pointer to `i8`, in aggregates too.
+/// The type of a pointer to `pointee`. A plain `ptr` stands for a pointer to `i8`, in aggregates
+/// too.
 pub(crate) fn pointer_to(types: &Types, pointee: Type, space: AddressSpace) -> Type {
     if pointee == Type::I8 { Type::pointer(space) } else { types.typed_pointer(pointee, space) }
 }
@@ -48,8 +51,11 @@ impl Pointees {
             let table = &mut solution.tables[function];
             table.resize(table.len().max(Slot::param(params).index()), Type::VOID);
             for (index, attributes) in data.attributes.params.iter().enumerate().take(params) {
-                // Only a declaration of the pointee can be a function or `void`, and SPIR-V has no pointers to those.
-                let declared = attributes.pointee.filter(|&pointee| module.types.as_function(pointee).is_none());
+                // Only a declaration of the pointee can be a function or `void`, and SPIR-V has no
+                // pointers to those.
+                let declared = attributes
+                    .pointee
+                    .filter(|&pointee| module.types.as_function(pointee).is_none());
                 if let Some(pointee) = declared.filter(|&pointee| pointee != Type::VOID) {
                     table[Slot::param(index).index()] = pointee;
                 }
@@ -79,7 +85,10 @@ impl Pointees {
                     for (node, neighbour) in [(a, b), (b, a)] {
                         let firsts = &mut first_neighbours[node.function];
                         firsts.resize(self.tables[node.function].len(), None);
-                        neighbours.push((neighbour, firsts[node.slot.index()].replace(neighbours.len() as u32)));
+                        neighbours.push((
+                            neighbour,
+                            firsts[node.slot.index()].replace(neighbours.len() as u32),
+                        ));
                     }
                 }
                 [Some(Type::VOID), Some(pointee)] => reached.push_front((a, pointee)),
@@ -91,8 +100,12 @@ impl Pointees {
         while let Some((node, pointee)) = reached.pop_front() {
             if let Some(entry @ &mut Type::VOID) = self.entry(node) {
                 *entry = pointee;
-                let first = first_neighbours[node.function].get(node.slot.index()).and_then(|&at| entry_at(at));
-                reached.extend(successors(first, |entry| entry_at(entry.1)).map(|entry| (entry.0, pointee)));
+                let first = first_neighbours[node.function]
+                    .get(node.slot.index())
+                    .and_then(|&at| entry_at(at));
+                reached.extend(
+                    successors(first, |entry| entry_at(entry.1)).map(|entry| (entry.0, pointee)),
+                );
             }
         }
     }
@@ -111,12 +124,17 @@ impl Pointees {
             None => ty,
         };
         let signature = module.signature(function);
-        let params: SmallVec<[Type; 8]> =
-            signature.params.iter().enumerate().map(|(index, &ty)| typed(ty, Slot::param(index))).collect();
+        let params: SmallVec<[Type; 8]> = signature
+            .params
+            .iter()
+            .enumerate()
+            .map(|(index, &ty)| typed(ty, Slot::param(index)))
+            .collect();
         module.types.function(typed(signature.result, Slot::RESULT), &params)
     }
 
-    /// What a pointer should best point to. For an `alloca` of a pointer, what the stored pointer should.
+    /// What a pointer should best point to. For an `alloca` of a pointer, what the stored pointer
+    /// should.
     #[inline]
     pub(crate) fn of(&self, function: Function, body: &Body, value: Value) -> Type {
         self.get(function, Slot::of(body, value))

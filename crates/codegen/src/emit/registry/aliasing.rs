@@ -1,4 +1,5 @@
-//! The declarations of `SPV_INTEL_memory_access_aliasing`. Scopes and domains are told apart by their metadata nodes.
+//! The declarations of `SPV_INTEL_memory_access_aliasing`. Scopes and domains are told apart by
+//! their metadata nodes.
 
 use spirv_llc_ir::Md;
 use spirv_llc_mc_desc::{Id, Opcode};

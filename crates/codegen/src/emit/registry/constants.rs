@@ -43,7 +43,10 @@ impl Registry<'_> {
             }
             1 => {
                 let ty = self.ty(ty)?;
-                self.define(if bits == 0 { Opcode::ConstantFalse } else { Opcode::ConstantTrue }, &[ty.0])?
+                self.define(
+                    if bits == 0 { Opcode::ConstantFalse } else { Opcode::ConstantTrue },
+                    &[ty.0],
+                )?
             }
             _ => {
                 let words = self.number_words(ty, &bits.to_le_bytes())?;
@@ -55,8 +58,9 @@ impl Registry<'_> {
 
     /// The operands of an `OpConstant`, from its little-endian bytes.
     fn number_words(&mut self, ty: Type, bytes: &[u8]) -> Result<Words> {
-        let word =
-            |index: usize| u32::from_le_bytes(std::array::from_fn(|at| *bytes.get(4 * index + at).unwrap_or(&0)));
+        let word = |index: usize| {
+            u32::from_le_bytes(std::array::from_fn(|at| *bytes.get(4 * index + at).unwrap_or(&0)))
+        };
         let count = ty.scalar_bits().unwrap_or(0).div_ceil(32) as usize;
         Ok([self.value_type(ty)?.0].into_iter().chain((0..count).map(word)).collect())
     }
@@ -77,21 +81,27 @@ impl Registry<'_> {
         match self.without_null.get(&ty) {
             None => self.share(Opcode::ConstantNull, &[ty.0]),
             Some(false) => self.share(Opcode::Undef, &[ty.0]),
-            Some(true) => Err(Fault::unsupported("an aggregate that holds an image, sampler or pipe has no zero")),
+            Some(true) => Err(Fault::unsupported(
+                "an aggregate that holds an image, sampler or pipe has no zero",
+            )),
         }
     }
 
     /// Remembers `id` if it is a type without a null.
     pub(super) fn note_missing_null(&mut self, id: Id, opcode: Opcode, operands: &[u32]) {
         let is_aggregate = matches!(opcode, Opcode::TypeArray | Opcode::TypeStruct);
-        if matches!(opcode, Opcode::TypeImage | Opcode::TypeSampler | Opcode::TypeSampledImage | Opcode::TypePipe)
-            || is_aggregate && operands.iter().any(|&part| self.without_null.contains_key(&Id(part)))
+        if matches!(
+            opcode,
+            Opcode::TypeImage | Opcode::TypeSampler | Opcode::TypeSampledImage | Opcode::TypePipe
+        ) || is_aggregate
+            && operands.iter().any(|&part| self.without_null.contains_key(&Id(part)))
         {
             self.without_null.insert(id, is_aggregate);
         }
     }
 
-    /// Any constant. The variables that it names must have their ids. A pointer comes out as one to `i8`.
+    /// Any constant. The variables that it names must have their ids. A pointer comes out as one to
+    /// `i8`.
     pub(super) fn constant(&mut self, dfg: &Dfg, root: Value) -> Result<Id> {
         let constant = match dfg.operands(root) {
             [] => self.lower_constant(dfg, root, &[])?,
@@ -107,11 +117,14 @@ impl Registry<'_> {
         while let Some(&value) = pending.last() {
             let before = pending.len();
             if !done.contains_key(&value) {
-                pending.extend(dfg.operands(value).iter().rev().filter(|operand| !done.contains_key(*operand)));
+                pending.extend(
+                    dfg.operands(value).iter().rev().filter(|operand| !done.contains_key(*operand)),
+                );
                 if pending.len() > before {
                     continue;
                 }
-                let operands: Vec<Constant> = dfg.operands(value).iter().map(|operand| done[operand]).collect();
+                let operands: Vec<Constant> =
+                    dfg.operands(value).iter().map(|operand| done[operand]).collect();
                 done.insert(value, self.lower_constant(dfg, value, &operands)?);
             }
             pending.pop();
@@ -119,8 +132,14 @@ impl Registry<'_> {
         Ok(done[&root])
     }
 
-    fn lower_constant(&mut self, dfg: &Dfg, value: Value, operands: &[Constant]) -> Result<Constant> {
-        let (types, node) = (self.program.types, &dfg[value]);
+    fn lower_constant(
+        &mut self,
+        dfg: &Dfg,
+        value: Value,
+        operands: &[Constant],
+    ) -> Result<Constant> {
+        let types = self.program.types;
+        let node = &dfg[value];
         let ty = node.ty;
         let operand_type = |index: usize| dfg.ty(dfg.operands(value)[index]);
         match node.op {
@@ -148,28 +167,39 @@ impl Registry<'_> {
                 self.composite(ty, words, operands.iter().any(|member| member.is_computed))
             }
             Op::Global(GlobalValue::Variable(variable)) => {
-                let id = self.variables[variable].expect("a variable is defined before those that name it");
+                let id = self.variables[variable]
+                    .expect("a variable is defined before those that name it");
                 Ok(Constant::computed(id, self.program.module.variables[variable].ty))
             }
             Op::Global(GlobalValue::Function(function)) => {
                 let pointee = self.program.pointees.signature(function);
                 let words = [self.type_with_pointee(ty, pointee)?.0, self.function(function).0];
-                Ok(Constant::computed(self.share(Opcode::ConstantFunctionPointerINTEL, &words)?, pointee))
+                Ok(Constant::computed(
+                    self.share(Opcode::ConstantFunctionPointerINTEL, &words)?,
+                    pointee,
+                ))
             }
             Op::Gep(_) if operands.len() == 1 => Ok(operands[0]),
             Op::Gep(source) => {
                 let mut operands = operands.to_vec();
                 operands[0] = self.pointing_to(operands[0], ty, source)?;
                 let is_in_bounds = node.flags.contains(Flags::INBOUNDS);
-                let opcode = if is_in_bounds { Opcode::InBoundsPtrAccessChain } else { Opcode::PtrAccessChain };
+                let opcode = if is_in_bounds {
+                    Opcode::InBoundsPtrAccessChain
+                } else {
+                    Opcode::PtrAccessChain
+                };
                 self.operation(opcode, ty, dfg.indexed_type(types, value, source), &operands)
             }
             Op::Cast(_) if operand_type(0) == ty => Ok(operands[0]),
             Op::Cast(CastOp::AddrSpaceCast) => {
-                let [from, to] = [operand_type(0), ty].map(|ty| ty.address_space().unwrap_or_default());
+                let [from, to] =
+                    [operand_type(0), ty].map(|ty| ty.address_space().unwrap_or_default());
                 let mut steps = address_space_casts(self.program.target, from, to);
-                // `OpSpecConstantOp` has neither of these, and all three classes share their addresses.
-                let extended = [Opcode::PtrCastToCrossWorkgroupINTEL, Opcode::CrossWorkgroupCastToPtrINTEL];
+                // `OpSpecConstantOp` has neither of these, and all three classes share their
+                // addresses.
+                let extended =
+                    [Opcode::PtrCastToCrossWorkgroupINTEL, Opcode::CrossWorkgroupCastToPtrINTEL];
                 if let Some(at) = steps.iter().position(|step| extended.contains(&step.0)) {
                     steps[at].0 = Opcode::ConvertUToPtr;
                     steps.insert(at, (Opcode::ConvertPtrToU, None));
@@ -179,24 +209,43 @@ impl Registry<'_> {
                     self.operation(step.0, ty, pointer.pointee, &[pointer])
                 })
             }
-            Op::Cast(op) if let Some(opcode) = cast_opcode(op) => self.operation(opcode, ty, Type::I8, operands),
+            Op::Cast(op) if let Some(opcode) = cast_opcode(op) => {
+                self.operation(opcode, ty, Type::I8, operands)
+            }
             Op::Binary(op) => self.operation(binary_opcode(op, ty), ty, Type::I8, operands),
-            _ => Err(Fault::unsupported("an initialiser has a constant expression that SPIR-V cannot express")),
+            _ => Err(Fault::unsupported(
+                "an initialiser has a constant expression that SPIR-V cannot express",
+            )),
         }
     }
 
-    fn composite(&mut self, ty: Type, mut members: Vec<u32>, is_computed: bool) -> Result<Constant> {
+    fn composite(
+        &mut self,
+        ty: Type,
+        mut members: Vec<u32>,
+        is_computed: bool,
+    ) -> Result<Constant> {
         members.insert(0, self.ty(ty)?.0);
-        let opcode = if is_computed { Opcode::SpecConstantComposite } else { Opcode::ConstantComposite };
+        let opcode =
+            if is_computed { Opcode::SpecConstantComposite } else { Opcode::ConstantComposite };
         Ok(Constant { is_computed, ..Constant::plain(self.share(opcode, &members)?) })
     }
 
     fn type_with_pointee(&mut self, ty: Type, pointee: Type) -> Result<Id> {
-        self.ty(ty.address_space().map_or(ty, |space| pointer_to(self.program.types, pointee, space)))
+        self.ty(ty
+            .address_space()
+            .map_or(ty, |space| pointer_to(self.program.types, pointee, space)))
     }
 
-    fn operation(&mut self, opcode: Opcode, ty: Type, pointee: Type, operands: &[Constant]) -> Result<Constant> {
-        let mut words = Words::from_slice(&[self.type_with_pointee(ty, pointee)?.0, opcode.0.into()]);
+    fn operation(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        pointee: Type,
+        operands: &[Constant],
+    ) -> Result<Constant> {
+        let mut words =
+            Words::from_slice(&[self.type_with_pointee(ty, pointee)?.0, opcode.0.into()]);
         words.extend(operands.iter().map(|operand| operand.id.0));
         Ok(Constant::computed(self.share(Opcode::SpecConstantOp, &words)?, pointee))
     }

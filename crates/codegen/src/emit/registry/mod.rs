@@ -13,7 +13,8 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use smallvec::SmallVec;
 use spirv_llc_ir::{Dfg, Function, Md, SecondaryMap, Type, Variable};
 use spirv_llc_mc_desc::{
-    self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Id, Instruction, Opcode, SectionKind, StorageClass,
+    self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Id, Instruction, Opcode, SectionKind,
+    StorageClass,
 };
 
 use crate::emit::fragment::{DebugRequest, Relocation, Request};
@@ -102,8 +103,8 @@ impl<'a> Registry<'a> {
         }
     }
 
-    /// The final word for a request of a fragment, whose earlier requests are in `so_far`. Debug info, which is
-    /// built on the registry, comes from `describe`.
+    /// The final word for a request of a fragment, whose earlier requests are in `so_far`. Debug
+    /// info, which is built on the registry, comes from `describe`.
     pub(crate) fn resolve(
         &mut self,
         request: &Request,
@@ -119,15 +120,22 @@ impl<'a> Registry<'a> {
             Request::Undef(ty) => self.share(Opcode::Undef, &[so_far.word(ty)])?,
             Request::Constant(value) => self.constant(constants, value)?,
             Request::Variable(variable) => self.variable(variable)?,
-            Request::ConstantVariable(ty, space, initializer, align) => {
-                self.constant_variable(Id(so_far.word(ty)), space, Id(so_far.word(initializer)), align)?
-            }
+            Request::ConstantVariable(ty, space, initializer, align) => self.constant_variable(
+                Id(so_far.word(ty)),
+                space,
+                Id(so_far.word(initializer)),
+                align,
+            )?,
             Request::BuiltIn(builtin, ty) => self.builtin_variable(builtin, ty)?,
             Request::Function(function) => self.function(function),
             Request::Import(set) => self.import(set)?,
             Request::Instruction(opcode, ref words) => {
                 let words: Words = words.iter().map(|&word| so_far.word(word)).collect();
-                if is_specializable(opcode) { self.define(opcode, &words)? } else { self.share(opcode, &words)? }
+                if is_specializable(opcode) {
+                    self.define(opcode, &words)?
+                } else {
+                    self.share(opcode, &words)?
+                }
             }
             Request::Debug(ref request) => describe(self, request)?,
             Request::AliasScopes(list) => self.alias_scopes(list)?,
@@ -195,17 +203,26 @@ impl<'a> Registry<'a> {
         self.keys.extend_from_slice(operands);
         let range = start as u32..self.keys.len() as u32;
         let hash = self.hasher.hash_one(&self.keys[start..]);
-        if let Some(&(_, id)) = self.shared.find(hash, |entry| key(&self.keys, &entry.0) == &self.keys[start..]) {
+        if let Some(&(_, id)) =
+            self.shared.find(hash, |entry| key(&self.keys, &entry.0) == &self.keys[start..])
+        {
             self.keys.truncate(start);
             return Ok(id);
         }
         let id = self.define(opcode, operands)?;
-        self.shared.insert_unique(hash, (range, id), |entry| self.hasher.hash_one(key(&self.keys, &entry.0)));
+        self.shared.insert_unique(hash, (range, id), |entry| {
+            self.hasher.hash_one(key(&self.keys, &entry.0))
+        });
         Ok(id)
     }
 
     /// Of two decorations that an id cannot have together, the first stands.
-    pub(crate) fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) -> Result<()> {
+    pub(crate) fn decorate(
+        &mut self,
+        id: Id,
+        decoration: Decoration,
+        operands: &[u32],
+    ) -> Result<()> {
         if !self.decorations.insert(id.0, decoration, operands) {
             return Ok(());
         }

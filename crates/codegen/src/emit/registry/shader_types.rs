@@ -12,13 +12,19 @@ impl Registry<'_> {
     pub(super) fn shader_type(&mut self, target: &TargetType) -> Option<Result<Id>> {
         let types = self.program.types;
         Some(match (&*target.name, &*target.types, &*target.ints) {
-            (ARRAY, &[element], &[length, ref stride @ ..]) => self.explicit_array(element, length, stride.first()),
-            (STRUCT, members, offsets) if members.len() == offsets.len() => self.explicit_struct(members, offsets),
+            (ARRAY, &[element], &[length, ref stride @ ..]) => {
+                self.explicit_array(element, length, stride.first())
+            }
+            (STRUCT, members, offsets) if members.len() == offsets.len() => {
+                self.explicit_struct(members, offsets)
+            }
             (BLOCK, content @ [_], []) => self
                 .explicit_struct(content, &[0])
                 .and_then(|id| self.decorate(id, Decoration::Block, &[]).map(|()| id)),
             // Only a value has padding as a member: memory leaves it out.
-            ("spirv.Padding", [], &[bytes]) => self.ty(types.array(Type::I32, bytes.div_ceil(4).max(1).into())),
+            ("spirv.Padding", [], &[bytes]) => {
+                self.ty(types.array(Type::I32, bytes.div_ceil(4).max(1).into()))
+            }
             _ => return None,
         })
     }
@@ -31,7 +37,9 @@ impl Registry<'_> {
             let length = self.number(Type::I32, length.into())?.0;
             self.define(Opcode::TypeArray, &[element, length])?
         };
-        stride.map_or(Ok(()), |&stride| self.decorate(id, Decoration::ArrayStride, &[stride])).map(|()| id)
+        stride
+            .map_or(Ok(()), |&stride| self.decorate(id, Decoration::ArrayStride, &[stride]))
+            .map(|()| id)
     }
 
     fn explicit_struct(&mut self, members: &[Type], offsets: &[u32]) -> Result<Id> {
@@ -45,11 +53,16 @@ impl Registry<'_> {
     /// Each operand is a type, a `spirv.IntegralConstant`, or the words of a `spirv.Literal`.
     pub(super) fn inline_type(&mut self, ty: Type, opcode: u32, operands: &[Type]) -> Result<Id> {
         let types = self.program.types;
-        let malformed = || Fault::invalid(format!("`{}` does not spell a SPIR-V type", types.display(ty)));
-        let declares_type = |opcode: &Opcode| opcode.class() == Class::TypeDeclaration && opcode.has_result();
-        let opcode = u16::try_from(opcode).ok().map(Opcode).filter(declares_type).ok_or_else(malformed)?;
+        let malformed =
+            || Fault::invalid(format!("`{}` does not spell a SPIR-V type", types.display(ty)));
+        let declares_type =
+            |opcode: &Opcode| opcode.class() == Class::TypeDeclaration && opcode.has_result();
+        let opcode =
+            u16::try_from(opcode).ok().map(Opcode).filter(declares_type).ok_or_else(malformed)?;
         let named = |ty, name: &str| types.as_target(ty).filter(|target| &*target.name == name);
-        let constant = |ty| match named(ty, "spirv.IntegralConstant").map(|target| (&*target.types, &*target.ints)) {
+        let constant = |ty| match named(ty, "spirv.IntegralConstant")
+            .map(|target| (&*target.types, &*target.ints))
+        {
             Some((&[ty], words @ ([_] | [_, _]))) if ty.is_int() => Some((ty, words)),
             _ => None,
         };
@@ -58,13 +71,25 @@ impl Registry<'_> {
             if let Some(literal) = named(operand, "spirv.Literal") {
                 words.extend_from_slice(&literal.ints);
             } else if let Some((ty, parts)) = constant(operand) {
-                words.push(self.number(ty, parts.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)))?.0);
+                words.push(
+                    self.number(
+                        ty,
+                        parts.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)),
+                    )?
+                    .0,
+                );
             } else {
                 words.push(self.ty(operand)?.0);
             }
         }
-        let required = opcode.operands().iter().filter(|operand| operand.quantifier == Quantifier::One).count();
-        if 1 + words.len() < required || required == opcode.operands().len() && 1 + words.len() > required {
+        let required = opcode
+            .operands()
+            .iter()
+            .filter(|operand| operand.quantifier == Quantifier::One)
+            .count();
+        if 1 + words.len() < required
+            || required == opcode.operands().len() && 1 + words.len() > required
+        {
             return Err(malformed());
         }
         match (opcode, &*words) {

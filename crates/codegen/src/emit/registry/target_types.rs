@@ -20,12 +20,18 @@ impl Registry<'_> {
         }
         let name = target.name.strip_prefix("spirv.").unwrap_or_default();
         match (name, &*target.types, &*target.ints) {
-            ("Image" | "SignedImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
+            ("Image" | "SignedImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..])
+                if access.len() < 2 =>
+            {
                 self.image_type(texel, ints)
             }
-            ("SampledImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..]) if access.len() < 2 => {
+            ("SampledImage", &[texel], ints @ &[_, _, _, _, _, _, ref access @ ..])
+                if access.len() < 2 =>
+            {
                 if matches!(Dim(ints[0]), Dim::Buffer | Dim::SubpassData) || ints[4] == 2 {
-                    return Err(Fault::invalid("a buffer, a subpass input or a storage image cannot have a sampler"));
+                    return Err(Fault::invalid(
+                        "a buffer, a subpass input or a storage image cannot have a sampler",
+                    ));
                 }
                 let image = self.image_type(texel, ints)?;
                 self.share(Opcode::TypeSampledImage, &[image.0])
@@ -53,7 +59,8 @@ impl Registry<'_> {
             // The rest are named as their instructions, and have no operand but the result.
             (_, [], []) => match Opcode::from_name(&format!("Type{name}")) {
                 Some(opcode)
-                    if opcode.operands().len() == 1 && !matches!(opcode, Opcode::TypeVoid | Opcode::TypeBool) =>
+                    if opcode.operands().len() == 1
+                        && !matches!(opcode, Opcode::TypeVoid | Opcode::TypeBool) =>
                 {
                     self.share(opcode, &[])
                 }
@@ -66,7 +73,9 @@ impl Registry<'_> {
     /// `ints` are the operands of `OpTypeImage` after the sampled type.
     fn image_type(&mut self, texel: Type, ints: &[u32]) -> Result<Id> {
         if !matches!(ints, [_, 0..=2, 0..=1, 0..=1, 0..=2, ..]) {
-            return Err(Fault::invalid("an image type's depth, arrayed, multisampled or sampled is out of range"));
+            return Err(Fault::invalid(
+                "an image type's depth, arrayed, multisampled or sampled is out of range",
+            ));
         }
         if self.program.target.is_opencl() {
             if texel != Type::VOID && !is_number(texel) {

@@ -45,7 +45,9 @@ impl Registry<'_> {
 
     pub(crate) fn storage_class(&self, space: AddressSpace) -> Result<StorageClass> {
         let class = self.program.target.storage_class(space.number());
-        class.ok_or_else(|| Fault::unsupported(format!("this target has no address space {}", space.number())))
+        class.ok_or_else(|| {
+            Fault::unsupported(format!("this target has no address space {}", space.number()))
+        })
     }
 
     pub(crate) fn pointer_type(&mut self, pointee: Type, space: AddressSpace) -> Result<Id> {
@@ -54,7 +56,10 @@ impl Registry<'_> {
     }
 
     pub(super) fn unsupported_type(&self, ty: Type) -> Fault {
-        Fault::unsupported(format!("the type {} has no SPIR-V equivalent", self.program.types.display(ty)))
+        Fault::unsupported(format!(
+            "the type {} has no SPIR-V equivalent",
+            self.program.types.display(ty)
+        ))
     }
 
     fn require_for_type(&mut self, ty: Type, need: impl Into<Need>) -> Result<()> {
@@ -84,7 +89,10 @@ impl Registry<'_> {
                 Some(TypeData::Struct(structure)) => self.struct_type(structure),
                 Some(TypeData::Opaque(name)) => self.share(Opcode::TypeOpaque, &string_words(name)),
                 Some(data @ TypeData::Function(_)) => {
-                    let words = data.parts().map(|part| Ok(self.value_type(part)?.0)).collect::<Result<Words>>()?;
+                    let words = data
+                        .parts()
+                        .map(|part| Ok(self.value_type(part)?.0))
+                        .collect::<Result<Words>>()?;
                     self.share(Opcode::TypeFunction, &words)
                 }
                 Some(&TypeData::TypedPointer(pointee, space)) => self.pointer_type(pointee, space),
@@ -114,10 +122,17 @@ impl Registry<'_> {
             FloatKind::Double => self.require(Capability::Float64)?,
             // A kernel may point to halves on a device that cannot compute with them.
             FloatKind::Half => {
-                self.require_for_type(ty, Need::AnyCapability(&[Capability::Float16Buffer, Capability::Float16]))?;
+                self.require_for_type(
+                    ty,
+                    Need::AnyCapability(&[Capability::Float16Buffer, Capability::Float16]),
+                )?;
             }
-            FloatKind::BFloat => return self.share(Opcode::TypeFloat, &[16, FPEncoding::BFloat16KHR.0]),
-            FloatKind::X86Fp80 | FloatKind::Fp128 | FloatKind::PpcFp128 => return Err(self.unsupported_type(ty)),
+            FloatKind::BFloat => {
+                return self.share(Opcode::TypeFloat, &[16, FPEncoding::BFloat16KHR.0]);
+            }
+            FloatKind::X86Fp80 | FloatKind::Fp128 | FloatKind::PpcFp128 => {
+                return Err(self.unsupported_type(ty));
+            }
         }
         self.share(Opcode::TypeFloat, &[kind.bits()])
     }
@@ -127,7 +142,8 @@ impl Registry<'_> {
             let subject = format_args!("a struct of more than {MAX_MEMBERS} members");
             self.requirements.require_for(Capability::LongCompositesINTEL.into(), &subject)?;
         }
-        let members = fields.iter().map(|&field| Ok(self.ty(field)?.0)).collect::<Result<Words>>()?;
+        let members =
+            fields.iter().map(|&field| Ok(self.ty(field)?.0)).collect::<Result<Words>>()?;
         self.define(Opcode::TypeStruct, &members)
     }
 

@@ -24,13 +24,16 @@ impl Registry<'_> {
         // Each variable in progress, with its references and how many of them are defined.
         let mut path = vec![(root, self.references(root), 0)];
         loop {
-            let (variable, references, defined) = path.last_mut().expect("the root is the last to go");
+            let (variable, references, defined) =
+                path.last_mut().expect("the root is the last to go");
             match references.get(*defined) {
                 Some(&next) if self.variables[next].is_some() => *defined += 1,
                 Some(&next) if started.insert(next) => path.push((next, self.references(next), 0)),
                 Some(_) => {
                     let name = &self.program.module.variables[*variable].name;
-                    return Err(Fault::unsupported(format!("the initialiser of `{name}` depends on its own address")));
+                    return Err(Fault::unsupported(format!(
+                        "the initialiser of `{name}` depends on its own address"
+                    )));
                 }
                 None => {
                     let id = self.define_module_variable(*variable, references)?;
@@ -57,7 +60,8 @@ impl Registry<'_> {
     fn references(&self, variable: Variable) -> Vec<Variable> {
         let constants = &self.program.module.constants;
         let mut pending = Vec::from_iter(self.program.module.variables[variable].initializer);
-        let (mut seen, mut references) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut references = Vec::new();
         while let Some(value) = pending.pop() {
             match constants[value].op {
                 Op::Global(GlobalValue::Variable(other)) => references.push(other),
@@ -70,9 +74,15 @@ impl Registry<'_> {
         references
     }
 
-    fn define_module_variable(&mut self, variable: Variable, references: &[Variable]) -> Result<Id> {
-        let (program, global) = (self.program, GlobalValue::Variable(variable));
-        let (constants, data) = (&program.module.constants, &program.module.variables[variable]);
+    fn define_module_variable(
+        &mut self,
+        variable: Variable,
+        references: &[Variable],
+    ) -> Result<Id> {
+        let program = self.program;
+        let global = GlobalValue::Variable(variable);
+        let constants = &program.module.constants;
+        let data = &program.module.variables[variable];
         let ty = self.pointer_type(data.ty, data.address_space)?;
         let initializer = data.initializer.filter(|&value| constants[value].op != Op::Undef);
         let initializer = initializer.map(|value| self.constant(constants, value)).transpose()?;
@@ -86,9 +96,13 @@ impl Registry<'_> {
         if program.target.is_opencl() {
             self.describe_memory(id, data.is_constant, data.align)?;
         }
-        if let Some(words) =
-            linkage_operands(program, global, data.linkage, data.visibility, data.initializer.is_some())?
-        {
+        if let Some(words) = linkage_operands(
+            program,
+            global,
+            data.linkage,
+            data.visibility,
+            data.initializer.is_some(),
+        )? {
             self.decorate(id, Decoration::LinkageAttributes, &words)?;
         }
         Ok(id)
@@ -98,7 +112,9 @@ impl Registry<'_> {
         if is_constant {
             self.decorate(id, Decoration::Constant, &[])?;
         }
-        align.map_or(Ok(()), |align| self.decorate(id, Decoration::Alignment, &[alignment_word(align)]))
+        align.map_or(Ok(()), |align| {
+            self.decorate(id, Decoration::Alignment, &[alignment_word(align)])
+        })
     }
 
     fn define_variable(
@@ -110,17 +126,26 @@ impl Registry<'_> {
     ) -> Result<Id> {
         let class = self.storage_class(space)?;
         if matches!(class, StorageClass::Function | StorageClass::Generic) {
-            return Err(Fault::unsupported(format!("a global variable cannot be in the storage class {class}")));
+            return Err(Fault::unsupported(format!(
+                "a global variable cannot be in the storage class {class}"
+            )));
         }
         let is_filled_by_host = matches!(
             class,
-            StorageClass::Input | StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PushConstant
+            StorageClass::Input
+                | StorageClass::Uniform
+                | StorageClass::StorageBuffer
+                | StorageClass::PushConstant
         );
         if is_filled_by_host && initializer.is_some() {
-            return Err(Fault::unsupported(format!("a variable in the storage class {class} cannot be initialised")));
+            return Err(Fault::unsupported(format!(
+                "a variable in the storage class {class} cannot be initialised"
+            )));
         }
         if self.global_variables.len() == MAX_VARIABLES {
-            return Err(Fault::limit(format!("SPIR-V allows a module no more than {MAX_VARIABLES} global variables")));
+            return Err(Fault::limit(format!(
+                "SPIR-V allows a module no more than {MAX_VARIABLES} global variables"
+            )));
         }
         let words: Words = [ty.0, class.0].into_iter().chain(initializer.map(u32::from)).collect();
         let id = self.define(Opcode::Variable, &words)?;
@@ -154,7 +179,8 @@ impl Registry<'_> {
         // A shader may have only one variable for a builtin.
         let module = self.program.module;
         let is_same = |data: &VariableData| {
-            (data.address_space, data.ty) == (spaces::INPUT, ty) && declared_builtin(module, data) == Some(builtin)
+            (data.address_space, data.ty) == (spaces::INPUT, ty)
+                && declared_builtin(module, data) == Some(builtin)
         };
         if self.program.target.is_vulkan()
             && let Some((declared, _)) = module.variables.iter().find(|entry| is_same(entry.1))

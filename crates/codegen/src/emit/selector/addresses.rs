@@ -1,7 +1,8 @@
 //! `getelementptr`, as access chains.
 //!
-//! Optimisers reduce most of them to byte offsets. Where an offset lands on a member of the base's pointee, the chain
-//! to that member is rebuilt, which saves two casts and keeps the types that consumers optimise by.
+//! Optimisers reduce most of them to byte offsets. Where an offset lands on a member of the base's
+//! pointee, the chain to that member is rebuilt, which saves two casts and keeps the types that
+//! consumers optimise by.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{Flags, Type, TypeData, Types, Value};
@@ -14,7 +15,8 @@ use crate::target::rules::Rules;
 
 type Path = SmallVec<[u32; 8]>;
 
-/// The member of an array or struct that holds the byte at `offset`: its index, its type and the offset within it.
+/// The member of an array or struct that holds the byte at `offset`: its index, its type and the
+/// offset within it.
 fn member_at_offset(types: &Types, ty: Type, offset: u64) -> Option<(u32, Type, u64)> {
     let (index, member, start) = match types.data(ty)? {
         &TypeData::Array(element, length) => {
@@ -33,8 +35,14 @@ fn member_at_offset(types: &Types, ty: Type, offset: u64) -> Option<(u32, Type, 
     Some((i32::try_from(index).ok()? as u32, member, offset - start))
 }
 
-/// The path to a member of `ty` that starts at `offset`: to one of type `wanted` if there is one, else the outermost.
-fn path_to_offset(types: &Types, mut ty: Type, mut offset: u64, wanted: Type) -> Option<(Path, Type)> {
+/// The path to a member of `ty` that starts at `offset`: to one of type `wanted` if there is one,
+/// else the outermost.
+fn path_to_offset(
+    types: &Types,
+    mut ty: Type,
+    mut offset: u64,
+    wanted: Type,
+) -> Option<(Path, Type)> {
     let mut path = Path::new();
     let mut outermost = None;
     loop {
@@ -46,7 +54,8 @@ fn path_to_offset(types: &Types, mut ty: Type, mut offset: u64, wanted: Type) ->
         }
         let Some((index, member, within)) = member_at_offset(types, ty, offset) else { break };
         path.push(index);
-        (ty, offset) = (member, within);
+        ty = member;
+        offset = within;
     }
     let (depth, ty) = outermost?;
     path.truncate(depth);
@@ -60,7 +69,8 @@ impl Selector<'_, '_> {
             operands => return self.selected(operands[0]),
         };
         if is_byte_offset(self.types, self.dfg, inst, source)
-            && let Some(selected) = self.byte_offset(inst, base, indices[0], self.types.size(source))
+            && let Some(selected) =
+                self.byte_offset(inst, base, indices[0], self.types.size(source))
         {
             return selected;
         }
@@ -71,11 +81,19 @@ impl Selector<'_, '_> {
     }
 
     /// `base` plus `index` times `stride` bytes, if some better type than bytes can express it.
-    fn byte_offset(&mut self, inst: Value, base: Value, index: Value, stride: u64) -> Option<Selected> {
-        let (own, wanted) = (self.selected(base).pointee, self.solved(inst));
+    fn byte_offset(
+        &mut self,
+        inst: Value,
+        base: Value,
+        index: Value,
+        stride: u64,
+    ) -> Option<Selected> {
+        let own = self.selected(base).pointee;
+        let wanted = self.solved(inst);
         let Some(count) = self.dfg.as_signed(index) else {
             let element = [own, wanted].into_iter().find(|&ty| self.stride(ty) == Some(stride))?;
-            let (base, index) = (self.pointer(base, element), self.value(index));
+            let base = self.pointer(base, element);
+            let index = self.value(index);
             return Some(self.chain(inst, base, Some(index), &[], element));
         };
         let offset = count.checked_mul(i64::try_from(stride).ok()?)?;
@@ -96,15 +114,24 @@ impl Selector<'_, '_> {
 
     /// The distance between elements of `ty`, if the data layout and every consumer agree on it.
     fn stride(&mut self, ty: Type) -> Option<u64> {
-        let (types, target) = (self.types, self.program.target);
+        let types = self.types;
+        let target = self.program.target;
         self.strides.get_or_insert_with(ty, || {
-            let is_agreed =
-                types.is_sized(ty) && types.as_target(ty).is_none() && Rules::new(target, types).memory_type(ty) == ty;
+            let is_agreed = types.is_sized(ty)
+                && types.as_target(ty).is_none()
+                && Rules::new(target, types).memory_type(ty) == ty;
             Some(types.size(ty)).filter(|&size| is_agreed && size > 0)
         })
     }
 
-    fn chain(&mut self, inst: Value, base: Ref, element: Option<Ref>, members: &[u32], pointee: Type) -> Selected {
+    fn chain(
+        &mut self,
+        inst: Value,
+        base: Ref,
+        element: Option<Ref>,
+        members: &[u32],
+        pointee: Type,
+    ) -> Selected {
         if element.is_none() && members.is_empty() {
             return Selected { id: base, pointee };
         }
@@ -112,12 +139,19 @@ impl Selector<'_, '_> {
         let ty = self.out.pointer_type(pointee, self.space(inst));
         let id = if self.program.target.has_physical_addressing() {
             // Kernels always get the form with an element: runtimes are tested on little else.
-            let opcode = if is_in_bounds { Opcode::InBoundsPtrAccessChain } else { Opcode::PtrAccessChain };
-            let (element, id) = (element.unwrap_or_else(|| self.out.number(Type::I32, 0)), self.out.fresh());
-            self.out.code.push_parts(opcode, [ty.into(), id.into(), base.into(), element.into()], members);
+            let opcode =
+                if is_in_bounds { Opcode::InBoundsPtrAccessChain } else { Opcode::PtrAccessChain };
+            let element = element.unwrap_or_else(|| self.out.number(Type::I32, 0));
+            let id = self.out.fresh();
+            self.out.code.push_parts(
+                opcode,
+                [ty.into(), id.into(), base.into(), element.into()],
+                members,
+            );
             id
         } else if element.is_none() {
-            let opcode = if is_in_bounds { Opcode::InBoundsAccessChain } else { Opcode::AccessChain };
+            let opcode =
+                if is_in_bounds { Opcode::InBoundsAccessChain } else { Opcode::AccessChain };
             self.out.define_core(opcode, ty, &[&[base.into()], members].concat())
         } else {
             return self.refuse("logical addressing has no pointer arithmetic");

@@ -72,7 +72,8 @@ impl Selector<'_, '_> {
         let ty = self.dfg.ty(operands[0]);
         let opcode = int_comparison(predicate, ty);
         let Some(space) = ty.address_space() else { return self.simple(opcode, inst) };
-        let (int, result) = (self.out.ty(self.types.pointer_int(space)), self.out.ty(Type::I1));
+        let int = self.out.ty(self.types.pointer_int(space));
+        let result = self.out.ty(Type::I1);
         let addresses = operands.map(|pointer| {
             let pointer = self.value(pointer);
             self.out.define(Opcode::ConvertPtrToU, int, &[pointer])
@@ -85,7 +86,9 @@ impl Selector<'_, '_> {
         self.require_arithmetic_on(self.dfg.ty(self.dfg.operands(inst)[0]));
         match float_comparison(predicate) {
             None => self.out.number(ty, (predicate == FloatPredicate::True).into()),
-            Some(opcode @ (Opcode::Ordered | Opcode::Unordered)) if self.program.target.is_vulkan() => {
+            Some(opcode @ (Opcode::Ordered | Opcode::Unordered))
+                if self.program.target.is_vulkan() =>
+            {
                 let ty = self.out.ty(ty);
                 let are_nan = self.dfg.args::<2>(inst).map(|operand| {
                     let operand = self.value(operand);
@@ -103,10 +106,16 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn select(&mut self, inst: Value) -> Selected {
-        let Some(space) = self.dfg.ty(inst).address_space() else { return self.simple(Opcode::Select, inst).into() };
+        let Some(space) = self.dfg.ty(inst).address_space() else {
+            return self.simple(Opcode::Select, inst).into();
+        };
         let [condition, if_true, if_false] = self.dfg.args(inst);
         let pointee = self.solved(inst);
-        let operands = [self.value(condition), self.pointer(if_true, pointee), self.pointer(if_false, pointee)];
+        let operands = [
+            self.value(condition),
+            self.pointer(if_true, pointee),
+            self.pointer(if_false, pointee),
+        ];
         let ty = self.out.pointer_type(pointee, space);
         Selected { id: self.out.define_core(Opcode::Select, ty, &operands), pointee }
     }

@@ -15,28 +15,49 @@ impl Selector<'_, '_> {
             self.uses.fusing = Fusing::Forbidden;
         }
         let id = self.callee(callee);
-        self.call_with(Opcode::FunctionCall, id, self.program.pointees.signature(callee), self.dfg.operands(inst))
+        self.call_with(
+            Opcode::FunctionCall,
+            id,
+            self.program.pointees.signature(callee),
+            self.dfg.operands(inst),
+        )
     }
 
     pub(super) fn call_indirect(&mut self, inst: Value, signature: Type) -> Selected {
-        let (&callee, arguments) = self.dfg.operands(inst).split_first().expect("a verified call has a callee");
+        let (&callee, arguments) =
+            self.dfg.operands(inst).split_first().expect("a verified call has a callee");
         let pointer = self.pointer(callee, signature);
         self.call_with(Opcode::FunctionPointerCallINTEL, pointer, signature, arguments)
     }
 
-    fn call_with(&mut self, opcode: Opcode, callee: Ref, signature: Type, arguments: &[Value]) -> Selected {
-        let Some(signature) = self.types.as_function(signature).filter(|found| found.params.len() == arguments.len())
+    fn call_with(
+        &mut self,
+        opcode: Opcode,
+        callee: Ref,
+        signature: Type,
+        arguments: &[Value],
+    ) -> Selected {
+        let Some(signature) =
+            self.types.as_function(signature).filter(|found| found.params.len() == arguments.len())
         else {
             return self.refuse("SPIR-V has no variadic calls");
         };
-        let is_retyped =
-            |(&argument, &ty): (&Value, &Type)| self.types.as_target(ty).is_some() && self.dfg.ty(argument) != ty;
-        if self.program.target.is_vulkan() && arguments.iter().zip(&signature.params).any(is_retyped) {
-            return self.refuse("a shader cannot pass this resource to a function of another module");
+        let is_retyped = |(&argument, &ty): (&Value, &Type)| {
+            self.types.as_target(ty).is_some() && self.dfg.ty(argument) != ty
+        };
+        if self.program.target.is_vulkan()
+            && arguments.iter().zip(&signature.params).any(is_retyped)
+        {
+            return self
+                .refuse("a shader cannot pass this resource to a function of another module");
         }
         let mut words = Words::from_slice(&[callee.into()]);
-        words
-            .extend(arguments.iter().zip(&signature.params).map(|(&argument, &ty)| self.value_as(argument, ty).into()));
+        words.extend(
+            arguments
+                .iter()
+                .zip(&signature.params)
+                .map(|(&argument, &ty)| self.value_as(argument, ty).into()),
+        );
         let ty = self.out.ty(signature.result);
         self.result(signature.result, |this| this.out.define(opcode, ty, &words))
     }
@@ -49,10 +70,13 @@ impl Selector<'_, '_> {
 
     pub(super) fn function_pointer(&mut self, function: Function) -> Selected {
         let pointee = self.program.pointees.signature(function);
-        let ty = self.out.pointer_type(pointee, self.program.module.functions[function].address_space);
+        let ty =
+            self.out.pointer_type(pointee, self.program.module.functions[function].address_space);
         let words = [ty.into(), self.callee(function).into()];
         Selected {
-            id: self.out.request(Request::Instruction(Opcode::ConstantFunctionPointerINTEL, words.into())),
+            id: self
+                .out
+                .request(Request::Instruction(Opcode::ConstantFunctionPointerINTEL, words.into())),
             pointee,
         }
     }

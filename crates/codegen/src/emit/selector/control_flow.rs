@@ -33,7 +33,9 @@ impl Phis {
         for (pointer, from) in dfg.incoming(phi) {
             let edge = self.pointer_edges.len() as u32;
             match &mut self.leaving[from] {
-                Some([_, last]) => self.pointer_edges[std::mem::replace(last, edge) as usize].next = Some(edge),
+                Some([_, last]) => {
+                    self.pointer_edges[std::mem::replace(last, edge) as usize].next = Some(edge)
+                }
                 none => *none = Some([edge; 2]),
             }
             self.pointer_edges.push(PointerEdge { phi, pointer, passed: Ref::NONE, next: None });
@@ -47,7 +49,8 @@ impl Selector<'_, '_> {
             Some(space) => (self.out.pointer_type(self.solved(inst), space), self.solved(inst)),
             None => (self.out.ty(self.dfg.ty(inst)), Type::VOID),
         };
-        let words: Words = self.dfg.blocks(inst).iter().flat_map(|&from| [0, self.label(from)]).collect();
+        let words: Words =
+            self.dfg.blocks(inst).iter().flat_map(|&from| [0, self.label(from)]).collect();
         let start = self.out.code.words().len();
         let id = self.out.define_core(Opcode::Phi, ty, &words);
         if self.out.code.words().len() == start {
@@ -64,7 +67,8 @@ impl Selector<'_, '_> {
         for (phi, start) in unfilled {
             for (index, &value) in dfg.operands(phi).iter().enumerate() {
                 let cast = if dfg.ty(phi).is_pointer() { passed.next() } else { None };
-                self.out.code.words_mut()[start + 2 * index] = cast.unwrap_or_else(|| self.value(value)).into();
+                self.out.code.words_mut()[start + 2 * index] =
+                    cast.unwrap_or_else(|| self.value(value)).into();
             }
         }
     }
@@ -82,18 +86,24 @@ impl Selector<'_, '_> {
             (Op::Jump(target), _) => self.out.code.push(Opcode::Branch, &[self.label(target)]),
             // SPIR-V 1.6 wants two different targets.
             (Op::Branch([target, other]), _)
-                if target == other && !matches!(self.structure[self.block], Some(Merge::Selection { .. })) =>
+                if target == other
+                    && !matches!(self.structure[self.block], Some(Merge::Selection { .. })) =>
             {
                 self.out.code.push(Opcode::Branch, &[self.label(target)]);
             }
             (Op::Branch([if_true, if_false]), &[condition]) => {
-                let words = [self.value(condition).into(), self.label(if_true), self.label(if_false)];
+                let words =
+                    [self.value(condition).into(), self.label(if_true), self.label(if_false)];
                 self.out.code.push(Opcode::BranchConditional, &words);
             }
-            (Op::Switch(targets), [selector, cases @ ..]) => self.switch(*selector, cases, &dfg[targets]),
+            (Op::Switch(targets), [selector, cases @ ..]) => {
+                self.switch(*selector, cases, &dfg[targets])
+            }
             (Op::Return, &[result]) => {
-                let signature = self.types.as_function(self.program.pointees.signature(self.function));
-                let result = self.value_as(result, signature.map_or(Type::VOID, |signature| signature.result));
+                let signature =
+                    self.types.as_function(self.program.pointees.signature(self.function));
+                let result = self
+                    .value_as(result, signature.map_or(Type::VOID, |signature| signature.result));
                 self.out.code.push(Opcode::ReturnValue, &[result.into()]);
             }
             (Op::Return, _) => self.out.code.push(Opcode::Return, &[]),
@@ -109,7 +119,8 @@ impl Selector<'_, '_> {
                 self.out.emit(Opcode::SelectionMerge, &[self.label(merge), control.0]);
             }
             Some(Merge::Loop { merge, continue_target, control, parameter }) => {
-                let mut words = Words::from_slice(&[self.label(merge), self.label(continue_target), control.0]);
+                let mut words =
+                    Words::from_slice(&[self.label(merge), self.label(continue_target), control.0]);
                 words.extend(parameter.map(|parameter| self.out.literal(parameter)));
                 self.out.emit(Opcode::LoopMerge, &words);
             }
@@ -126,7 +137,9 @@ impl Selector<'_, '_> {
         let is_wide = self.dfg.ty(selector).int_bits() > Some(32);
         let mut words = Words::from_slice(&[self.value(selector).into(), self.label(targets[0])]);
         for (&case, &target) in cases.iter().zip(&targets[1..]) {
-            let Some(number) = self.dfg.as_unsigned(case).filter(|_| self.dfg.ty(case).int_bits() <= Some(64)) else {
+            let Some(number) =
+                self.dfg.as_unsigned(case).filter(|_| self.dfg.ty(case).int_bits() <= Some(64))
+            else {
                 self.refuse("a switch is wider than 64 bits");
                 return;
             };

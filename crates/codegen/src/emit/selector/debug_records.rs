@@ -1,4 +1,5 @@
-//! What the selector tells debug info: where each instruction comes from, and which id holds each variable.
+//! What the selector tells debug info: where each instruction comes from, and which id holds each
+//! variable.
 
 use spirv_llc_ir::{EntityRef, Op, Type, Value};
 
@@ -29,14 +30,25 @@ impl Selector<'_, '_> {
             _ if ty.lanes() > 4 => false,
             Type::I1 | Type::I32 | Type::FLOAT => true,
             Type::I8 | Type::I16 => self.program.target.is_opencl(),
-            lane => self.program.target.is_opencl() && lane == self.types.pointer_int(Default::default()),
+            lane => {
+                self.program.target.is_opencl()
+                    && lane == self.types.pointer_int(Default::default())
+            }
         };
         let id = self.values[value.index()].id;
         match node.op {
-            Op::Int(_) | Op::Float(_) | Op::Data(_) => is_free(node.ty).then(|| Holder::Value(self.value(value))),
+            Op::Int(_) | Op::Float(_) | Op::Data(_) => {
+                is_free(node.ty).then(|| Holder::Value(self.value(value)))
+            }
             op if op.is_constant() || id == Ref::NONE => None,
             // Only image instructions may use one.
-            _ if self.types.as_target(node.ty).is_some_and(|ty| &*ty.name == "spirv.SampledImage") => None,
+            _ if self
+                .types
+                .as_target(node.ty)
+                .is_some_and(|ty| &*ty.name == "spirv.SampledImage") =>
+            {
+                None
+            }
             Op::Alloca(..) if self.space(value) == self.stack_space() => Some(Holder::Variable(id)),
             Op::Param(_) => Some(Holder::Variable(id)),
             _ => Some(Holder::Value(id)),

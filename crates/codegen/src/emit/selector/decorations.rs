@@ -26,7 +26,8 @@ const ALIAS_LISTS: [(AttachmentKind, MemoryAccess, Decoration); 2] = [
 ];
 
 impl Selector<'_, '_> {
-    /// Decorates the new result of an instruction. What its metadata asks for comes first, and so prevails.
+    /// Decorates the new result of an instruction. What its metadata asks for comes first, and so
+    /// prevails.
     #[inline]
     pub(super) fn decorate_result(&mut self, inst: Value, id: Ref) {
         let node = &self.dfg[inst];
@@ -36,16 +37,20 @@ impl Selector<'_, '_> {
     }
 
     fn decorate_flagged(&mut self, inst: Value, id: Ref) {
-        let (node, hints) = (self.dfg[inst], self.program.hints);
+        let node = self.dfg[inst];
+        let hints = self.program.hints;
         if node.flags.contains(Flags::ATTACHED) {
             self.decorate_as_asked(inst, id);
         }
-        // In SPIR-V a broken promise is undefined behaviour at once, so a `freeze` could not undo it.
+        // In SPIR-V a broken promise is undefined behaviour at once, so a `freeze` could not undo
+        // it.
         let promises = Flags::NSW | Flags::NUW | Flags::NNAN | Flags::NINF;
         let mut flags = if self.undef_is_zero { node.flags - promises } else { node.flags };
         match node.op {
             Op::Binary(op) if op.is_float() => self.control_fusing(op, &mut flags, id),
-            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl) if hints.wrap_flags => {
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl)
+                if hints.wrap_flags =>
+            {
                 for &(_, decoration) in WRAP_FLAGS.iter().filter(|row| flags.contains(row.0)) {
                     self.out.decorate(id, decoration, &[]);
                 }
@@ -71,7 +76,8 @@ impl Selector<'_, '_> {
         self.forbid_rearranging(*flags, id);
     }
 
-    /// Vulkan has one decoration against both fusing and reassociating, so `contract` alone cannot lift it.
+    /// Vulkan has one decoration against both fusing and reassociating, so `contract` alone cannot
+    /// lift it.
     fn forbid_rearranging(&mut self, flags: Flags, id: Ref) {
         if self.program.hints.floats == FloatControls::Shader && !flags.contains(Flags::REASSOC) {
             self.out.decorate(id, Decoration::NoContraction, &[]);
@@ -85,7 +91,9 @@ impl Selector<'_, '_> {
         if std::mem::replace(&mut self.last_fast_math_mode, mode) != mode {
             match self.program.hints.floats {
                 FloatControls::Explicit => self.out.require(Capability::FloatControls2),
-                _ if mode.0 >= FPFastMathMode::AllowContract.0 => self.out.require(Capability::FPFastMathModeINTEL),
+                _ if mode.0 >= FPFastMathMode::AllowContract.0 => {
+                    self.out.require(Capability::FPFastMathModeINTEL)
+                }
                 _ => {}
             }
         }
@@ -109,40 +117,53 @@ impl Selector<'_, '_> {
         selected
     }
 
-    /// What the result of an instruction with metadata has become. One that needed no code is a copy of an operand.
+    /// What the result of an instruction with metadata has become. One that needed no code is a
+    /// copy of an operand.
     fn site(&self, inst: Value, id: Ref) -> Site {
         if let Op::Alloca(..) = self.dfg[inst].op {
             return Site::Local;
         }
         let mut emitted = Instructions(&self.out.code.words()[self.first_word..]);
         let definition = emitted.find(|instruction| instruction.result() == Some(Id(id.into())));
-        Site::Result(definition.map_or(Opcode::CopyObject, |instruction| instruction.opcode), self.dfg.ty(inst))
+        Site::Result(
+            definition.map_or(Opcode::CopyObject, |instruction| instruction.opcode),
+            self.dfg.ty(inst),
+        )
     }
 
     /// Applies an instruction's metadata to its result. Doing so twice changes nothing.
     pub(super) fn decorate_as_asked(&mut self, inst: Value, id: Ref) {
         let Program { module, target, hints, .. } = self.program;
-        let (node, attachment) = (self.dfg[inst], |kind| self.body.attachment(inst, kind));
+        let node = self.dfg[inst];
+        let attachment = |kind| self.body.attachment(inst, kind);
         let site = self.site(inst, id);
-        let mut asked = decorations::read_list(&module.metadata, attachment(AttachmentKind::Decorations), site, target)
-            .unwrap_or_else(|fault| {
-                self.out.fail(fault);
-                Vec::new()
-            });
+        let mut asked = decorations::read_list(
+            &module.metadata,
+            attachment(AttachmentKind::Decorations),
+            site,
+            target,
+        )
+        .unwrap_or_else(|fault| {
+            self.out.fail(fault);
+            Vec::new()
+        });
         if hints.max_error
             && let Some(accuracy) = attachment(AttachmentKind::FpMath)
-            && let Argument::Float(ulps) = Argument::of(&module.metadata, module.metadata.element(accuracy, 0))
+            && let Argument::Float(ulps) =
+                Argument::of(&module.metadata, module.metadata.element(accuracy, 0))
         {
             asked.push((Decoration::FPMaxErrorDecorationINTEL, [ulps.to_bits()][..].into()));
         }
         self.out.decorate_as_asked(id, &asked);
 
-        let is_atomic =
-            matches!(SpirvOp::of(self.dfg, inst), Some(SpirvOp::Instruction(op)) if op.class() == Class::Atomic);
+        let is_atomic = matches!(SpirvOp::of(self.dfg, inst), Some(SpirvOp::Instruction(op)) if op.class() == Class::Atomic);
         if is_atomic || matches!(node.op, Op::Call(_)) {
             for (_, decoration, list) in self.alias_lists(inst) {
                 if self.out.asked.insert(id.into(), decoration, &[]) {
-                    self.out.emit_at_module_scope(Opcode::DecorateId, &[id.into(), decoration.0, list.into()]);
+                    self.out.emit_at_module_scope(
+                        Opcode::DecorateId,
+                        &[id.into(), decoration.0, list.into()],
+                    );
                 }
             }
         }
@@ -150,13 +171,19 @@ impl Selector<'_, '_> {
 
     /// The lists of scopes that an access is in and is not in.
     #[inline]
-    pub(super) fn alias_lists(&mut self, inst: Value) -> SmallVec<[(MemoryAccess, Decoration, Ref); 2]> {
+    pub(super) fn alias_lists(
+        &mut self,
+        inst: Value,
+    ) -> SmallVec<[(MemoryAccess, Decoration, Ref); 2]> {
         if !self.program.hints.aliasing {
             return SmallVec::new();
         }
         let metadata = &self.program.module.metadata;
-        let has_domain = |scope: &Option<_>| scope.is_some_and(|scope| metadata.element(scope, 1).is_some());
-        let is_list = |&list: &_| !metadata.tuple(list).is_empty() && metadata.tuple(list).iter().all(has_domain);
+        let has_domain =
+            |scope: &Option<_>| scope.is_some_and(|scope| metadata.element(scope, 1).is_some());
+        let is_list = |&list: &_| {
+            !metadata.tuple(list).is_empty() && metadata.tuple(list).iter().all(has_domain)
+        };
         let lists = ALIAS_LISTS.iter().filter_map(|&(kind, operand, decoration)| {
             let list = self.body.attachment(inst, kind)?;
             let is_valid = *self.out.alias_lists.entry(list).or_insert_with_key(is_list);
@@ -165,20 +192,29 @@ impl Selector<'_, '_> {
         lists.collect()
     }
 
-    /// Stands a decorated copy in for each pointer operand that has cache controls, since the pointer's other uses
-    /// must not have them. Gives what to put back.
+    /// Stands a decorated copy in for each pointer operand that has cache controls, since the
+    /// pointer's other uses must not have them. Gives what to put back.
     fn control_caches(&mut self, inst: Value) -> Result<SmallVec<[(Value, Selected); 2]>> {
         let mut originals = SmallVec::<[(Value, Selected); 2]>::new();
         let Program { module: Module { metadata, .. }, target, hints, .. } = self.program;
-        let controls = hints.cache_controls.then(|| self.body.attachment(inst, AttachmentKind::CacheControl)).flatten();
+        let controls = hints
+            .cache_controls
+            .then(|| self.body.attachment(inst, AttachmentKind::CacheControl))
+            .flatten();
         for &control in controls.iter().flat_map(|&controls| metadata.tuple(controls)).flatten() {
-            let misfit = || Fault::invalid("a cache control must end with the position of a pointer operand");
+            let misfit = || {
+                Fault::invalid("a cache control must end with the position of a pointer operand")
+            };
             let (&position, parts) = metadata.tuple(control).split_last().ok_or_else(misfit)?;
             let Some(&MdNode::Int(_, position)) = position.map(|node| metadata.node(node)) else {
                 return Err(misfit());
             };
             let position = usize::try_from(position).map_err(|_| misfit())?;
-            let pointer = self.dfg.operands(inst).get(position).filter(|&&operand| self.dfg.ty(operand).is_pointer());
+            let pointer = self
+                .dfg
+                .operands(inst)
+                .get(position)
+                .filter(|&&operand| self.dfg.ty(operand).is_pointer());
             let &pointer = pointer.ok_or_else(misfit)?;
             if originals.iter().all(|entry| entry.0 != pointer) {
                 originals.push((pointer, self.selected(pointer)));
@@ -197,10 +233,13 @@ impl Selector<'_, '_> {
             Op::Load(_) => Some(self.dfg.ty(inst)),
             Op::Store(_) => Some(self.dfg.ty(self.dfg.operands(inst)[0])),
             Op::Call(callee) => (self.types.as_function(self.program.pointees.signature(callee)))
-                .and_then(|signature| Some(as_pointer(self.types, *signature.params.get(position)?)?.0)),
+                .and_then(|signature| {
+                    Some(as_pointer(self.types, *signature.params.get(position)?)?.0)
+                }),
             _ => None,
         };
-        let pointee = wanted.filter(|ty| !ty.is_pointer()).unwrap_or(self.values[pointer.index()].pointee);
+        let pointee =
+            wanted.filter(|ty| !ty.is_pointer()).unwrap_or(self.values[pointer.index()].pointee);
         let operands = [self.pointer(pointer, pointee), self.out.number(Type::I32, 0)];
         let ty = self.out.pointer_type(pointee, self.space(pointer));
         Selected { id: self.out.define(Opcode::PtrAccessChain, ty, &operands), pointee }

@@ -18,7 +18,8 @@ impl Selector<'_, '_> {
 
     /// The `OpVariable` of an `alloca`.
     pub(super) fn variable(&mut self, inst: Value, ty: Type, align: Align) -> Selected {
-        let pointee = ty.address_space().map_or(ty, |space| pointer_to(self.types, self.solved(inst), space));
+        let pointee =
+            ty.address_space().map_or(ty, |space| pointer_to(self.types, self.solved(inst), space));
         let pointer = match *self.dfg.operands(inst) {
             [] => self.out.pointer_type(pointee, self.stack_space()),
             [length, ..] => self.specialized_array_pointer(pointee, length),
@@ -56,9 +57,19 @@ impl Selector<'_, '_> {
 
     /// Emits a load or a store, whose operands before the memory operands are `first`.
     #[inline(always)]
-    fn access<const N: usize>(&mut self, opcode: Opcode, first: [u32; N], inst: Value, align: Align) {
+    fn access<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        first: [u32; N],
+        inst: Value,
+        align: Align,
+    ) {
         if self.dfg[inst].flags.is_empty() && self.program.target.has_physical_addressing() {
-            return self.out.code.push_parts(opcode, first, &[MemoryAccess::Aligned.0, alignment_word(align)]);
+            return self.out.code.push_parts(
+                opcode,
+                first,
+                &[MemoryAccess::Aligned.0, alignment_word(align)],
+            );
         }
         let mut words = AccessWords::new();
         self.push_memory_operands(&mut words, inst, align);
@@ -75,7 +86,8 @@ impl Selector<'_, '_> {
         if flags.contains(Flags::NONTEMPORAL) {
             mask |= MemoryAccess::Nontemporal;
         }
-        let takes_scopes = flags.contains(Flags::ATTACHED) && matches!(self.dfg[inst].op, Op::Load(_) | Op::Store(_));
+        let takes_scopes = flags.contains(Flags::ATTACHED)
+            && matches!(self.dfg[inst].op, Op::Load(_) | Op::Store(_));
         let scopes = if takes_scopes { self.alias_lists(inst) } else { SmallVec::new() };
         scopes.iter().for_each(|list| mask |= list.0);
         if mask != MemoryAccess::None {
@@ -96,12 +108,15 @@ impl Selector<'_, '_> {
     #[inline]
     pub(super) fn load(&mut self, inst: Value, align: Align) -> Selected {
         let [address] = self.dfg.args(inst);
-        let (mut ty, mut pointee) = (self.dfg.ty(inst), Type::VOID);
+        let mut ty = self.dfg.ty(inst);
+        let mut pointee = Type::VOID;
         if let Some(space) = ty.address_space() {
             pointee = self.held_pointee(address, space).unwrap_or_else(|| self.solved(inst));
             ty = pointer_to(self.types, pointee, space);
         }
-        let (address, ty, id) = (self.pointer(address, ty), self.out.ty(ty), self.out.fresh());
+        let address = self.pointer(address, ty);
+        let ty = self.out.ty(ty);
+        let id = self.out.fresh();
         self.access(Opcode::Load, [ty.into(), id.into(), address.into()], inst, align);
         Selected { id, pointee }
     }
@@ -111,12 +126,16 @@ impl Selector<'_, '_> {
         let [value, address] = self.dfg.args(inst);
         let mut ty = self.dfg.ty(value);
         if let Some(space) = ty.address_space() {
-            let pointee = self.held_pointee(address, space).unwrap_or_else(|| self.selected(value).pointee);
+            let pointee =
+                self.held_pointee(address, space).unwrap_or_else(|| self.selected(value).pointee);
             ty = pointer_to(self.types, pointee, space);
         }
         let target = self.program.target;
-        if let Some(class @ (StorageClass::UniformConstant | StorageClass::Input | StorageClass::PushConstant)) =
-            target.storage_class(self.space(address).number())
+        if let Some(
+            class @ (StorageClass::UniformConstant
+            | StorageClass::Input
+            | StorageClass::PushConstant),
+        ) = target.storage_class(self.space(address).number())
         {
             return self.refuse(format!("this stores to the read-only storage class {class}"));
         }
@@ -125,11 +144,22 @@ impl Selector<'_, '_> {
         Selected::NONE
     }
 
-    pub(super) fn copy_memory(&mut self, inst: Value, destination_align: Align, source_align: Align) -> Selected {
+    pub(super) fn copy_memory(
+        &mut self,
+        inst: Value,
+        destination_align: Align,
+        source_align: Align,
+    ) -> Selected {
         let [destination, source, length] = self.dfg.args(inst);
-        let ids = [self.pointer(destination, Type::I8), self.pointer(source, Type::I8), self.value(length)];
+        let ids = [
+            self.pointer(destination, Type::I8),
+            self.pointer(source, Type::I8),
+            self.value(length),
+        ];
         let mut words: AccessWords = ids.into_iter().map(u32::from).collect();
-        if destination_align != source_align && self.program.target.final_version(Version::V1_0) >= Version::V1_4 {
+        if destination_align != source_align
+            && self.program.target.final_version(Version::V1_0) >= Version::V1_4
+        {
             self.push_memory_operands(&mut words, inst, destination_align);
             self.push_memory_operands(&mut words, inst, source_align);
         } else {

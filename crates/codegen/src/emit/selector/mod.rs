@@ -105,7 +105,8 @@ pub(crate) fn select<'a>(
 impl Selector<'_, '_> {
     fn select_function(&mut self) -> Result<()> {
         let body = self.body;
-        let params = call_lowering::begin_function(self.program, self.function, Some(body), self.out)?;
+        let params =
+            call_lowering::begin_function(self.program, self.function, Some(body), self.out)?;
         for (&param, (id, ty)) in body.params.iter().zip(params) {
             let pointee = as_pointer(self.types, ty).map_or(Type::VOID, |pointer| pointer.0);
             self.values[param.index()] = Selected { id, pointee };
@@ -126,7 +127,8 @@ impl Selector<'_, '_> {
                     self.describe(tracker, inst);
                 }
                 let is_attached = self.dfg[inst].flags.contains(Flags::ATTACHED);
-                let selected = if is_attached { self.select_attached(inst) } else { self.select_inst(inst) };
+                let selected =
+                    if is_attached { self.select_attached(inst) } else { self.select_inst(inst) };
                 self.values[inst.index()] = selected;
                 self.check(inst)?;
             }
@@ -136,7 +138,8 @@ impl Selector<'_, '_> {
         self.out.fault.take().map_or(Ok(()), Err)
     }
 
-    /// What must be done before any instruction: SPIR-V wants variables first, and phis cast in their predecessors.
+    /// What must be done before any instruction: SPIR-V wants variables first, and phis cast in
+    /// their predecessors.
     fn survey(&mut self) -> Result<()> {
         let body = self.body;
         for inst in body.insts() {
@@ -145,7 +148,9 @@ impl Selector<'_, '_> {
                     self.values[inst.index()] = self.variable(inst, ty, align);
                     self.check(inst)?;
                 }
-                Op::Phi(_) if self.dfg.ty(inst).is_pointer() => self.phis.add_pointer_edges(self.dfg, inst),
+                Op::Phi(_) if self.dfg.ty(inst).is_pointer() => {
+                    self.phis.add_pointer_edges(self.dfg, inst)
+                }
                 Op::Freeze => self.undef_is_zero = true,
                 _ => {}
             }
@@ -155,7 +160,11 @@ impl Selector<'_, '_> {
 
     #[inline]
     fn check(&mut self, inst: Value) -> Result<()> {
-        if self.out.fault.is_none() { Ok(()) } else { self.out.fault.take().map_or(Ok(()), |f| Err(f.at(inst))) }
+        if self.out.fault.is_none() {
+            Ok(())
+        } else {
+            self.out.fault.take().map_or(Ok(()), |f| Err(f.at(inst)))
+        }
     }
 
     #[inline]
@@ -198,7 +207,8 @@ impl Selector<'_, '_> {
         self.labels[block.index()].into()
     }
 
-    /// An instruction of every target, with the IR's own operands and type, none of them a pointer result.
+    /// An instruction of every target, with the IR's own operands and type, none of them a pointer
+    /// result.
     #[inline]
     fn simple(&mut self, opcode: Opcode, inst: Value) -> Ref {
         let ty = self.out.ty(self.dfg.ty(inst));

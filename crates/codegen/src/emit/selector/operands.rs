@@ -44,14 +44,17 @@ impl Selector<'_, '_> {
             Op::Wide(_) | Op::Data(_) | Op::Aggregate => {
                 let constants = &mut self.out.constants;
                 let copy = constants.import_leaf(self.dfg, value);
-                let copy = copy.unwrap_or_else(|| constants.import(self.dfg, value, &mut HashMap::new()));
+                let copy =
+                    copy.unwrap_or_else(|| constants.import(self.dfg, value, &mut HashMap::new()));
                 self.out.request_new(Request::Constant(copy)).into()
             }
             Op::Global(GlobalValue::Variable(variable)) => {
                 let data = &self.program.module.variables[variable];
                 if data.is_thread_local && !data.is_constant && self.program.target.is_opencl() {
                     let name = &data.name;
-                    return self.refuse(format!("`@{name}` is `thread_local`, but work-items share every variable"));
+                    return self.refuse(format!(
+                        "`@{name}` is `thread_local`, but work-items share every variable"
+                    ));
                 }
                 self.global(Request::Variable(variable), data.ty)
             }
@@ -73,12 +76,19 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn null_or_undef(&mut self, op: Op, ty: TypeRef) -> Ref {
-        self.out.request(if op == Op::Null || self.undef_is_zero { Request::Null(ty) } else { Request::Undef(ty) })
+        self.out.request(if op == Op::Null || self.undef_is_zero {
+            Request::Null(ty)
+        } else {
+            Request::Undef(ty)
+        })
     }
 
     /// A value of `ty`, which may be a typed pointer.
     pub(super) fn result(&mut self, ty: Type, make: impl FnOnce(&mut Self) -> Ref) -> Selected {
-        Selected { id: make(self), pointee: as_pointer(self.types, ty).map_or(Type::VOID, |pointer| pointer.0) }
+        Selected {
+            id: make(self),
+            pointee: as_pointer(self.types, ty).map_or(Type::VOID, |pointer| pointer.0),
+        }
     }
 
     #[inline]
@@ -114,8 +124,13 @@ impl Selector<'_, '_> {
             return from.id;
         }
         if !self.program.target.has_physical_addressing() {
-            let (from, to) = (self.types.display(from.pointee), self.types.display(pointee));
-            return self.refuse(format!("logical addressing cannot use a pointer to {from} as a pointer to {to}")).id;
+            let from = self.types.display(from.pointee);
+            let to = self.types.display(pointee);
+            return self
+                .refuse(format!(
+                    "logical addressing cannot use a pointer to {from} as a pointer to {to}"
+                ))
+                .id;
         }
         match self.casts.get(&(from.id, pointee)) {
             Some(&(block, cast)) if block == self.block || block == self.body.entry() => cast,

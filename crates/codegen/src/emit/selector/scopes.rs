@@ -1,4 +1,5 @@
-//! Checks constant scopes and memory semantics. It is done last because a stage may fold one that was computed.
+//! Checks constant scopes and memory semantics. It is done last because a stage may fold one that
+//! was computed.
 
 use spirv_llc_ir::{Op, Value};
 use spirv_llc_mc_desc::{Capability, Class, MemorySemantics, Opcode, OperandKind, Scope};
@@ -11,11 +12,14 @@ use crate::target::requirements::Need;
 fn takes_scope(opcode: Opcode, scope: Scope, target: &Subtarget) -> bool {
     match opcode.class() {
         _ if opcode == Opcode::ReadClockKHR => {
-            matches!(scope, Scope::Subgroup | Scope::Device) || scope == Scope::Workgroup && target.is_opencl()
+            matches!(scope, Scope::Subgroup | Scope::Device)
+                || scope == Scope::Workgroup && target.is_opencl()
         }
         Class::NonUniform => scope == Scope::Subgroup,
         Class::Group if target.is_vulkan() => scope == Scope::Subgroup,
-        _ if opcode == Opcode::GroupNonUniformRotateKHR => matches!(scope, Scope::Subgroup | Scope::Workgroup),
+        _ if opcode == Opcode::GroupNonUniformRotateKHR => {
+            matches!(scope, Scope::Subgroup | Scope::Workgroup)
+        }
         _ => scope.0 <= Scope::Invocation.0,
     }
 }
@@ -23,7 +27,8 @@ fn takes_scope(opcode: Opcode, scope: Scope, target: &Subtarget) -> bool {
 fn is_valid_semantics(word: u32, target: &Subtarget) -> bool {
     use MemorySemantics as S;
     // The other bits belong to Vulkan's memory model, which no module has.
-    let memories = S::SubgroupMemory | S::WorkgroupMemory | S::CrossWorkgroupMemory | S::ImageMemory;
+    let memories =
+        S::SubgroupMemory | S::WorkgroupMemory | S::CrossWorkgroupMemory | S::ImageMemory;
     let memories = if target.is_vulkan() { memories | S::UniformMemory } else { memories };
     (word & ORDER_MASK).count_ones() <= 1 && memories.contains(MemorySemantics(word & !ORDER_MASK))
 }
@@ -31,7 +36,8 @@ fn is_valid_semantics(word: u32, target: &Subtarget) -> bool {
 impl Selector<'_, '_> {
     /// `operands` are those after the result.
     pub(super) fn check_scopes(&mut self, opcode: Opcode, operands: &[Value]) {
-        let (target, specs) = (self.program.target, opcode.operands());
+        let target = self.program.target;
+        let specs = opcode.operands();
         let after_result = usize::from(opcode.has_type()) + usize::from(opcode.has_result());
         for (spec, &operand) in specs[after_result..].iter().zip(operands) {
             let Op::Int(word) = self.dfg[operand].op else { continue };
@@ -39,7 +45,9 @@ impl Selector<'_, '_> {
                 (OperandKind::IdScope, word) if !takes_scope(opcode, Scope(word), target) => {
                     self.refuse(format!("{opcode} cannot have the scope {:?}", Scope(word)));
                 }
-                (OperandKind::IdScope, word) if target.is_vulkan() => self.note_shader_scope(opcode, Scope(word)),
+                (OperandKind::IdScope, word) if target.is_vulkan() => {
+                    self.note_shader_scope(opcode, Scope(word))
+                }
                 (OperandKind::IdMemorySemantics, word) if !is_valid_semantics(word, target) => {
                     self.refuse(format!("{opcode} needs valid memory semantics, not {word:#x}"));
                 }
@@ -57,7 +65,8 @@ impl Selector<'_, '_> {
         // Vulkan has this scope of memory only in a module that declares sub-groups.
         let subgroups = Need::from(Capability::GroupNonUniform);
         let has_memory_scope = matches!(opcode.class(), Class::Atomic | Class::Barrier);
-        if scope == Scope::Subgroup && has_memory_scope && subgroups.is_met_by(self.program.target) {
+        if scope == Scope::Subgroup && has_memory_scope && subgroups.is_met_by(self.program.target)
+        {
             self.out.require(subgroups);
         }
     }

@@ -1,7 +1,9 @@
 //! Loads, stores and atomics, as accesses to the members that memory is declared with.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Access, Align, BinaryOp, Builder, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value};
+use spirv_llc_ir::{
+    Access, Align, BinaryOp, Builder, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value,
+};
 
 use super::addresses::Place;
 use super::fragments::{Fragments, stored_type};
@@ -38,24 +40,35 @@ impl Lowering<'_, '_> {
             return self.access_texel(b, inst, place, root, image, request);
         }
         let site = Site { root, element: self.element(b, place), flags: b.body.dfg[inst].flags };
-        let (op, first) = (b.body.dfg[inst].op, b.body.dfg.operands(inst)[0]);
+        let op = b.body.dfg[inst].op;
+        let first = b.body.dfg.operands(inst)[0];
         if request.mode == Mode::Atomic && self.objects[root].is_shared() {
             let (view, plan) = self.plan(b, site, &place.offset, request)?;
             return match &plan[..] {
                 [piece @ Piece { within: None, .. }] if piece.ty == request.ty => {
                     let pointer = self.pointer(b, site, view, piece);
-                    Ok(self.repeat_atomic(b, inst, pointer, self.objects[root].space == spaces::WORKGROUP))
+                    Ok(self.repeat_atomic(
+                        b,
+                        inst,
+                        pointer,
+                        self.objects[root].space == spaces::WORKGROUP,
+                    ))
                 }
-                _ => Err(Fault::unsupported("atomic operations of different types cannot share a variable")),
+                _ => Err(Fault::unsupported(
+                    "atomic operations of different types cannot share a variable",
+                )),
             };
         }
         // What no other invocation writes needs no atomics.
         let plain = |mode| Request { mode, align: request.align.min(4), ..request };
         match op {
             Op::Load(_) => self.load(b, site, &place.offset, plain(Mode::Load)).map(Some),
-            Op::Store(_) => self.store(b, site, &place.offset, plain(Mode::Store), first).map(|()| None),
+            Op::Store(_) => {
+                self.store(b, site, &place.offset, plain(Mode::Store), first).map(|()| None)
+            }
             _ => {
-                let (old, copy) = (self.load(b, site, &place.offset, plain(Mode::Load))?, b.alloca(request.ty));
+                let old = self.load(b, site, &place.offset, plain(Mode::Load))?;
+                let copy = b.alloca(request.ty);
                 b.store(old, copy, Align::ONE);
                 let result = self.repeat_atomic(b, inst, copy, false);
                 let new = b.load(request.ty, copy, Align::ONE);
@@ -72,9 +85,13 @@ impl Lowering<'_, '_> {
         pointer: Value,
         is_local: bool,
     ) -> Option<Value> {
-        let (mut node, mut operands) = (b.body.dfg[inst], b.operands(inst));
+        let mut node = b.body.dfg[inst];
+        let mut operands = b.operands(inst);
         operands[usize::from(matches!(node.op, Op::Store(_)))] = pointer;
-        if let Op::Load(access) | Op::Store(access) | Op::AtomicRmw(_, access) | Op::CmpXchg(access, _) = &mut node.op
+        if let Op::Load(access)
+        | Op::Store(access)
+        | Op::AtomicRmw(_, access)
+        | Op::CmpXchg(access, _) = &mut node.op
             && is_local
             && access.ordering <= Some(Ordering::Monotonic)
         {
@@ -83,29 +100,52 @@ impl Lowering<'_, '_> {
         Some(b.flagged(node.op, node.ty, node.flags, &operands)).filter(|_| node.ty != Type::VOID)
     }
 
-    fn plan(&mut self, b: &mut Builder<'_>, site: Site, offset: &Offset, request: Request) -> Result<(View, Plan)> {
+    fn plan(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        offset: &Offset,
+        request: Request,
+    ) -> Result<(View, Plan)> {
         let unit = self.objects.choose_unit(site.root, offset, request);
         let offset = offset.aligned(request.align, b);
         let region = self.objects.region(site.root, unit, &offset, request.ty);
         let plan = self.objects.shapes.plan(region, b);
         let is_opaque = |ty: Type| !ty.scalar().is_scalar();
         let is_direct = |plan: &Plan| matches!(&plan[..], [piece] if piece.ty == request.ty);
-        let plan = plan
-            .filter(|plan| is_direct(plan) || !is_opaque(request.ty) && !plan.iter().any(|piece| is_opaque(piece.ty)));
-        let plan = plan.ok_or_else(|| Fault::unsupported("an inline SPIR-V type can be accessed only as itself"))?;
+        let plan = plan.filter(|plan| {
+            is_direct(plan)
+                || !is_opaque(request.ty) && !plan.iter().any(|piece| is_opaque(piece.ty))
+        });
+        let plan = plan.ok_or_else(|| {
+            Fault::unsupported("an inline SPIR-V type can be accessed only as itself")
+        })?;
         Ok((View { object: site.root.object, unit }, plan))
     }
 
     fn pointer(&mut self, b: &mut Builder<'_>, site: Site, view: View, piece: &Piece) -> Value {
         let content = self.objects[site.root].is_laid_out().then(|| b.i32(0));
-        self.objects.chain(b, view, site.element, content.into_iter().chain(piece.indices.iter().copied()), piece.ty)
+        self.objects.chain(
+            b,
+            view,
+            site.element,
+            content.into_iter().chain(piece.indices.iter().copied()),
+            piece.ty,
+        )
     }
 
     fn is_taken_apart(&mut self, site: Site, offset: &Offset, request: Request) -> bool {
-        self.cx.types.is_aggregate(request.ty) && !self.objects.holds_whole(site.root, offset, request)
+        self.cx.types.is_aggregate(request.ty)
+            && !self.objects.holds_whole(site.root, offset, request)
     }
 
-    fn load(&mut self, b: &mut Builder<'_>, site: Site, offset: &Offset, request: Request) -> Result<Value> {
+    fn load(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        offset: &Offset,
+        request: Request,
+    ) -> Result<Value> {
         if self.is_taken_apart(site, offset, request) {
             let mut aggregate = b.undef(request.ty);
             for (index, at, ty) in members(self.cx.types, request.ty) {
@@ -121,7 +161,9 @@ impl Lowering<'_, '_> {
             let mut value = b.flagged(Op::Load(UNALIGNED), piece.ty, site.flags, &[pointer]);
             match &piece.within {
                 None if piece.ty == request.ty => return Ok(value),
-                None if piece.ty == Type::I1 => value = b.zext_or_trunc(value, Type::int(8 * piece.length)),
+                None if piece.ty == Type::I1 => {
+                    value = b.zext_or_trunc(value, Type::int(8 * piece.length))
+                }
                 None => {}
                 Some(within) => {
                     let (bits, shift) = position(b, piece.ty, within);
@@ -180,8 +222,10 @@ impl Lowering<'_, '_> {
     ) -> Result<()> {
         let (bits, shift) = position(b, ty, within);
         let ones = b.constant(bits, u64::MAX >> (64 - b.types.bits(b.ty(part))));
-        let (mask, part) = (b.shl(ones, shift), b.zext_or_trunc(part, bits));
-        let (kept, part) = (b.not(mask), b.shl(part, shift));
+        let mask = b.shl(ones, shift);
+        let part = b.zext_or_trunc(part, bits);
+        let kept = b.not(mask);
+        let part = b.shl(part, shift);
         let object = &self.objects[site.root];
         if !object.is_shared() {
             let old = b.load(ty, pointer, Align::ONE);
@@ -191,27 +235,44 @@ impl Lowering<'_, '_> {
             let new = b.bitcast(new, ty);
             b.flagged(Op::Store(UNALIGNED), Type::VOID, site.flags, &[new, pointer]);
         } else if [Type::I32, Type::I64].contains(&ty) {
-            let scope = if object.space == spaces::WORKGROUP { SyncScope::WorkGroup } else { SyncScope::Device };
-            let access = Access { align: b.types.align(ty), ordering: Some(Ordering::Monotonic), scope };
+            let scope = if object.space == spaces::WORKGROUP {
+                SyncScope::WorkGroup
+            } else {
+                SyncScope::Device
+            };
+            let access =
+                Access { align: b.types.align(ty), ordering: Some(Ordering::Monotonic), scope };
             b.inst(Op::AtomicRmw(RmwOp::And, access), ty, &[pointer, kept]);
             b.inst(Op::AtomicRmw(RmwOp::Or, access), ty, &[pointer, part]);
         } else {
-            return Err(Fault::unsupported("a narrow store cannot share a variable with atomic operations on floats"));
+            return Err(Fault::unsupported(
+                "a narrow store cannot share a variable with atomic operations on floats",
+            ));
         }
         Ok(())
     }
 
     /// A pointer that a call can take: to the outermost member that starts at the place.
-    pub(super) fn argument(&mut self, b: &mut Builder<'_>, place: &Place, root: Root) -> Result<Value> {
+    pub(super) fn argument(
+        &mut self,
+        b: &mut Builder<'_>,
+        place: &Place,
+        root: Root,
+    ) -> Result<Value> {
         let object = &self.objects[root];
-        let (view, is_laid_out) = (View { object: root.object, unit: object.flat_unit }, object.is_laid_out());
-        let found = (object.shape.is_some() || view.unit.is_some()).then(|| self.objects.shape(view));
-        let found = found.and_then(|shape| self.objects.shapes.outermost(shape, root.member, &place.offset, b));
-        let (indices, shape) =
-            found.ok_or_else(|| Fault::unsupported("a pointer that a call takes must point to a whole member"))?;
+        let view = View { object: root.object, unit: object.flat_unit };
+        let is_laid_out = object.is_laid_out();
+        let found =
+            (object.shape.is_some() || view.unit.is_some()).then(|| self.objects.shape(view));
+        let found = found
+            .and_then(|shape| self.objects.shapes.outermost(shape, root.member, &place.offset, b));
+        let (indices, shape) = found.ok_or_else(|| {
+            Fault::unsupported("a pointer that a call takes must point to a whole member")
+        })?;
         let data = &self.objects.shapes[shape];
         let ty = data.explicit.filter(|_| is_laid_out).unwrap_or(data.plain);
-        let indices: SmallVec<[Value; 4]> = is_laid_out.then(|| b.i32(0)).into_iter().chain(indices).collect();
+        let indices: SmallVec<[Value; 4]> =
+            is_laid_out.then(|| b.i32(0)).into_iter().chain(indices).collect();
         let element = self.element(b, place);
         Ok(self.objects.chain(b, view, element, indices, ty))
     }

@@ -11,7 +11,8 @@ use super::objects::{Objects, Root};
 use super::offset::{Offset, Term};
 use crate::support::error::{Fault, Result};
 
-/// The most roots that a function's uses of phis and selects may choose among, in all. Each becomes a case of a switch.
+/// The most roots that a function's uses of phis and selects may choose among, in all. Each becomes
+/// a case of a switch.
 const MAX_CHOICES: usize = 1 << 20;
 /// How many roots tell whether a place has none, one or several.
 const SKETCHED_ROOTS: usize = 2;
@@ -135,11 +136,17 @@ impl Addresses {
             Base::Merge(merge) => {
                 let merge = &self.merges[merge];
                 place.roots.extend(merge.roots.iter().copied().take(SKETCHED_ROOTS));
-                place.selectors =
-                    Selectors { coordinate: selectors.coordinate.or(merge.selectors.coordinate), ..merge.selectors };
+                place.selectors = Selectors {
+                    coordinate: selectors.coordinate.or(merge.selectors.coordinate),
+                    ..merge.selectors
+                };
                 place.offset = place.offset.plus(merge.residue as u32);
                 if merge.modulus != 0 {
-                    place.offset.terms.push(Term { index: merge.steps, stride: merge.modulus, max: None });
+                    place.offset.terms.push(Term {
+                        index: merge.steps,
+                        stride: merge.modulus,
+                        max: None,
+                    });
                 }
                 place.is_merged = true;
             }
@@ -159,7 +166,8 @@ impl Addresses {
                 }
             }
         }
-        // Every root is taken in before any is passed on, so that a chain of merges is walked about once.
+        // Every root is taken in before any is passed on, so that a chain of merges is walked about
+        // once.
         let mut changed = BTreeSet::new();
         loop {
             while let Some((at, choice)) = pending.pop() {
@@ -173,23 +181,33 @@ impl Addresses {
     }
 
     /// Widens a merge to cover one of its choices, and says whether that changed it.
-    fn absorb(&mut self, objects: &Objects<'_>, dfg: &Dfg, at: usize, choice: Value) -> Result<bool> {
+    fn absorb(
+        &mut self,
+        objects: &Objects<'_>,
+        dfg: &Dfg,
+        at: usize,
+        choice: Value,
+    ) -> Result<bool> {
         let Place { roots, selectors, offset, .. } = self.sketch(choice);
         let source = self.merge_of(choice).map(|source| &self.merges[source]);
         let has_element = source.is_some_and(|source| source.has_element)
             || roots.iter().any(|&root| objects[root].is_array_of_resources());
         let inherited = source.and_then(|source| source.coordinate_type);
-        let coordinate_type = selectors.coordinate.map(|coordinate| dfg.ty(coordinate)).or(inherited);
+        let coordinate_type =
+            selectors.coordinate.map(|coordinate| dfg.ty(coordinate)).or(inherited);
         let merge = &mut self.merges[at];
         if roots.is_empty() {
             return Ok(false);
         }
-        let state = |merge: &Merge| (merge.roots.len(), merge.has_element, merge.modulus, merge.coordinate_type);
+        let state = |merge: &Merge| {
+            (merge.roots.len(), merge.has_element, merge.modulus, merge.coordinate_type)
+        };
         let before = state(merge);
         if merge.roots.is_empty() {
             merge.residue = offset.constant;
         }
-        merge.modulus = gcd(gcd(merge.modulus, offset.modulus()), merge.residue.abs_diff(offset.constant));
+        merge.modulus =
+            gcd(gcd(merge.modulus, offset.modulus()), merge.residue.abs_diff(offset.constant));
         if merge.modulus != 0 {
             merge.residue = i64::from(merge.residue).rem_euclid(merge.modulus.into()) as i32;
         }
@@ -200,15 +218,19 @@ impl Addresses {
         }
         merge.has_element |= has_element;
         if coordinate_type.is_some_and(|ty| *merge.coordinate_type.get_or_insert(ty) != ty) {
-            let fault = Fault::unsupported("a pointer may refer to texels of images with different dimensions");
+            let fault = Fault::unsupported(
+                "a pointer may refer to texels of images with different dimensions",
+            );
             return Err(fault.at(merge.inst));
         }
         Ok(before != state(merge))
     }
 
-    /// Lists every root of the merges that are used. To do so for each link of a chain would take quadratic space.
+    /// Lists every root of the merges that are used. To do so for each link of a chain would take
+    /// quadratic space.
     pub(super) fn list_roots(&mut self, body: &Body) -> Result<()> {
-        let (dfg, has_several) = (&body.dfg, |merge: &Merge| merge.roots.len() > 1);
+        let dfg = &body.dfg;
+        let has_several = |merge: &Merge| merge.roots.len() > 1;
         if !self.merges.iter().any(has_several) {
             return Ok(());
         }
@@ -219,17 +241,27 @@ impl Addresses {
             _ => !self.contains(inst),
         };
         let operands = body.insts().filter(is_use).flat_map(|inst| dfg.operands(inst));
-        operands.filter_map(|&operand| self.merge_of(operand)).for_each(|merge| use_counts[merge] += 1);
-        let used: Vec<usize> =
-            (0..self.merges.len()).filter(|&at| use_counts[at] > 0 && has_several(&self.merges[at])).collect();
+        operands
+            .filter_map(|&operand| self.merge_of(operand))
+            .for_each(|merge| use_counts[merge] += 1);
+        let used: Vec<usize> = (0..self.merges.len())
+            .filter(|&at| use_counts[at] > 0 && has_several(&self.merges[at]))
+            .collect();
 
         let mut graph = Graph::new(self.merges.len());
         for (at, merge) in self.merges.iter().enumerate() {
             let choices = || choices(dfg, merge.inst).iter().copied();
-            let root_of = |choice| if let Base::Root(root) = self.get(choice)?.base { Some(root) } else { None };
-            graph.set(at, choices().filter_map(root_of), choices().filter_map(|choice| self.merge_of(choice)));
+            let root_of = |choice| {
+                if let Base::Root(root) = self.get(choice)?.base { Some(root) } else { None }
+            };
+            graph.set(
+                at,
+                choices().filter_map(root_of),
+                choices().filter_map(|choice| self.merge_of(choice)),
+            );
         }
-        let (mut remaining, mut total) = (used.iter(), 0usize);
+        let mut remaining = used.iter();
+        let mut total = 0usize;
         let take = |roots: &[Root]| {
             let &merge = remaining.next().expect("there is a result for each");
             total = total.saturating_add(roots.len().saturating_mul(use_counts[merge]));
@@ -240,8 +272,11 @@ impl Addresses {
         match graph.gather(&used, 16 * MAX_CHOICES, take) {
             Ok(()) if total <= MAX_CHOICES => Ok(()),
             Ok(()) | Err(TooManySteps) => {
-                let message = format!("pointers choose among more than {MAX_CHOICES} variables and resources in all");
-                Err(Fault::limit(message).help("index an array instead of selecting among separate ones"))
+                let message = format!(
+                    "pointers choose among more than {MAX_CHOICES} variables and resources in all"
+                );
+                Err(Fault::limit(message)
+                    .help("index an array instead of selecting among separate ones"))
             }
         }
     }

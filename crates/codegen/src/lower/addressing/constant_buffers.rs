@@ -21,7 +21,9 @@ pub(crate) fn constant_buffer_members<'b>(
     intrinsics: &Intrinsics,
     bodies: impl Iterator<Item = &'b Body>,
 ) -> HashMap<Variable, Member> {
-    let (metadata, types, mut members) = (&module.metadata, &module.types, HashMap::new());
+    let metadata = &module.metadata;
+    let types = &module.types;
+    let mut members = HashMap::new();
     let buffers = metadata.named("hlsl.cbs");
     if buffers.is_empty() {
         return members;
@@ -32,7 +34,8 @@ pub(crate) fn constant_buffer_members<'b>(
         for store in body.insts().filter(|&inst| matches!(dfg[inst].op, Op::Store(_))) {
             let [handle, pointer] = dfg.args(store);
             if let Op::Global(GlobalValue::Variable(holder)) = dfg[pointer].op
-                && let Some(ResourceOp::Handle { is_implicit }) = intrinsics.resource_op(dfg, handle)
+                && let Some(ResourceOp::Handle { is_implicit }) =
+                    intrinsics.resource_op(dfg, handle)
                 && let Ok(descriptor) = Descriptor::bound_by(dfg, handle, is_implicit)
             {
                 stored.insert(holder, descriptor);
@@ -40,24 +43,37 @@ pub(crate) fn constant_buffer_members<'b>(
         }
     }
     for &list in buffers {
-        let mut variables = metadata.tuple(list).iter().map(|&element| match metadata.node(element?) {
-            &MdNode::Global(GlobalValue::Variable(variable)) => Some(variable),
-            _ => None,
-        });
-        let Some((&holder, &buffer)) = variables.next().flatten().and_then(|holder| stored.get_key_value(&holder))
+        let mut variables =
+            metadata.tuple(list).iter().map(|&element| match metadata.node(element?) {
+                &MdNode::Global(GlobalValue::Variable(variable)) => Some(variable),
+                _ => None,
+            });
+        let Some((&holder, &buffer)) =
+            variables.next().flatten().and_then(|holder| stored.get_key_value(&holder))
         else {
             continue;
         };
-        let Ok(Resource::Buffer { content, .. }) = Resource::of(types, buffer.handle) else { continue };
+        let Ok(Resource::Buffer { content, .. }) = Resource::of(types, buffer.handle) else {
+            continue;
+        };
         let offsets: Vec<u32> = match types.as_struct(content) {
             Some(structure) => (structure.fields.iter().zip(types.field_offsets(content)))
                 .filter_map(|(&field, &offset)| (!types.is_padding(field)).then_some(offset as u32))
                 .collect(),
             // `spirv.Layout` lists the size, then the offsets.
-            None => types.as_target(content).iter().flat_map(|layout| layout.ints.iter().skip(1)).copied().collect(),
+            None => types
+                .as_target(content)
+                .iter()
+                .flat_map(|layout| layout.ints.iter().skip(1))
+                .copied()
+                .collect(),
         };
         let listed = variables.zip(offsets);
-        members.extend(listed.filter_map(|(variable, offset)| Some((variable?, Member { buffer, holder, offset }))));
+        members.extend(
+            listed.filter_map(|(variable, offset)| {
+                Some((variable?, Member { buffer, holder, offset }))
+            }),
+        );
     }
     members
 }

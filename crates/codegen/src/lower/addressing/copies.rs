@@ -1,7 +1,9 @@
 //! `memcpy`, `memmove` and `memset` become loads and stores of the members that they cover.
 
 use hashbrown::HashSet;
-use spirv_llc_ir::{Access, Align, BinaryOp, Body, Builder, Dfg, Edit, Flags, IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{
+    Access, Align, BinaryOp, Body, Builder, Dfg, Edit, Flags, IntPredicate, Op, Type, Value,
+};
 
 use super::addresses::{Addresses, Place};
 use super::objects::Objects;
@@ -34,22 +36,32 @@ struct Copy {
 }
 
 /// Gives the loads and stores that only fill the destination's padding.
-pub(super) fn expand(objects: &mut Objects<'_>, addresses: &Addresses, body: &mut Body) -> Result<HashSet<Value>> {
+pub(super) fn expand(
+    objects: &mut Objects<'_>,
+    addresses: &Addresses,
+    body: &mut Body,
+) -> Result<HashSet<Value>> {
     let mut padding = HashSet::new();
     let cx = objects.cx;
     cx.rewrite(body, is_copy, |b, inst| {
-        let (node, [destination, source, length]) = (b.body.dfg[inst], b.args(inst));
+        let node = b.body.dfg[inst];
+        let [destination, source, length] = b.args(inst);
         let places = [destination, source].map(|pointer| addresses.place(pointer));
-        let known = |place: &Place, align: Align| place.offset.alignment(4).max(align.bytes().min(4) as u32);
+        let known = |place: &Place, align: Align| {
+            place.offset.alignment(4).max(align.bytes().min(4) as u32)
+        };
         let align = match node.op {
-            Op::MemCopy(to, from) | Op::MemMove(to, from) => known(&places[0], to).min(known(&places[1], from)),
+            Op::MemCopy(to, from) | Op::MemMove(to, from) => {
+                known(&places[0], to).min(known(&places[1], from))
+            }
             Op::MemSet(to) => known(&places[0], to),
             _ => unreachable!("only copies are visited"),
         };
         let copy = Copy { destination, source, align, flags: node.flags };
         match b.body.dfg.as_unsigned(length) {
             Some(size @ ..=MAX_UNROLLED) => {
-                let [to, from] = places.each_ref().map(|place| members_of(objects, place, size as u32));
+                let [to, from] =
+                    places.each_ref().map(|place| members_of(objects, place, size as u32));
                 let gaps_are_padding = to.is_some();
                 let segments = segments(&to.or(from).unwrap_or_default(), size as u32, align);
                 // Every load comes first, as the two sides may overlap.
@@ -63,7 +75,9 @@ pub(super) fn expand(objects: &mut Objects<'_>, addresses: &Addresses, body: &mu
                 for (segment, value) in segments.iter().zip(values) {
                     let at = offset(b, segment);
                     let store = copy.write(b, at, value, copy.align_at(segment.at));
-                    padding.extend([value, store].into_iter().filter(|_| segment.is_gap && gaps_are_padding));
+                    padding.extend(
+                        [value, store].into_iter().filter(|_| segment.is_gap && gaps_are_padding),
+                    );
                 }
             }
             _ => copy.in_a_loop(b, length, matches!(node.op, Op::MemMove(..))),
@@ -84,7 +98,8 @@ fn members_of(objects: &mut Objects<'_>, place: &Place, size: u32) -> Option<Pla
 
 /// The pieces of `plan`, with integers for the bytes between them.
 fn segments(plan: &Plan, size: u32, align: u32) -> Vec<Segment> {
-    let (mut segments, mut at) = (Vec::new(), 0);
+    let mut segments = Vec::new();
+    let mut at = 0;
     for piece in plan.iter().map(Some).chain([None]) {
         let end = piece.map_or(size, |piece| piece.at);
         while at < end {
@@ -111,7 +126,8 @@ impl Copy {
             return b.flagged(Op::Load(Access::plain(align)), ty, self.flags, &[pointer]);
         }
         let Some(bits) = ty.scalar_bits() else { return b.zero(ty) };
-        let (lane, ones) = (Type::int(bits), u64::MAX / 0xFF);
+        let lane = Type::int(bits);
+        let ones = u64::MAX / 0xFF;
         if let Some(byte) = b.body.dfg.as_unsigned(self.source) {
             return b.constant(ty, byte * ones);
         }
@@ -130,11 +146,17 @@ impl Copy {
         let mut bytes = Offset::default();
         bytes.add_expression(&b.body.dfg, length, 1);
         let unit = bytes.alignment(self.align);
-        let length =
-            if b.ty(length).int_bits() > Some(32) { narrow(b, length, 2) } else { b.zext_or_trunc(length, Type::I32) };
+        let length = if b.ty(length).int_bits() > Some(32) {
+            narrow(b, length, 2)
+        } else {
+            b.zext_or_trunc(length, Type::I32)
+        };
         let count = b.divide(length, unit);
-        let is_backwards = may_overlap.then(|| b.icmp(IntPredicate::Ugt, self.destination, self.source));
-        let (before, zero, [header, step, end]) = (b.block(), b.i32(0), [(); 3].map(|()| b.new_block()));
+        let is_backwards =
+            may_overlap.then(|| b.icmp(IntPredicate::Ugt, self.destination, self.source));
+        let before = b.block();
+        let zero = b.i32(0);
+        let [header, step, end] = [(); 3].map(|()| b.new_block());
         b.jump(header);
 
         b.start_block(header);

@@ -1,6 +1,7 @@
 //! The decorations of the variables that stand for resources.
 //!
-//! A driver takes each variable for memory of its own that no other invocation touches, unless it is told otherwise.
+//! A driver takes each variable for memory of its own that no other invocation touches, unless it
+//! is told otherwise.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{EntityRef, GlobalValue, Variable};
@@ -28,7 +29,8 @@ struct Views {
 impl Objects<'_> {
     pub(super) fn decorate_resources(&self, info: &mut ModuleInfo) {
         let resources: Vec<Bound<'_>> = self.bound_variables().collect();
-        let bindings = assign_bindings(resources.iter().flat_map(|bound| bound.descriptor.slots()).collect());
+        let bindings =
+            assign_bindings(resources.iter().flat_map(|bound| bound.descriptor.slots()).collect());
         let memory_of = |bound: &Bound<'_>| -> Option<(u32, u32, Storage)> {
             let slot = bound.descriptor.slot;
             Some((slot.set, bindings[&slot], bound.resource.storage()?))

@@ -1,4 +1,5 @@
-//! Decides which functions stay. Those that pass pointers or handles around are inlined, so that each can be traced.
+//! Decides which functions stay. Those that pass pointers or handles around are inlined, so that
+//! each can be traced.
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{Body, EntityRef, Function, Linkage, Module, SecondaryMap, Type, Visibility};
@@ -17,8 +18,8 @@ use crate::support::growth::Growth;
 use crate::support::options::Options;
 use crate::target::module_info::EntryPoint;
 
-/// Keeps the functions that the entry points reach, or without any, the exported ones, in the input's order. Gives
-/// what is known of each one's callers.
+/// Keeps the functions that the entry points reach, or without any, the exported ones, in the
+/// input's order. Gives what is known of each one's callers.
 pub(crate) fn flatten(
     module: &mut Module,
     defined: &mut Vec<(Function, Body)>,
@@ -40,37 +41,55 @@ pub(crate) fn flatten(
     };
     let mut bodies = SecondaryMap::<Function, Option<Body>>::new();
     defined.drain(..).for_each(|(function, body)| bodies[function] = Some(body));
-    let (mut callers, mut is_root) = (SecondaryMap::<Function, Callers>::new(), SecondaryMap::<Function, bool>::new());
+    let mut callers = SecondaryMap::<Function, Callers>::new();
+    let mut is_root = SecondaryMap::<Function, bool>::new();
     roots.iter().for_each(|&root| is_root[root] = true);
     // In a library, clang keeps the list of constructors and has made the calls itself.
     let is_library = cx.target.stage() == Some(ShaderStage::Library);
-    let constructors = if is_library { Vec::new() } else { Structors::Constructors.functions(module) };
+    let constructors =
+        if is_library { Vec::new() } else { Structors::Constructors.functions(module) };
     for entry in entries {
         callers[entry.function] = Callers::of(entry);
-        call_constructors(cx, &constructors, bodies[entry.function].as_mut().expect("an entry point is defined"));
+        call_constructors(
+            cx,
+            &constructors,
+            bodies[entry.function].as_mut().expect("an entry point is defined"),
+        );
     }
 
-    let order =
-        callees_first(&roots, |function| bodies[function].as_ref()).map_err(|Recursion { caller, call, callee }| {
+    let order = callees_first(&roots, |function| bodies[function].as_ref()).map_err(
+        |Recursion { caller, call, callee }| {
             let name = &module.functions[callee].name;
-            let fault = Fault::unsupported(format!("a shader cannot have recursion, but `{name}` reaches itself"));
+            let fault = Fault::unsupported(format!(
+                "a shader cannot have recursion, but `{name}` reaches itself"
+            ));
             let body = bodies[caller].as_ref().expect("it holds the call");
             vec![*fault.at(call).locate(module, &module.functions[caller].name, body)]
-        })?;
-    let holds_handles: Vec<bool> = module.variables.values().map(|data| holds_address(cx.types, data.ty)).collect();
-    // Whether a function works only as part of an entry point, and whether it is inlined for any reason.
-    let (mut is_tied, mut is_inlined) = (SecondaryMap::<Function, bool>::new(), SecondaryMap::<Function, bool>::new());
+        },
+    )?;
+    let holds_handles: Vec<bool> =
+        module.variables.values().map(|data| holds_address(cx.types, data.ty)).collect();
+    // Whether a function works only as part of an entry point, and whether it is inlined for any
+    // reason.
+    let mut is_tied = SecondaryMap::<Function, bool>::new();
+    let mut is_inlined = SecondaryMap::<Function, bool>::new();
     let mut is_called = SecondaryMap::<Function, bool>::new();
     for &function in &order {
-        let (body, signature) =
-            (bodies[function].as_ref().expect("only definitions are ordered"), module.signature(function));
+        let body = bodies[function].as_ref().expect("only definitions are ordered");
+        let signature = module.signature(function);
         calls(body).for_each(|(_, callee)| is_called[callee] = true);
         is_tied[function] = variables(body).any(|(_, variable)| holds_handles[variable.index()])
-            || calls(body).any(|(call, callee)| is_tied[callee] || intrinsics.needs_entry_point(&body.dfg, call));
+            || calls(body).any(|(call, callee)| {
+                is_tied[callee] || intrinsics.needs_entry_point(&body.dfg, call)
+            });
         // SPIR-V does not let an entry point be called.
         is_inlined[function] = is_tied[function]
             || module.functions[function].attributes.string("hlsl.shader").is_some()
-            || signature.params.iter().chain([&signature.result]).any(|&ty| holds_address(cx.types, ty));
+            || signature
+                .params
+                .iter()
+                .chain([&signature.result])
+                .any(|&ty| holds_address(cx.types, ty));
     }
 
     for &function in order.iter().rev() {
@@ -86,11 +105,19 @@ pub(crate) fn flatten(
             bodies[function].take().unwrap_or_default()
         };
         let complete = |body: &mut Body| {
-            inliner::inline_calls(module, body, |callee| bodies[callee].as_ref().filter(|_| is_inlined[callee]))?;
-            if !entries.is_empty() && is_tied[function] { localize_variables(cx, body, &holds_handles) } else { Ok(()) }
+            inliner::inline_calls(module, body, |callee| {
+                bodies[callee].as_ref().filter(|_| is_inlined[callee])
+            })?;
+            if !entries.is_empty() && is_tied[function] {
+                localize_variables(cx, body, &holds_handles)
+            } else {
+                Ok(())
+            }
         };
         let name = &module.functions[function].name;
-        growth.track(&mut body, complete).map_err(|fault| vec![*fault.locate(module, name, &body)])?;
+        growth
+            .track(&mut body, complete)
+            .map_err(|fault| vec![*fault.locate(module, name, &body)])?;
         defined.push((function, body));
     }
     defined.sort_by_key(|&(function, _)| function);
@@ -107,7 +134,8 @@ fn call_constructors(cx: Context<'_>, constructors: &[Function], body: &mut Body
     }
     let called: HashSet<Function> = calls(body).map(|(_, callee)| callee).collect();
     body.build_at_entry(cx.types, |b| {
-        for &constructor in constructors.iter().filter(|constructor| !called.contains(*constructor)) {
+        for &constructor in constructors.iter().filter(|constructor| !called.contains(*constructor))
+        {
             b.call(constructor, Type::VOID, &[]);
         }
     });

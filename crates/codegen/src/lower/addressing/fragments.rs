@@ -19,7 +19,8 @@ pub(super) fn stored_type(b: &Builder<'_>, ty: Type) -> Type {
 impl Fragments {
     /// The bytes of one number or vector.
     pub(super) fn of(b: &mut Builder<'_>, mut value: Value) -> Self {
-        let (ty, stored) = (b.ty(value), stored_type(b, b.ty(value)));
+        let ty = b.ty(value);
+        let stored = stored_type(b, b.ty(value));
         if stored != ty {
             let bits = b.bitcast(value, Type::int(b.types.bits(ty) as u32));
             value = b.zext_or_trunc(bits, stored);
@@ -31,7 +32,8 @@ impl Fragments {
         self.0.push((at, value));
     }
 
-    /// The number or vector of type `ty` that starts at byte `at`. Bytes that no fragment has are zero.
+    /// The number or vector of type `ty` that starts at byte `at`. Bytes that no fragment has are
+    /// zero.
     pub(super) fn read(&self, b: &mut Builder<'_>, at: u32, ty: Type) -> Value {
         let stored = stored_type(b, ty);
         if stored != ty {
@@ -39,12 +41,14 @@ impl Fragments {
             let bits = b.zext_or_trunc(bytes, Type::int(b.types.bits(ty) as u32));
             return b.bitcast(bits, ty);
         }
-        let (first, length) = (self.first_reaching(b, at), size(b, ty));
+        let first = self.first_reaching(b, at);
+        let length = size(b, ty);
         if let Some(&(start, value)) = self.0.get(first)
             && (start, size(b, b.ty(value))) == (at, length)
             && ty.lanes() <= 4
             && b.ty(value).lanes() <= 4
-            && (ty.lanes().is_multiple_of(b.ty(value).lanes()) || b.ty(value).lanes().is_multiple_of(ty.lanes()))
+            && (ty.lanes().is_multiple_of(b.ty(value).lanes())
+                || b.ty(value).lanes().is_multiple_of(ty.lanes()))
         {
             return b.bitcast(value, ty);
         }
@@ -56,8 +60,11 @@ impl Fragments {
         }
         let scalars = self.scalars(b, first, at, at + length);
         match scalars[..] {
-            [(start, value)] if (start, size(b, b.ty(value))) == (at, length) => b.bitcast(value, ty),
-            // A double is joined as a vector, since a device that has doubles may lack 64-bit integers.
+            [(start, value)] if (start, size(b, b.ty(value))) == (at, length) => {
+                b.bitcast(value, ty)
+            }
+            // A double is joined as a vector, since a device that has doubles may lack 64-bit
+            // integers.
             _ if length == 8 => {
                 let halves = [at, at + 4].map(|at| join(b, &scalars, at, Type::I32));
                 let pair = b.vector(&halves);
@@ -75,13 +82,24 @@ impl Fragments {
     }
 
     /// The scalars that overlap a range of bytes.
-    fn scalars(&self, b: &mut Builder<'_>, first: usize, from: u32, to: u32) -> SmallVec<[(u32, Value); 4]> {
+    fn scalars(
+        &self,
+        b: &mut Builder<'_>,
+        first: usize,
+        from: u32,
+        to: u32,
+    ) -> SmallVec<[(u32, Value); 4]> {
         let mut scalars = SmallVec::new();
         for &(start, value) in self.0[first..].iter().take_while(|fragment| fragment.0 < to) {
             let ty = b.ty(value);
             let step = size(b, ty.scalar());
-            for lane in from.saturating_sub(start) / step..(to - start).div_ceil(step).min(ty.lanes()) {
-                scalars.push((start + lane * step, if ty.is_vector() { b.extract_lane(value, lane) } else { value }));
+            for lane in
+                from.saturating_sub(start) / step..(to - start).div_ceil(step).min(ty.lanes())
+            {
+                scalars.push((
+                    start + lane * step,
+                    if ty.is_vector() { b.extract_lane(value, lane) } else { value },
+                ));
             }
         }
         scalars
@@ -90,7 +108,8 @@ impl Fragments {
 
 /// The integer that starts at byte `at`.
 fn join(b: &mut Builder<'_>, scalars: &[(u32, Value)], at: u32, ty: Type) -> Value {
-    let (mut joined, end) = (None, at + size(b, ty));
+    let mut joined = None;
+    let end = at + size(b, ty);
     for &(mut start, mut value) in scalars {
         let mut length = size(b, b.ty(value));
         if start >= end || start + length <= at {
@@ -99,7 +118,9 @@ fn join(b: &mut Builder<'_>, scalars: &[(u32, Value)], at: u32, ty: Type) -> Val
         let word = at.saturating_sub(start) / 4;
         if length == 8 && (end.min(start + 8) - start - 1) / 4 == word {
             let pair = b.bitcast(value, Type::I32.vector(2));
-            (start, value, length) = (start + 4 * word, b.extract_lane(pair, word), 4);
+            start = start + 4 * word;
+            value = b.extract_lane(pair, word);
+            length = 4;
         }
         let mut bits = b.bitcast(value, Type::int(8 * length));
         if start < at {

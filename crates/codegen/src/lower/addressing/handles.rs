@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, Align, BinaryOp, Builder, Flags, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value, stack,
+    Access, Align, BinaryOp, Builder, Flags, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type,
+    Value, stack,
 };
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
@@ -21,7 +22,8 @@ use crate::target::spirv_op::SpirvBuilder;
 /// An instruction is built once for each combination of its operands' roots.
 const MAX_COMBINATIONS: usize = 1 << 12;
 
-/// Builds an instruction from operands that are ready, knowing whether any came through a non-uniform index.
+/// Builds an instruction from operands that are ready, knowing whether any came through a
+/// non-uniform index.
 type Build<'b> = dyn FnMut(&mut Builder<'_>, &[Value], bool) -> Result<Option<Value>> + 'b;
 
 impl Lowering<'_, '_> {
@@ -31,17 +33,26 @@ impl Lowering<'_, '_> {
         Some(Element { index, is_non_uniform: may_differ && !b.body.dfg[index].op.is_constant() })
     }
 
-    /// The image, sampler or other opaque value that a descriptor holds, and whether lanes may disagree on it.
-    pub(super) fn load_descriptor(&mut self, b: &mut Builder<'_>, place: &Place, root: Root) -> Result<(Value, bool)> {
+    /// The image, sampler or other opaque value that a descriptor holds, and whether lanes may
+    /// disagree on it.
+    pub(super) fn load_descriptor(
+        &mut self,
+        b: &mut Builder<'_>,
+        place: &Place,
+        root: Root,
+    ) -> Result<(Value, bool)> {
         let object = &self.objects[root];
         match object.resource() {
             Some(Resource::Image(image)) => image.require_capabilities(b),
             Some(Resource::Opaque(_)) => {}
             _ => return Err(Fault::unsupported("a buffer's handle cannot be used in this way")),
         }
-        let (ty, element) = (object.ty, self.element(b, place).filter(|_| object.is_array_of_resources()));
-        let pointer = self.objects.chain(b, View { object: root.object, unit: None }, element, [], ty);
-        let (value, is_non_uniform) = (b.load(ty, pointer, Align::ONE), element.is_some_and(|it| it.is_non_uniform));
+        let ty = object.ty;
+        let element = self.element(b, place).filter(|_| object.is_array_of_resources());
+        let pointer =
+            self.objects.chain(b, View { object: root.object, unit: None }, element, [], ty);
+        let value = b.load(ty, pointer, Align::ONE);
+        let is_non_uniform = element.is_some_and(|it| it.is_non_uniform);
         if is_non_uniform {
             b.decorate(value, Decoration::NonUniform, &[]);
         }
@@ -58,7 +69,8 @@ impl Lowering<'_, '_> {
         image: Image,
         request: Request,
     ) -> Result<Option<Value>> {
-        let misfit = || Fault::unsupported("this access does not fit the channels of the image's texels");
+        let misfit =
+            || Fault::unsupported("this access does not fit the channels of the image's texels");
         let coordinate = b.body.dfg.resolve(place.selectors.coordinate.ok_or_else(misfit)?);
         if request.mode == Mode::Atomic {
             if !image.has_atomics(request.ty) || !place.offset.is_zero() {
@@ -68,33 +80,41 @@ impl Lowering<'_, '_> {
             }
             image.check_coordinate(b.ty(coordinate), false)?;
             image.require_capabilities(b);
-            let (element, ty) = (self.element(b, place), self.objects[root].ty);
-            let variable = self.objects.chain(b, View { object: root.object, unit: None }, element, [], ty);
-            let (ty, sample) = (b.types.typed_pointer(image.texel_type(b.types, 1), spaces::IMAGE), b.i32(0));
+            let element = self.element(b, place);
+            let ty = self.objects[root].ty;
+            let variable =
+                self.objects.chain(b, View { object: root.object, unit: None }, element, [], ty);
+            let ty = b.types.typed_pointer(image.texel_type(b.types, 1), spaces::IMAGE);
+            let sample = b.i32(0);
             let pointer = b.spirv(Opcode::ImageTexelPointer, ty, &[variable, coordinate, sample]);
-            if self.objects[root].is_array_of_resources() && element.is_some_and(|element| element.is_non_uniform) {
+            if self.objects[root].is_array_of_resources()
+                && element.is_some_and(|element| element.is_non_uniform)
+            {
                 b.decorate(pointer, Decoration::NonUniform, &[]);
             }
             return Ok(self.repeat_atomic(b, inst, pointer, false));
         }
 
-        let (step, size) = (b.types.size(image.channel) as u32, b.types.store_size(request.ty) as u32);
+        let step = b.types.size(image.channel) as u32;
+        let size = b.types.store_size(request.ty) as u32;
         let offset = place.offset.aligned(request.align.min(step), b);
-        let is_inside =
-            !offset.terms.is_empty() || u64::from(offset.constant as u32) + u64::from(size) <= (4 * step).into();
+        let is_inside = !offset.terms.is_empty()
+            || u64::from(offset.constant as u32) + u64::from(size) <= (4 * step).into();
         let is_by_channels = offset.alignment(step) == step && size.is_multiple_of(step);
         if !request.ty.scalar().is_scalar() || !is_inside || !is_by_channels || size > 4 * step {
             return Err(misfit());
         }
         self.objects[root].has_volatile_texels |= b.body.dfg[inst].flags.contains(Flags::VOLATILE);
         let (handle, _) = self.load_descriptor(b, place, root)?;
-        let (first, count) = (offset.divided(step), size / step);
+        let first = offset.divided(step);
+        let count = size / step;
         let lane = |b: &mut Builder<'_>, channel| b.evaluate(&first.plus(channel));
-        let mut texel = if request.mode == Mode::Store && first.is_zero() && count >= image.channels() {
-            b.undef(image.channel.vector(4))
-        } else {
-            image.read(b, handle, coordinate, None)?
-        };
+        let mut texel =
+            if request.mode == Mode::Store && first.is_zero() && count >= image.channels() {
+                b.undef(image.channel.vector(4))
+            } else {
+                image.read(b, handle, coordinate, None)?
+            };
         if request.mode == Mode::Load {
             let mut fragments = Fragments::default();
             if count == 4 {
@@ -102,7 +122,10 @@ impl Lowering<'_, '_> {
             }
             for channel in (0..count).filter(|_| count < 4) {
                 let lane = lane(b, channel);
-                fragments.push(channel * step, b.inst(Op::ExtractElement, image.channel, &[texel, lane]));
+                fragments.push(
+                    channel * step,
+                    b.inst(Op::ExtractElement, image.channel, &[texel, lane]),
+                );
             }
             return Ok(Some(fragments.read(b, 0, request.ty)));
         }
@@ -111,7 +134,8 @@ impl Lowering<'_, '_> {
             texel = fragments.read(b, 0, b.ty(texel));
         }
         for channel in (0..count).filter(|_| count < 4) {
-            let operands = [texel, fragments.read(b, channel * step, image.channel), lane(b, channel)];
+            let operands =
+                [texel, fragments.read(b, channel * step, image.channel), lane(b, channel)];
             texel = b.inst(Op::InsertElement, b.ty(texel), &operands);
         }
         image.write(b, handle, coordinate, texel).map(|()| None)
@@ -126,29 +150,50 @@ impl Lowering<'_, '_> {
         step: Value,
     ) -> Result<Value> {
         let object = &self.objects[root];
-        if object.ty != Type::I32 || object.space != spaces::STORAGE_BUFFER || !object.is_writable() {
+        if object.ty != Type::I32 || object.space != spaces::STORAGE_BUFFER || !object.is_writable()
+        {
             return Err(Fault::invalid("this resource is no counter"));
         }
-        let (element, content) = (self.element(b, place), b.i32(0));
-        let pointer = self.objects.chain(b, View { object: root.object, unit: None }, element, [content], Type::I32);
+        let element = self.element(b, place);
+        let content = b.i32(0);
+        let pointer = self.objects.chain(
+            b,
+            View { object: root.object, unit: None },
+            element,
+            [content],
+            Type::I32,
+        );
         let step = b.sext_or_trunc(step, Type::I32);
-        let access =
-            Access { align: Align::covering(4), ordering: Some(Ordering::Monotonic), scope: SyncScope::Device };
+        let access = Access {
+            align: Align::covering(4),
+            ordering: Some(Ordering::Monotonic),
+            scope: SyncScope::Device,
+        };
         let old = b.inst(Op::AtomicRmw(RmwOp::Add, access), Type::I32, &[pointer, step]);
-        let (is_decrement, new) = (b.icmp_with(IntPredicate::Slt, step, 0), b.add(old, step));
+        let is_decrement = b.icmp_with(IntPredicate::Slt, step, 0);
+        let new = b.add(old, step);
         Ok(b.select(is_decrement, new, old))
     }
 
     /// How many elements a structured buffer has, or how many bytes a byte-address buffer has.
-    pub(super) fn buffer_length(&mut self, b: &mut Builder<'_>, place: &Place, root: Root) -> Result<Value> {
+    pub(super) fn buffer_length(
+        &mut self,
+        b: &mut Builder<'_>,
+        place: &Place,
+        root: Root,
+    ) -> Result<Value> {
         let object = &self.objects[root];
         let stride = match b.types.as_array(object.ty) {
-            Some((element, 0)) if object.space == spaces::STORAGE_BUFFER => b.types.size(element).max(1),
+            Some((element, 0)) if object.space == spaces::STORAGE_BUFFER => {
+                b.types.size(element).max(1)
+            }
             _ => return Err(Fault::invalid("only a storage buffer of elements has a length")),
         };
         let view = View { object: root.object, unit: object.shape.is_none().then_some(Type::I32) };
-        let (shape, element) = (self.objects.shape(view), self.element(b, place));
-        let block = self.objects.chain(b, view, element, [], self.objects.element_type(view, shape));
+        let shape = self.objects.shape(view);
+        let element = self.element(b, place);
+        let block =
+            self.objects.chain(b, view, element, [], self.objects.element_type(view, shape));
         let member = b.literal(0u32);
         let length = b.spirv(Opcode::ArrayLength, Type::I32, &[block, member]);
         if view.unit.is_none() {
@@ -158,8 +203,14 @@ impl Lowering<'_, '_> {
         Ok(if stride == 1 { bytes } else { b.divide(bytes, stride as u32) })
     }
 
-    pub(super) fn image_operation(&mut self, b: &mut Builder<'_>, call: Value, op: ImageOp) -> Result<Option<Value>> {
-        let (ty, mut args) = (b.ty(call), b.operands(call));
+    pub(super) fn image_operation(
+        &mut self,
+        b: &mut Builder<'_>,
+        call: Value,
+        op: ImageOp,
+    ) -> Result<Option<Value>> {
+        let ty = b.ty(call);
+        let mut args = b.operands(call);
         let Resource::Image(image) = Resource::of(b.types, b.ty(args[0]))? else {
             return Err(Fault::invalid("this resource is no image"));
         };
@@ -174,7 +225,8 @@ impl Lowering<'_, '_> {
 
     /// A call of a declaration, such as a `__spirv_*` builtin, that takes pointers or handles.
     pub(super) fn call(&mut self, b: &mut Builder<'_>, call: Value) -> Result<Option<Value>> {
-        let (node, mut args) = (b.body.dfg[call], b.operands(call));
+        let node = b.body.dfg[call];
+        let mut args = b.operands(call);
         self.with_operands(b, node.ty, &mut args, &mut |b, args, is_non_uniform| {
             let result = b.flagged(node.op, node.ty, node.flags, args);
             // Such as the sampled image of `__spirv_SampledImage`.
@@ -194,10 +246,12 @@ impl Lowering<'_, '_> {
         build: &mut Build<'_>,
     ) -> Result<Option<Value>> {
         let addresses = args.iter().enumerate().filter(|(_, arg)| is_address(b.types, b.ty(**arg)));
-        let places: SmallVec<[(usize, Place, bool); 2]> =
-            addresses.map(|(at, &arg)| (at, self.addresses.place(arg), is_handle(b.types, b.ty(arg)))).collect();
-        let combinations =
-            places.iter().fold(1usize, |count, (_, place, _)| count.saturating_mul(place.roots.len().max(2)));
+        let places: SmallVec<[(usize, Place, bool); 2]> = addresses
+            .map(|(at, &arg)| (at, self.addresses.place(arg), is_handle(b.types, b.ty(arg))))
+            .collect();
+        let combinations = places
+            .iter()
+            .fold(1usize, |count, (_, place, _)| count.saturating_mul(place.roots.len().max(2)));
         if combinations > MAX_COMBINATIONS {
             return Err(Fault::limit(format!(
                 "this call may refer to more than {MAX_COMBINATIONS} combinations of variables and resources"
@@ -215,7 +269,9 @@ impl Lowering<'_, '_> {
         is_non_uniform: bool,
         build: &mut Build<'_>,
     ) -> Result<Option<Value>> {
-        let Some(((at, place, is_handle), rest)) = places.split_first() else { return build(b, args, is_non_uniform) };
+        let Some(((at, place, is_handle), rest)) = places.split_first() else {
+            return build(b, args, is_non_uniform);
+        };
         if !stack::has_room() {
             return Err(Fault::limit("a call has too many pointers for the stack"));
         }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, Body, CastOp, Dfg, Edit, EntityRef, GlobalValue, Intrinsic, Op, Type, Types, Value, Variable,
+    Align, Body, CastOp, Dfg, Edit, EntityRef, GlobalValue, Intrinsic, Op, Type, Types, Value,
+    Variable,
 };
 use spirv_llc_transforms::promotion;
 
@@ -22,10 +23,18 @@ pub(crate) fn variables(body: &Body) -> impl Iterator<Item = (Value, Variable)> 
     })
 }
 
-/// Gives an entry point its own copy of each variable that holds handles or pointers, so that they can be promoted.
-pub(crate) fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles: &[bool]) -> Result<()> {
-    let (mut localized, mut copied, mut next) = (BTreeMap::new(), HashMap::new(), 0);
-    // An initialiser may name more such variables. Its copy is appended, so this loop reaches those too.
+/// Gives an entry point its own copy of each variable that holds handles or pointers, so that they
+/// can be promoted.
+pub(crate) fn localize_variables(
+    cx: Context<'_>,
+    body: &mut Body,
+    holds_handles: &[bool],
+) -> Result<()> {
+    let mut localized = BTreeMap::new();
+    let mut copied = HashMap::new();
+    let mut next = 0;
+    // An initialiser may name more such variables. Its copy is appended, so this loop reaches those
+    // too.
     while next < body.dfg.len() {
         if let Op::Global(GlobalValue::Variable(variable)) = body.dfg[Value::new(next)].op
             && let Some(initializer) = cx.module.variables[variable].initializer
@@ -61,22 +70,27 @@ pub(crate) fn localize_variables(cx: Context<'_>, body: &mut Body, holds_handles
 /// Promotes the local variables of a function whose callees are inlined.
 pub(crate) fn promote(cx: Context<'_>, body: &mut Body) -> Result<()> {
     promotion::run(cx.types, body)?;
-    if body.insts().any(|inst| matches!(body.dfg[inst].op, Op::Load(_)) && holds_address(cx.types, body.dfg.ty(inst))) {
+    if body.insts().any(|inst| {
+        matches!(body.dfg[inst].op, Op::Load(_)) && holds_address(cx.types, body.dfg.ty(inst))
+    }) {
         separate_handles(cx, body)?;
         promotion::run(cx.types, body)?;
     }
     Ok(())
 }
 
-/// Gives each variable that still holds handles a twin for them alone, which can be promoted while the data stays.
+/// Gives each variable that still holds handles a twin for them alone, which can be promoted while
+/// the data stays.
 fn separate_handles(cx: Context<'_>, body: &mut Body) -> Result<()> {
     let mut twins = HashMap::<Value, Value>::new();
-    let untraceable = || Fault::unsupported("a shader cannot keep a pointer or a resource handle in this memory");
+    let untraceable =
+        || Fault::unsupported("a shader cannot keep a pointer or a resource handle in this memory");
     cx.rewrite(
         body,
         |_, _| true,
         |b, inst| {
-            let (node, operands) = (b.body.dfg[inst], b.operands(inst));
+            let node = b.body.dfg[inst];
+            let operands = b.operands(inst);
             let twinned: SmallVec<[Value; 8]> =
                 operands.iter().map(|&one| twins.get(&one).copied().unwrap_or(one)).collect();
             let has_twin = |at: usize| twinned[at] != operands[at];
@@ -87,9 +101,15 @@ fn separate_handles(cx: Context<'_>, body: &mut Body) -> Result<()> {
                 Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze | Op::MemSet(_) => true,
                 Op::MemCopy(..) | Op::MemMove(..) if has_twin(0) && has_twin(1) => true,
                 Op::MemCopy(..) | Op::MemMove(..) => {
-                    let (dfg, side) = (&b.body.dfg, operands[usize::from(has_twin(1))]);
-                    let copied = dfg.as_unsigned(operands[2]).and_then(|size| member_at(dfg, cx.types, side, size));
-                    copied.filter(|&ty| !holds_address(cx.types, ty)).map(|_| false).ok_or_else(untraceable)?
+                    let dfg = &b.body.dfg;
+                    let side = operands[usize::from(has_twin(1))];
+                    let copied = dfg
+                        .as_unsigned(operands[2])
+                        .and_then(|size| member_at(dfg, cx.types, side, size));
+                    copied
+                        .filter(|&ty| !holds_address(cx.types, ty))
+                        .map(|_| false)
+                        .ok_or_else(untraceable)?
                 }
                 Op::Store(_) if has_twin(0) => return Err(untraceable()),
                 Op::Load(_) | Op::Store(_) => {
@@ -98,7 +118,9 @@ fn separate_handles(cx: Context<'_>, body: &mut Body) -> Result<()> {
                     }
                     false
                 }
-                Op::Debug(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => false,
+                Op::Debug(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                    false
+                }
                 _ => return Err(untraceable()),
             };
             if is_repeated {
@@ -123,9 +145,13 @@ fn member_at(dfg: &Dfg, types: &Types, mut pointer: Value, size: u64) -> Option<
     while (offset, types.size(ty)) != (0, size) {
         let index = match types.as_array(ty) {
             Some((element, _)) => offset.checked_div(types.size(element))?,
-            None => types.field_offsets(ty).partition_point(|&start| start <= offset).checked_sub(1)? as u64,
+            None => {
+                types.field_offsets(ty).partition_point(|&start| start <= offset).checked_sub(1)?
+                    as u64
+            }
         };
-        (offset, ty) = (offset - types.member_offset(ty, index)?, types.member(ty, index)?);
+        offset = offset - types.member_offset(ty, index)?;
+        ty = types.member(ty, index)?;
     }
     Some(ty)
 }

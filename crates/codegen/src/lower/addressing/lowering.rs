@@ -2,7 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    BinaryOp, Body, Builder, CastOp, Dfg, Edit, EntityRef, GlobalValue, IntPredicate, Intrinsic, Op, Type, Value,
+    BinaryOp, Body, Builder, CastOp, Dfg, Edit, EntityRef, GlobalValue, IntPredicate, Intrinsic,
+    Op, Type, Value,
 };
 
 use super::Analysis;
@@ -22,12 +23,16 @@ pub(super) fn rewrite(
     analysis: Analysis,
     body: &mut Body,
 ) -> Result<()> {
-    let (cx, old_values) = (objects.cx, body.dfg.len());
+    let cx = objects.cx;
+    let old_values = body.dfg.len();
     let Analysis { addresses, padding } = analysis;
-    let mut lowering = Lowering { cx, intrinsics, objects, addresses, padding, tags: HashMap::new() };
+    let mut lowering =
+        Lowering { cx, intrinsics, objects, addresses, padding, tags: HashMap::new() };
     let involves_address = |dfg: &Dfg, inst: Value| {
         // A builtin variable is already read as it is declared.
-        let is_traced = |&value: &Value| is_address(cx.types, dfg.ty(value)) && !matches!(dfg[value].op, Op::Target(_));
+        let is_traced = |&value: &Value| {
+            is_address(cx.types, dfg.ty(value)) && !matches!(dfg[value].op, Op::Target(_))
+        };
         dfg.operands(inst).iter().chain([&inst]).any(is_traced)
     };
     cx.rewrite(body, involves_address, |b, inst| lowering.lower(b, inst))?;
@@ -41,7 +46,8 @@ pub(super) fn rewrite(
     Ok(())
 }
 
-/// The rewrite of one function. The files beside this one add its methods for accesses, handles and merges.
+/// The rewrite of one function. The files beside this one add its methods for accesses, handles and
+/// merges.
 pub(super) struct Lowering<'a, 'o> {
     pub(super) cx: Context<'a>,
     pub(super) intrinsics: &'a Intrinsics,
@@ -54,11 +60,13 @@ pub(super) struct Lowering<'a, 'o> {
 
 impl Lowering<'_, '_> {
     fn lower(&mut self, b: &mut Builder<'_>, inst: Value) -> Result<Edit> {
-        let (node, operands) = (b.body.dfg[inst], b.operands(inst));
+        let node = b.body.dfg[inst];
+        let operands = b.operands(inst);
         if let Some((pointer, request)) = Request::of(&b.body.dfg, b.types, &self.padding, inst) {
             let place = self.addresses.place(pointer);
-            let result =
-                self.for_each_root(b, &place, node.ty, |this, b, root| this.access(b, inst, &place, root, request))?;
+            let result = self.for_each_root(b, &place, node.ty, |this, b, root| {
+                this.access(b, inst, &place, root, request)
+            })?;
             return Ok(result.map_or(Edit::Remove, Edit::Replace));
         }
         let result = match node.op {
@@ -68,9 +76,11 @@ impl Lowering<'_, '_> {
                 if !object.is_used || object.shape.is_none() && object.flat_unit.is_none() {
                     return Ok(Edit::Remove);
                 }
-                let shape = self.objects.shape(View { object: root.object, unit: object.flat_unit });
+                let shape =
+                    self.objects.shape(View { object: root.object, unit: object.flat_unit });
                 let node = &mut b.body.dfg[inst];
-                (node.op, node.ty) = (Op::Alloca(self.objects.shapes[shape].plain, align), Type::PTR);
+                node.op = Op::Alloca(self.objects.shapes[shape].plain, align);
+                node.ty = Type::PTR;
                 return Ok(Edit::Keep);
             }
             Op::Phi(_) | Op::Select => {
@@ -93,16 +103,25 @@ impl Lowering<'_, '_> {
             _ if self.addresses.contains(inst) => None,
             Op::ICmp(predicate) => Some(self.compare(b, predicate, operands[0], operands[1])?),
             Op::Cast(CastOp::PtrToInt) => {
-                let [tag, offset] = self.describe(b, operands[0])?.map(|part| b.zext_or_trunc(part, Type::I64));
+                let [tag, offset] =
+                    self.describe(b, operands[0])?.map(|part| b.zext_or_trunc(part, Type::I64));
                 let base = b.binary_with(BinaryOp::Shl, tag, 32);
                 let address = b.or(base, offset);
                 Some(b.zext_or_trunc(address, node.ty))
             }
-            Op::Debug(_) if self.is_declared_local(&b.body.dfg, operands[0]) => return Ok(Edit::Keep),
+            Op::Debug(_) if self.is_declared_local(&b.body.dfg, operands[0]) => {
+                return Ok(Edit::Keep);
+            }
             Op::Debug(_) => None,
             Op::Intrinsic(intrinsic) if is_hint(intrinsic) => None,
-            Op::CallIndirect(_) => return Err(Fault::unsupported("a shader cannot call through a pointer")),
-            Op::Return => return Err(Fault::unsupported("an exported function cannot return a pointer or a resource")),
+            Op::CallIndirect(_) => {
+                return Err(Fault::unsupported("a shader cannot call through a pointer"));
+            }
+            Op::Return => {
+                return Err(Fault::unsupported(
+                    "an exported function cannot return a pointer or a resource",
+                ));
+            }
             _ => {
                 return Err(Fault::unsupported(
                     "a shader cannot use a pointer or a resource handle in this instruction",
@@ -118,12 +137,20 @@ impl Lowering<'_, '_> {
             let object = &self.objects[*root];
             object.is_used && object.shape.is_some() && object.flat_unit.is_none()
         };
-        matches!(dfg[pointer].op, Op::Alloca(..)) && self.addresses.place(pointer).roots.first().is_some_and(is_kept)
+        matches!(dfg[pointer].op, Op::Alloca(..))
+            && self.addresses.place(pointer).roots.first().is_some_and(is_kept)
     }
 
-    fn resource_op(&mut self, b: &mut Builder<'_>, call: Value, op: ResourceOp) -> Result<Option<Value>> {
-        let (ty, args) = (b.ty(call), b.operands(call));
-        let place = self.addresses.place(if self.addresses.contains(call) { call } else { args[0] });
+    fn resource_op(
+        &mut self,
+        b: &mut Builder<'_>,
+        call: Value,
+        op: ResourceOp,
+    ) -> Result<Option<Value>> {
+        let ty = b.ty(call);
+        let args = b.operands(call);
+        let place =
+            self.addresses.place(if self.addresses.contains(call) { call } else { args[0] });
         match op {
             // A descriptor of an inline SPIR-V type is an ordinary value.
             ResourceOp::Handle { .. } if !is_address(b.types, ty) => {
@@ -133,12 +160,16 @@ impl Lowering<'_, '_> {
             | ResourceOp::Counter { .. }
             | ResourceOp::ElementPointer
             | ResourceOp::BasePointer => Ok(None),
-            ResourceOp::UpdateCounter => self
-                .for_each_root(b, &place, ty, |this, b, root| this.update_counter(b, &place, root, args[1]).map(Some)),
+            ResourceOp::UpdateCounter => self.for_each_root(b, &place, ty, |this, b, root| {
+                this.update_counter(b, &place, root, args[1]).map(Some)
+            }),
             ResourceOp::Image(ImageOp::Size(None))
-                if ty == Type::I32 && matches!(Resource::of(b.types, b.ty(args[0]))?, Resource::Buffer { .. }) =>
+                if ty == Type::I32
+                    && matches!(Resource::of(b.types, b.ty(args[0]))?, Resource::Buffer { .. }) =>
             {
-                self.for_each_root(b, &place, ty, |this, b, root| this.buffer_length(b, &place, root).map(Some))
+                self.for_each_root(b, &place, ty, |this, b, root| {
+                    this.buffer_length(b, &place, root).map(Some)
+                })
             }
             ResourceOp::Image(op) => self.image_operation(b, call, op),
         }
@@ -148,17 +179,28 @@ impl Lowering<'_, '_> {
     fn describe(&mut self, b: &mut Builder<'_>, pointer: Value) -> Result<[Value; 2]> {
         let place = self.addresses.place(pointer);
         let mut objects = place.roots.iter().map(|&root| &self.objects[root]);
-        if place.selectors.coordinate.is_some() || objects.any(|object| object.is_array_of_resources()) {
-            return Err(Fault::unsupported("a pointer into an image or an array of resources has no numeric value"));
+        if place.selectors.coordinate.is_some()
+            || objects.any(|object| object.is_array_of_resources())
+        {
+            return Err(Fault::unsupported(
+                "a pointer into an image or an array of resources has no numeric value",
+            ));
         }
         Ok([self.tag(b, &place), b.evaluate(&place.offset)])
     }
 
     /// Objects are ordered by their numbers, and places in one object by their offsets.
-    fn compare(&mut self, b: &mut Builder<'_>, predicate: IntPredicate, left: Value, right: Value) -> Result<Value> {
-        let ([left_tag, left_offset], [right_tag, right_offset]) = (self.describe(b, left)?, self.describe(b, right)?);
-        let (by_offset, by_tag) =
-            (b.icmp(predicate, left_offset, right_offset), b.icmp(predicate, left_tag, right_tag));
+    fn compare(
+        &mut self,
+        b: &mut Builder<'_>,
+        predicate: IntPredicate,
+        left: Value,
+        right: Value,
+    ) -> Result<Value> {
+        let [left_tag, left_offset] = self.describe(b, left)?;
+        let [right_tag, right_offset] = self.describe(b, right)?;
+        let by_offset = b.icmp(predicate, left_offset, right_offset);
+        let by_tag = b.icmp(predicate, left_tag, right_tag);
         let is_same_object = b.icmp(IntPredicate::Eq, left_tag, right_tag);
         Ok(b.select(is_same_object, by_offset, by_tag))
     }
@@ -166,6 +208,17 @@ impl Lowering<'_, '_> {
 
 /// Whether an intrinsic that takes a pointer does nothing that a program can see.
 fn is_hint(intrinsic: Intrinsic) -> bool {
-    use Intrinsic::{FakeUse, InvariantEnd, LifetimeEnd, LifetimeStart, Prefetch, StackRestore, VarAnnotation};
-    matches!(intrinsic, LifetimeStart | LifetimeEnd | InvariantEnd | Prefetch | VarAnnotation | FakeUse | StackRestore)
+    use Intrinsic::{
+        FakeUse, InvariantEnd, LifetimeEnd, LifetimeStart, Prefetch, StackRestore, VarAnnotation,
+    };
+    matches!(
+        intrinsic,
+        LifetimeStart
+            | LifetimeEnd
+            | InvariantEnd
+            | Prefetch
+            | VarAnnotation
+            | FakeUse
+            | StackRestore
+    )
 }

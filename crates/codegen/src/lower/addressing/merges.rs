@@ -1,4 +1,5 @@
-//! Phis and selects of pointers and handles become phis and selects of the integers that describe them.
+//! Phis and selects of pointers and handles become phis and selects of the integers that describe
+//! them.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{Block, Body, Builder, CastOp, Dfg, Edit, Op, SecondaryMap, Type, Value};
@@ -35,17 +36,20 @@ impl Field {
     }
 }
 
-/// Cuts long chains of `getelementptr` with selects that choose nothing. An offset is summed at each select, so none
-/// grows with the function.
+/// Cuts long chains of `getelementptr` with selects that choose nothing. An offset is summed at
+/// each select, so none grows with the function.
 pub(super) fn cut_long_chains(cx: Context<'_>, body: &mut Body) -> Result<()> {
     const MAX_CHAIN: u8 = 8;
     let mut lengths = SecondaryMap::<Value, u8>::new();
     let derives = |dfg: &Dfg, inst: Value| {
-        matches!(dfg[inst].op, Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze) && dfg.ty(inst).is_pointer()
+        matches!(dfg[inst].op, Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze)
+            && dfg.ty(inst).is_pointer()
     };
     cx.rewrite(body, derives, |b, inst| {
-        let (&base, indices) = b.body.dfg.operands(inst).split_first().expect("each of these takes a pointer");
-        lengths[inst] = lengths[base] + u8::from(indices.iter().any(|&index| !b.body.dfg[index].op.is_constant()));
+        let (&base, indices) =
+            b.body.dfg.operands(inst).split_first().expect("each of these takes a pointer");
+        lengths[inst] = lengths[base]
+            + u8::from(indices.iter().any(|&index| !b.body.dfg[index].op.is_constant()));
         if lengths[inst] > MAX_CHAIN {
             let always = b.constant(Type::I1, 1);
             b.body.dfg.operands_mut(inst)[0] = b.select(always, base, base);
@@ -83,14 +87,15 @@ impl Lowering<'_, '_> {
 
     /// What one choice of a merge gives a field.
     fn field(&mut self, b: &mut Builder<'_>, merge: usize, field: Field, choice: Value) -> Value {
-        let (place, merge) = (self.addresses.sketch(choice), &self.addresses.merges[merge]);
+        let place = self.addresses.sketch(choice);
+        let merge = &self.addresses.merges[merge];
         let value = match field {
             _ if place.roots.is_empty() => None,
             Field::Element => place.selectors.element,
             Field::Coordinate(_) => place.selectors.coordinate,
-            Field::Steps => {
-                Some(b.evaluate(&place.offset.plus((merge.residue as u32).wrapping_neg()).divided(merge.modulus)))
-            }
+            Field::Steps => Some(b.evaluate(
+                &place.offset.plus((merge.residue as u32).wrapping_neg()).divided(merge.modulus),
+            )),
             Field::Tag => Some(self.tag(b, &place)),
         };
         value.map(|value| b.body.dfg.resolve(value)).unwrap_or_else(|| b.zero(field.ty()))
@@ -102,10 +107,12 @@ impl Lowering<'_, '_> {
         for field in self.fields(merge) {
             let value = if b.body.dfg[inst].op == Op::Select {
                 let [condition, first, second] = b.args(inst);
-                let [first, second] = [first, second].map(|choice| self.field(b, merge, field, choice));
+                let [first, second] =
+                    [first, second].map(|choice| self.field(b, merge, field, choice));
                 b.select(condition, first, second)
             } else {
-                // The choices stand in as operands, so that they stay with their blocks when those are split.
+                // The choices stand in as operands, so that they stay with their blocks when those
+                // are split.
                 let incoming: Vec<(Value, Block)> = b.body.dfg.incoming(inst).collect();
                 b.phi(field.ty(), &incoming)
             };
@@ -121,15 +128,18 @@ impl Lowering<'_, '_> {
             for field in self.fields(merge) {
                 let phi = *field.of(&mut self.addresses.merges[merge]);
                 for at in 0..body.dfg.operands(phi).len() {
-                    let (choice, from) = (body.dfg.operands(phi)[at], body.dfg.blocks(phi)[at]);
-                    let value = body.build_at_end(self.cx.types, from, |b| self.field(b, merge, field, choice));
+                    let choice = body.dfg.operands(phi)[at];
+                    let from = body.dfg.blocks(phi)[at];
+                    let value = body
+                        .build_at_end(self.cx.types, from, |b| self.field(b, merge, field, choice));
                     body.dfg.operands_mut(phi)[at] = value;
                 }
             }
         }
     }
 
-    /// Builds an operation for each root that a place may have, and runs the one for the root that it has.
+    /// Builds an operation for each root that a place may have, and runs the one for the root that
+    /// it has.
     pub(super) fn for_each_root(
         &mut self,
         b: &mut Builder<'_>,
@@ -138,13 +148,15 @@ impl Lowering<'_, '_> {
         mut build: impl FnMut(&mut Self, &mut Builder<'_>, Root) -> Result<Option<Value>>,
     ) -> Result<Option<Value>> {
         // Using a null or undefined pointer is undefined.
-        let roots: SmallVec<[Root; 2]> = place.roots.iter().copied().filter(|&root| root != Root::NULL).collect();
+        let roots: SmallVec<[Root; 2]> =
+            place.roots.iter().copied().filter(|&root| root != Root::NULL).collect();
         match roots[..] {
             [] => return Ok((ty != Type::VOID).then(|| b.undef(ty))),
             [root] => return build(self, b, root),
             _ => {}
         }
-        let (cases, end): (Vec<Block>, _) = (roots.iter().map(|_| b.new_block()).collect(), b.new_block());
+        let (cases, end): (Vec<Block>, _) =
+            (roots.iter().map(|_| b.new_block()).collect(), b.new_block());
         let mut operands = vec![self.tag(b, place)];
         operands.extend(roots[1..].iter().map(|&root| self.tag_of(b, root)));
         let targets = b.body.dfg.block_list(cases.iter().copied());

@@ -1,8 +1,9 @@
 //! Logical addressing: no pointer casts, no pointer arithmetic and no choice among pointers remain.
 //!
-//! Each pointer is reduced to a root and a byte offset. Each access then finds the members of the root's declared type
-//! that hold its bytes, and its value is cut up or joined to suit. Where the member is known only at run time, the
-//! memory is declared as an array of words instead. So every function is surveyed before any is rewritten.
+//! Each pointer is reduced to a root and a byte offset. Each access then finds the members of the
+//! root's declared type that hold its bytes, and its value is cut up or joined to suit. Where the
+//! member is known only at run time, the memory is declared as an array of words instead. So every
+//! function is surveyed before any is rewritten.
 
 mod access;
 mod address_types;
@@ -85,7 +86,12 @@ pub(crate) fn run(
 }
 
 /// Traces a function's pointers, and tells `objects` how each is accessed.
-fn survey(intrinsics: &Intrinsics, objects: &mut Objects<'_>, body: &mut Body, callers: &Callers) -> Result<Analysis> {
+fn survey(
+    intrinsics: &Intrinsics,
+    objects: &mut Objects<'_>,
+    body: &mut Body,
+    callers: &Callers,
+) -> Result<Analysis> {
     merges::cut_long_chains(objects.cx, body)?;
     let addresses = tracer::trace(intrinsics, objects, body)?;
     let mut analysis = Analysis { addresses, padding: HashSet::new() };
@@ -110,7 +116,9 @@ fn each<T>(
     for (function, body) in bodies {
         match growth.track(body, |body| work(*function, body)) {
             Ok(result) => results.push(result),
-            Err(fault) => errors.push(*fault.locate(module, &module.functions[*function].name, body)),
+            Err(fault) => {
+                errors.push(*fault.locate(module, &module.functions[*function].name, body))
+            }
         }
     }
     if errors.is_empty() { Ok(results) } else { Err(errors) }

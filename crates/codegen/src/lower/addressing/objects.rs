@@ -18,7 +18,8 @@ use crate::target::{explicit_types, spaces};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Root {
     pub(super) object: u32,
-    /// The offset of the member of a constant buffer that the program names as a variable of its own.
+    /// The offset of the member of a constant buffer that the program names as a variable of its
+    /// own.
     pub(super) member: Option<u32>,
 }
 
@@ -40,10 +41,12 @@ pub(super) struct Object {
     pub(super) ty: Type,
     /// `None` if that type has no form in `space`.
     pub(super) shape: Option<Shape>,
-    /// Set if the accesses do not fit `shape`, so that the object is declared as an array of this type instead.
+    /// Set if the accesses do not fit `shape`, so that the object is declared as an array of this
+    /// type instead.
     pub(super) flat_unit: Option<Type>,
     pub(super) is_used: bool,
-    /// Whether it is an image with a volatile access, which an image instruction has no operand for.
+    /// Whether it is an image with a volatile access, which an image instruction has no operand
+    /// for.
     pub(super) has_volatile_texels: bool,
     /// The constant that a resource's name is in.
     pub(super) name: Option<Variable>,
@@ -101,7 +104,16 @@ impl Root {
 
 impl Object {
     fn new(origin: Origin, space: AddressSpace, ty: Type, shape: Option<Shape>) -> Self {
-        Self { origin, space, ty, shape, flat_unit: None, is_used: false, has_volatile_texels: false, name: None }
+        Self {
+            origin,
+            space,
+            ty,
+            shape,
+            flat_unit: None,
+            is_used: false,
+            has_volatile_texels: false,
+            name: None,
+        }
     }
 
     pub(super) fn resource(&self) -> Option<Resource> {
@@ -124,7 +136,8 @@ impl Object {
 
     /// Whether other code relies on its type.
     pub(super) fn is_interface(&self) -> bool {
-        matches!(self.space, spaces::INPUT | spaces::OUTPUT) || matches!(self.origin, Origin::Parameter(_))
+        matches!(self.space, spaces::INPUT | spaces::OUTPUT)
+            || matches!(self.origin, Origin::Parameter(_))
     }
 
     pub(super) fn is_writable(&self) -> bool {
@@ -157,18 +170,23 @@ impl<'a> Objects<'a> {
         let types = self.cx.types;
         let runtime_element = types.as_array(ty).filter(|array| array.1 == 0).map(|array| array.0);
         if types.size(runtime_element.unwrap_or(ty)) > MAX_SIZE.into() {
-            return Err(Fault::limit(format!("`{}` is larger than a shader's limit of 2 GiB", types.display(ty))));
+            return Err(Fault::limit(format!(
+                "`{}` is larger than a shader's limit of 2 GiB",
+                types.display(ty)
+            )));
         }
         let shape = match runtime_element {
             // A byte-address buffer says nothing of what it holds.
             Some(Type::I8) => None,
-            Some(element) if space == spaces::STORAGE_BUFFER => {
-                self.shapes.of(element).map(|shape| self.shapes.sequence(shape, types.size(element) as u32, 0))
-            }
+            Some(element) if space == spaces::STORAGE_BUFFER => self
+                .shapes
+                .of(element)
+                .map(|shape| self.shapes.sequence(shape, types.size(element) as u32, 0)),
             _ => self.shapes.of(ty),
         };
         let mut object = Object::new(origin, space, ty, shape);
-        object.shape = shape.filter(|&shape| !object.is_laid_out() || self.shapes[shape].explicit.is_some());
+        object.shape =
+            shape.filter(|&shape| !object.is_laid_out() || self.shapes[shape].explicit.is_some());
         self.objects.push(object);
         Ok(Root { object: self.objects.len() as u32 - 1, member: None })
     }
@@ -183,7 +201,8 @@ impl<'a> Objects<'a> {
         }
         let data = &self.cx.module.variables[variable];
         let space = match data.address_space {
-            space @ (spaces::WORKGROUP | spaces::INPUT | spaces::OUTPUT | spaces::PUSH_CONSTANT) => space,
+            space
+            @ (spaces::WORKGROUP | spaces::INPUT | spaces::OUTPUT | spaces::PUSH_CONSTANT) => space,
             spaces::STORAGE_BUFFER | spaces::UNIFORM => {
                 return Err(Fault::unsupported(format!(
                     "the variable `{}` is in no buffer that has a binding",
@@ -191,22 +210,33 @@ impl<'a> Objects<'a> {
                 )));
             }
             _ if data.initializer.is_none() => {
-                return Err(Fault::unsupported(format!("a shader cannot import the variable `{}`", data.name)));
+                return Err(Fault::unsupported(format!(
+                    "a shader cannot import the variable `{}`",
+                    data.name
+                )));
             }
             _ => spaces::PRIVATE,
         };
-        let wrapper = self.cx.types.as_target(data.ty).filter(|target| &*target.name == "spirv.PushConstant");
+        let wrapper =
+            self.cx.types.as_target(data.ty).filter(|target| &*target.name == "spirv.PushConstant");
         let ty = wrapper.and_then(|wrapper| wrapper.types.first().copied()).unwrap_or(data.ty);
         let root = self.add(Origin::Global(variable), space, ty)?;
-        // A boolean needs no 8-bit integers while it is used as one, and some builtins have to be booleans.
-        if space == spaces::PRIVATE && ty == Type::I1 || ty.is_int() && is_boolean_builtin(self.cx.module, data) {
+        // A boolean needs no 8-bit integers while it is used as one, and some builtins have to be
+        // booleans.
+        if space == spaces::PRIVATE && ty == Type::I1
+            || ty.is_int() && is_boolean_builtin(self.cx.module, data)
+        {
             self[root].shape = Some(self.shapes.leaf(Type::I1, self.cx.types.size(ty) as u32));
         }
         self.globals.insert(variable, root.object);
         Ok(root)
     }
 
-    pub(super) fn descriptor(&mut self, descriptor: Descriptor, name: Option<Variable>) -> Result<Root> {
+    pub(super) fn descriptor(
+        &mut self,
+        descriptor: Descriptor,
+        name: Option<Variable>,
+    ) -> Result<Root> {
         if let Some(&object) = self.descriptors.get(&descriptor) {
             return Ok(Root { object, member: None });
         }
@@ -230,20 +260,27 @@ impl<'a> Objects<'a> {
 
     /// The shape of a view. Without a unit, the object must have a shape.
     pub(super) fn shape(&mut self, view: View) -> Shape {
-        let (object, types) = (&self.objects[view.object as usize], self.cx.types);
-        let Some(unit) = view.unit else { return object.shape.expect("an object without a shape is flat") };
+        let object = &self.objects[view.object as usize];
+        let types = self.cx.types;
+        let Some(unit) = view.unit else {
+            return object.shape.expect("an object without a shape is flat");
+        };
         let entry = self.views.entry(view).or_insert_with(|| {
             let declared = object.shape.map_or(0, |shape| self.shapes[shape].size.into());
             let size = types.size(object.ty).max(declared);
-            let length =
-                if object.space == spaces::STORAGE_BUFFER { 0 } else { size.div_ceil(types.size(unit)).max(1) };
+            let length = if object.space == spaces::STORAGE_BUFFER {
+                0
+            } else {
+                size.div_ceil(types.size(unit)).max(1)
+            };
             let element = self.shapes.of(unit).expect("a unit holds data");
             (None, self.shapes.sequence(element, types.size(unit) as u32, length as u32))
         });
         entry.1
     }
 
-    /// The type that a variable of this view holds, or each element of it if it is an array of resources.
+    /// The type that a variable of this view holds, or each element of it if it is an array of
+    /// resources.
     pub(super) fn element_type(&self, view: View, shape: Shape) -> Type {
         match self.shapes[shape].explicit {
             Some(content) if self.objects[view.object as usize].is_laid_out() => {
@@ -272,24 +309,30 @@ impl<'a> Objects<'a> {
             Origin::Parameter(parameter) => return b.view(parameter, self.shapes[shape].plain),
             _ => {}
         }
-        let variable = *self.views.entry(view).or_insert((None, shape)).0.get_or_insert_with(|| {
-            self.variables.push((view, shape));
-            Variable::new(self.variables.len() - 1)
-        });
+        let variable =
+            *self.views.entry(view).or_insert((None, shape)).0.get_or_insert_with(|| {
+                self.variables.push((view, shape));
+                Variable::new(self.variables.len() - 1)
+            });
         let narrow_access = match object.space {
-            spaces::STORAGE_BUFFER => {
-                [Some(Capability::StorageBuffer8BitAccess), Some(Capability::StorageBuffer16BitAccess)]
-            }
+            spaces::STORAGE_BUFFER => [
+                Some(Capability::StorageBuffer8BitAccess),
+                Some(Capability::StorageBuffer16BitAccess),
+            ],
             spaces::UNIFORM => [
                 Some(Capability::UniformAndStorageBuffer8BitAccess),
                 Some(Capability::UniformAndStorageBuffer16BitAccess),
             ],
-            spaces::PUSH_CONSTANT => [Some(Capability::StoragePushConstant8), Some(Capability::StoragePushConstant16)],
+            spaces::PUSH_CONSTANT => {
+                [Some(Capability::StoragePushConstant8), Some(Capability::StoragePushConstant16)]
+            }
             spaces::INPUT | spaces::OUTPUT => [None, Some(Capability::StorageInputOutput16)],
             _ => [None; 2],
         };
         for (size, capability) in (1..).zip(narrow_access) {
-            capability.filter(|_| self.shapes[shape].scalar_sizes & size != 0).inspect(|&needed| b.require(needed));
+            capability
+                .filter(|_| self.shapes[shape].scalar_sizes & size != 0)
+                .inspect(|&needed| b.require(needed));
         }
         b.body.dfg.leaf(Op::Global(GlobalValue::Variable(variable)), Type::pointer(object.space))
     }
@@ -324,7 +367,8 @@ impl<'a> Objects<'a> {
         if let [base] = operands[..] {
             return base;
         }
-        let pointer = b.spirv(Opcode::AccessChain, b.types.typed_pointer(ty, object.space), &operands);
+        let pointer =
+            b.spirv(Opcode::AccessChain, b.types.typed_pointer(ty, object.space), &operands);
         if is_non_uniform {
             b.decorate(pointer, Decoration::NonUniform, &[]);
         }

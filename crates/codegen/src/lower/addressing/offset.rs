@@ -48,13 +48,16 @@ impl Offset {
 
     /// The least and the greatest value, if every index is bounded.
     pub(super) fn range(&self) -> Option<(i64, i64)> {
-        let span = |sum: i64, term: &Term| sum.checked_add(i64::from(term.max?).checked_mul(term.stride.into())?);
+        let span = |sum: i64, term: &Term| {
+            sum.checked_add(i64::from(term.max?).checked_mul(term.stride.into())?)
+        };
         Some((self.constant.into(), self.terms.iter().try_fold(self.constant.into(), span)?))
     }
 
     /// The least and the greatest value of an offset that is known to lie in `0..size`.
     pub(super) fn range_within(&self, size: u32) -> (u32, u32) {
-        let (modulus, last) = (i64::from(self.modulus().max(1)), i64::from(size) - 1);
+        let modulus = i64::from(self.modulus().max(1));
+        let last = i64::from(size) - 1;
         let residue = i64::from(self.constant).rem_euclid(modulus);
         let top = last - (last - residue).rem_euclid(modulus);
         let (least, greatest) = self.range().unwrap_or((residue, top));
@@ -64,13 +67,21 @@ impl Offset {
     /// Adds `index * stride`.
     pub(super) fn add_term(&mut self, dfg: &Dfg, index: Value, stride: u32, max: Option<u32>) {
         match dfg.as_signed(index) {
-            Some(number) => self.constant = self.constant.wrapping_add((number as i32).wrapping_mul(stride as i32)),
+            Some(number) => {
+                self.constant =
+                    self.constant.wrapping_add((number as i32).wrapping_mul(stride as i32))
+            }
             None if stride == 0 || dfg[index].op == Op::Undef => {}
-            None => self.terms.push(Term { index, stride, max: max.or_else(|| bound(dfg, index, MAX_DEPTH)) }),
+            None => self.terms.push(Term {
+                index,
+                stride,
+                max: max.or_else(|| bound(dfg, index, MAX_DEPTH)),
+            }),
         }
     }
 
-    /// Adds `index * stride`, taking constant factors and summands out of the index where they cannot wrap.
+    /// Adds `index * stride`, taking constant factors and summands out of the index where they
+    /// cannot wrap.
     pub(super) fn add_expression(&mut self, dfg: &Dfg, mut index: Value, mut stride: u32) {
         let mut exact = Flags::NSW;
         for _ in 0..MAX_DEPTH {
@@ -78,11 +89,16 @@ impl Offset {
             let bits = node.ty.int_bits().unwrap_or(0);
             let cannot_wrap = bits >= 64 || bits == 32 && node.flags.contains(exact);
             match (node.op, dfg.operands(index)) {
-                (Op::Cast(cast @ (CastOp::SExt | CastOp::ZExt)), &[source]) if dfg.ty(source) == Type::I32 => {
-                    (index, exact) = (source, if cast == CastOp::SExt { Flags::NSW } else { Flags::NUW });
+                (Op::Cast(cast @ (CastOp::SExt | CastOp::ZExt)), &[source])
+                    if dfg.ty(source) == Type::I32 =>
+                {
+                    index = source;
+                    exact = if cast == CastOp::SExt { Flags::NSW } else { Flags::NUW };
                 }
                 (Op::Binary(op), &[left, right]) if cannot_wrap => {
-                    let scaled = |factor: i64| stride.checked_mul(factor.try_into().ok()?).filter(|&s| s < 1 << 24);
+                    let scaled = |factor: i64| {
+                        stride.checked_mul(factor.try_into().ok()?).filter(|&s| s < 1 << 24)
+                    };
                     let Some(next) = dfg.as_signed(right).and_then(|number| match op {
                         BinaryOp::Shl if (0..24).contains(&number) => scaled(1 << number),
                         BinaryOp::Mul => scaled(number),
@@ -94,7 +110,8 @@ impl Offset {
                     if op == BinaryOp::Add {
                         self.add_term(dfg, right, stride, None);
                     }
-                    (index, stride) = (left, next);
+                    index = left;
+                    stride = next;
                 }
                 _ => break,
             }
@@ -119,7 +136,8 @@ impl Offset {
 
     /// The offset in units of `unit`, which divides every stride, rounded down.
     pub(super) fn divided(&self, unit: u32) -> Self {
-        let terms = self.terms.iter().map(|&term| Term { stride: term.stride / unit, ..term }).collect();
+        let terms =
+            self.terms.iter().map(|&term| Term { stride: term.stride / unit, ..term }).collect();
         Self { constant: i64::from(self.constant).div_euclid(unit.into()) as i32, terms }
     }
 
@@ -130,7 +148,8 @@ impl Offset {
         }
         let bytes = arithmetic.evaluate(self);
         let index = arithmetic.divide(bytes, align);
-        let max = self.range().and_then(|(_, greatest)| u32::try_from(greatest / i64::from(align)).ok());
+        let max =
+            self.range().and_then(|(_, greatest)| u32::try_from(greatest / i64::from(align)).ok());
         Self { constant: 0, terms: [Term { index, stride: align, max }].into_iter().collect() }
     }
 }
@@ -179,8 +198,11 @@ impl Arithmetic for Builder<'_> {
         let mut sum = None;
         for term in &offset.terms {
             let index = narrow(self, term.index, MAX_DEPTH);
-            let scaled =
-                if term.stride == 1 { index } else { self.binary_with(BinaryOp::Mul, index, term.stride.into()) };
+            let scaled = if term.stride == 1 {
+                index
+            } else {
+                self.binary_with(BinaryOp::Mul, index, term.stride.into())
+            };
             sum = Some(sum.map_or(scaled, |sum| self.add(sum, scaled)));
         }
         match (sum, offset.constant as u32) {
@@ -207,7 +229,8 @@ impl Arithmetic for Builder<'_> {
     }
 }
 
-/// An index as an `i32`. LLVM computes indices in 64 bits, which many devices lack, so simple ones are redone in 32.
+/// An index as an `i32`. LLVM computes indices in 64 bits, which many devices lack, so simple ones
+/// are redone in 32.
 pub(super) fn narrow(b: &mut Builder<'_>, index: Value, depth: u32) -> Value {
     use BinaryOp::{Add, And, Mul, Or, Shl, Sub, Xor};
     let index = b.body.dfg.resolve(index);

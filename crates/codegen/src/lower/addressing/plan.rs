@@ -44,8 +44,13 @@ enum Found {
 
 impl Shapes<'_> {
     /// `None` if the struct member that holds some byte is known only at run time.
-    pub(super) fn plan(&self, region: Region<'_>, arithmetic: &mut impl Arithmetic) -> Option<Plan> {
-        let (mut plan, mut at) = (Plan::new(), 0);
+    pub(super) fn plan(
+        &self,
+        region: Region<'_>,
+        arithmetic: &mut impl Arithmetic,
+    ) -> Option<Plan> {
+        let mut plan = Plan::new();
+        let mut at = 0;
         while at < region.size {
             at = match self.find(region, at, arithmetic)? {
                 Found::Padding(length) => at.saturating_add(length),
@@ -61,7 +66,11 @@ impl Shapes<'_> {
 
     /// The type of the first piece.
     pub(super) fn first_type(&self, region: Region<'_>) -> Option<Type> {
-        if let Found::Data(piece) = self.find(region, 0, &mut DryRun)? { Some(piece.ty) } else { None }
+        if let Found::Data(piece) = self.find(region, 0, &mut DryRun)? {
+            Some(piece.ty)
+        } else {
+            None
+        }
     }
 
     /// The indices and the shape of the outermost member that starts at `offset`.
@@ -73,7 +82,9 @@ impl Shapes<'_> {
         b: &mut Builder<'_>,
     ) -> Option<(SmallVec<[Value; 4]>, Shape)> {
         let region = Region { shape, extent: 0, member, offset, size: 1, whole: None };
-        let Found::Data(Piece { mut indices, within, .. }) = self.find(region, 0, b)? else { return None };
+        let Found::Data(Piece { mut indices, within, .. }) = self.find(region, 0, b)? else {
+            return None;
+        };
         within.is_none_or(|within| within.is_zero()).then_some(())?;
         let last_step = indices.iter().rposition(|&index| b.body.dfg.as_unsigned(index) != Some(0));
         indices.truncate(last_step.map_or(0, |at| at + 1).max(member.is_some().into()));
@@ -90,18 +101,25 @@ impl Shapes<'_> {
     /// Descends to the largest piece that starts `at` bytes into the region.
     fn find(&self, region: Region<'_>, at: u32, arithmetic: &mut impl Arithmetic) -> Option<Found> {
         let Region { mut shape, mut member, .. } = region;
-        let (mut offset, remaining) = (region.offset.plus(at), region.size - at);
+        let mut offset = region.offset.plus(at);
+        let remaining = region.size - at;
         let mut indices = SmallVec::new();
         if offset.terms.is_empty() && offset.constant as u32 >= self[shape].size {
             return Some(Found::Padding(remaining));
         }
-        if member.is_none() && offset.range_within(region.extent.max(self[shape].size)).1 >= self[shape].size {
+        if member.is_none()
+            && offset.range_within(region.extent.max(self[shape].size)).1 >= self[shape].size
+        {
             return None;
         }
         loop {
             let data = &self[shape];
-            let piece = |length, indices, within| Found::Data(Piece { at, length, ty: data.plain, indices, within });
-            let is_unit = matches!(data.form, Form::Leaf) || data.plain.is_vector() || Some(shape) == region.whole;
+            let piece = |length, indices, within| {
+                Found::Data(Piece { at, length, ty: data.plain, indices, within })
+            };
+            let is_unit = matches!(data.form, Form::Leaf)
+                || data.plain.is_vector()
+                || Some(shape) == region.whole;
             if is_unit && offset.is_zero() && data.size <= remaining {
                 return Some(piece(data.size, indices, None));
             }
@@ -122,8 +140,13 @@ impl Shapes<'_> {
                     let known = member.take();
                     let (least, greatest) = offset.range_within(data.size);
                     let least = known.unwrap_or(least);
-                    let Some(index) = members.partition_point(|member| member.0 <= least).checked_sub(1) else {
-                        return offset.terms.is_empty().then(|| Found::Padding(members[0].0 - least));
+                    let Some(index) =
+                        members.partition_point(|member| member.0 <= least).checked_sub(1)
+                    else {
+                        return offset
+                            .terms
+                            .is_empty()
+                            .then(|| Found::Padding(members[0].0 - least));
                     };
                     let (start, chosen) = members[index];
                     let end = members.get(index + 1).map_or(data.size, |next| next.0);
@@ -137,7 +160,10 @@ impl Shapes<'_> {
                 }
             };
             if offset.range_within(room).1 >= self[shape].size {
-                return offset.terms.is_empty().then(|| Found::Padding(room - offset.constant as u32));
+                return offset
+                    .terms
+                    .is_empty()
+                    .then(|| Found::Padding(room - offset.constant as u32));
             }
         }
     }
@@ -146,17 +172,24 @@ impl Shapes<'_> {
 /// Takes the index of an element out of `offset`, leaving the offset within the element.
 fn split_index(offset: &mut Offset, stride: u32, arithmetic: &mut impl Arithmetic) -> Value {
     let remainder = |unit: u32| i64::from(offset.constant).rem_euclid(unit.into()) as i32;
-    let (outer, inner) = offset.terms.iter().copied().partition(|term| term.stride.is_multiple_of(stride));
+    let (outer, inner) =
+        offset.terms.iter().copied().partition(|term| term.stride.is_multiple_of(stride));
     let within = Offset { constant: remainder(stride), terms: inner };
     if within.range().is_some_and(|(_, greatest)| greatest < stride.into()) {
-        let index = arithmetic.evaluate(&Offset { constant: offset.constant, terms: outer }.divided(stride));
+        let index = arithmetic
+            .evaluate(&Offset { constant: offset.constant, terms: outer }.divided(stride));
         *offset = within;
         return index;
     }
     // An index may run from one element into the next.
     let unit = gcd(stride, offset.modulus());
-    let (units, per_element) = (arithmetic.evaluate(&offset.divided(unit)), stride / unit);
-    let term = Term { index: arithmetic.remainder(units, per_element), stride: unit, max: Some(per_element - 1) };
+    let units = arithmetic.evaluate(&offset.divided(unit));
+    let per_element = stride / unit;
+    let term = Term {
+        index: arithmetic.remainder(units, per_element),
+        stride: unit,
+        max: Some(per_element - 1),
+    };
     *offset = Offset { constant: remainder(unit), terms: [term].into_iter().collect() };
     arithmetic.divide(units, per_element)
 }

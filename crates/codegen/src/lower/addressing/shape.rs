@@ -1,4 +1,5 @@
-//! How memory is declared: which SPIR-V type stands for an LLVM type, and which bytes each member holds.
+//! How memory is declared: which SPIR-V type stands for an LLVM type, and which bytes each member
+//! holds.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{EntityRef, FloatKind, StructType, Type, TypeData, TypeKind, Types};
@@ -83,14 +84,18 @@ impl<'a> Shapes<'a> {
         let size = types.store_size(ty) as u32;
         match (ty.kind(), types.data(ty)) {
             (TypeKind::Int(8 | 16 | 32 | 64), _)
-            | (TypeKind::Float(FloatKind::Half | FloatKind::Float | FloatKind::Double), _) => Some(self.leaf(ty, size)),
+            | (TypeKind::Float(FloatKind::Half | FloatKind::Float | FloatKind::Double), _) => {
+                Some(self.leaf(ty, size))
+            }
             (TypeKind::Vector(lane, 1), _) => self.of(lane),
             (TypeKind::Vector(lane, lanes), _) if types.bits(lane) == 8 * types.size(lane) => {
-                let (element, stride) = (self.of(lane)?, types.size(lane) as u32);
+                let element = self.of(lane)?;
+                let stride = types.size(lane) as u32;
                 let shape = self.sequence(element, stride, lanes);
                 if lanes <= 4 && self[element].plain == lane {
                     let data = &mut self.shapes[shape.index()];
-                    (data.plain, data.explicit) = (ty, Some(ty));
+                    data.plain = ty;
+                    data.explicit = Some(ty);
                 }
                 Some(shape)
             }
@@ -102,13 +107,15 @@ impl<'a> Shapes<'a> {
                 let offsets = types.field_offsets(ty).iter().map(|&offset| offset as u32);
                 self.structure(structure, offsets)
             }),
-            (_, Some(TypeData::Target(target))) => match (&*target.name, &*target.types, &*target.ints) {
-                ("spirv.Layout", &[inner], [_, offsets @ ..]) if offsets.is_sorted() => {
-                    self.structure(types.as_struct(inner)?, offsets.iter().copied())
+            (_, Some(TypeData::Target(target))) => {
+                match (&*target.name, &*target.types, &*target.ints) {
+                    ("spirv.Layout", &[inner], [_, offsets @ ..]) if offsets.is_sorted() => {
+                        self.structure(types.as_struct(inner)?, offsets.iter().copied())
+                    }
+                    ("spirv.Type", ..) => Some(self.leaf(ty, size)),
+                    _ => None,
                 }
-                ("spirv.Type", ..) => Some(self.leaf(ty, size)),
-                _ => None,
-            },
+            }
             (_, Some(_)) => None,
             // What no shader has as a type is kept as the integers that hold its bits.
             _ if size == 0 => None,
@@ -122,7 +129,14 @@ impl<'a> Shapes<'a> {
 
     pub(super) fn leaf(&mut self, ty: Type, size: u32) -> Shape {
         let (align, scalar_sizes) = if ty.is_scalar() { (size, size) } else { (1, 0) };
-        self.push(ShapeData { form: Form::Leaf, size, align, scalar_sizes, plain: ty, explicit: Some(ty) })
+        self.push(ShapeData {
+            form: Form::Leaf,
+            size,
+            align,
+            scalar_sizes,
+            plain: ty,
+            explicit: Some(ty),
+        })
     }
 
     /// `length` elements; with a length of zero, as many as the buffer has.
@@ -131,15 +145,19 @@ impl<'a> Shapes<'a> {
         let explicit = explicit.filter(|_| stride.is_multiple_of(align) && stride >= size);
         self.push(ShapeData {
             form: Form::Sequence { element, stride, length },
-            size: length.checked_sub(1).map_or(MAX_SIZE, |last| last.saturating_mul(stride).saturating_add(size)),
+            size: length
+                .checked_sub(1)
+                .map_or(MAX_SIZE, |last| last.saturating_mul(stride).saturating_add(size)),
             align,
             scalar_sizes,
             plain: self.types.array(plain, length.into()),
-            explicit: explicit.map(|element| explicit_types::array(self.types, element, length, Some(stride))),
+            explicit: explicit
+                .map(|element| explicit_types::array(self.types, element, length, Some(stride))),
         })
     }
 
-    /// A constant buffer pads each element of an array but the last: `<{ [N x <{ T, padding }>], T }>`.
+    /// A constant buffer pads each element of an array but the last:
+    /// `<{ [N x <{ T, padding }>], T }>`.
     fn padded_array(&mut self, structure: &StructType) -> Option<Shape> {
         let &[leading, last] = &*structure.fields else { return None };
         let (padded, length) = self.types.as_array(leading)?;
@@ -151,20 +169,29 @@ impl<'a> Shapes<'a> {
         Some(self.sequence(element, self.types.size(padded) as u32, length as u32 + 1))
     }
 
-    fn structure(&mut self, structure: &StructType, offsets: impl Iterator<Item = u32>) -> Option<Shape> {
+    fn structure(
+        &mut self,
+        structure: &StructType,
+        offsets: impl Iterator<Item = u32>,
+    ) -> Option<Shape> {
         if let [element, padding] = *structure.fields
             && self.types.is_padding(padding)
         {
             return self.of(element);
         }
-        let members: Box<[(u32, Shape)]> =
-            offsets.zip(&structure.fields).filter_map(|(offset, &field)| Some((offset, self.of(field)?))).collect();
+        let members: Box<[(u32, Shape)]> = offsets
+            .zip(&structure.fields)
+            .filter_map(|(offset, &field)| Some((offset, self.of(field)?)))
+            .collect();
         let &(last_offset, last) = members.last()?;
         let shapes = || members.iter().map(|member| &self[member.1]);
         let fields = shapes().map(|shape| shape.plain).collect();
         let plain = StructType { name: structure.name.clone(), fields, packed: false };
         let aligned = |&(offset, shape): &(u32, Shape)| {
-            Some((offset, self[shape].explicit.filter(|_| offset.is_multiple_of(self[shape].align))?))
+            Some((
+                offset,
+                self[shape].explicit.filter(|_| offset.is_multiple_of(self[shape].align))?,
+            ))
         };
         let explicit: Option<Vec<(u32, Type)>> = members.iter().map(aligned).collect();
         let data = ShapeData {

@@ -16,7 +16,8 @@ use crate::target::spaces;
 
 /// The most bytes that one load or store may take apart.
 const MAX_ACCESS: u64 = 1 << 20;
-/// The most members that a module's loads and stores may be taken apart into. Each takes two of its 2²² ids.
+/// The most members that a module's loads and stores may be taken apart into. Each takes two of its
+/// 2²² ids.
 const MAX_MEMBERS: usize = 1 << 21;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +40,12 @@ pub(super) struct Request {
 
 impl Request {
     /// The pointer that an instruction accesses, and how.
-    pub(super) fn of(dfg: &Dfg, types: &Types, padding: &HashSet<Value>, inst: Value) -> Option<(Value, Self)> {
+    pub(super) fn of(
+        dfg: &Dfg,
+        types: &Types,
+        padding: &HashSet<Value>,
+        inst: Value,
+    ) -> Option<(Value, Self)> {
         let (pointer, ty, mode, access) = match (dfg[inst].op, dfg.operands(inst)) {
             (Op::Load(access), &[pointer]) => (pointer, dfg.ty(inst), Mode::Load, access),
             (Op::Store(access), &[value, pointer]) => (pointer, dfg.ty(value), Mode::Store, access),
@@ -50,7 +56,8 @@ impl Request {
         };
         let Access { align, ordering, .. } = access;
         let is_atomic = ordering.is_some() || mode == Mode::Atomic;
-        let (mode, align) = if is_atomic { (Mode::Atomic, types.size(ty)) } else { (mode, align.bytes().min(4)) };
+        let (mode, align) =
+            if is_atomic { (Mode::Atomic, types.size(ty)) } else { (mode, align.bytes().min(4)) };
         Some((pointer, Self { mode, ty, align: align as u32, is_padding: padding.contains(&inst) }))
     }
 
@@ -64,18 +71,34 @@ impl Request {
 pub(super) fn members(types: &Types, ty: Type) -> impl Iterator<Item = (u32, u32, Type)> {
     let count = if types.size(ty) == 0 { 0 } else { types.member_count(ty).unwrap_or(0) };
     (0..count).filter_map(move |index| {
-        let member = types.member(ty, index).filter(|&member| types.size(member) > 0 && !types.is_padding(member))?;
+        let member = types
+            .member(ty, index)
+            .filter(|&member| types.size(member) > 0 && !types.is_padding(member))?;
         Some((index as u32, types.member_offset(ty, index)? as u32, member))
     })
 }
 
 impl Objects<'_> {
-    pub(super) fn region<'r>(&mut self, root: Root, unit: Option<Type>, offset: &'r Offset, ty: Type) -> Region<'r> {
+    pub(super) fn region<'r>(
+        &mut self,
+        root: Root,
+        unit: Option<Type>,
+        offset: &'r Offset,
+        ty: Type,
+    ) -> Region<'r> {
         let shape = self.shape(View { object: root.object, unit });
         let whole = if self.cx.types.is_aggregate(ty) { self.shapes.of(ty) } else { None };
-        let size = whole.map_or(self.cx.types.store_size(ty) as u32, |whole| self.shapes[whole].size);
+        let size =
+            whole.map_or(self.cx.types.store_size(ty) as u32, |whole| self.shapes[whole].size);
         let extent = self.cx.types.size(self[root].ty) as u32;
-        Region { shape, extent, member: root.member.filter(|_| unit.is_none()), offset, size, whole }
+        Region {
+            shape,
+            extent,
+            member: root.member.filter(|_| unit.is_none()),
+            offset,
+            size,
+            whole,
+        }
     }
 
     /// Whether one access chain reaches a whole aggregate of the requested type.
@@ -106,39 +129,66 @@ impl Objects<'_> {
         let offset = offset.aligned(request.align, &mut DryRun);
         let region = self.region(root, None, &offset, request.ty);
         let Some(plan) = self.shapes.plan(region, &mut DryRun) else { return false };
-        let is_complete = request.is_padding || plan.iter().map(|piece| piece.length).sum::<u32>() == region.size;
+        let is_complete =
+            request.is_padding || plan.iter().map(|piece| piece.length).sum::<u32>() == region.size;
         let is_boolean = matches!(&plan[..], [Piece { ty: Type::I1, .. }, ..]);
         match request.mode {
-            _ if is_boolean && (plan[0].within.is_some() || request.mode != Mode::Load && request.ty != Type::I1) => {
+            _ if is_boolean
+                && (plan[0].within.is_some()
+                    || request.mode != Mode::Load && request.ty != Type::I1) =>
+            {
                 false
             }
-            Mode::Atomic => matches!(&plan[..], [piece] if piece.ty == request.ty && piece.within.is_none()),
-            Mode::Store if self[root].is_shared() => is_complete && plan.iter().all(|piece| piece.within.is_none()),
+            Mode::Atomic => {
+                matches!(&plan[..], [piece] if piece.ty == request.ty && piece.within.is_none())
+            }
+            Mode::Store if self[root].is_shared() => {
+                is_complete && plan.iter().all(|piece| piece.within.is_none())
+            }
             Mode::Load | Mode::Store => is_complete,
         }
     }
 
-    /// The unit of the flat view that serves a request for a number or a vector; `None` for the declared type.
+    /// The unit of the flat view that serves a request for a number or a vector; `None` for the
+    /// declared type.
     ///
-    /// A buffer can be bound to several variables, so it has a view for each width that its accesses need.
-    pub(super) fn choose_unit(&mut self, root: Root, offset: &Offset, request: Request) -> Option<Type> {
+    /// A buffer can be bound to several variables, so it has a view for each width that its
+    /// accesses need.
+    pub(super) fn choose_unit(
+        &mut self,
+        root: Root,
+        offset: &Offset,
+        request: Request,
+    ) -> Option<Type> {
         if self[root].resource().is_none() {
             return self[root].flat_unit;
         }
         let size = self.cx.types.store_size(request.ty) as u32;
-        let align = if offset.terms.is_empty() { offset.alignment(4) } else { offset.alignment(4).max(request.align) };
+        let align = if offset.terms.is_empty() {
+            offset.alignment(4)
+        } else {
+            offset.alignment(4).max(request.align)
+        };
         match request.mode {
             _ if self.fits(root, offset, Request { is_padding: false, ..request }) => None,
             Mode::Atomic => Some(request.ty),
             // A buffer may end in the middle of a word.
-            _ if (align | size) % 4 == 2 && self[root].space == spaces::STORAGE_BUFFER => Some(Type::I16),
+            _ if (align | size) % 4 == 2 && self[root].space == spaces::STORAGE_BUFFER => {
+                Some(Type::I16)
+            }
             _ => Some(Type::I32),
         }
     }
 
     /// Checks each access of a function, and flattens the variables whose types do not fit one.
-    pub(super) fn survey(&mut self, body: &Body, analysis: &Analysis, callers: &Callers) -> Result<()> {
-        let (dfg, cx) = (&body.dfg, self.cx);
+    pub(super) fn survey(
+        &mut self,
+        body: &Body,
+        analysis: &Analysis,
+        callers: &Callers,
+    ) -> Result<()> {
+        let dfg = &body.dfg;
+        let cx = self.cx;
         for inst in body.insts() {
             if let Some((pointer, request)) = Request::of(dfg, cx.types, &analysis.padding, inst) {
                 let place = analysis.addresses.place(pointer);
@@ -146,7 +196,9 @@ impl Objects<'_> {
                 let is_write = !matches!(dfg[inst].op, Op::Load(_));
                 check_type(cx, request)
                     .and_then(|()| {
-                        roots.try_for_each(|&root| self.admit(root, &place.offset, request, is_write, callers))
+                        roots.try_for_each(|&root| {
+                            self.admit(root, &place.offset, request, is_write, callers)
+                        })
                     })
                     .map_err(|fault| fault.at(inst))?;
                 if request.is_padding
@@ -161,7 +213,12 @@ impl Objects<'_> {
                 }
             } else if matches!(dfg[inst].op, Op::Call(_)) {
                 for &operand in dfg.operands(inst) {
-                    analysis.addresses.place(operand).roots.iter().for_each(|&root| self[root].is_used = true);
+                    analysis
+                        .addresses
+                        .place(operand)
+                        .roots
+                        .iter()
+                        .for_each(|&root| self[root].is_used = true);
                 }
             }
         }
@@ -190,13 +247,18 @@ impl Objects<'_> {
             callers.need_workgroup("group-shared memory")?;
         }
         match object.resource() {
-            Some(Resource::Opaque(_)) => return Err(Fault::invalid("this resource has no memory to access")),
+            Some(Resource::Opaque(_)) => {
+                return Err(Fault::invalid("this resource has no memory to access"));
+            }
             Some(_) => return Ok(()),
             None => {}
         }
         // What no other invocation sees needs no atomics.
-        let plain =
-            Request { mode: if is_write { Mode::Store } else { Mode::Load }, align: request.align.min(4), ..request };
+        let plain = Request {
+            mode: if is_write { Mode::Store } else { Mode::Load },
+            align: request.align.min(4),
+            ..request
+        };
         let request = if object.is_shared() { request } else { plain };
         if request.mode == Mode::Atomic {
             self.atomic_types.entry(root.object).or_insert(request.ty);
@@ -205,7 +267,8 @@ impl Objects<'_> {
             return Ok(());
         }
         if self[root].is_interface() {
-            let (types, declared) = (self.cx.types, self[root].ty);
+            let types = self.cx.types;
+            let declared = self[root].ty;
             return Err(Fault::unsupported(format!(
                 "this access to a `{}` does not fit the members of `{}`, which is part of the shader's interface",
                 types.display(request.ty),
@@ -217,17 +280,23 @@ impl Objects<'_> {
     }
 
     fn flatten(&mut self, root: Root) {
-        self[root].flat_unit = Some(self.atomic_types.get(&root.object).copied().unwrap_or(Type::I32));
+        self[root].flat_unit =
+            Some(self.atomic_types.get(&root.object).copied().unwrap_or(Type::I32));
     }
 
-    /// A buffer or a flat variable keeps its padding, so whatever is copied into that must keep its own.
+    /// A buffer or a flat variable keeps its padding, so whatever is copied into that must keep its
+    /// own.
     pub(super) fn keep_copied_padding(&mut self) {
-        let keeps_padding = |object: &Object| object.flat_unit.is_some() || object.resource().is_some();
+        let keeps_padding =
+            |object: &Object| object.flat_unit.is_some() || object.resource().is_some();
         let mut pending: Vec<u32> = self.padding_sources.keys().copied().collect();
         pending.retain(|&object| keeps_padding(&self.objects[object as usize]));
         while let Some(object) = pending.pop() {
             for source in self.padding_sources.remove(&object).unwrap_or_default() {
-                if source != Root::NULL && !keeps_padding(&self[source]) && !self[source].is_interface() {
+                if source != Root::NULL
+                    && !keeps_padding(&self[source])
+                    && !self[source].is_interface()
+                {
                     self.flatten(source);
                     pending.push(source.object);
                 }
@@ -237,17 +306,25 @@ impl Objects<'_> {
 }
 
 fn check_type(cx: Context<'_>, request: Request) -> Result<()> {
-    let (types, ty) = (cx.types, request.ty);
+    let types = cx.types;
+    let ty = request.ty;
     if types.size(ty) > MAX_ACCESS {
-        return Err(Fault::limit(format!("a shader cannot load or store more than {MAX_ACCESS} bytes at once")));
+        return Err(Fault::limit(format!(
+            "a shader cannot load or store more than {MAX_ACCESS} bytes at once"
+        )));
     }
     if holds_address(types, ty) {
-        let fault = Fault::unsupported("a shader cannot keep a pointer or a resource handle in this memory");
+        let fault = Fault::unsupported(
+            "a shader cannot keep a pointer or a resource handle in this memory",
+        );
         return Err(fault.help("only local and static variables can hold one"));
     }
     let is_word = [Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE].contains(&ty);
     if request.mode == Mode::Atomic && !is_word {
-        return Err(Fault::unsupported(format!("Vulkan has no atomic operations on `{}`", types.display(ty))));
+        return Err(Fault::unsupported(format!(
+            "Vulkan has no atomic operations on `{}`",
+            types.display(ty)
+        )));
     }
     Ok(())
 }

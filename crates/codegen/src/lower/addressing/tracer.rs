@@ -1,4 +1,5 @@
-//! Follows each pointer and handle of a function back to a root, or to a phi or select. It changes nothing.
+//! Follows each pointer and handle of a function back to a root, or to a phi or select. It changes
+//! nothing.
 
 use spirv_llc_ir::{Body, CastOp, GlobalValue, Intrinsic, Op, SecondaryMap, Type, Types, Value};
 
@@ -12,9 +13,15 @@ use crate::lower::spv_intrinsics::{Intrinsics, ResourceOp};
 use crate::support::error::{Fault, Result};
 use crate::target::spaces;
 
-pub(super) fn trace(intrinsics: &Intrinsics, objects: &mut Objects<'_>, body: &Body) -> Result<Addresses> {
-    let (cx, pointees) = (objects.cx, guess_pointees(objects.cx.types, body));
-    let mut tracer = Tracer { cx, intrinsics, objects, body, pointees, addresses: Addresses::default() };
+pub(super) fn trace(
+    intrinsics: &Intrinsics,
+    objects: &mut Objects<'_>,
+    body: &Body,
+) -> Result<Addresses> {
+    let cx = objects.cx;
+    let pointees = guess_pointees(objects.cx.types, body);
+    let mut tracer =
+        Tracer { cx, intrinsics, objects, body, pointees, addresses: Addresses::default() };
     for inst in body.insts() {
         tracer.visit(inst).map_err(|fault| fault.at(inst))?;
     }
@@ -25,7 +32,8 @@ pub(super) fn trace(intrinsics: &Intrinsics, objects: &mut Objects<'_>, body: &B
 }
 
 fn guess_pointees(types: &Types, body: &Body) -> SecondaryMap<Value, Option<Type>> {
-    let (dfg, mut pointees) = (&body.dfg, SecondaryMap::new());
+    let dfg = &body.dfg;
+    let mut pointees = SecondaryMap::new();
     if !body.params.iter().any(|&param| dfg.ty(param).is_pointer()) {
         return pointees;
     }
@@ -33,7 +41,8 @@ fn guess_pointees(types: &Types, body: &Body) -> SecondaryMap<Value, Option<Type
         let (pointer, ty) = match (dfg[inst].op, dfg.operands(inst)) {
             (Op::Gep(ty), &[pointer, ..]) => (pointer, ty),
             (Op::Load(_), &[pointer]) => (pointer, dfg.ty(inst)),
-            (Op::Store(_), &[value, pointer]) | (Op::AtomicRmw(..) | Op::CmpXchg(..), &[pointer, value, ..]) => {
+            (Op::Store(_), &[value, pointer])
+            | (Op::AtomicRmw(..) | Op::CmpXchg(..), &[pointer, value, ..]) => {
                 (pointer, dfg.ty(value))
             }
             _ => continue,
@@ -57,16 +66,23 @@ struct Tracer<'a, 'o> {
 }
 
 fn start_of(root: Root) -> Address {
-    Address { base: Base::Root(root), selectors: Selectors::default(), offset: Offset::at(root.member.unwrap_or(0)) }
+    Address {
+        base: Base::Root(root),
+        selectors: Selectors::default(),
+        offset: Offset::at(root.member.unwrap_or(0)),
+    }
 }
 
 impl Tracer<'_, '_> {
     fn visit(&mut self, inst: Value) -> Result<()> {
-        let (dfg, types) = (&self.body.dfg, self.cx.types);
+        let dfg = &self.body.dfg;
+        let types = self.cx.types;
         let op = self.intrinsics.resource_op(dfg, inst);
         let is_binding = matches!(op, Some(ResourceOp::Handle { .. }));
         if !is_binding && !matches!(dfg[inst].op, Op::Debug(_)) {
-            for &operand in dfg.operands(inst).iter().filter(|&&operand| is_address(types, dfg.ty(operand))) {
+            for &operand in
+                dfg.operands(inst).iter().filter(|&&operand| is_address(types, dfg.ty(operand)))
+            {
                 self.visit_leaf(operand)?;
             }
         }
@@ -82,24 +98,31 @@ impl Tracer<'_, '_> {
 
     /// Gives an address to a value that no block lists.
     fn visit_leaf(&mut self, value: Value) -> Result<()> {
-        let (node, types) = (&self.body.dfg[value], self.cx.types);
+        let node = &self.body.dfg[value];
+        let types = self.cx.types;
         let address = match node.op {
             _ if self.addresses.contains(value) => return Ok(()),
-            _ if node.ty.is_vector() => return Err(Fault::unsupported("a shader cannot have a vector of pointers")),
+            _ if node.ty.is_vector() => {
+                return Err(Fault::unsupported("a shader cannot have a vector of pointers"));
+            }
             Op::Undef => Address::default(),
             Op::Null => start_of(Root::NULL),
             Op::Global(GlobalValue::Variable(variable)) => start_of(self.objects.global(variable)?),
-            Op::Global(_) => return Err(Fault::unsupported("a shader cannot take the address of a function")),
+            Op::Global(_) => {
+                return Err(Fault::unsupported("a shader cannot take the address of a function"));
+            }
             Op::Param(_) if !node.ty.is_pointer() => {
                 return Err(Fault::unsupported("an exported function cannot take a resource"));
             }
             Op::Param(_) => {
-                let space = node
-                    .ty
-                    .address_space()
-                    .filter(|space| [spaces::FUNCTION, spaces::PRIVATE, spaces::WORKGROUP].contains(space));
+                let space = node.ty.address_space().filter(|space| {
+                    [spaces::FUNCTION, spaces::PRIVATE, spaces::WORKGROUP].contains(space)
+                });
                 let space = space.ok_or_else(|| {
-                    Fault::unsupported(format!("an exported function cannot take a `{}`", types.display(node.ty)))
+                    Fault::unsupported(format!(
+                        "an exported function cannot take a `{}`",
+                        types.display(node.ty)
+                    ))
                 })?;
                 start_of(self.objects.add(
                     Origin::Parameter(value),
@@ -118,17 +141,25 @@ impl Tracer<'_, '_> {
     }
 
     fn trace(&mut self, inst: Value) -> Result<Address> {
-        use Intrinsic::{LaunderInvariantGroup, PtrAnnotation, SsaCopy, StripInvariantGroup, ThreadLocalAddress};
-        let (dfg, types) = (&self.body.dfg, self.cx.types);
-        let what = if dfg.ty(inst).address_space().is_some() { "pointer" } else { "resource handle" };
+        use Intrinsic::{
+            LaunderInvariantGroup, PtrAnnotation, SsaCopy, StripInvariantGroup, ThreadLocalAddress,
+        };
+        let dfg = &self.body.dfg;
+        let types = self.cx.types;
+        let what =
+            if dfg.ty(inst).address_space().is_some() { "pointer" } else { "resource handle" };
         let origin = match dfg[inst].op {
             _ if dfg.ty(inst).is_vector() => {
                 return Err(Fault::unsupported("a shader cannot have a vector of pointers"));
             }
             Op::Alloca(..) if !dfg.operands(inst).is_empty() => {
-                return Err(Fault::unsupported("a shader cannot have an array whose length is known only at run time"));
+                return Err(Fault::unsupported(
+                    "a shader cannot have an array whose length is known only at run time",
+                ));
             }
-            Op::Alloca(ty, _) => return self.objects.add(Origin::Local(inst), spaces::FUNCTION, ty).map(start_of),
+            Op::Alloca(ty, _) => {
+                return self.objects.add(Origin::Local(inst), spaces::FUNCTION, ty).map(start_of);
+            }
             Op::Gep(_) => {
                 let mut address = self.operand(inst);
                 address.offset.add_gep(dfg, types, inst);
@@ -137,13 +168,21 @@ impl Tracer<'_, '_> {
             Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast)
             | Op::Freeze
             | Op::Intrinsic(
-                LaunderInvariantGroup | StripInvariantGroup | ThreadLocalAddress | PtrAnnotation | SsaCopy,
+                LaunderInvariantGroup
+                | StripInvariantGroup
+                | ThreadLocalAddress
+                | PtrAnnotation
+                | SsaCopy,
             ) => {
                 return Ok(self.operand(inst));
             }
-            Op::Intrinsic(Intrinsic::InvariantStart | Intrinsic::StackSave) => return Ok(Address::default()),
+            Op::Intrinsic(Intrinsic::InvariantStart | Intrinsic::StackSave) => {
+                return Ok(Address::default());
+            }
             Op::Phi(_) | Op::Select => return Ok(self.addresses.add_merge(inst)),
-            Op::Cast(CastOp::IntToPtr) | Op::Intrinsic(Intrinsic::PtrMask) => "made from an integer",
+            Op::Cast(CastOp::IntToPtr) | Op::Intrinsic(Intrinsic::PtrMask) => {
+                "made from an integer"
+            }
             Op::Load(_) | Op::AtomicRmw(..) => "loaded from memory",
             Op::ExtractValue(_) | Op::ExtractElement => "taken from an aggregate",
             _ => "returned by a call",
@@ -153,7 +192,8 @@ impl Tracer<'_, '_> {
     }
 
     fn trace_call(&mut self, call: Value, op: ResourceOp) -> Result<Address> {
-        let (dfg, types) = (&self.body.dfg, self.cx.types);
+        let dfg = &self.body.dfg;
+        let types = self.cx.types;
         let args = dfg.operands(call);
         let mut address = self.operand(call);
         match op {
@@ -162,25 +202,44 @@ impl Tracer<'_, '_> {
                     Op::Global(GlobalValue::Variable(name)) => Some(name),
                     _ => None,
                 });
-                address = start_of(self.objects.descriptor(Descriptor::bound_by(dfg, call, is_implicit)?, name)?);
+                address = start_of(
+                    self.objects.descriptor(Descriptor::bound_by(dfg, call, is_implicit)?, name)?,
+                );
                 address.selectors.element = Some(args[3]);
             }
             ResourceOp::Counter { is_implicit } => {
-                let buffer = if let Base::Root(root) = address.base { Some(&self.objects[root]) } else { None };
-                let Some(&Object { origin: Origin::Descriptor(buffer, _), name, .. }) = buffer else {
-                    return Err(Fault::unsupported("a counter must be bound directly after its buffer"));
+                let buffer = if let Base::Root(root) = address.base {
+                    Some(&self.objects[root])
+                } else {
+                    None
                 };
-                address.base = Base::Root(self.objects.descriptor(buffer.counter(dfg, call, is_implicit)?, name)?);
+                let Some(&Object { origin: Origin::Descriptor(buffer, _), name, .. }) = buffer
+                else {
+                    return Err(Fault::unsupported(
+                        "a counter must be bound directly after its buffer",
+                    ));
+                };
+                address.base = Base::Root(
+                    self.objects.descriptor(buffer.counter(dfg, call, is_implicit)?, name)?,
+                );
             }
             ResourceOp::ElementPointer => match Resource::of(types, dfg.ty(args[0]))? {
                 Resource::Image(_) => address.selectors.coordinate = Some(args[1]),
-                Resource::Buffer { content, .. } if dfg.ty(args[1]).is_int() => match types.as_array(content) {
-                    Some((Type::I8, _)) => address.offset.add_expression(dfg, args[1], 1),
-                    Some((element, _)) => address.offset.add_term(dfg, args[1], types.size(element) as u32, None),
-                    None => {
-                        address.offset = address.offset.plus(member_offset(types, content, dfg.as_unsigned(args[1]))?)
+                Resource::Buffer { content, .. } if dfg.ty(args[1]).is_int() => {
+                    match types.as_array(content) {
+                        Some((Type::I8, _)) => address.offset.add_expression(dfg, args[1], 1),
+                        Some((element, _)) => {
+                            address.offset.add_term(dfg, args[1], types.size(element) as u32, None)
+                        }
+                        None => {
+                            address.offset = address.offset.plus(member_offset(
+                                types,
+                                content,
+                                dfg.as_unsigned(args[1]),
+                            )?)
+                        }
                     }
-                },
+                }
                 _ => return Err(Fault::invalid("this resource has no element of such an index")),
             },
             _ => {}
@@ -193,7 +252,10 @@ impl Tracer<'_, '_> {
 fn member_offset(types: &Types, content: Type, index: Option<u64>) -> Result<u32> {
     let offset = index.and_then(|index| match types.as_target(content) {
         Some(layout) => layout.ints.get(usize::try_from(index).ok()?.checked_add(1)?).copied(),
-        None => types.member_offset(content, index).map(|offset| offset as u32).or((index == 0).then_some(0)),
+        None => types
+            .member_offset(content, index)
+            .map(|offset| offset as u32)
+            .or((index == 0).then_some(0)),
     });
     offset.ok_or_else(|| Fault::invalid("the buffer has no such member"))
 }

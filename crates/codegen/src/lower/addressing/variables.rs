@@ -3,7 +3,8 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Dfg, GlobalValue, Linkage, Op, PrimaryMap, Type, Types, Value, Variable, VariableData, little_endian,
+    Dfg, GlobalValue, Linkage, Op, PrimaryMap, Type, Types, Value, Variable, VariableData,
+    little_endian,
 };
 
 use super::objects::{Objects, Origin};
@@ -24,47 +25,84 @@ pub(crate) struct Variables {
 
 impl Objects<'_> {
     pub(super) fn declare(&self, info: &mut ModuleInfo) -> Result<Variables> {
-        let (module, types) = (self.cx.module, self.cx.types);
+        let module = self.cx.module;
+        let types = self.cx.types;
         // The variables are numbered anew, and take their decorations along.
-        let is_variable = |global: &GlobalValue, _: &mut _| matches!(global, GlobalValue::Variable(_));
+        let is_variable =
+            |global: &GlobalValue, _: &mut _| matches!(global, GlobalValue::Variable(_));
         let mut decorations: HashMap<_, _> = info.decorations.extract_if(is_variable).collect();
         let mut declared = Variables { variables: PrimaryMap::new(), constants: Dfg::default() };
         let mut initialized_bytes = 0;
         for &(view, shape) in &self.variables {
-            let (object, ty) = (&self.objects[view.object as usize], self.variable_type(view, shape));
+            let object = &self.objects[view.object as usize];
+            let ty = self.variable_type(view, shape);
             let global = GlobalValue::Variable(declared.variables.next_key());
             let data = match object.origin {
                 Origin::Descriptor(..) => {
                     let source = object.name.map(|variable| &module.variables[variable]);
-                    let text = source.and_then(|source| module.constants.as_c_string(types, source.initializer?));
+                    let text = source.and_then(|source| {
+                        module.constants.as_c_string(types, source.initializer?)
+                    });
                     let name = match text {
                         Some(text) => &*String::from_utf8_lossy(text),
                         None => source.map_or("", |holder| holder.name.trim_end_matches(".cb")),
                     };
-                    let suffix = if object.ty == Type::I32 && object.is_writable() { ".counter" } else { "" };
-                    let data = VariableData::new(format!("{name}{suffix}").into(), ty, object.space);
-                    VariableData { linkage: Linkage::Internal, initializer: Some(declared.constants.undef(ty)), ..data }
+                    let suffix = if object.ty == Type::I32 && object.is_writable() {
+                        ".counter"
+                    } else {
+                        ""
+                    };
+                    let data =
+                        VariableData::new(format!("{name}{suffix}").into(), ty, object.space);
+                    VariableData {
+                        linkage: Linkage::Internal,
+                        initializer: Some(declared.constants.undef(ty)),
+                        ..data
+                    }
                 }
                 Origin::Global(variable) => {
                     let source = &module.variables[variable];
-                    info.decorations
-                        .extend(decorations.remove(&GlobalValue::Variable(variable)).map(|own| (global, own)));
-                    let initializer = source.initializer.filter(|&value| module.constants[value].op != Op::Undef);
+                    info.decorations.extend(
+                        decorations
+                            .remove(&GlobalValue::Variable(variable))
+                            .map(|own| (global, own)),
+                    );
+                    let initializer =
+                        source.initializer.filter(|&value| module.constants[value].op != Op::Undef);
                     let initializer = match initializer {
-                        Some(value) if object.space == spaces::PRIVATE || object.space == spaces::OUTPUT => {
-                            self.initializer(source, value, shape, &mut declared.constants, &mut initialized_bytes)?
+                        Some(value)
+                            if object.space == spaces::PRIVATE
+                                || object.space == spaces::OUTPUT =>
+                        {
+                            self.initializer(
+                                source,
+                                value,
+                                shape,
+                                &mut declared.constants,
+                                &mut initialized_bytes,
+                            )?
                         }
-                        Some(value) if object.space == spaces::WORKGROUP && is_zero(&module.constants, value) => {
+                        Some(value)
+                            if object.space == spaces::WORKGROUP
+                                && is_zero(&module.constants, value) =>
+                        {
                             // Vulkan takes only `OpConstantNull` here, even for a number.
                             declared.constants.leaf(Op::Null, ty)
                         }
                         Some(_) if object.space == spaces::WORKGROUP => {
-                            let message = format!("group-shared `{}` can start only as zero or undefined", source.name);
+                            let message = format!(
+                                "group-shared `{}` can start only as zero or undefined",
+                                source.name
+                            );
                             return Err(Fault::unsupported(message));
                         }
                         _ => declared.constants.undef(ty),
                     };
-                    let linkage = if object.space == spaces::PRIVATE { source.linkage } else { Linkage::Internal };
+                    let linkage = if object.space == spaces::PRIVATE {
+                        source.linkage
+                    } else {
+                        Linkage::Internal
+                    };
                     VariableData {
                         ty,
                         address_space: object.space,
@@ -73,7 +111,9 @@ impl Objects<'_> {
                         ..source.clone()
                     }
                 }
-                Origin::Null | Origin::Local(_) | Origin::Parameter(_) => unreachable!("these have no variable"),
+                Origin::Null | Origin::Local(_) | Origin::Parameter(_) => {
+                    unreachable!("these have no variable")
+                }
             };
             declared.variables.push(data);
         }
@@ -90,21 +130,29 @@ impl Objects<'_> {
         constants: &mut Dfg,
         total: &mut u64,
     ) -> Result<Value> {
-        let (old, types, ty) = (&self.cx.module.constants, self.cx.types, self.shapes[shape].plain);
+        let old = &self.cx.module.constants;
+        let types = self.cx.types;
+        let ty = self.shapes[shape].plain;
         if is_zero(old, value) {
             return Ok(constants.zero(ty));
         }
         let size = types.size(variable.ty).max(self.shapes[shape].size.into());
         *total = total.saturating_add(size);
         if *total > MAX_RETYPED {
-            let message =
-                format!("with that of `{}`, the initialisers are longer than {MAX_RETYPED} bytes", variable.name);
+            let message = format!(
+                "with that of `{}`, the initialisers are longer than {MAX_RETYPED} bytes",
+                variable.name
+            );
             return Err(Fault::limit(message));
         }
-        let (mut bytes, mut copy) = (vec![0; size as usize], Dfg::default());
+        let mut bytes = vec![0; size as usize];
+        let mut copy = Dfg::default();
         let value = copy.import(old, value, &mut HashMap::new());
         write_bytes(&mut copy, types, value, &mut bytes).ok_or_else(|| {
-            Fault::unsupported(format!("a shader cannot have an address in the initialiser of `{}`", variable.name))
+            Fault::unsupported(format!(
+                "a shader cannot have an address in the initialiser of `{}`",
+                variable.name
+            ))
         })?;
         Ok(read_bytes(constants, types, &self.shapes, shape, &bytes))
     }
@@ -124,7 +172,12 @@ fn write_bytes(constants: &mut Dfg, types: &Types, value: Value, bytes: &mut [u8
         _ if types.is_aggregate(ty) => {
             for index in 0..types.member_count(ty)? {
                 let member = constants.constant_member(types, value, index)?;
-                write_bytes(constants, types, member, &mut bytes[types.member_offset(ty, index)? as usize..])?;
+                write_bytes(
+                    constants,
+                    types,
+                    member,
+                    &mut bytes[types.member_offset(ty, index)? as usize..],
+                )?;
             }
         }
         _ => {
@@ -135,7 +188,13 @@ fn write_bytes(constants: &mut Dfg, types: &Types, value: Value, bytes: &mut [u8
     Some(())
 }
 
-fn read_bytes(constants: &mut Dfg, types: &Types, shapes: &Shapes<'_>, shape: Shape, bytes: &[u8]) -> Value {
+fn read_bytes(
+    constants: &mut Dfg,
+    types: &Types,
+    shapes: &Shapes<'_>,
+    shape: Shape,
+    bytes: &[u8],
+) -> Value {
     let data = &shapes[shape];
     if types.is_aggregate(data.plain) && bytes[..data.size as usize].iter().all(|&byte| byte == 0) {
         return constants.zero(data.plain);
@@ -149,7 +208,8 @@ fn read_bytes(constants: &mut Dfg, types: &Types, shapes: &Shapes<'_>, shape: Sh
         let packed = constants.byte_list(bytes[..(stride * length) as usize].iter().copied());
         return constants.leaf(Op::Data(packed), data.plain);
     }
-    let mut member = |at: u32, shape| read_bytes(constants, types, shapes, shape, &bytes[at as usize..]);
+    let mut member =
+        |at: u32, shape| read_bytes(constants, types, shapes, shape, &bytes[at as usize..]);
     let members: SmallVec<[Value; 8]> = match &data.form {
         Form::Leaf if !data.plain.is_scalar() => return constants.zero(data.plain),
         Form::Leaf => {

@@ -1,6 +1,9 @@
-//! `__spirv_AbortKHR`: the extension's instruction, or else a trap, which ends the invocation without the message.
+//! `__spirv_AbortKHR`: the extension's instruction, or else a trap, which ends the invocation
+//! without the message.
 
-use spirv_llc_ir::{Body, Builder, Dfg, Edit, FunctionData, Intrinsic, Module, Op, ParamFlags, Type, Value};
+use spirv_llc_ir::{
+    Body, Builder, Dfg, Edit, FunctionData, Intrinsic, Module, Op, ParamFlags, Type, Value,
+};
 use spirv_llc_mc_desc::{Extension, Opcode};
 use spirv_llc_transforms::block_order::order_blocks;
 
@@ -31,9 +34,12 @@ pub(crate) fn lower_aborts(cx: Context<'_>, body: &mut Body) -> Result<()> {
         body,
         |dfg, inst| callee(dfg, inst).is_some(),
         |b, inst| {
-            let (Some(abort), &[argument], Type::VOID) = (callee(&b.body.dfg, inst), &*b.operands(inst), b.ty(inst))
+            let (Some(abort), &[argument], Type::VOID) =
+                (callee(&b.body.dfg, inst), &*b.operands(inst), b.ty(inst))
             else {
-                return Err(Fault::unsupported(format!("the builtin `{NAME}` takes one message and has no result")));
+                return Err(Fault::unsupported(format!(
+                    "the builtin `{NAME}` takes one message and has no result"
+                )));
             };
             if is_native {
                 let message = message(b, abort, argument);

@@ -27,7 +27,9 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         // The weak instruction is the same as the strong one, and SPIR-V 1.4 removed it.
         (_, "compare_exchange_strong" | "compare_exchange_weak") => with(compare_exchange),
         _ => match c11_name.strip_prefix("fetch_") {
-            Some(name) => arithmetic(name).map(|opcodes| with(move |call| c11(call, opcodes, 1)))?,
+            Some(name) => {
+                arithmetic(name).map(|opcodes| with(move |call| c11(call, opcodes, 1)))?
+            }
             None => arithmetic(name).map(|opcodes| with(move |call| legacy(call, opcodes)))?,
         },
     })
@@ -80,9 +82,11 @@ fn legacy(call: &mut Call<'_, '_>, opcodes: [Opcode; 3]) -> Result<Value> {
     let scope = call.enumerant(if is_local { Scope::Workgroup } else { Scope::Device });
     let relaxed = call.enumerant(Semantics::Relaxed);
     match (opcodes[0], call.args.as_slice()) {
-        (Opcode::AtomicCompareExchange, &[_, expected, new]) => {
-            call.instruction(opcodes[0], call.result, &[pointer, scope, relaxed, relaxed, new, expected])
-        }
+        (Opcode::AtomicCompareExchange, &[_, expected, new]) => call.instruction(
+            opcodes[0],
+            call.result,
+            &[pointer, scope, relaxed, relaxed, new, expected],
+        ),
         _ => operate(call, opcodes, [pointer, scope, relaxed], &call.args.clone()[1..]),
     }
 }
@@ -96,7 +100,12 @@ fn c11(call: &mut Call<'_, '_>, opcodes: [Opcode; 3], values: usize) -> Result<V
     operate(call, opcodes, [args[0], scope, semantics], &args[1..=values])
 }
 
-fn operate(call: &mut Call<'_, '_>, opcodes: [Opcode; 3], head: [Value; 3], values: &[Value]) -> Result<Value> {
+fn operate(
+    call: &mut Call<'_, '_>,
+    opcodes: [Opcode; 3],
+    head: [Value; 3],
+    values: &[Value],
+) -> Result<Value> {
     let opcode = call.by_type(call.result, opcodes);
     let mut args: Values = head.iter().chain(values).copied().collect();
     if let ([Opcode::AtomicISub, .., float], &[value]) = (opcodes, values)
@@ -115,11 +124,16 @@ fn init(call: &mut Call<'_, '_>) -> Result<Value> {
     call.nothing()
 }
 
-/// Compares bits, so floats go as integers. `expected` is written only on failure, since it may be shared.
+/// Compares bits, so floats go as integers. `expected` is written only on failure, since it may be
+/// shared.
 fn compare_exchange(call: &mut Call<'_, '_>) -> Result<Value> {
     let args = call.args.clone();
-    let &[pointer, expected_at, new, ref orders @ ..] = args.as_slice() else { return Err(call.misfit()) };
-    let fits = matches!(orders.len(), 0 | 2 | 3) && call.ty(expected_at).is_pointer() && is_atomic(call.ty(new));
+    let &[pointer, expected_at, new, ref orders @ ..] = args.as_slice() else {
+        return Err(call.misfit());
+    };
+    let fits = matches!(orders.len(), 0 | 2 | 3)
+        && call.ty(expected_at).is_pointer()
+        && is_atomic(call.ty(new));
     call.ensure(fits)?;
     let success = semantics(call, pointer, orders.first().copied())?;
     let failure = semantics(call, pointer, orders.get(1).copied())?;
@@ -127,33 +141,41 @@ fn compare_exchange(call: &mut Call<'_, '_>) -> Result<Value> {
 
     let bits = Type::int(call.cx.types.bits(call.ty(new)) as u32);
     let align = call.cx.types.align(bits);
-    let (new, expected) = (call.b.bitcast(new, bits), call.b.load(bits, expected_at, align));
-    let old =
-        call.instruction(Opcode::AtomicCompareExchange, bits, &[pointer, scope, success, failure, new, expected])?;
+    let new = call.b.bitcast(new, bits);
+    let expected = call.b.load(bits, expected_at, align);
+    let old = call.instruction(
+        Opcode::AtomicCompareExchange,
+        bits,
+        &[pointer, scope, success, failure, new, expected],
+    )?;
     let succeeded = call.b.icmp(IntPredicate::Eq, old, expected);
     let failed = call.b.not(succeeded);
     fallbacks::only_if(call, failed, |call| call.b.store(old, expected_at, align));
     call.convert_result(succeeded, call.result)
 }
 
-/// Drops the half of an order that an access has no use for and SPIR-V forbids: `Release` or `Acquire`.
+/// Drops the half of an order that an access has no use for and SPIR-V forbids: `Release` or
+/// `Acquire`.
 fn without(call: &mut Call<'_, '_>, half: Semantics, semantics: Value) -> Value {
     let Some(word) = call.constant(semantics).map(|word| word as u32) else { return semantics };
     match Semantics(word & ORDER_MASK) {
         order if order == half => call.enumerant(Semantics::Relaxed),
-        Semantics::AcquireRelease => {
-            call.enumerant(word & !ORDER_MASK | (Semantics::Acquire | Semantics::Release).0 & !half.0)
-        }
+        Semantics::AcquireRelease => call
+            .enumerant(word & !ORDER_MASK | (Semantics::Acquire | Semantics::Release).0 & !half.0),
         _ => semantics,
     }
 }
 
-/// The semantics of an exchange that succeeds, which SPIR-V wants as strong as those of one that fails.
+/// The semantics of an exchange that succeeds, which SPIR-V wants as strong as those of one that
+/// fails.
 fn at_least(call: &mut Call<'_, '_>, success: Value, failure: Value) -> Value {
-    let Some(failure) = call.constant(failure).map(|word| word as u32).filter(|word| word & ORDER_MASK != 0) else {
+    let Some(failure) =
+        call.constant(failure).map(|word| word as u32).filter(|word| word & ORDER_MASK != 0)
+    else {
         return success;
     };
-    let success = call.constant(success).map_or(Semantics::SequentiallyConsistent.0, |word| word as u32);
+    let success =
+        call.constant(success).map_or(Semantics::SequentiallyConsistent.0, |word| word as u32);
     let order = match (Semantics(success & ORDER_MASK), Semantics(failure & ORDER_MASK)) {
         (Semantics::Release, Semantics::Acquire) => Semantics::AcquireRelease,
         (success, failure) => success.max(failure),
@@ -162,7 +184,12 @@ fn at_least(call: &mut Call<'_, '_>, success: Value, failure: Value) -> Value {
 }
 
 /// Builds an atomic instruction whose operands have been checked.
-pub(super) fn build(call: &mut Call<'_, '_>, opcode: Opcode, result: Type, operands: &[Value]) -> Value {
+pub(super) fn build(
+    call: &mut Call<'_, '_>,
+    opcode: Opcode,
+    result: Type,
+    operands: &[Value],
+) -> Value {
     let mut operands = Values::from_slice(operands);
     match opcode {
         Opcode::AtomicLoad => operands[2] = without(call, Semantics::Release, operands[2]),
@@ -170,7 +197,9 @@ pub(super) fn build(call: &mut Call<'_, '_>, opcode: Opcode, result: Type, opera
             operands[3] = without(call, Semantics::Release, operands[3]);
             operands[2] = at_least(call, operands[2], operands[3]);
         }
-        Opcode::AtomicStore | Opcode::AtomicFlagClear => operands[2] = without(call, Semantics::Acquire, operands[2]),
+        Opcode::AtomicStore | Opcode::AtomicFlagClear => {
+            operands[2] = without(call, Semantics::Acquire, operands[2])
+        }
         _ => {}
     }
     let ty = match opcode {
@@ -188,8 +217,8 @@ pub(super) fn build(call: &mut Call<'_, '_>, opcode: Opcode, result: Type, opera
     call.emit(SpirvOp::Instruction(opcode), result, &operands)
 }
 
-/// OpenCL leaves an atomic instruction on private memory undefined. A call that names the instruction for a generic
-/// pointer gets it all the same, as it does from the translator.
+/// OpenCL leaves an atomic instruction on private memory undefined. A call that names the
+/// instruction for a generic pointer gets it all the same, as it does from the translator.
 fn takes_instruction(call: &Call<'_, '_>, pointer: Value) -> bool {
     call.storage_class(call.ty(pointer)) != Some(StorageClass::Function)
         && (call.name().starts_with("__spirv_")
@@ -203,17 +232,22 @@ fn defined_scope(call: &mut Call<'_, '_>, scope: Value) -> Value {
         Some(word) => call.enumerant(rules.atomic_scope(Scope(word as u32))),
         None if rules == MemoryRules::OpenCl1 => call.enumerant(Scope::Device),
         None => {
-            let is_invocation = call.b.icmp_with(IntPredicate::Eq, scope, Scope::Invocation.0.into());
+            let is_invocation =
+                call.b.icmp_with(IntPredicate::Eq, scope, Scope::Invocation.0.into());
             let wider = call.enumerant(rules.atomic_scope(Scope::Invocation));
             call.b.select(is_invocation, wider, scope)
         }
     }
 }
 
-/// An atomic that not every target has as it is written. Prepare functions knows which do, and what to do otherwise.
+/// An atomic that not every target has as it is written. Prepare functions knows which do, and what
+/// to do otherwise.
 fn as_ir(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) -> Value {
     // The strongest order and the widest scope stand in for those known only at run time.
-    let ordering = |semantics| match call.constant(semantics).map(|word| Semantics(word as u32 & ORDER_MASK)) {
+    let ordering = |semantics| match call
+        .constant(semantics)
+        .map(|word| Semantics(word as u32 & ORDER_MASK))
+    {
         Some(Semantics::Relaxed) => Ordering::Monotonic,
         Some(Semantics::Acquire) => Ordering::Acquire,
         Some(Semantics::Release) => Ordering::Release,
@@ -228,10 +262,13 @@ fn as_ir(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) 
         _ => SyncScope::System,
     };
     let pointer = operands[0];
-    let access = Access { align: call.cx.types.align(ty), ordering: Some(ordering(operands[2])), scope };
+    let access =
+        Access { align: call.cx.types.align(ty), ordering: Some(ordering(operands[2])), scope };
     let op = match opcode {
         Opcode::AtomicLoad => return call.b.inst(Op::Load(access), ty, &[pointer]),
-        Opcode::AtomicStore => return call.b.inst(Op::Store(access), Type::VOID, &[operands[3], pointer]),
+        Opcode::AtomicStore => {
+            return call.b.inst(Op::Store(access), Type::VOID, &[operands[3], pointer]);
+        }
         Opcode::AtomicFlagClear => {
             let clear = call.b.zero(ty);
             return call.b.inst(Op::Store(access), Type::VOID, &[clear, pointer]);
@@ -242,7 +279,8 @@ fn as_ir(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) 
             return call.b.icmp_with(IntPredicate::Ne, old, 0);
         }
         Opcode::AtomicCompareExchange => {
-            let (op, pair) = (Op::CmpXchg(access, ordering(operands[3])), call.cx.types.structure(&[ty, Type::I1]));
+            let op = Op::CmpXchg(access, ordering(operands[3]));
+            let pair = call.cx.types.structure(&[ty, Type::I1]);
             let pair = call.b.inst(op, pair, &[pointer, operands[5], operands[4]]);
             return call.b.extract_member(pair, 0);
         }

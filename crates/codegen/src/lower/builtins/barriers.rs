@@ -16,24 +16,33 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         "barrier" | "work_group_barrier" => {
             barrier(O::ControlBarrier, Scope::Workgroup, Semantics::SequentiallyConsistent)
         }
-        "sub_group_barrier" => barrier(O::ControlBarrier, Scope::Subgroup, Semantics::SequentiallyConsistent),
+        "sub_group_barrier" => {
+            barrier(O::ControlBarrier, Scope::Subgroup, Semantics::SequentiallyConsistent)
+        }
         "intel_work_group_barrier_arrive" => {
             barrier(O::ControlBarrierArriveINTEL, Scope::Workgroup, Semantics::Release)
         }
-        "intel_work_group_barrier_wait" => barrier(O::ControlBarrierWaitINTEL, Scope::Workgroup, Semantics::Acquire),
+        "intel_work_group_barrier_wait" => {
+            barrier(O::ControlBarrierWaitINTEL, Scope::Workgroup, Semantics::Acquire)
+        }
         "mem_fence" => fence(Semantics::AcquireRelease),
         "read_mem_fence" => fence(Semantics::Acquire),
         "write_mem_fence" => fence(Semantics::Release),
         "atomic_work_item_fence" => with(work_item_fence),
         "clock_read_device" | "clock_read_hilo_device" => scoped(Scope::Device, O::ReadClockKHR),
-        "clock_read_work_group" | "clock_read_hilo_work_group" => scoped(Scope::Workgroup, O::ReadClockKHR),
-        "clock_read_sub_group" | "clock_read_hilo_sub_group" => scoped(Scope::Subgroup, O::ReadClockKHR),
+        "clock_read_work_group" | "clock_read_hilo_work_group" => {
+            scoped(Scope::Workgroup, O::ReadClockKHR)
+        }
+        "clock_read_sub_group" | "clock_read_hilo_sub_group" => {
+            scoped(Scope::Subgroup, O::ReadClockKHR)
+        }
         _ => return None,
     })
 }
 
 /// By `memory_scope`.
-const SCOPES: [Scope; 5] = [Scope::Invocation, Scope::Workgroup, Scope::Device, Scope::CrossDevice, Scope::Subgroup];
+const SCOPES: [Scope; 5] =
+    [Scope::Invocation, Scope::Workgroup, Scope::Device, Scope::CrossDevice, Scope::Subgroup];
 
 /// By `memory_order`. The second is C's `consume`.
 const ORDERS: [Semantics; 6] = [
@@ -45,34 +54,50 @@ const ORDERS: [Semantics; 6] = [
     Semantics::SequentiallyConsistent,
 ];
 
-/// A barrier with constant operands, in Vulkan's terms: it has no sequential consistency, no scope past the device, and
-/// no order without a memory.
-pub(super) fn build_in_shader(call: &mut Call<'_, '_>, opcode: Opcode, operands: &[Value]) -> Result<Value> {
+/// A barrier with constant operands, in Vulkan's terms: it has no sequential consistency, no scope
+/// past the device, and no order without a memory.
+pub(super) fn build_in_shader(
+    call: &mut Call<'_, '_>,
+    opcode: Opcode,
+    operands: &[Value],
+) -> Result<Value> {
     use Semantics as S;
-    let words: Option<Vec<u32>> = operands.iter().map(|&operand| Some(call.constant(operand)? as u32)).collect();
-    let Some(&[ref group @ .., scope, semantics]) = words.as_deref() else { return Err(call.misfit()) };
+    let words: Option<Vec<u32>> =
+        operands.iter().map(|&operand| Some(call.constant(operand)? as u32)).collect();
+    let Some(&[ref group @ .., scope, semantics]) = words.as_deref() else {
+        return Err(call.misfit());
+    };
     if group.iter().any(|&group| ![Scope::Workgroup, Scope::Subgroup].contains(&Scope(group))) {
         return Err(call.needs("the scope of a work-group or a sub-group"));
     }
     let scope = call.cx.memory_rules().barrier_scope(Scope(scope));
-    let mut memories = Semantics(semantics & (S::UniformMemory | S::WorkgroupMemory | S::ImageMemory).0);
+    let mut memories =
+        Semantics(semantics & (S::UniformMemory | S::WorkgroupMemory | S::ImageMemory).0);
     if Semantics(semantics).contains(S::CrossWorkgroupMemory) {
         memories |= S::UniformMemory;
     }
     let semantics = match Semantics(semantics & ORDER_MASK) {
-        order if order == S::Relaxed || memories == S::Relaxed || scope == Scope::Invocation => S::Relaxed,
+        order if order == S::Relaxed || memories == S::Relaxed || scope == Scope::Invocation => {
+            S::Relaxed
+        }
         S::SequentiallyConsistent => S::AcquireRelease | memories,
         order => order | memories,
     };
     if group.is_empty() && semantics == S::Relaxed {
         return call.nothing();
     }
-    let operands: Vec<Value> = group.iter().chain(&[scope.0, semantics.0]).map(|&word| call.b.i32(word)).collect();
+    let operands: Vec<Value> =
+        group.iter().chain(&[scope.0, semantics.0]).map(|&word| call.b.i32(word)).collect();
     Ok(call.emit(SpirvOp::Instruction(opcode), Type::VOID, &operands))
 }
 
-/// `OpControlBarrier` or `OpMemoryBarrier`, with the constants among its operands in the environment's terms.
-pub(super) fn build_in_kernel(call: &mut Call<'_, '_>, opcode: Opcode, operands: &[Value]) -> Value {
+/// `OpControlBarrier` or `OpMemoryBarrier`, with the constants among its operands in the
+/// environment's terms.
+pub(super) fn build_in_kernel(
+    call: &mut Call<'_, '_>,
+    opcode: Opcode,
+    operands: &[Value],
+) -> Value {
     let rules = call.cx.memory_rules();
     let mut operands = Values::from_slice(operands);
     // A sub-group's barrier comes from an extension, which brings its own scopes.
@@ -111,15 +136,19 @@ impl Call<'_, '_> {
         }
     }
 
-    /// An entry of a short table of small numbers. For an index known only at run time, the table is packed in a word.
+    /// An entry of a short table of small numbers. For an index known only at run time, the table
+    /// is packed in a word.
     fn look_up(&mut self, index: Value, table: &[u32], what: &str) -> Result<Value> {
         const ENTRY_BITS: u64 = 5;
         let index = self.any_int_as_i32(index)?;
         if let Some(index) = self.constant(index) {
-            let entry = table.get(index as usize).ok_or_else(|| self.needs(&format!("a valid {what}, not {index}")))?;
+            let entry = table
+                .get(index as usize)
+                .ok_or_else(|| self.needs(&format!("a valid {what}, not {index}")))?;
             return Ok(self.b.i32(*entry));
         }
-        let packed = self.b.i32(table.iter().rev().fold(0, |packed, entry| packed << ENTRY_BITS | entry));
+        let packed =
+            self.b.i32(table.iter().rev().fold(0, |packed, entry| packed << ENTRY_BITS | entry));
         let shift = self.b.binary_with(BinaryOp::Mul, index, ENTRY_BITS);
         let entry = self.b.lshr(packed, shift);
         Ok(self.b.binary_with(BinaryOp::And, entry, (1 << ENTRY_BITS) - 1))
@@ -127,7 +156,8 @@ impl Call<'_, '_> {
 
     /// The semantics that order the memory which `cl_mem_fence_flags` name.
     fn fence_semantics(&mut self, flags: Value, order: Value) -> Result<Value> {
-        // Masks of flags, each with the shift to its bits of semantics: local and global, then image.
+        // Masks of flags, each with the shift to its bits of semantics: local and global, then
+        // image.
         const MOVES: [(u64, u64); 2] = [(0b011, 8), (0b100, 9)];
         let flags = self.any_int_as_i32(flags)?;
         if self.constant(flags) == Some(0) {
@@ -158,7 +188,8 @@ fn barrier(opcode: Opcode, group: Scope, order: Semantics) -> Lowering {
 
 fn fence(order: Semantics) -> Lowering {
     with(move |call| {
-        let ([flags], order) = (call.exactly()?, call.enumerant(order));
+        let [flags] = call.exactly()?;
+        let order = call.enumerant(order);
         let semantics = call.fence_semantics(flags, order)?;
         call.prefixed(Opcode::MemoryBarrier, &[Scope::Workgroup.into()], &[semantics])
     })
@@ -166,7 +197,8 @@ fn fence(order: Semantics) -> Lowering {
 
 fn work_item_fence(call: &mut Call<'_, '_>) -> Result<Value> {
     let [flags, order, scope] = call.exactly()?;
-    let (scope, order) = (call.scope(Some(scope), Scope::Device)?, call.order(order)?);
+    let scope = call.scope(Some(scope), Scope::Device)?;
+    let order = call.order(order)?;
     let semantics = call.fence_semantics(flags, order)?;
     call.instruction(Opcode::MemoryBarrier, call.result, &[scope, semantics])
 }

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, Builder, Flags, Function, GlobalValue, Op, ParamAttributes, ParamFlags, Type, TypeData, Value,
+    Align, Builder, Flags, Function, GlobalValue, Op, ParamAttributes, ParamFlags, Type, TypeData,
+    Value,
 };
 
 use super::declaration::{Declaration, Param, plain_name};
@@ -36,13 +37,17 @@ impl<'a, 'b> Call<'a, 'b> {
         function: Function,
         declaration: &'a Declaration,
     ) -> Self {
-        let (mut args, mut result, mut result_pointer) = (b.operands(inst), b.ty(inst), None);
-        if let ParamAttributes { flags, pointee: Some(pointee), .. } = cx.function(function).attributes.param(0)
+        let mut args = b.operands(inst);
+        let mut result = b.ty(inst);
+        let mut result_pointer = None;
+        if let ParamAttributes { flags, pointee: Some(pointee), .. } =
+            cx.function(function).attributes.param(0)
             && flags.contains(ParamFlags::STRUCT_RET)
             && result == Type::VOID
             && args.first().is_some_and(|&first| b.ty(first).is_pointer())
         {
-            (result, result_pointer) = (pointee, Some(args.remove(0)));
+            result = pointee;
+            result_pointer = Some(args.remove(0));
         }
         Self { cx, b, args, result, inst, function, declaration, result_pointer }
     }
@@ -71,7 +76,10 @@ impl<'a, 'b> Call<'a, 'b> {
         let dfg = &self.b.body.dfg;
         let params: Vec<Type> = dfg.operands(self.inst).iter().map(|&arg| dfg.ty(arg)).collect();
         let signature = self.cx.types.display(self.cx.types.function(dfg.ty(self.inst), &params));
-        Fault::unsupported(format!("the builtin `{}` has no overload of type `{signature}`", self.name()))
+        Fault::unsupported(format!(
+            "the builtin `{}` has no overload of type `{signature}`",
+            self.name()
+        ))
     }
 
     pub(super) fn ensure(&self, fits: bool) -> Result<()> {
@@ -138,7 +146,8 @@ impl<'a, 'b> Call<'a, 'b> {
         Ok(self.b.undef(Type::VOID))
     }
 
-    /// Builds the instruction that stands for the call, with the call's fast-math flags and metadata.
+    /// Builds the instruction that stands for the call, with the call's fast-math flags and
+    /// metadata.
     pub(super) fn emit(&mut self, op: SpirvOp, ty: Type, operands: &[Value]) -> Value {
         let flags = self.b.body.dfg[self.inst].flags;
         let value = self.b.spirv_op(op, ty, flags & Flags::FAST, operands);
@@ -153,7 +162,10 @@ impl<'a, 'b> Call<'a, 'b> {
     }
 
     fn attributes(&self, index: usize) -> ParamAttributes {
-        self.cx.function(self.function).attributes.param(index + usize::from(self.result_pointer.is_some()))
+        self.cx
+            .function(self.function)
+            .attributes
+            .param(index + usize::from(self.result_pointer.is_some()))
     }
 
     /// Whether an argument is, or points to, signed integers.
@@ -161,7 +173,8 @@ impl<'a, 'b> Call<'a, 'b> {
         self.param(index).is_signed
     }
 
-    /// The one of `[signed, unsigned, float]` that suits a type, with the first argument's signedness.
+    /// The one of `[signed, unsigned, float]` that suits a type, with the first argument's
+    /// signedness.
     pub(super) fn by_type<T: Copy>(&self, ty: Type, [signed, unsigned, float]: [T; 3]) -> T {
         match (ty.float_kind(), self.is_signed(0)) {
             (Some(_), _) => float,
@@ -190,17 +203,19 @@ impl<'a, 'b> Call<'a, 'b> {
 
     /// What a pointer points to, if its origin tells.
     pub(super) fn traced_pointee(&self, pointer: Value) -> Option<Type> {
-        let (dfg, types) = (&self.b.body.dfg, self.cx.types);
+        let dfg = &self.b.body.dfg;
+        let types = self.cx.types;
         let origin = base_of(dfg, pointer, Offsets::None);
-        let pointee =
-            match dfg[origin].op {
-                Op::Alloca(ty, _) => ty,
-                Op::Global(GlobalValue::Variable(variable)) => self.cx.module.variables[variable].ty,
-                Op::Gep(source) => dfg.operands(origin).iter().skip(2).try_fold(source, |ty, &index| {
+        let pointee = match dfg[origin].op {
+            Op::Alloca(ty, _) => ty,
+            Op::Global(GlobalValue::Variable(variable)) => self.cx.module.variables[variable].ty,
+            Op::Gep(source) => {
+                dfg.operands(origin).iter().skip(2).try_fold(source, |ty, &index| {
                     types.member(ty, dfg.as_unsigned(dfg.resolve(index)).unwrap_or(0))
-                })?,
-                _ => return None,
-            };
+                })?
+            }
+            _ => return None,
+        };
         (!matches!(types.data(pointee), Some(TypeData::Opaque(_)))).then_some(pointee)
     }
 }

@@ -30,7 +30,8 @@ impl Modifiers {
         (stem.unwrap_or(name), Self { saturate: stem.is_some(), rounding })
     }
 
-    /// Puts them on a conversion between numbers of these types, unless they cannot change its result.
+    /// Puts them on a conversion between numbers of these types, unless they cannot change its
+    /// result.
     pub(super) fn decorate(
         self,
         call: &mut Call<'_, '_>,
@@ -43,7 +44,9 @@ impl Modifiers {
         if self.saturate && typing::ints(to) && !is_exact && !saturates {
             call.b.decorate(conversion, Decoration::SaturatedConversion, &[]);
         }
-        if let Some(mode) = self.rounding.filter(|_| !is_exact && (typing::floats(from) || typing::floats(to))) {
+        if let Some(mode) =
+            self.rounding.filter(|_| !is_exact && (typing::floats(from) || typing::floats(to)))
+        {
             if call.cx.target.is_opencl() {
                 call.b.decorate(conversion, Decoration::FPRoundingMode, &[mode.into()]);
             } else if !(mode == FPRoundingMode::RTZ && typing::ints(to)) {
@@ -57,7 +60,10 @@ impl Modifiers {
 /// Splits the vector length off a name such as `uchar16`.
 pub(super) fn split_lanes(name: &str) -> (&str, u32) {
     let lengths = [("16", 16), ("2", 2), ("3", 3), ("4", 4), ("8", 8)];
-    lengths.iter().find_map(|&(digits, lanes)| Some((name.strip_suffix(digits)?, lanes))).unwrap_or((name, 1))
+    lengths
+        .iter()
+        .find_map(|&(digits, lanes)| Some((name.strip_suffix(digits)?, lanes)))
+        .unwrap_or((name, 1))
 }
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
@@ -66,8 +72,12 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
     }
     if let Some(name) = name.strip_prefix("intel_convert_") {
         return match split_lanes(name).0.rsplit_once('_')? {
-            (stem, "ushort") if stem.starts_with("bfloat16") => Some(instruction(Opcode::ConvertFToBF16INTEL)),
-            (stem, "float") if stem.starts_with("as_bfloat16") => Some(instruction(Opcode::ConvertBF16ToFINTEL)),
+            (stem, "ushort") if stem.starts_with("bfloat16") => {
+                Some(instruction(Opcode::ConvertFToBF16INTEL))
+            }
+            (stem, "float") if stem.starts_with("as_bfloat16") => {
+                Some(instruction(Opcode::ConvertBF16ToFINTEL))
+            }
             _ => None,
         };
     }
@@ -87,25 +97,31 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
     Some(with(move |call| {
         call.ensure((call.result.scalar(), call.result.lanes()) == (scalar, lanes))?;
         let from = call.ty(call.exactly::<1>()?[0]);
-        let opcode = match (typing::floats(from), typing::floats(scalar), call.is_signed(0), to_signed) {
-            (true, true, ..) => Opcode::FConvert,
-            (true, false, _, true) => Opcode::ConvertFToS,
-            (true, false, _, false) => Opcode::ConvertFToU,
-            (false, true, true, _) => Opcode::ConvertSToF,
-            (false, true, false, _) => Opcode::ConvertUToF,
-            (false, false, true, false) if modifiers.saturate => Opcode::SatConvertSToU,
-            (false, false, false, true) if modifiers.saturate => Opcode::SatConvertUToS,
-            (false, false, true, _) => Opcode::SConvert,
-            (false, false, false, _) => Opcode::UConvert,
-        };
+        let opcode =
+            match (typing::floats(from), typing::floats(scalar), call.is_signed(0), to_signed) {
+                (true, true, ..) => Opcode::FConvert,
+                (true, false, _, true) => Opcode::ConvertFToS,
+                (true, false, _, false) => Opcode::ConvertFToU,
+                (false, true, true, _) => Opcode::ConvertSToF,
+                (false, true, false, _) => Opcode::ConvertUToF,
+                (false, false, true, false) if modifiers.saturate => Opcode::SatConvertSToU,
+                (false, false, false, true) if modifiers.saturate => Opcode::SatConvertUToS,
+                (false, false, true, _) => Opcode::SConvert,
+                (false, false, false, _) => Opcode::UConvert,
+            };
         convert(call, opcode, modifiers)
     }))
 }
 
 /// Converts the call's argument.
-pub(super) fn convert(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifiers) -> Result<Value> {
+pub(super) fn convert(
+    call: &mut Call<'_, '_>,
+    opcode: Opcode,
+    modifiers: Modifiers,
+) -> Result<Value> {
     let [value] = call.exactly()?;
-    let (from, to) = (call.ty(value), call.result);
+    let from = call.ty(value);
+    let to = call.result;
     if is_resize(opcode) && from == to {
         return Ok(value);
     }

@@ -1,4 +1,5 @@
-//! What a declaration's name says: which builtin it is, and what the IR no longer tells of its parameters.
+//! What a declaration's name says: which builtin it is, and what the IR no longer tells of its
+//! parameters.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::limits::MAX_LANES;
@@ -12,7 +13,8 @@ use crate::support::options::{Dialect, Options};
 /// A builtin that a module declares.
 pub(super) struct Declaration {
     pub(super) lowering: Lowering,
-    /// Empty if the name is not mangled. A result that is returned through a pointer is not among them.
+    /// Empty if the name is not mangled. A result that is returned through a pointer is not among
+    /// them.
     pub(super) params: SmallVec<[Param; 4]>,
 }
 
@@ -35,22 +37,32 @@ impl Declaration {
         }
         let mangled = Mangled::parse(&data.name);
         let name = mangled.as_ref().map_or(&*data.name, |mangled| mangled.name);
-        let (types, signature, has_opencl_source) =
-            (&module.types, module.signature(function), options.target.has_opencl_source());
+        let types = &module.types;
+        let signature = module.signature(function);
+        let has_opencl_source = options.target.has_opencl_source();
         let lowering = match name.strip_prefix("__spirv_") {
             Some(name) => spirv_names::find(name, types, signature),
-            None if mangled.is_some() || name.starts_with("__") || name == "printf" => opencl_builtin(name),
-            None if has_opencl_source && options.dialect == Dialect::Llc && is_unmistakable(name, signature) => {
+            None if mangled.is_some() || name.starts_with("__") || name == "printf" => {
+                opencl_builtin(name)
+            }
+            None if has_opencl_source
+                && options.dialect == Dialect::Llc
+                && is_unmistakable(name, signature) =>
+            {
                 opencl_builtin(name)
             }
             // A C library may well have its own `select` or `rotate`.
             None => work_items::find(name),
         }?;
-        Some(Self { lowering, params: mangled.map(|mangled| Param::all(&module.types, mangled)).unwrap_or_default() })
+        Some(Self {
+            lowering,
+            params: mangled.map(|mangled| Param::all(&module.types, mangled)).unwrap_or_default(),
+        })
     }
 }
 
-/// Whether a name that is not mangled has the type of OpenCL C's `barrier`, or of its maths on one float type.
+/// Whether a name that is not mangled has the type of OpenCL C's `barrier`, or of its maths on one
+/// float type.
 fn is_unmistakable(name: &str, signature: &FunctionType) -> bool {
     let FunctionType { result, ref params, variadic } = *signature;
     match ExtInstSet::OpenClStd.instruction_named(name) {
@@ -80,11 +92,17 @@ impl Param {
     fn new(types: &Types, ty: CType<'_>) -> Self {
         match ty.element {
             Element::Unsigned(scalar) | Element::Signed(scalar) => {
-                let value = if (2..=MAX_LANES).contains(&ty.lanes) { scalar.vector(ty.lanes) } else { scalar };
+                let value = if (2..=MAX_LANES).contains(&ty.lanes) {
+                    scalar.vector(ty.lanes)
+                } else {
+                    scalar
+                };
                 let is_signed = matches!(ty.element, Element::Signed(_));
                 Self { is_signed, pointee: (ty.indirections == 1).then_some(value), handle: None }
             }
-            Element::Named(name) => Self { handle: handle_type(types, name, ty.indirections), ..Self::default() },
+            Element::Named(name) => {
+                Self { handle: handle_type(types, name, ty.indirections), ..Self::default() }
+            }
             Element::Other => Self::default(),
         }
     }
@@ -95,12 +113,18 @@ fn handle_type(types: &Types, name: &str, indirections: u32) -> Option<Type> {
         (Some("clkevent"), _, 0) => "opencl.clk_event_t".into(),
         (Some("reserveid"), _, 0) => "opencl.reserve_id_t".into(),
         (Some("image1dbuffer"), _, 0) => "opencl.image1d_buffer_t".into(),
-        (Some(stem @ ("image1darray" | "image2darray")), _, 0) => format!("opencl.{}_array_t", &stem[..7]),
+        (Some(stem @ ("image1darray" | "image2darray")), _, 0) => {
+            format!("opencl.{}_array_t", &stem[..7])
+        }
         // Its mangling leaves out which end of the pipe it is.
         (Some("pipe"), ..) => return None,
         (Some(stem), _, 0) => format!("opencl.{stem}_t"),
-        (_, Some(kind @ ("Sampler" | "Event" | "DeviceEvent" | "Queue" | "ReserveId")), 1) => format!("spirv.{kind}"),
-        (_, Some(stem), 1) => stem.split_once("__").map(|(kind, rest)| format!("spirv.{kind}._{rest}"))?,
+        (_, Some(kind @ ("Sampler" | "Event" | "DeviceEvent" | "Queue" | "ReserveId")), 1) => {
+            format!("spirv.{kind}")
+        }
+        (_, Some(stem), 1) => {
+            stem.split_once("__").map(|(kind, rest)| format!("spirv.{kind}._{rest}"))?
+        }
         _ => return None,
     };
     types.handle_named(&name)

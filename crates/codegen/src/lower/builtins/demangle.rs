@@ -1,4 +1,5 @@
-//! As much of the Itanium C++ ABI's mangling as builtins use: a function's name and its parameters' types.
+//! As much of the Itanium C++ ABI's mangling as builtins use: a function's name and its parameters'
+//! types.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{Type, stack};
@@ -18,7 +19,8 @@ pub(super) enum Element<'a> {
     Other,
 }
 
-/// A parameter's type. Qualifiers and address spaces are dropped, since the IR has those that matter.
+/// A parameter's type. Qualifiers and address spaces are dropped, since the IR has those that
+/// matter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct CType<'a> {
     pub(super) element: Element<'a>,
@@ -35,7 +37,8 @@ impl<'a> CType<'a> {
     }
 }
 
-/// A mangled function name, split after the name so that only builtins have their parameters parsed.
+/// A mangled function name, split after the name so that only builtins have their parameters
+/// parsed.
 pub(super) struct Mangled<'a> {
     pub(super) name: &'a str,
     parser: Parser<'a>,
@@ -46,7 +49,12 @@ impl<'a> Mangled<'a> {
     /// Takes a function at file scope, or in OpenCL C++'s namespace for builtins.
     pub(super) fn parse(symbol: &'a str) -> Option<Self> {
         let rest = symbol.strip_prefix("_Z")?;
-        let mut parser = Parser { rest, substitutions: SmallVec::new(), template_args: SmallVec::new(), depth: 0 };
+        let mut parser = Parser {
+            rest,
+            substitutions: SmallVec::new(),
+            template_args: SmallVec::new(),
+            depth: 0,
+        };
         let is_nested = parser.eat("N2cl7__spirv");
         if is_nested {
             parser.substitutions.extend([CType::OTHER; 2]);
@@ -54,7 +62,8 @@ impl<'a> Mangled<'a> {
         Some(Self { name: parser.source_name()?, parser, is_nested })
     }
 
-    /// The parameters, as far as they can be understood: tools that mangle by hand get substitutions wrong.
+    /// The parameters, as far as they can be understood: tools that mangle by hand get
+    /// substitutions wrong.
     pub(super) fn params(self) -> SmallVec<[CType<'a>; 8]> {
         let mut parser = self.parser;
         let mut params = SmallVec::new();
@@ -104,10 +113,15 @@ impl<'a> Parser<'a> {
     fn index(&mut self, radix: u32) -> Option<usize> {
         let digits = self.take_while(|&byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())?;
         self.expect("_")?;
-        if digits.is_empty() { Some(0) } else { usize::from_str_radix(digits, radix).ok()?.checked_add(1) }
+        if digits.is_empty() {
+            Some(0)
+        } else {
+            usize::from_str_radix(digits, radix).ok()?.checked_add(1)
+        }
     }
 
-    /// What stands between a function's name and its parameters. Only a template's result type is mangled.
+    /// What stands between a function's name and its parameters. Only a template's result type is
+    /// mangled.
     fn function_head(&mut self, is_nested: bool) -> Option<()> {
         let is_template = self.eat("I");
         if is_template {
@@ -173,7 +187,9 @@ impl<'a> Parser<'a> {
             [b'0'..=b'9' | b'S' | b'T', ..] => return self.unscoped_name(),
             [b'N', ..] => return self.nested_name(),
             [b'L', ..] => return self.literal(),
-            [b'X' | b'J', ..] => return self.take(1).and_then(|_| self.args_to_end()).and(Some(CType::OTHER)),
+            [b'X' | b'J', ..] => {
+                return self.take(1).and_then(|_| self.args_to_end()).and(Some(CType::OTHER));
+            }
             [b'P' | b'R' | b'O', ..] => {
                 self.take(1)?;
                 let pointee = self.ty()?;
@@ -276,7 +292,10 @@ mod tests {
             ("_Z5clampDv4_sS_S_", "clamp(signed i16 x 4, signed i16 x 4, signed i16 x 4)"),
             ("_Z6remquoDv2_DhS_PU3AS3Dv2_i", "remquo(half x 2, half x 2, signed i32 x 2*)"),
             ("_Z1fPU3AS3Dv2_hPU3AS1KS_m9ocl_event", "f(i8 x 2*, i8 x 2*, i64, ocl_event)"),
-            ("_Z1fPU3AS4VU7_AtomicjPU3AS4jj12memory_orderS4_", "f(i32*, i32*, i32, memory_order, memory_order)"),
+            (
+                "_Z1fPU3AS4VU7_AtomicjPU3AS4jj12memory_orderS4_",
+                "f(i32*, i32*, i32, memory_order, memory_order)",
+            ),
             ("_Z1fIDv2_lLi3EEvPU3AS1T_N5__spv5Scope4FlagES6_", "f(signed i64 x 2*, Flag, Flag)"),
             ("_Z1fIfLm8EEP1mIT_XT0_EES1_", "f(float)"),
             ("_ZN2cl7__spirv4fabsEf", "fabs(float)"),
@@ -288,7 +307,9 @@ mod tests {
 
     #[test]
     fn other_names_are_refused() {
-        for symbol in ["fabs", "_Z", "_Z9fabs", "_ZN2ns4fabsEf", "_Z1é", "_Z99999999999999999999999f"] {
+        for symbol in
+            ["fabs", "_Z", "_Z9fabs", "_ZN2ns4fabsEf", "_Z1é", "_Z99999999999999999999999f"]
+        {
             assert_eq!(spell(symbol), None, "{symbol}");
         }
     }
@@ -297,8 +318,13 @@ mod tests {
     fn damage_only_shortens_the_parameters() {
         let symbol = "_Z1fIDv2_lLi3EEvPU3AS1T_N5__spv5Scope4FlagES6_";
         for end in 4..symbol.len() {
-            assert!(Mangled::parse(&symbol[..end]).is_some_and(|mangled| mangled.params().len() < 3));
+            assert!(
+                Mangled::parse(&symbol[..end]).is_some_and(|mangled| mangled.params().len() < 3)
+            );
         }
-        assert_eq!(spell(&format!("_Z1fi{}i", "P".repeat(1 << 20))).as_deref(), Some("f(signed i32)"));
+        assert_eq!(
+            spell(&format!("_Z1fi{}i", "P".repeat(1 << 20))).as_deref(),
+            Some("f(signed i32)")
+        );
     }
 }

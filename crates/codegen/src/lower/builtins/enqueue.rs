@@ -1,6 +1,8 @@
 //! Device-side enqueue: queues, events, ranges and blocks.
 
-use spirv_llc_ir::{AddressSpace, Align, Body, CastOp, Dfg, Edit, GlobalValue, Module, Op, Type, Value};
+use spirv_llc_ir::{
+    AddressSpace, Align, Body, CastOp, Dfg, Edit, GlobalValue, Module, Op, Type, Value,
+};
 use spirv_llc_mc_desc::{Extension, Opcode};
 use spirv_llc_target_info::Subtarget;
 
@@ -29,18 +31,23 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         "__enqueue_kernel_basic" | "__enqueue_kernel_varargs" | "__enqueue_kernel_vaargs" => {
             with(|call| enqueue(call, 0))
         }
-        "__enqueue_kernel_basic_events" | "__enqueue_kernel_events_varargs" | "__enqueue_kernel_events_vaargs" => {
-            with(|call| enqueue(call, 3))
-        }
+        "__enqueue_kernel_basic_events"
+        | "__enqueue_kernel_events_varargs"
+        | "__enqueue_kernel_events_vaargs" => with(|call| enqueue(call, 3)),
         "__get_kernel_work_group_size_impl" => query(O::GetKernelWorkGroupSize),
-        "__get_kernel_preferred_work_group_size_multiple_impl" => query(O::GetKernelPreferredWorkGroupSizeMultiple),
+        "__get_kernel_preferred_work_group_size_multiple_impl" => {
+            query(O::GetKernelPreferredWorkGroupSizeMultiple)
+        }
         "__get_kernel_sub_group_count_for_ndrange_impl" => query(O::GetKernelNDrangeSubGroupCount),
-        "__get_kernel_max_sub_group_size_for_ndrange_impl" => query(O::GetKernelNDrangeMaxSubGroupSize),
+        "__get_kernel_max_sub_group_size_for_ndrange_impl" => {
+            query(O::GetKernelNDrangeMaxSubGroupSize)
+        }
         _ => return None,
     })
 }
 
-/// The arguments are `[[offset,] global size, [local size]]`, each a `size_t` or a pointer to one for each dimension.
+/// The arguments are `[[offset,] global size, [local size]]`, each a `size_t` or a pointer to one
+/// for each dimension.
 fn range(call: &mut Call<'_, '_>, dimensions: u64) -> Result<Value> {
     let size = call.size_type();
     let ty = if dimensions == 1 { size } else { call.cx.types.array(size, dimensions) };
@@ -63,7 +70,8 @@ fn range(call: &mut Call<'_, '_>, dimensions: u64) -> Result<Value> {
 }
 
 pub(super) fn is_range(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
-    let (types, ty) = (call.cx.types, call.ty(operands[0]));
+    let types = call.cx.types;
+    let ty = call.ty(operands[0]);
     let (element, length) = types.as_array(ty).unwrap_or((ty, 1));
     types.as_struct(result).is_some() && element == call.size_type() && (1..=3).contains(&length)
 }
@@ -72,7 +80,9 @@ pub(super) fn is_range(call: &Call<'_, '_>, result: Type, operands: &[Value]) ->
 pub(super) fn invoke(call: &mut Call<'_, '_>, pointer: Value) -> Result<Value> {
     let dfg = &call.b.body.dfg;
     match dfg[base_of(dfg, pointer, Offsets::None)].op {
-        Op::Global(GlobalValue::Function(function)) => Ok(call.b.spirv_leaf(SpirvOp::FunctionId(function))),
+        Op::Global(GlobalValue::Function(function)) => {
+            Ok(call.b.spirv_leaf(SpirvOp::FunctionId(function)))
+        }
         _ => Err(call.needs("a block whose function is known at compile time")),
     }
 }
@@ -81,19 +91,20 @@ pub(super) fn invoke(call: &mut Call<'_, '_>, pointer: Value) -> Result<Value> {
 fn block(call: &mut Call<'_, '_>, kernel: Value, literal: Value) -> Result<[Value; 4]> {
     call.ensure(call.ty(literal).is_pointer())?;
     let types = call.cx.types;
-    let [size, align] = match call.traced_pointee(literal).filter(|&ty| types.as_struct(ty).is_some()) {
-        // clang packs the literal's struct, so its alignment is that of its members.
-        Some(ty) => {
-            let members = types.data(ty).into_iter().flat_map(|data| data.parts());
-            let align = members.map(|member| types.align(member)).max().unwrap_or_default();
-            [types.size(ty), align.bytes()].map(|bytes| call.b.constant(Type::I32, bytes))
-        }
-        // Every literal starts with the two.
-        None => [0, 4].map(|offset| {
-            let field = call.b.byte_offset(literal, offset);
-            call.b.load(Type::I32, field, Align::covering(4))
-        }),
-    };
+    let [size, align] =
+        match call.traced_pointee(literal).filter(|&ty| types.as_struct(ty).is_some()) {
+            // clang packs the literal's struct, so its alignment is that of its members.
+            Some(ty) => {
+                let members = types.data(ty).into_iter().flat_map(|data| data.parts());
+                let align = members.map(|member| types.align(member)).max().unwrap_or_default();
+                [types.size(ty), align.bytes()].map(|bytes| call.b.constant(Type::I32, bytes))
+            }
+            // Every literal starts with the two.
+            None => [0, 4].map(|offset| {
+                let field = call.b.byte_offset(literal, offset);
+                call.b.load(Type::I32, field, Align::covering(4))
+            }),
+        };
     Ok([invoke(call, kernel)?, literal, size, align])
 }
 
@@ -106,14 +117,16 @@ fn query(opcode: Opcode) -> Lowering {
     })
 }
 
-/// Arguments: queue, flags, range, so many about events, the block, then perhaps the sizes of its local memory.
+/// Arguments: queue, flags, range, so many about events, the block, then perhaps the sizes of its
+/// local memory.
 ///
-/// The specification has the range and the sizes as values, but both of LLVM's producers give their addresses, and that
-/// is what drivers read.
+/// The specification has the range and the sizes as values, but both of LLVM's producers give their
+/// addresses, and that is what drivers read.
 fn enqueue(call: &mut Call<'_, '_>, event_args: usize) -> Result<Value> {
     const MAX_LOCAL_SIZES: u32 = 255;
     let args = call.args.clone();
-    let Some((head, &[kernel, literal, ref local @ ..])) = args.split_at_checked(3 + event_args) else {
+    let Some((head, &[kernel, literal, ref local @ ..])) = args.split_at_checked(3 + event_args)
+    else {
         return Err(call.misfit());
     };
     let mut operands = Values::from_slice(head);
@@ -124,7 +137,8 @@ fn enqueue(call: &mut Call<'_, '_>, event_args: usize) -> Result<Value> {
     }
     operands.extend(block(call, kernel, literal)?);
     if let &[count, sizes] = local {
-        let (count, size) = (call.word(count, "number of local sizes")?, call.size_type());
+        let count = call.word(count, "number of local sizes")?;
+        let size = call.size_type();
         call.ensure(count <= MAX_LOCAL_SIZES && call.ty(sizes).is_pointer())?;
         for index in 0..count {
             let index = call.b.i32(index);
@@ -142,22 +156,32 @@ fn is_block_function(name: &str) -> bool {
 
 /// Whether a value is the address of a block's function, cast or not.
 fn is_block_address(module: &Module, dfg: &Dfg, value: Value) -> bool {
-    let origin = if dfg[value].op == Op::Cast(CastOp::AddrSpaceCast) { dfg.operands(value)[0] } else { value };
+    let origin = if dfg[value].op == Op::Cast(CastOp::AddrSpaceCast) {
+        dfg.operands(value)[0]
+    } else {
+        value
+    };
     matches!(dfg[origin].op, Op::Global(global @ GlobalValue::Function(_)) if is_block_function(module.name(global)))
 }
 
-/// A block's literal holds its function's address, which core SPIR-V cannot express. OpenCL C resolves every call of a
-/// block at compile time and never reads the address, so null stands in.
+/// A block's literal holds its function's address, which core SPIR-V cannot express. OpenCL C
+/// resolves every call of a block at compile time and never reads the address, so null stands in.
 ///
 /// Returns whether bodies need [`drop_block_addresses`].
-pub(super) fn drop_block_addresses_in_initializers(module: &mut Module, target: &Subtarget) -> bool {
+pub(super) fn drop_block_addresses_in_initializers(
+    module: &mut Module,
+    target: &Subtarget,
+) -> bool {
     if target.allows(Extension::SPV_INTEL_function_pointers)
         || !module.functions.values().any(|function| is_block_function(&function.name))
     {
         return false;
     }
     let constants = module.constants.iter().map(|(value, _)| value);
-    for value in constants.filter(|&value| is_block_address(module, &module.constants, value)).collect::<Vec<_>>() {
+    for value in constants
+        .filter(|&value| is_block_address(module, &module.constants, value))
+        .collect::<Vec<_>>()
+    {
         module.constants[value].op = Op::Null;
         module.constants.set_operands(value, &[]);
     }

@@ -47,7 +47,9 @@ fn uniform(scope: Scope, name: &str) -> Option<Lowering> {
 
 fn non_uniform(name: &str) -> Option<Lowering> {
     use Opcode as O;
-    let ballot = |operation| Some(arithmetic(Scope::Subgroup, operation, [O::GroupNonUniformBallotBitCount; 3]));
+    let ballot = |operation| {
+        Some(arithmetic(Scope::Subgroup, operation, [O::GroupNonUniformBallotBitCount; 3]))
+    };
     let opcode = match name {
         "elect" => O::GroupNonUniformElect,
         "non_uniform_all" => O::GroupNonUniformAll,
@@ -101,13 +103,19 @@ fn split_operation(name: &str) -> Option<(GroupOperation, &str)> {
         ("scan_inclusive_", GroupOperation::InclusiveScan),
         ("scan_exclusive_", GroupOperation::ExclusiveScan),
     ];
-    prefixes.into_iter().find_map(|(prefix, operation)| Some((operation, name.strip_prefix(prefix)?)))
+    prefixes
+        .into_iter()
+        .find_map(|(prefix, operation)| Some((operation, name.strip_prefix(prefix)?)))
 }
 
 /// `opcodes` are for signed, unsigned and float operands.
 fn arithmetic(scope: Scope, operation: GroupOperation, opcodes: [Opcode; 3]) -> Lowering {
     with(move |call| {
-        call.prefixed(call.by_type(call.result, opcodes), &[scope.into(), operation.into()], &call.args.clone())
+        call.prefixed(
+            call.by_type(call.result, opcodes),
+            &[scope.into(), operation.into()],
+            &call.args.clone(),
+        )
     })
 }
 
@@ -117,7 +125,9 @@ fn broadcast(call: &mut Call<'_, '_>, scope: Scope) -> Result<Value> {
     let id = match args.as_slice() {
         &[_, id] => id,
         [_, ids @ ..] if (2..=3).contains(&ids.len()) => {
-            call.ensure(ids.iter().all(|&id| typing::int(call.ty(id)) && call.ty(id) == call.ty(ids[0])))?;
+            call.ensure(
+                ids.iter().all(|&id| typing::int(call.ty(id)) && call.ty(id) == call.ty(ids[0])),
+            )?;
             call.b.vector(ids)
         }
         _ => return Err(call.misfit()),
@@ -129,8 +139,10 @@ fn intel(name: &str) -> Option<Lowering> {
     use Opcode as O;
     let (name, lanes) = split_lanes(name);
     let elements = [("_uc", 1), ("_us", 2), ("_ui", 4), ("_ul", 8)];
-    let (name, bytes) =
-        elements.iter().find_map(|&(suffix, bytes)| Some((name.strip_suffix(suffix)?, bytes))).unwrap_or((name, 4));
+    let (name, bytes) = elements
+        .iter()
+        .find_map(|&(suffix, bytes)| Some((name.strip_suffix(suffix)?, bytes)))
+        .unwrap_or((name, 4));
     Some(match name {
         "shuffle" => instruction(O::SubgroupShuffleINTEL),
         "shuffle_down" => instruction(O::SubgroupShuffleDownINTEL),
@@ -139,7 +151,8 @@ fn intel(name: &str) -> Option<Lowering> {
         "block_read" => block_access(O::SubgroupBlockReadINTEL, O::SubgroupImageBlockReadINTEL),
         "block_write" => block_access(O::SubgroupBlockWriteINTEL, O::SubgroupImageBlockWriteINTEL),
         "block_prefetch" => with(move |call| {
-            let ([pointer], bytes) = (call.exactly()?, call.b.i32(lanes * bytes));
+            let [pointer] = call.exactly()?;
+            let bytes = call.b.i32(lanes * bytes);
             call.instruction(O::SubgroupBlockPrefetchINTEL, call.result, &[pointer, bytes])
         }),
         "media_block_read" => media_block(O::SubgroupImageMediaBlockReadINTEL),
@@ -151,7 +164,11 @@ fn intel(name: &str) -> Option<Lowering> {
 fn block_access(on_buffer: Opcode, on_image: Opcode) -> Lowering {
     with(move |call| {
         let is_buffer = call.args.first().is_some_and(|&first| call.ty(first).is_pointer());
-        call.instruction(if is_buffer { on_buffer } else { on_image }, call.result, &call.args.clone())
+        call.instruction(
+            if is_buffer { on_buffer } else { on_image },
+            call.result,
+            &call.args.clone(),
+        )
     })
 }
 

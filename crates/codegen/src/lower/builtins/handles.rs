@@ -1,12 +1,12 @@
-//! Gives images, samplers and events their types back where a module passes them as plain pointers, as LLVM 15 and 16
-//! do with opaque pointers, or a sampler as `i32`, as SPIR 1.2 does.
+//! Gives images, samplers and events their types back where a module passes them as plain pointers,
+//! as LLVM 15 and 16 do with opaque pointers, or a sampler as `i32`, as SPIR 1.2 does.
 //!
-//! Values that flow into each other are merged into sets, and a set takes the type that a mangled name, a builtin or a
-//! kernel's metadata gives any of its members.
+//! Values that flow into each other are merged into sets, and a set takes the type that a mangled
+//! name, a builtin or a kernel's metadata gives any of its members.
 
 use spirv_llc_ir::{
-    AttachmentKind, Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, ParamFlags, SecondaryMap, Type,
-    TypeData, Types, Value,
+    AttachmentKind, Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, ParamFlags,
+    SecondaryMap, Type, TypeData, Types, Value,
 };
 
 use super::declaration::{Param, plain_name};
@@ -21,15 +21,21 @@ fn can_disguise(ty: Type) -> bool {
     ty.is_pointer() || ty == Type::I32
 }
 
-/// The handles in a function's signature that its name tells of, by position: the result, then the parameters.
+/// The handles in a function's signature that its name tells of, by position: the result, then the
+/// parameters.
 fn named_handles(module: &Module, function: Function, is_builtin: bool) -> Vec<(usize, Type)> {
-    let (types, data) = (&module.types, &module.functions[function]);
-    let params = Mangled::parse(&data.name).map(|mangled| Param::all(types, mangled)).unwrap_or_default();
-    let first = RESULT + 1 + usize::from(data.attributes.param(0).flags.contains(ParamFlags::STRUCT_RET));
-    let mut handles: Vec<_> = (first..).zip(&params).filter_map(|(at, param)| Some((at, param.handle?))).collect();
+    let types = &module.types;
+    let data = &module.functions[function];
+    let params =
+        Mangled::parse(&data.name).map(|mangled| Param::all(types, mangled)).unwrap_or_default();
+    let first =
+        RESULT + 1 + usize::from(data.attributes.param(0).flags.contains(ParamFlags::STRUCT_RET));
+    let mut handles: Vec<_> =
+        (first..).zip(&params).filter_map(|(at, param)| Some((at, param.handle?))).collect();
 
     let name = plain_name(&data.name);
-    let mut add = |at, spelling: &str| handles.extend(types.handle_named(spelling).map(|ty| (at, ty)));
+    let mut add =
+        |at, spelling: &str| handles.extend(types.handle_named(spelling).map(|ty| (at, ty)));
     match name {
         _ if !is_builtin => {}
         "__translate_sampler_initializer" => add(RESULT, "spirv.Sampler"),
@@ -40,11 +46,24 @@ fn named_handles(module: &Module, function: Function, is_builtin: bool) -> Vec<(
         "create_user_event" | "__spirv_CreateUserEvent" => add(RESULT, "spirv.DeviceEvent"),
         "__spirv_SampledImage" => {
             let image = params.first().and_then(|param| param.handle);
-            handles.extend(image.and_then(|image| images::sampled_image_type(types, image)).map(|ty| (RESULT, ty)));
+            handles.extend(
+                image
+                    .and_then(|image| images::sampled_image_type(types, image))
+                    .map(|ty| (RESULT, ty)),
+            );
         }
-        _ if name.starts_with("__enqueue_kernel") || name == "__spirv_EnqueueKernel" => add(1, "spirv.Queue"),
+        _ if name.starts_with("__enqueue_kernel") || name == "__spirv_EnqueueKernel" => {
+            add(1, "spirv.Queue")
+        }
         _ if name.starts_with("__") && name.contains("_pipe") => {
-            add(1, if name.contains("write") || name.ends_with("_wo") { "spirv.Pipe._1" } else { "spirv.Pipe._0" });
+            add(
+                1,
+                if name.contains("write") || name.ends_with("_wo") {
+                    "spirv.Pipe._1"
+                } else {
+                    "spirv.Pipe._0"
+                },
+            );
             if name.contains("reserve") {
                 add(RESULT, "spirv.ReserveId");
             } else if name.contains("commit") || name.ends_with('4') {
@@ -64,7 +83,8 @@ fn kernel_handle(module: &Module, body: &Body, index: usize) -> Option<Type> {
         Some("read_write") => "rw",
         _ => "ro",
     };
-    let is_pipe = text(AttachmentKind::KernelArgTypeQual).is_some_and(|words| words.contains("pipe"));
+    let is_pipe =
+        text(AttachmentKind::KernelArgTypeQual).is_some_and(|words| words.contains("pipe"));
     let stem = |kind| text(kind).filter(|name| !name.contains(' '))?.strip_suffix("_t");
     let stem = if is_pipe {
         "pipe"
@@ -92,7 +112,11 @@ impl Builtins {
     }
 
     /// Retypes the values and signatures of a whole module.
-    pub(crate) fn recover_handles(&self, module: &mut Module, bodies: &mut [(Function, Body)]) -> Result<()> {
+    pub(crate) fn recover_handles(
+        &self,
+        module: &mut Module,
+        bodies: &mut [(Function, Body)],
+    ) -> Result<()> {
         let mut sets = Sets::default();
         for function in module.functions.keys() {
             sets.signatures[function] = sets.add(slots(module.signature(function)).count());
@@ -102,8 +126,10 @@ impl Builtins {
                 }
             }
         }
-        let starts: Vec<usize> =
-            bodies.iter().map(|(function, body)| self.connect(module, *function, body, &mut sets)).collect();
+        let starts: Vec<usize> = bodies
+            .iter()
+            .map(|(function, body)| self.connect(module, *function, body, &mut sets))
+            .collect();
         for (set, ty) in std::mem::take(&mut sets.defaults) {
             let known = sets.handle(set);
             sets.learn(set, known.unwrap_or(ty));
@@ -112,10 +138,13 @@ impl Builtins {
         for function in module.functions.keys() {
             let signature = module.signature(function);
             let start = sets.signatures[function];
-            let mut types = slots(signature).enumerate().map(|(at, ty)| sets.handle(start + at).unwrap_or(ty));
-            let (result, params) = (types.next().unwrap_or(Type::VOID), types.collect());
+            let mut types =
+                slots(signature).enumerate().map(|(at, ty)| sets.handle(start + at).unwrap_or(ty));
+            let result = types.next().unwrap_or(Type::VOID);
+            let params = types.collect();
             let signature = FunctionType { result, params, variadic: signature.variadic };
-            module.functions[function].signature = module.types.intern(TypeData::Function(signature));
+            module.functions[function].signature =
+                module.types.intern(TypeData::Function(signature));
         }
         for ((function, body), start) in bodies.iter_mut().zip(starts) {
             self.retype(module, *function, body, |value| sets.handle(start + value.index()))?;
@@ -123,7 +152,8 @@ impl Builtins {
         Ok(())
     }
 
-    /// Adds a body's values, two sets for each: itself, then what it holds if it is a variable. Returns the first set.
+    /// Adds a body's values, two sets for each: itself, then what it holds if it is a variable.
+    /// Returns the first set.
     fn connect(&self, module: &Module, function: Function, body: &Body, sets: &mut Sets) -> usize {
         let dfg = &body.dfg;
         let start = sets.add(2 * dfg.len());
@@ -141,7 +171,9 @@ impl Builtins {
         let own = sets.signatures[function];
         for (index, &param) in body.params.iter().enumerate() {
             link(sets, param, Some(own + 1 + index));
-            if let Some(ty) = kernel_handle(module, body, index).filter(|_| can_disguise(dfg.ty(param))) {
+            if let Some(ty) =
+                kernel_handle(module, body, index).filter(|_| can_disguise(dfg.ty(param)))
+            {
                 sets.learn(set_of(param), ty);
             }
         }
@@ -153,14 +185,20 @@ impl Builtins {
                 }
                 Op::Load(_) => link(sets, inst, contents(operands[0])),
                 Op::Store(_) => link(sets, operands[0], contents(operands[1])),
-                Op::Return => operands.iter().for_each(|&value| link(sets, value, Some(own + RESULT))),
+                Op::Return => {
+                    operands.iter().for_each(|&value| link(sets, value, Some(own + RESULT)))
+                }
                 Op::Call(callee) => {
-                    let (first, count) = (sets.signatures[callee], slots(module.signature(callee)).count());
+                    let first = sets.signatures[callee];
+                    let count = slots(module.signature(callee)).count();
                     for (at, &value) in [inst].iter().chain(operands).take(count).enumerate() {
                         if self.declaration(callee).is_none() {
                             link(sets, value, Some(first + at));
-                        } else if let Some(ty) = sets.handle(first + at).filter(|_| is_movable(value)) {
-                            // A builtin's calls stay apart: an old mangled name serves images of any access.
+                        } else if let Some(ty) =
+                            sets.handle(first + at).filter(|_| is_movable(value))
+                        {
+                            // A builtin's calls stay apart: an old mangled name serves images of
+                            // any access.
                             sets.defaults.push((set_of(value), ty));
                         }
                     }
@@ -181,10 +219,13 @@ impl Builtins {
         let count = body.dfg.len();
         for value in (0..count).map(Value::new) {
             match (body.dfg[value].op, handle(value), handle(Value::new(count + value.index()))) {
-                (Op::Alloca(_, align), None, Some(held)) => body.dfg[value].op = Op::Alloca(held, align),
+                (Op::Alloca(_, align), None, Some(held)) => {
+                    body.dfg[value].op = Op::Alloca(held, align)
+                }
                 // A program-scope sampler of SPIR 1.2, which its reads look through.
                 (Op::Load(_), ..)
-                    if body.dfg[body.dfg.operands(value)[0]].op.is_constant() && body.dfg.ty(value).is_int() => {}
+                    if body.dfg[body.dfg.operands(value)[0]].op.is_constant()
+                        && body.dfg.ty(value).is_int() => {}
                 (_, Some(ty), _) => body.dfg[value].ty = ty,
                 _ => {}
             }
@@ -194,13 +235,22 @@ impl Builtins {
             types,
             |_, _| true,
             |b, inst| {
-                let (op, ty, mut operands) = (b.body.dfg[inst].op, b.ty(inst), b.operands(inst));
-                let held =
-                    |pointer: Value| if let Op::Alloca(ty, _) = b.body.dfg[pointer].op { Some(ty) } else { None };
+                let op = b.body.dfg[inst].op;
+                let ty = b.ty(inst);
+                let mut operands = b.operands(inst);
+                let held = |pointer: Value| {
+                    if let Op::Alloca(ty, _) = b.body.dfg[pointer].op { Some(ty) } else { None }
+                };
                 let wanted: Vec<Option<Type>> = match op {
-                    Op::Cast(CastOp::AddrSpaceCast) if is_handle(types, ty) => return Ok(Edit::Replace(operands[0])),
-                    Op::Call(callee) if self.declaration(callee).is_some() => return Ok(Edit::Keep),
-                    Op::Call(callee) => module.signature(callee).params.iter().map(|&ty| Some(ty)).collect(),
+                    Op::Cast(CastOp::AddrSpaceCast) if is_handle(types, ty) => {
+                        return Ok(Edit::Replace(operands[0]));
+                    }
+                    Op::Call(callee) if self.declaration(callee).is_some() => {
+                        return Ok(Edit::Keep);
+                    }
+                    Op::Call(callee) => {
+                        module.signature(callee).params.iter().map(|&ty| Some(ty)).collect()
+                    }
                     Op::Phi(_) => vec![Some(ty); operands.len()],
                     Op::Select => vec![None, Some(ty), Some(ty)],
                     Op::Store(_) if !is_handle(types, b.ty(operands[1])) => {
@@ -219,7 +269,11 @@ impl Builtins {
                     _ => return Ok(Edit::Keep),
                 };
                 for (operand, wanted) in operands.iter_mut().zip(wanted) {
-                    let Some(ty) = wanted.filter(|&ty| is_handle(types, ty) && ty != b.ty(*operand)) else { continue };
+                    let Some(ty) =
+                        wanted.filter(|&ty| is_handle(types, ty) && ty != b.ty(*operand))
+                    else {
+                        continue;
+                    };
                     *operand = match b.body.dfg[*operand].op {
                         op @ (Op::Null | Op::Undef) => b.body.dfg.leaf(op, ty),
                         _ => return Err(misused(module, function)),
@@ -238,8 +292,10 @@ fn is_handle(types: &Types, ty: Type) -> bool {
 
 fn misused(module: &Module, function: Function) -> Fault {
     let name = &module.functions[function].name;
-    Fault::unsupported(format!("`{name}` uses one value both as an image, a sampler or an event and as something else"))
-        .help("LLVM 17 and later write these as `target(\"spirv.*\")` types")
+    Fault::unsupported(format!(
+        "`{name}` uses one value both as an image, a sampler or an event and as something else"
+    ))
+    .help("LLVM 17 and later write these as `target(\"spirv.*\")` types")
 }
 
 /// Disjoint sets, each with the handle type that is known of it.
@@ -281,7 +337,8 @@ impl Sets {
     }
 
     fn merge(&mut self, left: usize, right: usize) {
-        let (left, right) = (self.root(left), self.root(right));
+        let left = self.root(left);
+        let right = self.root(right);
         self.parents[right] = left;
         self.handles[left] = self.handles[left].or(self.handles[right]);
     }

@@ -1,7 +1,8 @@
-//! Removes the phis and selects of images and samplers, which SPIR-V forbids and an optimiser makes.
+//! Removes the phis and selects of images and samplers, which SPIR-V forbids and an optimiser
+//! makes.
 //!
-//! A driver must know which image each access is to. So a choice among parameters becomes a choice among numbers, and
-//! each use is repeated for every candidate:
+//! A driver must know which image each access is to. So a choice among parameters becomes a choice
+//! among numbers, and each use is repeated for every candidate:
 //!
 //! ```text
 //! %image = select %c, %a, %b            %number = select %c, 0, 1
@@ -31,21 +32,29 @@ const MAKERS: [&str; 2] = ["__translate_sampler_initializer", "__spirv_SampledIm
 
 fn is_image_or_sampler(types: &Types, ty: Type) -> bool {
     let name = types.as_target(ty).map(|target| &*target.name);
-    matches!(name, Some("spirv.Image" | "spirv.SignedImage" | "spirv.Sampler" | "spirv.SampledImage"))
+    matches!(
+        name,
+        Some("spirv.Image" | "spirv.SignedImage" | "spirv.Sampler" | "spirv.SampledImage")
+    )
 }
 
 fn is_choice(types: &Types, dfg: &Dfg, value: Value) -> bool {
-    matches!(dfg[value].op, Op::Phi(_) | Op::Select | Op::Freeze) && is_image_or_sampler(types, dfg.ty(value))
+    matches!(dfg[value].op, Op::Phi(_) | Op::Select | Op::Freeze)
+        && is_image_or_sampler(types, dfg.ty(value))
 }
 
 /// Whether [`remove_image_choices`] may have work in some function, judged by the signatures.
 pub(crate) fn passes_images(module: &Module) -> bool {
-    let signatures = module.functions.values().filter_map(|function| module.types.data(function.signature));
-    signatures.flat_map(|signature| signature.parts()).any(|ty| is_image_or_sampler(&module.types, ty))
+    let signatures =
+        module.functions.values().filter_map(|function| module.types.data(function.signature));
+    signatures
+        .flat_map(|signature| signature.parts())
+        .any(|ty| is_image_or_sampler(&module.types, ty))
 }
 
 pub(crate) fn remove_image_choices(cx: Context<'_>, body: &mut Body) -> Result<()> {
-    let choices: Vec<Value> = body.insts().filter(|&inst| is_choice(cx.types, &body.dfg, inst)).collect();
+    let choices: Vec<Value> =
+        body.insts().filter(|&inst| is_choice(cx.types, &body.dfg, inst)).collect();
     if choices.is_empty() {
         return Ok(());
     }
@@ -67,13 +76,17 @@ impl Candidates {
     fn find(cx: Context<'_>, body: &Body) -> Option<Self> {
         let dfg = &body.dfg;
         let mut found = Self::default();
-        let uses =
-            body.insts().filter(|&inst| !is_choice(cx.types, dfg, inst) && !matches!(dfg[inst].op, Op::Debug(_)));
+        let uses = body.insts().filter(|&inst| {
+            !is_choice(cx.types, dfg, inst) && !matches!(dfg[inst].op, Op::Debug(_))
+        });
         for inst in uses {
-            let can_repeat = matches!(dfg[inst].op, Op::Call(_) | Op::CallIndirect(_) | Op::Store(_))
-                && !is_image_or_sampler(cx.types, dfg.ty(inst));
+            let can_repeat =
+                matches!(dfg[inst].op, Op::Call(_) | Op::CallIndirect(_) | Op::Store(_))
+                    && !is_image_or_sampler(cx.types, dfg.ty(inst));
             let mut copies = 1;
-            for &choice in dfg.operands(inst).iter().filter(|&&operand| is_choice(cx.types, dfg, operand)) {
+            for &choice in
+                dfg.operands(inst).iter().filter(|&&operand| is_choice(cx.types, dfg, operand))
+            {
                 if !found.0.contains_key(&choice) {
                     found.0.insert(choice, candidates_of(cx, dfg, choice)?);
                 }
@@ -100,7 +113,8 @@ impl Candidates {
             }
         }
         let is_use = |dfg: &Dfg, inst: Value| {
-            !numbered.contains(&inst) && dfg.operands(inst).iter().any(|operand| numbered.contains(operand))
+            !numbered.contains(&inst)
+                && dfg.operands(inst).iter().any(|operand| numbered.contains(operand))
         };
         cx.rewrite(body, is_use, |b, inst| {
             if let Op::Debug(_) = b.body.dfg[inst].op {
@@ -112,10 +126,13 @@ impl Candidates {
         })
     }
 
-    /// Builds `inst` for each combination of the choices among `operands`, and gives its result if it has one.
+    /// Builds `inst` for each combination of the choices among `operands`, and gives its result if
+    /// it has one.
     fn repeat(&self, b: &mut Builder<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
         let ty = b.ty(inst);
-        let Some((&choice, candidates)) = operands.iter().find_map(|operand| self.0.get_key_value(operand)) else {
+        let Some((&choice, candidates)) =
+            operands.iter().find_map(|operand| self.0.get_key_value(operand))
+        else {
             let copy = copy_with(b, inst, operands);
             return (ty != Type::VOID).then_some(copy);
         };
@@ -123,7 +140,8 @@ impl Candidates {
         let join = b.new_block();
         // The first candidate is the default, and so needs no case.
         let mut switch_operands = vec![choice];
-        switch_operands.extend(candidates[1..].iter().map(|&candidate| number_of(&mut b.body.dfg, candidate)));
+        switch_operands
+            .extend(candidates[1..].iter().map(|&candidate| number_of(&mut b.body.dfg, candidate)));
         let targets = b.body.dfg.block_list(arms.iter().copied());
         b.inst(Op::Switch(targets), Type::VOID, &switch_operands);
 
@@ -131,9 +149,12 @@ impl Candidates {
         for (&candidate, arm) in candidates.iter().zip(arms) {
             b.start_block(arm);
             let is_made = matches!(b.body.dfg[candidate].op, Op::Call(_));
-            let handle = if is_made { copy_with(b, candidate, &b.operands(candidate)) } else { candidate };
-            let chosen: SmallVec<[Value; 8]> =
-                operands.iter().map(|&operand| if operand == choice { handle } else { operand }).collect();
+            let handle =
+                if is_made { copy_with(b, candidate, &b.operands(candidate)) } else { candidate };
+            let chosen: SmallVec<[Value; 8]> = operands
+                .iter()
+                .map(|&operand| if operand == choice { handle } else { operand })
+                .collect();
             results.extend(self.repeat(b, inst, &chosen).map(|result| (result, b.block())));
             b.jump(join);
         }
@@ -143,7 +164,8 @@ impl Candidates {
 }
 
 fn candidates_of(cx: Context<'_>, dfg: &Dfg, choice: Value) -> Option<Vec<Value>> {
-    let is_everywhere = |value: Value| matches!(dfg[value].op, Op::Param(_)) || dfg[value].op.is_constant();
+    let is_everywhere =
+        |value: Value| matches!(dfg[value].op, Op::Param(_)) || dfg[value].op.is_constant();
     let mut candidates = Vec::new();
     let mut seen = HashSet::<Value>::from_iter([choice]);
     let mut pending = vec![choice];
@@ -153,12 +175,17 @@ fn candidates_of(cx: Context<'_>, dfg: &Dfg, choice: Value) -> Option<Vec<Value>
             _ if seen.len() > MAX_SEARCHED => return None,
             Op::Undef => {}
             Op::Phi(_) | Op::Select | Op::Freeze => {
-                pending.extend(operands.iter().filter(|&&option| dfg.ty(option) != Type::I1 && seen.insert(option)));
+                pending.extend(
+                    operands
+                        .iter()
+                        .filter(|&&option| dfg.ty(option) != Type::I1 && seen.insert(option)),
+                );
             }
             Op::Call(callee) => {
                 let callee = cx.function(callee);
                 let is_maker = !callee.is_defined && MAKERS.contains(&plain_name(&callee.name));
-                (is_maker && operands.iter().copied().all(is_everywhere)).then(|| candidates.push(value))?;
+                (is_maker && operands.iter().copied().all(is_everywhere))
+                    .then(|| candidates.push(value))?;
             }
             _ => is_everywhere(value).then(|| candidates.push(value))?,
         }
@@ -180,7 +207,8 @@ fn copy_with(b: &mut Builder<'_>, inst: Value, operands: &[Value]) -> Value {
     copy
 }
 
-/// Makes each choice a load: of a variable that a phi's predecessors store to, or of one of a select's two.
+/// Makes each choice a load: of a variable that a phi's predecessors store to, or of one of a
+/// select's two.
 fn choose_through_variables(types: &Types, body: &mut Body, choices: &[Value]) {
     let mut variables = HashMap::new();
     for &choice in choices {

@@ -24,10 +24,16 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         "get_image_width" => with(|call| extent(call, |_| Some(0))),
         "get_image_height" => with(|call| extent(call, |image| (image.axes() > 1).then_some(1))),
         "get_image_depth" => with(|call| extent(call, |image| (image.axes() > 2).then_some(2))),
-        "get_image_array_size" => with(|call| extent(call, |image| image.is_arrayed.then_some(image.axes()))),
+        "get_image_array_size" => {
+            with(|call| extent(call, |image| image.is_arrayed.then_some(image.axes())))
+        }
         "get_image_dim" => with(dimensions),
-        "get_image_channel_order" => with(|call| channel(call, Opcode::ImageQueryOrder, FIRST_ORDER)),
-        "get_image_channel_data_type" => with(|call| channel(call, Opcode::ImageQueryFormat, FIRST_DATA_TYPE)),
+        "get_image_channel_order" => {
+            with(|call| channel(call, Opcode::ImageQueryOrder, FIRST_ORDER))
+        }
+        "get_image_channel_data_type" => {
+            with(|call| channel(call, Opcode::ImageQueryFormat, FIRST_DATA_TYPE))
+        }
         "get_image_num_mip_levels" => instruction(Opcode::ImageQueryLevels),
         "get_image_num_samples" => instruction(Opcode::ImageQuerySamples),
         _ => return None,
@@ -45,12 +51,20 @@ struct Image {
 
 impl Image {
     fn of(types: &Types, ty: Type) -> Option<Self> {
-        let target =
-            types.as_target(ty).filter(|target| matches!(&*target.name, "spirv.Image" | "spirv.SampledImage"))?;
-        let (&[sampled_type], &[dim, _, arrayed, multisampled, ..]) = (&*target.types, &*target.ints) else {
+        let target = types
+            .as_target(ty)
+            .filter(|target| matches!(&*target.name, "spirv.Image" | "spirv.SampledImage"))?;
+        let (&[sampled_type], &[dim, _, arrayed, multisampled, ..]) =
+            (&*target.types, &*target.ints)
+        else {
             return None;
         };
-        Some(Self { sampled_type, dim: Dim(dim), is_arrayed: arrayed != 0, is_multisampled: multisampled != 0 })
+        Some(Self {
+            sampled_type,
+            dim: Dim(dim),
+            is_arrayed: arrayed != 0,
+            is_multisampled: multisampled != 0,
+        })
     }
 
     fn of_first(call: &Call<'_, '_>, values: &[Value]) -> Option<Self> {
@@ -86,20 +100,29 @@ fn sampler(call: &mut Call<'_, '_>, mut value: Value) -> Result<Value> {
     if !call.ty(value).is_int() {
         return Ok(value);
     }
-    let (module, dfg) = (call.cx.module, &call.b.body.dfg);
+    let module = call.cx.module;
+    let dfg = &call.b.body.dfg;
     if let Op::Load(_) = dfg[value].op
         && let Op::Global(GlobalValue::Variable(variable)) = dfg[dfg.operands(value)[0]].op
-        && let Some(bits) = module.variables[variable].initializer.and_then(|bits| module.constants.as_unsigned(bits))
+        && let Some(bits) = module.variables[variable]
+            .initializer
+            .and_then(|bits| module.constants.as_unsigned(bits))
     {
         value = call.b.constant(Type::I32, bits);
     }
     let bits = call.word(value, "sampler")?;
-    let (is_normalized, addressing, is_linear) = (bits & 1, bits >> 1 & 7, bits >> 5 & 1);
+    let is_normalized = bits & 1;
+    let addressing = bits >> 1 & 7;
+    let is_linear = bits >> 5 & 1;
     if addressing > 4 {
         return Err(call.needs(&format!("a sampler with a valid addressing mode, not {bits:#x}")));
     }
     let operands = [addressing, is_normalized, is_linear].map(|word| call.b.literal(word));
-    Ok(call.b.spirv(Opcode::ConstantSampler, call.cx.types.target("spirv.Sampler", &[], &[]), &operands))
+    Ok(call.b.spirv(
+        Opcode::ConstantSampler,
+        call.cx.types.target("spirv.Sampler", &[], &[]),
+        &operands,
+    ))
 }
 
 /// Appends the image operands: a mask, then its ids.
@@ -130,14 +153,20 @@ fn read(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
         return call.instruction(Opcode::ImageRead, call.result, &operands);
     }
 
-    let &[handle, sampler_arg, coordinate, ref detail @ ..] = args.as_slice() else { return Err(call.misfit()) };
+    let &[handle, sampler_arg, coordinate, ref detail @ ..] = args.as_slice() else {
+        return Err(call.misfit());
+    };
     let sampler = sampler(call, sampler_arg)?;
     let sampled_type = call.fit(sampled_image_type(call.cx.types, call.ty(handle)))?;
-    let mut operands =
-        Values::from_slice(&[call.instruction(Opcode::SampledImage, sampled_type, &[handle, sampler])?]);
+    let mut operands = Values::from_slice(&[call.instruction(
+        Opcode::SampledImage,
+        sampled_type,
+        &[handle, sampler],
+    )?]);
     operands.push(coordinate);
     // A 3D image's gradients come padded to four lanes.
-    let unpad = |&id: &Value| if call.ty(id).lanes() == 4 { call.b.shuffle(id, id, 0..3) } else { id };
+    let unpad =
+        |&id: &Value| if call.ty(id).lanes() == 4 { call.b.shuffle(id, id, 0..3) } else { id };
     let mut detail: Values = detail.iter().map(unpad).collect();
     if detail.is_empty() {
         detail.push(call.b.zero(Type::FLOAT));
@@ -147,10 +176,12 @@ fn read(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
     sample(call, &operands)
 }
 
-/// Sampling always gives four lanes, of which the call may want fewer: a depth image has only the first.
+/// Sampling always gives four lanes, of which the call may want fewer: a depth image has only the
+/// first.
 pub(super) fn sample(call: &mut Call<'_, '_>, operands: &[Value]) -> Result<Value> {
     call.ensure(typing::numbers(call.result) && call.result.lanes() <= 4)?;
-    let texel = call.instruction(Opcode::ImageSampleExplicitLod, call.result.scalar().vector(4), operands)?;
+    let texel =
+        call.instruction(Opcode::ImageSampleExplicitLod, call.result.scalar().vector(4), operands)?;
     Ok(match call.result.lanes() {
         1 => call.b.extract_lane(texel, 0),
         4 => texel,
@@ -160,7 +191,9 @@ pub(super) fn sample(call: &mut Call<'_, '_>, operands: &[Value]) -> Result<Valu
 
 fn write(call: &mut Call<'_, '_>, sign: ImageOperands) -> Result<Value> {
     let args = call.args.clone();
-    let &[image, coordinate, ref level @ .., texel] = args.as_slice() else { return Err(call.misfit()) };
+    let &[image, coordinate, ref level @ .., texel] = args.as_slice() else {
+        return Err(call.misfit());
+    };
     let mut operands = Values::from_slice(&[image, coordinate, texel]);
     let (mask, level) = match *level {
         [] => (ImageOperands::None, level),
@@ -216,8 +249,12 @@ pub(super) fn is_same_image(call: &Call<'_, '_>, result: Type, operands: &[Value
 
 /// The mask of image operands, and the ids after it.
 fn image_operands<'a>(call: &Call<'_, '_>, operands: &'a [Value]) -> (ImageOperands, &'a [Value]) {
-    let found = operands.iter().enumerate().find_map(|(at, &operand)| Some((call.literal_of(operand)?, at)));
-    found.map_or((ImageOperands::None, &[]), |(mask, at)| (ImageOperands(mask), &operands[at + 1..]))
+    let found = operands
+        .iter()
+        .enumerate()
+        .find_map(|(at, &operand)| Some((call.literal_of(operand)?, at)));
+    found
+        .map_or((ImageOperands::None, &[]), |(mask, at)| (ImageOperands(mask), &operands[at + 1..]))
 }
 
 /// Whether the coordinate, the texel and the image operands of a read or a write suit the image.
@@ -225,15 +262,25 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
     let Some(image) = Image::of_first(call, operands) else { return false };
     let texel = if result == Type::VOID { call.ty(operands[2]) } else { result };
     let (mask, ids) = image_operands(call, operands);
-    let is_sampling = call.cx.types.as_target(call.ty(operands[0])).is_some_and(|ty| &*ty.name == "spirv.SampledImage");
+    let is_sampling = call
+        .cx
+        .types
+        .as_target(call.ty(operands[0]))
+        .is_some_and(|ty| &*ty.name == "spirv.SampledImage");
     let are = |class: typing::Class, lanes| {
-        ids.iter().map(|&id| call.ty(id)).all(|ty| class(ty) && ty.lanes() == lanes && ty.scalar_bits() == Some(32))
+        ids.iter()
+            .map(|&id| call.ty(id))
+            .all(|ty| class(ty) && ty.lanes() == lanes && ty.scalar_bits() == Some(32))
     };
     let extensions = mask.0 & (ImageOperands::SignExtend | ImageOperands::ZeroExtend).0;
     let ids_fit = match ImageOperands(mask.0 & !extensions) {
         ImageOperands::None => !is_sampling && !image.is_multisampled,
-        ImageOperands::Lod => image.has_levels() && are(if is_sampling { typing::floats } else { typing::ints }, 1),
-        ImageOperands::Grad => is_sampling && image.has_levels() && are(typing::floats, image.axes()),
+        ImageOperands::Lod => {
+            image.has_levels() && are(if is_sampling { typing::floats } else { typing::ints }, 1)
+        }
+        ImageOperands::Grad => {
+            is_sampling && image.has_levels() && are(typing::floats, image.axes())
+        }
         ImageOperands::Sample => !is_sampling && image.is_multisampled && are(typing::ints, 1),
         _ => false,
     };
@@ -245,8 +292,9 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
 }
 
 pub(super) fn is_size_query(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
-    Image::of_first(call, operands)
-        .is_some_and(|image| result.lanes() == image.lanes() && (operands.len() == 1 || image.has_levels()))
+    Image::of_first(call, operands).is_some_and(|image| {
+        result.lanes() == image.lanes() && (operands.len() == 1 || image.has_levels())
+    })
 }
 
 pub(super) fn has_levels(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
@@ -258,11 +306,15 @@ pub(super) fn has_samples(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> b
 }
 
 /// Reaching past the first level of detail needs a capability that no operand implies.
-pub(super) fn capability_for(call: &Call<'_, '_>, opcode: Opcode, operands: &[Value]) -> Option<Capability> {
+pub(super) fn capability_for(
+    call: &Call<'_, '_>,
+    opcode: Opcode,
+    operands: &[Value],
+) -> Option<Capability> {
     let (mask, ids) = image_operands(call, operands);
     let is_zero = |&id: &Value| matches!(call.b.body.dfg[id].op, Op::Int(0) | Op::Float(0));
-    let has_detail =
-        mask.contains(ImageOperands::Grad) || mask.contains(ImageOperands::Lod) && !ids.iter().all(is_zero);
+    let has_detail = mask.contains(ImageOperands::Grad)
+        || mask.contains(ImageOperands::Lod) && !ids.iter().all(is_zero);
     (call.cx.target.is_opencl() && (has_detail || opcode == Opcode::ImageQueryLevels))
         .then_some(Capability::ImageMipmap)
 }

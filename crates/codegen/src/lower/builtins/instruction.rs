@@ -1,9 +1,11 @@
-//! Builds one SPIR-V instruction from a list of arguments, by the grammar and the instruction's signature.
+//! Builds one SPIR-V instruction from a list of arguments, by the grammar and the instruction's
+//! signature.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{Align, CastOp, Type, Value};
 use spirv_llc_mc_desc::{
-    Capability, Category, Class, ExtInst, MemoryAccess, Opcode, OperandKind, OperandSpec, Quantifier, Scope, opencl_std,
+    Capability, Category, Class, ExtInst, MemoryAccess, Opcode, OperandKind, OperandSpec,
+    Quantifier, Scope, opencl_std,
 };
 
 use super::call::{Call, Values};
@@ -41,17 +43,25 @@ enum Role {
 }
 
 impl Call<'_, '_> {
-    /// A core instruction with a result of type `result`. Literals and enumerants are given as integer constants.
-    pub(super) fn instruction(&mut self, opcode: Opcode, result: Type, args: &[Value]) -> Result<Value> {
+    /// A core instruction with a result of type `result`. Literals and enumerants are given as
+    /// integer constants.
+    pub(super) fn instruction(
+        &mut self,
+        opcode: Opcode,
+        result: Type,
+        args: &[Value],
+    ) -> Result<Value> {
         let signature = self.fit(signatures::of_opcode(opcode))?;
         if opcode.class() != Class::Atomic && args.iter().any(|&arg| self.ty(arg).is_pointer()) {
             self.need_addresses()?;
         }
         let (ty, operands) = self.operands(signature, opcode.operands(), result, args)?;
-        let computes =
-            matches!(opcode.class(), Class::Arithmetic | Class::RelationalAndLogical) && opcode != Opcode::Dot;
+        let computes = matches!(opcode.class(), Class::Arithmetic | Class::RelationalAndLogical)
+            && opcode != Opcode::Dot;
         if computes && self.lacks_bfloat_arithmetic(ty, &operands) {
-            return self.in_float(result, args, |call, result, args| call.instruction(opcode, result, args));
+            return self.in_float(result, args, |call, result, args| {
+                call.instruction(opcode, result, args)
+            });
         }
         let value = match fallbacks::expand(self, opcode, ty, &operands)? {
             Some(value) => value,
@@ -63,7 +73,9 @@ impl Call<'_, '_> {
                 barriers::build_in_kernel(self, opcode, &operands)
             }
             None => {
-                if let Some(capability) = signatures::capability_for_types(self, opcode, ty, &operands) {
+                if let Some(capability) =
+                    signatures::capability_for_types(self, opcode, ty, &operands)
+                {
                     self.b.require(capability);
                 }
                 self.emit(SpirvOp::Instruction(opcode), ty, &operands)
@@ -73,30 +85,50 @@ impl Call<'_, '_> {
     }
 
     /// An instruction with the call's result, whose first operands are these enumerants.
-    pub(super) fn prefixed(&mut self, opcode: Opcode, enumerants: &[u32], args: &[Value]) -> Result<Value> {
+    pub(super) fn prefixed(
+        &mut self,
+        opcode: Opcode,
+        enumerants: &[u32],
+        args: &[Value],
+    ) -> Result<Value> {
         let mut all: Values = enumerants.iter().map(|&word| self.enumerant(word)).collect();
         all.extend_from_slice(args);
         self.instruction(opcode, self.result, &all)
     }
 
     /// An instruction of `OpenCL.std`.
-    pub(super) fn extended(&mut self, inst: ExtInst, result: Type, args: &[Value]) -> Result<Value> {
+    pub(super) fn extended(
+        &mut self,
+        inst: ExtInst,
+        result: Type,
+        args: &[Value],
+    ) -> Result<Value> {
         if self.cx.target.is_vulkan() {
-            return Err(Fault::unsupported(format!("the OpenCL builtin `{}` cannot be used in a shader", self.name())));
+            return Err(Fault::unsupported(format!(
+                "the OpenCL builtin `{}` cannot be used in a shader",
+                self.name()
+            )));
         }
         let signature = signatures::of_extended(inst);
         let (ty, operands) = self.operands(signature, inst.operands(), result, args)?;
         if self.lacks_bfloat_arithmetic(ty, &operands) {
             self.ensure(inst != opencl_std::nextafter)?;
-            return self.in_float(result, args, |call, result, args| call.extended(inst, result, args));
+            return self
+                .in_float(result, args, |call, result, args| call.extended(inst, result, args));
         }
         let value = self.emit(SpirvOp::Extended(inst), ty, &operands);
         if result == Type::VOID { Ok(value) } else { self.convert_result(value, result) }
     }
 
-    /// Whether these are `bfloat` and the target cannot compute with that. If it can, the capability is declared.
+    /// Whether these are `bfloat` and the target cannot compute with that. If it can, the
+    /// capability is declared.
     fn lacks_bfloat_arithmetic(&mut self, result: Type, operands: &[Value]) -> bool {
-        if !operands.iter().map(|&operand| self.ty(operand)).chain([result]).any(|ty| ty.scalar() == Type::BFLOAT) {
+        if !operands
+            .iter()
+            .map(|&operand| self.ty(operand))
+            .chain([result])
+            .any(|ty| ty.scalar() == Type::BFLOAT)
+        {
             return false;
         }
         let has_it = Need::from(Capability::BFloat16ArithmeticINTEL).is_met_by(self.cx.target);
@@ -106,7 +138,8 @@ impl Call<'_, '_> {
         !has_it
     }
 
-    /// Computes in `float` what takes or gives `bfloat`, and in 32 bits the integers that go with it.
+    /// Computes in `float` what takes or gives `bfloat`, and in 32 bits the integers that go with
+    /// it.
     fn in_float(
         &mut self,
         result: Type,
@@ -125,7 +158,11 @@ impl Call<'_, '_> {
         };
         let args: Values = args.iter().map(widen).collect();
         let value = compute(self, widened(result), &args)?;
-        Ok(self.b.cast(if typing::floats(result) { CastOp::FpTrunc } else { CastOp::Trunc }, value, result))
+        Ok(self.b.cast(
+            if typing::floats(result) { CastOp::FpTrunc } else { CastOp::Trunc },
+            value,
+            result,
+        ))
     }
 
     /// The instruction's own result type and operands.
@@ -167,8 +204,9 @@ impl Call<'_, '_> {
     /// Matches the arguments with the grammar's operands, one role for each.
     fn roles(&self, grammar: &[OperandSpec], args: &[Value]) -> Result<SmallVec<[Role; 8]>> {
         let mut roles = SmallVec::new();
-        for spec in
-            grammar.iter().filter(|spec| !matches!(spec.kind, OperandKind::IdResultType | OperandKind::IdResult))
+        for spec in grammar
+            .iter()
+            .filter(|spec| !matches!(spec.kind, OperandKind::IdResultType | OperandKind::IdResult))
         {
             while roles.len() < args.len() || spec.quantifier == Quantifier::One {
                 self.push_role(spec.kind, Role::Slot, args, &mut roles)?;
@@ -182,22 +220,38 @@ impl Call<'_, '_> {
     }
 
     /// Gives the next argument its role, and those that follow as an enumerant's parameters theirs.
-    fn push_role(&self, kind: OperandKind, id: Role, args: &[Value], roles: &mut SmallVec<[Role; 8]>) -> Result<()> {
+    fn push_role(
+        &self,
+        kind: OperandKind,
+        id: Role,
+        args: &[Value],
+        roles: &mut SmallVec<[Role; 8]>,
+    ) -> Result<()> {
         let arg = *self.fit(args.get(roles.len()))?;
         match (kind, kind.category()) {
-            (OperandKind::IdScope | OperandKind::IdMemorySemantics, _) => roles.push(Role::Synchronization),
+            (OperandKind::IdScope | OperandKind::IdMemorySemantics, _) => {
+                roles.push(Role::Synchronization)
+            }
             (_, Category::Id) => roles.push(id),
-            (_, Category::Literal | Category::Composite) => roles.push(Role::Literal(self.word(arg, "argument")?)),
+            (_, Category::Literal | Category::Composite) => {
+                roles.push(Role::Literal(self.word(arg, "argument")?))
+            }
             (_, category) => {
                 let word = self.constant(arg).and_then(|number| u32::try_from(number).ok());
-                let count = |word: u32| if category == Category::BitEnum { word.count_ones() as usize } else { 1 };
+                let count = |word: u32| {
+                    if category == Category::BitEnum { word.count_ones() as usize } else { 1 }
+                };
                 let word = word.filter(|&word| kind.enumerants_in(word).count() == count(word));
-                let word = word.ok_or_else(|| self.needs(&format!("a constant and valid {kind:?} argument")))?;
+                let word = word.ok_or_else(|| {
+                    self.needs(&format!("a constant and valid {kind:?} argument"))
+                })?;
                 if kind == OperandKind::MemoryAccess {
                     self.memory_operands(&args[roles.len()..])?;
                 }
                 roles.push(Role::Literal(word));
-                for parameter in kind.enumerants_in(word).flat_map(|enumerant| enumerant.parameters()) {
+                for parameter in
+                    kind.enumerants_in(word).flat_map(|enumerant| enumerant.parameters())
+                {
                     self.push_role(parameter.kind, Role::Id, args, roles)?;
                 }
             }
@@ -207,9 +261,13 @@ impl Call<'_, '_> {
 
     /// The mask of memory operands that starts `args`, and the alignment that it gives.
     pub(super) fn memory_operands(&self, args: &[Value]) -> Result<(MemoryAccess, Option<Align>)> {
-        let mask = MemoryAccess(args.first().map_or(Ok(0), |&mask| self.word(mask, "MemoryAccess argument"))?);
+        let mask = MemoryAccess(
+            args.first().map_or(Ok(0), |&mask| self.word(mask, "MemoryAccess argument"))?,
+        );
         // The others need Vulkan's memory model, or ids that a call cannot give.
-        if !(MemoryAccess::Volatile | MemoryAccess::Aligned | MemoryAccess::Nontemporal).contains(mask) {
+        if !(MemoryAccess::Volatile | MemoryAccess::Aligned | MemoryAccess::Nontemporal)
+            .contains(mask)
+        {
             return Err(self.needs("memory operands among Volatile, Aligned and Nontemporal"));
         }
         let Some(&bytes) = args.get(1).filter(|_| mask.contains(MemoryAccess::Aligned)) else {
@@ -224,11 +282,18 @@ impl Call<'_, '_> {
         if self.cx.target.has_physical_addressing() {
             return Ok(());
         }
-        Err(Fault::unsupported(format!("the builtin `{}` cannot take a pointer in a shader", self.name())))
+        Err(Fault::unsupported(format!(
+            "the builtin `{}` cannot take a pointer in a shader",
+            self.name()
+        )))
     }
 
     /// The word of an operand that is a literal.
     pub(super) fn literal_of(&self, operand: Value) -> Option<u32> {
-        if let Some(SpirvOp::Literal(word)) = SpirvOp::of(&self.b.body.dfg, operand) { Some(word) } else { None }
+        if let Some(SpirvOp::Literal(word)) = SpirvOp::of(&self.b.body.dfg, operand) {
+            Some(word)
+        } else {
+            None
+        }
     }
 }

@@ -66,7 +66,9 @@ fn by_sign(signed: ExtInst, unsigned: ExtInst) -> Lowering {
 }
 
 fn by_type(choices: [ExtInst; 3]) -> Lowering {
-    with(move |call| call.extended(call.by_type(call.result, choices), call.result, &call.args.clone()))
+    with(move |call| {
+        call.extended(call.by_type(call.result, choices), call.result, &call.args.clone())
+    })
 }
 
 /// `any` and `all` look at each lane's top bit.

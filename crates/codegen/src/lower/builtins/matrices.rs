@@ -11,7 +11,12 @@ use crate::support::error::Result;
 use crate::support::options::Dialect;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
-pub(super) fn find(opcode: Opcode, modifiers: Modifiers, types: &Types, signature: &FunctionType) -> Option<Lowering> {
+pub(super) fn find(
+    opcode: Opcode,
+    modifiers: Modifiers,
+    types: &Types,
+    signature: &FunctionType,
+) -> Option<Lowering> {
     Some(match (opcode, component(types, signature.result)) {
         (Opcode::AccessChain, _) => with(element),
         (Opcode::CooperativeMatrixLengthKHR, _) => with(length),
@@ -28,7 +33,12 @@ pub(super) fn find(opcode: Opcode, modifiers: Modifiers, types: &Types, signatur
 
 /// The type of a matrix's elements.
 pub(super) fn component(types: &Types, ty: Type) -> Option<Type> {
-    types.as_target(ty).filter(|ty| &*ty.name == "spirv.CooperativeMatrixKHR")?.types.first().copied()
+    types
+        .as_target(ty)
+        .filter(|ty| &*ty.name == "spirv.CooperativeMatrixKHR")?
+        .types
+        .first()
+        .copied()
 }
 
 /// The scope, rows, columns and use of a matrix.
@@ -40,15 +50,22 @@ fn shape(types: &Types, ty: Type) -> Option<[u32; 4]> {
 pub(super) fn is_product(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
     let types = call.cx.types;
     let [a, b, c] = [0, 1, 2].map(|index| shape(types, call.ty(operands[index])));
-    let (Some([scope, rows, columns, 2]), Some([_, _, inner, _])) = (shape(types, result), a) else { return false };
-    [a, b, c] == [[scope, rows, inner, 0], [scope, inner, columns, 1], [scope, rows, columns, 2]].map(Some)
+    let (Some([scope, rows, columns, 2]), Some([_, _, inner, _])) = (shape(types, result), a)
+    else {
+        return false;
+    };
+    [a, b, c]
+        == [[scope, rows, inner, 0], [scope, inner, columns, 1], [scope, rows, columns, 2]]
+            .map(Some)
 }
 
-/// Khronos's grammar lacks the component types of `SPV_INTEL_joint_matrix`, so its tools reject an instruction that has
-/// one. `llc`'s callers get an import then, like that extension's own loads and stores; `llvm-spirv`'s expect the operand.
+/// Khronos's grammar lacks the component types of `SPV_INTEL_joint_matrix`, so its tools reject an
+/// instruction that has one. `llc`'s callers get an import then, like that extension's own loads
+/// and stores; `llvm-spirv`'s expect the operand.
 fn multiply_add(call: &mut Call<'_, '_>) -> Result<Value> {
     let first_unpublished = CooperativeMatrixOperands::MatrixAAndBTF32ComponentsINTEL.0.into();
-    let is_unpublished = call.args.get(3).and_then(|&mask| call.constant(mask)) >= Some(first_unpublished);
+    let is_unpublished =
+        call.args.get(3).and_then(|&mask| call.constant(mask)) >= Some(first_unpublished);
     if is_unpublished
         && call.cx.options.dialect == Dialect::Llc
         && call.cx.target.allows(Extension::SPV_INTEL_joint_matrix)
@@ -76,18 +93,29 @@ fn scale(call: &mut Call<'_, '_>, component: Type) -> Result<Value> {
 }
 
 /// An instruction on matrices of one shape, which fits if it would fit their elements.
-fn elementwise(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifiers, result: Type) -> Result<Value> {
-    let (types, args) = (call.cx.types, call.args.clone());
+fn elementwise(
+    call: &mut Call<'_, '_>,
+    opcode: Opcode,
+    modifiers: Modifiers,
+    result: Type,
+) -> Result<Value> {
+    let types = call.cx.types;
+    let args = call.args.clone();
     let mut elements = Values::new();
     for &arg in &args {
-        let element =
-            component(types, call.ty(arg)).filter(|_| shape(types, call.ty(arg)) == shape(types, call.result));
+        let element = component(types, call.ty(arg))
+            .filter(|_| shape(types, call.ty(arg)) == shape(types, call.result));
         elements.push(call.b.undef(call.fit(element)?));
     }
     if opcode == Opcode::Bitcast {
         call.ensure(matches!(*elements, [element] if call.ty(element).scalar_bits() == result.scalar_bits()))?;
     } else {
-        call.operands(call.fit(signatures::of_opcode(opcode))?, opcode.operands(), result, &elements)?;
+        call.operands(
+            call.fit(signatures::of_opcode(opcode))?,
+            opcode.operands(),
+            result,
+            &elements,
+        )?;
     }
     let value = call.emit(SpirvOp::Instruction(opcode), call.result, &args);
     if opcode.class() == Class::Conversion && opcode != Opcode::Bitcast {
@@ -99,11 +127,15 @@ fn elementwise(call: &mut Call<'_, '_>, opcode: Opcode, modifiers: Modifiers, re
 /// The address of one of the work-item's elements.
 fn element(call: &mut Call<'_, '_>) -> Result<Value> {
     let [pointer, index] = call.exactly()?;
-    call.ensure(call.ty(pointer) == call.result && call.result.is_pointer() && typing::int(call.ty(index)))?;
+    call.ensure(
+        call.ty(pointer) == call.result && call.result.is_pointer() && typing::int(call.ty(index)),
+    )?;
     let types = call.cx.types;
-    let mut first_members = std::iter::successors(call.traced_pointee(pointer), |&ty| types.member(ty, 0));
+    let mut first_members =
+        std::iter::successors(call.traced_pointee(pointer), |&ty| types.member(ty, 0));
     let found = first_members.find_map(|ty| Some((ty, component(types, ty)?)));
-    let (matrix, component) = found.ok_or_else(|| call.needs("the address of a cooperative matrix"))?;
+    let (matrix, component) =
+        found.ok_or_else(|| call.needs("the address of a cooperative matrix"))?;
     let pointer = call.b.view(pointer, matrix);
     let ty = types.typed_pointer(component, call.result.address_space().unwrap_or_default());
     Ok(call.b.spirv(Opcode::AccessChain, ty, &[pointer, index]))

@@ -19,7 +19,9 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         "async_work_group_copy" => with(async_copy),
         "async_work_group_strided_copy" => scoped(Scope::Workgroup, Opcode::GroupAsyncCopy),
         "wait_group_events" => scoped(Scope::Workgroup, Opcode::GroupWaitEvents),
-        "to_global" | "__to_global" | "to_local" | "__to_local" | "to_private" | "__to_private" => with(checked_cast),
+        "to_global" | "__to_global" | "to_local" | "__to_local" | "to_private" | "__to_private" => {
+            with(checked_cast)
+        }
         "get_fence" => with(get_fence),
         "printf" => with(printf),
         _ => return vector_access(name),
@@ -27,7 +29,9 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
 }
 
 fn vector_access(name: &str) -> Option<Lowering> {
-    let (name, Modifiers { saturate: false, rounding }) = Modifiers::split(name) else { return None };
+    let (name, Modifiers { saturate: false, rounding }) = Modifiers::split(name) else {
+        return None;
+    };
     let (name, lanes) = split_lanes(name);
     // The instruction, and the literal that follows the arguments.
     let (inst, literal): (ExtInst, Option<u32>) = match (name, lanes, rounding.map(u32::from)) {
@@ -46,7 +50,10 @@ fn vector_access(name: &str) -> Option<Lowering> {
     };
     Some(with(move |call| {
         let mut args = call.args.clone();
-        call.ensure(call.result != Type::VOID || args.first().is_some_and(|&data| call.ty(data).lanes() == lanes))?;
+        call.ensure(
+            call.result != Type::VOID
+                || args.first().is_some_and(|&data| call.ty(data).lanes() == lanes),
+        )?;
         args.extend(literal.map(|word| call.enumerant(word)));
         call.extended(inst, call.result, &args)
     }))
@@ -55,30 +62,48 @@ fn vector_access(name: &str) -> Option<Lowering> {
 fn async_copy(call: &mut Call<'_, '_>) -> Result<Value> {
     let [destination, source, count, event] = call.exactly()?;
     let stride = call.b.constant(call.size_type(), 1);
-    call.prefixed(Opcode::GroupAsyncCopy, &[Scope::Workgroup.into()], &[destination, source, count, stride, event])
+    call.prefixed(
+        Opcode::GroupAsyncCopy,
+        &[Scope::Workgroup.into()],
+        &[destination, source, count, stride, event],
+    )
 }
 
 pub(super) fn checked_cast(call: &mut Call<'_, '_>) -> Result<Value> {
     call.ensure(matches!(call.args.len(), 1 | 2))?;
-    let pointer = call.fill_slot(Slot::Pointer(Space::Generic, &Slot::T), Type::I8, call.args[0])?;
+    let pointer =
+        call.fill_slot(Slot::Pointer(Space::Generic, &Slot::T), Type::I8, call.args[0])?;
     let cast = cast_generic_pointer(call.b, call.cx.target, pointer, call.result);
     call.fit(cast)
 }
 
-/// A generic pointer to bytes as a `ty`, or null if it points elsewhere. `None` unless `ty` is in a named address space.
-pub(crate) fn cast_generic_pointer(b: &mut Builder<'_>, target: &Subtarget, pointer: Value, ty: Type) -> Option<Value> {
+/// A generic pointer to bytes as a `ty`, or null if it points elsewhere. `None` unless `ty` is in a
+/// named address space.
+pub(crate) fn cast_generic_pointer(
+    b: &mut Builder<'_>,
+    target: &Subtarget,
+    pointer: Value,
+    ty: Type,
+) -> Option<Value> {
     use StorageClass as S;
     let space = ty.address_space().filter(|_| ty.is_pointer())?;
-    let class @ (S::CrossWorkgroup | S::Workgroup | S::Function) = target.storage_class(space.number())? else {
+    let class @ (S::CrossWorkgroup | S::Workgroup | S::Function) =
+        target.storage_class(space.number())?
+    else {
         return None;
     };
     let operands = [pointer, b.literal(class)];
-    Some(b.spirv(Opcode::GenericCastToPtrExplicit, b.types.typed_pointer(Type::I8, space), &operands))
+    Some(b.spirv(
+        Opcode::GenericCastToPtrExplicit,
+        b.types.typed_pointer(Type::I8, space),
+        &operands,
+    ))
 }
 
 /// The semantics' bits for local and global memory are the fence flags, shifted.
 fn get_fence(call: &mut Call<'_, '_>) -> Result<Value> {
-    let semantics = call.instruction(Opcode::GenericPtrMemSemantics, Type::I32, &call.args.clone())?;
+    let semantics =
+        call.instruction(Opcode::GenericPtrMemSemantics, Type::I32, &call.args.clone())?;
     let flags = call.b.binary_with(BinaryOp::LShr, semantics, 8);
     call.convert_result(flags, call.result)
 }
@@ -92,7 +117,8 @@ pub(super) fn printf(call: &mut Call<'_, '_>) -> Result<Value> {
             call.b.require_extension(RELAXED);
         } else {
             let help = || format!("allow other formats with `--spirv-ext=+{RELAXED}`");
-            args[0] = constant_string(call, format).ok_or_else(|| call.needs("a constant format").help(help()))?;
+            args[0] = constant_string(call, format)
+                .ok_or_else(|| call.needs("a constant format").help(help()))?;
             for arg in &mut args[1..] {
                 *arg = constant_string(call, *arg).unwrap_or(*arg);
             }
@@ -103,18 +129,24 @@ pub(super) fn printf(call: &mut Call<'_, '_>) -> Result<Value> {
             *arg = call.b.cast(CastOp::ZExt, *arg, call.ty(*arg).with_scalar(Type::I32));
         }
     }
-    call.extended(cl::printf, if call.result == Type::VOID { Type::I32 } else { call.result }, &args)
+    call.extended(
+        cl::printf,
+        if call.result == Type::VOID { Type::I32 } else { call.result },
+        &args,
+    )
 }
 
 /// A copy in constant memory of the string that `pointer` points to, if that never changes.
 fn constant_string(call: &mut Call<'_, '_>, pointer: Value) -> Option<Value> {
-    let (module, dfg) = (call.cx.module, &call.b.body.dfg);
+    let module = call.cx.module;
+    let dfg = &call.b.body.dfg;
     let origin = base_of(dfg, pointer, Offsets::Zero);
     let Op::Global(GlobalValue::Variable(variable)) = dfg[origin].op else { return None };
     let variable = Some(&module.variables[variable]).filter(|variable| variable.is_constant)?;
     let text = module.constants.as_c_string(&module.types, variable.initializer?)?;
     let bytes = call.b.body.dfg.byte_list(text.iter().copied().chain([0]));
-    let string = call.b.body.dfg.leaf(Op::Data(bytes), module.types.array(Type::I8, text.len() as u64 + 1));
+    let string =
+        call.b.body.dfg.leaf(Op::Data(bytes), module.types.array(Type::I8, text.len() as u64 + 1));
     let ty = Type::pointer(spaces::UNIFORM_CONSTANT);
     Some(call.b.inst(SpirvOp::ConstantVariable(Align::ONE).encode(), ty, &[string]))
 }

@@ -1,8 +1,10 @@
-//! OpenCL C's and `__spirv_*` builtins: looked up once for each declaration, then lowered at each call.
+//! OpenCL C's and `__spirv_*` builtins: looked up once for each declaration, then lowered at each
+//! call.
 //!
-//! Each group's `find` maps a name to a [`Lowering`], which turns the call's arguments into those of a SPIR-V
-//! instruction. `instruction` builds it: the grammar says which operands are literals, `signatures` gives the types of
-//! the rest, and `fallbacks` steps in where the target lacks the instruction.
+//! Each group's `find` maps a name to a [`Lowering`], which turns the call's arguments into those
+//! of a SPIR-V instruction. `instruction` builds it: the grammar says which operands are literals,
+//! `signatures` gives the types of the rest, and `fallbacks` steps in where the target lacks the
+//! instruction.
 
 mod abort;
 mod atomics;
@@ -66,7 +68,8 @@ fn opencl_builtin(name: &str) -> Option<Lowering> {
     GROUPS.iter().find_map(|find| find(name))
 }
 
-/// Whether a function is a builtin that neither stores a pointer that it is given nor makes a number of it.
+/// Whether a function is a builtin that neither stores a pointer that it is given nor makes a
+/// number of it.
 pub(crate) fn only_accesses_pointers(cx: Context<'_>, function: Function) -> bool {
     let name = plain_name(&cx.function(function).name);
     !["__spirv_Store", "__spirv_ConvertPtrToU"].iter().any(|exception| name.starts_with(exception))
@@ -83,8 +86,11 @@ pub(crate) struct Builtins {
 
 impl Builtins {
     pub(crate) fn look_up(module: &mut Module, options: &Options) -> Self {
-        let functions =
-            module.functions.keys().map(|function| Declaration::look_up(module, function, options)).collect();
+        let functions = module
+            .functions
+            .keys()
+            .map(|function| Declaration::look_up(module, function, options))
+            .collect();
         let has_blocks = enqueue::drop_block_addresses_in_initializers(module, &options.target);
         Self { functions, variables: Variables::look_up(module), has_blocks }
     }
@@ -120,7 +126,9 @@ impl Builtins {
             body,
             |dfg, inst| self.callee(dfg, inst).is_some(),
             |b, inst| {
-                let Some((function, declaration)) = self.callee(&b.body.dfg, inst) else { return Ok(Edit::Keep) };
+                let Some((function, declaration)) = self.callee(&b.body.dfg, inst) else {
+                    return Ok(Edit::Keep);
+                };
                 let has_result = b.ty(inst) != Type::VOID;
                 let result = Call::new(cx, b, inst, function, declaration).lower()?;
                 makes_sampled_images |= sampled_images::is_sampled_image(&b.body.dfg, result);

@@ -20,16 +20,26 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         "__reserve_write_pipe" => instruction(O::ReserveWritePipePackets),
         "__commit_read_pipe" => instruction(O::CommitReadPipe),
         "__commit_write_pipe" => instruction(O::CommitWritePipe),
-        "__work_group_reserve_read_pipe" => scoped(Scope::Workgroup, O::GroupReserveReadPipePackets),
-        "__work_group_reserve_write_pipe" => scoped(Scope::Workgroup, O::GroupReserveWritePipePackets),
+        "__work_group_reserve_read_pipe" => {
+            scoped(Scope::Workgroup, O::GroupReserveReadPipePackets)
+        }
+        "__work_group_reserve_write_pipe" => {
+            scoped(Scope::Workgroup, O::GroupReserveWritePipePackets)
+        }
         "__work_group_commit_read_pipe" => scoped(Scope::Workgroup, O::GroupCommitReadPipe),
         "__work_group_commit_write_pipe" => scoped(Scope::Workgroup, O::GroupCommitWritePipe),
         "__sub_group_reserve_read_pipe" => scoped(Scope::Subgroup, O::GroupReserveReadPipePackets),
-        "__sub_group_reserve_write_pipe" => scoped(Scope::Subgroup, O::GroupReserveWritePipePackets),
+        "__sub_group_reserve_write_pipe" => {
+            scoped(Scope::Subgroup, O::GroupReserveWritePipePackets)
+        }
         "__sub_group_commit_read_pipe" => scoped(Scope::Subgroup, O::GroupCommitReadPipe),
         "__sub_group_commit_write_pipe" => scoped(Scope::Subgroup, O::GroupCommitWritePipe),
-        "__get_pipe_num_packets_ro" | "__get_pipe_num_packets_wo" => instruction(O::GetNumPipePackets),
-        "__get_pipe_max_packets_ro" | "__get_pipe_max_packets_wo" => instruction(O::GetMaxPipePackets),
+        "__get_pipe_num_packets_ro" | "__get_pipe_num_packets_wo" => {
+            instruction(O::GetNumPipePackets)
+        }
+        "__get_pipe_max_packets_ro" | "__get_pipe_max_packets_wo" => {
+            instruction(O::GetMaxPipePackets)
+        }
         "is_valid_reserve_id" => instruction(O::IsValidReserveId),
         _ => return None,
     })
@@ -44,7 +54,8 @@ fn blocking(opcode: Opcode) -> Lowering {
 }
 
 fn has_access(call: &Call<'_, '_>, operands: &[Value], access: AccessQualifier) -> bool {
-    let mut handles = operands.iter().filter_map(|&operand| call.cx.types.as_target(call.ty(operand)));
+    let mut handles =
+        operands.iter().filter_map(|&operand| call.cx.types.as_target(call.ty(operand)));
     handles.next().is_some_and(|pipe| *pipe.ints == [access.0])
 }
 

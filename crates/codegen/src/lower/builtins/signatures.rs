@@ -32,7 +32,8 @@ const RESERVATION: Slot = Handle("spirv.ReserveId");
 const MATRIX: Slot = Handle("spirv.CooperativeMatrixKHR");
 const ELEMENTS: Slot = Pointer(Readable, &Any(numbers));
 
-/// A table whose rows are `instructions => result, [operands] where class of T => rule;`, the last two if needed.
+/// A table whose rows are `instructions => result, [operands] where class of T => rule;`, the last
+/// two if needed.
 macro_rules! signatures {
     ($key:expr, $names:ident;
      $($($name:ident)|+ => $result:expr, [$($slot:expr),*] $(where $class:expr)? $(=> $rule:expr)?;)*) => {
@@ -251,13 +252,16 @@ pub(super) fn capability_for_types(
     let first = call.ty(*operands.first()?);
     match opcode {
         Opcode::Dot => (result == Type::BFLOAT).then_some(Capability::BFloat16DotProductKHR),
-        Opcode::SDot | Opcode::UDot | Opcode::SUDot | Opcode::SDotAccSat | Opcode::UDotAccSat | Opcode::SUDotAccSat => {
-            Some(match (first.scalar(), first.lanes()) {
-                (_, 1) => Capability::DotProductInput4x8BitPacked,
-                (Type::I8, 4) => Capability::DotProductInput4x8Bit,
-                _ => Capability::DotProductInputAll,
-            })
-        }
+        Opcode::SDot
+        | Opcode::UDot
+        | Opcode::SUDot
+        | Opcode::SDotAccSat
+        | Opcode::UDotAccSat
+        | Opcode::SUDotAccSat => Some(match (first.scalar(), first.lanes()) {
+            (_, 1) => Capability::DotProductInput4x8BitPacked,
+            (Type::I8, 4) => Capability::DotProductInput4x8Bit,
+            _ => Capability::DotProductInputAll,
+        }),
         _ if opcode.class() == Class::Image => images::capability_for(call, opcode, operands),
         _ => None,
     }
@@ -300,7 +304,8 @@ fn ends_with_lanes(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> boo
 }
 
 fn is_shuffle(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
-    let (source, mask) = (call.ty(operands[0]), call.ty(operands[operands.len() - 1]));
+    let source = call.ty(operands[0]);
+    let mask = call.ty(operands[operands.len() - 1]);
     [source, mask].iter().all(|ty| ty.is_vector() && ty.lanes() != 3)
         && result == mask.with_scalar(source.scalar())
         && mask.scalar_bits() == source.scalar_bits()
@@ -310,8 +315,14 @@ fn is_shuffle(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
 fn is_integer_dot(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
     let input = call.ty(operands[0]);
     let is_packed = operands.last().is_some_and(|&last| call.literal_of(last).is_some());
-    let fits = if is_packed { input == Type::I32 } else { input.is_vector() && input.int_bits() <= result.int_bits() };
-    fits && operands[2..].iter().all(|&operand| call.literal_of(operand).is_some() || call.ty(operand) == result)
+    let fits = if is_packed {
+        input == Type::I32
+    } else {
+        input.is_vector() && input.int_bits() <= result.int_bits()
+    };
+    fits && operands[2..]
+        .iter()
+        .all(|&operand| call.literal_of(operand).is_some() || call.ty(operand) == result)
 }
 
 fn reads_global_memory(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
@@ -325,6 +336,7 @@ fn is_async_copy(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
     destination == source
         && matches!(
             classes,
-            [Some(S::Workgroup), Some(S::CrossWorkgroup)] | [Some(S::CrossWorkgroup), Some(S::Workgroup)]
+            [Some(S::Workgroup), Some(S::CrossWorkgroup)]
+                | [Some(S::CrossWorkgroup), Some(S::Workgroup)]
         )
 }

@@ -1,7 +1,10 @@
-//! `__spirv_*` functions, which name SPIR-V's instructions, extended instructions and builtin variables.
+//! `__spirv_*` functions, which name SPIR-V's instructions, extended instructions and builtin
+//! variables.
 
 use spirv_llc_ir::{Access, CastOp, Flags, FunctionType, Op, Type, Types, Value};
-use spirv_llc_mc_desc::{BuiltIn, Class, Decoration, ExtInst, ExtInstSet, MemoryAccess, Opcode, opencl_std as cl};
+use spirv_llc_mc_desc::{
+    BuiltIn, Class, Decoration, ExtInst, ExtInstSet, MemoryAccess, Opcode, opencl_std as cl,
+};
 
 use super::call::{Call, Values};
 use super::conversions::{self, Modifiers};
@@ -11,13 +14,16 @@ use super::{Lowering, enqueue, images, math, matrices, memory, signatures, with,
 use crate::support::error::Result;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
-/// `name` is what follows `__spirv_`. It may end in a hint such as `_Rint4` or `_ToGlobal`, which the types repeat.
+/// `name` is what follows `__spirv_`. It may end in a hint such as `_Rint4` or `_ToGlobal`, which
+/// the types repeat.
 pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Option<Lowering> {
     if let Some(name) = name.strip_prefix("ocl_") {
         let name = name.split_once("_R").map_or(name, |(name, _)| name.trim_end_matches('_'));
         return Some(match ExtInstSet::OpenClStd.instruction_named(name) {
             Some(cl::printf) => with(memory::printf),
-            Some(inst @ (cl::vloadn | cl::vload_halfn | cl::vloada_halfn)) => with(move |call| load_vector(call, inst)),
+            Some(inst @ (cl::vloadn | cl::vload_halfn | cl::vloada_halfn)) => {
+                with(move |call| load_vector(call, inst))
+            }
             Some(inst) => extended(inst),
             // `llc` takes OpenCL C's names here too.
             None => return math::find(name).or_else(|| memory::find(name)),
@@ -37,9 +43,13 @@ pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Optio
     Some(match opcode {
         _ if is_earlier_draft(opcode, types, signature) => return None,
         _ if let Some(lowering) = matrices::find(opcode, modifiers, types, signature) => lowering,
-        O::ConvertFToU | O::ConvertFToS | O::ConvertSToF | O::ConvertUToF | O::UConvert | O::SConvert | O::FConvert => {
-            with(move |call| conversions::convert(call, opcode, modifiers))
-        }
+        O::ConvertFToU
+        | O::ConvertFToS
+        | O::ConvertSToF
+        | O::ConvertUToF
+        | O::UConvert
+        | O::SConvert
+        | O::FConvert => with(move |call| conversions::convert(call, opcode, modifiers)),
         O::Dot => with(math::dot),
         O::LessOrGreater => instruction(O::FOrdNotEqual),
         O::AtomicCompareExchangeWeak => instruction(O::AtomicCompareExchange),
@@ -59,7 +69,9 @@ pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Optio
         }),
         O::GenericCastToPtrExplicit => with(memory::checked_cast),
         O::SpecConstant => with(spec_constant),
-        O::SpecConstantComposite | O::CompositeConstruct => with(move |call| composite(call, opcode)),
+        O::SpecConstantComposite | O::CompositeConstruct => {
+            with(move |call| composite(call, opcode))
+        }
         _ => {
             signatures::of_opcode(opcode)?;
             with(move |call| {
@@ -83,7 +95,8 @@ fn load_vector(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value> {
     call.extended(inst, call.result, &args)
 }
 
-/// Front ends once gave these names to functions with other parameters, which only their own runtimes define.
+/// Front ends once gave these names to functions with other parameters, which only their own
+/// runtimes define.
 fn is_earlier_draft(opcode: Opcode, types: &Types, signature: &FunctionType) -> bool {
     match (opcode, &*signature.params) {
         // A stride where the layout now is.
@@ -126,8 +139,15 @@ fn select(call: &mut Call<'_, '_>) -> Result<Value> {
 }
 
 /// The IR's form of the memory operands that follow `pointer` and the other arguments.
-fn access(call: &Call<'_, '_>, pointer: Value, ty: Type, operands: &[Value]) -> Result<(Access, Flags)> {
-    call.ensure(call.ty(pointer).is_pointer() && call.cx.types.is_sized(ty) && operands.len() <= 2)?;
+fn access(
+    call: &Call<'_, '_>,
+    pointer: Value,
+    ty: Type,
+    operands: &[Value],
+) -> Result<(Access, Flags)> {
+    call.ensure(
+        call.ty(pointer).is_pointer() && call.cx.types.is_sized(ty) && operands.len() <= 2,
+    )?;
     let (mask, align) = call.memory_operands(operands)?;
     let mut flags = Flags::empty();
     flags.set(Flags::VOLATILE, mask.contains(MemoryAccess::Volatile));
@@ -153,7 +173,8 @@ fn pointer_difference(call: &mut Call<'_, '_>) -> Result<Value> {
     call.need_addresses()?;
     let pointers @ [left, right] = call.exactly()?;
     call.ensure(call.ty(left) == call.ty(right) && typing::int(call.result))?;
-    let element = call.declared_pointee(left).or(call.traced_pointee(left)).filter(|&ty| typing::numbers(ty));
+    let element =
+        call.declared_pointee(left).or(call.traced_pointee(left)).filter(|&ty| typing::numbers(ty));
     let mut operands = Values::new();
     for pointer in pointers {
         operands.push(call.fill_slot(
@@ -168,23 +189,36 @@ fn pointer_difference(call: &mut Call<'_, '_>) -> Result<Value> {
 /// Arguments: the id and the default value, which for a boolean may be a byte.
 fn spec_constant(call: &mut Call<'_, '_>) -> Result<Value> {
     let [id, default] = call.exactly()?;
-    let (id, ty) = (call.word(id, "id")?, call.result);
-    call.ensure(typing::values(ty) && !ty.is_vector() && (call.ty(default) == ty || ty == Type::I1))?;
+    let id = call.word(id, "id")?;
+    let ty = call.result;
+    call.ensure(
+        typing::values(ty) && !ty.is_vector() && (call.ty(default) == ty || ty == Type::I1),
+    )?;
     let (Op::Int(bits) | Op::Float(bits)) = call.b.body.dfg[default].op else {
         return Err(call.needs("a constant default value"));
     };
     let constant = if ty == Type::I1 {
-        call.b.spirv(if bits == 0 { Opcode::SpecConstantFalse } else { Opcode::SpecConstantTrue }, ty, &[])
+        call.b.spirv(
+            if bits == 0 { Opcode::SpecConstantFalse } else { Opcode::SpecConstantTrue },
+            ty,
+            &[],
+        )
     } else {
         let words = [bits as u32, (bits >> 32) as u32].map(|word| call.b.literal(word));
-        call.b.spirv(Opcode::SpecConstant, ty, &words[..call.cx.types.bits(ty).div_ceil(32) as usize])
+        call.b.spirv(
+            Opcode::SpecConstant,
+            ty,
+            &words[..call.cx.types.bits(ty).div_ceil(32) as usize],
+        )
     };
     call.b.decorate(constant, Decoration::SpecId, &[id]);
     Ok(constant)
 }
 
 fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
-    let (types, ty, mut members) = (call.cx.types, call.result, Values::new());
+    let types = call.cx.types;
+    let ty = call.result;
+    let mut members = Values::new();
     for &arg in &call.args {
         // A vector may be built from shorter ones.
         match call.b.ty(arg) {
@@ -194,10 +228,17 @@ fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
             _ => members.push(arg),
         }
     }
-    let has_type = |(index, &member): (u64, &Value)| types.member(ty, index) == Some(call.ty(member));
-    call.ensure(types.member_count(ty) == Some(members.len() as u64) && (0..).zip(&members).all(has_type))?;
+    let has_type =
+        |(index, &member): (u64, &Value)| types.member(ty, index) == Some(call.ty(member));
+    call.ensure(
+        types.member_count(ty) == Some(members.len() as u64) && (0..).zip(&members).all(has_type),
+    )?;
     if !keeps_its_type(types, ty) {
-        return Ok(if ty.is_vector() { call.b.vector(&members) } else { call.b.aggregate(ty, &members) });
+        return Ok(if ty.is_vector() {
+            call.b.vector(&members)
+        } else {
+            call.b.aggregate(ty, &members)
+        });
     }
     let dfg = &call.b.body.dfg;
     let is_constant = |&member: &Value| match SpirvOp::of(dfg, member) {
@@ -208,7 +249,8 @@ fn composite(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Value> {
     Ok(call.b.spirv(opcode, ty, &members))
 }
 
-/// Whether a composite has no boolean member and no odd vector, which the legalizer would have to change.
+/// Whether a composite has no boolean member and no odd vector, which the legalizer would have to
+/// change.
 fn keeps_its_type(types: &Types, ty: Type) -> bool {
     let keeps = |member: Type| member.scalar() != Type::I1 && keeps_its_type(types, member);
     match types.as_struct(ty) {

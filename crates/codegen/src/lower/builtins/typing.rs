@@ -28,7 +28,8 @@ pub(super) enum Slot {
     Lanes(Type),
     /// Integers of `T`'s shape and width.
     Bits,
-    /// Booleans of `T`'s shape, for which integers may stand. True is 1 in a scalar and all ones in a vector.
+    /// Booleans of `T`'s shape, for which integers may stand. True is 1 in a scalar and all ones in
+    /// a vector.
     Truths,
     /// One boolean, for which an integer may stand.
     Truth,
@@ -41,7 +42,8 @@ pub(super) enum Slot {
     Exactly(Type),
     /// Any type of a class, in `T`'s shape.
     Shaped(Class),
-    /// Any type of a class. As a pointee: the declared one, that of the call's matrix, or that of the pointer's origin.
+    /// Any type of a class. As a pointee: the declared one, that of the call's matrix, or that of
+    /// the pointer's origin.
     Any(Class),
     /// A pointee that only guides the device: the declared number, or else a byte.
     Hint,
@@ -88,11 +90,19 @@ impl Signature {
     }
 
     /// `T`, given the types of the result and the id operands.
-    pub(super) fn generic_type(&self, types: &Types, result: Type, operands: &[Type]) -> Option<Type> {
+    pub(super) fn generic_type(
+        &self,
+        types: &Types,
+        result: Type,
+        operands: &[Type],
+    ) -> Option<Type> {
         let slots = operands.iter().enumerate().map(|(index, &ty)| (self.operand(index), ty));
-        let generic = slots.chain([(Some(self.result), result)]).filter(|(slot, _)| matches!(slot, Some(Slot::T)));
+        let generic = slots
+            .chain([(Some(self.result), result)])
+            .filter(|(slot, _)| matches!(slot, Some(Slot::T)));
         let widest = generic.map(|(_, ty)| unwrapped(types, ty)).max_by_key(|ty| ty.lanes());
-        Some(widest.or(operands.first().copied()).unwrap_or(Type::VOID)).filter(|&ty| (self.class)(ty))
+        Some(widest.or(operands.first().copied()).unwrap_or(Type::VOID))
+            .filter(|&ty| (self.class)(ty))
     }
 }
 
@@ -133,7 +143,9 @@ pub(super) fn int(ty: Type) -> bool {
 }
 
 fn only_member(types: &Types, ty: Type) -> Option<Type> {
-    types.as_struct(ty).and_then(|structure| if let [member] = *structure.fields { Some(member) } else { None })
+    types
+        .as_struct(ty)
+        .and_then(|structure| if let [member] = *structure.fields { Some(member) } else { None })
 }
 
 fn unwrapped(types: &Types, ty: Type) -> Type {
@@ -151,8 +163,13 @@ impl Call<'_, '_> {
             Slot::T => splattable(generic, unwrapped(types, given)),
             Slot::Lane => accept(given == generic.scalar(), given),
             Slot::Lanes(lane) => splattable(generic.with_scalar(lane), given),
-            Slot::Bits => accept(given == generic.with_scalar(Type::int(generic.scalar_bits()?)), given),
-            Slot::Truths => accept(truths(given) && given.lanes() == generic.lanes(), generic.with_scalar(Type::I1)),
+            Slot::Bits => {
+                accept(given == generic.with_scalar(Type::int(generic.scalar_bits()?)), given)
+            }
+            Slot::Truths => accept(
+                truths(given) && given.lanes() == generic.lanes(),
+                generic.with_scalar(Type::I1),
+            ),
             Slot::Truth => accept(is_scalar_truth, Type::I1),
             Slot::Pair => accept(*types.as_struct(given)?.fields == [generic; 2], given),
             Slot::Word => accept(is_scalar_truth, Type::I32),
@@ -167,14 +184,21 @@ impl Call<'_, '_> {
     }
 
     /// An argument as the operand in a slot.
-    pub(super) fn fill_slot(&mut self, slot: Slot, generic: Type, mut value: Value) -> Result<Value> {
+    pub(super) fn fill_slot(
+        &mut self,
+        slot: Slot,
+        generic: Type,
+        mut value: Value,
+    ) -> Result<Value> {
         let given = self.ty(value);
         match slot {
-            Slot::Pointer(space, pointee) => return self.fill_pointer(space, *pointee, generic, value),
+            Slot::Pointer(space, pointee) => {
+                return self.fill_pointer(space, *pointee, generic, value);
+            }
             // Where handles are spelled as pointers, so is the absence of one.
-            Slot::Handle(name @ ("spirv.Event" | "spirv.DeviceEvent" | "spirv.Queue" | "spirv.ReserveId"))
-                if given.is_pointer() && self.b.body.dfg[value].op == Op::Null =>
-            {
+            Slot::Handle(
+                name @ ("spirv.Event" | "spirv.DeviceEvent" | "spirv.Queue" | "spirv.ReserveId"),
+            ) if given.is_pointer() && self.b.body.dfg[value].op == Op::Null => {
                 return Ok(self.b.zero(self.cx.types.target(name, &[], &[])));
             }
             _ => {}
@@ -202,7 +226,11 @@ impl Call<'_, '_> {
             return Ok(self.b.aggregate(ty, &[member]));
         }
         self.ensure(truths(native) && truths(ty) && native.lanes() == ty.lanes())?;
-        Ok(if bools(native) && ty.is_vector() { self.b.sext_or_trunc(value, ty) } else { self.resize(value, ty) })
+        Ok(if bools(native) && ty.is_vector() {
+            self.b.sext_or_trunc(value, ty)
+        } else {
+            self.resize(value, ty)
+        })
     }
 
     /// The storage class of a pointer.
@@ -210,7 +238,13 @@ impl Call<'_, '_> {
         self.cx.target.storage_class(ty.address_space().filter(|_| ty.is_pointer())?.number())
     }
 
-    fn fill_pointer(&mut self, space: Space, pointee: Slot, generic: Type, mut pointer: Value) -> Result<Value> {
+    fn fill_pointer(
+        &mut self,
+        space: Space,
+        pointee: Slot,
+        generic: Type,
+        mut pointer: Value,
+    ) -> Result<Value> {
         let class = self.fit(self.storage_class(self.ty(pointer)))?;
         self.ensure(matches!(space, Space::Readable) || class != StorageClass::UniformConstant)?;
         self.ensure(!matches!(class, StorageClass::Input | StorageClass::CodeSectionINTEL))?;
@@ -219,25 +253,36 @@ impl Call<'_, '_> {
             Slot::Lane => Some(generic.scalar()),
             Slot::Lanes(lane) => Some(generic.with_scalar(lane)),
             Slot::Exactly(ty) => Some(ty),
-            Slot::Hint => self.declared_pointee(pointer).filter(|&ty| numbers(ty)).or(Some(Type::I8)),
+            Slot::Hint => {
+                self.declared_pointee(pointer).filter(|&ty| numbers(ty)).or(Some(Type::I8))
+            }
             Slot::Handle(name) => Some(self.cx.types.target(name, &[], &[])),
             Slot::Any(class) => {
                 let mut types = self.args.iter().map(|&arg| self.ty(arg)).chain([self.result]);
                 let component = types.find_map(|ty| matrices::component(self.cx.types, ty));
-                let guesses = [self.declared_pointee(pointer), component, self.traced_pointee(pointer)];
+                let guesses =
+                    [self.declared_pointee(pointer), component, self.traced_pointee(pointer)];
                 // Both ends of a copy have one type.
-                let of_others = self.args.iter().map(|&arg| self.declared_pointee(arg).or(self.traced_pointee(arg)));
+                let of_others = self
+                    .args
+                    .iter()
+                    .map(|&arg| self.declared_pointee(arg).or(self.traced_pointee(arg)));
                 guesses.into_iter().chain(of_others).flatten().find(|&ty| class(ty))
             }
             _ => None,
         };
         let pointee = self.fit(pointee)?;
         if matches!(class, StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) {
-            pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(spaces::CROSS_WORKGROUP));
+            pointer =
+                self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(spaces::CROSS_WORKGROUP));
         }
         if matches!(space, Space::Generic) && class != StorageClass::Generic {
             let number = self.cx.target.generic_address_space();
-            pointer = self.b.cast(CastOp::AddrSpaceCast, pointer, Type::pointer(AddressSpace::new(number)));
+            pointer = self.b.cast(
+                CastOp::AddrSpaceCast,
+                pointer,
+                Type::pointer(AddressSpace::new(number)),
+            );
         }
         Ok(self.b.view(pointer, pointee))
     }

@@ -1,10 +1,14 @@
 //! `__spirv_BuiltIn*` global variables.
 //!
-//! Front ends declare them in global or constant memory, but SPIR-V's are inputs, whose addresses cannot be cast. A load
-//! at a known offset becomes a load of the input; any other use gets a private copy.
+//! Front ends declare them in global or constant memory, but SPIR-V's are inputs, whose addresses
+//! cannot be cast. A load at a known offset becomes a load of the input; any other use gets a
+//! private copy.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Body, Builder, CastOp, Dfg, Edit, GlobalValue, Module, Op, Type, UNDEFINED_LANE, Value, Variable};
+use spirv_llc_ir::{
+    Body, Builder, CastOp, Dfg, Edit, GlobalValue, Module, Op, Type, UNDEFINED_LANE, Value,
+    Variable,
+};
 use spirv_llc_mc_desc::{BuiltIn, StorageClass};
 
 use super::{typing, work_items};
@@ -26,10 +30,16 @@ enum Address {
 
 impl Variables {
     pub(super) fn look_up(module: &Module) -> Self {
-        let declared =
-            module.variables.iter().filter(|(_, data)| data.initializer.is_none() && typing::values(data.ty));
+        let declared = module
+            .variables
+            .iter()
+            .filter(|(_, data)| data.initializer.is_none() && typing::values(data.ty));
         let builtin = |name: &str| BuiltIn::from_name(name.strip_prefix("__spirv_BuiltIn")?);
-        Self(declared.filter_map(|(variable, data)| Some((variable, builtin(&data.name)?))).collect())
+        Self(
+            declared
+                .filter_map(|(variable, data)| Some((variable, builtin(&data.name)?)))
+                .collect(),
+        )
     }
 
     pub(super) fn lower(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
@@ -47,11 +57,16 @@ impl Variables {
         if addresses.is_empty() {
             return Ok(());
         }
-        // Blocks follow their dominators, so an address is known before its uses, but for those in phis.
-        let has_pointer = |dfg: &Dfg, inst| dfg.operands(inst).iter().any(|&operand| dfg.ty(operand).is_pointer());
+        // Blocks follow their dominators, so an address is known before its uses, but for those in
+        // phis.
+        let has_pointer = |dfg: &Dfg, inst| {
+            dfg.operands(inst).iter().any(|&operand| dfg.ty(operand).is_pointer())
+        };
         cx.rewrite(body, has_pointer, |b, inst| self.edit(cx, b, inst, &mut addresses))?;
         let mut phis = body.order.iter().flat_map(|&block| body.phis(block));
-        match phis.find(|&&phi| body.dfg.operands(phi).iter().any(|operand| addresses.contains_key(operand))) {
+        match phis.find(|&&phi| {
+            body.dfg.operands(phi).iter().any(|operand| addresses.contains_key(operand))
+        }) {
             Some(&phi) => Err(escapes().at(phi)),
             None => Ok(()),
         }
@@ -64,7 +79,8 @@ impl Variables {
         inst: Value,
         addresses: &mut HashMap<Value, Address>,
     ) -> Result<Edit> {
-        let (op, mut operands) = (b.body.dfg[inst].op, b.operands(inst));
+        let op = b.body.dfg[inst].op;
+        let mut operands = b.operands(inst);
         match (op, addresses.get(&operands[0]).copied()) {
             (Op::Phi(_), _) => return Ok(Edit::Keep),
             (Op::Cast(CastOp::AddrSpaceCast), Some(address)) => {
@@ -94,11 +110,15 @@ impl Variables {
         }
         for operand in &mut operands {
             let Some(&address) = addresses.get(operand) else { continue };
-            let (ty, copy) = (b.ty(*operand), self.private_pointer(cx, b, address)?);
-            let class = ty.address_space().and_then(|space| cx.target.storage_class(space.number()));
+            let ty = b.ty(*operand);
+            let copy = self.private_pointer(cx, b, address)?;
+            let class =
+                ty.address_space().and_then(|space| cx.target.storage_class(space.number()));
             *operand = match op {
                 Op::Load(_) | Op::MemCopy(..) | Op::MemMove(..) => copy,
-                _ if class == Some(StorageClass::Generic) => b.cast(CastOp::AddrSpaceCast, copy, ty),
+                _ if class == Some(StorageClass::Generic) => {
+                    b.cast(CastOp::AddrSpaceCast, copy, ty)
+                }
                 _ => return Err(escapes()),
             };
         }
@@ -108,10 +128,13 @@ impl Variables {
 
     /// The variable's value, in the type that the module declares.
     fn load(&self, cx: Context<'_>, b: &mut Builder<'_>, variable: Variable) -> Result<Value> {
-        let (builtin, declared) = (self.0[&variable], cx.module.variables[variable].ty);
+        let builtin = self.0[&variable];
+        let declared = cx.module.variables[variable].ty;
         let ty = work_items::variable_type(cx.target, builtin).unwrap_or(declared);
         if ty != declared && !(typing::ints(declared) && ty.lanes() == declared.lanes()) {
-            return Err(Fault::unsupported(format!("the builtin variable {builtin} holds {ty:?}, not {declared:?}")));
+            return Err(Fault::unsupported(format!(
+                "the builtin variable {builtin} holds {ty:?}, not {declared:?}"
+            )));
         }
         let value = work_items::load(b, builtin, ty);
         Ok(b.zext_or_trunc(value, declared))
@@ -134,20 +157,26 @@ impl Variables {
         {
             return Ok(None);
         }
-        let (whole, first) = (self.load(cx, b, variable)?, (offset / lane_size) as u32);
+        let whole = self.load(cx, b, variable)?;
+        let first = (offset / lane_size) as u32;
         Ok(match (held.is_vector(), ty.is_vector()) {
             _ if ty == held && first == 0 => Some(whole),
             (true, false) => Some(b.extract_lane(whole, first)),
             (true, true) => {
-                let lanes =
-                    (first..first + ty.lanes()).map(|lane| if lane < held.lanes() { lane } else { UNDEFINED_LANE });
+                let lanes = (first..first + ty.lanes())
+                    .map(|lane| if lane < held.lanes() { lane } else { UNDEFINED_LANE });
                 Some(b.shuffle(whole, whole, lanes))
             }
             (false, _) => None,
         })
     }
 
-    fn private_pointer(&self, cx: Context<'_>, b: &mut Builder<'_>, address: Address) -> Result<Value> {
+    fn private_pointer(
+        &self,
+        cx: Context<'_>,
+        b: &mut Builder<'_>,
+        address: Address,
+    ) -> Result<Value> {
         match address {
             Address::Copied(pointer) => Ok(pointer),
             Address::Known(variable, offset) => {
@@ -161,5 +190,7 @@ impl Variables {
 }
 
 fn escapes() -> Fault {
-    Fault::unsupported("the address of a builtin variable can only be loaded from, or passed on as a generic pointer")
+    Fault::unsupported(
+        "the address of a builtin variable can only be loaded from, or passed on as a generic pointer",
+    )
 }

@@ -22,7 +22,9 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         "get_num_groups" => BuiltIn::NumWorkgroups,
         "get_sub_group_id" => BuiltIn::SubgroupId,
         "get_sub_group_size" => BuiltIn::SubgroupSize,
-        "get_sub_group_local_id" | "__hlsl_wave_get_lane_index" => BuiltIn::SubgroupLocalInvocationId,
+        "get_sub_group_local_id" | "__hlsl_wave_get_lane_index" => {
+            BuiltIn::SubgroupLocalInvocationId
+        }
         "get_max_sub_group_size" => BuiltIn::SubgroupMaxSize,
         "get_num_sub_groups" => BuiltIn::NumSubgroups,
         "get_enqueued_num_sub_groups" => BuiltIn::NumEnqueuedSubgroups,
@@ -40,14 +42,22 @@ pub(crate) fn variable_type(target: &Subtarget, builtin: BuiltIn) -> Option<Type
     use BuiltIn as B;
     let size = if target.is_vulkan() { Type::I32 } else { Type::int(target.pointer_width()) };
     Some(match builtin {
-        B::GlobalInvocationId | B::GlobalOffset | B::LocalInvocationId | B::WorkgroupId => size.vector(3),
+        B::GlobalInvocationId | B::GlobalOffset | B::LocalInvocationId | B::WorkgroupId => {
+            size.vector(3)
+        }
         _ if is_extent(builtin) => size.vector(3),
         B::GlobalLinearId | B::LocalInvocationIndex => size,
-        B::WorkDim | B::SubgroupId | B::SubgroupSize | B::SubgroupLocalInvocationId | B::SubgroupMaxSize => Type::I32,
+        B::WorkDim
+        | B::SubgroupId
+        | B::SubgroupSize
+        | B::SubgroupLocalInvocationId
+        | B::SubgroupMaxSize => Type::I32,
         B::NumSubgroups | B::NumEnqueuedSubgroups => Type::I32,
-        B::SubgroupEqMask | B::SubgroupGeMask | B::SubgroupGtMask | B::SubgroupLeMask | B::SubgroupLtMask => {
-            Type::I32.vector(4)
-        }
+        B::SubgroupEqMask
+        | B::SubgroupGeMask
+        | B::SubgroupGtMask
+        | B::SubgroupLeMask
+        | B::SubgroupLtMask => Type::I32.vector(4),
         _ => return None,
     })
 }
@@ -55,7 +65,10 @@ pub(crate) fn variable_type(target: &Subtarget, builtin: BuiltIn) -> Option<Type
 /// Whether a builtin is 1, rather than 0, in a dimension that does not exist.
 fn is_extent(builtin: BuiltIn) -> bool {
     use BuiltIn as B;
-    matches!(builtin, B::GlobalSize | B::WorkgroupSize | B::EnqueuedWorkgroupSize | B::NumWorkgroups)
+    matches!(
+        builtin,
+        B::GlobalSize | B::WorkgroupSize | B::EnqueuedWorkgroupSize | B::NumWorkgroups
+    )
 }
 
 pub(crate) fn load(b: &mut Builder<'_>, builtin: BuiltIn, ty: Type) -> Value {

@@ -1,4 +1,5 @@
-//! Values in their memory types: how an illegal aggregate holds its members, and how arguments travel.
+//! Values in their memory types: how an illegal aggregate holds its members, and how arguments
+//! travel.
 
 use spirv_llc_ir::{IndexList, Op, Type, Value};
 
@@ -9,7 +10,8 @@ use crate::support::error::Result;
 impl Legalizer<'_, '_> {
     /// `value` as a value of its memory type.
     pub(super) fn in_memory_form(&mut self, value: Value) -> Result<Value> {
-        let (types, ty) = (self.cx.types, self.b.ty(value));
+        let types = self.cx.types;
+        let ty = self.b.ty(value);
         let memory = self.rules.memory_type(ty);
         if memory == ty || types.is_aggregate(ty) {
             return Ok(self.held(value));
@@ -26,19 +28,28 @@ impl Legalizer<'_, '_> {
             let fields = self.fields(value)?;
             self.repack(&fields, std::iter::repeat_n(bit_width(unit), count as usize))
         };
-        Ok(if self.b.ty(members[0]) == memory { members[0] } else { self.b.aggregate(memory, &members) })
+        Ok(if self.b.ty(members[0]) == memory {
+            members[0]
+        } else {
+            self.b.aggregate(memory, &members)
+        })
     }
 
     /// The value of type `ty` that `stored`, of its memory type, stands for.
     pub(super) fn out_of_memory_form(&mut self, ty: Type, stored: Value) -> Result<Value> {
-        let (types, memory) = (self.cx.types, self.b.ty(stored));
+        let types = self.cx.types;
+        let memory = self.b.ty(stored);
         if memory == ty || types.is_aggregate(ty) {
             return Ok(self.hold(ty, stored));
         }
         let is_by_lanes = self.rules.is_stored_by_lanes(ty);
         let members: Values = match types.as_array(memory) {
             Some((unit, _)) if !is_by_lanes || memory != self.rules.memory_type(ty.scalar()) => {
-                let used = if is_by_lanes { ty.lanes() } else { types.bits(ty).div_ceil(types.bits(unit)) as u32 };
+                let used = if is_by_lanes {
+                    ty.lanes()
+                } else {
+                    types.bits(ty).div_ceil(types.bits(unit)) as u32
+                };
                 (0..used).map(|index| self.b.extract_member(stored, index)).collect()
             }
             _ => [stored].into_iter().collect(),
@@ -63,21 +74,26 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn extract_value(&mut self, inst: Value, path: IndexList) -> Result<Value> {
-        let ([aggregate], ty) = (self.b.args(inst), self.b.ty(inst));
+        let [aggregate] = self.b.args(inst);
+        let ty = self.b.ty(inst);
         if self.rules.is_empty(ty) || self.rules.is_empty(self.b.ty(aggregate)) {
             return Ok(self.b.undef(ty));
         }
-        let (held, path) = (self.held(aggregate), self.memory_path(self.b.ty(aggregate), path));
+        let held = self.held(aggregate);
+        let path = self.memory_path(self.b.ty(aggregate), path);
         let stored = self.b.inst(Op::ExtractValue(path), self.rules.memory_type(ty), &[held]);
         self.out_of_memory_form(ty, stored)
     }
 
     pub(super) fn insert_value(&mut self, inst: Value, path: IndexList) -> Result<Value> {
-        let ([aggregate, member], ty) = (self.b.args(inst), self.b.ty(inst));
+        let [aggregate, member] = self.b.args(inst);
+        let ty = self.b.ty(inst);
         if self.rules.is_empty(self.b.ty(member)) {
             return Ok(aggregate);
         }
-        let (held, stored, path) = (self.held(aggregate), self.in_memory_form(member)?, self.memory_path(ty, path));
+        let held = self.held(aggregate);
+        let stored = self.in_memory_form(member)?;
+        let path = self.memory_path(ty, path);
         let changed = self.b.inst(Op::InsertValue(path), self.b.ty(held), &[held, stored]);
         Ok(self.hold(ty, changed))
     }

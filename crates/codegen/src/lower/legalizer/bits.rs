@@ -1,5 +1,5 @@
-//! Bitcasts between any two types of one size. A value is taken apart into integer fields, lowest bits first, which are
-//! cut and joined into the fields of the other type.
+//! Bitcasts between any two types of one size. A value is taken apart into integer fields, lowest
+//! bits first, which are cut and joined into the fields of the other type.
 
 use spirv_llc_ir::{BinaryOp, CastOp, Type, Value};
 
@@ -16,7 +16,8 @@ fn field_widths(ty: Type) -> impl Iterator<Item = u32> + Clone {
 
 impl Legalizer<'_, '_> {
     pub(super) fn bitcast(&mut self, inst: Value) -> Result<Value> {
-        let ([value], to) = (self.b.args(inst), self.b.ty(inst));
+        let [value] = self.b.args(inst);
+        let to = self.b.ty(inst);
         let from = self.b.ty(value);
         if from == to {
             return Ok(value);
@@ -40,11 +41,15 @@ impl Legalizer<'_, '_> {
         self.join_fields(to, &fields)
     }
 
-    /// The vector of words through which one instruction reinterprets a legal vector of narrower lanes as `wide`.
+    /// The vector of words through which one instruction reinterprets a legal vector of narrower
+    /// lanes as `wide`.
     fn word_vector(&self, wide: Type, vector: Type) -> Option<Type> {
-        let words = Some(wide).filter(|wide| wide.is_int() && top_bits(*wide) == WORD_BITS).map(word_count)? as u32;
-        let is_direct =
-            self.rules.has_length(words) && self.rules.is_legal(vector) && vector.lanes().is_multiple_of(words);
+        let words = Some(wide)
+            .filter(|wide| wide.is_int() && top_bits(*wide) == WORD_BITS)
+            .map(word_count)? as u32;
+        let is_direct = self.rules.has_length(words)
+            && self.rules.is_legal(vector)
+            && vector.lanes().is_multiple_of(words);
         (is_direct && vector.scalar() != Type::I64).then(|| Type::I64.vector(words))
     }
 
@@ -65,7 +70,9 @@ impl Legalizer<'_, '_> {
         let mut fields = Values::new();
         for lane in lanes {
             let words = self.parts(lane).into_iter().zip(field_widths(ty));
-            fields.extend(words.map(|(word, bits)| self.b.cast(CastOp::Trunc, word, Type::int(bits))));
+            fields.extend(
+                words.map(|(word, bits)| self.b.cast(CastOp::Trunc, word, Type::int(bits))),
+            );
         }
         Ok(fields)
     }
@@ -78,7 +85,10 @@ impl Legalizer<'_, '_> {
             let int = if let &[only] = fields {
                 only
             } else {
-                let words: Values = fields.iter().map(|&field| self.b.cast(CastOp::ZExt, field, Type::I64)).collect();
+                let words: Values = fields
+                    .iter()
+                    .map(|&field| self.b.cast(CastOp::ZExt, field, Type::I64))
+                    .collect();
                 self.compose(Type::int(bit_width(ty)), &words)
             };
             self.b.bitcast(int, ty.scalar())
@@ -88,11 +98,17 @@ impl Legalizer<'_, '_> {
     }
 
     /// The same bits in fields of other widths, and zeros after them.
-    pub(super) fn repack(&mut self, mut fields: &[Value], widths: impl Iterator<Item = u32>) -> Values {
+    pub(super) fn repack(
+        &mut self,
+        mut fields: &[Value],
+        widths: impl Iterator<Item = u32>,
+    ) -> Values {
         // How many bits of the first field are used up.
         let mut taken = 0;
         let next_field = |width: u32| {
-            let (ty, mut filled, mut result) = (Type::int(width), 0, None);
+            let ty = Type::int(width);
+            let mut filled = 0;
+            let mut result = None;
             while let (Some(&field), true) = (fields.first(), filled < width) {
                 let low = self.shift(BinaryOp::LShr, field, taken);
                 let resized = self.b.zext_or_trunc(low, ty);
@@ -100,9 +116,11 @@ impl Legalizer<'_, '_> {
                 result = Some(result.map_or(placed, |lower| self.b.or(lower, placed)));
                 let field_width = bit_width(self.b.ty(field));
                 let moved = (field_width - taken).min(width - filled);
-                (taken, filled) = (taken + moved, filled + moved);
+                taken = taken + moved;
+                filled = filled + moved;
                 if taken == field_width {
-                    (fields, taken) = (&fields[1..], 0);
+                    fields = &fields[1..];
+                    taken = 0;
                 }
             }
             result.unwrap_or_else(|| self.b.zero(ty))

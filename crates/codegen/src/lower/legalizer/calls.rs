@@ -1,4 +1,5 @@
-//! Parameters, arguments and results, which travel in their carriers; and SPIR-V's own instructions.
+//! Parameters, arguments and results, which travel in their carriers; and SPIR-V's own
+//! instructions.
 
 use spirv_llc_ir::{Edit, Op, Type, Value};
 
@@ -8,11 +9,13 @@ use crate::target::rules::Action;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
 impl Legalizer<'_, '_> {
-    /// Gives each parameter its carrier's type. What this builds is legalized by the walk that follows.
+    /// Gives each parameter its carrier's type. What this builds is legalized by the walk that
+    /// follows.
     pub(super) fn receive_parameters(&mut self, is_kernel: bool) -> Result<()> {
         for index in 0..self.b.body.params.len() {
             let old = self.b.body.params[index];
-            let (ty, carrier) = (self.b.ty(old), self.rules.carrier(self.b.ty(old), is_kernel));
+            let ty = self.b.ty(old);
+            let carrier = self.rules.carrier(self.b.ty(old), is_kernel);
             self.check_supported(ty)?;
             if carrier != ty {
                 let new = self.b.body.dfg.leaf(Op::Param(index as u32), carrier);
@@ -30,7 +33,8 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn call(&mut self, inst: Value) -> Result<Edit> {
-        let (node, mut operands) = (self.b.body.dfg[inst], self.b.operands(inst));
+        let node = self.b.body.dfg[inst];
+        let mut operands = self.b.operands(inst);
         let is_kernel = matches!(node.op, Op::Call(callee) if self.cx.function(callee).is_kernel());
         for operand in &mut operands {
             *operand = self.carried(*operand, is_kernel)?;
@@ -48,7 +52,8 @@ impl Legalizer<'_, '_> {
         Ok(Edit::Keep)
     }
 
-    /// An operation of SPIR-V's that is not split. It may name any type, but computes only on legal ones.
+    /// An operation of SPIR-V's that is not split. It may name any type, but computes only on legal
+    /// ones.
     pub(super) fn spirv_op(&mut self, inst: Value) -> Result<Edit> {
         let mut operands = self.b.operands(inst);
         match SpirvOp::of(&self.b.body.dfg, inst) {
@@ -56,7 +61,9 @@ impl Legalizer<'_, '_> {
                 self.check_supported(pointee)?;
                 self.b.body.dfg[inst].op = SpirvOp::View(self.rules.viewed_type(pointee)).encode();
             }
-            Some(SpirvOp::ConstantVariable(_)) => operands[0] = self.constant_in_memory(operands[0]),
+            Some(SpirvOp::ConstantVariable(_)) => {
+                operands[0] = self.constant_in_memory(operands[0])
+            }
             _ => {}
         }
         for operand in &mut operands {
@@ -75,7 +82,9 @@ impl Legalizer<'_, '_> {
                 return Ok(Edit::Replace(self.hold(ty, held)));
             }
             // A typed pointer, which only a view uses.
-            Action::Relayout(memory) if !self.cx.types.is_aggregate(ty) => self.b.body.dfg[inst].ty = memory,
+            Action::Relayout(memory) if !self.cx.types.is_aggregate(ty) => {
+                self.b.body.dfg[inst].ty = memory
+            }
             _ => {}
         }
         if self.types_of(inst).all(|ty| self.rules.is_legal(ty)) {

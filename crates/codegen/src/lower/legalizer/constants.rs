@@ -8,11 +8,14 @@ use super::Values;
 use crate::target::rules::{Piece, Rules};
 
 fn member(dfg: &mut Dfg, types: &Types, constant: Value, index: u64) -> Value {
-    let member = dfg.constant_member(types, constant, index).expect("the caller checked that it is a constant");
+    let member = dfg
+        .constant_member(types, constant, index)
+        .expect("the caller checked that it is a constant");
     dfg.resolve(member)
 }
 
-/// A scalar or vector constant with the same bits in each lane, in a type at least as wide. `undef` becomes zero.
+/// A scalar or vector constant with the same bits in each lane, in a type at least as wide. `undef`
+/// becomes zero.
 pub(super) fn retype(dfg: &mut Dfg, types: &Types, constant: Value, ty: Type) -> Value {
     if !matches!(dfg[constant].op, Op::Aggregate | Op::Data(_)) {
         let bits = dfg.as_big(constant).unwrap_or_default();
@@ -31,7 +34,8 @@ pub(super) fn slice(dfg: &mut Dfg, types: &Types, constant: Value, piece: Piece)
     match dfg[constant].op {
         _ if !piece.ty.is_vector() => member(dfg, types, constant, piece.start.into()),
         Op::Aggregate | Op::Data(_) => {
-            let lanes: Values = piece.lanes().map(|lane| member(dfg, types, constant, lane.into())).collect();
+            let lanes: Values =
+                piece.lanes().map(|lane| member(dfg, types, constant, lane.into())).collect();
             dfg.aggregate(piece.ty, &lanes)
         }
         same_in_each_lane => dfg.leaf(same_in_each_lane, piece.ty),
@@ -42,15 +46,18 @@ pub(super) fn slice(dfg: &mut Dfg, types: &Types, constant: Value, piece: Piece)
 pub(super) fn lane_bits(dfg: &mut Dfg, types: &Types, constant: Value) -> Option<Vec<BigUint>> {
     let ty = dfg.ty(constant);
     let bits = |index| {
-        let lane = if ty.is_vector() { dfg.constant_member(types, constant, index)? } else { constant };
+        let lane =
+            if ty.is_vector() { dfg.constant_member(types, constant, index)? } else { constant };
         if dfg[lane].op == Op::Undef { Some(BigUint::ZERO) } else { dfg.as_big(lane) }
     };
     (0..ty.lanes().into()).map(bits).collect()
 }
 
-/// The bytes of a scalar or vector constant that is only numbers, with its lanes packed lowest first.
+/// The bytes of a scalar or vector constant that is only numbers, with its lanes packed lowest
+/// first.
 pub(crate) fn packed_bytes(dfg: &mut Dfg, types: &Types, constant: Value) -> Option<Vec<u8>> {
-    let (width, lanes) = (dfg.ty(constant).scalar_bits()?, lane_bits(dfg, types, constant)?);
+    let width = dfg.ty(constant).scalar_bits()?;
+    let lanes = lane_bits(dfg, types, constant)?;
     let mut bytes = vec![0; (lanes.len() * width as usize).div_ceil(8)];
     for (start, lane) in (0..).step_by(width as usize).zip(lanes) {
         for (byte, bits) in bytes[start / 8..].iter_mut().zip((lane << (start % 8)).to_bytes_le()) {
@@ -60,8 +67,8 @@ pub(crate) fn packed_bytes(dfg: &mut Dfg, types: &Types, constant: Value) -> Opt
     Some(bytes)
 }
 
-/// Turns constants into constants of their memory types, keeping shared parts shared. Any expression in them must be of a
-/// type that is its own memory type.
+/// Turns constants into constants of their memory types, keeping shared parts shared. Any
+/// expression in them must be of a type that is its own memory type.
 pub(super) struct MemoryForms<'a> {
     rules: Rules<'a>,
     known: HashMap<Value, Value>,
@@ -73,7 +80,8 @@ impl<'a> MemoryForms<'a> {
     }
 
     pub(super) fn of(&mut self, dfg: &mut Dfg, constant: Value) -> Value {
-        let (node, memory) = (dfg[constant], self.rules.memory_type(dfg.ty(constant)));
+        let node = dfg[constant];
+        let memory = self.rules.memory_type(dfg.ty(constant));
         if memory == node.ty {
             return constant;
         }
@@ -86,7 +94,9 @@ impl<'a> MemoryForms<'a> {
             _ if self.rules.is_empty(node.ty) => dfg.zero(memory),
             // A table of `bfloat` becomes one of `i16`, without a node for each element.
             Op::Data(_) if self.has_same_packing(node.ty, memory) => dfg.leaf(node.op, memory),
-            _ if self.rules.types.is_aggregate(node.ty) || self.rules.is_stored_by_lanes(node.ty) => {
+            _ if self.rules.types.is_aggregate(node.ty)
+                || self.rules.is_stored_by_lanes(node.ty) =>
+            {
                 self.by_members(dfg, constant, memory)
             }
             _ => self.by_bits(dfg, constant, memory),
@@ -97,12 +107,14 @@ impl<'a> MemoryForms<'a> {
 
     /// Whether both types are arrays of numbers of one width.
     fn has_same_packing(&self, ty: Type, memory: Type) -> bool {
-        let element_bits = |ty| self.rules.types.as_array(ty).and_then(|(element, _)| element.scalar_bits());
+        let element_bits =
+            |ty| self.rules.types.as_array(ty).and_then(|(element, _)| element.scalar_bits());
         element_bits(ty).is_some() && element_bits(ty) == element_bits(memory)
     }
 
     fn by_members(&mut self, dfg: &mut Dfg, constant: Value, memory: Type) -> Value {
-        let (types, ty) = (self.rules.types, dfg.ty(constant));
+        let types = self.rules.types;
+        let ty = dfg.ty(constant);
         if ty.is_vector() && memory == self.rules.memory_type(ty.scalar()) {
             let only = member(dfg, types, constant, 0);
             return self.of(dfg, only);
@@ -111,7 +123,8 @@ impl<'a> MemoryForms<'a> {
         for index in 0..types.member_count(ty).unwrap_or(0) {
             let member = member(dfg, types, constant, index);
             if !self.rules.is_empty(dfg.ty(member)) {
-                members[self.rules.member_index(ty, index as u32) as usize] = Some(self.of(dfg, member));
+                members[self.rules.member_index(ty, index as u32) as usize] =
+                    Some(self.of(dfg, member));
             }
         }
         let or_padding = |(index, member): (u64, Option<Value>)| {

@@ -1,4 +1,5 @@
-//! `bfloat`, computed through `float`; and the formats past `double`, which can only be moved about.
+//! `bfloat`, computed through `float`; and the formats past `double`, which can only be moved
+//! about.
 
 use num_bigint::BigUint;
 use spirv_llc_ir::{BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicate, Op, Type, Value};
@@ -20,19 +21,23 @@ const FLOAT_PRECISION: u32 = 24;
 fn check_computable(ty: Type) -> Result<()> {
     match ty.float_kind() {
         Some(kind) if kind.bits() > FloatKind::Double.bits() => {
-            Err(Fault::unsupported(format!("SPIR-V has no arithmetic on {kind}")).help("compute in double instead"))
+            Err(Fault::unsupported(format!("SPIR-V has no arithmetic on {kind}"))
+                .help("compute in double instead"))
         }
         _ => Ok(()),
     }
 }
 
 impl Legalizer<'_, '_> {
-    /// Arithmetic or a comparison. A `float` is precise enough that rounding twice gives the same as rounding once.
+    /// Arithmetic or a comparison. A `float` is precise enough that rounding twice gives the same
+    /// as rounding once.
     pub(super) fn float_operation(&mut self, inst: Value) -> Result<Value> {
-        let (operands, ty) = (self.b.operands(inst), self.b.ty(inst));
+        let operands = self.b.operands(inst);
+        let ty = self.b.ty(inst);
         check_computable(self.b.ty(operands[0]))?;
         let float = ty.with_scalar(Type::FLOAT);
-        let operands: Values = operands.into_iter().map(|value| self.b.cast(CastOp::FpExt, value, float)).collect();
+        let operands: Values =
+            operands.into_iter().map(|value| self.b.cast(CastOp::FpExt, value, float)).collect();
         if ty.scalar() == Type::I1 {
             return Ok(self.repeat(inst, ty, &operands));
         }
@@ -41,14 +46,16 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn float_negation(&mut self, inst: Value) -> Value {
-        let ([value], ty) = (self.b.args(inst), self.b.ty(inst));
+        let [value] = self.b.args(inst);
+        let ty = self.b.ty(inst);
         let int = ty.with_scalar(Type::int(bit_width(ty)));
         let mut sign = BigUint::from(1u8) << (bit_width(ty) - 1);
         // It is the sum of two doubles.
         if ty.float_kind() == Some(FloatKind::PpcFp128) {
             sign.set_bit((FloatKind::Double.bits() - 1).into(), true);
         }
-        let (bits, sign) = (self.b.bitcast(value, int), self.b.big(int, &sign));
+        let bits = self.b.bitcast(value, int);
+        let sign = self.b.big(int, &sign);
         let flipped = self.b.xor(bits, sign);
         self.b.bitcast(flipped, ty)
     }
@@ -58,7 +65,8 @@ impl Legalizer<'_, '_> {
         let from = self.b.ty(value);
         check_computable(from)?;
         check_computable(to)?;
-        let [float, word, half_word] = [Type::FLOAT, Type::I32, Type::I16].map(|lane| to.with_scalar(lane));
+        let [float, word, half_word] =
+            [Type::FLOAT, Type::I32, Type::I16].map(|lane| to.with_scalar(lane));
         if from.scalar() == Type::BFLOAT {
             let bits = self.b.bitcast(value, half_word);
             let bits = self.b.cast(CastOp::ZExt, bits, word);
@@ -77,8 +85,8 @@ impl Legalizer<'_, '_> {
         }
         let mut rounded = self.round_to_even(bits);
         if op == CastOp::FpTrunc {
-            let (is_nan, quiet) =
-                (self.b.fcmp(FloatPredicate::Uno, near, near), self.b.binary_with(BinaryOp::Or, bits, QUIET));
+            let is_nan = self.b.fcmp(FloatPredicate::Uno, near, near);
+            let quiet = self.b.binary_with(BinaryOp::Or, bits, QUIET);
             rounded = self.b.select(is_nan, quiet, rounded);
         }
         let high = self.b.binary_with(BinaryOp::LShr, rounded, DROPPED_BITS);
@@ -94,15 +102,16 @@ impl Legalizer<'_, '_> {
         self.b.add(bits, bias)
     }
 
-    /// Rounding twice errs only if the first lands halfway. Then this moves `near`'s bits one step towards `exact`, a
-    /// double or an unsigned integer.
+    /// Rounding twice errs only if the first lands halfway. Then this moves `near`'s bits one step
+    /// towards `exact`, a double or an unsigned integer.
     fn break_false_tie(&mut self, exact: Value, near: Value, bits: Value) -> Value {
         let ty = self.b.ty(exact);
         let (exact, near) = if ty.int_bits().is_some() {
             (exact, self.b.cast(CastOp::FpToUi, near, ty))
         } else {
             // The bits of floats of one sign are ordered as their magnitudes.
-            let (near, int) = (self.b.cast(CastOp::FpExt, near, ty), ty.with_scalar(Type::I64));
+            let near = self.b.cast(CastOp::FpExt, near, ty);
+            let int = ty.with_scalar(Type::I64);
             (self.b.bitcast(exact, int), self.b.bitcast(near, int))
         };
         let [up, down] = [IntPredicate::Ugt, IntPredicate::Ult].map(|predicate| {

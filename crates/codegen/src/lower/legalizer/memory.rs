@@ -1,4 +1,5 @@
-//! Loads, stores and addresses. An access touches exactly the bytes that the data layout gives its type.
+//! Loads, stores and addresses. An access touches exactly the bytes that the data layout gives its
+//! type.
 //!
 //! Only kernels come here: logical addressing leaves a shader's accesses legal.
 
@@ -12,7 +13,8 @@ use crate::target::rules::{Action, WORD_BITS, is_core_int};
 /// The offsets and types of the fewest integers that cover `size` bytes.
 fn units(size: u64) -> impl Iterator<Item = (u64, Type)> {
     let unit = move |offset: u64| {
-        (offset < size).then(|| (offset, 1u64 << (size - offset).min((WORD_BITS / 8).into()).ilog2()))
+        (offset < size)
+            .then(|| (offset, 1u64 << (size - offset).min((WORD_BITS / 8).into()).ilog2()))
     };
     std::iter::successors(unit(0), move |(offset, bytes)| unit(offset + bytes))
         .map(|(offset, bytes)| (offset, Type::int(8 * bytes as u32)))
@@ -25,7 +27,14 @@ impl Legalizer<'_, '_> {
     }
 
     /// Repeats a load, or a store of `value`, `offset` bytes further on.
-    fn access_at(&mut self, inst: Value, access: Access, offset: u64, ty: Type, value: Option<Value>) -> Value {
+    fn access_at(
+        &mut self,
+        inst: Value,
+        access: Access,
+        offset: u64,
+        ty: Type,
+        value: Option<Value>,
+    ) -> Value {
         let base = self.b.body.dfg.operands(inst)[usize::from(value.is_some())];
         let pointer = self.b.byte_offset(base, offset);
         let access = Access { align: access.align.at_offset(offset), ..access };
@@ -38,7 +47,8 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn load(&mut self, inst: Value, access: Access) -> Result<Value> {
-        let (ty, types) = (self.b.ty(inst), self.cx.types);
+        let ty = self.b.ty(inst);
+        let types = self.cx.types;
         if self.rules.is_empty(ty) {
             return Ok(self.b.undef(ty));
         }
@@ -58,7 +68,8 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn store(&mut self, inst: Value, access: Access) -> Result<Edit> {
-        let ([value], types) = (self.b.args(inst), self.cx.types);
+        let [value] = self.b.args(inst);
+        let types = self.cx.types;
         let ty = self.b.ty(value);
         let stores: Vec<(u64, Value)> = if self.rules.is_empty(ty) {
             Vec::new()
@@ -66,9 +77,13 @@ impl Legalizer<'_, '_> {
             vec![(0, self.held(value))]
         } else if self.has_byte_pieces(ty) {
             let stride = types.store_size(ty.scalar());
-            self.rules.pieces(ty).map(|piece| (u64::from(piece.start) * stride, self.piece(value, piece))).collect()
+            self.rules
+                .pieces(ty)
+                .map(|piece| (u64::from(piece.start) * stride, self.piece(value, piece)))
+                .collect()
         } else {
-            let (fields, size) = (self.fields(value)?, types.store_size(ty));
+            let fields = self.fields(value)?;
+            let size = types.store_size(ty);
             let repacked = self.repack(&fields, units(size).map(|unit| bit_width(unit.1)));
             units(size).map(|unit| unit.0).zip(repacked).collect()
         };
@@ -90,20 +105,28 @@ impl Legalizer<'_, '_> {
         Edit::Keep
     }
 
-    /// A scalar `getelementptr`. Over an illegal type it becomes a step for each variable index, and a byte offset.
+    /// A scalar `getelementptr`. Over an illegal type it becomes a step for each variable index,
+    /// and a byte offset.
     pub(super) fn gep(&mut self, inst: Value, source: Type) -> Result<Value> {
         self.check_supported(source)?;
-        let (types, ty, mut operands) = (self.cx.types, self.b.ty(inst), self.b.operands(inst));
+        let types = self.cx.types;
+        let ty = self.b.ty(inst);
+        let mut operands = self.b.operands(inst);
         let offset_type = self.rules.widened(types.bits(ty) as u32);
         let core_index = |this: &mut Self, index| {
-            if is_core_int(this.b.ty(index)) { index } else { this.resize(index, offset_type, true) }
+            if is_core_int(this.b.ty(index)) {
+                index
+            } else {
+                this.resize(index, offset_type, true)
+            }
         };
         if self.rules.memory_type(source) == source {
             operands[1..].iter_mut().for_each(|index| *index = core_index(self, *index));
             return Ok(self.repeat(inst, ty, &operands));
         }
         // The steps are in another order than the indices, so they may not stay in bounds.
-        let (mut pointer, offset) = (operands[0], self.b.body.dfg.gep_offset(types, inst));
+        let mut pointer = operands[0];
+        let offset = self.b.body.dfg.gep_offset(types, inst);
         for (index, stride) in offset.scaled.into_iter().filter(|&(_, stride)| stride > 0) {
             let index = core_index(self, index);
             pointer = self.b.gep(types.array(Type::I8, stride), pointer, &[index]);

@@ -1,8 +1,8 @@
 //! Rewrites the types that the target lacks into those that it has.
 //!
-//! [`Rules`] gives each type one step towards legality. An instruction that involves an illegal type is replaced by
-//! instructions on its operands' [`parts`], and those are legalized in turn before the walk moves on. No rule changes
-//! the control flow: what needs a loop calls a helper.
+//! [`Rules`] gives each type one step towards legality. An instruction that involves an illegal
+//! type is replaced by instructions on its operands' [`parts`], and those are legalized in turn
+//! before the walk moves on. No rule changes the control flow: what needs a loop calls a helper.
 
 mod aggregates;
 mod bits;
@@ -19,7 +19,10 @@ mod wide_integers;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, Body, Builder, CastOp, Dfg, Edit, Flags, Function, IntPredicate, Node, Op, Type, Value};
+use spirv_llc_ir::{
+    BinaryOp, Body, Builder, CastOp, Dfg, Edit, Flags, Function, IntPredicate, Node, Op, Type,
+    Value,
+};
 use spirv_llc_transforms::limits::MAX_GROWTH;
 
 pub(crate) use self::constants::packed_bytes;
@@ -33,7 +36,8 @@ use crate::target::spirv_op::SpirvOp;
 
 type Values = SmallVec<[Value; 8]>;
 
-/// Legalizes a body, its parameters and its calls. The module still has its original signatures and variables.
+/// Legalizes a body, its parameters and its calls. The module still has its original signatures and
+/// variables.
 pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) -> Result<()> {
     let rules = cx.rules();
     let is_kernel = cx.function(function).is_kernel();
@@ -45,12 +49,21 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
         !is_commonplace(node) && (!is_legal(node.ty) || lacks(cx, &rules, &body.dfg, value))
     };
     let has_work = body.dfg.iter().any(is_suspect)
-        || body.params.iter().any(|&param| rules.carrier(body.dfg.ty(param), is_kernel) != body.dfg.ty(param));
+        || body
+            .params
+            .iter()
+            .any(|&param| rules.carrier(body.dfg.ty(param), is_kernel) != body.dfg.ty(param));
     if !has_work {
         return Ok(());
     }
-    let state = &mut State { constants: HashMap::new(), phis: Vec::new(), most_values: body.dfg.len() + MAX_GROWTH };
-    body.build_at_entry(cx.types, |b| Legalizer::new(cx, rules, state, b).receive_parameters(is_kernel))?;
+    let state = &mut State {
+        constants: HashMap::new(),
+        phis: Vec::new(),
+        most_values: body.dfg.len() + MAX_GROWTH,
+    };
+    body.build_at_entry(cx.types, |b| {
+        Legalizer::new(cx, rules, state, b).receive_parameters(is_kernel)
+    })?;
     cx.rewrite(
         body,
         |dfg, inst| is_illegal(cx, &rules, dfg, inst),
@@ -63,15 +76,20 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
 
 fn is_illegal(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bool {
     let node = &dfg[inst];
-    let has_illegal_operand = || dfg.operands(inst).iter().any(|&operand| !rules.is_legal(dfg.ty(operand)));
-    !is_commonplace(node) && (!rules.is_legal(node.ty) || has_illegal_operand() || lacks(cx, rules, dfg, inst))
+    let has_illegal_operand =
+        || dfg.operands(inst).iter().any(|&operand| !rules.is_legal(dfg.ty(operand)));
+    !is_commonplace(node)
+        && (!rules.is_legal(node.ty) || has_illegal_operand() || lacks(cx, rules, dfg, inst))
 }
 
 /// Passes most nodes at a glance: those that every target has, whatever their operands.
 #[inline]
 fn is_commonplace(node: &Node) -> bool {
     matches!(node.ty, Type::I32 | Type::I64 | Type::FLOAT)
-        && matches!(node.op, Op::Binary(_) | Op::Int(_) | Op::Float(_) | Op::Phi(_) | Op::Load(_) | Op::Replaced(_))
+        && matches!(
+            node.op,
+            Op::Binary(_) | Op::Int(_) | Op::Float(_) | Op::Phi(_) | Op::Load(_) | Op::Replaced(_)
+        )
 }
 
 /// Whether the target lacks an operation even if it has the types of the result and the operands.
@@ -83,20 +101,23 @@ fn lacks(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bo
     let is_emulated = |ty: Type| ty.scalar() == Type::BFLOAT && !rules.has_bfloat_arithmetic;
     let are_core = |values: &[Value]| values.iter().all(|&value| is_core_int(dfg.ty(value)));
     match node.op {
-        Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) => {
-            false
-        }
+        Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+        | Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) => false,
         Op::Binary(_) | Op::FNeg => is_bool(node.ty) || is_emulated(node.ty),
         Op::ICmp(_) | Op::FCmp(_) => is_bool(operand(0)) || is_emulated(operand(0)),
         Op::Cast(CastOp::FpToUi | CastOp::FpToSi | CastOp::PtrToInt) => is_bool(node.ty),
         Op::Cast(CastOp::IntToPtr) => is_bool(operand(0)),
         Op::Cast(CastOp::Bitcast) => {
-            let (from, to) = (operand(0), node.ty);
-            let (few, many) = (from.lanes().min(to.lanes()), from.lanes().max(to.lanes()));
+            let from = operand(0);
+            let to = node.ty;
+            let few = from.lanes().min(to.lanes());
+            let many = from.lanes().max(to.lanes());
             is_bool(from) || is_bool(to) || !many.is_multiple_of(few)
         }
         Op::Select => {
-            !rules.has_composite_select && operand(0) == Type::I1 && rules.types.member_count(node.ty).is_some()
+            !rules.has_composite_select
+                && operand(0) == Type::I1
+                && rules.types.member_count(node.ty).is_some()
         }
         Op::ExtractElement => !is_core_int(operand(1)),
         Op::InsertElement => !is_core_int(operand(2)),
@@ -104,22 +125,28 @@ fn lacks(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bo
         Op::Load(_) => is_bool(node.ty) && rules.has_physical_memory,
         Op::Store(_) => is_bool(operand(0)) && rules.has_physical_memory,
         Op::Gep(source) => {
-            source != Type::I8 && rules.memory_type(source) != source || !are_core(&dfg.operands(inst)[1..])
+            source != Type::I8 && rules.memory_type(source) != source
+                || !are_core(&dfg.operands(inst)[1..])
         }
         Op::MemCopy(..) => !is_core_int(operand(2)),
         Op::Switch(_) => !is_core_int(operand(0)),
         Op::Call(callee) => {
-            dfg.operands(inst).iter().any(|&argument| is_bool(dfg.ty(argument))) && cx.function(callee).is_kernel()
+            dfg.operands(inst).iter().any(|&argument| is_bool(dfg.ty(argument)))
+                && cx.function(callee).is_kernel()
         }
         Op::Target(_) => {
             let names_illegal_type = |value| match SpirvOp::of(dfg, value) {
                 Some(SpirvOp::View(ty)) => rules.viewed_type(ty) != ty,
                 Some(SpirvOp::TypeId(ty)) => !rules.is_legal(ty),
-                Some(SpirvOp::ConstantVariable(_)) => value == inst && rules.memory_type(operand(0)) != operand(0),
+                Some(SpirvOp::ConstantVariable(_)) => {
+                    value == inst && rules.memory_type(operand(0)) != operand(0)
+                }
                 _ => false,
             };
-            let is_type_id = |&value: &Value| matches!(SpirvOp::of(dfg, value), Some(SpirvOp::TypeId(_)));
-            names_illegal_type(inst) || dfg.operands(inst).iter().copied().filter(is_type_id).any(names_illegal_type)
+            let is_type_id =
+                |&value: &Value| matches!(SpirvOp::of(dfg, value), Some(SpirvOp::TypeId(_)));
+            names_illegal_type(inst)
+                || dfg.operands(inst).iter().copied().filter(is_type_id).any(names_illegal_type)
         }
         _ => false,
     }
@@ -144,7 +171,12 @@ struct Legalizer<'a, 'b> {
 }
 
 impl<'a, 'b> Legalizer<'a, 'b> {
-    fn new(cx: HelperContext<'a>, rules: Rules<'a>, state: &'a mut State, b: &'a mut Builder<'b>) -> Self {
+    fn new(
+        cx: HelperContext<'a>,
+        rules: Rules<'a>,
+        state: &'a mut State,
+        b: &'a mut Builder<'b>,
+    ) -> Self {
         let settled = b.body.blocks[b.block()].len();
         Self { cx, rules, state, b, settled }
     }
@@ -179,7 +211,9 @@ impl<'a, 'b> Legalizer<'a, 'b> {
         if more.saturating_add(self.b.body.dfg.len() as u64) <= self.state.most_values as u64 {
             return Ok(());
         }
-        Err(Fault::limit(format!("splitting this function's types takes more than {MAX_GROWTH} instructions")))
+        Err(Fault::limit(format!(
+            "splitting this function's types takes more than {MAX_GROWTH} instructions"
+        )))
     }
 
     fn apply_rule(&mut self, inst: Value) -> Result<Edit> {
@@ -205,7 +239,9 @@ impl<'a, 'b> Legalizer<'a, 'b> {
             Op::Return => return self.ret(inst),
             Op::Switch(_) => return Ok(self.switch(inst)),
             Op::Debug(_) => return Ok(self.debug_record(inst)),
-            Op::Target(_) if !(has_split_vector && node.flags.contains(Flags::LANEWISE)) => return self.spirv_op(inst),
+            Op::Target(_) if !(has_split_vector && node.flags.contains(Flags::LANEWISE)) => {
+                return self.spirv_op(inst);
+            }
             Op::Binary(_)
             | Op::FNeg
             | Op::Cast(_)
@@ -233,7 +269,8 @@ impl<'a, 'b> Legalizer<'a, 'b> {
     /// The types of an instruction's result and operands.
     fn types_of(&self, inst: Value) -> impl Iterator<Item = Type> {
         let dfg = &self.b.body.dfg;
-        std::iter::once(dfg.ty(inst)).chain(dfg.operands(inst).iter().map(|&operand| dfg.ty(operand)))
+        std::iter::once(dfg.ty(inst))
+            .chain(dfg.operands(inst).iter().map(|&operand| dfg.ty(operand)))
     }
 
     fn action(&self, value: Value) -> Action {
@@ -241,12 +278,20 @@ impl<'a, 'b> Legalizer<'a, 'b> {
     }
 
     fn check_supported(&self, ty: Type) -> Result<()> {
-        if self.rules.action(ty) == Action::Refuse { Err(foreign_type(&self.rules, ty)) } else { Ok(()) }
+        if self.rules.action(ty) == Action::Refuse {
+            Err(foreign_type(&self.rules, ty))
+        } else {
+            Ok(())
+        }
     }
 
     fn unsupported_operand(&self, inst: Value) -> Fault {
-        let ty = self.types_of(inst).find(|&ty| !self.rules.is_legal(ty)).unwrap_or(self.b.ty(inst));
-        Fault::unsupported(format!("this operation is not available for the type {}", self.cx.types.display(ty)))
+        let ty =
+            self.types_of(inst).find(|&ty| !self.rules.is_legal(ty)).unwrap_or(self.b.ty(inst));
+        Fault::unsupported(format!(
+            "this operation is not available for the type {}",
+            self.cx.types.display(ty)
+        ))
     }
 
     /// Builds `inst` again, with its flags and metadata, for another type and other operands.
@@ -260,7 +305,8 @@ impl<'a, 'b> Legalizer<'a, 'b> {
     }
 
     fn cast(&mut self, inst: Value, op: CastOp) -> Result<Value> {
-        let ([value], to) = (self.b.args(inst), self.b.ty(inst));
+        let [value] = self.b.args(inst);
+        let to = self.b.ty(inst);
         if self.types_of(inst).any(|ty| ty.float_kind().is_some() && !self.rules.is_legal(ty)) {
             return self.softened_cast(op, value, to);
         }
@@ -290,5 +336,8 @@ impl<'a, 'b> Legalizer<'a, 'b> {
 }
 
 fn foreign_type(rules: &Rules<'_>, ty: Type) -> Fault {
-    Fault::unsupported(format!("the type {} has no meaning on a SPIR-V device", rules.types.display(ty)))
+    Fault::unsupported(format!(
+        "the type {} has no meaning on a SPIR-V device",
+        rules.types.display(ty)
+    ))
 }

@@ -1,7 +1,7 @@
 //! Integers of odd widths up to a word, and vectors of them; and arithmetic on `i1`.
 //!
-//! The bits above a widened integer's own width are always zero. So unsigned operations need nothing, signed ones
-//! extend the sign first, and any operation that can set a high bit is masked.
+//! The bits above a widened integer's own width are always zero. So unsigned operations need
+//! nothing, signed ones extend the sign first, and any operation that can set a high bit is masked.
 
 use spirv_llc_ir::{BinaryOp, CastOp, Edit, IntPredicate, Type, Value};
 
@@ -45,7 +45,11 @@ impl Legalizer<'_, '_> {
     /// Any integer, extended or cut to `ty`.
     pub(super) fn resize(&mut self, value: Value, ty: Type, is_signed: bool) -> Value {
         let dfg = &self.b.body.dfg;
-        let constant = if is_signed { dfg.as_signed(value) } else { dfg.as_unsigned(value).map(u64::cast_signed) };
+        let constant = if is_signed {
+            dfg.as_signed(value)
+        } else {
+            dfg.as_unsigned(value).map(u64::cast_signed)
+        };
         match constant {
             Some(number) if bit_width(ty) <= i64::BITS => self.b.signed(ty, number),
             _ if is_signed => self.b.sext_or_trunc(value, ty),
@@ -66,7 +70,12 @@ impl Legalizer<'_, '_> {
         }
     }
 
-    pub(super) fn narrow_comparison(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+    pub(super) fn narrow_comparison(
+        &mut self,
+        predicate: IntPredicate,
+        left: Value,
+        right: Value,
+    ) -> Value {
         let [left, right] = [left, right].map(|value| self.extended(value, predicate.is_signed()));
         self.b.icmp(predicate, left, right)
     }
@@ -105,12 +114,19 @@ impl Legalizer<'_, '_> {
         }
     }
 
-    pub(super) fn bool_comparison(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+    pub(super) fn bool_comparison(
+        &mut self,
+        predicate: IntPredicate,
+        left: Value,
+        right: Value,
+    ) -> Value {
         use IntPredicate::*;
         // As a signed number, true is -1.
-        let (lesser, greater) = if matches!(predicate, Ult | Ule | Sgt | Sge) { (left, right) } else { (right, left) };
+        let (lesser, greater) =
+            if matches!(predicate, Ult | Ule | Sgt | Sge) { (left, right) } else { (right, left) };
         let is_least = self.b.not(lesser);
-        let op = if matches!(predicate, Ult | Ugt | Slt | Sgt) { BinaryOp::And } else { BinaryOp::Or };
+        let op =
+            if matches!(predicate, Ult | Ugt | Slt | Sgt) { BinaryOp::And } else { BinaryOp::Or };
         self.b.binary(op, is_least, greater)
     }
 
@@ -124,9 +140,11 @@ impl Legalizer<'_, '_> {
         Edit::Keep
     }
 
-    /// The number of the case that a wide selector matches, counting from 1, and then each case's number.
+    /// The number of the case that a wide selector matches, counting from 1, and then each case's
+    /// number.
     fn number_cases(&mut self, selector: Value, cases: &[Value]) -> Values {
-        let mut operands: Values = (0..=cases.len() as u32).map(|number| self.b.i32(number)).collect();
+        let mut operands: Values =
+            (0..=cases.len() as u32).map(|number| self.b.i32(number)).collect();
         for (index, &case) in cases.iter().enumerate() {
             let matches = self.b.icmp(IntPredicate::Eq, selector, case);
             operands[0] = self.b.select(matches, operands[index + 1], operands[0]);

@@ -1,7 +1,7 @@
 //! How a value of an illegal type is held, and the instructions that treat all its parts alike.
 //!
-//! A legalized value is an [`Op::Forward`] in no block, of the illegal type, whose operands are its parts. Nothing legal
-//! uses one, so none reaches the selector.
+//! A legalized value is an [`Op::Forward`] in no block, of the illegal type, whose operands are its
+//! parts. Nothing legal uses one, so none reaches the selector.
 
 use spirv_llc_ir::{Block, Edit, Flags, Node, Op, Type, Value};
 
@@ -20,7 +20,8 @@ impl Legalizer<'_, '_> {
     /// The value of type `ty` that is held in `parts`.
     pub(super) fn compose(&mut self, ty: Type, parts: &[Value]) -> Value {
         // A long list of parts takes as much memory as many values do.
-        self.state.most_values = self.state.most_values.saturating_sub(size_of_val(parts) / size_of::<Node>());
+        self.state.most_values =
+            self.state.most_values.saturating_sub(size_of_val(parts) / size_of::<Node>());
         self.b.body.dfg.push(Op::Forward, ty, Flags::empty(), parts)
     }
 
@@ -63,7 +64,8 @@ impl Legalizer<'_, '_> {
     }
 
     fn constant_parts(&mut self, constant: Value) -> Values {
-        let (ty, dfg) = (self.b.ty(constant), &mut self.b.body.dfg);
+        let ty = self.b.ty(constant);
+        let dfg = &mut self.b.body.dfg;
         debug_assert!(dfg[constant].op.is_constant(), "{constant} has not been legalized");
         match self.rules.action(ty) {
             Action::Widen(part) | Action::Soften(part) => {
@@ -74,9 +76,11 @@ impl Legalizer<'_, '_> {
                 words.resize(word_count(ty), 0);
                 words.into_iter().map(|word| dfg.bits_constant(Type::I64, word)).collect()
             }
-            Action::SplitVector | Action::Scalarize => {
-                self.rules.pieces(ty).map(|piece| constants::slice(dfg, self.cx.types, constant, piece)).collect()
-            }
+            Action::SplitVector | Action::Scalarize => self
+                .rules
+                .pieces(ty)
+                .map(|piece| constants::slice(dfg, self.cx.types, constant, piece))
+                .collect(),
             _ => [self.constant_in_memory(constant)].into_iter().collect(),
         }
     }
@@ -87,16 +91,22 @@ impl Legalizer<'_, '_> {
     }
 
     /// A value of `ty`, with each legal part made by `make`.
-    fn build_from_legal_parts(&mut self, ty: Type, make: &mut impl FnMut(&mut Self, Type) -> Value) -> Value {
+    fn build_from_legal_parts(
+        &mut self,
+        ty: Type,
+        make: &mut impl FnMut(&mut Self, Type) -> Value,
+    ) -> Value {
         let parts: Values = match self.rules.action(ty) {
             Action::Legal | Action::Refuse => return make(self, ty),
             Action::Widen(part) | Action::Soften(part) | Action::Relayout(part) => {
                 [self.build_from_legal_parts(part, make)].into_iter().collect()
             }
             Action::SplitWords => (0..word_count(ty)).map(|_| make(self, Type::I64)).collect(),
-            Action::SplitVector | Action::Scalarize => {
-                self.rules.pieces(ty).map(|piece| self.build_from_legal_parts(piece.ty, make)).collect()
-            }
+            Action::SplitVector | Action::Scalarize => self
+                .rules
+                .pieces(ty)
+                .map(|piece| self.build_from_legal_parts(piece.ty, make))
+                .collect(),
         };
         self.compose(ty, &parts)
     }
@@ -111,7 +121,8 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn phi(&mut self, phi: Value) -> Value {
-        let mut pending = PendingPhi { phis: Values::new(), incoming: self.b.body.dfg.incoming(phi).collect() };
+        let mut pending =
+            PendingPhi { phis: Values::new(), incoming: self.b.body.dfg.incoming(phi).collect() };
         let value = self.build_from_legal_parts(self.b.ty(phi), &mut |this, ty| {
             pending.phis.push(this.b.phi(ty, &[]));
             pending.phis[pending.phis.len() - 1]
@@ -122,7 +133,8 @@ impl Legalizer<'_, '_> {
 
     /// Gives the phis their entries, once every value has its parts.
     pub(super) fn complete_phis(&mut self) -> Result<()> {
-        let (mut parts, mut entries) = (Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut entries = Vec::new();
         for PendingPhi { phis, incoming } in std::mem::take(&mut self.state.phis) {
             self.check_growth(phis.len() as u64 * incoming.len() as u64)?;
             parts.clear();
@@ -131,7 +143,12 @@ impl Legalizer<'_, '_> {
             }
             for (index, &phi) in phis.iter().enumerate() {
                 entries.clear();
-                entries.extend(parts.chunks(phis.len()).zip(&incoming).map(|(parts, entry)| (parts[index], entry.1)));
+                entries.extend(
+                    parts
+                        .chunks(phis.len())
+                        .zip(&incoming)
+                        .map(|(parts, entry)| (parts[index], entry.1)),
+                );
                 self.b.body.dfg.set_incoming(phi, &entries);
             }
         }
@@ -139,9 +156,11 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn freeze(&mut self, inst: Value) -> Value {
-        let ([value], ty) = (self.b.args(inst), self.b.ty(inst));
+        let [value] = self.b.args(inst);
+        let ty = self.b.ty(inst);
         let parts = self.parts(value);
-        let frozen: Values = parts.into_iter().map(|part| self.repeat(inst, self.b.ty(part), &[part])).collect();
+        let frozen: Values =
+            parts.into_iter().map(|part| self.repeat(inst, self.b.ty(part), &[part])).collect();
         // Poison may have any high bits.
         match self.rules.action(ty) {
             Action::Widen(_) => self.wrap(ty, frozen[0]),
@@ -152,10 +171,12 @@ impl Legalizer<'_, '_> {
 
     /// A `select` of anything but a split vector.
     pub(super) fn select(&mut self, inst: Value) -> Result<Value> {
-        let ([condition, if_true, if_false], ty) = (self.b.args(inst), self.b.ty(inst));
+        let [condition, if_true, if_false] = self.b.args(inst);
+        let ty = self.b.ty(inst);
         if !self.rules.is_legal(ty) {
             let pairs = self.parts(if_true).into_iter().zip(self.parts(if_false));
-            let parts: Values = pairs.map(|(one, other)| self.b.select(condition, one, other)).collect();
+            let parts: Values =
+                pairs.map(|(one, other)| self.b.select(condition, one, other)).collect();
             return Ok(self.compose(ty, &parts));
         }
         if ty.is_vector() {

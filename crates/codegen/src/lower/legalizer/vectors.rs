@@ -16,7 +16,11 @@ impl Legalizer<'_, '_> {
     }
 
     /// A vector, with each of its pieces made by `make`.
-    pub(super) fn build_pieces(&mut self, ty: Type, mut make: impl FnMut(&mut Self, Piece) -> Value) -> Value {
+    pub(super) fn build_pieces(
+        &mut self,
+        ty: Type,
+        mut make: impl FnMut(&mut Self, Piece) -> Value,
+    ) -> Value {
         let pieces: Values = self.rules.pieces(ty).map(|piece| make(self, piece)).collect();
         if self.is_split(ty) { self.compose(ty, &pieces) } else { pieces[0] }
     }
@@ -28,7 +32,8 @@ impl Legalizer<'_, '_> {
         if !piece.ty.is_vector() {
             return holder;
         }
-        let constant = self.b.body.dfg.constant_member(self.cx.types, holder, (lane - piece.start).into());
+        let constant =
+            self.b.body.dfg.constant_member(self.cx.types, holder, (lane - piece.start).into());
         constant.unwrap_or_else(|| self.b.extract_lane(holder, lane - piece.start))
     }
 
@@ -40,19 +45,23 @@ impl Legalizer<'_, '_> {
         })
     }
 
-    /// Repeats an instruction that treats each lane alone: for each piece, or for each lane where the pieces differ.
+    /// Repeats an instruction that treats each lane alone: for each piece, or for each lane where
+    /// the pieces differ.
     pub(super) fn split_by_lanes(&mut self, inst: Value) -> Value {
-        let (ty, operands) = (self.b.ty(inst), self.b.operands(inst));
+        let ty = self.b.ty(inst);
+        let operands = self.b.operands(inst);
         if self.types_of(inst).any(|ty| self.rules.action(ty) == Action::Scalarize) {
             let on_lane = |lane| {
-                let lanes: Values = operands.iter().map(|&operand| self.lane(operand, lane)).collect();
+                let lanes: Values =
+                    operands.iter().map(|&operand| self.lane(operand, lane)).collect();
                 self.repeat(inst, ty.scalar(), &lanes)
             };
             let lanes: Values = (0..ty.lanes()).map(on_lane).collect();
             return self.join_lanes(ty, &lanes);
         }
         self.build_pieces(ty, |this, piece| {
-            let pieces: Values = operands.iter().map(|&operand| this.piece(operand, piece)).collect();
+            let pieces: Values =
+                operands.iter().map(|&operand| this.piece(operand, piece)).collect();
             this.repeat(inst, piece.ty, &pieces)
         })
     }
@@ -63,18 +72,25 @@ impl Legalizer<'_, '_> {
         Some(u32::try_from(lane).ok().filter(|&lane| lane < self.b.ty(vector).lanes()))
     }
 
-    /// Whether an `i32` index falls in a piece, and its place there, which is in range even if it does not.
+    /// Whether an `i32` index falls in a piece, and its place there, which is in range even if it
+    /// does not.
     fn locate(&mut self, index: Value, piece: Piece) -> (Value, Value) {
         if !piece.ty.is_vector() {
             return (self.b.icmp_with(IntPredicate::Eq, index, piece.start.into()), index);
         }
-        let place = if piece.start == 0 { index } else { self.b.binary_with(BinaryOp::Sub, index, piece.start.into()) };
-        let (is_inside, first) = (self.b.icmp_with(IntPredicate::Ult, place, piece.ty.lanes().into()), self.b.i32(0));
+        let place = if piece.start == 0 {
+            index
+        } else {
+            self.b.binary_with(BinaryOp::Sub, index, piece.start.into())
+        };
+        let is_inside = self.b.icmp_with(IntPredicate::Ult, place, piece.ty.lanes().into());
+        let first = self.b.i32(0);
         (is_inside, self.b.select(is_inside, place, first))
     }
 
     pub(super) fn extract_element(&mut self, inst: Value) -> Value {
-        let ([vector, index], ty) = (self.b.args(inst), self.b.ty(inst));
+        let [vector, index] = self.b.args(inst);
+        let ty = self.b.ty(inst);
         match self.constant_lane(vector, index) {
             Some(None) => return self.b.undef(ty),
             Some(Some(lane)) if self.is_split(self.b.ty(vector)) => return self.lane(vector, lane),
@@ -88,23 +104,32 @@ impl Legalizer<'_, '_> {
         }
         let mut result = None;
         for piece in self.rules.pieces(self.b.ty(vector)) {
-            let (holder, (is_inside, place)) = (self.piece(vector, piece), self.locate(index, piece));
-            let lane =
-                if piece.ty.is_vector() { self.b.inst(Op::ExtractElement, ty, &[holder, place]) } else { holder };
+            let holder = self.piece(vector, piece);
+            let (is_inside, place) = self.locate(index, piece);
+            let lane = if piece.ty.is_vector() {
+                self.b.inst(Op::ExtractElement, ty, &[holder, place])
+            } else {
+                holder
+            };
             result = Some(result.map_or(lane, |earlier| self.b.select(is_inside, lane, earlier)));
         }
         result.expect("a vector has a piece")
     }
 
     pub(super) fn insert_element(&mut self, inst: Value) -> Value {
-        let ([vector, element, index], ty) = (self.b.args(inst), self.b.ty(inst));
+        let [vector, element, index] = self.b.args(inst);
+        let ty = self.b.ty(inst);
         match self.constant_lane(vector, index) {
             Some(None) => return self.b.undef(ty),
             Some(Some(lane)) if self.is_split(ty) => {
-                let (piece, mut parts) = (self.rules.piece(ty, lane), self.parts(vector));
+                let piece = self.rules.piece(ty, lane);
+                let mut parts = self.parts(vector);
                 let part = &mut parts[piece.index];
-                *part =
-                    if piece.ty.is_vector() { self.b.insert_lane(*part, element, lane - piece.start) } else { element };
+                *part = if piece.ty.is_vector() {
+                    self.b.insert_lane(*part, element, lane - piece.start)
+                } else {
+                    element
+                };
                 return self.compose(ty, &parts);
             }
             _ => {}
@@ -112,11 +137,13 @@ impl Legalizer<'_, '_> {
         let index = self.resize(index, Type::I32, false);
         if !self.is_split(ty) {
             let [vector, element] = [vector, element].map(|value| self.held(value));
-            let changed = self.b.inst(Op::InsertElement, self.b.ty(vector), &[vector, element, index]);
+            let changed =
+                self.b.inst(Op::InsertElement, self.b.ty(vector), &[vector, element, index]);
             return self.hold(ty, changed);
         }
         self.build_pieces(ty, |this, piece| {
-            let (old, (is_inside, place)) = (this.piece(vector, piece), this.locate(index, piece));
+            let old = this.piece(vector, piece);
+            let (is_inside, place) = this.locate(index, piece);
             let new = if piece.ty.is_vector() {
                 this.b.inst(Op::InsertElement, piece.ty, &[old, element, place])
             } else {
@@ -127,16 +154,19 @@ impl Legalizer<'_, '_> {
     }
 
     pub(super) fn shuffle(&mut self, inst: Value, mask: IndexList) -> Value {
-        let (sources, ty) = (self.b.args::<2>(inst), self.b.ty(inst));
-        let (source_type, mask) = (self.b.ty(sources[0]), self.b.body.dfg[mask].to_vec());
+        let sources = self.b.args::<2>(inst);
+        let ty = self.b.ty(inst);
+        let source_type = self.b.ty(sources[0]);
+        let mask = self.b.body.dfg[mask].to_vec();
         if !self.is_split(ty) && !self.is_split(source_type) {
             let [first, second] = sources.map(|source| self.held(source));
             let shuffled = self.b.shuffle(first, second, mask);
             return self.hold(ty, shuffled);
         }
         let length = source_type.lanes();
-        let source_of =
-            |lane: u32| (lane != UNDEFINED_LANE).then(|| (sources[(lane / length) as usize], lane % length));
+        let source_of = |lane: u32| {
+            (lane != UNDEFINED_LANE).then(|| (sources[(lane / length) as usize], lane % length))
+        };
         self.build_pieces(ty, |this, piece| {
             let picks: Vec<_> = piece.lanes().map(|lane| source_of(mask[lane as usize])).collect();
             this.shuffle_two_pieces(piece.ty, &picks).unwrap_or_else(|| {
@@ -152,7 +182,8 @@ impl Legalizer<'_, '_> {
 
     /// The picked lanes in one shuffle, if they come from one or two pieces of one vector type.
     fn shuffle_two_pieces(&mut self, ty: Type, picks: &[Option<(Value, u32)>]) -> Option<Value> {
-        let (mut holders, mut mask) = (Values::new(), Vec::with_capacity(picks.len()));
+        let mut holders = Values::new();
+        let mut mask = Vec::with_capacity(picks.len());
         for &pick in picks {
             let Some((source, lane)) = pick else {
                 mask.push(UNDEFINED_LANE);
@@ -164,12 +195,18 @@ impl Legalizer<'_, '_> {
                 holders.push(holder);
                 holders.len() - 1
             });
-            if side > 1 || !ty.is_vector() || !piece.ty.is_vector() || piece.ty != self.b.ty(holders[0]) {
+            if side > 1
+                || !ty.is_vector()
+                || !piece.ty.is_vector()
+                || piece.ty != self.b.ty(holders[0])
+            {
                 return None;
             }
             mask.push(side as u32 * piece.ty.lanes() + lane - piece.start);
         }
-        let (Some(&first), Some(&last)) = (holders.first(), holders.last()) else { return Some(self.b.undef(ty)) };
+        let (Some(&first), Some(&last)) = (holders.first(), holders.last()) else {
+            return Some(self.b.undef(ty));
+        };
         let is_identity = self.b.ty(first) == ty && mask.iter().copied().eq(0..ty.lanes());
         Some(if is_identity { first } else { self.b.shuffle(first, last, mask) })
     }

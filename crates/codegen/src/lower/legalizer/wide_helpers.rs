@@ -1,7 +1,9 @@
-//! The operations on wide integers that become helper functions. Each is written on the wide type itself, with
-//! operations that are split inline, so its code grows about as the width does.
+//! The operations on wide integers that become helper functions. Each is written on the wide type
+//! itself, with operations that are split inline, so its code grows about as the width does.
 
-use spirv_llc_ir::{BinaryOp, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, Op, Type, Value};
+use spirv_llc_ir::{
+    BinaryOp, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, Op, Type, Value,
+};
 
 use super::Legalizer;
 use super::parts::{bit_width, word_count};
@@ -18,12 +20,18 @@ impl Legalizer<'_, '_> {
         build: impl FnOnce(&mut Builder<'_>, &[Value]) -> Value,
     ) -> Result<Value> {
         let params: Vec<Type> = args.iter().map(|&arg| self.b.ty(arg)).collect();
-        let helper = self.cx.helpers.request(self.cx.types, &format!("{OWN_PREFIX}{name}"), result, &params, |b| {
-            let params = b.body.params.clone();
-            let result = build(b, &params);
-            b.ret(Some(result));
-            Ok(())
-        })?;
+        let helper = self.cx.helpers.request(
+            self.cx.types,
+            &format!("{OWN_PREFIX}{name}"),
+            result,
+            &params,
+            |b| {
+                let params = b.body.params.clone();
+                let result = build(b, &params);
+                b.ret(Some(result));
+                Ok(())
+            },
+        )?;
         Ok(self.b.call(helper, result, args))
     }
 
@@ -32,21 +40,32 @@ impl Legalizer<'_, '_> {
         let ty = self.b.ty(left);
         self.call_helper(&format!("mul_{ty:?}"), ty, &[left, right], |b, params| {
             let start = [b.zero(ty), params[0], params[1]];
-            let [product, ..] = repeat(b, word_count(ty) as u32, start, |b, [product, left, right]| {
-                let word = b.cast(CastOp::Trunc, right, Type::I64);
-                let word = b.cast(CastOp::ZExt, word, ty);
-                let row = b.mul(left, word);
-                let left = b.binary_with(BinaryOp::Shl, left, WORD_BITS.into());
-                [b.add(product, row), left, b.binary_with(BinaryOp::LShr, right, WORD_BITS.into())]
-            });
+            let [product, ..] =
+                repeat(b, word_count(ty) as u32, start, |b, [product, left, right]| {
+                    let word = b.cast(CastOp::Trunc, right, Type::I64);
+                    let word = b.cast(CastOp::ZExt, word, ty);
+                    let row = b.mul(left, word);
+                    let left = b.binary_with(BinaryOp::Shl, left, WORD_BITS.into());
+                    [
+                        b.add(product, row),
+                        left,
+                        b.binary_with(BinaryOp::LShr, right, WORD_BITS.into()),
+                    ]
+                });
             product
         })
     }
 
-    pub(super) fn long_division(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Value> {
+    pub(super) fn long_division(
+        &mut self,
+        op: BinaryOp,
+        left: Value,
+        right: Value,
+    ) -> Result<Value> {
         let ty = self.b.ty(left);
         self.call_helper(&format!("{op}_{ty:?}"), ty, &[left, right], |b, params| {
-            let (left, right) = (params[0], params[1]);
+            let left = params[0];
+            let right = params[1];
             if matches!(op, BinaryOp::UDiv | BinaryOp::URem) {
                 return divide(b, op, left, right);
             }
@@ -61,18 +80,29 @@ impl Legalizer<'_, '_> {
         })
     }
 
-    pub(super) fn wide_to_float(&mut self, value: Value, to: Type, is_signed: bool) -> Result<Value> {
-        let (from, op) = (self.b.ty(value), if is_signed { CastOp::SiToFp } else { CastOp::UiToFp });
+    pub(super) fn wide_to_float(
+        &mut self,
+        value: Value,
+        to: Type,
+        is_signed: bool,
+    ) -> Result<Value> {
+        let from = self.b.ty(value);
+        let op = if is_signed { CastOp::SiToFp } else { CastOp::UiToFp };
         if to == Type::BFLOAT {
             return self.softened_cast(op, value, to);
         }
         if to == Type::HALF {
-            // An integer that a float must round is infinite as a half, so nothing is rounded twice.
+            // An integer that a float must round is infinite as a half, so nothing is rounded
+            // twice.
             let float = self.b.cast(op, value, Type::FLOAT);
             return Ok(self.b.cast(CastOp::FpTrunc, float, to));
         }
         self.call_helper(&format!("{op}_f{}_{from:?}", bit_width(to)), to, &[value], |b, params| {
-            if is_signed { signed_to_float(b, params[0], to) } else { unsigned_to_float(b, params[0], to) }
+            if is_signed {
+                signed_to_float(b, params[0], to)
+            } else {
+                unsigned_to_float(b, params[0], to)
+            }
         })
     }
 
@@ -80,9 +110,12 @@ impl Legalizer<'_, '_> {
     pub(super) fn float_to_wide(&mut self, value: Value, to: Type) -> Result<Value> {
         let from = if self.b.ty(value) == Type::DOUBLE { Type::DOUBLE } else { Type::FLOAT };
         let value = self.b.cast(CastOp::FpExt, value, from);
-        self.call_helper(&format!("fptosi_{to:?}_f{}", bit_width(from)), to, &[value], |b, params| {
-            float_to_integer(b, params[0], to)
-        })
+        self.call_helper(
+            &format!("fptosi_{to:?}_f{}", bit_width(from)),
+            to,
+            &[value],
+            |b, params| float_to_integer(b, params[0], to),
+        )
     }
 }
 
@@ -93,12 +126,16 @@ fn repeat<const N: usize>(
     start: [Value; N],
     step: impl FnOnce(&mut Builder<'_>, [Value; N]) -> [Value; N],
 ) -> [Value; N] {
-    let (before, body, after) = (b.block(), b.new_block(), b.new_block());
+    let before = b.block();
+    let body = b.new_block();
+    let after = b.new_block();
     b.jump(body);
     b.start_block(body);
-    let (counter, current) = (b.phi(Type::I32, &[]), start.map(|value| b.phi(b.ty(value), &[])));
+    let counter = b.phi(Type::I32, &[]);
+    let current = start.map(|value| b.phi(b.ty(value), &[]));
     let next = step(b, current);
-    let (times, remaining) = (b.i32(times), b.binary_with(BinaryOp::Sub, counter, 1));
+    let times = b.i32(times);
+    let remaining = b.binary_with(BinaryOp::Sub, counter, 1);
     b.body.dfg.set_incoming(counter, &[(times, before), (remaining, body)]);
     for index in 0..N {
         b.body.dfg.set_incoming(current[index], &[(start[index], before), (next[index], body)]);
@@ -112,7 +149,8 @@ fn repeat<const N: usize>(
 /// `udiv` or `urem`: one instruction if both operands fit in a word, and else a bit at a time.
 fn divide(b: &mut Builder<'_>, op: BinaryOp, dividend: Value, divisor: Value) -> Value {
     let ty = b.ty(dividend);
-    let (short, long) = (b.new_block(), b.new_block());
+    let short = b.new_block();
+    let long = b.new_block();
     let either = b.or(dividend, divisor);
     let fit = b.icmp_with(IntPredicate::Ule, either, u64::MAX);
     b.branch(fit, short, long);
@@ -128,9 +166,11 @@ fn divide(b: &mut Builder<'_>, op: BinaryOp, dividend: Value, divisor: Value) ->
     let start = [dividend, b.zero(ty)];
     let [quotient, remainder] = repeat(b, bit_width(ty), start, |b, [bits, remainder]| {
         let next_bit = b.binary_with(BinaryOp::LShr, bits, (bit_width(ty) - 1).into());
-        let [bits, remainder] = [bits, remainder].map(|value| b.binary_with(BinaryOp::Shl, value, 1));
+        let [bits, remainder] =
+            [bits, remainder].map(|value| b.binary_with(BinaryOp::Shl, value, 1));
         let remainder = b.or(remainder, next_bit);
-        let (goes, reduced) = (b.icmp(IntPredicate::Uge, remainder, divisor), b.sub(remainder, divisor));
+        let goes = b.icmp(IntPredicate::Uge, remainder, divisor);
+        let reduced = b.sub(remainder, divisor);
         let quotient_bit = b.cast(CastOp::ZExt, goes, ty);
         [b.or(bits, quotient_bit), b.select(goes, reduced, remainder)]
     });
@@ -161,30 +201,37 @@ fn format_of(ty: Type) -> (u64, u64) {
     if ty.float_kind() == Some(FloatKind::Double) { (52, 1023) } else { (23, 127) }
 }
 
-/// Converts the highest 64 bits, with their lowest set if any below are, and scales the result exactly.
+/// Converts the highest 64 bits, with their lowest set if any below are, and scales the result
+/// exactly.
 fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
-    let (ty, (fraction_bits, bias), word_bits) = (b.ty(value), format_of(to), u64::from(WORD_BITS));
+    let ty = b.ty(value);
+    let (fraction_bits, bias) = format_of(to);
+    let word_bits = u64::from(WORD_BITS);
     // How many bits lie below the highest 64.
     let mut excess = b.zero(Type::I64);
-    let (mut rest, never_poison) = (value, b.zero(Type::I1));
+    let mut rest = value;
+    let never_poison = b.zero(Type::I1);
     for index in 1..word_count(ty) as u64 {
         rest = b.binary_with(BinaryOp::LShr, rest, word_bits);
         let word = b.cast(CastOp::Trunc, rest, Type::I64);
-        let (zeros, most) =
-            (b.intrinsic(Intrinsic::Ctlz, &[word, never_poison]), b.constant(Type::I64, index * word_bits));
-        let (is_used, here) = (b.icmp_with(IntPredicate::Ne, word, 0), b.sub(most, zeros));
+        let zeros = b.intrinsic(Intrinsic::Ctlz, &[word, never_poison]);
+        let most = b.constant(Type::I64, index * word_bits);
+        let is_used = b.icmp_with(IntPredicate::Ne, word, 0);
+        let here = b.sub(most, zeros);
         excess = b.select(is_used, here, excess);
     }
     let count = b.cast(CastOp::ZExt, excess, ty);
     let high = b.lshr(value, count);
     let restored = b.shl(high, count);
     let is_inexact = b.icmp(IntPredicate::Ne, restored, value);
-    let (high, sticky) = (b.cast(CastOp::Trunc, high, Type::I64), b.cast(CastOp::ZExt, is_inexact, Type::I64));
+    let high = b.cast(CastOp::Trunc, high, Type::I64);
+    let sticky = b.cast(CastOp::ZExt, is_inexact, Type::I64);
     let high = b.or(high, sticky);
     let unscaled = b.cast(CastOp::UiToFp, high, to);
 
     // The greatest finite scale is enough to overflow.
-    let (is_finite, greatest) = (b.icmp_with(IntPredicate::Ult, excess, bias), b.constant(Type::I64, bias));
+    let is_finite = b.icmp_with(IntPredicate::Ult, excess, bias);
+    let greatest = b.constant(Type::I64, bias);
     let exponent = b.select(is_finite, excess, greatest);
     let exponent = b.add(exponent, greatest);
     let scale = b.binary_with(BinaryOp::Shl, exponent, fraction_bits);
@@ -195,8 +242,10 @@ fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
 
 /// Converts a small number with one instruction, and shifts a large one's significand into place.
 fn float_to_integer(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
-    let (from, (fraction_bits, bias)) = (b.ty(value), format_of(b.ty(value)));
-    let (small, large) = (b.new_block(), b.new_block());
+    let from = b.ty(value);
+    let (fraction_bits, bias) = format_of(b.ty(value));
+    let small = b.new_block();
+    let large = b.new_block();
     let bits = b.bitcast(value, Type::int(bit_width(from)));
     let exponent = b.binary_with(BinaryOp::LShr, bits, fraction_bits);
     let exponent = b.binary_with(BinaryOp::And, exponent, 2 * bias + 1);
@@ -213,6 +262,7 @@ fn float_to_integer(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let significand = b.binary_with(BinaryOp::Or, fraction, 1 << fraction_bits);
     let count = b.binary_with(BinaryOp::Sub, exponent, bias + fraction_bits);
     let [significand, count] = [significand, count].map(|value| b.cast(CastOp::ZExt, value, to));
-    let (magnitude, is_negative) = (b.shl(significand, count), b.icmp_with(IntPredicate::Slt, bits, 0));
+    let magnitude = b.shl(significand, count);
+    let is_negative = b.icmp_with(IntPredicate::Slt, bits, 0);
     negate_if(b, is_negative, magnitude)
 }

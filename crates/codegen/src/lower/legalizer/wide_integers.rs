@@ -1,4 +1,5 @@
-//! Integers past 64 bits, as words. Inline code grows about as the width does; the rest is in [`super::wide_helpers`].
+//! Integers past 64 bits, as words. Inline code grows about as the width does; the rest is in
+//! [`super::wide_helpers`].
 
 use spirv_llc_ir::{BinaryOp, CastOp, IntPredicate, Op, Type, Value};
 use spirv_llc_mc_desc::{Opcode, opencl_std};
@@ -62,7 +63,9 @@ impl Legalizer<'_, '_> {
     pub(super) fn wide_cast(&mut self, op: CastOp, value: Value, to: Type) -> Result<Value> {
         let is_signed = op == CastOp::SExt;
         let mut words = match op {
-            CastOp::UiToFp | CastOp::SiToFp => return self.wide_to_float(value, to, op == CastOp::SiToFp),
+            CastOp::UiToFp | CastOp::SiToFp => {
+                return self.wide_to_float(value, to, op == CastOp::SiToFp);
+            }
             CastOp::FpToUi | CastOp::FpToSi => return self.float_to_wide(value, to),
             CastOp::PtrToInt => [self.b.cast(op, value, Type::I64)].into_iter().collect(),
             _ => self.words(value, is_signed),
@@ -81,7 +84,12 @@ impl Legalizer<'_, '_> {
         })
     }
 
-    pub(super) fn wide_comparison(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+    pub(super) fn wide_comparison(
+        &mut self,
+        predicate: IntPredicate,
+        left: Value,
+        right: Value,
+    ) -> Value {
         use IntPredicate::*;
         let [left, right] = [left, right].map(|value| self.words(value, predicate.is_signed()));
         let unsigned = match predicate {
@@ -94,8 +102,11 @@ impl Legalizer<'_, '_> {
         // The highest word that differs decides.
         let mut result = self.b.icmp(unsigned, left[0], right[0]);
         for index in 1..left.len() {
-            let here =
-                self.b.icmp(if index + 1 == left.len() { predicate } else { unsigned }, left[index], right[index]);
+            let here = self.b.icmp(
+                if index + 1 == left.len() { predicate } else { unsigned },
+                left[index],
+                right[index],
+            );
             result = match predicate {
                 Eq => self.b.and(result, here),
                 Ne => self.b.or(result, here),
@@ -111,7 +122,8 @@ impl Legalizer<'_, '_> {
     pub(super) fn wide_binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Value> {
         use BinaryOp::*;
         let ty = self.b.ty(left);
-        let (lefts, rights) = (self.words(left, op == AShr), self.parts(right));
+        let lefts = self.words(left, op == AShr);
+        let rights = self.parts(right);
         let words = match op {
             Add | Sub => self.add_words(op, &lefts, &rights),
             Shl | LShr | AShr => self.shift_words(op, lefts, rights[0]),
@@ -121,16 +133,32 @@ impl Legalizer<'_, '_> {
             },
             UDiv | URem | SDiv | SRem => return self.long_division(op, left, right),
             _ => {
-                let bitwise =
-                    |(left, right)| if op == Or { self.or_words(left, right) } else { self.b.binary(op, left, right) };
+                let bitwise = |(left, right)| {
+                    if op == Or {
+                        self.or_words(left, right)
+                    } else {
+                        self.b.binary(op, left, right)
+                    }
+                };
                 lefts.into_iter().zip(rights).map(bitwise).collect()
             }
         };
-        Ok(if matches!(op, And | Or | Xor | LShr) { self.compose(ty, &words) } else { self.wrap_words(ty, words) })
+        Ok(if matches!(op, And | Or | Xor | LShr) {
+            self.compose(ty, &words)
+        } else {
+            self.wrap_words(ty, words)
+        })
     }
 
-    /// The sum or difference of two words, and its carry or borrow if that is wanted and can be set.
-    fn add_word(&mut self, op: BinaryOp, left: Value, right: Value, wants_carry: bool) -> (Value, Option<Value>) {
+    /// The sum or difference of two words, and its carry or borrow if that is wanted and can be
+    /// set.
+    fn add_word(
+        &mut self,
+        op: BinaryOp,
+        left: Value,
+        right: Value,
+        wants_carry: bool,
+    ) -> (Value, Option<Value>) {
         if self.is_zero(right) || op == BinaryOp::Add && self.is_zero(left) {
             return (self.or_words(left, right), None);
         }
@@ -148,7 +176,8 @@ impl Legalizer<'_, '_> {
                 let carry = self.b.cast(CastOp::ZExt, carry, Type::I64);
                 self.add_word(op, partial, carry, wants_carry)
             });
-            carry = first.into_iter().chain(second).reduce(|first, second| self.b.or(first, second));
+            carry =
+                first.into_iter().chain(second).reduce(|first, second| self.b.or(first, second));
             word
         };
         (0..lefts.len()).map(add).collect()
@@ -157,7 +186,8 @@ impl Legalizer<'_, '_> {
     /// The low words of a product, unless it takes too much code.
     fn multiply_words(&mut self, lefts: &[Value], rights: &[Value]) -> Option<Values> {
         let used = |words: &[Value]| words.iter().filter(|&&word| !self.is_zero(word)).count();
-        let (long, short) = if used(lefts) < used(rights) { (rights, lefts) } else { (lefts, rights) };
+        let (long, short) =
+            if used(lefts) < used(rights) { (rights, lefts) } else { (lefts, rights) };
         if used(short) > 1 && used(long) * used(short) > MAX_INLINE_PRODUCTS {
             return None;
         }
@@ -167,7 +197,8 @@ impl Legalizer<'_, '_> {
             if self.is_zero(factor) {
                 continue;
             }
-            let (mut lows, mut highs) = (zeros.clone(), zeros.clone());
+            let mut lows = zeros.clone();
+            let mut highs = zeros.clone();
             for (at, &word) in (place..long.len()).zip(long) {
                 if !self.is_zero(word) {
                     lows[at] = self.b.mul(word, factor);
@@ -186,7 +217,11 @@ impl Legalizer<'_, '_> {
         if self.cx.target.is_opencl() {
             return self.b.extended(opencl_std::u_mul_hi, Type::I64, &[left, right]);
         }
-        let halves = self.b.spirv(Opcode::UMulExtended, self.cx.types.structure(&[Type::I64; 2]), &[left, right]);
+        let halves = self.b.spirv(
+            Opcode::UMulExtended,
+            self.cx.types.structure(&[Type::I64; 2]),
+            &[left, right],
+        );
         self.b.extract_member(halves, 1)
     }
 
@@ -194,22 +229,35 @@ impl Legalizer<'_, '_> {
     fn shift_words(&mut self, op: BinaryOp, mut words: Values, count: Value) -> Values {
         let fill = self.fill(&words, op == BinaryOp::AShr);
         // A left shift is a right shift of the words in reverse.
-        let (towards, away) = if op == BinaryOp::Shl { (op, BinaryOp::LShr) } else { (BinaryOp::LShr, BinaryOp::Shl) };
+        let (towards, away) = if op == BinaryOp::Shl {
+            (op, BinaryOp::LShr)
+        } else {
+            (BinaryOp::LShr, BinaryOp::Shl)
+        };
         if op == BinaryOp::Shl {
             words.reverse();
         }
-        let (length, word_bits) = (words.len(), u64::from(WORD_BITS));
+        let length = words.len();
+        let word_bits = u64::from(WORD_BITS);
         let word_at = |words: &Values, index: usize| words.get(index).copied().unwrap_or(fill);
         if let Op::Int(count) = self.b.body.dfg[count].op {
-            let (skipped, bits) = ((count / word_bits).min(length as u64) as usize, count % word_bits);
+            let skipped = (count / word_bits).min(length as u64) as usize;
+            let bits = count % word_bits;
             for index in 0..length {
-                let (near, far) = (word_at(&words, index + skipped), word_at(&words, index + skipped + 1));
+                let near = word_at(&words, index + skipped);
+                let far = word_at(&words, index + skipped + 1);
                 words[index] = if bits == 0 || near == fill {
                     near
                 } else {
-                    let [near, far] = [(towards, near, bits), (away, far, word_bits - bits)].map(|(op, word, bits)| {
-                        if self.is_zero(word) { word } else { self.b.binary_with(op, word, bits) }
-                    });
+                    let [near, far] = [(towards, near, bits), (away, far, word_bits - bits)].map(
+                        |(op, word, bits)| {
+                            if self.is_zero(word) {
+                                word
+                            } else {
+                                self.b.binary_with(op, word, bits)
+                            }
+                        },
+                    );
                     self.or_words(near, far)
                 };
             }
@@ -218,7 +266,8 @@ impl Legalizer<'_, '_> {
                 let bit = self.b.binary_with(BinaryOp::And, count, skipped as u64 * word_bits);
                 let skips = self.b.icmp_with(IntPredicate::Ne, bit, 0);
                 for index in 0..length {
-                    words[index] = self.b.select(skips, word_at(&words, index + skipped), words[index]);
+                    words[index] =
+                        self.b.select(skips, word_at(&words, index + skipped), words[index]);
                 }
             }
             let bits = self.b.binary_with(BinaryOp::And, count, word_bits - 1);

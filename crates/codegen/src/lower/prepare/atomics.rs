@@ -1,9 +1,10 @@
-//! Atomic instructions. Where the target has none for the operation or the type, a compare-and-swap loop works on the
-//! 32 or 64-bit word that holds the value.
+//! Atomic instructions. Where the target has none for the operation or the type, a compare-and-swap
+//! loop works on the 32 or 64-bit word that holds the value.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, AddressSpace, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value,
+    Access, AddressSpace, BinaryOp, CastOp, Edit, FloatKind, IntPredicate, Intrinsic, Op, Ordering,
+    RmwOp, Type, Value,
 };
 use spirv_llc_mc_desc::{Capability, Extension, Opcode, StorageClass};
 
@@ -47,7 +48,8 @@ enum Support {
 fn support(opcode: Opcode, ty: Type) -> Support {
     use Capability as C;
     use Extension as E;
-    let is_move = matches!(opcode, Opcode::AtomicLoad | Opcode::AtomicStore | Opcode::AtomicExchange);
+    let is_move =
+        matches!(opcode, Opcode::AtomicLoad | Opcode::AtomicStore | Opcode::AtomicExchange);
     let is_add = opcode == Opcode::AtomicFAddEXT;
     let (extension, capability) = match ty {
         Type::I32 => return Support::Core(None),
@@ -85,7 +87,12 @@ struct Word {
 }
 
 impl Expander<'_, '_> {
-    pub(super) fn atomic_load(&mut self, access: Access, ty: Type, pointer: Value) -> Result<Value> {
+    pub(super) fn atomic_load(
+        &mut self,
+        access: Access,
+        ty: Type,
+        pointer: Value,
+    ) -> Result<Value> {
         if self.has_atomic(Opcode::AtomicLoad, ty, pointer) {
             return Ok(self.atomic(Opcode::AtomicLoad, access, ty, pointer, None));
         }
@@ -97,17 +104,32 @@ impl Expander<'_, '_> {
         Ok(self.unpack(word, contents, ty))
     }
 
-    pub(super) fn atomic_store(&mut self, access: Access, value: Value, pointer: Value) -> Result<Edit> {
+    pub(super) fn atomic_store(
+        &mut self,
+        access: Access,
+        value: Value,
+        pointer: Value,
+    ) -> Result<Edit> {
         self.modify(Opcode::AtomicStore, access, pointer, value)?;
         Ok(Edit::Remove)
     }
 
-    pub(super) fn atomic_rmw(&mut self, op: RmwOp, access: Access, pointer: Value, value: Value) -> Result<Value> {
-        let (ty, opcode) = (self.ty(value), opcode_of(op));
+    pub(super) fn atomic_rmw(
+        &mut self,
+        op: RmwOp,
+        access: Access,
+        pointer: Value,
+        value: Value,
+    ) -> Result<Value> {
+        let ty = self.ty(value);
+        let opcode = opcode_of(op);
         match opcode {
-            Some(Opcode::AtomicExchange) => self.modify(Opcode::AtomicExchange, access, pointer, value),
+            Some(Opcode::AtomicExchange) => {
+                self.modify(Opcode::AtomicExchange, access, pointer, value)
+            }
             Some(opcode) if self.has_atomic(opcode, ty, pointer) => {
-                let value = if op == RmwOp::FSub { self.inst(Op::FNeg, ty, &[value]) } else { value };
+                let value =
+                    if op == RmwOp::FSub { self.inst(Op::FNeg, ty, &[value]) } else { value };
                 Ok(self.atomic(opcode, access, ty, pointer, Some(value)))
             }
             _ => {
@@ -117,14 +139,26 @@ impl Expander<'_, '_> {
         }
     }
 
-    pub(super) fn cmpxchg(&mut self, access: Access, failure: Ordering, pair: Type, args: &[Value]) -> Result<Value> {
-        let (opcode, pointer, ty) = (Opcode::AtomicCompareExchange, args[0], self.ty(args[1]));
-        let access = Access { ordering: access.ordering.map(|success| strongest(success, failure)), ..access };
+    pub(super) fn cmpxchg(
+        &mut self,
+        access: Access,
+        failure: Ordering,
+        pair: Type,
+        args: &[Value],
+    ) -> Result<Value> {
+        let opcode = Opcode::AtomicCompareExchange;
+        let pointer = args[0];
+        let ty = self.ty(args[1]);
+        let access = Access {
+            ordering: access.ordering.map(|success| strongest(success, failure)),
+            ..access
+        };
         let [expected, new] = [args[1], args[2]].map(|value| self.as_integer(value));
         let old = if self.has_atomic(opcode, self.ty(new), pointer) {
             self.compare_and_swap(access, failure, pointer, expected, new)
         } else {
-            // A mismatch writes the old value back, so that the word's other bytes can be checked in the same step.
+            // A mismatch writes the old value back, so that the word's other bytes can be checked
+            // in the same step.
             self.update(opcode, access, self.ty(new), pointer, |e, old| {
                 let matches = e.icmp(IntPredicate::Eq, old, expected);
                 e.select(matches, new, old)
@@ -134,13 +168,22 @@ impl Expander<'_, '_> {
         Ok(self.aggregate(pair, &members))
     }
 
-    /// A store or an exchange, which cares only for the value's bits. A store's result is of no use.
-    fn modify(&mut self, opcode: Opcode, access: Access, pointer: Value, value: Value) -> Result<Value> {
+    /// A store or an exchange, which cares only for the value's bits. A store's result is of no
+    /// use.
+    fn modify(
+        &mut self,
+        opcode: Opcode,
+        access: Access,
+        pointer: Value,
+        value: Value,
+    ) -> Result<Value> {
         let ty = self.ty(value);
         if self.has_atomic(opcode, ty, pointer) {
             return Ok(self.atomic(opcode, access, ty, pointer, Some(value)));
         }
-        if self.cx.target.has_physical_addressing() && self.has_atomic(opcode, self.integer_like(ty), pointer) {
+        if self.cx.target.has_physical_addressing()
+            && self.has_atomic(opcode, self.integer_like(ty), pointer)
+        {
             let bits = self.as_integer(value);
             let old = self.atomic(opcode, access, self.ty(bits), pointer, Some(bits));
             return Ok(if opcode == Opcode::AtomicStore { old } else { self.reinterpret(old, ty) });
@@ -151,38 +194,55 @@ impl Expander<'_, '_> {
     /// Whether the target has this instruction for this type and memory.
     fn has_atomic(&self, opcode: Opcode, ty: Type, pointer: Value) -> bool {
         let target = self.cx.target;
-        let has_type = ty.float_kind() != Some(FloatKind::BFloat) || target.allows(Extension::SPV_KHR_bfloat16);
+        let has_type = ty.float_kind() != Some(FloatKind::BFloat)
+            || target.allows(Extension::SPV_KHR_bfloat16);
         let is_allowed = match support(opcode, ty) {
             Support::Core(_) => true,
             Support::Extension(extension, capability) => {
-                target.allows(extension) && !target.avoids(capability) && Need::Opcode(opcode).is_met_by(target)
+                target.allows(extension)
+                    && !target.avoids(capability)
+                    && Need::Opcode(opcode).is_met_by(target)
             }
             Support::None => false,
         };
         has_type && is_allowed && !self.is_unshared(pointer)
     }
 
-    /// Whether no other invocation can write what `pointer` points to. Plain accesses will do there, and the
-    /// environments define no atomic ones.
+    /// Whether no other invocation can write what `pointer` points to. Plain accesses will do
+    /// there, and the environments define no atomic ones.
     fn is_unshared(&self, pointer: Value) -> bool {
         use StorageClass as S;
         match self.storage_class(pointer) {
-            Some(S::UniformConstant | S::Input | S::Output | S::Private | S::PushConstant | S::CodeSectionINTEL) => {
-                true
-            }
+            Some(
+                S::UniformConstant
+                | S::Input
+                | S::Output
+                | S::Private
+                | S::PushConstant
+                | S::CodeSectionINTEL,
+            ) => true,
             _ => match Origin::of(&self.body.dfg, self.cx.target, pointer) {
                 Origin::Stack => true,
-                Origin::PrivateType => {
-                    self.cx.disguises.is_some_and(|disguises| !disguises.exist(self.cx.module, self.cx.target))
-                }
+                Origin::PrivateType => self
+                    .cx
+                    .disguises
+                    .is_some_and(|disguises| !disguises.exist(self.cx.module, self.cx.target)),
                 Origin::Shared => false,
             },
         }
     }
 
     /// The pointer and scope that every atomic instruction starts with.
-    fn atomic_operands(&mut self, opcode: Opcode, access: Access, ty: Type, pointer: Value) -> SmallVec<[Value; 6]> {
-        if let Support::Core(Some(capability)) | Support::Extension(_, capability) = support(opcode, ty) {
+    fn atomic_operands(
+        &mut self,
+        opcode: Opcode,
+        access: Access,
+        ty: Type,
+        pointer: Value,
+    ) -> SmallVec<[Value; 6]> {
+        if let Support::Core(Some(capability)) | Support::Extension(_, capability) =
+            support(opcode, ty)
+        {
             self.require(capability);
         }
         let nearest = match opcode {
@@ -190,7 +250,8 @@ impl Expander<'_, '_> {
             Opcode::AtomicStore => Ordering::Release,
             _ => Ordering::AcqRel,
         };
-        let semantics = self.semantics(access.ordering.unwrap_or(Ordering::Monotonic), nearest, access.scope);
+        let semantics =
+            self.semantics(access.ordering.unwrap_or(Ordering::Monotonic), nearest, access.scope);
         let held = self.held_type(pointer, ty);
         let pointer = match self.storage_class(pointer) {
             // SPIR-V's own rules know no atomics on these.
@@ -204,13 +265,22 @@ impl Expander<'_, '_> {
             }
             _ => pointer,
         };
-        SmallVec::from_slice(&[self.view(pointer, held), self.atomic_scope(access.scope), semantics])
+        SmallVec::from_slice(&[
+            self.view(pointer, held),
+            self.atomic_scope(access.scope),
+            semantics,
+        ])
     }
 
-    /// The SPIR-V type of the `ty` that `pointer` points to. The texels of a signed image have their own.
+    /// The SPIR-V type of the `ty` that `pointer` points to. The texels of a signed image have
+    /// their own.
     fn held_type(&self, pointer: Value, ty: Type) -> Type {
         match SpirvOp::of(&self.body.dfg, pointer) {
-            Some(SpirvOp::View(held)) if self.storage_class(pointer) == Some(StorageClass::Image) => held,
+            Some(SpirvOp::View(held))
+                if self.storage_class(pointer) == Some(StorageClass::Image) =>
+            {
+                held
+            }
             _ => ty,
         }
     }
@@ -219,7 +289,14 @@ impl Expander<'_, '_> {
         if self.ty(value) == ty { value } else { self.spirv(Opcode::Bitcast, ty, &[value]) }
     }
 
-    fn atomic(&mut self, opcode: Opcode, access: Access, ty: Type, pointer: Value, value: Option<Value>) -> Value {
+    fn atomic(
+        &mut self,
+        opcode: Opcode,
+        access: Access,
+        ty: Type,
+        pointer: Value,
+        value: Option<Value>,
+    ) -> Value {
         let mut operands = self.atomic_operands(opcode, access, ty, pointer);
         let held = self.held_type(pointer, ty);
         operands.extend(value.map(|value| self.retyped(value, held)));
@@ -247,7 +324,8 @@ impl Expander<'_, '_> {
         self.retyped(old, ty)
     }
 
-    /// Replaces a value with `change` of it, in place of the instruction `missing`, and gives the old one.
+    /// Replaces a value with `change` of it, in place of the instruction `missing`, and gives the
+    /// old one.
     fn update(
         &mut self,
         missing: Opcode,
@@ -272,15 +350,18 @@ impl Expander<'_, '_> {
             let old = e.unpack(word, expected, ty);
             let new = change(e, old);
             let new = e.pack(word, expected, new);
-            let found = e.compare_and_swap(access, Ordering::Monotonic, word.pointer, expected, new);
+            let found =
+                e.compare_and_swap(access, Ordering::Monotonic, word.pointer, expected, new);
             ([found], e.icmp(IntPredicate::Eq, found, expected))
         });
         Ok(self.unpack(word, contents, ty))
     }
 
     fn no_atomic(&self, opcode: Opcode, ty: Type) -> Fault {
-        let fault =
-            Fault::unsupported(format!("the target has no such atomic operation on `{}`", self.types.display(ty)));
+        let fault = Fault::unsupported(format!(
+            "the target has no such atomic operation on `{}`",
+            self.types.display(ty)
+        ));
         match support(opcode, ty) {
             Support::Extension(extension, _) if ty.float_kind().is_some() => {
                 fault.help(format!("allow it with --spirv-ext=+{extension}"))
@@ -306,7 +387,8 @@ impl Expander<'_, '_> {
         let address_type = self.address_type(pointer);
         let address = self.cast(CastOp::PtrToInt, pointer, address_type);
         let offset = self.binary_with(BinaryOp::And, address, 3);
-        let (back, offset) = (self.neg(offset), self.zext_or_trunc(offset, Type::I32));
+        let back = self.neg(offset);
+        let offset = self.zext_or_trunc(offset, Type::I32);
         let shift = Some(self.shifted(BinaryOp::Shl, offset, 3));
         Ok(Word { pointer: self.gep(Type::I8, pointer, &[back]), ty: Type::I32, shift })
     }
@@ -322,8 +404,10 @@ impl Expander<'_, '_> {
         let bits = self.as_integer(value);
         let Some(shift) = word.shift else { return bits };
         let ones = (1 << self.types.bits(self.ty(bits))) - 1;
-        let (ones, bits) = (self.i32(ones), self.cast(CastOp::ZExt, bits, word.ty));
-        let (field, placed) = (self.shl(ones, shift), self.shl(bits, shift));
+        let ones = self.i32(ones);
+        let bits = self.cast(CastOp::ZExt, bits, word.ty);
+        let field = self.shl(ones, shift);
+        let placed = self.shl(bits, shift);
         let others = self.not(field);
         let kept = self.and(contents, others);
         self.or(kept, placed)
@@ -341,7 +425,8 @@ impl Expander<'_, '_> {
 
     /// The same bits as another type, where one of the two is an integer.
     fn reinterpret(&mut self, value: Value, ty: Type) -> Value {
-        let lanes_as_integers = |e: &Self, pointers: Type| pointers.with_scalar(e.integer_like(pointers.scalar()));
+        let lanes_as_integers =
+            |e: &Self, pointers: Type| pointers.with_scalar(e.integer_like(pointers.scalar()));
         let from = self.ty(value);
         if from.address_space().is_some() {
             let integers = lanes_as_integers(self, from);
@@ -382,8 +467,10 @@ impl Expander<'_, '_> {
             RmwOp::FMaximumNum => self.float_extreme(Intrinsic::MaximumNum, old, value),
             RmwOp::FMinimumNum => self.float_extreme(Intrinsic::MinimumNum, old, value),
             RmwOp::UIncWrap => {
-                let (ty, wraps) = (self.ty(old), self.icmp(IntPredicate::Uge, old, value));
-                let (zero, next) = (self.zero(ty), self.binary_with(BinaryOp::Add, old, 1));
+                let ty = self.ty(old);
+                let wraps = self.icmp(IntPredicate::Uge, old, value);
+                let zero = self.zero(ty);
+                let next = self.binary_with(BinaryOp::Add, old, 1);
                 self.select(wraps, zero, next)
             }
             RmwOp::UDecWrap => {
@@ -392,7 +479,8 @@ impl Expander<'_, '_> {
                 self.extreme(Extreme::Min, Sign::Unsigned, previous, value)
             }
             RmwOp::USubCond => {
-                let (fits, difference) = (self.icmp(IntPredicate::Uge, old, value), self.sub(old, value));
+                let fits = self.icmp(IntPredicate::Uge, old, value);
+                let difference = self.sub(old, value);
                 self.select(fits, difference, old)
             }
             RmwOp::USubSat => self.saturating_sub(Sign::Unsigned, old, value),

@@ -22,7 +22,8 @@ impl Expander<'_, '_> {
     fn words(&mut self, value: Value) -> Words {
         let ty = self.ty(value);
         // Vulkan has its bit instructions only for 32 bits.
-        let bits = if self.is_opencl() { lane_bits(ty).next_power_of_two().clamp(8, 64) } else { 32 };
+        let bits =
+            if self.is_opencl() { lane_bits(ty).next_power_of_two().clamp(8, 64) } else { 32 };
         let word = |start| {
             let shifted = self.shifted(BinaryOp::LShr, value, start);
             self.zext_or_trunc(shifted, with_bits(ty, bits))
@@ -32,7 +33,8 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn count_ones(&mut self, value: Value) -> Value {
-        let (ty, Words { words, .. }) = (self.ty(value), self.words(value));
+        let ty = self.ty(value);
+        let Words { words, .. } = self.words(value);
         let mut total = self.lanewise_core(Opcode::BitCount, &words[..1]);
         for &word in &words[1..] {
             let count = self.lanewise_core(Opcode::BitCount, &[word]);
@@ -42,7 +44,8 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn leading_zeros(&mut self, value: Value) -> Value {
-        let (ty, Words { words, bits, padding }) = (self.ty(value), self.words(value));
+        let ty = self.ty(value);
+        let Words { words, bits, padding } = self.words(value);
         let mut count = self.zeros_across(&words, bits, |e, word| {
             if e.is_opencl() {
                 return e.lanewise(opencl_std::clz, &[word]);
@@ -58,7 +61,8 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn trailing_zeros(&mut self, value: Value) -> Value {
-        let (ty, Words { mut words, bits, padding }) = (self.ty(value), self.words(value));
+        let ty = self.ty(value);
+        let Words { mut words, bits, padding } = self.words(value);
         words.reverse();
         if padding > 0 {
             words[0] = self.binary_with(BinaryOp::Or, words[0], 1 << (bits - padding));
@@ -74,11 +78,18 @@ impl Expander<'_, '_> {
         self.zext_or_trunc(count, ty)
     }
 
-    /// The length of the run of zeros that starts in the last of `words` and goes on toward the first.
-    fn zeros_across(&mut self, words: &[Value], bits: u32, count: impl Fn(&mut Self, Value) -> Value) -> Value {
+    /// The length of the run of zeros that starts in the last of `words` and goes on toward the
+    /// first.
+    fn zeros_across(
+        &mut self,
+        words: &[Value],
+        bits: u32,
+        count: impl Fn(&mut Self, Value) -> Value,
+    ) -> Value {
         let mut total = count(self, words[0]);
         for &word in &words[1..] {
-            let (within, beyond) = (count(self, word), self.binary_with(BinaryOp::Add, total, bits.into()));
+            let within = count(self, word);
+            let beyond = self.binary_with(BinaryOp::Add, total, bits.into());
             let is_zero = self.icmp_with(IntPredicate::Eq, word, 0);
             total = self.select(is_zero, beyond, within);
         }
@@ -93,7 +104,8 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn bit_reverse(&mut self, value: Value) -> Result<Value> {
-        if self.cx.target.is_vulkan() || self.cx.target.allows(Extension::SPV_KHR_bit_instructions) {
+        if self.cx.target.is_vulkan() || self.cx.target.allows(Extension::SPV_KHR_bit_instructions)
+        {
             return Ok(self.reverse(value, |e, word| e.lanewise_core(Opcode::BitReverse, &[word])));
         }
         let ty = self.ty(value);
@@ -104,7 +116,8 @@ impl Expander<'_, '_> {
 
     /// Reverses an integer of any width, given a way to reverse one word.
     fn reverse(&mut self, value: Value, reverse_word: impl Fn(&mut Self, Value) -> Value) -> Value {
-        let (ty, Words { words, bits, padding }) = (self.ty(value), self.words(value));
+        let ty = self.ty(value);
+        let Words { words, bits, padding } = self.words(value);
         let last = reverse_word(self, words[words.len() - 1]);
         let last = self.shifted(BinaryOp::LShr, last, padding);
         let mut result = self.zext_or_trunc(last, ty);
@@ -126,19 +139,28 @@ impl Expander<'_, '_> {
                 if 2 * group < bits { e.binary_with(BinaryOp::And, part, low_groups) } else { part }
             };
             let low = masked(self, word);
-            let (raised, lowered) =
-                (self.shifted(BinaryOp::Shl, low, group), self.shifted(BinaryOp::LShr, word, group));
+            let raised = self.shifted(BinaryOp::Shl, low, group);
+            let lowered = self.shifted(BinaryOp::LShr, word, group);
             let lowered = masked(self, lowered);
             word = self.or(raised, lowered);
         }
         word
     }
 
-    /// Shifts `high:low` in the direction of `shift`, by a count modulo the width, and keeps the half on that side.
-    pub(super) fn funnel_shift(&mut self, shift: BinaryOp, high: Value, low: Value, count: Value) -> Value {
+    /// Shifts `high:low` in the direction of `shift`, by a count modulo the width, and keeps the
+    /// half on that side.
+    pub(super) fn funnel_shift(
+        &mut self,
+        shift: BinaryOp,
+        high: Value,
+        low: Value,
+        count: Value,
+    ) -> Value {
         let ty = self.ty(high);
-        let (bits, is_left) = (lane_bits(ty), shift == BinaryOp::Shl);
-        let (kept, filler, back) = if is_left { (high, low, BinaryOp::LShr) } else { (low, high, BinaryOp::Shl) };
+        let bits = lane_bits(ty);
+        let is_left = shift == BinaryOp::Shl;
+        let (kept, filler, back) =
+            if is_left { (high, low, BinaryOp::LShr) } else { (low, high, BinaryOp::Shl) };
         let is_rotate = high == low && self.is_opencl() && has_native_lanes(ty);
         let constant = if bits == 1 { Some(0) } else { self.body.dfg.as_unsigned(count) };
         let (moved, filling) = match constant.map(|count| (count % u64::from(bits)) as u32) {
@@ -151,7 +173,9 @@ impl Expander<'_, '_> {
                 let count = if is_left { count } else { self.neg(count) };
                 return self.lanewise(opencl_std::rotate, &[kept, count]);
             }
-            Some(count) => (self.shifted(shift, kept, count), self.shifted(back, filler, bits - count)),
+            Some(count) => {
+                (self.shifted(shift, kept, count), self.shifted(back, filler, bits - count))
+            }
             None => {
                 let top = self.constant(ty, (bits - 1).into());
                 let count = if bits.is_power_of_two() {
@@ -160,7 +184,8 @@ impl Expander<'_, '_> {
                     self.binary_with(BinaryOp::URem, count, bits.into())
                 };
                 // In two steps, since a shift by the whole width is undefined.
-                let (filler, rest) = (self.shifted(back, filler, 1), self.sub(top, count));
+                let filler = self.shifted(back, filler, 1);
+                let rest = self.sub(top, count);
                 (self.binary(shift, kept, count), self.binary(back, filler, rest))
             }
         };
@@ -170,14 +195,23 @@ impl Expander<'_, '_> {
     pub(super) fn carryless_multiply(&mut self, left: Value, right: Value) -> Result<Value> {
         let ty = self.ty(left);
         self.call_helper("clmul", &[ty], ty, [left, right], |e, [left, right]| {
-            let (zero, first_bit, first) = (e.zero(ty), e.constant(ty, 1), e.zero(Type::I32));
-            let [product, ..] = e.repeat([zero, left, first_bit, first], |e, [product, term, bit, done]| {
-                let tested = e.and(right, bit);
-                let (is_set, added) = (e.icmp(IntPredicate::Ne, tested, zero), e.xor(product, term));
-                let done = e.binary_with(BinaryOp::Add, done, 1);
-                let next = [e.select(is_set, added, product), e.add(term, term), e.add(bit, bit), done];
-                (next, e.icmp_with(IntPredicate::Eq, done, lane_bits(ty).into()))
-            });
+            let zero = e.zero(ty);
+            let first_bit = e.constant(ty, 1);
+            let first = e.zero(Type::I32);
+            let [product, ..] =
+                e.repeat([zero, left, first_bit, first], |e, [product, term, bit, done]| {
+                    let tested = e.and(right, bit);
+                    let is_set = e.icmp(IntPredicate::Ne, tested, zero);
+                    let added = e.xor(product, term);
+                    let done = e.binary_with(BinaryOp::Add, done, 1);
+                    let next = [
+                        e.select(is_set, added, product),
+                        e.add(term, term),
+                        e.add(bit, bit),
+                        done,
+                    ];
+                    (next, e.icmp_with(IntPredicate::Eq, done, lane_bits(ty).into()))
+                });
             Some(product)
         })
     }

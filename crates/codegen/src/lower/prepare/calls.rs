@@ -1,9 +1,10 @@
-//! The `llvm.*` functions that reach this stage as calls: families that wrap other operations, rare intrinsics, and
-//! those that we do not know.
+//! The `llvm.*` functions that reach this stage as calls: families that wrap other operations, rare
+//! intrinsics, and those that we do not know.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    BinaryOp, CastOp, Edit, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value, verify_instruction,
+    BinaryOp, CastOp, Edit, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value,
+    verify_instruction,
 };
 use spirv_llc_mc_desc::Decoration;
 use spirv_llc_target_info::Vendor;
@@ -36,7 +37,8 @@ const TARGETS: &[&str] = &[
     "xcore",
 ];
 
-/// The first parts of the names of LLVM's other intrinsics. Most need a host's stack, runtime or floating-point state.
+/// The first parts of the names of LLVM's other intrinsics. Most need a host's stack, runtime or
+/// floating-point state.
 const UNSUPPORTED: &[&str] = &[
     "addressofreturnaddress",
     "adjust",
@@ -98,7 +100,12 @@ pub(super) fn malformed() -> Fault {
 }
 
 impl Expander<'_, '_> {
-    pub(super) fn call_by_name(&mut self, full_name: &str, ty: Type, args: &[Value]) -> Result<Edit> {
+    pub(super) fn call_by_name(
+        &mut self,
+        full_name: &str,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<Edit> {
         let name = &full_name["llvm.".len()..];
         let expanded = if let Some(name) = name.strip_prefix("experimental.constrained.") {
             self.constrained(name, ty, args)?.map(Edit::Replace)
@@ -108,7 +115,10 @@ impl Expander<'_, '_> {
             Some(Edit::Replace(self.load_matrix(ty, args)?))
         } else if is_named(name, "matrix.column.major.store") && ty == Type::VOID {
             Some(self.store_matrix(args)?)
-        } else if ty == Type::VOID && self.cx.target.has_physical_addressing() && updates_elements(name) {
+        } else if ty == Type::VOID
+            && self.cx.target.has_physical_addressing()
+            && updates_elements(name)
+        {
             self.update_elements(name, args)?
         } else if ty == Type::VOID && IGNORED.iter().any(|stem| is_named(name, stem)) {
             Some(Edit::Remove)
@@ -118,14 +128,18 @@ impl Expander<'_, '_> {
         expanded.map_or_else(|| self.import(full_name, first_part(name)), Ok)
     }
 
-    /// Leaves a call to an import, if that was asked for. Like `llc`, we need no asking for a name that is not LLVM's.
+    /// Leaves a call to an import, if that was asked for. Like `llc`, we need no asking for a name
+    /// that is not LLVM's.
     fn import(&self, name: &str, family: &str) -> Result<Edit> {
         let options = self.cx.options;
         let problem = if TARGETS.contains(&family) {
             if family == "spv" { "is not supported here" } else { "belongs to another target" }
         } else if UNSUPPORTED.contains(&family) {
             "is not supported on a device"
-        } else if options.dialect == Dialect::Llc && options.unknown_intrinsics.is_empty() && self.is_opencl() {
+        } else if options.dialect == Dialect::Llc
+            && options.unknown_intrinsics.is_empty()
+            && self.is_opencl()
+        {
             return Ok(Edit::Keep);
         } else {
             "is unknown"
@@ -135,7 +149,9 @@ impl Expander<'_, '_> {
             || options.dialect == Dialect::Llc && options.target.triple.vendor == Vendor::Amd;
         match (self.is_opencl(), is_allowed) {
             (true, true) => Ok(Edit::Keep),
-            (true, false) => Err(fault.help("--spirv-allow-unknown-intrinsics imports it as a function")),
+            (true, false) => {
+                Err(fault.help("--spirv-allow-unknown-intrinsics imports it as a function"))
+            }
             (false, _) => Err(fault),
         }
     }
@@ -152,12 +168,17 @@ impl Expander<'_, '_> {
         let flags = self.flags & Flags::FAST;
         match op {
             Op::Intrinsic(intrinsic) => self.value_of(intrinsic, ty, args),
-            Op::Binary(binary) if let Some(remainder) = self.remainder(binary, args[0], args[1])? => Ok(remainder),
+            Op::Binary(binary)
+                if let Some(remainder) = self.remainder(binary, args[0], args[1])? =>
+            {
+                Ok(remainder)
+            }
             _ => Ok(self.flagged(op, ty, flags, args)),
         }
     }
 
-    /// The instruction or intrinsic that a wrapper's name starts with. A comparison's predicate is its third argument.
+    /// The instruction or intrinsic that a wrapper's name starts with. A comparison's predicate is
+    /// its third argument.
     pub(super) fn wrapped_operation(&self, name: &str, args: &[Value]) -> Option<Op> {
         let predicate = || self.metadata_string(*args.get(2)?);
         match first_part(name) {
@@ -175,19 +196,22 @@ impl Expander<'_, '_> {
         args.iter().copied().filter(|&arg| self.ty(arg) != Type::METADATA).collect()
     }
 
-    /// A device raises no exceptions, and its arithmetic has one rounding mode. Only conversions can take another.
+    /// A device raises no exceptions, and its arithmetic has one rounding mode. Only conversions
+    /// can take another.
     fn constrained(&mut self, name: &str, ty: Type, args: &[Value]) -> Result<Option<Value>> {
         let Some(op) = self.wrapped_operation(name, args) else { return Ok(None) };
         let values = self.values_among(args);
         self.check(op, ty, &values)?;
-        let rounding = args.get(1).and_then(|&mode| Rounding::from_name(self.metadata_string(mode)?));
+        let rounding =
+            args.get(1).and_then(|&mode| Rounding::from_name(self.metadata_string(mode)?));
         Ok(Some(match (op, rounding) {
             (Op::Cast(CastOp::FpTrunc), Some(_)) => {
                 self.checked(Op::Intrinsic(Intrinsic::FpTruncRound), ty, &args[..2])?
             }
-            (Op::Cast(cast @ (CastOp::SiToFp | CastOp::UiToFp)), Some(Rounding::Directed(mode)))
-                if self.can_decorate_conversion(self.ty(values[0]), ty) =>
-            {
+            (
+                Op::Cast(cast @ (CastOp::SiToFp | CastOp::UiToFp)),
+                Some(Rounding::Directed(mode)),
+            ) if self.can_decorate_conversion(self.ty(values[0]), ty) => {
                 self.decorated_cast(cast, values[0], ty, Decoration::FPRoundingMode, &[mode.0])
             }
             _ => self.checked(op, ty, &values)?,
@@ -197,32 +221,51 @@ impl Expander<'_, '_> {
     fn rare_intrinsic(&mut self, name: &str, ty: Type, args: &[Value]) -> Result<Option<Value>> {
         let name = name.strip_prefix("experimental.").unwrap_or(name);
         let types: SmallVec<[Type; 8]> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let ways = |stem| name.strip_prefix(stem).and_then(|rest| first_part(rest).parse::<u32>().ok());
+        let ways =
+            |stem| name.strip_prefix(stem).and_then(|rest| first_part(rest).parse::<u32>().ok());
         let is_part = |part: Type, whole: Type, ways: u32| {
-            part.is_vector() && whole.scalar() == part.scalar() && Some(whole.lanes()) == part.lanes().checked_mul(ways)
+            part.is_vector()
+                && whole.scalar() == part.scalar()
+                && Some(whole.lanes()) == part.lanes().checked_mul(ways)
         };
-        let is_mask_for = |mask: Type, vector: Type| vector.is_vector() && mask == vector.with_scalar(Type::I1);
+        let is_mask_for =
+            |mask: Type, vector: Type| vector.is_vector() && mask == vector.with_scalar(Type::I1);
         let require = |fits: bool| if fits { Ok(()) } else { Err(malformed()) };
 
         Ok(Some(if let Some(ways @ 2..) = ways("vector.interleave") {
-            require(types.len() == ways as usize && types.iter().all(|&part| is_part(part, ty, ways)))?;
+            require(
+                types.len() == ways as usize && types.iter().all(|&part| is_part(part, ty, ways)),
+            )?;
             self.interleave(args)
         } else if let Some(ways @ 2..) = ways("vector.deinterleave") {
             let parts = self.types.as_struct(ty).map_or(&[][..], |result| &result.fields);
-            let are_parts =
-                |whole| parts.len() == ways as usize && parts.iter().all(|&part| is_part(part, whole, ways));
+            let are_parts = |whole| {
+                parts.len() == ways as usize && parts.iter().all(|&part| is_part(part, whole, ways))
+            };
             require(matches!(*types, [whole] if are_parts(whole)))?;
             self.deinterleave(ty, args[0], ways)
-        } else if is_named(name, "vector.partial.reduce.add") || is_named(name, "vector.partial.reduce.fadd") {
+        } else if is_named(name, "vector.partial.reduce.add")
+            || is_named(name, "vector.partial.reduce.fadd")
+        {
             let is_float = name.contains(".fadd");
             let adds = ty.scalar_bits().is_some() && ty.float_kind().is_some() == is_float;
-            require(adds && matches!(*types, [sum, all] if sum == ty && is_part(ty, all, all.lanes() / ty.lanes())))?;
-            self.partial_sums(if is_float { BinaryOp::FAdd } else { BinaryOp::Add }, args[0], args[1])
+            require(
+                adds && matches!(*types, [sum, all] if sum == ty && is_part(ty, all, all.lanes() / ty.lanes())),
+            )?;
+            self.partial_sums(
+                if is_float { BinaryOp::FAdd } else { BinaryOp::Add },
+                args[0],
+                args[1],
+            )
         } else if is_named(name, "vector.compress") {
-            require(matches!(*types, [from, mask, rest] if from == ty && rest == ty && is_mask_for(mask, ty)))?;
+            require(
+                matches!(*types, [from, mask, rest] if from == ty && rest == ty && is_mask_for(mask, ty)),
+            )?;
             self.compress(args[0], args[1], args[2])
         } else if is_named(name, "vector.extract.last.active") {
-            let fits = |from: Type, mask, other| from.scalar() == ty && other == ty && is_mask_for(mask, from);
+            let fits = |from: Type, mask, other| {
+                from.scalar() == ty && other == ty && is_mask_for(mask, from)
+            };
             require(matches!(*types, [from, mask, other] if fits(from, mask, other)))?;
             self.last_active(args[0], args[1], args[2])
         } else if is_named(name, "vector.match") {
@@ -232,7 +275,10 @@ impl Expander<'_, '_> {
             require(matches!(*types, [from, set, mask] if fits(from, set) && mask == ty))?;
             self.matching_lanes(args[0], args[1], args[2])
         } else if is_named(name, "cttz.elts") {
-            require(ty.is_int() && matches!(*types, [from, _] if from.is_vector() && from.scalar().is_int()))?;
+            require(
+                ty.is_int()
+                    && matches!(*types, [from, _] if from.is_vector() && from.scalar().is_int()),
+            )?;
             self.leading_zero_lanes(ty, args[0])
         } else if ["get.rounding", "flt.rounds", "widenable.condition"].contains(&name) {
             // 1 is both "to nearest" and true.

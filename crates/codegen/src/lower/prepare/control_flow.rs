@@ -8,21 +8,32 @@ use super::expander::Expander;
 pub(super) const MAX_SWITCH_CASES: usize = 16_383;
 
 impl Expander<'_, '_> {
-    /// Stops the invocation. `OpUnreachable` would not: it lets a driver delete the check that led here.
+    /// Stops the invocation. `OpUnreachable` would not: it lets a driver delete the check that led
+    /// here.
     ///
-    /// An entry point returns. Any other function that still has a trap was called from outside the module or through
-    /// a pointer. It has no way to stop its caller, so it never returns.
+    /// An entry point returns. Any other function that still has a trap was called from outside the
+    /// module or through a pointer. It has no way to stop its caller, so it never returns.
     pub(super) fn trap(&mut self, function: &FunctionData) -> Edit {
         if function.is_kernel() || function.attributes.string("hlsl.shader").is_some() {
-            let result = self.types.as_function(function.signature).map_or(Type::VOID, |signature| signature.result);
+            let result = self
+                .types
+                .as_function(function.signature)
+                .map_or(Type::VOID, |signature| signature.result);
             let result = (result != Type::VOID).then(|| self.zero(result));
             self.ret(result);
         } else {
             // The volatile store keeps a driver from assuming that the loop ends.
-            let (variable, zero, forever) = (self.alloca(Type::I32), self.i32(0), self.new_block());
+            let variable = self.alloca(Type::I32);
+            let zero = self.i32(0);
+            let forever = self.new_block();
             self.jump(forever);
             self.start_block(forever);
-            self.flagged(Op::Store(Access::plain(Align::covering(4))), Type::VOID, Flags::VOLATILE, &[zero, variable]);
+            self.flagged(
+                Op::Store(Access::plain(Align::covering(4))),
+                Type::VOID,
+                Flags::VOLATILE,
+                &[zero, variable],
+            );
             self.jump(forever);
         }
         let dead = self.new_block();
@@ -32,11 +43,18 @@ impl Expander<'_, '_> {
 
     /// Makes a chain of switches, each the default of the one before.
     pub(super) fn split_switch(&mut self, switch: Value) -> Edit {
-        let (operands, targets) = (self.operands(switch), self.body.dfg.blocks(switch).to_vec());
-        let mut parts = operands[1..].chunks(MAX_SWITCH_CASES).zip(targets[1..].chunks(MAX_SWITCH_CASES)).peekable();
+        let operands = self.operands(switch);
+        let targets = self.body.dfg.blocks(switch).to_vec();
+        let mut parts = operands[1..]
+            .chunks(MAX_SWITCH_CASES)
+            .zip(targets[1..].chunks(MAX_SWITCH_CASES))
+            .peekable();
         while let Some((cases, case_targets)) = parts.next() {
             let next = parts.peek().map(|_| self.new_block());
-            let blocks = self.body.dfg.block_list([next.unwrap_or(targets[0])].iter().chain(case_targets).copied());
+            let blocks = self
+                .body
+                .dfg
+                .block_list([next.unwrap_or(targets[0])].iter().chain(case_targets).copied());
             self.inst(Op::Switch(blocks), Type::VOID, &[&operands[..1], cases].concat());
             if let Some(next) = next {
                 self.start_block(next);

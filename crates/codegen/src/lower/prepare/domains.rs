@@ -1,4 +1,5 @@
-//! Gives a shader's maths functions C's results for the arguments that GLSL.std.450 leaves undefined.
+//! Gives a shader's maths functions C's results for the arguments that GLSL.std.450 leaves
+//! undefined.
 //!
 //! ```text
 //! call float @llvm.log(float %x)    becomes    %x > 0 ? Log(%x) : %x == 0 ? -infinity : NaN
@@ -65,7 +66,8 @@ impl Expander<'_, '_> {
         self.select(is_infinite, x, result)
     }
 
-    /// `atan2` of a zero is 0 or pi by the sign of `x`, even at the origin, and has the sign of that zero.
+    /// `atan2` of a zero is 0 or pi by the sign of `x`, even at the origin, and has the sign of
+    /// that zero.
     fn angle_on_the_axis(&mut self, y: Value, x: Value, elsewhere: Value) -> Value {
         let pi = self.number_like(x, PI);
         let half_turn = self.copy_sign(pi, y);
@@ -79,12 +81,18 @@ impl Expander<'_, '_> {
     }
 
     /// GLSL's `Pow` takes only a positive base.
-    fn power(&mut self, base: Value, exponent: Value, pow: impl Fn(&mut Self, &[Value]) -> Value) -> Value {
+    fn power(
+        &mut self,
+        base: Value,
+        exponent: Value,
+        pow: impl Fn(&mut Self, &[Value]) -> Value,
+    ) -> Value {
         let magnitude = self.fabs(base);
         let power = pow(self, &[magnitude, exponent]);
         let power = self.power_at_the_limits(magnitude, exponent, power);
 
-        // A negative base keeps its sign under an odd exponent, and a finite one has no power for a fraction.
+        // A negative base keeps its sign under an odd exponent, and a finite one has no power for a
+        // fraction.
         let half = self.number_like(base, 0.5);
         let halved = self.fmul(exponent, half);
         let is_fraction = self.has_fraction(exponent);
@@ -129,9 +137,15 @@ impl Expander<'_, '_> {
         self.select(is_one, magnitude, power)
     }
 
-    /// GLSL's `Ldexp` takes no exponent or result out of range, so multiply by powers of two that are in it. Three
-    /// of them span every float. The partial one comes first, so that a subnormal result is rounded only once.
-    fn scale_in_steps(&mut self, x: Value, exponent: Value, ldexp: impl Fn(&mut Self, &[Value]) -> Value) -> Value {
+    /// GLSL's `Ldexp` takes no exponent or result out of range, so multiply by powers of two that
+    /// are in it. Three of them span every float. The partial one comes first, so that a subnormal
+    /// result is rounded only once.
+    fn scale_in_steps(
+        &mut self,
+        x: Value,
+        exponent: Value,
+        ldexp: impl Fn(&mut Self, &[Value]) -> Value,
+    ) -> Value {
         let exponent_type = self.ty(exponent);
         let bias = Format::of(self.ty(x)).bias().cast_signed();
         let least = self.signed(exponent_type, 1 - bias);

@@ -1,4 +1,5 @@
-//! Intrinsics that update memory an element at a time: patterns, element-wise atomic copies, and histograms.
+//! Intrinsics that update memory an element at a time: patterns, element-wise atomic copies, and
+//! histograms.
 
 use spirv_llc_ir::{Access, Align, BinaryOp, Edit, Flags, Intrinsic, Op, Ordering, Type, Value};
 
@@ -14,8 +15,12 @@ const HISTOGRAM: &str = "experimental.vector.histogram.";
 
 /// Whether the intrinsic of this name, without `llvm.`, is one of these.
 pub(super) fn updates_elements(name: &str) -> bool {
-    let is_atomic = |stem| name.strip_prefix(stem).is_some_and(|rest| is_named(rest, ".element.unordered.atomic"));
-    is_named(name, PATTERN) || name.starts_with(HISTOGRAM) || ["memcpy", "memmove", "memset"].into_iter().any(is_atomic)
+    let is_atomic = |stem| {
+        name.strip_prefix(stem).is_some_and(|rest| is_named(rest, ".element.unordered.atomic"))
+    };
+    is_named(name, PATTERN)
+        || name.starts_with(HISTOGRAM)
+        || ["memcpy", "memmove", "memset"].into_iter().any(is_atomic)
 }
 
 impl Expander<'_, '_> {
@@ -46,21 +51,28 @@ impl Expander<'_, '_> {
     /// `llvm.mem*.element.unordered.atomic`. `None` for elements that are too wide.
     fn atomic_elements(&mut self, name: &str, args: &[Value]) -> Result<Option<Edit>> {
         let [to, from, length, size] = *args else { return Err(malformed()) };
-        let (size, is_fill) = (self.immediate(size), first_part(name) == "memset");
-        let is_source = if is_fill { self.ty(from) == Type::I8 } else { self.ty(from).is_pointer() };
-        if !self.ty(to).is_pointer() || !is_source || !self.ty(length).is_int() || !size.is_power_of_two() {
+        let size = self.immediate(size);
+        let is_fill = first_part(name) == "memset";
+        let is_source =
+            if is_fill { self.ty(from) == Type::I8 } else { self.ty(from).is_pointer() };
+        if !self.ty(to).is_pointer()
+            || !is_source
+            || !self.ty(length).is_int()
+            || !size.is_power_of_two()
+        {
             return Err(malformed());
         }
         if size > MAX_ATOMIC_BYTES {
             return Ok(None);
         }
         let ty = Type::int(8 * size as u32);
-        let access = Access { ordering: Some(Ordering::Unordered), ..Access::plain(Align::covering(size)) };
+        let access =
+            Access { ordering: Some(Ordering::Unordered), ..Access::plain(Align::covering(size)) };
         let length = self.as_index(length, to);
         let count = self.shifted(BinaryOp::LShr, length, size.ilog2());
         let last = self.binary_with(BinaryOp::Sub, count, 1);
-        let goes_forward =
-            (first_part(name) == "memmove" && self.may_overlap(to, from)).then(|| self.is_below(to, from));
+        let goes_forward = (first_part(name) == "memmove" && self.may_overlap(to, from))
+            .then(|| self.is_below(to, from));
 
         let mut outcome = Ok(Edit::Remove);
         self.for_each_index(count, |e, step| {
@@ -84,7 +96,8 @@ impl Expander<'_, '_> {
     /// `llvm.experimental.vector.histogram.<update>`. `None` for an update that we do not know.
     fn histogram(&mut self, update: &str, args: &[Value]) -> Result<Option<Edit>> {
         let [buckets, amount, mask] = *args else { return Err(malformed()) };
-        let (shape, ty) = (self.ty(buckets), self.ty(amount));
+        let shape = self.ty(buckets);
+        let ty = self.ty(amount);
         let are_addresses = shape.is_vector() && shape.scalar().is_pointer();
         if !are_addresses || !ty.is_int() || self.ty(mask) != shape.with_scalar(Type::I1) {
             return Err(malformed());

@@ -4,7 +4,9 @@ use std::fmt::Write;
 use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, Builder, EntityRef, Flags, FloatKind, IntPredicate, Op, Type, TypeKind, Value};
+use spirv_llc_ir::{
+    BinaryOp, Builder, EntityRef, Flags, FloatKind, IntPredicate, Op, Type, TypeKind, Value,
+};
 use spirv_llc_mc_desc::{ExtInst, Opcode, StorageClass};
 
 use crate::lower::context::HelperContext;
@@ -76,10 +78,15 @@ impl<'e, 'b> Expander<'e, 'b> {
 
     /// The text of a `metadata !"…"` operand.
     pub(super) fn metadata_string(&self, value: Value) -> Option<&'e str> {
-        if let Op::Metadata(md) = self.body.dfg[value].op { self.cx.module.metadata.string(md) } else { None }
+        if let Op::Metadata(md) = self.body.dfg[value].op {
+            self.cx.module.metadata.string(md)
+        } else {
+            None
+        }
     }
 
-    /// Gives `old`'s metadata to its replacement, if that is one of the target's instructions made since `first_new`.
+    /// Gives `old`'s metadata to its replacement, if that is one of the target's instructions made
+    /// since `first_new`.
     pub(super) fn inherit_attachments(&mut self, old: Value, new: Value, first_new: usize) {
         if new.index() >= first_new && matches!(self.body.dfg[new].op, Op::Target(_)) {
             self.body.copy_attachments(old, new);
@@ -88,7 +95,8 @@ impl<'e, 'b> Expander<'e, 'b> {
 
     /// An extended instruction that treats each lane alone, with the type of its first operand.
     pub(super) fn lanewise(&mut self, inst: ExtInst, operands: &[Value]) -> Value {
-        let (ty, flags) = (self.ty(operands[0]), self.flags & Flags::FAST | Flags::LANEWISE);
+        let ty = self.ty(operands[0]);
+        let flags = self.flags & Flags::FAST | Flags::LANEWISE;
         self.spirv_op(SpirvOp::Extended(inst), ty, flags, operands)
     }
 
@@ -100,7 +108,8 @@ impl<'e, 'b> Expander<'e, 'b> {
 
     /// An operation on two values, with the fast-math flags of the instruction being expanded.
     pub(super) fn relaxed(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
-        let (ty, flags) = (self.ty(left), self.flags & Flags::FAST);
+        let ty = self.ty(left);
+        let flags = self.flags & Flags::FAST;
         self.flagged(Op::Binary(op), ty, flags, &[left, right])
     }
 
@@ -135,7 +144,8 @@ impl<'e, 'b> Expander<'e, 'b> {
         constant.unwrap_or_else(|| self.extract_lane(value, lane))
     }
 
-    /// Applies an expansion that takes only scalars to each lane of `args`, the first of which gives the shape.
+    /// Applies an expansion that takes only scalars to each lane of `args`, the first of which
+    /// gives the shape.
     pub(super) fn per_lane<const N: usize>(
         &mut self,
         args: [Value; N],
@@ -160,19 +170,24 @@ impl<'e, 'b> Expander<'e, 'b> {
         let ty = self.ty(args[0]);
         let call = |lane| {
             let scalars = args.map(|arg| self.lane(arg, lane));
-            self.call_helper(stem, &[ty.scalar()], ty.scalar(), scalars, |e, params| Some(build(e, params)))
+            self.call_helper(stem, &[ty.scalar()], ty.scalar(), scalars, |e, params| {
+                Some(build(e, params))
+            })
         };
         let results = (0..ty.lanes()).map(call).collect::<Result<SmallVec<[Value; 16]>>>()?;
         Ok(if ty.is_vector() { self.vector(&results) } else { results[0] })
     }
 
-    /// Runs `step` until it gives true. It takes the state, and gives the next one too; the last is returned.
+    /// Runs `step` until it gives true. It takes the state, and gives the next one too; the last is
+    /// returned.
     pub(super) fn repeat<const N: usize>(
         &mut self,
         initial: [Value; N],
         step: impl FnOnce(&mut Self, [Value; N]) -> ([Value; N], Value),
     ) -> [Value; N] {
-        let (before, header, after) = (self.block(), self.new_block(), self.new_block());
+        let before = self.block();
+        let header = self.new_block();
+        let after = self.new_block();
         self.jump(header);
         self.start_block(header);
         let phis = initial.map(|value| {
@@ -191,7 +206,8 @@ impl<'e, 'b> Expander<'e, 'b> {
 
     /// Runs `step` with each index below `count`, which may be 0.
     pub(super) fn for_each_index(&mut self, count: Value, step: impl FnOnce(&mut Self, Value)) {
-        let (ty, is_any) = (self.ty(count), self.icmp_with(IntPredicate::Ne, count, 0));
+        let ty = self.ty(count);
+        let is_any = self.icmp_with(IntPredicate::Ne, count, 0);
         self.when(is_any, None, |e| {
             let zero = e.zero(ty);
             e.repeat([zero], |e, [index]| {
@@ -203,7 +219,8 @@ impl<'e, 'b> Expander<'e, 'b> {
         });
     }
 
-    /// Runs `then` only if `condition` holds, and gives its result or else `otherwise`. A constant needs no branch.
+    /// Runs `then` only if `condition` holds, and gives its result or else `otherwise`. A constant
+    /// needs no branch.
     pub(super) fn when(
         &mut self,
         condition: Value,
@@ -215,10 +232,13 @@ impl<'e, 'b> Expander<'e, 'b> {
             Op::Int(_) => return then(self),
             _ => {}
         }
-        let (before, taken, after) = (self.block(), self.new_block(), self.new_block());
+        let before = self.block();
+        let taken = self.new_block();
+        let after = self.new_block();
         self.branch(condition, taken, after);
         self.start_block(taken);
-        let (result, last) = (then(self), self.block());
+        let result = then(self);
+        let last = self.block();
         self.jump(after);
         self.start_block(after);
         let (result, otherwise) = result.zip(otherwise)?;
@@ -226,8 +246,8 @@ impl<'e, 'b> Expander<'e, 'b> {
         Some(self.phi(ty, &[(result, last), (otherwise, before)]))
     }
 
-    /// Calls the helper `<prefix><stem>_<overloads>`, which `build` writes from its parameters on first use.
-    /// The name, with `.volatile` for a volatile instruction, must determine the code.
+    /// Calls the helper `<prefix><stem>_<overloads>`, which `build` writes from its parameters on
+    /// first use. The name, with `.volatile` for a volatile instruction, must determine the code.
     pub(super) fn call_helper<const N: usize>(
         &mut self,
         stem: &str,
@@ -236,7 +256,8 @@ impl<'e, 'b> Expander<'e, 'b> {
         args: [Value; N],
         build: impl FnOnce(&mut Expander<'_, '_>, [Value; N]) -> Option<Value>,
     ) -> Result<Value> {
-        let (cx, flags) = (self.cx, self.flags & Flags::VOLATILE);
+        let cx = self.cx;
+        let flags = self.flags & Flags::VOLATILE;
         let is_core = |ty: Type| {
             let is_core_lane = ty.is_pointer() || matches!(ty.int_bits(), Some(8 | 16 | 32 | 64));
             is_core_lane && cx.rules().is_legal(ty)
@@ -244,17 +265,19 @@ impl<'e, 'b> Expander<'e, 'b> {
         let is_intrinsic = self.is_opencl()
             && matches!(stem, "bswap" | "bitreverse" | "memset")
             && overloads.iter().copied().all(is_core);
-        let mut name = format!("{}{stem}", if is_intrinsic { INTRINSIC_PREFIX } else { OWN_PREFIX });
+        let mut name =
+            format!("{}{stem}", if is_intrinsic { INTRINSIC_PREFIX } else { OWN_PREFIX });
         overloads.iter().for_each(|&ty| push_overload(&mut name, ty));
         if !flags.is_empty() {
             name.push_str(".volatile");
         }
-        let helper = cx.helpers.request(cx.types, &name, result, &args.map(|arg| self.ty(arg)), |b| {
-            let params = std::array::from_fn(|at| b.body.params[at]);
-            let result = build(&mut Expander::new(cx, b, flags), params);
-            b.ret(result);
-            Ok(())
-        })?;
+        let helper =
+            cx.helpers.request(cx.types, &name, result, &args.map(|arg| self.ty(arg)), |b| {
+                let params = std::array::from_fn(|at| b.body.params[at]);
+                let result = build(&mut Expander::new(cx, b, flags), params);
+                b.ret(result);
+                Ok(())
+            })?;
         Ok(self.call(helper, result, &args))
     }
 }

@@ -1,4 +1,5 @@
-//! Float intrinsics that work on the encoding: signs, classes, exponents, and conversions that round or saturate.
+//! Float intrinsics that work on the encoding: signs, classes, exponents, and conversions that
+//! round or saturate.
 
 use spirv_llc_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, Type, Value};
 use spirv_llc_mc_desc::{Decoration, FPRoundingMode};
@@ -9,8 +10,8 @@ use super::integers::{Extreme, Sign};
 use crate::support::error::{Fault, Result};
 use crate::target::spirv_op::SpirvBuilder;
 
-/// The bits of `llvm.is.fpclass`'s mask for a positive and a negative number of each class, in order of encoding: zero,
-/// subnormal, normal, infinite, signalling NaN, quiet NaN.
+/// The bits of `llvm.is.fpclass`'s mask for a positive and a negative number of each class, in
+/// order of encoding: zero, subnormal, normal, infinite, signalling NaN, quiet NaN.
 const CLASS_BITS: [[u32; 2]; 6] = [[6, 5], [7, 4], [8, 3], [9, 2], [0, 0], [1, 1]];
 
 /// How a conversion rounds.
@@ -57,12 +58,23 @@ impl Expander<'_, '_> {
         self.bitcast(joined, ty)
     }
 
-    /// Each class is a range of encodings, so each run of neighbouring classes costs one comparison.
+    /// Each class is a range of encodings, so each run of neighbouring classes costs one
+    /// comparison.
     pub(super) fn is_in_class(&mut self, value: Value, mask: Value) -> Value {
-        let (ty, mask) = (self.ty(value), self.immediate(mask));
+        let ty = self.ty(value);
+        let mask = self.immediate(mask);
         let format = Format::of(ty);
-        let (infinity, quiet_bit) = (format.infinity(), format.least_normal() >> 1);
-        let starts = [0, 1, format.least_normal(), infinity, infinity + 1, infinity | quiet_bit, format.sign()];
+        let infinity = format.infinity();
+        let quiet_bit = format.least_normal() >> 1;
+        let starts = [
+            0,
+            1,
+            format.least_normal(),
+            infinity,
+            infinity + 1,
+            infinity | quiet_bit,
+            format.sign(),
+        ];
         let wanted = CLASS_BITS.map(|signs| signs.map(|bit| mask >> bit & 1 != 0));
 
         let bits = self.bits_of(value);
@@ -71,11 +83,16 @@ impl Expander<'_, '_> {
             if !wanted.contains(&signs) {
                 continue;
             }
-            let tested = if signs == [true; 2] { self.binary_with(BinaryOp::And, bits, !format.sign()) } else { bits };
+            let tested = if signs == [true; 2] {
+                self.binary_with(BinaryOp::And, bits, !format.sign())
+            } else {
+                bits
+            };
             let sign = if signs[0] { 0 } else { format.sign() };
             let mut class = 0;
             for run in wanted.chunk_by(PartialEq::eq) {
-                let (start, end) = (starts[class], starts[class + run.len()]);
+                let start = starts[class];
+                let end = starts[class + run.len()];
                 class += run.len();
                 if run[0] == signs {
                     let is_inside = self.is_within(tested, sign | start, end - start);
@@ -95,34 +112,41 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn frexp(&mut self, pair: Type, value: Value) -> Value {
-        let (ty, exponent_type) =
-            (self.ty(value), self.types.member(pair, 1).expect("the verifier checked the result"));
+        let ty = self.ty(value);
+        let exponent_type = self.types.member(pair, 1).expect("the verifier checked the result");
         let format = Format::of(ty);
-        let exponent_field = |e: &mut Self, bits| e.binary_with(BinaryOp::And, bits, format.infinity());
+        let exponent_field =
+            |e: &mut Self, bits| e.binary_with(BinaryOp::And, bits, format.infinity());
 
         // Scaling makes a subnormal normal.
-        let (bits, scale) = (self.bits_of(value), self.float(ty, format.least_normal() as f64));
+        let bits = self.bits_of(value);
+        let scale = self.float(ty, format.least_normal() as f64);
         let field = exponent_field(self, bits);
-        let (is_subnormal, scaled) = (self.icmp_with(IntPredicate::Eq, field, 0), self.fmul(value, scale));
+        let is_subnormal = self.icmp_with(IntPredicate::Eq, field, 0);
+        let scaled = self.fmul(value, scale);
         let scaled = self.bits_of(scaled);
         let bits = self.select(is_subnormal, scaled, bits);
         let field = exponent_field(self, bits);
-        let is_normal = self.is_within(field, format.least_normal(), format.infinity() - format.least_normal());
+        let is_normal =
+            self.is_within(field, format.least_normal(), format.infinity() - format.least_normal());
 
         let cleared = self.xor(bits, field);
         let fraction = self.binary_with(BinaryOp::Or, cleared, format.encode(0.5));
         let fraction = self.bitcast(fraction, ty);
-        let [subnormal_bias, bias] =
-            [format.fraction_bits, 0].map(|shift| self.constant(exponent_type, format.bias() - 1 + u64::from(shift)));
+        let [subnormal_bias, bias] = [format.fraction_bits, 0]
+            .map(|shift| self.constant(exponent_type, format.bias() - 1 + u64::from(shift)));
         let biased = self.shifted(BinaryOp::LShr, field, format.fraction_bits);
-        let (biased, bias) =
-            (self.zext_or_trunc(biased, exponent_type), self.select(is_subnormal, subnormal_bias, bias));
-        let (exponent, zero) = (self.sub(biased, bias), self.zero(exponent_type));
-        let members = [self.select(is_normal, fraction, value), self.select(is_normal, exponent, zero)];
+        let biased = self.zext_or_trunc(biased, exponent_type);
+        let bias = self.select(is_subnormal, subnormal_bias, bias);
+        let exponent = self.sub(biased, bias);
+        let zero = self.zero(exponent_type);
+        let members =
+            [self.select(is_normal, fraction, value), self.select(is_normal, exponent, zero)];
         self.aggregate(pair, &members)
     }
 
-    /// Whether a conversion between these types can carry a kernel's decorations, which the legalizer would lose.
+    /// Whether a conversion between these types can carry a kernel's decorations, which the
+    /// legalizer would lose.
     pub(super) fn can_decorate_conversion(&self, from: Type, to: Type) -> bool {
         self.is_opencl() && has_native_lanes(from) && has_native_lanes(to)
     }
@@ -144,32 +168,42 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn saturating_float_to_int(&mut self, sign: Sign, ty: Type, value: Value) -> Value {
-        let (float_type, op) = (self.ty(value), sign.pick(CastOp::FpToSi, CastOp::FpToUi));
+        let float_type = self.ty(value);
+        let op = sign.pick(CastOp::FpToSi, CastOp::FpToUi);
         if ty.is_scalar() && self.can_decorate_conversion(float_type, ty) {
             // The decoration promises 0 for a NaN too, but Intel's CPU runtime does not give it.
-            let converted = self.decorated_cast(op, value, ty, Decoration::SaturatedConversion, &[]);
-            let (is_nan, zero) = (self.fcmp(FloatPredicate::Uno, value, value), self.zero(ty));
+            let converted =
+                self.decorated_cast(op, value, ty, Decoration::SaturatedConversion, &[]);
+            let is_nan = self.fcmp(FloatPredicate::Uno, value, value);
+            let zero = self.zero(ty);
             return self.select(is_nan, zero, converted);
         }
         let bits = lane_bits(ty);
         let limit = 2f64.powi(sign.pick(bits - 1, bits) as i32);
-        let (zero, upper) = (self.zero(float_type), self.float(float_type, limit));
+        let zero = self.zero(float_type);
+        let upper = self.float(float_type, limit);
         let lower = if sign == Sign::Signed { self.float(float_type, -limit) } else { zero };
-        // Converting a number out of range is undefined, even if the result goes unused. A NaN stays 0.
-        let (above_lower, below_upper) =
-            (self.fcmp(FloatPredicate::Ogt, value, lower), self.fcmp(FloatPredicate::Olt, value, upper));
+        // Converting a number out of range is undefined, even if the result goes unused. A NaN
+        // stays 0.
+        let above_lower = self.fcmp(FloatPredicate::Ogt, value, lower);
+        let below_upper = self.fcmp(FloatPredicate::Olt, value, upper);
         let fits = self.and(above_lower, below_upper);
         let safe = self.select(fits, value, zero);
         let mut result = self.cast(op, safe, ty);
-        let sides = [(FloatPredicate::Oge, upper, Extreme::Max), (FloatPredicate::Ole, lower, Extreme::Min)];
+        let sides = [
+            (FloatPredicate::Oge, upper, Extreme::Max),
+            (FloatPredicate::Ole, lower, Extreme::Min),
+        ];
         for &(predicate, limit, extreme) in &sides[..sign.pick(2, 1)] {
-            let (is_past, bound) = (self.fcmp(predicate, value, limit), self.bound(extreme, sign, bits, ty));
+            let is_past = self.fcmp(predicate, value, limit);
+            let bound = self.bound(extreme, sign, bits, ty);
             result = self.select(is_past, bound, result);
         }
         result
     }
 
-    /// `value` if converting it to the integer type `ty` is defined, and otherwise some number for which that is.
+    /// `value` if converting it to the integer type `ty` is defined, and otherwise some number for
+    /// which that is.
     pub(super) fn convertible(&mut self, sign: Sign, ty: Type, value: Value) -> Value {
         let float_type = self.ty(value);
         let format = Format::of(float_type);
@@ -177,7 +211,8 @@ impl Expander<'_, '_> {
         let least = format.sign() | format.encode(limit).min(format.infinity() - 1);
         let lower = self.constant(float_type, sign.pick(least, 0));
         let upper = self.float(float_type, limit);
-        // A fraction just below the lower bound is cut to it, so that bound serves for everything else too.
+        // A fraction just below the lower bound is cut to it, so that bound serves for everything
+        // else too.
         let above_lower = self.fcmp(FloatPredicate::Ogt, value, lower);
         let below_upper = self.fcmp(FloatPredicate::Olt, value, upper);
         let fits = self.and(above_lower, below_upper);
@@ -185,36 +220,57 @@ impl Expander<'_, '_> {
     }
 
     /// `fptrunc` in the rounding mode that a metadata operand names.
-    pub(super) fn truncate_rounding(&mut self, ty: Type, value: Value, mode: Value) -> Result<Value> {
+    pub(super) fn truncate_rounding(
+        &mut self,
+        ty: Type,
+        value: Value,
+        mode: Value,
+    ) -> Result<Value> {
         let rounding = self.metadata_string(mode).and_then(Rounding::from_name);
-        Ok(match rounding.ok_or_else(|| Fault::invalid("a conversion names no known rounding mode"))? {
-            Rounding::NearestEven => self.cast(CastOp::FpTrunc, value, ty),
-            Rounding::Directed(mode) if self.can_decorate_conversion(self.ty(value), ty) => {
-                self.decorated_cast(CastOp::FpTrunc, value, ty, Decoration::FPRoundingMode, &[mode.0])
-            }
-            Rounding::Directed(mode) => self.truncate_toward(mode, ty, value),
-            Rounding::NearestAway => {
-                let wide = self.ty(value);
-                let inner = self.truncate_toward(FPRoundingMode::RTZ, ty, value);
-                let inner_bits = self.bits_of(inner);
-                let outer = self.binary_with(BinaryOp::Add, inner_bits, 1);
-                let outer = self.bitcast(outer, ty);
-                let [wide_inner, wide_outer] = [inner, outer].map(|side| self.cast(CastOp::FpExt, side, wide));
-                let (past_inner, short_of_outer) = (self.fsub(value, wide_inner), self.fsub(wide_outer, value));
-                let is_tie = self.fcmp(FloatPredicate::Oeq, past_inner, short_of_outer);
-                let nearest = self.cast(CastOp::FpTrunc, value, ty);
-                self.select(is_tie, outer, nearest)
-            }
-        })
+        Ok(
+            match rounding
+                .ok_or_else(|| Fault::invalid("a conversion names no known rounding mode"))?
+            {
+                Rounding::NearestEven => self.cast(CastOp::FpTrunc, value, ty),
+                Rounding::Directed(mode) if self.can_decorate_conversion(self.ty(value), ty) => {
+                    self.decorated_cast(
+                        CastOp::FpTrunc,
+                        value,
+                        ty,
+                        Decoration::FPRoundingMode,
+                        &[mode.0],
+                    )
+                }
+                Rounding::Directed(mode) => self.truncate_toward(mode, ty, value),
+                Rounding::NearestAway => {
+                    let wide = self.ty(value);
+                    let inner = self.truncate_toward(FPRoundingMode::RTZ, ty, value);
+                    let inner_bits = self.bits_of(inner);
+                    let outer = self.binary_with(BinaryOp::Add, inner_bits, 1);
+                    let outer = self.bitcast(outer, ty);
+                    let [wide_inner, wide_outer] =
+                        [inner, outer].map(|side| self.cast(CastOp::FpExt, side, wide));
+                    let past_inner = self.fsub(value, wide_inner);
+                    let short_of_outer = self.fsub(wide_outer, value);
+                    let is_tie = self.fcmp(FloatPredicate::Oeq, past_inner, short_of_outer);
+                    let nearest = self.cast(CastOp::FpTrunc, value, ty);
+                    self.select(is_tie, outer, nearest)
+                }
+            },
+        )
     }
 
     /// Rounds to either neighbour, then steps to the other if that was the wrong one.
     fn truncate_toward(&mut self, mode: FPRoundingMode, ty: Type, value: Value) -> Value {
-        let (wide, rounded) = (self.ty(value), self.cast(CastOp::FpTrunc, value, ty));
-        let (restored, bits) = (self.cast(CastOp::FpExt, rounded, wide), self.bits_of(rounded));
-        let (inward, outward) = (self.binary_with(BinaryOp::Sub, bits, 1), self.binary_with(BinaryOp::Add, bits, 1));
+        let wide = self.ty(value);
+        let rounded = self.cast(CastOp::FpTrunc, value, ty);
+        let restored = self.cast(CastOp::FpExt, rounded, wide);
+        let bits = self.bits_of(rounded);
+        let inward = self.binary_with(BinaryOp::Sub, bits, 1);
+        let outward = self.binary_with(BinaryOp::Add, bits, 1);
         let (is_wrong, other) = if mode == FPRoundingMode::RTZ {
-            let (restored, value) = (self.fabs(restored), self.fabs(value));
+            let restored = self.fabs(restored);
+            let value = self.fabs(value);
             (self.fcmp(FloatPredicate::Ogt, restored, value), inward)
         } else {
             let (predicate, if_negative, if_positive) = match mode {
@@ -222,7 +278,10 @@ impl Expander<'_, '_> {
                 _ => (FloatPredicate::Ogt, outward, inward),
             };
             let is_negative = self.is_negative(bits);
-            (self.fcmp(predicate, restored, value), self.select(is_negative, if_negative, if_positive))
+            (
+                self.fcmp(predicate, restored, value),
+                self.select(is_negative, if_negative, if_positive),
+            )
         };
         let result = self.select(is_wrong, other, bits);
         self.bitcast(result, ty)

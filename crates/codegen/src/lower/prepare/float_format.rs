@@ -1,4 +1,5 @@
-//! The encodings of floats, and the code that takes one apart into integers and puts it together again.
+//! The encodings of floats, and the code that takes one apart into integers and puts it together
+//! again.
 
 use spirv_llc_ir::{BinaryOp, CastOp, FloatKind, IntPredicate, Type, Value};
 
@@ -50,7 +51,8 @@ impl Format {
     /// The encoding nearest to a number that is at least as large as the least normal one.
     pub(super) fn encode(self, number: f64) -> u64 {
         let double = Self::of(Type::DOUBLE);
-        let rebiased = number.abs().to_bits() - ((double.bias() - self.bias()) << double.fraction_bits);
+        let rebiased =
+            number.abs().to_bits() - ((double.bias() - self.bias()) << double.fraction_bits);
         let dropped = double.fraction_bits - self.fraction_bits;
         let magnitude = ((rebiased + (1 << dropped >> 1)) >> dropped).min(self.infinity());
         if number < 0.0 { magnitude | self.sign() } else { magnitude }
@@ -94,7 +96,8 @@ impl Expander<'_, '_> {
         Scaled { significand: self.sub(magnitude, base), exponent }
     }
 
-    /// The magnitude of a number that has no more bits than the format, and an exponent in its range.
+    /// The magnitude of a number that has no more bits than the format, and an exponent in its
+    /// range.
     pub(super) fn encode_exactly(&mut self, format: Format, number: Scaled) -> Value {
         let zeros = self.zeros_above(number.significand);
         let to_normal = self.binary_with(BinaryOp::Sub, zeros, format.exponent_bits().into());
@@ -104,7 +107,8 @@ impl Expander<'_, '_> {
         self.join(format, normal)
     }
 
-    /// The magnitude nearest to a number, ties to even. Its significand is at least twice as wide as the format.
+    /// The magnitude nearest to a number, ties to even. Its significand is at least twice as wide
+    /// as the format.
     pub(super) fn encode_rounding(&mut self, format: Format, number: Scaled) -> Value {
         let ty = self.ty(number.significand);
         let dropped_bits = lane_bits(ty) - 1 - format.fraction_bits;
@@ -113,7 +117,8 @@ impl Expander<'_, '_> {
         let zeros = self.zeros_above(nonzero);
         let normal = self.raise_significand(number, zeros);
 
-        // Bring the exponent into the format's range: a subnormal result has fewer bits, and a huge one is infinite.
+        // Bring the exponent into the format's range: a subnormal result has fewer bits, and a huge
+        // one is infinite.
         let wanted = self.binary_with(BinaryOp::Add, normal.exponent, dropped_bits.into());
         let least = self.i32(1);
         let exponent = self.extreme(Extreme::Max, Sign::Signed, wanted, least);
@@ -143,7 +148,8 @@ impl Expander<'_, '_> {
         Scaled { significand, exponent: self.sub(number.exponent, count) }
     }
 
-    /// A shift by any count. The lowest bit is set if any one was lost, which is all that rounding needs to know.
+    /// A shift by any count. The lowest bit is set if any one was lost, which is all that rounding
+    /// needs to know.
     pub(super) fn shift_right_sticky(&mut self, value: Value, count: Value) -> Value {
         let ty = self.ty(value);
         let most = self.i32(lane_bits(ty) - 1);
@@ -161,7 +167,8 @@ impl Expander<'_, '_> {
         self.zext_or_trunc(zeros, Type::I32)
     }
 
-    /// The magnitude of a number whose significand is in place. Its leading bit carries into the exponent field.
+    /// The magnitude of a number whose significand is in place. Its leading bit carries into the
+    /// exponent field.
     fn join(&mut self, format: Format, number: Scaled) -> Value {
         let base = self.exponent_base(format, number.exponent, self.ty(number.significand));
         let magnitude = self.add(base, number.significand);
@@ -187,7 +194,10 @@ mod tests {
         assert_eq!(encode(Type::HALF, -1.0), 0xBC00);
         assert_eq!(encode(Type::HALF, 65536.0), 0x7C00);
         assert_eq!(encode(Type::BFLOAT, 0.5), 0x3F00);
-        assert_eq!(encode(Type::FLOAT, std::f64::consts::PI), std::f32::consts::PI.to_bits().into());
+        assert_eq!(
+            encode(Type::FLOAT, std::f64::consts::PI),
+            std::f32::consts::PI.to_bits().into()
+        );
         assert_eq!(encode(Type::FLOAT, f64::INFINITY), f32::INFINITY.to_bits().into());
         assert_eq!(encode(Type::DOUBLE, 0.1), 0.1f64.to_bits());
     }

@@ -3,7 +3,9 @@
 use std::f64::consts::{LOG2_10, LOG10_2, PI};
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, CastOp, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Type, Value};
+use spirv_llc_ir::{
+    BinaryOp, CastOp, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Type, Value,
+};
 use spirv_llc_mc_desc::{ExtInst, glsl_std as glsl, opencl_std as opencl};
 
 use super::expander::{Expander, lane_bits};
@@ -11,7 +13,8 @@ use super::integers::{Extreme, Sign};
 use crate::support::error::{Fault, Result};
 use crate::support::options::Contraction;
 
-/// The instructions of OpenCL.std and GLSL.std.450 for a function that GLSL has only in 16 and 32 bits.
+/// The instructions of OpenCL.std and GLSL.std.450 for a function that GLSL has only in 16 and 32
+/// bits.
 fn transcendental(intrinsic: Intrinsic) -> Option<(ExtInst, ExtInst)> {
     Some(match intrinsic {
         Intrinsic::Pow => (opencl::pow, glsl::Pow),
@@ -34,7 +37,8 @@ fn transcendental(intrinsic: Intrinsic) -> Option<(ExtInst, ExtInst)> {
 }
 
 impl Expander<'_, '_> {
-    /// The target's instruction of a pair. Neither set takes `bfloat`, which is computed as `float`.
+    /// The target's instruction of a pair. Neither set takes `bfloat`, which is computed as
+    /// `float`.
     pub(super) fn math(&mut self, (opencl, glsl): (ExtInst, ExtInst), args: &[Value]) -> Value {
         let inst = if self.is_opencl() { opencl } else { glsl };
         let ty = self.ty(args[0]);
@@ -42,7 +46,9 @@ impl Expander<'_, '_> {
             return self.lanewise(inst, args);
         }
         let wide = ty.with_scalar(Type::FLOAT);
-        let widen = |&arg: &Value| if self.ty(arg) == ty { self.cast(CastOp::FpExt, arg, wide) } else { arg };
+        let widen = |&arg: &Value| {
+            if self.ty(arg) == ty { self.cast(CastOp::FpExt, arg, wide) } else { arg }
+        };
         let args: SmallVec<[Value; 3]> = args.iter().map(widen).collect();
         let result = self.lanewise(inst, &args);
         self.cast(CastOp::FpTrunc, result, ty)
@@ -52,8 +58,14 @@ impl Expander<'_, '_> {
         self.math((inst, inst), args)
     }
 
-    /// The instruction of a pair that computes `intrinsic`. Unless it may be approximate, it takes every argument.
-    fn function(&mut self, intrinsic: Intrinsic, insts: (ExtInst, ExtInst), args: &[Value]) -> Value {
+    /// The instruction of a pair that computes `intrinsic`. Unless it may be approximate, it takes
+    /// every argument.
+    fn function(
+        &mut self,
+        intrinsic: Intrinsic,
+        insts: (ExtInst, ExtInst),
+        args: &[Value],
+    ) -> Value {
         if self.is_opencl() || self.may_assume(Flags::AFN) {
             return self.math(insts, args);
         }
@@ -66,8 +78,14 @@ impl Expander<'_, '_> {
     }
 
     /// Roots, powers, logarithms and trigonometry.
-    pub(super) fn elementary(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Result<Value> {
-        let (x, is_opencl) = (args[0], self.is_opencl());
+    pub(super) fn elementary(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<Value> {
+        let x = args[0];
+        let is_opencl = self.is_opencl();
         Ok(match intrinsic {
             Intrinsic::Sqrt => self.function(intrinsic, (opencl::sqrt, glsl::Sqrt), args),
             Intrinsic::Powi => self.integer_power(x, args[1])?,
@@ -77,8 +95,10 @@ impl Expander<'_, '_> {
                 self.function(intrinsic, (opencl::ldexp, glsl::Ldexp), &[x, exponent])
             }
             _ if !is_opencl && lane_bits(self.ty(x)) == 64 => {
-                return Err(Fault::unsupported(format!("a shader has no `llvm.{intrinsic}` of `double`"))
-                    .help("GLSL.std.450 has this function only for `half` and `float`"));
+                return Err(Fault::unsupported(format!(
+                    "a shader has no `llvm.{intrinsic}` of `double`"
+                ))
+                .help("GLSL.std.450 has this function only for `half` and `float`"));
             }
             Intrinsic::Exp10 if is_opencl => self.opencl_math(opencl::exp10, args),
             Intrinsic::Exp10 => {
@@ -101,34 +121,47 @@ impl Expander<'_, '_> {
                 self.aggregate(ty, &[sine, cosine])
             }
             _ => {
-                let insts = transcendental(intrinsic).expect("the caller passes only elementary functions");
+                let insts =
+                    transcendental(intrinsic).expect("the caller passes only elementary functions");
                 self.function(intrinsic, insts, args)
             }
         })
     }
 
     fn integer_power(&mut self, base: Value, exponent: Value) -> Result<Value> {
-        let (ty, exponent_type) = (self.ty(base), self.ty(exponent));
+        let ty = self.ty(base);
+        let exponent_type = self.ty(exponent);
         if self.is_opencl() && lane_bits(exponent_type) <= 32 {
             let exponent = self.sext_or_trunc(exponent, exponent_type.with_scalar(Type::I32));
             let exponent = self.splat(exponent, ty);
             return Ok(self.opencl_math(opencl::pown, &[base, exponent]));
         }
         if exponent_type.is_vector() {
-            return Err(Fault::unsupported("`llvm.powi` with a vector of exponents is not supported here"));
+            return Err(Fault::unsupported(
+                "`llvm.powi` with a vector of exponents is not supported here",
+            ));
         }
         // GLSL's Pow is undefined for a negative base, so square and multiply.
-        self.call_helper("powi", &[ty, exponent_type], ty, [base, exponent], |e, [base, exponent]| {
-            let (one, magnitude) = (e.float(ty, 1.0), e.abs(exponent));
-            let [power, ..] = e.repeat([one, base, magnitude], |e, [power, square, rest]| {
-                let (is_odd, product) = (e.cast(CastOp::Trunc, rest, Type::I1), e.fmul(power, square));
-                let rest = e.binary_with(BinaryOp::UDiv, rest, 2);
-                let next = [e.select(is_odd, product, power), e.fmul(square, square), rest];
-                (next, e.icmp_with(IntPredicate::Eq, rest, 0))
-            });
-            let (is_negative, reciprocal) = (e.is_negative(exponent), e.fdiv(one, power));
-            Some(e.select(is_negative, reciprocal, power))
-        })
+        self.call_helper(
+            "powi",
+            &[ty, exponent_type],
+            ty,
+            [base, exponent],
+            |e, [base, exponent]| {
+                let one = e.float(ty, 1.0);
+                let magnitude = e.abs(exponent);
+                let [power, ..] = e.repeat([one, base, magnitude], |e, [power, square, rest]| {
+                    let is_odd = e.cast(CastOp::Trunc, rest, Type::I1);
+                    let product = e.fmul(power, square);
+                    let rest = e.binary_with(BinaryOp::UDiv, rest, 2);
+                    let next = [e.select(is_odd, product, power), e.fmul(square, square), rest];
+                    (next, e.icmp_with(IntPredicate::Eq, rest, 0))
+                });
+                let is_negative = e.is_negative(exponent);
+                let reciprocal = e.fdiv(one, power);
+                Some(e.select(is_negative, reciprocal, power))
+            },
+        )
     }
 
     /// Fused or not, as the device prefers.
@@ -169,7 +202,9 @@ impl Expander<'_, '_> {
             Intrinsic::Floor => (opencl::floor, glsl::Floor),
             Intrinsic::Ceil => (opencl::ceil, glsl::Ceil),
             Intrinsic::Trunc => (opencl::trunc, glsl::Trunc),
-            Intrinsic::Round if self.is_opencl() => return self.opencl_math(opencl::round, &[value]),
+            Intrinsic::Round if self.is_opencl() => {
+                return self.opencl_math(opencl::round, &[value]);
+            }
             Intrinsic::Round => return self.round_half_away(value),
             _ => (opencl::rint, glsl::RoundEven),
         };
@@ -179,9 +214,12 @@ impl Expander<'_, '_> {
     /// GLSL's Round may take a tie either way.
     fn round_half_away(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
-        let (half, one, magnitude) = (self.float(ty, 0.5), self.float(ty, 1.0), self.fabs(value));
+        let half = self.float(ty, 0.5);
+        let one = self.float(ty, 1.0);
+        let magnitude = self.fabs(value);
         let whole = self.round(Intrinsic::Trunc, magnitude);
-        let (fraction, next) = (self.fsub(magnitude, whole), self.fadd(whole, one));
+        let fraction = self.fsub(magnitude, whole);
+        let next = self.fadd(whole, one);
         let goes_up = self.fcmp(FloatPredicate::Oge, fraction, half);
         let rounded = self.select(goes_up, next, whole);
         self.copy_sign(rounded, value)
@@ -194,24 +232,39 @@ impl Expander<'_, '_> {
 
     pub(super) fn modf(&mut self, pair: Type, value: Value) -> Value {
         let ty = self.ty(value);
-        let (zero, whole) = (self.zero(ty), self.round(Intrinsic::Trunc, value));
+        let zero = self.zero(ty);
+        let whole = self.round(Intrinsic::Trunc, value);
         // An infinity is whole, and subtracting it from itself would give NaN.
-        let (is_whole, difference) = (self.fcmp(FloatPredicate::Oeq, value, whole), self.fsub(value, whole));
+        let is_whole = self.fcmp(FloatPredicate::Oeq, value, whole);
+        let difference = self.fsub(value, whole);
         let fraction = self.select(is_whole, zero, difference);
         let fraction = self.copy_sign(fraction, value);
         self.aggregate(pair, &[fraction, whole])
     }
 
     /// One of the six minimum and maximum intrinsics, which differ over NaNs and zeros.
-    pub(super) fn float_extreme(&mut self, intrinsic: Intrinsic, left: Value, right: Value) -> Value {
+    pub(super) fn float_extreme(
+        &mut self,
+        intrinsic: Intrinsic,
+        left: Value,
+        right: Value,
+    ) -> Value {
         use Intrinsic::*;
-        let extreme = if matches!(intrinsic, MinNum | Minimum | MinimumNum) { Extreme::Min } else { Extreme::Max };
+        let extreme = if matches!(intrinsic, MinNum | Minimum | MinimumNum) {
+            Extreme::Min
+        } else {
+            Extreme::Max
+        };
         if matches!(intrinsic, MinNum | MaxNum) || self.may_assume(Flags::NNAN | Flags::NSZ) {
-            return self.math(extreme.pick((opencl::fmin, glsl::NMin), (opencl::fmax, glsl::NMax)), &[left, right]);
+            return self.math(
+                extreme.pick((opencl::fmin, glsl::NMin), (opencl::fmax, glsl::NMax)),
+                &[left, right],
+            );
         }
-        // The comparison fails on a NaN, which picks `right`: pick `left` instead if it is the NaN that should spread,
-        // or if `right` is the NaN that should not.
-        let mut takes_left = self.fcmp(extreme.pick(FloatPredicate::Olt, FloatPredicate::Ogt), left, right);
+        // The comparison fails on a NaN, which picks `right`: pick `left` instead if it is the NaN
+        // that should spread, or if `right` is the NaN that should not.
+        let mut takes_left =
+            self.fcmp(extreme.pick(FloatPredicate::Olt, FloatPredicate::Ogt), left, right);
         if !self.may_assume(Flags::NNAN) {
             let suspect = if matches!(intrinsic, Minimum | Maximum) { left } else { right };
             let is_nan = self.fcmp(FloatPredicate::Une, suspect, suspect);
@@ -222,9 +275,12 @@ impl Expander<'_, '_> {
             return picked;
         }
         // Equal numbers differ at most in the sign of a zero.
-        let (ty, left_bits, right_bits) = (self.ty(left), self.bits_of(left), self.bits_of(right));
+        let ty = self.ty(left);
+        let left_bits = self.bits_of(left);
+        let right_bits = self.bits_of(right);
         let merged = self.binary(extreme.pick(BinaryOp::Or, BinaryOp::And), left_bits, right_bits);
-        let (is_tie, merged) = (self.fcmp(FloatPredicate::Oeq, left, right), self.bitcast(merged, ty));
+        let is_tie = self.fcmp(FloatPredicate::Oeq, left, right);
+        let merged = self.bitcast(merged, ty);
         self.select(is_tie, merged, picked)
     }
 }

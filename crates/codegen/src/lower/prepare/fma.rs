@@ -1,4 +1,5 @@
-//! `llvm.fma`, which rounds once. GLSL's `Fma` may round twice, and so would a `bfloat` that is computed as `float`.
+//! `llvm.fma`, which rounds once. GLSL's `Fma` may round twice, and so would a `bfloat` that is
+//! computed as `float`.
 
 use spirv_llc_ir::{BinaryOp, Flags, IntPredicate, Type, Value};
 use spirv_llc_mc_desc::{Capability, Opcode, glsl_std, opencl_std};
@@ -27,15 +28,17 @@ impl Expander<'_, '_> {
         self.call_helper_per_lane("fma", args, |e, args| e.fma_of_encodings(args))
     }
 
-    /// The sum of scalars in integer arithmetic, unless a zero or a special value makes plain arithmetic exact.
+    /// The sum of scalars in integer arithmetic, unless a zero or a special value makes plain
+    /// arithmetic exact.
     fn fma_of_encodings(&mut self, args @ [left, right, addend]: [Value; 3]) -> Value {
         let ty = self.ty(left);
         let format = Format::of(ty);
         let encodings = args.map(|arg| self.magnitude_and_sign(arg));
-        let [left_is_ordinary, right_is_ordinary] =
-            [0, 1].map(|factor| self.is_within(encodings[factor].magnitude, 1, format.infinity() - 1));
+        let [left_is_ordinary, right_is_ordinary] = [0, 1]
+            .map(|factor| self.is_within(encodings[factor].magnitude, 1, format.infinity() - 1));
         let has_ordinary_product = self.and(left_is_ordinary, right_is_ordinary);
-        let has_finite_addend = self.icmp_with(IntPredicate::Ult, encodings[2].magnitude, format.infinity());
+        let has_finite_addend =
+            self.icmp_with(IntPredicate::Ult, encodings[2].magnitude, format.infinity());
         let is_ordinary = self.and(has_ordinary_product, has_finite_addend);
 
         // An infinite addend outweighs any finite product, even one that would overflow alone.
@@ -69,7 +72,8 @@ impl Expander<'_, '_> {
         let difference = self.sub(greater.significand, aligned);
         let signs_agree = self.icmp(IntPredicate::Eq, product_sign, addend.sign);
         let significand = self.select(signs_agree, sum, difference);
-        let magnitude = self.encode_rounding(format, Scaled { significand, exponent: greater.exponent });
+        let magnitude =
+            self.encode_rounding(format, Scaled { significand, exponent: greater.exponent });
 
         // Terms that cancel give a positive zero.
         let sign = self.select(product_leads, product_sign, addend.sign);
@@ -84,7 +88,11 @@ impl Expander<'_, '_> {
         let doubly_biased = self.add(left.exponent, right.exponent);
         Scaled {
             significand: self.mul(left.significand, right.significand),
-            exponent: self.binary_with(BinaryOp::Sub, doubly_biased, format.bias() + u64::from(format.fraction_bits)),
+            exponent: self.binary_with(
+                BinaryOp::Sub,
+                doubly_biased,
+                format.bias() + u64::from(format.fraction_bits),
+            ),
         }
     }
 

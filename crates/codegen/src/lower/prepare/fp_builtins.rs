@@ -1,7 +1,9 @@
-//! DPC++'s `llvm.fpbuiltin.*`: arithmetic and maths functions whose calls say how accurate they must be.
+//! DPC++'s `llvm.fpbuiltin.*`: arithmetic and maths functions whose calls say how accurate they
+//! must be.
 //!
-//! The readers turn a call's `"fpbuiltin-max-error"` into `!fpmath`. `SPV_INTEL_fp_max_error` passes that on to the
-//! consumer. Without it, an operation that the environment lets be less accurate is computed in a wider type.
+//! The readers turn a call's `"fpbuiltin-max-error"` into `!fpmath`. `SPV_INTEL_fp_max_error`
+//! passes that on to the consumer. Without it, an operation that the environment lets be less
+//! accurate is computed in a wider type.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{AttachmentKind, BinaryOp, CastOp, Edit, FloatKind, Op, Type, Value};
@@ -19,8 +21,9 @@ const ROUNDED: f32 = 0.5;
 /// The error of a division of `float`s in OpenCL, and of any division in Vulkan.
 const DIVISION: f32 = 2.5;
 
-/// Each function, with its number of float arguments and the error that OpenCL's full profile allows it in `float`.
-/// That of `double` is the same, except in `sqrt`, and that of `half` is no greater.
+/// Each function, with its number of float arguments and the error that OpenCL's full profile
+/// allows it in `float`. That of `double` is the same, except in `sqrt`, and that of `half` is no
+/// greater.
 const FUNCTIONS: [(ExtInst, usize, f32); 27] = [
     (cl::acos, 1, 4.0),
     (cl::acosh, 1, 4.0),
@@ -96,25 +99,42 @@ impl Expander<'_, '_> {
         let mut args = self.operands(call);
         let ty = args.first().map(|&first| self.ty(first)).ok_or_else(malformed)?;
         if ty.float_kind().ok_or_else(malformed)? > FloatKind::Double {
-            return Err(Fault::unsupported(format!("SPIR-V has no arithmetic on {}", self.types.display(ty))));
+            return Err(Fault::unsupported(format!(
+                "SPIR-V has no arithmetic on {}",
+                self.types.display(ty)
+            )));
         }
         if self.cx.target.is_vulkan() && !matches!(builtin, FpBuiltin::Arithmetic(_)) {
-            return Err(Fault::unsupported("only a kernel has the maths functions of `llvm.fpbuiltin`"));
+            return Err(Fault::unsupported(
+                "only a kernel has the maths functions of `llvm.fpbuiltin`",
+            ));
         }
-        let are_floats = |count| result == ty && args.len() == count && args.iter().all(|&arg| self.ty(arg) == ty);
-        let is_exponent = |arg: Type| arg.int_bits().is_some() && (!arg.is_vector() || arg.lanes() == ty.lanes());
+        let are_floats = |count| {
+            result == ty && args.len() == count && args.iter().all(|&arg| self.ty(arg) == ty)
+        };
+        let is_exponent =
+            |arg: Type| arg.int_bits().is_some() && (!arg.is_vector() || arg.lanes() == ty.lanes());
         match (builtin, &args[..]) {
             (FpBuiltin::Arithmetic(_), _) if are_floats(2) => {}
             (FpBuiltin::Function { arity, .. }, _) if are_floats(arity) => {}
-            (FpBuiltin::Ldexp, &[_, exponent]) if result == ty && is_exponent(self.ty(exponent)) => {
-                let exponent = self.saturate(Sign::Signed, exponent, self.ty(exponent).with_scalar(Type::I32));
+            (FpBuiltin::Ldexp, &[_, exponent])
+                if result == ty && is_exponent(self.ty(exponent)) =>
+            {
+                let exponent =
+                    self.saturate(Sign::Signed, exponent, self.ty(exponent).with_scalar(Type::I32));
                 args[1] = self.splat(exponent, ty);
             }
             (FpBuiltin::SinCos, &[angle, sine, cosine])
-                if result == Type::VOID && self.ty(sine).is_pointer() && self.ty(cosine).is_pointer() =>
+                if result == Type::VOID
+                    && self.ty(sine).is_pointer()
+                    && self.ty(cosine).is_pointer() =>
             {
                 for (name, pointer) in [("sin", sine), ("cos", cosine)] {
-                    let value = self.accurately(FpBuiltin::function(name).ok_or_else(malformed)?, call, &[angle])?;
+                    let value = self.accurately(
+                        FpBuiltin::function(name).ok_or_else(malformed)?,
+                        call,
+                        &[angle],
+                    )?;
                     let align = self.types.align(ty.scalar());
                     self.store(value, pointer, align);
                 }
@@ -130,7 +150,8 @@ impl Expander<'_, '_> {
         let ty = self.ty(args[0]);
         // No result is better than the nearest float.
         let allowed = self.max_error(call).map_or(f32::INFINITY, |ulps| ulps.max(ROUNDED));
-        let can_ask = self.is_opencl() && is_available(Decoration::FPMaxErrorDecorationINTEL, self.cx.target);
+        let can_ask =
+            self.is_opencl() && is_available(Decoration::FPMaxErrorDecorationINTEL, self.cx.target);
         if ty.scalar() != Type::BFLOAT && (can_ask || self.promised_error(builtin, ty) <= allowed) {
             let result = self.compute(builtin, args)?;
             if !matches!(self.body.dfg[result].op, Op::Cast(_)) {
@@ -138,12 +159,20 @@ impl Expander<'_, '_> {
             }
             return Ok(result);
         }
-        let wide = ty.with_scalar(if ty.scalar() == Type::FLOAT { Type::DOUBLE } else { Type::FLOAT });
-        if ty.scalar() == Type::DOUBLE || self.error_through(builtin, ty, wide) > f64::from(allowed) {
-            let fault = Fault::unsupported(format!("the target does not promise a result within {allowed} ULP"));
-            return Err(fault.help("--spirv-ext=+SPV_INTEL_fp_max_error passes a kernel's request on to the device"));
+        let wide =
+            ty.with_scalar(if ty.scalar() == Type::FLOAT { Type::DOUBLE } else { Type::FLOAT });
+        if ty.scalar() == Type::DOUBLE || self.error_through(builtin, ty, wide) > f64::from(allowed)
+        {
+            let fault = Fault::unsupported(format!(
+                "the target does not promise a result within {allowed} ULP"
+            ));
+            return Err(fault.help(
+                "--spirv-ext=+SPV_INTEL_fp_max_error passes a kernel's request on to the device",
+            ));
         }
-        let widen = |&arg: &Value| if self.ty(arg) == ty { self.cast(CastOp::FpExt, arg, wide) } else { arg };
+        let widen = |&arg: &Value| {
+            if self.ty(arg) == ty { self.cast(CastOp::FpExt, arg, wide) } else { arg }
+        };
         let args: SmallVec<[Value; 2]> = args.iter().map(widen).collect();
         let result = self.compute(builtin, &args)?;
         Ok(self.cast(CastOp::FpTrunc, result, ty))

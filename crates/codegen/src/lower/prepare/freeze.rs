@@ -1,20 +1,22 @@
 //! Makes the operand of each `freeze` one fixed value.
 //!
-//! SPIR-V has no `freeze`, and a consumer that translates it back to LLVM turns an undefined result into poison again.
-//! So each instruction that leads to a `freeze` is made to have a result for all operands:
+//! SPIR-V has no `freeze`, and a consumer that translates it back to LLVM turns an undefined result
+//! into poison again. So each instruction that leads to a `freeze` is made to have a result for all
+//! operands:
 //!
 //! ```text
 //! %s = shl i32 1, %n              %count = and i32 %n, 31
 //! %f = freeze i32 %s              %f = shl i32 1, %count
 //! ```
 //!
-//! Poison can also come from where one function cannot see: a parameter, a call, a private variable. Then the operand
-//! passes through a volatile variable, which no optimiser looks through.
+//! Poison can also come from where one function cannot see: a parameter, a call, a private
+//! variable. Then the operand passes through a volatile variable, which no optimiser looks through.
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, BinaryOp, Body, CastOp, Dfg, Edit, Flags, Function, Op, ParamFlags, Type, UNDEFINED_LANE, Value,
+    Access, BinaryOp, Body, CastOp, Dfg, Edit, Flags, Function, Op, ParamFlags, Type,
+    UNDEFINED_LANE, Value,
 };
 use spirv_llc_mc_desc::{Opcode, StorageClass};
 
@@ -25,7 +27,8 @@ use crate::support::error::Result;
 use crate::target::spirv_op::SpirvOp;
 
 /// The flags that make a result poison when they do not hold.
-const PROMISES: Flags = Flags::NSW.union(Flags::NUW).union(Flags::INBOUNDS).union(Flags::NNAN).union(Flags::NINF);
+const PROMISES: Flags =
+    Flags::NSW.union(Flags::NUW).union(Flags::INBOUNDS).union(Flags::NNAN).union(Flags::NINF);
 
 /// Where a value's poison would come from.
 enum Origin {
@@ -45,7 +48,12 @@ struct Slice {
     tainted: HashSet<Value>,
 }
 
-pub(super) fn fix_values(cx: HelperContext<'_>, function: Function, body: &mut Body, freezes: &[Value]) -> Result<()> {
+pub(super) fn fix_values(
+    cx: HelperContext<'_>,
+    function: Function,
+    body: &mut Body,
+    freezes: &[Value],
+) -> Result<()> {
     if freezes.is_empty() {
         return Ok(());
     }
@@ -62,7 +70,9 @@ pub(super) fn fix_values(cx: HelperContext<'_>, function: Function, body: &mut B
     let has_work = |dfg: &Dfg, inst: Value| match dfg[inst].op {
         Op::Freeze => slice.tainted.contains(&inst),
         // A decoration can make a conversion saturate, and then every operand has its own result.
-        Op::Cast(_) if dfg[inst].flags.contains(Flags::ATTACHED) || decorated.contains(&inst) => false,
+        Op::Cast(_) if dfg[inst].flags.contains(Flags::ATTACHED) || decorated.contains(&inst) => {
+            false
+        }
         Op::Binary(_) | Op::Cast(_) | Op::Shuffle(_) => slice.users.contains_key(&inst),
         _ => false,
     };
@@ -73,8 +83,13 @@ pub(super) fn fix_values(cx: HelperContext<'_>, function: Function, body: &mut B
 }
 
 fn decorated_values(body: &Body) -> HashSet<Value> {
-    let is_decoration = |&inst: &Value| SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate));
-    body.insts().filter(is_decoration).filter_map(|inst| body.dfg.operands(inst).first().copied()).collect()
+    let is_decoration = |&inst: &Value| {
+        SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate))
+    };
+    body.insts()
+        .filter(is_decoration)
+        .filter_map(|inst| body.dfg.operands(inst).first().copied())
+        .collect()
 }
 
 impl Slice {
@@ -106,23 +121,29 @@ impl Slice {
 }
 
 fn origin(cx: HelperContext<'_>, function: Function, dfg: &Dfg, value: Value) -> Origin {
-    let hidden_unless = |is_defined: bool| if is_defined { Origin::Nowhere } else { Origin::Hidden };
+    let hidden_unless =
+        |is_defined: bool| if is_defined { Origin::Nowhere } else { Origin::Hidden };
     match dfg[value].op {
         Op::Freeze | Op::Alloca(..) => Origin::Nowhere,
         Op::Param(index) => {
             let data = cx.function(function);
             hidden_unless(
-                data.is_kernel() || data.attributes.param(index as usize).flags.contains(ParamFlags::NO_UNDEF),
+                data.is_kernel()
+                    || data.attributes.param(index as usize).flags.contains(ParamFlags::NO_UNDEF),
             )
         }
         Op::Call(callee) if cx.helpers.declaration(callee).is_some() => Origin::Computation,
-        Op::Call(callee) => hidden_unless(cx.function(callee).attributes.result.flags.contains(ParamFlags::NO_UNDEF)),
+        Op::Call(callee) => hidden_unless(
+            cx.function(callee).attributes.result.flags.contains(ParamFlags::NO_UNDEF),
+        ),
         Op::CallIndirect(_) => Origin::Hidden,
         Op::Load(_) => {
             let space = dfg.ty(dfg.operands(value)[0]).address_space();
             let class = space.and_then(|space| cx.target.storage_class(space.number()));
-            let may_be_private =
-                matches!(class, Some(StorageClass::Function | StorageClass::Private | StorageClass::Generic));
+            let may_be_private = matches!(
+                class,
+                Some(StorageClass::Function | StorageClass::Private | StorageClass::Generic)
+            );
             hidden_unless(!may_be_private || dfg[value].flags.contains(Flags::VOLATILE))
         }
         _ => Origin::Computation,
@@ -135,8 +156,12 @@ impl Expander<'_, '_> {
         let ty = self.ty(inst);
         let mut operands = self.operands(inst);
         match self.body.dfg[inst].op {
-            Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr) => operands[1] = self.shift_count(operands[1]),
-            Op::Cast(op @ (CastOp::FpToSi | CastOp::FpToUi)) if lane_bits(self.ty(operands[0])) <= u64::BITS => {
+            Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr) => {
+                operands[1] = self.shift_count(operands[1])
+            }
+            Op::Cast(op @ (CastOp::FpToSi | CastOp::FpToUi))
+                if lane_bits(self.ty(operands[0])) <= u64::BITS =>
+            {
                 let sign = if op == CastOp::FpToSi { Sign::Signed } else { Sign::Unsigned };
                 operands[0] = self.convertible(sign, ty, operands[0]);
             }
@@ -145,7 +170,9 @@ impl Expander<'_, '_> {
                 let lanes: Vec<u32> = self.body.dfg[mask].iter().map(defined).collect();
                 self.body.dfg[inst].op = Op::Shuffle(self.body.dfg.index_list(lanes));
             }
-            Op::Freeze if self.can_be_a_variable(ty) => operands[0] = self.through_volatile_variable(operands[0]),
+            Op::Freeze if self.can_be_a_variable(ty) => {
+                operands[0] = self.through_volatile_variable(operands[0])
+            }
             _ => {}
         }
         self.body.dfg.operands_mut(inst).copy_from_slice(&operands);
@@ -176,7 +203,8 @@ impl Expander<'_, '_> {
         let ty = self.ty(value);
         let access = Access::plain(self.types.align(ty));
         let variable = self.alloca(ty);
-        // An optimiser drops a store of poison, which leaves this zero. PoCL crashes on a variable that is never set.
+        // An optimiser drops a store of poison, which leaves this zero. PoCL crashes on a variable
+        // that is never set.
         let zero = self.zero(ty);
         self.flagged(Op::Store(access), Type::VOID, Flags::VOLATILE, &[zero, variable]);
         self.flagged(Op::Store(access), Type::VOID, Flags::empty(), &[value, variable]);

@@ -54,7 +54,9 @@ pub(super) enum Arithmetic {
 fn doubled(ty: Type) -> Result<Type> {
     match lane_bits(ty) {
         bits @ ..MAX_INT_BITS => Ok(with_bits(ty, 2 * bits)),
-        bits => Err(Fault::limit(format!("the full product or quotient of {bits}-bit integers is too wide"))),
+        bits => Err(Fault::limit(format!(
+            "the full product or quotient of {bits}-bit integers is too wide"
+        ))),
     }
 }
 
@@ -80,11 +82,18 @@ impl Expander<'_, '_> {
             let inst = if self.is_opencl() { opencl_std::s_abs } else { glsl_std::SAbs };
             return self.lanewise(inst, &[value]);
         }
-        let (is_negative, negated) = (self.is_negative(value), self.neg(value));
+        let is_negative = self.is_negative(value);
+        let negated = self.neg(value);
         self.select(is_negative, negated, value)
     }
 
-    pub(super) fn extreme(&mut self, extreme: Extreme, sign: Sign, left: Value, right: Value) -> Value {
+    pub(super) fn extreme(
+        &mut self,
+        extreme: Extreme,
+        sign: Sign,
+        left: Value,
+        right: Value,
+    ) -> Value {
         if has_native_lanes(self.ty(left)) {
             let (opencl, glsl) = match (extreme, sign) {
                 (Extreme::Min, Sign::Signed) => (opencl_std::s_min, glsl_std::SMin),
@@ -121,7 +130,13 @@ impl Expander<'_, '_> {
         self.sub(greater, less)
     }
 
-    pub(super) fn with_overflow(&mut self, op: Arithmetic, sign: Sign, ty: Type, args: &[Value]) -> Result<Value> {
+    pub(super) fn with_overflow(
+        &mut self,
+        op: Arithmetic,
+        sign: Sign,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<Value> {
         let pair = match op {
             Arithmetic::Add => self.overflowing_add(sign, args[0], args[1]),
             Arithmetic::Sub => self.overflowing_sub(sign, args[0], args[1]),
@@ -140,7 +155,8 @@ impl Expander<'_, '_> {
         [difference, self.moved_the_wrong_way(sign, left, difference, right)]
     }
 
-    /// Whether `sum`, which is `start + step` wrapped, lies on the other side of `start` than the step points to.
+    /// Whether `sum`, which is `start + step` wrapped, lies on the other side of `start` than the
+    /// step points to.
     fn moved_the_wrong_way(&mut self, sign: Sign, sum: Value, start: Value, step: Value) -> Value {
         let fell = self.icmp(sign.less(), sum, start);
         if sign == Sign::Unsigned {
@@ -152,7 +168,8 @@ impl Expander<'_, '_> {
 
     fn overflowing_mul(&mut self, sign: Sign, left: Value, right: Value) -> Result<[Value; 2]> {
         let ty = self.ty(left);
-        let (low, high) = (self.mul(left, right), self.high_product(sign, left, right)?);
+        let low = self.mul(left, right);
+        let high = self.high_product(sign, left, right)?;
         let extension = match sign {
             Sign::Signed => self.shifted(BinaryOp::AShr, low, lane_bits(ty) - 1),
             Sign::Unsigned => self.zero(ty),
@@ -164,17 +181,23 @@ impl Expander<'_, '_> {
     fn high_product(&mut self, sign: Sign, left: Value, right: Value) -> Result<Value> {
         let ty = self.ty(left);
         if has_native_lanes(ty) && self.is_opencl() {
-            return Ok(self.lanewise(sign.pick(opencl_std::s_mul_hi, opencl_std::u_mul_hi), &[left, right]));
+            return Ok(self
+                .lanewise(sign.pick(opencl_std::s_mul_hi, opencl_std::u_mul_hi), &[left, right]));
         }
         if has_native_lanes(ty) && lane_bits(ty) >= 32 {
             let halves = self.types.structure(&[ty.scalar(); 2]);
             return Ok(self.per_lane([left, right], |e, factors| {
-                let product = e.spirv(sign.pick(Opcode::SMulExtended, Opcode::UMulExtended), halves, &factors);
+                let product = e.spirv(
+                    sign.pick(Opcode::SMulExtended, Opcode::UMulExtended),
+                    halves,
+                    &factors,
+                );
                 e.extract_member(product, 1)
             }));
         }
         let wide = doubled(ty)?;
-        let [left, right] = [left, right].map(|factor| self.resized(factor, wide, sign == Sign::Signed));
+        let [left, right] =
+            [left, right].map(|factor| self.resized(factor, wide, sign == Sign::Signed));
         let product = self.mul(left, right);
         let high = self.shifted(BinaryOp::LShr, product, lane_bits(ty));
         Ok(self.cast(CastOp::Trunc, high, ty))
@@ -182,7 +205,8 @@ impl Expander<'_, '_> {
 
     pub(super) fn saturating_add(&mut self, sign: Sign, left: Value, right: Value) -> Value {
         if self.is_opencl() && has_native_lanes(self.ty(left)) {
-            return self.lanewise(sign.pick(opencl_std::s_add_sat, opencl_std::u_add_sat), &[left, right]);
+            return self
+                .lanewise(sign.pick(opencl_std::s_add_sat, opencl_std::u_add_sat), &[left, right]);
         }
         let sum = self.overflowing_add(sign, left, right);
         self.or_bound(sign, Extreme::Max, left, sum)
@@ -190,7 +214,8 @@ impl Expander<'_, '_> {
 
     pub(super) fn saturating_sub(&mut self, sign: Sign, left: Value, right: Value) -> Value {
         if self.is_opencl() && has_native_lanes(self.ty(left)) {
-            return self.lanewise(sign.pick(opencl_std::s_sub_sat, opencl_std::u_sub_sat), &[left, right]);
+            return self
+                .lanewise(sign.pick(opencl_std::s_sub_sat, opencl_std::u_sub_sat), &[left, right]);
         }
         let difference = self.overflowing_sub(sign, left, right);
         self.or_bound(sign, Extreme::Min, left, difference)
@@ -203,7 +228,8 @@ impl Expander<'_, '_> {
         self.or_bound(sign, Extreme::Max, value, [shifted, overflowed])
     }
 
-    /// A result, or the bound that it overflowed: `unsigned_bound`, or the one on the side of the `left` operand.
+    /// A result, or the bound that it overflowed: `unsigned_bound`, or the one on the side of the
+    /// `left` operand.
     fn or_bound(
         &mut self,
         sign: Sign,
@@ -212,7 +238,8 @@ impl Expander<'_, '_> {
         [result, overflowed]: [Value; 2],
     ) -> Value {
         let ty = self.ty(left);
-        let mut bound = self.bound(sign.pick(Extreme::Max, unsigned_bound), sign, lane_bits(ty), ty);
+        let mut bound =
+            self.bound(sign.pick(Extreme::Max, unsigned_bound), sign, lane_bits(ty), ty);
         if sign == Sign::Signed {
             let signs = self.shifted(BinaryOp::AShr, left, lane_bits(ty) - 1);
             bound = self.xor(bound, signs);
@@ -225,24 +252,37 @@ impl Expander<'_, '_> {
         use Intrinsic::*;
         let is_signed = matches!(intrinsic, SMulFix | SMulFixSat | SDivFix | SDivFixSat);
         let sign = if is_signed { Sign::Signed } else { Sign::Unsigned };
-        let (ty, scale) = (self.ty(args[0]), self.immediate(args[2]) as u32);
+        let ty = self.ty(args[0]);
+        let scale = self.immediate(args[2]) as u32;
         let wide = doubled(ty)?;
-        let [left, right] = [args[0], args[1]].map(|operand| self.resized(operand, wide, is_signed));
+        let [left, right] =
+            [args[0], args[1]].map(|operand| self.resized(operand, wide, is_signed));
         let exact = if matches!(intrinsic, SMulFix | UMulFix | SMulFixSat | UMulFixSat) {
             let product = self.mul(left, right);
             self.shifted(sign.shift_right(), product, scale)
         } else {
             let dividend = self.shifted(BinaryOp::Shl, left, scale);
-            if is_signed { self.floor_divide(dividend, right) } else { self.binary(BinaryOp::UDiv, dividend, right) }
+            if is_signed {
+                self.floor_divide(dividend, right)
+            } else {
+                self.binary(BinaryOp::UDiv, dividend, right)
+            }
         };
         let saturates = matches!(intrinsic, SMulFixSat | UMulFixSat | SDivFixSat | UDivFixSat);
-        Ok(if saturates { self.saturate(sign, exact, ty) } else { self.cast(CastOp::Trunc, exact, ty) })
+        Ok(if saturates {
+            self.saturate(sign, exact, ty)
+        } else {
+            self.cast(CastOp::Trunc, exact, ty)
+        })
     }
 
     fn floor_divide(&mut self, dividend: Value, divisor: Value) -> Value {
-        let (ty, quotient) = (self.ty(dividend), self.binary(BinaryOp::SDiv, dividend, divisor));
-        let (multiple, signs) = (self.mul(quotient, divisor), self.xor(dividend, divisor));
-        let (is_inexact, is_negative) = (self.icmp(IntPredicate::Ne, multiple, dividend), self.is_negative(signs));
+        let ty = self.ty(dividend);
+        let quotient = self.binary(BinaryOp::SDiv, dividend, divisor);
+        let multiple = self.mul(quotient, divisor);
+        let signs = self.xor(dividend, divisor);
+        let is_inexact = self.icmp(IntPredicate::Ne, multiple, dividend);
+        let is_negative = self.is_negative(signs);
         let was_rounded_up = self.and(is_inexact, is_negative);
         let excess = self.cast(CastOp::ZExt, was_rounded_up, ty);
         self.sub(quotient, excess)

@@ -11,15 +11,24 @@ use crate::target::spirv_op::SpirvBuilder;
 
 impl Expander<'_, '_> {
     /// Expands an intrinsic that has a result or not.
-    pub(super) fn any_intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Result<Edit> {
+    pub(super) fn any_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<Edit> {
         use Intrinsic::*;
         match intrinsic {
             // The structurizer reads these.
-            ConvergenceEntry | ConvergenceAnchor | ConvergenceLoop | ConvergenceUse if self.cx.target.is_vulkan() => {
+            ConvergenceEntry | ConvergenceAnchor | ConvergenceLoop | ConvergenceUse
+                if self.cx.target.is_vulkan() =>
+            {
                 return Ok(Edit::Keep);
             }
             ConvergenceEntry | ConvergenceAnchor | ConvergenceLoop | ConvergenceUse => {}
-            Assume if self.takes_expectations() => _ = self.spirv(Opcode::AssumeTrueKHR, Type::VOID, &args[..1]),
+            Assume if self.takes_expectations() => {
+                _ = self.spirv(Opcode::AssumeTrueKHR, Type::VOID, &args[..1])
+            }
             VarAnnotation => self.annotate(args),
             StackRestore => self.restore_stack(args[0]),
             _ if ty == Type::VOID => {}
@@ -29,7 +38,12 @@ impl Expander<'_, '_> {
     }
 
     /// Expands an intrinsic that has a result.
-    pub(super) fn value_of(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Result<Value> {
+    pub(super) fn value_of(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<Value> {
         use Arithmetic::{Add, Mul, Sub};
         use Intrinsic::*;
         use Sign::{Signed, Unsigned};
@@ -64,12 +78,13 @@ impl Expander<'_, '_> {
             USubSat => self.saturating_sub(Unsigned, args[0], args[1]),
             SShlSat => self.saturating_shl(Signed, args[0], args[1]),
             UShlSat => self.saturating_shl(Unsigned, args[0], args[1]),
-            SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat | UDivFixSat => {
-                self.fixed_point(intrinsic, args)?
-            }
+            SMulFix | UMulFix | SMulFixSat | UMulFixSat | SDivFix | UDivFix | SDivFixSat
+            | UDivFixSat => self.fixed_point(intrinsic, args)?,
 
-            Sqrt | Pow | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Exp | Exp2 | Exp10
-            | Log | Log2 | Log10 | Powi | Ldexp | SinCos | SinCosPi => self.elementary(intrinsic, ty, args)?,
+            Sqrt | Pow | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh
+            | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Powi | Ldexp | SinCos | SinCosPi => {
+                self.elementary(intrinsic, ty, args)?
+            }
             Fma => self.fma([args[0], args[1], args[2]])?,
             FMulAdd => self.multiply_add(args),
             Fabs => self.fabs(args[0]),
@@ -81,7 +96,9 @@ impl Expander<'_, '_> {
             MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => {
                 self.float_extreme(intrinsic, args[0], args[1])
             }
-            Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven => self.round(intrinsic, args[0]),
+            Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven => {
+                self.round(intrinsic, args[0])
+            }
             LRound | LLRound => self.round_to_int(Round, ty, args[0]),
             LRint | LLRint => self.round_to_int(Rint, ty, args[0]),
             FpToSiSat => self.saturating_float_to_int(Signed, ty, args[0]),
@@ -96,10 +113,9 @@ impl Expander<'_, '_> {
                 self.fpext_or_trunc(half, ty)
             }
 
-            ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMax | ReduceSMin | ReduceUMax
-            | ReduceUMin | ReduceFAdd | ReduceFMul | ReduceFMax | ReduceFMin | ReduceFMaximum | ReduceFMinimum => {
-                self.reduce(intrinsic, args)
-            }
+            ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMax | ReduceSMin
+            | ReduceUMax | ReduceUMin | ReduceFAdd | ReduceFMul | ReduceFMax | ReduceFMin
+            | ReduceFMaximum | ReduceFMinimum => self.reduce(intrinsic, args),
             VectorInsert => self.insert_subvector(args[0], args[1], args[2]),
             VectorExtract => self.extract_subvector(ty, args[0], args[1]),
             VectorReverse => self.shuffle(args[0], args[0], (0..ty.lanes()).rev()),
@@ -122,10 +138,15 @@ impl Expander<'_, '_> {
                 let op = self.body.dfg[args[0]].op;
                 self.constant(ty, (op.is_constant() && !matches!(op, Op::Global(_))).into())
             }
-            Expect | ExpectWithProbability if self.takes_expectations() && (has_native_lanes(ty) || ty == Type::I1) => {
+            Expect | ExpectWithProbability
+                if self.takes_expectations() && (has_native_lanes(ty) || ty == Type::I1) =>
+            {
                 self.lanewise_core(Opcode::ExpectKHR, &args[..2])
             }
-            ArithmeticFence if self.cx.target.allows(Extension::SPV_EXT_arithmetic_fence) && has_native_lanes(ty) => {
+            ArithmeticFence
+                if self.cx.target.allows(Extension::SPV_EXT_arithmetic_fence)
+                    && has_native_lanes(ty) =>
+            {
                 self.lanewise_core(Opcode::ArithmeticFenceEXT, args)
             }
             Expect
@@ -145,31 +166,43 @@ impl Expander<'_, '_> {
             ReadSteadyCounter => self.read_clock(ty, Scope::Device),
 
             InvariantStart => self.zero(ty),
-            LifetimeStart | LifetimeEnd | InvariantEnd | StackRestore | Prefetch | Assume | VarAnnotation
-            | DoNothing | SideEffect | FakeUse | NoAliasScopeDecl | PseudoProbe | Trap | DebugTrap | UbsanTrap
-            | ConvergenceEntry | ConvergenceAnchor | ConvergenceLoop | ConvergenceUse => {
+            LifetimeStart | LifetimeEnd | InvariantEnd | StackRestore | Prefetch | Assume
+            | VarAnnotation | DoNothing | SideEffect | FakeUse | NoAliasScopeDecl | PseudoProbe
+            | Trap | DebugTrap | UbsanTrap | ConvergenceEntry | ConvergenceAnchor
+            | ConvergenceLoop | ConvergenceUse => {
                 return Err(Fault::invalid(format!("`llvm.{intrinsic}` has no result")));
             }
         })
     }
 
-    pub(super) fn refuse_wide_floats(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Result<()> {
-        let mut kinds = args.iter().map(|&arg| self.ty(arg)).chain([ty]).filter_map(Type::float_kind);
+    pub(super) fn refuse_wide_floats(
+        &self,
+        intrinsic: Intrinsic,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<()> {
+        let mut kinds =
+            args.iter().map(|&arg| self.ty(arg)).chain([ty]).filter_map(Type::float_kind);
         match kinds.find(|&kind| kind > FloatKind::Double) {
-            Some(kind) => Err(Fault::unsupported(format!("SPIR-V has no `{kind}` arithmetic for `llvm.{intrinsic}`"))),
+            Some(kind) => Err(Fault::unsupported(format!(
+                "SPIR-V has no `{kind}` arithmetic for `llvm.{intrinsic}`"
+            ))),
             None => Ok(()),
         }
     }
 
     fn annotate(&mut self, args: &[Value]) {
         if self.is_opencl() && !self.body.dfg[args[0]].op.is_constant() {
-            let (cx, dfg) = (self.cx, &self.body.dfg);
+            let cx = self.cx;
+            let dfg = &self.body.dfg;
             let site = if dfg.is_fixed_alloca(args[0]) {
                 Site::Local
             } else {
                 Site::Result(Opcode::CopyObject, dfg.ty(args[0]))
             };
-            for (decoration, operands) in annotation_decorations(cx.module, dfg, args, site, cx.target) {
+            for (decoration, operands) in
+                annotation_decorations(cx.module, dfg, args, site, cx.target)
+            {
                 self.decorate(args[0], decoration, &operands);
             }
         }

@@ -7,16 +7,20 @@ use super::expander::{Expander, lane_bits};
 impl Expander<'_, '_> {
     pub(super) fn masked(&mut self, op: MaskedOp, align: Align, args: &[Value]) -> Edit {
         let is_load = matches!(op, MaskedOp::Load | MaskedOp::Gather | MaskedOp::ExpandLoad);
-        let [data, pointer, mask] = if is_load { [args[2], args[0], args[1]] } else { [args[0], args[1], args[2]] };
+        let [data, pointer, mask] =
+            if is_load { [args[2], args[0], args[1]] } else { [args[0], args[1], args[2]] };
         let ty = self.ty(data);
-        let (bits, is_scattered) = (self.types.bits(ty.scalar()), self.ty(pointer).is_vector());
-        let shares_bytes = !bits.is_multiple_of(8) && matches!(op, MaskedOp::Load | MaskedOp::Store);
+        let bits = self.types.bits(ty.scalar());
+        let is_scattered = self.ty(pointer).is_vector();
+        let shares_bytes =
+            !bits.is_multiple_of(8) && matches!(op, MaskedOp::Load | MaskedOp::Store);
         let is_packed = matches!(op, MaskedOp::ExpandLoad | MaskedOp::CompressStore);
         let index_type = self.address_type(pointer);
         let mut used = self.zero(index_type);
         let mut loaded = Vec::new();
         for lane in 0..ty.lanes() {
-            let (is_on, element) = (self.lane(mask, lane), self.lane(data, lane));
+            let is_on = self.lane(mask, lane);
+            let element = self.lane(data, lane);
             loaded.extend(self.when(is_on, is_load.then_some(element), |e| {
                 if shares_bytes {
                     return e.access_bits(is_load, element, pointer, align, u64::from(lane) * bits);
@@ -24,7 +28,10 @@ impl Expander<'_, '_> {
                 let (address, align) = if is_scattered {
                     (e.lane(pointer, lane), align)
                 } else if is_packed {
-                    (e.gep(ty.scalar(), pointer, &[used]), align.at_offset(e.types.size(ty.scalar())))
+                    (
+                        e.gep(ty.scalar(), pointer, &[used]),
+                        align.at_offset(e.types.size(ty.scalar())),
+                    )
                 } else {
                     let offset = u64::from(lane) * bits / 8;
                     (e.byte_offset(pointer, offset), align.at_offset(offset))
@@ -43,7 +50,8 @@ impl Expander<'_, '_> {
         if is_load { Edit::Replace(self.vector(&loaded)) } else { Edit::Remove }
     }
 
-    /// Loads or stores an integer like `element` that starts at any bit, through the bytes that hold it.
+    /// Loads or stores an integer like `element` that starts at any bit, through the bytes that
+    /// hold it.
     fn access_bits(
         &mut self,
         is_load: bool,
@@ -52,9 +60,11 @@ impl Expander<'_, '_> {
         align: Align,
         start: u64,
     ) -> Option<Value> {
-        let (ty, shift) = (self.ty(element), (start % 8) as u32);
+        let ty = self.ty(element);
+        let shift = (start % 8) as u32;
         let bytes_type = Type::int((shift + lane_bits(ty)).next_multiple_of(8));
-        let (address, align) = (self.byte_offset(pointer, start / 8), align.at_offset(start / 8));
+        let address = self.byte_offset(pointer, start / 8);
+        let align = align.at_offset(start / 8);
         let bytes = self.load(bytes_type, address, align);
         let lowered = self.shifted(BinaryOp::LShr, bytes, shift);
         let old = self.zext_or_trunc(lowered, ty);
@@ -73,8 +83,8 @@ impl Expander<'_, '_> {
     pub(super) fn mask_pointer(&mut self, pointer: Value, mask: Value) -> Value {
         let address_type = self.address_type(pointer);
         self.per_lane([pointer, mask], |e, [pointer, mask]| {
-            let (address, mask) =
-                (e.cast(CastOp::PtrToInt, pointer, address_type), e.zext_or_trunc(mask, address_type));
+            let address = e.cast(CastOp::PtrToInt, pointer, address_type);
+            let mask = e.zext_or_trunc(mask, address_type);
             let masked = e.and(address, mask);
             let offset = e.binary(BinaryOp::Sub, masked, address);
             e.gep(Type::I8, pointer, &[offset])

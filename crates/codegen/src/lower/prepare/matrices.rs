@@ -26,7 +26,8 @@ impl Expander<'_, '_> {
         Ok(Edit::Remove)
     }
 
-    /// Where each element is, and how to access it. `place` is the pointer, stride, volatility, rows and columns.
+    /// Where each element is, and how to access it. `place` is the pointer, stride, volatility,
+    /// rows and columns.
     fn element_addresses(&mut self, ty: Type, place: &[Value]) -> Result<(Vec<Value>, Flags)> {
         let [pointer, stride, is_volatile, rows, columns] = *place else { return Err(malformed()) };
         let [rows, columns] = [rows, columns].map(|size| self.immediate(size));
@@ -44,19 +45,31 @@ impl Expander<'_, '_> {
                 addresses.push(self.gep(ty.scalar(), pointer, &[index]));
             }
         }
-        Ok((addresses, if self.immediate(is_volatile) == 0 { Flags::empty() } else { Flags::VOLATILE }))
+        Ok((
+            addresses,
+            if self.immediate(is_volatile) == 0 { Flags::empty() } else { Flags::VOLATILE },
+        ))
     }
 
     pub(super) fn matrix_transpose(&mut self, matrix: Value, rows: Value, columns: Value) -> Value {
         let [rows, columns] = [rows, columns].map(|size| self.immediate(size) as u32);
-        self.shuffle(matrix, matrix, (0..rows).flat_map(|row| (0..columns).map(move |column| column * rows + row)))
+        self.shuffle(
+            matrix,
+            matrix,
+            (0..rows).flat_map(|row| (0..columns).map(move |column| column * rows + row)),
+        )
     }
 
     pub(super) fn matrix_multiply(&mut self, args: &[Value]) -> Value {
         let [rows, inner] = [args[2], args[3]].map(|size| self.immediate(size) as usize);
         let is_float = self.ty(args[0]).float_kind().is_some();
-        let (multiply, add) = if is_float { (BinaryOp::FMul, BinaryOp::FAdd) } else { (BinaryOp::Mul, BinaryOp::Add) };
-        let (left, right) = (self.lanes(args[0]), self.lanes(args[1]));
+        let (multiply, add) = if is_float {
+            (BinaryOp::FMul, BinaryOp::FAdd)
+        } else {
+            (BinaryOp::Mul, BinaryOp::Add)
+        };
+        let left = self.lanes(args[0]);
+        let right = self.lanes(args[1]);
         let mut result = Vec::new();
         for column in right.chunks(inner) {
             for row in 0..rows {

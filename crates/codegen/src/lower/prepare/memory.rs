@@ -8,7 +8,8 @@ use crate::support::error::{Fault, Result};
 use crate::target::spaces;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
-/// The longest fill that is copied from a constant. Devices may have as little as 64 kB for all constants.
+/// The longest fill that is copied from a constant. Devices may have as little as 64 kB for all
+/// constants.
 const MAX_CONSTANT_FILL: u64 = 1024;
 /// The longest move that goes through private memory.
 const MAX_BUFFERED_MOVE: u64 = 128;
@@ -30,14 +31,17 @@ impl Expander<'_, '_> {
             Op::MemSet(align) => self.fill(to, align, from, length)?,
             Op::MemMove(to_align, from_align) if self.may_overlap(to, from) => match known_length {
                 Some(bytes @ ..=MAX_BUFFERED_MOVE) => {
-                    let (buffer_type, align) = (self.types.array(Type::I8, bytes), to_align.min(from_align));
+                    let buffer_type = self.types.array(Type::I8, bytes);
+                    let align = to_align.min(from_align);
                     let buffer = self.temporary(buffer_type, align);
                     self.copy([buffer, from, length], align, from_align);
                     self.copy([to, buffer, length], to_align, align);
                 }
                 _ => self.move_bytes(to, from, length)?,
             },
-            Op::MemMove(to_align, from_align) => self.copy([to, from, length], to_align, from_align),
+            Op::MemMove(to_align, from_align) => {
+                self.copy([to, from, length], to_align, from_align)
+            }
             _ => {
                 self.body.dfg.operands_mut(inst)[2] = length;
                 return Ok(Edit::Keep);
@@ -78,7 +82,12 @@ impl Expander<'_, '_> {
             let op = if byte == 0 { Op::Null } else { Op::Data(dfg.byte_list(repeated)) };
             let initializer = dfg.leaf(op, ty);
             let variable = SpirvOp::ConstantVariable(align);
-            let from = self.spirv_op(variable, Type::pointer(spaces::UNIFORM_CONSTANT), Flags::empty(), &[initializer]);
+            let from = self.spirv_op(
+                variable,
+                Type::pointer(spaces::UNIFORM_CONSTANT),
+                Flags::empty(),
+                &[initializer],
+            );
             self.copy([to, from, length], align, align);
             return Ok(());
         }
@@ -94,7 +103,9 @@ impl Expander<'_, '_> {
 
     pub(super) fn may_overlap(&self, to: Value, from: Value) -> bool {
         let memory = |pointer| match self.storage_class(pointer) {
-            Some(StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) => Some(StorageClass::CrossWorkgroup),
+            Some(StorageClass::DeviceOnlyINTEL | StorageClass::HostOnlyINTEL) => {
+                Some(StorageClass::CrossWorkgroup)
+            }
             class => class,
         };
         match [memory(to), memory(from)] {
@@ -106,25 +117,36 @@ impl Expander<'_, '_> {
     /// Compares two pointers that may overlap.
     pub(super) fn is_below(&mut self, to: Value, from: Value) -> Value {
         // Addresses compare only within one space.
-        let common = self.ty(if self.storage_class(from) == Some(StorageClass::Generic) { from } else { to });
-        let [to, from] = [to, from].map(|pointer| self.cast(CastOp::AddrSpaceCast, pointer, common));
+        let common = self.ty(if self.storage_class(from) == Some(StorageClass::Generic) {
+            from
+        } else {
+            to
+        });
+        let [to, from] =
+            [to, from].map(|pointer| self.cast(CastOp::AddrSpaceCast, pointer, common));
         self.icmp(IntPredicate::Ult, to, from)
     }
 
     fn move_bytes(&mut self, to: Value, from: Value, length: Value) -> Result<()> {
         let overloads = [to, from, length].map(|arg| self.ty(arg));
-        self.call_helper("memmove", &overloads, Type::VOID, [to, from, length], |e, [to, from, length]| {
-            let goes_forward = e.is_below(to, from);
-            let last = e.binary_with(BinaryOp::Sub, length, 1);
-            e.for_each_index(length, |e, step| {
-                let mirrored = e.sub(last, step);
-                let index = e.select(goes_forward, step, mirrored);
-                let address = e.byte_at(from, index);
-                let byte = e.access(Op::Load(Access::plain(Align::ONE)), Type::I8, &[address]);
-                e.store_byte(byte, to, index);
-            });
-            None
-        })?;
+        self.call_helper(
+            "memmove",
+            &overloads,
+            Type::VOID,
+            [to, from, length],
+            |e, [to, from, length]| {
+                let goes_forward = e.is_below(to, from);
+                let last = e.binary_with(BinaryOp::Sub, length, 1);
+                e.for_each_index(length, |e, step| {
+                    let mirrored = e.sub(last, step);
+                    let index = e.select(goes_forward, step, mirrored);
+                    let address = e.byte_at(from, index);
+                    let byte = e.access(Op::Load(Access::plain(Align::ONE)), Type::I8, &[address]);
+                    e.store_byte(byte, to, index);
+                });
+                None
+            },
+        )?;
         Ok(())
     }
 }

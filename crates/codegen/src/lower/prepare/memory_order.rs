@@ -6,9 +6,14 @@ use spirv_llc_mc_desc::{MemorySemantics, Opcode, Scope};
 use super::expander::Expander;
 use crate::target::spirv_op::SpirvBuilder;
 
-/// The weakest ordering that is as strong as a `cmpxchg`'s two. SPIR-V allows no stronger one on failure.
+/// The weakest ordering that is as strong as a `cmpxchg`'s two. SPIR-V allows no stronger one on
+/// failure.
 pub(super) fn strongest(success: Ordering, failure: Ordering) -> Ordering {
-    if (success, failure) == (Ordering::Release, Ordering::Acquire) { Ordering::AcqRel } else { success.max(failure) }
+    if (success, failure) == (Ordering::Release, Ordering::Acquire) {
+        Ordering::AcqRel
+    } else {
+        success.max(failure)
+    }
 }
 
 fn spirv_scope(scope: SyncScope) -> Scope {
@@ -27,15 +32,21 @@ impl Expander<'_, '_> {
         self.i32(scope.0)
     }
 
-    pub(super) fn semantics(&mut self, ordering: Ordering, nearest: Ordering, scope: SyncScope) -> Value {
+    pub(super) fn semantics(
+        &mut self,
+        ordering: Ordering,
+        nearest: Ordering,
+        scope: SyncScope,
+    ) -> Value {
         // An invocation already sees its own accesses in order.
-        let ordering = if scope == SyncScope::SingleThread { Ordering::Monotonic } else { ordering };
+        let ordering =
+            if scope == SyncScope::SingleThread { Ordering::Monotonic } else { ordering };
         let semantics = self.spirv_semantics(ordering, nearest);
         self.i32(semantics.0)
     }
 
-    /// An ordering holds for all shared memory, whichever the pointer is to. Vulkan has no sequential consistency:
-    /// `nearest` is the most that it allows for this kind of access.
+    /// An ordering holds for all shared memory, whichever the pointer is to. Vulkan has no
+    /// sequential consistency: `nearest` is the most that it allows for this kind of access.
     fn spirv_semantics(&self, ordering: Ordering, nearest: Ordering) -> MemorySemantics {
         let is_opencl = self.is_opencl();
         let ordering = if ordering == Ordering::SeqCst && !is_opencl { nearest } else { ordering };

@@ -1,7 +1,9 @@
-//! Prepare functions: expands the intrinsics and instructions that have no single SPIR-V instruction.
+//! Prepare functions: expands the intrinsics and instructions that have no single SPIR-V
+//! instruction.
 //!
-//! Each becomes an instruction of the target where its lanes have a type that the target has, and plain IR on its own
-//! type otherwise. Types are left to the legalizer, so one expansion serves every width and length.
+//! Each becomes an instruction of the target where its lanes have a type that the target has, and
+//! plain IR on its own type otherwise. Types are left to the legalizer, so one expansion serves
+//! every width and length.
 
 mod atomics;
 mod bits;
@@ -59,27 +61,39 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
                     lifetimes.mark(&mut e, marker, args[0])
                 }
                 Op::Intrinsic(intrinsic) => e.any_intrinsic(intrinsic, node.ty, &args)?,
-                Op::Call(callee) if let Some(builtin) = FpBuiltin::named(&cx.function(callee).name) => {
+                Op::Call(callee)
+                    if let Some(builtin) = FpBuiltin::named(&cx.function(callee).name) =>
+                {
                     return e.fp_builtin(builtin, inst);
                 }
                 Op::Call(callee) => e.call_by_name(&cx.function(callee).name, node.ty, &args)?,
-                Op::Binary(op) => e.remainder(op, args[0], args[1])?.map_or(Edit::Keep, Edit::Replace),
+                Op::Binary(op) => {
+                    e.remainder(op, args[0], args[1])?.map_or(Edit::Keep, Edit::Replace)
+                }
                 Op::Freeze => {
                     freezes.push(inst);
                     Edit::Keep
                 }
                 Op::Load(access) => Edit::Replace(e.atomic_load(access, node.ty, args[0])?),
                 Op::Store(access) => e.atomic_store(access, args[0], args[1])?,
-                Op::AtomicRmw(op, access) => Edit::Replace(e.atomic_rmw(op, access, args[0], args[1])?),
-                Op::CmpXchg(access, failure) => Edit::Replace(e.cmpxchg(access, failure, node.ty, &args)?),
+                Op::AtomicRmw(op, access) => {
+                    Edit::Replace(e.atomic_rmw(op, access, args[0], args[1])?)
+                }
+                Op::CmpXchg(access, failure) => {
+                    Edit::Replace(e.cmpxchg(access, failure, node.ty, &args)?)
+                }
                 Op::Fence(ordering, scope) => e.fence(ordering, scope),
                 Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => e.memory_intrinsic(inst)?,
                 Op::Masked(op, align) => e.masked(op, align, &args),
-                Op::Alloca(element, align) => Edit::Replace(e.variable_alloca(element, align, node.ty, args[0])?),
+                Op::Alloca(element, align) => {
+                    Edit::Replace(e.variable_alloca(element, align, node.ty, args[0])?)
+                }
                 Op::InlineAsm(asm) => e.inline_asm(asm, node.ty, &args)?,
                 Op::Switch(_) => e.split_switch(inst),
                 // `OpSelect` takes no image, sampler or event, but `OpPhi` does.
-                Op::Select => e.when(args[0], Some(args[2]), |_| Some(args[1])).map_or(Edit::Keep, Edit::Replace),
+                Op::Select => e
+                    .when(args[0], Some(args[2]), |_| Some(args[1]))
+                    .map_or(Edit::Keep, Edit::Replace),
                 _ => Edit::Keep,
             };
             if let Edit::Replace(new) = edit
@@ -102,7 +116,11 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
 fn needs_expansion(cx: HelperContext<'_>, dfg: &Dfg, inst: Value) -> bool {
     match dfg[inst].op {
         Op::Load(access) | Op::Store(access) => access.ordering.is_some(),
-        Op::Intrinsic(_) | Op::AtomicRmw(..) | Op::CmpXchg(..) | Op::Fence(..) | Op::InlineAsm(_) => true,
+        Op::Intrinsic(_)
+        | Op::AtomicRmw(..)
+        | Op::CmpXchg(..)
+        | Op::Fence(..)
+        | Op::InlineAsm(_) => true,
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::Masked(..) => true,
         Op::Binary(BinaryOp::SRem) => cx.target.is_vulkan(),
         Op::Binary(BinaryOp::FRem) | Op::Freeze => true,

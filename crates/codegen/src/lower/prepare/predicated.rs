@@ -1,5 +1,5 @@
-//! `llvm.vp.*`: operations on the lanes that a mask and a length leave on. The other lanes' results are poison, so most
-//! are the plain operation.
+//! `llvm.vp.*`: operations on the lanes that a mask and a length leave on. The other lanes' results
+//! are poison, so most are the plain operation.
 
 use spirv_llc_ir::{Align, BinaryOp, CastOp, Edit, Intrinsic, MaskedOp, Op, Type, Value};
 
@@ -9,7 +9,12 @@ use crate::support::error::Result;
 
 impl Expander<'_, '_> {
     /// `None` for a name that we do not know.
-    pub(super) fn predicated(&mut self, name: &str, ty: Type, args: &[Value]) -> Result<Option<Edit>> {
+    pub(super) fn predicated(
+        &mut self,
+        name: &str,
+        ty: Type,
+        args: &[Value],
+    ) -> Result<Option<Edit>> {
         let word = first_part(name);
         if let ("select" | "merge", &[mask, on, off, length]) = (word, args) {
             let enabled = self.enabled_lanes(mask, length)?;
@@ -30,9 +35,13 @@ impl Expander<'_, '_> {
             return Ok(Some(self.masked(op, Align::ONE, &operands)));
         }
         if word == "reduce" {
-            let Some(reduction) = Intrinsic::of_function(&format!("llvm.vector.{name}")) else { return Ok(None) };
+            let Some(reduction) = Intrinsic::of_function(&format!("llvm.vector.{name}")) else {
+                return Ok(None);
+            };
             let enabled = self.enabled_lanes(mask, length)?;
-            return Ok(Some(Edit::Replace(self.predicated_reduction(reduction, ty, operands, enabled)?)));
+            return Ok(Some(Edit::Replace(
+                self.predicated_reduction(reduction, ty, operands, enabled)?,
+            )));
         }
 
         // `trunc` names both a cast and a rounding; this family's rounding is `roundtozero`.
@@ -46,7 +55,8 @@ impl Expander<'_, '_> {
         if let Op::Binary(BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem) = op {
             // A lane that is off must not divide by zero.
             self.check(op, ty, &operands)?;
-            let (enabled, one) = (self.enabled_lanes(mask, length)?, self.constant(ty, 1));
+            let enabled = self.enabled_lanes(mask, length)?;
+            let one = self.constant(ty, 1);
             operands[1] = self.checked(Op::Select, ty, &[enabled, operands[1], one])?;
         }
         Ok(Some(Edit::Replace(self.checked(op, ty, &operands)?)))
@@ -75,9 +85,12 @@ impl Expander<'_, '_> {
         if self.ty(start) != ty || self.ty(enabled).lanes() != self.ty(vector).lanes() {
             return Err(malformed());
         }
-        Ok(self.lanes(vector).into_iter().zip(self.lanes(enabled)).fold(start, |so_far, (lane, is_on)| {
-            let combined = self.combine(reduction, so_far, lane);
-            self.select(is_on, combined, so_far)
-        }))
+        Ok(self.lanes(vector).into_iter().zip(self.lanes(enabled)).fold(
+            start,
+            |so_far, (lane, is_on)| {
+                let combined = self.combine(reduction, so_far, lane);
+                self.select(is_on, combined, so_far)
+            },
+        ))
     }
 }

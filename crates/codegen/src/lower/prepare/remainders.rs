@@ -1,4 +1,5 @@
-//! `srem` and `frem`. SPIR-V has an instruction for each, but its environments promise less of them than LLVM does.
+//! `srem` and `frem`. SPIR-V has an instruction for each, but its environments promise less of them
+//! than LLVM does.
 //!
 //! ```text
 //! srem i32 %a, %b      in a shader    %a - (%a / %b) * %b
@@ -14,18 +15,26 @@ use super::float_format::{Format, Scaled};
 use super::integers::{Extreme, Sign};
 use crate::support::error::Result;
 
-/// What lets Vulkan's `OpFRem`, which is `x - y * trunc(x / y)` with each step rounded, stand for `frem`.
+/// What lets Vulkan's `OpFRem`, which is `x - y * trunc(x / y)` with each step rounded, stand for
+/// `frem`.
 const APPROXIMATE: Flags = Flags::AFN.union(Flags::NNAN).union(Flags::NINF).union(Flags::NSZ);
 
 impl Expander<'_, '_> {
     /// What computes a binary operation, or `None` if its own instruction does.
-    pub(super) fn remainder(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Option<Value>> {
+    pub(super) fn remainder(
+        &mut self,
+        op: BinaryOp,
+        left: Value,
+        right: Value,
+    ) -> Result<Option<Value>> {
         // The legalizer divides wider integers itself, and refuses wider floats.
         if lane_bits(self.ty(left)) > u64::BITS {
             return Ok(None);
         }
         match op {
-            BinaryOp::SRem if self.cx.target.is_vulkan() => Ok(Some(self.signed_remainder(left, right))),
+            BinaryOp::SRem if self.cx.target.is_vulkan() => {
+                Ok(Some(self.signed_remainder(left, right)))
+            }
             BinaryOp::FRem if self.is_opencl() || !self.may_assume(APPROXIMATE) => {
                 self.float_remainder(left, right).map(Some)
             }
@@ -64,7 +73,8 @@ impl Expander<'_, '_> {
         let dividend = self.magnitude_and_sign(dividend);
         let divisor = self.magnitude_and_sign(divisor).magnitude;
 
-        // An infinite dividend, a zero divisor or a NaN gives NaN. A smaller dividend is its own remainder.
+        // An infinite dividend, a zero divisor or a NaN gives NaN. A smaller dividend is its own
+        // remainder.
         let is_finite = self.icmp_with(IntPredicate::Ult, dividend.magnitude, format.infinity());
         let can_divide = self.is_within(divisor, 1, format.infinity());
         let is_number = self.and(is_finite, can_divide);
@@ -83,7 +93,8 @@ impl Expander<'_, '_> {
         self.bitcast(bits, ty)
     }
 
-    /// Long division. Each step brings down as many zeros as the integer has room for above a significand.
+    /// Long division. Each step brings down as many zeros as the integer has room for above a
+    /// significand.
     fn reduce_modulo(&mut self, format: Format, dividend: Scaled, divisor: Scaled) -> Scaled {
         let room = self.i32(format.exponent_bits());
         let zeros = self.sub(dividend.exponent, divisor.exponent);

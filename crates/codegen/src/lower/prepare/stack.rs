@@ -15,7 +15,8 @@ use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 /// The lifetime markers of one function. They let a driver overlap variables.
 #[derive(Default)]
 pub(super) struct Lifetimes {
-    /// Whether a marker's variable was not found. An end without its start would be wrong, so then all must go.
+    /// Whether a marker's variable was not found. An end without its start would be wrong, so then
+    /// all must go.
     is_incomplete: Cell<bool>,
 }
 
@@ -27,7 +28,11 @@ impl Lifetimes {
         let variable = base_of(&e.body.dfg, pointer, Offsets::Zero);
         let is_variable = matches!(e.body.dfg[variable].op, Op::Alloca(..));
         if is_variable && e.storage_class(variable) == Some(StorageClass::Function) {
-            let opcode = if marker == Intrinsic::LifetimeStart { Opcode::LifetimeStart } else { Opcode::LifetimeStop };
+            let opcode = if marker == Intrinsic::LifetimeStart {
+                Opcode::LifetimeStart
+            } else {
+                Opcode::LifetimeStop
+            };
             let whole = e.literal(0u32);
             e.spirv(opcode, Type::VOID, &[variable, whole]);
         } else {
@@ -38,9 +43,16 @@ impl Lifetimes {
 
     pub(super) fn finish(self, cx: HelperContext<'_>, body: &mut Body) -> Result<()> {
         let is_marker = |dfg: &Dfg, inst| {
-            matches!(SpirvOp::of(dfg, inst), Some(SpirvOp::Instruction(Opcode::LifetimeStart | Opcode::LifetimeStop)))
+            matches!(
+                SpirvOp::of(dfg, inst),
+                Some(SpirvOp::Instruction(Opcode::LifetimeStart | Opcode::LifetimeStop))
+            )
         };
-        if self.is_incomplete.get() { cx.rewrite(body, is_marker, |_, _| Ok(Edit::Remove)) } else { Ok(()) }
+        if self.is_incomplete.get() {
+            cx.rewrite(body, is_marker, |_, _| Ok(Edit::Remove))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -57,15 +69,29 @@ impl Expander<'_, '_> {
     }
 
     /// One of the extension's instructions that give a private pointer to `pointee`, as a `ty`.
-    fn stack_pointer(&mut self, opcode: Opcode, pointee: Type, ty: Type, operands: &[Value]) -> Value {
+    fn stack_pointer(
+        &mut self,
+        opcode: Opcode,
+        pointee: Type,
+        ty: Type,
+        operands: &[Value],
+    ) -> Value {
         let typed = self.types.typed_pointer(pointee, self.types.data_layout.alloca_space);
         let pointer = self.spirv(opcode, typed, operands);
         self.cast(CastOp::AddrSpaceCast, pointer, ty)
     }
 
-    pub(super) fn variable_alloca(&mut self, element: Type, align: Align, ty: Type, count: Value) -> Result<Value> {
+    pub(super) fn variable_alloca(
+        &mut self,
+        element: Type,
+        align: Align,
+        ty: Type,
+        count: Value,
+    ) -> Result<Value> {
         if !self.has_dynamic_stack() {
-            if SpirvOp::of(&self.body.dfg, count) == Some(SpirvOp::Instruction(Opcode::SpecConstant)) {
+            if SpirvOp::of(&self.body.dfg, count)
+                == Some(SpirvOp::Instruction(Opcode::SpecConstant))
+            {
                 return Ok(self.inst(Op::Alloca(element, align), ty, &[count]));
             }
             let fault = match self.body.dfg[count].op {
@@ -83,16 +109,19 @@ impl Expander<'_, '_> {
         {
             return Ok(self.stack_pointer(Opcode::VariableLengthArrayINTEL, element, ty, &[count]));
         }
-        // Any other element may be a type that the target lacks, so reserve its bytes in units that give the alignment.
+        // Any other element may be a type that the target lacks, so reserve its bytes in units that
+        // give the alignment.
         let unit = match align.bytes() {
             bytes @ ..=8 => Type::int(8 * bytes as u32),
             bytes @ ..=128 => Type::I64.vector(bytes as u32 / 8),
             bytes => {
-                return Err(Fault::limit(format!("an `alloca` of variable length cannot be aligned to {bytes} bytes")));
+                return Err(Fault::limit(format!(
+                    "an `alloca` of variable length cannot be aligned to {bytes} bytes"
+                )));
             }
         };
-        let (size, address_type) =
-            (self.types.size(element), self.types.pointer_int(self.types.data_layout.alloca_space));
+        let size = self.types.size(element);
+        let address_type = self.types.pointer_int(self.types.data_layout.alloca_space);
         let count = self.zext_or_trunc(count, address_type);
         let bytes = self.binary_with(BinaryOp::Mul, count, size);
         let rounded = self.binary_with(BinaryOp::Add, bytes, align.bytes() - 1);
@@ -100,7 +129,8 @@ impl Expander<'_, '_> {
         Ok(self.stack_pointer(Opcode::VariableLengthArrayINTEL, unit, ty, &[units]))
     }
 
-    /// Without the extension every variable has a fixed place, and there is nothing to save or restore.
+    /// Without the extension every variable has a fixed place, and there is nothing to save or
+    /// restore.
     pub(super) fn save_stack(&mut self, ty: Type) -> Value {
         if self.has_dynamic_stack() {
             self.stack_pointer(Opcode::SaveMemoryINTEL, Type::I8, ty, &[])

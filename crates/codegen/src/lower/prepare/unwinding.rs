@@ -1,14 +1,15 @@
-//! Carries a trap out of the function that it is in, up to the entry point, which can stop by returning.
+//! Carries a trap out of the function that it is in, up to the entry point, which can stop by
+//! returning.
 //!
-//! A function that may trap and is called gets one more parameter: the address of a flag. It traps by setting the flag
-//! and returning, and each caller then traps in turn.
+//! A function that may trap and is called gets one more parameter: the address of a flag. It traps
+//! by setting the flag and returning, and each caller then traps in turn.
 
 use std::convert::Infallible;
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    Align, Block, Body, Builder, CallingConvention, Dfg, Edit, EntityRef, Function, FunctionFlags, GlobalValue,
-    IntPredicate, Intrinsic, Linkage, Module, Op, Type, Types, Value,
+    Align, Block, Body, Builder, CallingConvention, Dfg, Edit, EntityRef, Function, FunctionFlags,
+    GlobalValue, IntPredicate, Intrinsic, Linkage, Module, Op, Type, Types, Value,
 };
 use spirv_llc_transforms::block_order::order_blocks;
 
@@ -18,10 +19,14 @@ fn is_trap(op: Op) -> bool {
 
 /// Whether [`propagate_traps`] may have work, judged before any body is read.
 pub(crate) fn may_trap(module: &Module) -> bool {
-    module.functions.values().any(|function| matches!(&*function.name, "llvm.trap" | "llvm.ubsantrap"))
+    module
+        .functions
+        .values()
+        .any(|function| matches!(&*function.name, "llvm.trap" | "llvm.ubsantrap"))
 }
 
-/// Rewrites bodies that have passed the regularizer. Traps remain only in functions with no caller to tell.
+/// Rewrites bodies that have passed the regularizer. Traps remain only in functions with no caller
+/// to tell.
 pub(crate) fn propagate_traps(module: &mut Module, bodies: &mut Vec<(Function, Body)>) {
     let trapping = called_functions_that_trap(module, bodies);
     if trapping.is_empty() {
@@ -36,7 +41,8 @@ pub(crate) fn propagate_traps(module: &mut Module, bodies: &mut Vec<(Function, B
         let data = &module.functions[*function];
         if !data.linkage.is_local() || data.is_kernel() || addressed.contains(function) {
             // Callers that we cannot see need the old signature.
-            let mut outside = Body::forwarding(&module.types, *function, module.signature(*function));
+            let mut outside =
+                Body::forwarding(&module.types, *function, module.signature(*function));
             outside.present_as(body);
             outsides.push((*function, outside));
         } else {
@@ -50,7 +56,8 @@ pub(crate) fn propagate_traps(module: &mut Module, bodies: &mut Vec<(Function, B
     let insides: HashSet<Function> = flagged.values().copied().collect();
     for (function, body) in bodies {
         let flag = body.params.last().copied().filter(|_| insides.contains(function));
-        let unwinder = Unwinder { flagged: &flagged, flag, result: module.signature(*function).result };
+        let unwinder =
+            Unwinder { flagged: &flagged, flag, result: module.signature(*function).result };
         unwinder.rewrite(&module.types, body);
     }
 }
@@ -63,7 +70,8 @@ fn addressed_functions(dfg: &Dfg) -> impl Iterator<Item = Function> {
 }
 
 fn called_functions_that_trap(module: &Module, bodies: &[(Function, Body)]) -> HashSet<Function> {
-    let (mut callers, mut pending) = (HashMap::<Function, Vec<Function>>::new(), Vec::new());
+    let mut callers = HashMap::<Function, Vec<Function>>::new();
+    let mut pending = Vec::new();
     for (function, body) in bodies {
         for inst in body.insts() {
             match body.dfg[inst].op {
@@ -75,7 +83,9 @@ fn called_functions_that_trap(module: &Module, bodies: &[(Function, Body)]) -> H
     }
     let mut trapping = HashSet::new();
     while let Some(function) = pending.pop() {
-        if let Some(callers) = callers.remove(&function).filter(|_| !module.signature(function).variadic) {
+        if let Some(callers) =
+            callers.remove(&function).filter(|_| !module.signature(function).variadic)
+        {
             trapping.insert(function);
             pending.extend(callers);
         }
@@ -85,15 +95,19 @@ fn called_functions_that_trap(module: &Module, bodies: &[(Function, Body)]) -> H
 
 /// Declares the form of `function` that takes a flag, and makes `body` its body.
 fn add_flag(module: &mut Module, function: Function, body: &mut Body) -> Function {
-    let (signature, flag) = (module.signature(function).clone(), Type::pointer(module.types.data_layout.alloca_space));
+    let signature = module.signature(function).clone();
+    let flag = Type::pointer(module.types.data_layout.alloca_space);
     body.params.push(body.dfg.leaf(Op::Param(signature.params.len() as u32), flag));
     module.functions[function].attributes.flags -=
         FunctionFlags::READ_NONE | FunctionFlags::READ_ONLY | FunctionFlags::NO_RETURN;
     let mut data = module.functions[function].clone();
     // Runtimes built on the Khronos translator merge functions of one name.
     data.name = format!("{}.unwinding{}", data.name, function.index()).into();
-    data.signature = module.types.function(signature.result, &[&signature.params[..], &[flag]].concat());
-    (data.linkage, data.calling_convention, data.is_defined) = (Linkage::Internal, CallingConvention::Function, true);
+    data.signature =
+        module.types.function(signature.result, &[&signature.params[..], &[flag]].concat());
+    data.linkage = Linkage::Internal;
+    data.calling_convention = CallingConvention::Function;
+    data.is_defined = true;
     module.functions.push(data)
 }
 
@@ -133,7 +147,8 @@ impl Unwinder<'_> {
         });
         let result = b.call(callee, b.ty(inst), &[&b.operands(inst)[..], &[flag]].concat());
         let state = b.load(Type::I32, flag, Align::covering(4));
-        let (has_trapped, trapped) = (b.icmp_with(IntPredicate::Ne, state, 0), b.new_block());
+        let has_trapped = b.icmp_with(IntPredicate::Ne, state, 0);
+        let trapped = b.new_block();
         b.branch(has_trapped, trapped, rest);
         b.start_block(trapped);
         result

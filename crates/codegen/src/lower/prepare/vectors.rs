@@ -36,17 +36,28 @@ impl Expander<'_, '_> {
     }
 
     pub(super) fn insert_subvector(&mut self, vector: Value, part: Value, start: Value) -> Value {
-        let (lanes, part_lanes, start) = (self.ty(vector).lanes(), self.ty(part).lanes(), self.immediate(start));
-        let source = |lane: u32| u64::from(lane).checked_sub(start).filter(|&at| at < part_lanes.into());
-        let placed =
-            self.shuffle(part, part, (0..lanes).map(|lane| source(lane).map_or(UNDEFINED_LANE, |at| at as u32)));
-        self.shuffle(vector, placed, (0..lanes).map(|lane| if source(lane).is_some() { lanes + lane } else { lane }))
+        let lanes = self.ty(vector).lanes();
+        let part_lanes = self.ty(part).lanes();
+        let start = self.immediate(start);
+        let source =
+            |lane: u32| u64::from(lane).checked_sub(start).filter(|&at| at < part_lanes.into());
+        let placed = self.shuffle(
+            part,
+            part,
+            (0..lanes).map(|lane| source(lane).map_or(UNDEFINED_LANE, |at| at as u32)),
+        );
+        self.shuffle(
+            vector,
+            placed,
+            (0..lanes).map(|lane| if source(lane).is_some() { lanes + lane } else { lane }),
+        )
     }
 
     pub(super) fn extract_subvector(&mut self, ty: Type, vector: Value, start: Value) -> Value {
         let lanes = self.ty(vector).lanes();
         let start = self.immediate(start).min(lanes.into()) as u32;
-        let mask = (start..start + ty.lanes()).map(|lane| if lane < lanes { lane } else { UNDEFINED_LANE });
+        let mask = (start..start + ty.lanes())
+            .map(|lane| if lane < lanes { lane } else { UNDEFINED_LANE });
         self.shuffle(vector, vector, mask)
     }
 
@@ -68,7 +79,8 @@ impl Expander<'_, '_> {
     pub(super) fn first_lanes(&mut self, shape: Type, count: Value) -> Value {
         let ty = with_bits(shape, lane_bits(self.ty(count)).max(32));
         let count = self.zext_or_trunc(count, ty.scalar());
-        let (numbers, count) = (self.lane_numbers(ty), self.splat(count, ty));
+        let numbers = self.lane_numbers(ty);
+        let count = self.splat(count, ty);
         self.icmp(IntPredicate::Ult, numbers, count)
     }
 
@@ -105,10 +117,13 @@ impl Expander<'_, '_> {
 
     /// The lanes that are on, moved to the front of `rest`.
     pub(super) fn compress(&mut self, vector: Value, mask: Value, rest: Value) -> Value {
-        let (ty, mut result, mut used) = (self.ty(vector), rest, self.i32(0));
+        let ty = self.ty(vector);
+        let mut result = rest;
+        let mut used = self.i32(0);
         for (lane, is_on) in self.lanes(vector).into_iter().zip(self.lanes(mask)) {
             let kept = self.inst(Op::ExtractElement, ty.scalar(), &[result, used]);
-            let (element, step) = (self.select(is_on, lane, kept), self.cast(CastOp::ZExt, is_on, Type::I32));
+            let element = self.select(is_on, lane, kept);
+            let step = self.cast(CastOp::ZExt, is_on, Type::I32);
             result = self.inst(Op::InsertElement, ty, &[result, element, used]);
             used = self.add(used, step);
         }
@@ -122,7 +137,8 @@ impl Expander<'_, '_> {
 
     /// Which of the lanes that are on equal a lane of `set`.
     pub(super) fn matching_lanes(&mut self, vector: Value, set: Value, mask: Value) -> Value {
-        let (ty, mask_type) = (self.ty(vector), self.ty(mask));
+        let ty = self.ty(vector);
+        let mask_type = self.ty(mask);
         let found = self.lanes(set).into_iter().fold(self.zero(mask_type), |found, member| {
             let member = self.splat(member, ty);
             let is_equal = self.icmp(IntPredicate::Eq, vector, member);
@@ -133,9 +149,11 @@ impl Expander<'_, '_> {
 
     /// How many lanes are zero before the first that is not.
     pub(super) fn leading_zero_lanes(&mut self, ty: Type, vector: Value) -> Value {
-        let (lanes, is_zero) = (self.ty(vector).lanes(), self.icmp_with(IntPredicate::Eq, vector, 0));
+        let lanes = self.ty(vector).lanes();
+        let is_zero = self.icmp_with(IntPredicate::Eq, vector, 0);
         (0..lanes).rev().fold(self.constant(ty, lanes.into()), |later, lane| {
-            let (is_zero, here) = (self.lane(is_zero, lane), self.constant(ty, lane.into()));
+            let is_zero = self.lane(is_zero, lane);
+            let here = self.constant(ty, lane.into());
             self.select(is_zero, later, here)
         })
     }

@@ -6,20 +6,39 @@ use spirv_llc_mc_desc::Extension;
 
 use crate::lower::context::Context;
 
-/// Whether a call gives a variadic definition further arguments. It cannot read them, because `va_start` is refused.
-pub(super) fn has_unread_arguments(cx: Context<'_>, dfg: &Dfg, call: Value, callee: Function) -> bool {
-    cx.function(callee).is_defined && dfg.operands(call).len() > cx.module.signature(callee).params.len()
+/// Whether a call gives a variadic definition further arguments. It cannot read them, because
+/// `va_start` is refused.
+pub(super) fn has_unread_arguments(
+    cx: Context<'_>,
+    dfg: &Dfg,
+    call: Value,
+    callee: Function,
+) -> bool {
+    cx.function(callee).is_defined
+        && dfg.operands(call).len() > cx.module.signature(callee).params.len()
 }
 
-pub(super) fn drop_unread_arguments(cx: Context<'_>, b: &mut Builder<'_>, call: Value, callee: Function) {
+pub(super) fn drop_unread_arguments(
+    cx: Context<'_>,
+    b: &mut Builder<'_>,
+    call: Value,
+    callee: Function,
+) {
     let arguments = b.operands(call);
     b.body.dfg.set_operands(call, &arguments[..cx.module.signature(callee).params.len()]);
 }
 
 /// Makes an indirect call direct, if it names a function.
-pub(super) fn make_direct(cx: Context<'_>, b: &mut Builder<'_>, call: Value, signature: Type) -> Edit {
+pub(super) fn make_direct(
+    cx: Context<'_>,
+    b: &mut Builder<'_>,
+    call: Value,
+    signature: Type,
+) -> Edit {
     let operands = b.operands(call);
-    let Op::Global(GlobalValue::Function(callee)) = b.body.dfg[operands[0]].op else { return Edit::Keep };
+    let Op::Global(GlobalValue::Function(callee)) = b.body.dfg[operands[0]].op else {
+        return Edit::Keep;
+    };
     if cx.function(callee).signature == signature {
         b.body.dfg.set_operands(call, &operands[1..]);
         b.body.dfg[call].op = Op::Call(callee);
@@ -40,8 +59,9 @@ fn can_call_through(cx: Context<'_>, signature: Type) -> bool {
         && cx.types.as_function(signature).is_some_and(|signature| !signature.variadic)
 }
 
-/// LLVM leaves a call through another signature to the target. As on a CPU, values keep their bits, spare ones are
-/// ignored, and missing ones are undefined. `None` if a value's bits do not fit its place.
+/// LLVM leaves a call through another signature to the target. As on a CPU, values keep their bits,
+/// spare ones are ignored, and missing ones are undefined. `None` if a value's bits do not fit its
+/// place.
 fn call_by_own_signature(
     cx: Context<'_>,
     b: &mut Builder<'_>,
@@ -51,8 +71,12 @@ fn call_by_own_signature(
 ) -> Option<Edit> {
     let own = cx.module.signature(callee);
     let passes_result = own.result != Type::VOID && wanted != Type::VOID;
-    let result_cast = if passes_result { Some(same_bits(cx.types, own.result, wanted)?) } else { None };
-    let casts = arguments.iter().zip(&own.params).map(|(&argument, &param)| same_bits(cx.types, b.ty(argument), param));
+    let result_cast =
+        if passes_result { Some(same_bits(cx.types, own.result, wanted)?) } else { None };
+    let casts = arguments
+        .iter()
+        .zip(&own.params)
+        .map(|(&argument, &param)| same_bits(cx.types, b.ty(argument), param));
     let casts: SmallVec<[CastOp; 8]> = casts.collect::<Option<_>>()?;
 
     let pass = |(at, &param): (usize, &Type)| match casts.get(at) {
@@ -76,7 +100,8 @@ fn same_bits(types: &Types, from: Type, to: Type) -> Option<CastOp> {
     } else if from.is_int() && to.is_int() {
         Some(if types.bits(from) < types.bits(to) { CastOp::ZExt } else { CastOp::Trunc })
     } else if from.is_pointer() {
-        (to.is_pointer().then_some(CastOp::AddrSpaceCast)).or(to.is_int().then_some(CastOp::PtrToInt))
+        (to.is_pointer().then_some(CastOp::AddrSpaceCast))
+            .or(to.is_int().then_some(CastOp::PtrToInt))
     } else {
         (from.is_int() && to.is_pointer()).then_some(CastOp::IntToPtr)
     }

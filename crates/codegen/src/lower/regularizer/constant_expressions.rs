@@ -1,4 +1,5 @@
-//! Turns constant expressions into instructions at the start of the entry block, and aliases into what they name.
+//! Turns constant expressions into instructions at the start of the entry block, and aliases into
+//! what they name.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{Body, Builder, EntityRef, GlobalValue, Op, Value};
@@ -45,7 +46,13 @@ fn has_expressions(body: &Body) -> bool {
     let mut instructions = 0;
     for (value, node) in body.dfg.iter() {
         match node.op {
-            Op::Aggregate if body.dfg.operands(value).iter().any(|&member| !is_plain(body.dfg[member].op)) => {
+            Op::Aggregate
+                if body
+                    .dfg
+                    .operands(value)
+                    .iter()
+                    .any(|&member| !is_plain(body.dfg[member].op)) =>
+            {
                 return true;
             }
             Op::Param(_) | Op::Forward | Op::Replaced(_) => {}
@@ -71,7 +78,8 @@ fn place_one(b: &mut Builder<'_>, value: Value) {
 
 /// Inserts the members that are not plain constants into a constant that has the others.
 fn build_aggregate(b: &mut Builder<'_>, aggregate: Value) {
-    let (ty, mut members) = (b.ty(aggregate), b.operands(aggregate));
+    let ty = b.ty(aggregate);
+    let mut members = b.operands(aggregate);
     let mut computed = Vec::new();
     for (index, member) in (0..).zip(&mut members) {
         if !is_plain(b.body.dfg[*member].op) {
@@ -83,8 +91,11 @@ fn build_aggregate(b: &mut Builder<'_>, aggregate: Value) {
     }
     let mut built = b.body.dfg.aggregate(ty, &members);
     for (index, member) in computed {
-        built =
-            if ty.is_vector() { b.insert_lane(built, member, index) } else { b.insert_member(built, member, index) };
+        built = if ty.is_vector() {
+            b.insert_lane(built, member, index)
+        } else {
+            b.insert_member(built, member, index)
+        };
     }
     b.body.dfg.replace(aggregate, built);
 }
@@ -96,7 +107,11 @@ fn resolve_aliases(cx: Context<'_>, body: &mut Body) {
     while index < body.dfg.len() {
         let value = Value::new(index);
         if let Op::Global(GlobalValue::Alias(alias)) = body.dfg[value].op {
-            let aliasee = body.dfg.import(&cx.module.constants, cx.module.aliases[alias].aliasee, &mut copied);
+            let aliasee = body.dfg.import(
+                &cx.module.constants,
+                cx.module.aliases[alias].aliasee,
+                &mut copied,
+            );
             body.dfg.replace(value, aliasee);
         }
         index += 1;

@@ -2,8 +2,8 @@
 
 use spirv_llc_ir::{Block, Body, Cfg, Dominators, EntityRef, Op, Value};
 
-/// Makes a record lose its value where that is a constant that would take instructions to compute, or is not defined
-/// on every path to the record, which LLVM allows and SPIR-V does not.
+/// Makes a record lose its value where that is a constant that would take instructions to compute,
+/// or is not defined on every path to the record, which LLVM allows and SPIR-V does not.
 pub(super) fn drop_unusable_operands(body: &mut Body) {
     if body.locations.is_empty() {
         return;
@@ -26,7 +26,9 @@ pub(super) fn drop_unusable_operands(body: &mut Body) {
         let is_usable = |&value: &Value| match places[value.index()] {
             Some((home, defined)) if home == block => defined < position,
             Some((home, _)) => dominators.dominates(home, block),
-            None => matches!(body.dfg[value].op, Op::Param(_) | Op::Int(_) | Op::Float(_) | Op::Data(_)),
+            None => {
+                matches!(body.dfg[value].op, Op::Param(_) | Op::Int(_) | Op::Float(_) | Op::Data(_))
+            }
         };
         if !body.dfg.operands(record).iter().all(is_usable) {
             body.dfg.set_operands(record, &[]);

@@ -10,8 +10,9 @@ use crate::lower::builtins;
 use crate::lower::context::Context;
 use crate::support::body_source::BodySource;
 
-/// How many loads lie between a value and what is kept: 0 for the value itself, 1 for what it points to, and so on.
-/// Keeping an address keeps all that is reached through it, so a lower number is always safe.
+/// How many loads lie between a value and what is kept: 0 for the value itself, 1 for what it
+/// points to, and so on. Keeping an address keeps all that is reached through it, so a lower number
+/// is always safe.
 type Depth = u8;
 
 const MAX_DEPTH: Depth = 3;
@@ -54,7 +55,8 @@ impl<'a> Captures<'a> {
         if let Some(captures) = known().get(&(function, level)) {
             return captures.clone();
         }
-        let captures = self.of_body(cx, function, level).unwrap_or_else(|| of_declaration(cx, function));
+        let captures =
+            self.of_body(cx, function, level).unwrap_or_else(|| of_declaration(cx, function));
         known().insert((function, level), captures.clone());
         captures
     }
@@ -67,15 +69,23 @@ impl<'a> Captures<'a> {
         let body = self.source.decode(cx.module, function).ok()?;
         verify_body(cx.module, function, &body).ok()?;
         let flows = Flows::at_level(cx, &body, self, level + 1);
-        let (mut stored, mut returned) = (Trace::new(&flows), Trace::new(&flows));
+        let mut stored = Trace::new(&flows);
+        let mut returned = Trace::new(&flows);
         stored.follow_escapes(|_| {});
         for ret in body.insts().filter(|&inst| body.dfg[inst].op == Op::Return) {
             body.dfg.operands(ret).iter().for_each(|&result| returned.follow(result, 0, |_| {}));
         }
         let capture = |(at, param): (usize, &Value)| {
             // What escapes of a `byval` parameter is the callee's copy.
-            let least = cx.function(function).attributes.param(at).flags.contains(ParamFlags::BY_VAL).into();
-            let [stored, returned] = [&stored, &returned].map(|trace| trace.depths[param.index()].max(least));
+            let least = cx
+                .function(function)
+                .attributes
+                .param(at)
+                .flags
+                .contains(ParamFlags::BY_VAL)
+                .into();
+            let [stored, returned] =
+                [&stored, &returned].map(|trace| trace.depths[param.index()].max(least));
             Capture { stored, returned }
         };
         Some(body.params.iter().enumerate().map(capture).collect())
@@ -83,13 +93,22 @@ impl<'a> Captures<'a> {
 }
 
 fn of_declaration(cx: Context<'_>, function: Function) -> Summary {
-    let (data, signature) = (cx.function(function), cx.module.signature(function));
-    let only_accesses = data.name.starts_with("llvm.") || builtins::only_accesses_pointers(cx, function);
+    let data = cx.function(function);
+    let signature = cx.module.signature(function);
+    let only_accesses =
+        data.name.starts_with("llvm.") || builtins::only_accesses_pointers(cx, function);
     let capture = |at: usize| match signature.params[at].is_pointer() {
-        true if data.attributes.param(at).flags.intersects(ParamFlags::NO_CAPTURE | ParamFlags::BY_VAL) => {
+        true if data
+            .attributes
+            .param(at)
+            .flags
+            .intersects(ParamFlags::NO_CAPTURE | ParamFlags::BY_VAL) =>
+        {
             Capture::CONTENTS
         }
-        true if only_accesses => Capture { stored: 1, returned: (!signature.result.is_pointer()).into() },
+        true if only_accesses => {
+            Capture { stored: 1, returned: (!signature.result.is_pointer()).into() }
+        }
         _ => Capture::ALL,
     };
     (0..signature.params.len()).map(capture).collect()
@@ -111,7 +130,8 @@ impl<'b> Flows<'b> {
     }
 
     fn at_level(cx: Context<'_>, body: &'b Body, captures: &Captures<'_>, level: u8) -> Self {
-        let mut flows = Self { body, contents: HashMap::new(), escapes: Vec::new(), callees: HashMap::new() };
+        let mut flows =
+            Self { body, contents: HashMap::new(), escapes: Vec::new(), callees: HashMap::new() };
         // The `alloca` that each pointer is known to point into.
         let mut roots: Vec<Option<Value>> = vec![None; body.dfg.len()];
         for inst in body.insts() {
@@ -127,14 +147,24 @@ impl<'b> Flows<'b> {
                 }
                 Op::Store(_) => write(operands[1], (operands[0], 0)),
                 Op::MemCopy(..) | Op::MemMove(..) => write(operands[0], (operands[1], 1)),
-                Op::AtomicRmw(..) | Op::CmpXchg(..) => write(operands[0], (operands[operands.len() - 1], 0)),
-                Op::Masked(..) => {
-                    flows.escapes.extend(operands.iter().map(|&one| (one, body.dfg.ty(one).is_pointer().into())));
+                Op::AtomicRmw(..) | Op::CmpXchg(..) => {
+                    write(operands[0], (operands[operands.len() - 1], 0))
                 }
-                Op::CallIndirect(_) | Op::InlineAsm(_) => flows.escapes.extend(operands.iter().map(|&one| (one, 0))),
+                Op::Masked(..) => {
+                    flows.escapes.extend(
+                        operands.iter().map(|&one| (one, body.dfg.ty(one).is_pointer().into())),
+                    );
+                }
+                Op::CallIndirect(_) | Op::InlineAsm(_) => {
+                    flows.escapes.extend(operands.iter().map(|&one| (one, 0)))
+                }
                 Op::Call(callee) => {
-                    let known = flows.callees.entry(callee).or_insert_with(|| captures.of(cx, callee, level));
-                    let stored = known.iter().map(|capture| capture.stored).chain(std::iter::repeat(0));
+                    let known = flows
+                        .callees
+                        .entry(callee)
+                        .or_insert_with(|| captures.of(cx, callee, level));
+                    let stored =
+                        known.iter().map(|capture| capture.stored).chain(std::iter::repeat(0));
                     flows.escapes.extend(operands.iter().copied().zip(stored));
                 }
                 _ => {}
@@ -168,12 +198,15 @@ impl<'f> Trace<'f> {
         }
     }
 
-    /// Tells `found` of each `alloca` whose address `value` may keep at `depth`, unless an earlier call met it.
+    /// Tells `found` of each `alloca` whose address `value` may keep at `depth`, unless an earlier
+    /// call met it.
     pub(super) fn follow(&mut self, value: Value, depth: Depth, mut found: impl FnMut(Value)) {
-        let (flows, dfg) = (self.flows, &self.flows.body.dfg);
+        let flows = self.flows;
+        let dfg = &self.flows.body.dfg;
         let mut pending = SmallVec::<[(Value, Depth); 8]>::from_slice(&[(value, depth)]);
         while let Some((value, depth)) = pending.pop() {
-            let (depth, operands) = (depth.min(MAX_DEPTH), dfg.operands(value));
+            let depth = depth.min(MAX_DEPTH);
+            let operands = dfg.operands(value);
             if depth >= self.depths[value.index()] {
                 continue;
             }
@@ -184,12 +217,19 @@ impl<'f> Trace<'f> {
                         found(value);
                     }
                     let contents = flows.contents.get(&value).into_iter().flatten();
-                    pending.extend(contents.map(|&(written, at)| (written, at + depth.saturating_sub(1))));
+                    pending.extend(
+                        contents.map(|&(written, at)| (written, at + depth.saturating_sub(1))),
+                    );
                 }
-                Op::Load(_) | Op::AtomicRmw(..) | Op::CmpXchg(..) => pending.push((operands[0], depth + 1)),
+                Op::Load(_) | Op::AtomicRmw(..) | Op::CmpXchg(..) => {
+                    pending.push((operands[0], depth + 1))
+                }
                 Op::Call(callee) if let Some(captures) = flows.callees.get(&callee) => {
-                    let returned = operands.iter().zip(&**captures).filter(|pair| pair.1.returned != NOT_KEPT);
-                    pending.extend(returned.map(|(&argument, capture)| (argument, capture.returned + depth)));
+                    let returned =
+                        operands.iter().zip(&**captures).filter(|pair| pair.1.returned != NOT_KEPT);
+                    pending.extend(
+                        returned.map(|(&argument, capture)| (argument, capture.returned + depth)),
+                    );
                 }
                 Op::ICmp(_) => {}
                 _ => pending.extend(operands.iter().map(|&operand| (operand, depth))),

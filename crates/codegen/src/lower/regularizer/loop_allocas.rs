@@ -1,4 +1,5 @@
-//! Finds the `alloca`s that cannot have one fixed place, because a loop may carry their address into its next round.
+//! Finds the `alloca`s that cannot have one fixed place, because a loop may carry their address
+//! into its next round.
 
 use spirv_llc_ir::{Body, Builder, Cfg, Loops, Op, Value};
 
@@ -7,15 +8,23 @@ use super::releases::{self, Places};
 use crate::lower::context::Context;
 use crate::support::error::{Fault, Result};
 
-/// Gives each such `alloca` a count, which makes it one of the dynamic stack. Blocks are in reverse postorder.
-pub(super) fn mark_carried(cx: Context<'_>, body: &mut Body, captures: &Captures<'_>) -> Result<()> {
+/// Gives each such `alloca` a count, which makes it one of the dynamic stack. Blocks are in reverse
+/// postorder.
+pub(super) fn mark_carried(
+    cx: Context<'_>,
+    body: &mut Body,
+    captures: &Captures<'_>,
+) -> Result<()> {
     let loops = Loops::new(body, &Cfg::new(body));
     let mut in_loops = body.order.iter().filter(|&&block| loops.innermost(block).is_some());
-    if !in_loops.any(|&block| body.blocks[block].iter().any(|&inst| body.dfg.is_fixed_alloca(inst))) {
+    if !in_loops.any(|&block| body.blocks[block].iter().any(|&inst| body.dfg.is_fixed_alloca(inst)))
+    {
         return Ok(());
     }
-    let (flows, places) = (Flows::new(cx, body, captures), Places::new(body));
-    let carried = releases::unreleased(body, &flows, &places, outliving(body, &loops, &flows, &places));
+    let flows = Flows::new(cx, body, captures);
+    let places = Places::new(body);
+    let carried =
+        releases::unreleased(body, &flows, &places, outliving(body, &loops, &flows, &places));
 
     let entry = body.entry();
     let b = &mut Builder::new(body, cx.types, entry);
@@ -34,12 +43,16 @@ pub(crate) fn carried_alloca() -> Fault {
     Fault::unsupported("a loop may keep the memory of an `alloca` from one round to the next")
 }
 
-/// The `alloca`s whose address may reach a phi of their loop's header, or memory from before their loop.
+/// The `alloca`s whose address may reach a phi of their loop's header, or memory from before their
+/// loop.
 fn outliving(body: &Body, loops: &Loops, flows: &Flows<'_>, places: &Places) -> Vec<Value> {
-    let (mut trace, mut found) = (Trace::new(flows), Vec::new());
+    let mut trace = Trace::new(flows);
+    let mut found = Vec::new();
     let mut note = |alloca: Value, kept_from: usize| {
         let header = loops.innermost(body.order[places.of_inst(alloca).block]);
-        if body.dfg.is_fixed_alloca(alloca) && header.is_some_and(|header| kept_from <= places.of_block(header)) {
+        if body.dfg.is_fixed_alloca(alloca)
+            && header.is_some_and(|header| kept_from <= places.of_block(header))
+        {
             found.push(alloca);
         }
     };
@@ -50,7 +63,9 @@ fn outliving(body: &Body, loops: &Loops, flows: &Flows<'_>, places: &Places) -> 
         for (value, _) in incoming.filter(|(_, from)| places.of_block(*from) >= position) {
             trace.follow(value, 0, |alloca| note(alloca, position));
         }
-        for &memory in body.blocks[block].iter().filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..))) {
+        for &memory in
+            body.blocks[block].iter().filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..)))
+        {
             trace.follow(memory, 1, |alloca| note(alloca, position + 1));
         }
     }

@@ -1,7 +1,8 @@
 //! Gives every body the shape that later stages assume.
 //!
-//! Afterwards every block is reachable and follows its dominators, a phi lists each predecessor once, no constant
-//! holds an address or an expression, no alias is named, and no cast is between equal types.
+//! Afterwards every block is reachable and follows its dominators, a phi lists each predecessor
+//! once, no constant holds an address or an expression, no alias is named, and no cast is between
+//! equal types.
 
 mod calls;
 mod constant_expressions;
@@ -23,11 +24,18 @@ use crate::support::error::Result;
 
 pub(crate) fn run(cx: Context<'_>, body: &mut Body, captures: &Captures<'_>) -> Result<()> {
     let allocas = reshape(cx, body)?;
-    let in_entry = body.blocks[body.entry()].iter().filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..)));
-    if allocas > 0 && allocas > in_entry.count() { loop_allocas::mark_carried(cx, body, captures) } else { Ok(()) }
+    let in_entry = body.blocks[body.entry()]
+        .iter()
+        .filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..)));
+    if allocas > 0 && allocas > in_entry.count() {
+        loop_allocas::mark_carried(cx, body, captures)
+    } else {
+        Ok(())
+    }
 }
 
-/// All of the stage but the search for `alloca`s that loops carry. Returns how many `alloca`s there are.
+/// All of the stage but the search for `alloca`s that loops carry. Returns how many `alloca`s there
+/// are.
 pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
     debug_operands::drop_unusable_operands(body);
     constant_expressions::place(cx, body);
@@ -41,12 +49,16 @@ pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
             let first = b.body.dfg.operands(inst)[0];
             match (b.body.dfg[inst].op, b.body.dfg[first].op) {
                 (Op::Cast(_), _) => return Ok(Edit::Replace(first)),
-                (Op::CallIndirect(signature), _) => return Ok(calls::make_direct(cx, b, inst, signature)),
+                (Op::CallIndirect(signature), _) => {
+                    return Ok(calls::make_direct(cx, b, inst, signature));
+                }
                 (Op::Call(callee), _) => calls::drop_unread_arguments(cx, b, inst, callee),
                 (Op::Alloca(element, align), Op::Int(count)) => {
                     b.body.dfg.set_operands(inst, &[]);
-                    b.body.dfg[inst].op =
-                        Op::Alloca(if count > 1 { cx.types.array(element, count) } else { element }, align);
+                    b.body.dfg[inst].op = Op::Alloca(
+                        if count > 1 { cx.types.array(element, count) } else { element },
+                        align,
+                    );
                 }
                 _ => {}
             }

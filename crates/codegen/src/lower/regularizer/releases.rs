@@ -1,7 +1,8 @@
 //! Finds whether every path frees an `alloca` before its loop goes round again.
 //!
-//! A walk follows 64 `alloca`s at once, a bit for each, and goes only as far as one of them is still in use. So short
-//! scopes cost their length, and many long ones a 64th of what they would cost one by one.
+//! A walk follows 64 `alloca`s at once, a bit for each, and goes only as far as one of them is
+//! still in use. So short scopes cost their length, and many long ones a 64th of what they would
+//! cost one by one.
 
 use std::collections::BTreeMap;
 
@@ -50,13 +51,19 @@ impl Places {
 }
 
 /// Those of `allocas` that some path takes back past their own place before it frees them.
-pub(super) fn unreleased(body: &Body, flows: &Flows<'_>, places: &Places, mut allocas: Vec<Value>) -> Vec<Value> {
+pub(super) fn unreleased(
+    body: &Body,
+    flows: &Flows<'_>,
+    places: &Places,
+    mut allocas: Vec<Value>,
+) -> Vec<Value> {
     allocas.sort_by_key(|&alloca| places.of_inst(alloca));
     let mut releases = Releases::find(body, flows, places);
     let mut unreleased = Vec::new();
     for batch in allocas.chunks(Mask::BITS as usize) {
         let carried = releases.walk(batch);
-        unreleased.extend((0..batch.len()).filter(|bit| carried >> bit & 1 != 0).map(|bit| batch[bit]));
+        unreleased
+            .extend((0..batch.len()).filter(|bit| carried >> bit & 1 != 0).map(|bit| batch[bit]));
     }
     unreleased
 }
@@ -67,7 +74,8 @@ type Mask = u64;
 /// An `llvm.stackrestore`.
 struct Restore {
     place: Place,
-    /// The earliest stack that it, or a later restore of its block, goes back to. All after that place is freed.
+    /// The earliest stack that it, or a later restore of its block, goes back to. All after that
+    /// place is freed.
     saved_at: Place,
 }
 
@@ -89,7 +97,9 @@ impl<'a> Releases<'a> {
         for inst in body.insts() {
             let place = places.of_inst(inst);
             match (dfg[inst].op, dfg.operands(inst)) {
-                (Op::Intrinsic(Intrinsic::LifetimeEnd), &[pointer]) => ends.entry(pointer).or_default().push(place),
+                (Op::Intrinsic(Intrinsic::LifetimeEnd), &[pointer]) => {
+                    ends.entry(pointer).or_default().push(place)
+                }
                 (Op::Intrinsic(Intrinsic::StackRestore), &[mut saved]) => {
                     // Without optimisation, the saved stack goes through a variable of its own.
                     if let Op::Load(_) = dfg[saved].op {
@@ -104,7 +114,8 @@ impl<'a> Releases<'a> {
         }
         for later in (1..restores.len()).rev() {
             if restores[later - 1].place.block == restores[later].place.block {
-                restores[later - 1].saved_at = restores[later - 1].saved_at.min(restores[later].saved_at);
+                restores[later - 1].saved_at =
+                    restores[later - 1].saved_at.min(restores[later].saved_at);
             }
         }
         Self { body, places, ends, restores, steps: 0 }
@@ -112,20 +123,24 @@ impl<'a> Releases<'a> {
 
     /// The earliest stack that a block goes back to, from `start` on.
     fn restored_from(&self, start: Place) -> Option<Place> {
-        let next = self.restores.get(self.restores.partition_point(|restore| restore.place < start))?;
+        let next =
+            self.restores.get(self.restores.partition_point(|restore| restore.place < start))?;
         (next.place.block == start.block).then_some(next.saved_at)
     }
 
     /// Gives those of `batch` that are carried round.
     fn walk(&mut self, batch: &[Value]) -> Mask {
         let homes: Vec<Place> = batch.iter().map(|&alloca| self.places.of_inst(alloca)).collect();
-        let all_from = |place: Place| Mask::MAX.unbounded_shl(homes.partition_point(|&home| home < place) as u32);
+        let all_from = |place: Place| {
+            Mask::MAX.unbounded_shl(homes.partition_point(|&home| home < place) as u32)
+        };
 
         // By a block's position: what it ends the lifetime of, and what is in use at its end.
         let mut ended = HashMap::<usize, Mask>::new();
         let mut pending = BTreeMap::<usize, Mask>::new();
         for (bit, (alloca, &home)) in batch.iter().zip(&homes).enumerate() {
-            let mut is_freed_at_home = self.restored_from(home).is_some_and(|saved_at| saved_at < home);
+            let mut is_freed_at_home =
+                self.restored_from(home).is_some_and(|saved_at| saved_at < home);
             for end in self.ends.get(alloca).into_iter().flatten() {
                 *ended.entry(end.block).or_default() |= 1 << bit;
                 is_freed_at_home |= end.block == home.block;
@@ -149,8 +164,8 @@ impl<'a> Releases<'a> {
                 let known = entered.entry(start.block).or_default();
                 let arriving = in_use & !carried & !*known;
                 *known |= arriving;
-                let freed =
-                    ended.get(&start.block).copied().unwrap_or(0) | self.restored_from(start).map_or(0, all_from);
+                let freed = ended.get(&start.block).copied().unwrap_or(0)
+                    | self.restored_from(start).map_or(0, all_from);
                 if arriving & !freed != 0 {
                     *pending.entry(start.block).or_default() |= arriving & !freed;
                 }

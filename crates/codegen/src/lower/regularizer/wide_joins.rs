@@ -11,8 +11,9 @@ pub(super) fn split(types: &Types, body: &mut Body) {
     if body.order.len() <= MAX_PREDECESSORS {
         return;
     }
-    let is_wide =
-        |&block: &Block| body.phis(block).first().is_some_and(|&phi| body.dfg.blocks(phi).len() > MAX_PREDECESSORS);
+    let is_wide = |&block: &Block| {
+        body.phis(block).first().is_some_and(|&phi| body.dfg.blocks(phi).len() > MAX_PREDECESSORS)
+    };
     let wide: Vec<Block> = body.order.iter().copied().filter(is_wide).collect();
     for &block in &wide {
         split_join(types, body, block);
@@ -25,18 +26,26 @@ pub(super) fn split(types: &Types, body: &mut Body) {
 fn split_join(types: &Types, body: &mut Body, block: Block) {
     let phis = body.phis(block).to_vec();
     let predecessors = body.dfg.blocks(phis[0]).to_vec();
-    let joins: Vec<Block> = predecessors.chunks(MAX_PREDECESSORS).map(|_| body.append_block()).collect();
+    let joins: Vec<Block> =
+        predecessors.chunks(MAX_PREDECESSORS).map(|_| body.append_block()).collect();
     let mut groups = HashMap::new();
     for (index, &from) in predecessors.iter().enumerate() {
-        let (group, terminator) = (index / MAX_PREDECESSORS, body.terminator(from));
+        let group = index / MAX_PREDECESSORS;
+        let terminator = body.terminator(from);
         groups.insert(from, group);
-        body.dfg.blocks_mut(terminator).iter_mut().filter(|to| **to == block).for_each(|to| *to = joins[group]);
+        body.dfg
+            .blocks_mut(terminator)
+            .iter_mut()
+            .filter(|to| **to == block)
+            .for_each(|to| *to = joins[group]);
     }
     for phi in phis {
         let mut entries = vec![Vec::new(); joins.len()];
         body.dfg.incoming(phi).for_each(|entry| entries[groups[&entry.1]].push(entry));
         let ty = body.dfg.ty(phi);
-        let join = |(&join, entries): (&Block, Vec<_>)| (Builder::new(body, types, join).phi(ty, &entries), join);
+        let join = |(&join, entries): (&Block, Vec<_>)| {
+            (Builder::new(body, types, join).phi(ty, &entries), join)
+        };
         let joined: Vec<(Value, Block)> = joins.iter().zip(entries).map(join).collect();
         body.dfg.set_incoming(phi, &joined);
     }

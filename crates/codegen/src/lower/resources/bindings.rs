@@ -28,7 +28,9 @@ pub(crate) struct Descriptor {
 
 fn constant(dfg: &Dfg, value: Value) -> Result<u32> {
     let number = dfg.as_unsigned(value).map(|number| number as u32);
-    number.ok_or_else(|| Fault::unsupported("a resource's set, binding and array length must be constants"))
+    number.ok_or_else(|| {
+        Fault::unsupported("a resource's set, binding and array length must be constants")
+    })
 }
 
 impl Descriptor {
@@ -37,16 +39,22 @@ impl Descriptor {
         let [first, second, count] = dfg.args(call).map(|arg| constant(dfg, arg));
         let (set, number) = if is_implicit { (second?, first?) } else { (first?, second?) };
         let count = (count? as i32).max(0) as u32;
-        Ok(Self { slot: Slot { set, number, is_implicit }, handle: dfg.ty(call), count, counted: None })
+        Ok(Self {
+            slot: Slot { set, number, is_implicit },
+            handle: dfg.ty(call),
+            count,
+            counted: None,
+        })
     }
 
-    /// The counter that a call of `counterhandlefrombinding` or its implicit form gives this buffer.
+    /// The counter that a call of `counterhandlefrombinding` or its implicit form gives this
+    /// buffer.
     pub(crate) fn counter(self, dfg: &Dfg, call: Value, is_implicit: bool) -> Result<Self> {
         let [_, first, second] = dfg.args(call);
         let first = constant(dfg, first)?;
         let second = constant(dfg, second)?;
-        // Up to release 23.1 the binding comes before the set, and in later sources after it, under the same name.
-        // Front ends put a counter in its buffer's set, which tells the two apart.
+        // Up to release 23.1 the binding comes before the set, and in later sources after it, under
+        // the same name. Front ends put a counter in its buffer's set, which tells the two apart.
         let is_set_first = !is_implicit && first == self.slot.set;
         let slot = if is_set_first {
             Slot { set: first, number: second, is_implicit }
@@ -56,13 +64,15 @@ impl Descriptor {
         Ok(Self { slot, handle: dfg.ty(call), count: self.count, counted: Some(self.slot) })
     }
 
-    /// The slots that the host fills for it: with a counter it binds the buffer, even one that the shader never reads.
+    /// The slots that the host fills for it: with a counter it binds the buffer, even one that the
+    /// shader never reads.
     pub(crate) fn slots(self) -> impl Iterator<Item = Slot> {
         [self.slot].into_iter().chain(self.counted)
     }
 }
 
-/// The binding of each slot. Implicit ones take, in order, the lowest numbers of their set that are free.
+/// The binding of each slot. Implicit ones take, in order, the lowest numbers of their set that are
+/// free.
 pub(crate) fn assign_bindings(mut slots: Vec<Slot>) -> HashMap<Slot, u32> {
     slots.sort_unstable();
     slots.dedup();

@@ -33,9 +33,12 @@ impl Image {
         ImageFormat::KIND.enumerant(format)?;
         let channel = sampled.scalar();
         if ![Type::HALF, Type::FLOAT, Type::I16, Type::I32, Type::I64].contains(&channel) {
-            return Some(Err(Fault::unsupported(format!("Vulkan has no image with channels of `{channel:?}`"))));
+            return Some(Err(Fault::unsupported(format!(
+                "Vulkan has no image with channels of `{channel:?}`"
+            ))));
         }
-        let is_between = |first: ImageFormat, last: ImageFormat| (first.0..=last.0).contains(&format);
+        let is_between =
+            |first: ImageFormat, last: ImageFormat| (first.0..=last.0).contains(&format);
         let is_signed = match ImageFormat(format) {
             ImageFormat::Unknown => &*target.name == "spirv.SignedImage" && channel.is_int(),
             known => {
@@ -43,7 +46,9 @@ impl Image {
                 if is_between(ImageFormat::Rgba32f, ImageFormat::R8Snorm) != channel.is_float()
                     || is_long != (channel == Type::I64)
                 {
-                    let message = format!("an image of the format {known:?} cannot have channels of `{channel:?}`");
+                    let message = format!(
+                        "an image of the format {known:?} cannot have channels of `{channel:?}`"
+                    );
                     return Some(Err(Fault::invalid(message)));
                 }
                 is_between(ImageFormat::Rgba32i, ImageFormat::R8i) || known == ImageFormat::R64i
@@ -72,14 +77,22 @@ impl Image {
 
     /// The SPIR-V type of this many channels.
     pub(crate) fn texel_type(self, types: &Types, lanes: u32) -> Type {
-        let ty = if lanes == 1 { self.passed_channel() } else { self.passed_channel().vector(lanes) };
+        let ty =
+            if lanes == 1 { self.passed_channel() } else { self.passed_channel().vector(lanes) };
         if self.is_signed { explicit_types::signed(types, ty) } else { ty }
     }
 
     /// The type that the image is declared with.
     pub(crate) fn declared_type(self, types: &Types) -> Type {
         let Self { dim, depth, is_arrayed, is_multisampled, is_storage, format, .. } = self;
-        let parameters = [dim.0, depth, is_arrayed.into(), is_multisampled.into(), 1 + u32::from(is_storage), format.0];
+        let parameters = [
+            dim.0,
+            depth,
+            is_arrayed.into(),
+            is_multisampled.into(),
+            1 + u32::from(is_storage),
+            format.0,
+        ];
         types.target("spirv.Image", &[self.texel_type(types, 1)], &parameters)
     }
 
@@ -91,7 +104,10 @@ impl Image {
             (Capability::ImageBuffer, is_storage && dim == Dim::Buffer),
             (Capability::ImageCubeArray, is_storage && is_arrayed && dim == Dim::Cube),
             (Capability::SampledCubeArray, !is_storage && is_arrayed && dim == Dim::Cube),
-            (Capability::StorageImageMultisample, is_storage && is_multisampled && dim != Dim::SubpassData),
+            (
+                Capability::StorageImageMultisample,
+                is_storage && is_multisampled && dim != Dim::SubpassData,
+            ),
             (Capability::ImageMSArray, is_storage && is_multisampled && is_arrayed),
             (Capability::Int64ImageEXT, self.channel == Type::I64),
         ];
@@ -115,7 +131,9 @@ impl Image {
         if ty.scalar() == scalar && (lanes..=4).contains(&ty.lanes()) {
             return Ok(());
         }
-        Err(Fault::invalid(format!("this image takes a coordinate of {lanes} × `{scalar:?}`, not `{ty:?}`")))
+        Err(Fault::invalid(format!(
+            "this image takes a coordinate of {lanes} × `{scalar:?}`, not `{ty:?}`"
+        )))
     }
 
     /// How many channels a texel may have.
@@ -132,7 +150,12 @@ impl Image {
     }
 
     /// An instruction that gives a texel, as four channels of the program's type.
-    pub(super) fn texel_instruction(self, b: &mut Builder<'_>, opcode: Opcode, operands: &[Value]) -> Value {
+    pub(super) fn texel_instruction(
+        self,
+        b: &mut Builder<'_>,
+        opcode: Opcode,
+        operands: &[Value],
+    ) -> Value {
         let mut texel = b.spirv(opcode, self.texel_type(b.types, 4), operands);
         if self.is_signed {
             texel = b.spirv(Opcode::Bitcast, self.passed_channel().vector(4), &[texel]);
@@ -162,13 +185,18 @@ impl Image {
         }
         let mut operands = SmallVec::<[Value; 4]>::from_slice(&[image, coordinate]);
         if self.is_multisampled || self.has_levels() {
-            let kind = if self.is_multisampled { ImageOperands::Sample } else { ImageOperands::Lod };
+            let kind =
+                if self.is_multisampled { ImageOperands::Sample } else { ImageOperands::Lod };
             operands.extend([b.literal(kind), level_or_sample.unwrap_or_else(|| b.i32(0))]);
         }
         if self.is_storage && self.format == ImageFormat::Unknown && self.dim != Dim::SubpassData {
             b.require(Capability::StorageImageReadWithoutFormat);
         }
-        Ok(self.texel_instruction(b, if self.is_storage { Opcode::ImageRead } else { Opcode::ImageFetch }, &operands))
+        Ok(self.texel_instruction(
+            b,
+            if self.is_storage { Opcode::ImageRead } else { Opcode::ImageFetch },
+            &operands,
+        ))
     }
 
     pub(super) fn has_levels(self) -> bool {
@@ -176,7 +204,13 @@ impl Image {
     }
 
     /// Writes four channels.
-    pub(crate) fn write(self, b: &mut Builder<'_>, image: Value, coordinate: Value, texel: Value) -> Result<()> {
+    pub(crate) fn write(
+        self,
+        b: &mut Builder<'_>,
+        image: Value,
+        coordinate: Value,
+        texel: Value,
+    ) -> Result<()> {
         self.check_coordinate(b.ty(coordinate), false)?;
         if !self.is_storage || self.dim == Dim::SubpassData {
             return Err(Fault::invalid("a store to a read-only image"));

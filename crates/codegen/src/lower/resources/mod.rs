@@ -35,24 +35,32 @@ pub(crate) enum Storage {
 
 /// Whether values of `ty` name a descriptor, and so must be traced back to it.
 pub(crate) fn is_handle(types: &Types, ty: Type) -> bool {
-    const HANDLES: [&str; 4] = ["spirv.VulkanBuffer", "spirv.Image", "spirv.SignedImage", "spirv.Sampler"];
+    const HANDLES: [&str; 4] =
+        ["spirv.VulkanBuffer", "spirv.Image", "spirv.SignedImage", "spirv.Sampler"];
     types.as_target(ty).is_some_and(|target| HANDLES.contains(&&*target.name))
 }
 
 impl Resource {
     pub(crate) fn of(types: &Types, handle: Type) -> Result<Self> {
-        let malformed = || Fault::invalid(format!("`{}` is not the type of a resource", types.display(handle)));
+        let malformed =
+            || Fault::invalid(format!("`{}` is not the type of a resource", types.display(handle)));
         let target = types.as_target(handle).ok_or_else(malformed)?;
         Ok(match (&*target.name, &*target.types, &*target.ints) {
             ("spirv.VulkanBuffer", &[content], &[class, writable]) => match StorageClass(class) {
-                StorageClass::StorageBuffer => {
-                    Self::Buffer { content, space: spaces::STORAGE_BUFFER, is_writable: writable != 0 }
+                StorageClass::StorageBuffer => Self::Buffer {
+                    content,
+                    space: spaces::STORAGE_BUFFER,
+                    is_writable: writable != 0,
+                },
+                StorageClass::Uniform => {
+                    Self::Buffer { content, space: spaces::UNIFORM, is_writable: false }
                 }
-                StorageClass::Uniform => Self::Buffer { content, space: spaces::UNIFORM, is_writable: false },
                 _ => return Err(malformed()),
             },
             ("spirv.VulkanBuffer", ..) => return Err(malformed()),
-            ("spirv.Image" | "spirv.SignedImage", ..) => Self::Image(Image::of(target).ok_or_else(malformed)??),
+            ("spirv.Image" | "spirv.SignedImage", ..) => {
+                Self::Image(Image::of(target).ok_or_else(malformed)??)
+            }
             _ => Self::Opaque(handle),
         })
     }
@@ -60,28 +68,35 @@ impl Resource {
     pub(crate) fn storage(self) -> Option<Storage> {
         match self {
             Self::Buffer { space: spaces::STORAGE_BUFFER, .. } => Some(Storage::Buffer),
-            Self::Image(image) if image.is_storage && image.dim != Dim::SubpassData => Some(Storage::Image),
+            Self::Image(image) if image.is_storage && image.dim != Dim::SubpassData => {
+                Some(Storage::Image)
+            }
             _ => None,
         }
     }
 
-    /// The capabilities for indexing an array of these: at run time, and with an index that lanes disagree on.
+    /// The capabilities for indexing an array of these: at run time, and with an index that lanes
+    /// disagree on.
     pub(crate) fn indexing_capabilities(self) -> [Capability; 2] {
         use Capability as C;
         match self {
             Self::Buffer { space: spaces::UNIFORM, .. } => {
                 [C::UniformBufferArrayDynamicIndexing, C::UniformBufferArrayNonUniformIndexing]
             }
-            Self::Buffer { .. } => [C::StorageBufferArrayDynamicIndexing, C::StorageBufferArrayNonUniformIndexing],
+            Self::Buffer { .. } => {
+                [C::StorageBufferArrayDynamicIndexing, C::StorageBufferArrayNonUniformIndexing]
+            }
             Self::Image(Image { dim: Dim::SubpassData, .. }) => {
                 [C::InputAttachmentArrayDynamicIndexing, C::InputAttachmentArrayNonUniformIndexing]
             }
-            Self::Image(Image { dim: Dim::Buffer, is_storage: true, .. }) => {
-                [C::StorageTexelBufferArrayDynamicIndexing, C::StorageTexelBufferArrayNonUniformIndexing]
-            }
-            Self::Image(Image { dim: Dim::Buffer, .. }) => {
-                [C::UniformTexelBufferArrayDynamicIndexing, C::UniformTexelBufferArrayNonUniformIndexing]
-            }
+            Self::Image(Image { dim: Dim::Buffer, is_storage: true, .. }) => [
+                C::StorageTexelBufferArrayDynamicIndexing,
+                C::StorageTexelBufferArrayNonUniformIndexing,
+            ],
+            Self::Image(Image { dim: Dim::Buffer, .. }) => [
+                C::UniformTexelBufferArrayDynamicIndexing,
+                C::UniformTexelBufferArrayNonUniformIndexing,
+            ],
             Self::Image(Image { is_storage: true, .. }) => {
                 [C::StorageImageArrayDynamicIndexing, C::StorageImageArrayNonUniformIndexing]
             }

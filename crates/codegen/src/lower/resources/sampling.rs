@@ -43,7 +43,11 @@ impl ImageOp {
     pub(crate) fn needs_derivatives(self) -> bool {
         matches!(
             self,
-            Self::QueryLod(_) | Self::Sample(Opcode::ImageSampleImplicitLod | Opcode::ImageSampleDrefImplicitLod, _)
+            Self::QueryLod(_)
+                | Self::Sample(
+                    Opcode::ImageSampleImplicitLod | Opcode::ImageSampleDrefImplicitLod,
+                    _
+                )
         )
     }
 }
@@ -52,15 +56,19 @@ impl ImageOp {
 fn with_lanes(b: &mut Builder<'_>, value: Value, ty: Type) -> Result<Value> {
     let from = b.ty(value);
     if from.scalar_bits() != ty.scalar_bits() {
-        return Err(Fault::invalid(format!("`{ty:?}` and `{from:?}` cannot both hold this image's values")));
+        return Err(Fault::invalid(format!(
+            "`{ty:?}` and `{from:?}` cannot both hold this image's values"
+        )));
     }
     let resized = match (from.is_vector(), ty.is_vector()) {
         _ if from.with_scalar(ty.scalar()) == ty => value,
         (false, _) => b.splat(value, ty),
         (true, false) => b.extract_lane(value, 0),
-        (true, true) => {
-            b.shuffle(value, value, (0..ty.lanes()).map(|lane| if lane < from.lanes() { lane } else { UNDEFINED_LANE }))
-        }
+        (true, true) => b.shuffle(
+            value,
+            value,
+            (0..ty.lanes()).map(|lane| if lane < from.lanes() { lane } else { UNDEFINED_LANE }),
+        ),
     };
     Ok(b.bitcast(resized, ty))
 }
@@ -70,7 +78,8 @@ fn is_zero(b: &Builder<'_>, value: Value) -> bool {
 }
 
 impl Image {
-    /// Builds `op`. The handles among `args` have been loaded. `combined` sees each sampled image that is made.
+    /// Builds `op`. The handles among `args` have been loaded. `combined` sees each sampled image
+    /// that is made.
     pub(crate) fn build(
         self,
         b: &mut Builder<'_>,
@@ -80,12 +89,18 @@ impl Image {
         combined: impl FnOnce(&mut Builder<'_>, Value),
     ) -> Result<Option<Value>> {
         let result = match (op, args) {
-            (ImageOp::Sample(..) | ImageOp::QueryLod(_), &[image, sampler, coordinate, ref rest @ ..]) => {
+            (
+                ImageOp::Sample(..) | ImageOp::QueryLod(_),
+                &[image, sampler, coordinate, ref rest @ ..],
+            ) => {
                 if !self.has_levels() {
-                    return Err(Fault::invalid("only a read-only texture with one sample a texel can be sampled"));
+                    return Err(Fault::invalid(
+                        "only a read-only texture with one sample a texel can be sampled",
+                    ));
                 }
                 let parameters = b.types.as_target(b.ty(image)).expect("it has the declared type");
-                let sampled_type = b.types.target("spirv.SampledImage", &parameters.types, &parameters.ints);
+                let sampled_type =
+                    b.types.target("spirv.SampledImage", &parameters.types, &parameters.ints);
                 let sampled = b.spirv(Opcode::SampledImage, sampled_type, &[image, sampler]);
                 combined(b, sampled);
                 match op {
@@ -93,8 +108,13 @@ impl Image {
                         self.sample(b, opcode, arguments, [sampled, coordinate], rest)?
                     }
                     ImageOp::QueryLod(lane) => {
-                        Self { is_arrayed: false, ..self }.check_coordinate(b.ty(coordinate), true)?;
-                        let levels = b.spirv(Opcode::ImageQueryLod, Type::FLOAT.vector(2), &[sampled, coordinate]);
+                        Self { is_arrayed: false, ..self }
+                            .check_coordinate(b.ty(coordinate), true)?;
+                        let levels = b.spirv(
+                            Opcode::ImageQueryLod,
+                            Type::FLOAT.vector(2),
+                            &[sampled, coordinate],
+                        );
                         b.extract_lane(levels, lane)
                     }
                     _ => unreachable!("matched above"),
@@ -110,7 +130,9 @@ impl Image {
                 let texel = with_lanes(b, texel, self.channel.vector(4))?;
                 return self.write(b, image, coordinate, texel).map(|()| None);
             }
-            (ImageOp::Size(last), &[image, ref level @ ..]) => self.size(b, image, level.first().copied(), last, ty)?,
+            (ImageOp::Size(last), &[image, ref level @ ..]) => {
+                self.size(b, image, level.first().copied(), last, ty)?
+            }
             _ => unreachable!("the intrinsic's signature was checked"),
         };
         with_lanes(b, result, ty).map(Some)
@@ -127,11 +149,17 @@ impl Image {
         self.check_coordinate(b.ty(leading[1]), true)?;
         let gathers = matches!(opcode, Opcode::ImageGather | Opcode::ImageDrefGather);
         let compares = arguments.contains(&Argument::Reference);
-        if gathers && !matches!(self.dim, Dim::Dim2D | Dim::Cube) || compares && self.dim == Dim::Dim3D {
-            return Err(Fault::unsupported(format!("Vulkan has no {opcode:?} on a {:?} image", self.dim)));
+        if gathers && !matches!(self.dim, Dim::Dim2D | Dim::Cube)
+            || compares && self.dim == Dim::Dim3D
+        {
+            return Err(Fault::unsupported(format!(
+                "Vulkan has no {opcode:?} on a {:?} image",
+                self.dim
+            )));
         }
         let mut operands = SmallVec::<[Value; 10]>::from_slice(&leading);
-        let (mut mask, mut optional) = (ImageOperands::None, SmallVec::<[Value; 6]>::new());
+        let mut mask = ImageOperands::None;
+        let mut optional = SmallVec::<[Value; 6]>::new();
         let mut values = values.iter().copied();
         let mut next = || values.next().expect("the intrinsic's signature was checked");
         let lanes = if self.dim == Dim::Cube { 3 } else { self.dimensions() };
@@ -159,9 +187,15 @@ impl Image {
                 Argument::Offset if self.dim == Dim::Cube || b.ty(value).lanes() != lanes => {
                     return Err(Fault::invalid("the texel offset does not fit the image"));
                 }
-                Argument::Offset if b.body.dfg[value].op.is_constant() => (ImageOperands::ConstOffset, value),
+                Argument::Offset if b.body.dfg[value].op.is_constant() => {
+                    (ImageOperands::ConstOffset, value)
+                }
                 Argument::Offset if gathers => (ImageOperands::Offset, value),
-                Argument::Offset => return Err(Fault::unsupported("the texel offset of a sample must be a constant")),
+                Argument::Offset => {
+                    return Err(Fault::unsupported(
+                        "the texel offset of a sample must be a constant",
+                    ));
+                }
             };
             mask |= kind;
             optional.push(value);
@@ -191,7 +225,9 @@ impl Image {
         });
         let wanted = ty.lanes() - u32::from(last.is_some());
         if !has_last || !(1..=count).contains(&wanted) {
-            return Err(Fault::invalid("the image does not have the dimensions that are asked for"));
+            return Err(Fault::invalid(
+                "the image does not have the dimensions that are asked for",
+            ));
         }
         let size_type = if count == 1 { Type::I32 } else { Type::I32.vector(count) };
         let size = if self.has_levels() {
@@ -201,14 +237,16 @@ impl Image {
             b.spirv(Opcode::ImageQuerySize, size_type, &[image])
         };
         let Some(last) = last else { return Ok(size) };
-        let (size, last) = (with_lanes(b, size, ty)?, b.spirv(last, Type::I32, &[image]));
+        let size = with_lanes(b, size, ty)?;
+        let last = b.spirv(last, Type::I32, &[image]);
         Ok(b.insert_lane(size, last, wanted))
     }
 }
 
 /// A coordinate plus an offset, which has no lane for an array's layer.
 fn displaced(b: &mut Builder<'_>, coordinate: Value, offset: Value) -> Result<Value> {
-    let (ty, lanes) = (b.ty(coordinate), b.ty(offset).lanes());
+    let ty = b.ty(coordinate);
+    let lanes = b.ty(offset).lanes();
     let mut offset = with_lanes(b, offset, ty)?;
     for lane in lanes..ty.lanes() {
         let zero = b.zero(ty.scalar());

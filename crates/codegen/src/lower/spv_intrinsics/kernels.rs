@@ -34,14 +34,22 @@ impl Intrinsics {
             body,
             |dfg, inst| self.of_call(dfg, inst).is_some(),
             |b, inst| {
-                let only_in_shaders = || Fault::unsupported("only a Vulkan shader has this intrinsic");
-                let (ty, args, first_new) = (b.ty(inst), b.operands(inst), b.body.dfg.len());
-                let lowering = self.of_call(&b.body.dfg, inst).filter(|found| !matches!(found, Lowering::Resource(_)));
+                let only_in_shaders =
+                    || Fault::unsupported("only a Vulkan shader has this intrinsic");
+                let ty = b.ty(inst);
+                let args = b.operands(inst);
+                let first_new = b.body.dfg.len();
+                let lowering = self
+                    .of_call(&b.body.dfg, inst)
+                    .filter(|found| !matches!(found, Lowering::Resource(_)));
                 let call = &mut Call { cx, b, callers: &Callers::default(), ty, args: &args };
                 let result = build(call, lowering.ok_or_else(only_in_shaders)?)?;
                 for value in (first_new..b.body.dfg.len()).map(Value::new) {
                     if let Some(SpirvOp::Extended(used)) = SpirvOp::of(&b.body.dfg, value) {
-                        let row = EQUIVALENTS.iter().find(|row| row.0 == used).ok_or_else(only_in_shaders)?;
+                        let row = EQUIVALENTS
+                            .iter()
+                            .find(|row| row.0 == used)
+                            .ok_or_else(only_in_shaders)?;
                         b.body.dfg[value].op = SpirvOp::Extended(row.1).encode();
                     }
                 }
@@ -53,10 +61,15 @@ impl Intrinsics {
 
 /// A generic pointer in a named address space, or null if it points into another.
 pub(super) fn explicit_cast(call: &mut Call<'_, '_>) -> Result<Value> {
-    let (b, target) = (&mut *call.b, call.cx.target);
-    let class = b.ty(call.args[0]).address_space().and_then(|space| target.storage_class(space.number()));
-    let bytes = (target.is_opencl() && class == Some(StorageClass::Generic)).then(|| b.view(call.args[0], Type::I8));
+    let b = &mut *call.b;
+    let target = call.cx.target;
+    let class =
+        b.ty(call.args[0]).address_space().and_then(|space| target.storage_class(space.number()));
+    let bytes = (target.is_opencl() && class == Some(StorageClass::Generic))
+        .then(|| b.view(call.args[0], Type::I8));
     bytes.and_then(|bytes| cast_generic_pointer(b, target, bytes, call.ty)).ok_or_else(|| {
-        Fault::unsupported("only a kernel's generic pointer can be cast to private, local or global memory")
+        Fault::unsupported(
+            "only a kernel's generic pointer can be cast to private, local or global memory",
+        )
     })
 }

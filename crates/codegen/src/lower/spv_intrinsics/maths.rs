@@ -1,7 +1,9 @@
 //! The maths that is not one instruction at every type.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, Builder, CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
+use spirv_llc_ir::{
+    BinaryOp, Builder, CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value,
+};
 use spirv_llc_mc_desc::{Capability, ExtInst, Opcode, PackedVectorFormat, glsl_std as glsl};
 
 use super::Call;
@@ -18,8 +20,10 @@ fn is_native_vector(ty: Type) -> bool {
 }
 
 pub(super) fn any_or_all(call: &mut Call<'_, '_>, opcode: Opcode) -> Value {
-    let (b, value) = (&mut *call.b, call.args[0]);
-    let (ty, zero) = (b.ty(value), b.zero(b.ty(value)));
+    let b = &mut *call.b;
+    let value = call.args[0];
+    let ty = b.ty(value);
+    let zero = b.zero(b.ty(value));
     let truths = match ty.int_bits() {
         Some(1) => value,
         Some(_) => b.icmp(IntPredicate::Ne, value, zero),
@@ -41,7 +45,11 @@ pub(super) fn angle(call: &mut Call<'_, '_>, inst: ExtInst, factor: f64) -> Valu
 
 /// SPIR-V's clamp is undefined if the bounds are the wrong way round, and HLSL's is not.
 pub(super) fn clamp(call: &mut Call<'_, '_>, is_signed: bool) -> Value {
-    let (max, min) = if is_signed { (Intrinsic::SMax, Intrinsic::SMin) } else { (Intrinsic::UMax, Intrinsic::UMin) };
+    let (max, min) = if is_signed {
+        (Intrinsic::SMax, Intrinsic::SMin)
+    } else {
+        (Intrinsic::UMax, Intrinsic::UMin)
+    };
     let raised = call.b.intrinsic(max, &call.args[..2]);
     call.b.intrinsic(min, &[raised, call.args[2]])
 }
@@ -79,7 +87,8 @@ pub(super) fn saturate(call: &mut Call<'_, '_>) -> Value {
 }
 
 pub(super) fn sign(call: &mut Call<'_, '_>) -> Value {
-    let (b, value) = (&mut *call.b, call.args[0]);
+    let b = &mut *call.b;
+    let value = call.args[0];
     let zero = b.zero(b.ty(value));
     let [above, below] = if b.ty(value).int_bits().is_some() {
         [IntPredicate::Sgt, IntPredicate::Slt].map(|predicate| b.icmp(predicate, value, zero))
@@ -110,20 +119,32 @@ pub(super) fn dot(b: &mut Builder<'_>, left: Value, right: Value) -> Value {
 
 /// Lengths and directions. SPIR-V has them for scalars and for vectors of two to four lanes.
 pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value> {
-    let (b, first) = (&mut *call.b, call.args[0]);
+    let b = &mut *call.b;
+    let first = call.args[0];
     let ty = b.ty(first);
-    if inst == glsl::Cross && ty.lanes() != 3 || inst == glsl::Refract && b.ty(call.args[2]).is_vector() {
-        return Err(Fault::invalid(format!("{} does not take vectors of this length", inst.name())));
+    if inst == glsl::Cross && ty.lanes() != 3
+        || inst == glsl::Refract && b.ty(call.args[2]).is_vector()
+    {
+        return Err(Fault::invalid(format!(
+            "{} does not take vectors of this length",
+            inst.name()
+        )));
     }
     if ty.lanes() <= 4 {
-        let unwrap =
-            |&arg: &Value| if b.ty(arg) == b.ty(arg).scalar().vector(1) { b.extract_lane(arg, 0) } else { arg };
+        let unwrap = |&arg: &Value| {
+            if b.ty(arg) == b.ty(arg).scalar().vector(1) { b.extract_lane(arg, 0) } else { arg }
+        };
         let mut operands: SmallVec<[Value; 3]> = call.args.iter().map(unwrap).collect();
         if inst == glsl::Refract {
             operands[2] = b.fpext_or_trunc(operands[2], ty.scalar());
         }
-        let result = b.extended(inst, if ty.lanes() == 1 { ty.scalar() } else { call.ty }, &operands);
-        return Ok(if call.ty.is_vector() && ty.lanes() == 1 { b.vector(&[result]) } else { result });
+        let result =
+            b.extended(inst, if ty.lanes() == 1 { ty.scalar() } else { call.ty }, &operands);
+        return Ok(if call.ty.is_vector() && ty.lanes() == 1 {
+            b.vector(&[result])
+        } else {
+            result
+        });
     }
     let vector = if inst == glsl::Distance { b.fsub(first, call.args[1]) } else { first };
     let square = dot(b, vector, vector);
@@ -140,7 +161,8 @@ pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
 
 /// The first argument, plus the dot product of the other two as four bytes each.
 pub(super) fn packed_dot(call: &mut Call<'_, '_>, opcode: Opcode) -> Value {
-    let (b, args) = (&mut *call.b, call.args);
+    let b = &mut *call.b;
+    let args = call.args;
     if Need::from(Capability::DotProductInput4x8BitPacked).is_met_by(call.cx.target) {
         b.require(Capability::DotProductInput4x8BitPacked);
         let operands = [args[1], args[2], b.literal(PackedVectorFormat::PackedVectorFormat4x8Bit)];
@@ -160,24 +182,36 @@ pub(super) fn packed_dot(call: &mut Call<'_, '_>, opcode: Opcode) -> Value {
 
 /// The position of a bit, or -1 if there is none. The instructions take 32 bits only.
 pub(super) fn first_bit(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value> {
-    let (ty, mut value) = (call.ty, call.args[0]);
+    let ty = call.ty;
+    let mut value = call.args[0];
     match call.b.ty(value).int_bits() {
         Some(..=32) => {
-            let word =
-                if inst == glsl::FindSMsb { call.b.sext_or_trunc(value, ty) } else { call.b.zext_or_trunc(value, ty) };
+            let word = if inst == glsl::FindSMsb {
+                call.b.sext_or_trunc(value, ty)
+            } else {
+                call.b.zext_or_trunc(value, ty)
+            };
             return Ok(call.lanewise(SpirvOp::Extended(inst), ty, &[word]));
         }
         Some(64) => {}
-        _ => return Err(Fault::unsupported("the first bit is found in integers of up to 32 bits, or of 64")),
+        _ => {
+            return Err(Fault::unsupported(
+                "the first bit is found in integers of up to 32 bits, or of 64",
+            ));
+        }
     }
     if inst == glsl::FindSMsb {
         let signs = call.b.binary_with(BinaryOp::AShr, value, 63);
         value = call.b.xor(value, signs);
     }
     let find = if inst == glsl::FindILsb { inst } else { glsl::FindUMsb };
-    let halves = [value, call.b.binary_with(BinaryOp::LShr, value, 32)].map(|half| call.b.zext_or_trunc(half, ty));
+    let halves = [value, call.b.binary_with(BinaryOp::LShr, value, 32)]
+        .map(|half| call.b.zext_or_trunc(half, ty));
     let [low, high] = halves.map(|half| call.lanewise(SpirvOp::Extended(find), ty, &[half]));
     // -1 stays -1, which is the greatest unsigned number and the least signed one here.
     let high = call.b.binary_with(BinaryOp::Or, high, 32);
-    Ok(call.b.intrinsic(if inst == glsl::FindILsb { Intrinsic::UMin } else { Intrinsic::SMax }, &[low, high]))
+    Ok(call.b.intrinsic(
+        if inst == glsl::FindILsb { Intrinsic::UMin } else { Intrinsic::SMax },
+        &[low, high],
+    ))
 }

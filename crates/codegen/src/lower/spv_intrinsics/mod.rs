@@ -1,7 +1,7 @@
 //! The `llvm.spv.*` intrinsics: looked up once for each declaration, then lowered at each call.
 //!
-//! Those on resources are only recognised here. They stay until logical addressing has traced their handles. Most of
-//! the others also serve kernels.
+//! Those on resources are only recognised here. They stay until logical addressing has traced their
+//! handles. Most of the others also serve kernels.
 
 mod kernels;
 mod maths;
@@ -11,8 +11,8 @@ mod table;
 mod wave;
 
 use spirv_llc_ir::{
-    Access, Body, Builder, Dfg, Edit, Flags, Function, Module, Op, Ordering, RmwOp, SecondaryMap, SyncScope, Type,
-    Value,
+    Access, Body, Builder, Dfg, Edit, Flags, Function, Module, Op, Ordering, RmwOp, SecondaryMap,
+    SyncScope, Type, Value,
 };
 use spirv_llc_mc_desc::{BuiltIn, ExtInst, GroupOperation, MemorySemantics, Opcode, Scope};
 
@@ -24,11 +24,13 @@ use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
 #[derive(Clone, Copy)]
 pub(crate) enum ResourceOp {
-    /// Arguments: the set and the binding, or if implicit the rank and the set; the array's length, the index, the name.
+    /// Arguments: the set and the binding, or if implicit the rank and the set; the array's length,
+    /// the index, the name.
     Handle {
         is_implicit: bool,
     },
-    /// Arguments: the buffer, then the rank and the set, or if explicit the binding and the set in either order.
+    /// Arguments: the buffer, then the rank and the set, or if explicit the binding and the set in
+    /// either order.
     Counter {
         is_implicit: bool,
     },
@@ -93,18 +95,23 @@ impl Intrinsics {
     pub(crate) fn look_up(module: &Module) -> Self {
         // No name has more parts, which keeps the search short for any input.
         const MAX_PARTS: usize = 7;
-        let mut intrinsics = Self { lowerings: SecondaryMap::new(), has_non_uniform_indices: false };
+        let mut intrinsics =
+            Self { lowerings: SecondaryMap::new(), has_non_uniform_indices: false };
         for (function, data) in module.functions.iter().filter(|entry| !entry.1.is_defined) {
             let Some(name) = data.name.strip_prefix("llvm.spv.") else { continue };
             let ends = name.match_indices('.').map(|(at, _)| at).chain([name.len()]);
-            let Some((expected, lowering)) = ends.take(MAX_PARTS).filter_map(|end| table::find(&name[..end])).last()
+            let Some((expected, lowering)) =
+                ends.take(MAX_PARTS).filter_map(|end| table::find(&name[..end])).last()
             else {
                 continue;
             };
             let is_sound = signature::matches(&module.types, expected, module.signature(function));
-            intrinsics.lowerings[function] = Some(if is_sound { lowering } else { Lowering::Malformed });
+            intrinsics.lowerings[function] =
+                Some(if is_sound { lowering } else { Lowering::Malformed });
             intrinsics.has_non_uniform_indices |= match lowering {
-                Lowering::Resource(ResourceOp::Handle { .. }) => module.signature(function).params.contains(&Type::I1),
+                Lowering::Resource(ResourceOp::Handle { .. }) => {
+                    module.signature(function).params.contains(&Type::I1)
+                }
                 lowering => matches!(lowering, Lowering::NonUniformIndex),
             };
         }
@@ -119,14 +126,19 @@ impl Intrinsics {
         if let Lowering::Resource(op) = self.of_call(dfg, inst)? { Some(op) } else { None }
     }
 
-    /// Whether an instruction only names a resource or a place in one, and so can go if nothing uses it.
+    /// Whether an instruction only names a resource or a place in one, and so can go if nothing
+    /// uses it.
     pub(crate) fn only_names(&self, dfg: &Dfg, inst: Value) -> bool {
-        self.resource_op(dfg, inst).is_some_and(|op| !matches!(op, ResourceOp::UpdateCounter | ResourceOp::Image(_)))
+        self.resource_op(dfg, inst)
+            .is_some_and(|op| !matches!(op, ResourceOp::UpdateCounter | ResourceOp::Image(_)))
     }
 
     /// Whether an instruction's value depends on which entry point reaches it.
     pub(crate) fn needs_entry_point(&self, dfg: &Dfg, inst: Value) -> bool {
-        matches!(self.of_call(dfg, inst), Some(Lowering::Axis(BuiltIn::WorkgroupSize | BuiltIn::GlobalSize)))
+        matches!(
+            self.of_call(dfg, inst),
+            Some(Lowering::Axis(BuiltIn::WorkgroupSize | BuiltIn::GlobalSize))
+        )
     }
 
     /// Replaces each call of an intrinsic that is not on a resource.
@@ -135,8 +147,10 @@ impl Intrinsics {
             body,
             |dfg, inst| self.of_call(dfg, inst).is_some(),
             |b, inst| {
-                let (ty, args) = (b.ty(inst), b.operands(inst));
-                let lowering = self.of_call(&b.body.dfg, inst).expect("only such calls are visited");
+                let ty = b.ty(inst);
+                let args = b.operands(inst);
+                let lowering =
+                    self.of_call(&b.body.dfg, inst).expect("only such calls are visited");
                 if let Lowering::Resource(op) = lowering {
                     if matches!(op, ResourceOp::Image(op) if op.needs_derivatives()) {
                         callers.need_pixels("choosing a level of detail from derivatives")?;
@@ -151,7 +165,8 @@ impl Intrinsics {
 }
 
 fn build(call: &mut Call<'_, '_>, lowering: Lowering) -> Result<Value> {
-    let (ty, args) = (call.ty, call.args);
+    let ty = call.ty;
+    let args = call.args;
     let malformed = || Fault::invalid("the intrinsic is declared with types that it does not take");
     Ok(match lowering {
         Lowering::Variable(builtin) => {

@@ -1,4 +1,5 @@
-//! The types that an intrinsic takes and gives. LLVM's verifier checks these; ours knows nothing of the target.
+//! The types that an intrinsic takes and gives. LLVM's verifier checks these; ours knows nothing of
+//! the target.
 
 use spirv_llc_ir::{FunctionType, Type, Types};
 
@@ -50,7 +51,8 @@ pub(super) fn matches(types: &Types, expected: Signature, found: &FunctionType) 
         Kind::Rest => true,
     };
     let listed = [&found.result].into_iter().chain(&found.params);
-    let (count, is_open) = (1 + found.params.len(), matches!(expected.last(), Some(Kind::Rest)));
+    let count = 1 + found.params.len();
+    let is_open = matches!(expected.last(), Some(Kind::Rest));
     !found.variadic
         && (count == expected.len() || is_open && count > expected.len())
         && expected.iter().zip(listed).all(fits)

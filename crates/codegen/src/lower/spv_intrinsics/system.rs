@@ -11,20 +11,22 @@ use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The value of a builtin, in the type that the environment gives it.
 pub(super) fn read_builtin(call: &mut Call<'_, '_>, mut builtin: BuiltIn) -> Result<Value> {
-    let ty = work_items::variable_type(call.cx.target, builtin).expect("the table names only compute builtins");
+    let ty = work_items::variable_type(call.cx.target, builtin)
+        .expect("the table names only compute builtins");
     // Vulkan lacks some of OpenCL's variables.
     match builtin {
         _ if call.cx.target.is_opencl() => {}
         BuiltIn::GlobalOffset => return Ok(call.b.zero(ty)),
         BuiltIn::WorkgroupSize => {
             let threads = call.callers.threads;
-            let threads = threads.ok_or_else(|| Fault::unsupported("only a compute shader has a workgroup size"))?;
+            let threads = threads
+                .ok_or_else(|| Fault::unsupported("only a compute shader has a workgroup size"))?;
             let lanes = threads.map(|count| call.b.i32(count));
             return Ok(call.b.body.dfg.aggregate(ty, &lanes));
         }
         BuiltIn::GlobalSize => {
-            let (size, count) =
-                (read_builtin(call, BuiltIn::WorkgroupSize)?, read_builtin(call, BuiltIn::NumWorkgroups)?);
+            let size = read_builtin(call, BuiltIn::WorkgroupSize)?;
+            let count = read_builtin(call, BuiltIn::NumWorkgroups)?;
             return Ok(call.b.mul(size, count));
         }
         BuiltIn::SubgroupSize | BuiltIn::SubgroupMaxSize => builtin = BuiltIn::SubgroupSize,
@@ -41,17 +43,26 @@ pub(super) fn axis(call: &mut Call<'_, '_>, builtin: BuiltIn) -> Result<Value> {
     Ok(call.b.zext_or_trunc(value, call.ty))
 }
 
-pub(super) fn barrier(call: &mut Call<'_, '_>, scope: Scope, memory: MemorySemantics, waits: bool) -> Result<Value> {
+pub(super) fn barrier(
+    call: &mut Call<'_, '_>,
+    scope: Scope,
+    memory: MemorySemantics,
+    waits: bool,
+) -> Result<Value> {
     if waits || scope == Scope::Workgroup {
         call.callers.need_workgroup("a barrier for a workgroup")?;
     }
     // A kernel's `__gpu_sync_threads` is the group's barrier, and orders global memory too.
-    let memory = if call.cx.target.is_opencl() && (waits || memory.contains(MemorySemantics::UniformMemory)) {
-        MemorySemantics(memory.0 & !MemorySemantics::UniformMemory.0) | MemorySemantics::CrossWorkgroupMemory
+    let memory = if call.cx.target.is_opencl()
+        && (waits || memory.contains(MemorySemantics::UniformMemory))
+    {
+        MemorySemantics(memory.0 & !MemorySemantics::UniformMemory.0)
+            | MemorySemantics::CrossWorkgroupMemory
     } else {
         memory
     };
-    let semantics = call.cx.memory_rules().barrier_semantics(memory | MemorySemantics::AcquireRelease);
+    let semantics =
+        call.cx.memory_rules().barrier_semantics(memory | MemorySemantics::AcquireRelease);
     let operands = [Scope::Workgroup.0, scope.0, semantics.0].map(|word| call.b.i32(word));
     Ok(if waits {
         call.b.spirv(Opcode::ControlBarrier, Type::VOID, &operands)
@@ -76,7 +87,8 @@ pub(super) fn discard(call: &mut Call<'_, '_>) -> Result<Value> {
     if Need::from(Capability::DemoteToHelperInvocation).is_met_by(call.cx.target) {
         return Ok(b.spirv(Opcode::DemoteToHelperInvocation, Type::VOID, &[]));
     }
-    let (kill, rest) = (b.spirv(Opcode::Kill, Type::VOID, &[]), b.new_block());
+    let kill = b.spirv(Opcode::Kill, Type::VOID, &[]);
+    let rest = b.new_block();
     b.inst(Op::Unreachable, Type::VOID, &[]);
     b.start_block(rest);
     Ok(kill)

@@ -1,13 +1,19 @@
 //! The `llvm.spv.*` intrinsics that front ends write, in LLVM 22 and 23.
 
 use spirv_llc_ir::{RmwOp, Type};
-use spirv_llc_mc_desc::{BuiltIn, GroupOperation, MemorySemantics, Opcode as O, Scope, glsl_std as glsl};
+use spirv_llc_mc_desc::{
+    BuiltIn, GroupOperation, MemorySemantics, Opcode as O, Scope, glsl_std as glsl,
+};
 
-use super::signature::Kind::{self, Floats, Handle, Int, Ints, Is, Lane, Numbers, Pointer, Rest, Same, Shaped};
+use super::signature::Kind::{
+    self, Floats, Handle, Int, Ints, Is, Lane, Numbers, Pointer, Rest, Same, Shaped,
+};
 use super::signature::{BOOL, FLOAT, Signature, VOID, WORD};
 use super::wave::{self, Combine};
 use super::{Lowering as L, ResourceOp as R, kernels, maths, system};
-use crate::lower::resources::Argument::{self, Bias, Channel, Gradients, Lod, MinLod, Offset, Reference, ZeroLod};
+use crate::lower::resources::Argument::{
+    self, Bias, Channel, Gradients, Lod, MinLod, Offset, Reference, ZeroLod,
+};
 use crate::lower::resources::ImageOp;
 
 const UNARY: Signature = &[Same, Floats];
@@ -40,8 +46,8 @@ fn sample(opcode: O, arguments: &'static [Argument]) -> L {
 pub(super) fn find(name: &str) -> Option<(Signature, L)> {
     let reduce = |combine| L::Wave(GroupOperation::Reduce, combine);
     let scan = |combine| L::Wave(GroupOperation::ExclusiveScan, combine);
-    let (group, device) =
-        (MemorySemantics::WorkgroupMemory, MemorySemantics::UniformMemory | MemorySemantics::ImageMemory);
+    let group = MemorySemantics::WorkgroupMemory;
+    let device = MemorySemantics::UniformMemory | MemorySemantics::ImageMemory;
     let barrier = |scope, memory| L::Barrier { scope, memory, waits: name.ends_with("sync") };
     let size = |last| image(ImageOp::Size(last));
     Some(match name {
@@ -57,12 +63,18 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "subgroup.id" => (&[WORD], L::Variable(BuiltIn::SubgroupId)),
         "subgroup.max.size" => (&[WORD], L::Variable(BuiltIn::SubgroupMaxSize)),
         "subgroup.size" | "wave.get.lane.count" => (&[WORD], L::Variable(BuiltIn::SubgroupSize)),
-        "subgroup.local.invocation.id" => (&[WORD], L::Variable(BuiltIn::SubgroupLocalInvocationId)),
+        "subgroup.local.invocation.id" => {
+            (&[WORD], L::Variable(BuiltIn::SubgroupLocalInvocationId))
+        }
 
         "all" => (&[BOOL, Numbers], L::With(|call| Ok(maths::any_or_all(call, O::All)))),
         "any" => (&[BOOL, Numbers], L::With(|call| Ok(maths::any_or_all(call, O::Any)))),
-        "degrees" => (UNARY, L::With(|call| Ok(maths::angle(call, glsl::Degrees, 1f64.to_degrees())))),
-        "radians" => (UNARY, L::With(|call| Ok(maths::angle(call, glsl::Radians, 1f64.to_radians())))),
+        "degrees" => {
+            (UNARY, L::With(|call| Ok(maths::angle(call, glsl::Degrees, 1f64.to_degrees()))))
+        }
+        "radians" => {
+            (UNARY, L::With(|call| Ok(maths::angle(call, glsl::Radians, 1f64.to_radians()))))
+        }
         "frac" => (UNARY, L::Lanewise(glsl::Fract)),
         "rsqrt" => (UNARY, L::Lanewise(glsl::InverseSqrt)),
         "step" => (BINARY, L::Lanewise(glsl::Step)),
@@ -84,8 +96,14 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "reflect" => (BINARY, L::Geometric(glsl::Reflect)),
         "refract" => (&[Same, Floats, Same, Floats], L::Geometric(glsl::Refract)),
         "faceforward" => (TERNARY, L::Geometric(glsl::FaceForward)),
-        "fdot" => (&[Lane, Floats, Same], L::With(|call| Ok(maths::dot(call.b, call.args[0], call.args[1])))),
-        "sdot" | "udot" => (&[Lane, Ints, Same], L::With(|call| Ok(maths::dot(call.b, call.args[0], call.args[1])))),
+        "fdot" => (
+            &[Lane, Floats, Same],
+            L::With(|call| Ok(maths::dot(call.b, call.args[0], call.args[1]))),
+        ),
+        "sdot" | "udot" => (
+            &[Lane, Ints, Same],
+            L::With(|call| Ok(maths::dot(call.b, call.args[0], call.args[1]))),
+        ),
         "dot4add.i8packed" => (&[WORD; 4], L::With(|call| Ok(maths::packed_dot(call, O::SDot)))),
         "dot4add.u8packed" => (&[WORD; 4], L::With(|call| Ok(maths::packed_dot(call, O::UDot)))),
         "firstbitlow" => (BIT, L::With(|call| maths::first_bit(call, glsl::FindILsb))),
@@ -97,9 +115,15 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "wave.all" => (&[BOOL, BOOL], L::Subgroup(O::GroupNonUniformAll)),
         "wave.any" => (&[BOOL, BOOL], L::Subgroup(O::GroupNonUniformAny)),
         "wave.is.first.lane" => (&[BOOL], L::Subgroup(O::GroupNonUniformElect)),
-        "wave.ballot" | "subgroup.ballot" => (&[WORDS_4, BOOL], L::Subgroup(O::GroupNonUniformBallot)),
-        "wave.all.equal" => (&[Shaped(Type::I1), Numbers], L::With(|call| Ok(wave::all_equal(call)))),
-        "wave.active.countbits" => (&[WORD, BOOL], L::With(|call| Ok(wave::count(call, GroupOperation::Reduce)))),
+        "wave.ballot" | "subgroup.ballot" => {
+            (&[WORDS_4, BOOL], L::Subgroup(O::GroupNonUniformBallot))
+        }
+        "wave.all.equal" => {
+            (&[Shaped(Type::I1), Numbers], L::With(|call| Ok(wave::all_equal(call))))
+        }
+        "wave.active.countbits" => {
+            (&[WORD, BOOL], L::With(|call| Ok(wave::count(call, GroupOperation::Reduce))))
+        }
         "subgroup.prefix.bit.count" => {
             (&[WORD, BOOL], L::With(|call| Ok(wave::count(call, GroupOperation::ExclusiveScan))))
         }
@@ -119,8 +143,12 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "wave.prefix.sum" => (EXCHANGE, scan(Combine::Sum)),
         "wave.prefix.product" => (EXCHANGE, scan(Combine::Product)),
 
-        "group.memory.barrier" | "group.memory.barrier.with.group.sync" => (&[VOID], barrier(Scope::Workgroup, group)),
-        "device.memory.barrier" | "device.memory.barrier.with.group.sync" => (&[VOID], barrier(Scope::Device, device)),
+        "group.memory.barrier" | "group.memory.barrier.with.group.sync" => {
+            (&[VOID], barrier(Scope::Workgroup, group))
+        }
+        "device.memory.barrier" | "device.memory.barrier.with.group.sync" => {
+            (&[VOID], barrier(Scope::Device, device))
+        }
         "all.memory.barrier" | "all.memory.barrier.with.group.sync" => {
             (&[VOID], barrier(Scope::Device, group | device))
         }
@@ -142,9 +170,10 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "resource.handlefrombinding" => {
             (&[Handle, WORD, WORD, WORD, WORD, Rest], L::Resource(R::Handle { is_implicit: false }))
         }
-        "resource.handlefromimplicitbinding" => {
-            (&[Handle, WORD, WORD, WORD, WORD, Pointer], L::Resource(R::Handle { is_implicit: true }))
-        }
+        "resource.handlefromimplicitbinding" => (
+            &[Handle, WORD, WORD, WORD, WORD, Pointer],
+            L::Resource(R::Handle { is_implicit: true }),
+        ),
         "resource.counterhandlefrombinding" => {
             (&[Handle, Handle, WORD, WORD], L::Resource(R::Counter { is_implicit: false }))
         }
@@ -162,17 +191,29 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
         "resource.getdimensions.x" => (&[WORD, Handle], size(None)),
         "resource.getdimensions.xy" => (&[WORDS_2, Handle], size(None)),
         "resource.getdimensions.xyz" => (&[WORDS_3, Handle], size(None)),
-        "resource.getdimensions.levels.x" => (&[WORDS_2, Handle, WORD], size(Some(O::ImageQueryLevels))),
-        "resource.getdimensions.levels.xy" => (&[WORDS_3, Handle, WORD], size(Some(O::ImageQueryLevels))),
-        "resource.getdimensions.levels.xyz" => (&[WORDS_4, Handle, WORD], size(Some(O::ImageQueryLevels))),
+        "resource.getdimensions.levels.x" => {
+            (&[WORDS_2, Handle, WORD], size(Some(O::ImageQueryLevels)))
+        }
+        "resource.getdimensions.levels.xy" => {
+            (&[WORDS_3, Handle, WORD], size(Some(O::ImageQueryLevels)))
+        }
+        "resource.getdimensions.levels.xyz" => {
+            (&[WORDS_4, Handle, WORD], size(Some(O::ImageQueryLevels)))
+        }
         "resource.getdimensions.ms.xy" => (&[WORDS_3, Handle], size(Some(O::ImageQuerySamples))),
         "resource.getdimensions.ms.xyz" => (&[WORDS_4, Handle], size(Some(O::ImageQuerySamples))),
         "resource.calculate.lod" => (&[FLOAT, Handle, Handle, Floats], image(ImageOp::QueryLod(0))),
-        "resource.calculate.lod.unclamped" => (&[FLOAT, Handle, Handle, Floats], image(ImageOp::QueryLod(1))),
+        "resource.calculate.lod.unclamped" => {
+            (&[FLOAT, Handle, Handle, Floats], image(ImageOp::QueryLod(1)))
+        }
         "resource.sample" => (SAMPLE, sample(O::ImageSampleImplicitLod, &[Offset])),
-        "resource.sample.clamp" => (SAMPLE_CLAMP, sample(O::ImageSampleImplicitLod, &[Offset, MinLod])),
+        "resource.sample.clamp" => {
+            (SAMPLE_CLAMP, sample(O::ImageSampleImplicitLod, &[Offset, MinLod]))
+        }
         "resource.samplebias" => (SAMPLE_WITH, sample(O::ImageSampleImplicitLod, &[Bias, Offset])),
-        "resource.samplebias.clamp" => (SAMPLE_WITH_CLAMP, sample(O::ImageSampleImplicitLod, &[Bias, Offset, MinLod])),
+        "resource.samplebias.clamp" => {
+            (SAMPLE_WITH_CLAMP, sample(O::ImageSampleImplicitLod, &[Bias, Offset, MinLod]))
+        }
         "resource.samplelevel" => (SAMPLE_WITH, sample(O::ImageSampleExplicitLod, &[Lod, Offset])),
         "resource.samplegrad" => (
             &[Numbers, Handle, Handle, Floats, Floats, Floats, Ints],
@@ -182,16 +223,19 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
             &[Numbers, Handle, Handle, Floats, Floats, Floats, Ints, FLOAT],
             sample(O::ImageSampleExplicitLod, &[Gradients, Offset, MinLod]),
         ),
-        "resource.samplecmp" => (SAMPLE_WITH, sample(O::ImageSampleDrefImplicitLod, &[Reference, Offset])),
+        "resource.samplecmp" => {
+            (SAMPLE_WITH, sample(O::ImageSampleDrefImplicitLod, &[Reference, Offset]))
+        }
         "resource.samplecmp.clamp" => {
             (SAMPLE_WITH_CLAMP, sample(O::ImageSampleDrefImplicitLod, &[Reference, Offset, MinLod]))
         }
         "resource.samplecmplevelzero" => {
             (SAMPLE_WITH, sample(O::ImageSampleDrefExplicitLod, &[Reference, ZeroLod, Offset]))
         }
-        "resource.gather" => {
-            (&[Numbers, Handle, Handle, Floats, WORD, Ints], sample(O::ImageGather, &[Channel, Offset]))
-        }
+        "resource.gather" => (
+            &[Numbers, Handle, Handle, Floats, WORD, Ints],
+            sample(O::ImageGather, &[Channel, Offset]),
+        ),
         "resource.gather.cmp" => (SAMPLE_WITH, sample(O::ImageDrefGather, &[Reference, Offset])),
         _ => return None,
     })

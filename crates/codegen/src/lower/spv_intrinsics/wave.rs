@@ -24,7 +24,9 @@ impl Combine {
     /// The instructions for floats, integers and booleans. As a signed number, `true` is -1.
     fn opcodes(self) -> [Opcode; 3] {
         use Opcode as O;
-        let (and, or, xor) = (O::GroupNonUniformLogicalAnd, O::GroupNonUniformLogicalOr, O::GroupNonUniformLogicalXor);
+        let and = O::GroupNonUniformLogicalAnd;
+        let or = O::GroupNonUniformLogicalOr;
+        let xor = O::GroupNonUniformLogicalXor;
         match self {
             Self::Sum => [O::GroupNonUniformFAdd, O::GroupNonUniformIAdd, xor],
             Self::Product => [O::GroupNonUniformFMul, O::GroupNonUniformIMul, and],
@@ -53,7 +55,11 @@ fn lanewise(call: &mut Call<'_, '_>, opcode: Opcode, operands: &[Value]) -> Valu
     call.lanewise(SpirvOp::Instruction(opcode), call.ty, &operands)
 }
 
-pub(super) fn combine(call: &mut Call<'_, '_>, operation: GroupOperation, combine: Combine) -> Value {
+pub(super) fn combine(
+    call: &mut Call<'_, '_>,
+    operation: GroupOperation,
+    combine: Combine,
+) -> Value {
     let [for_floats, for_ints, for_booleans] = combine.opcodes();
     let opcode = match call.ty.int_bits() {
         None => for_floats,
@@ -75,7 +81,8 @@ pub(super) fn quad_swap(call: &mut Call<'_, '_>, direction: u32) -> Value {
 
 /// SPIR-V gives one answer for a whole vector, and HLSL one for each lane.
 pub(super) fn all_equal(call: &mut Call<'_, '_>) -> Value {
-    let (b, value) = (&mut *call.b, call.args[0]);
+    let b = &mut *call.b;
+    let value = call.args[0];
     if !call.ty.is_vector() {
         return whole(b, Opcode::GroupNonUniformAllEqual, Type::I1, &[value]);
     }
@@ -89,7 +96,9 @@ pub(super) fn all_equal(call: &mut Call<'_, '_>) -> Value {
 
 /// How many lanes, or earlier lanes, pass `true`.
 pub(super) fn count(call: &mut Call<'_, '_>, operation: GroupOperation) -> Value {
-    let operands =
-        [call.b.literal(operation), whole(call.b, Opcode::GroupNonUniformBallot, Type::I32.vector(4), call.args)];
+    let operands = [
+        call.b.literal(operation),
+        whole(call.b, Opcode::GroupNonUniformBallot, Type::I32.vector(4), call.args),
+    ];
     whole(call.b, Opcode::GroupNonUniformBallotBitCount, Type::I32, &operands)
 }

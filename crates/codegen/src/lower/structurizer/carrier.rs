@@ -1,6 +1,8 @@
-//! Carries values from block to block: in phis, or in local variables where the phis would outgrow the function.
+//! Carries values from block to block: in phis, or in local variables where the phis would outgrow
+//! the function.
 //!
-//! A loop with n exits that each use a value of their own would need n phis of n entries in its merge block.
+//! A loop with n exits that each use a value of their own would need n phis of n entries in its
+//! merge block.
 
 use spirv_llc_ir::{Access, Align, Block, Body, Dfg, Flags, Op, Type, Value};
 use spirv_llc_transforms::ssa::{Point, SsaBuilder, Variable};
@@ -19,18 +21,37 @@ pub(super) struct Carrier {
 
 impl Carrier {
     pub(super) fn new(body: &Body) -> Self {
-        Self { ssa: SsaBuilder::new(body, BUDGET), allocas: Vec::new(), at_starts: Vec::new(), at_ends: Vec::new() }
+        Self {
+            ssa: SsaBuilder::new(body, BUDGET),
+            allocas: Vec::new(),
+            at_starts: Vec::new(),
+            at_ends: Vec::new(),
+        }
     }
 
     /// Makes each placeholder in `reads` mean the value of whichever block of `writes` ran last.
-    pub(super) fn carry(&mut self, dfg: &mut Dfg, ty: Type, writes: &[(Value, Block)], reads: &[(Value, Point)]) {
-        if self.ssa.resolve(dfg, &Variable { ty, writes, outlives_iterations: false }, reads).is_ok() {
+    pub(super) fn carry(
+        &mut self,
+        dfg: &mut Dfg,
+        ty: Type,
+        writes: &[(Value, Block)],
+        reads: &[(Value, Point)],
+    ) {
+        if self
+            .ssa
+            .resolve(dfg, &Variable { ty, writes, outlives_iterations: false }, reads)
+            .is_ok()
+        {
             return;
         }
-        let (alloca, access) = (dfg.leaf(Op::Alloca(ty, Align::ONE), Type::PTR), Access::plain(Align::ONE));
+        let alloca = dfg.leaf(Op::Alloca(ty, Align::ONE), Type::PTR);
+        let access = Access::plain(Align::ONE);
         self.allocas.push(alloca);
         for &(value, block) in writes {
-            self.at_ends.push((block, dfg.push(Op::Store(access), Type::VOID, Flags::empty(), &[value, alloca])));
+            self.at_ends.push((
+                block,
+                dfg.push(Op::Store(access), Type::VOID, Flags::empty(), &[value, alloca]),
+            ));
         }
         for &(placeholder, point) in reads {
             let load = dfg.push(Op::Load(access), ty, Flags::empty(), &[alloca]);
@@ -46,7 +67,8 @@ impl Carrier {
     pub(super) fn finish(mut self, body: &mut Body) {
         self.at_starts.sort_unstable();
         for loads in self.at_starts.chunk_by(|one, other| one.0 == other.0) {
-            let (block, at) = (loads[0].0, body.phis(loads[0].0).len());
+            let block = loads[0].0;
+            let at = body.phis(loads[0].0).len();
             body.blocks[block].splice(at..at, loads.iter().map(|entry| entry.1));
         }
         for (block, inst) in self.at_ends {

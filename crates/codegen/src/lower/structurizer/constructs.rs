@@ -1,9 +1,11 @@
 //! Lays the region tree out as nested selections and loops.
 //!
-//! A region that only one branch enters becomes an arm of that branch. Every other region follows its parent's construct,
-//! in order. An edge that is no arm, break or continue falls out of the constructs around it, with the number of its target
-//! in a variable, the selector. A region that some of the falling edges are not meant for stands behind a guard that tests
-//! the selector. Threads therefore meet again at the first block where their paths do, and structured source needs no guard.
+//! A region that only one branch enters becomes an arm of that branch. Every other region follows
+//! its parent's construct, in order. An edge that is no arm, break or continue falls out of the
+//! constructs around it, with the number of its target in a variable, the selector. A region that
+//! some of the falling edges are not meant for stands behind a guard that tests the selector.
+//! Threads therefore meet again at the first block where their paths do, and structured source
+//! needs no guard.
 
 use smallvec::{SmallVec, smallvec};
 use spirv_llc_ir::{Block, Body, Builder, Cfg, EntityRef, IntPredicate, Op, Type, Value};
@@ -16,7 +18,8 @@ use crate::lower::context::Context;
 use crate::support::error::Result;
 use crate::target::structure::{Merge, Structure};
 
-/// From this depth on, regions follow each other behind guards instead of nesting, so that only loops go deeper.
+/// From this depth on, regions follow each other behind guards instead of nesting, so that only
+/// loops go deeper.
 const FLAT_DEPTH: u32 = 32;
 
 /// The uses of the selector. Most functions have writes and no reads.
@@ -93,11 +96,17 @@ struct Layout<'a> {
 }
 
 /// Rewrites the body's branches and order. Phis go on naming their old predecessors.
-pub(super) fn lay_out(cx: Context<'_>, body: &mut Body, cfg: &Cfg, regions: &Regions) -> Result<(Structure, Selector)> {
+pub(super) fn lay_out(
+    cx: Context<'_>,
+    body: &mut Body,
+    cfg: &Cfg,
+    regions: &Regions,
+) -> Result<(Structure, Selector)> {
     let tasks = vec![Task::Region(Node::Block(body.entry()), 0)];
     body.order.clear();
     let (structure, selector, open_loops, open_selections) = Default::default();
-    let mut layout = Layout { cx, body, cfg, regions, structure, selector, tasks, open_loops, open_selections };
+    let mut layout =
+        Layout { cx, body, cfg, regions, structure, selector, tasks, open_loops, open_selections };
     let mut flow = Flow::default();
     while let Some(task) = layout.tasks.pop() {
         flow = layout.perform(task, flow)?;
@@ -115,7 +124,8 @@ impl Layout<'_> {
     fn land(&mut self, flow: Flow, block: Block) {
         flow.slots.iter().for_each(|slot| *slot.target(&mut self.body.dfg) = block);
         if let Some(header) = flow.header
-            && let Some(Merge::Selection { merge, .. } | Merge::Loop { merge, .. }) = &mut self.structure[header]
+            && let Some(Merge::Selection { merge, .. } | Merge::Loop { merge, .. }) =
+                &mut self.structure[header]
         {
             *merge = block;
         }
@@ -130,10 +140,14 @@ impl Layout<'_> {
 
     /// Ends `block` with a jump whose target is still open.
     fn open_jump(&mut self, block: Block) -> Slots {
-        smallvec![Slot { terminator: self.builder(block).inst(Op::Jump(block), Type::VOID, &[]), index: 0 }]
+        smallvec![Slot {
+            terminator: self.builder(block).inst(Op::Jump(block), Type::VOID, &[]),
+            index: 0
+        }]
     }
 
-    /// Gives a construct that has just ended a merge block of its own, so that the flow can go to another's.
+    /// Gives a construct that has just ended a merge block of its own, so that the flow can go to
+    /// another's.
     fn close(&mut self, flow: Flow) -> Slots {
         if flow.header.is_none() {
             return flow.slots;
@@ -147,7 +161,8 @@ impl Layout<'_> {
         Slots::new()
     }
 
-    /// Places a block that tests whether `flow` is meant for `target`. Gives it, and its slots for yes and for no.
+    /// Places a block that tests whether `flow` is meant for `target`. Gives it, and its slots for
+    /// yes and for no.
     fn test_selector(&mut self, flow: Flow, target: Block) -> (Block, [Slot; 2]) {
         let block = self.land_in_new_block(flow);
         let mut b = self.builder(block);
@@ -171,7 +186,8 @@ impl Layout<'_> {
                 self.node(node, Flow { slots, header: None, edges: 1 }, depth, true)?
             }
             Task::EndArm => {
-                let (edges, slots) = (flow.edges, self.close(flow));
+                let edges = flow.edges;
+                let slots = self.close(flow);
                 let merging = self.open_selections.last_mut().expect(OPENED);
                 merging.edges += edges;
                 merging.slots.extend(slots);
@@ -189,14 +205,24 @@ impl Layout<'_> {
         let edges = self.regions[node].incoming;
         let others = flow.edges - edges;
         let (guard, [enter, skip]) = self.test_selector(flow, node.entry());
-        self.structure[guard] = Some(Merge::Selection { merge: guard, control: SelectionControl::None });
-        self.open_selections.push(Flow { slots: smallvec![skip], header: Some(guard), edges: others });
+        self.structure[guard] =
+            Some(Merge::Selection { merge: guard, control: SelectionControl::None });
+        self.open_selections.push(Flow {
+            slots: smallvec![skip],
+            header: Some(guard),
+            edges: others,
+        });
         let holds_children = depth < FLAT_DEPTH;
         if !holds_children {
             self.schedule_children(node, depth, |_| true);
         }
         self.tasks.extend([Task::EndSelection, Task::EndArm]);
-        self.node(node, Flow { slots: smallvec![enter], header: None, edges }, deeper(depth)?, holds_children)
+        self.node(
+            node,
+            Flow { slots: smallvec![enter], header: None, edges },
+            deeper(depth)?,
+            holds_children,
+        )
     }
 
     fn schedule_children(&mut self, node: Node, depth: u32, wanted: impl Fn(Node) -> bool) {
@@ -213,11 +239,14 @@ impl Layout<'_> {
             return self.start_loop(node.entry(), flow, depth);
         };
         self.land(flow, block);
-        let (regions, targets) = (self.regions, self.targets(block, depth));
+        let regions = self.regions;
+        let targets = self.targets(block, depth);
         // A child with one edge into it is an arm if any is.
-        let next = targets.iter().find(|target| target.route == Route::Next).map(|target| target.block);
+        let next =
+            targets.iter().find(|target| target.route == Route::Next).map(|target| target.block);
         let has_arms = targets.iter().any(|target| target.route == Route::Arm);
-        let is_arm = |child: Node| has_arms && regions[child].incoming == 1 && Some(child.entry()) != next;
+        let is_arm =
+            |child: Node| has_arms && regions[child].incoming == 1 && Some(child.entry()) != next;
         self.schedule_children(node, depth, |child| with_children && !is_arm(child));
 
         let terminator = self.body.terminator(block);
@@ -232,14 +261,27 @@ impl Layout<'_> {
     }
 
     fn start_loop(&mut self, first: Block, flow: Flow, depth: u32) -> Result<Flow> {
-        let (header, continue_target) = (self.land_in_new_block(flow), self.body.blocks.push(Vec::new()));
-        let latches = self.cfg.predecessors(first).iter().filter(|&&from| self.regions.loops.contains(first, from));
-        let hint =
-            latches.clone().find_map(|&latch| hints::loop_control(self.cx, self.body, self.body.terminator(latch)));
+        let header = self.land_in_new_block(flow);
+        let continue_target = self.body.blocks.push(Vec::new());
+        let latches = self
+            .cfg
+            .predecessors(first)
+            .iter()
+            .filter(|&&from| self.regions.loops.contains(first, from));
+        let hint = latches.clone().find_map(|&latch| {
+            hints::loop_control(self.cx, self.body, self.body.terminator(latch))
+        });
         let (control, parameter) = hint.unwrap_or((LoopControl::None, None));
-        self.structure[header] = Some(Merge::Loop { merge: header, continue_target, control, parameter });
+        self.structure[header] =
+            Some(Merge::Loop { merge: header, continue_target, control, parameter });
         let back_edges = latches.count() as i32;
-        self.open_loops.push(OpenLoop { header, first, continue_target, breaks: Slots::new(), back_edges });
+        self.open_loops.push(OpenLoop {
+            header,
+            first,
+            continue_target,
+            breaks: Slots::new(),
+            back_edges,
+        });
         self.tasks.extend([Task::EndLoop, Task::Region(Node::Block(first), deeper(depth)?)]);
         Ok(Flow { slots: self.open_jump(header), ..Flow::default() })
     }
@@ -264,29 +306,43 @@ impl Layout<'_> {
 
     /// The different targets of a block, in the order in which they are to be placed.
     fn targets(&self, block: Block, depth: u32) -> Vec<Target> {
-        let (regions, terminator) = (self.regions, self.body.terminator(block));
-        let mut edges: SmallVec<[_; 2]> = self.body.successors(block).iter().copied().zip(0..).collect();
+        let regions = self.regions;
+        let terminator = self.body.terminator(block);
+        let mut edges: SmallVec<[_; 2]> =
+            self.body.successors(block).iter().copied().zip(0..).collect();
         edges.sort_unstable();
         let target = |edges: &[(Block, usize)]| {
             let to = edges[0].0;
             let route = match regions.edge_kind(block, to) {
                 EdgeKind::Break => Route::Break,
                 EdgeKind::Continue => Route::Continue,
-                EdgeKind::Forward if regions[regions.node(to)].incoming == 1 && depth < FLAT_DEPTH => Route::Arm,
+                EdgeKind::Forward
+                    if regions[regions.node(to)].incoming == 1 && depth < FLAT_DEPTH =>
+                {
+                    Route::Arm
+                }
                 EdgeKind::Forward => Route::Fall,
             };
-            Target { block: to, route, slots: edges.iter().map(|&(_, index)| Slot { terminator, index }).collect() }
+            Target {
+                block: to,
+                route,
+                slots: edges.iter().map(|&(_, index)| Slot { terminator, index }).collect(),
+            }
         };
-        let mut targets: Vec<Target> = edges.chunk_by(|one, other| one.0 == other.0).map(target).collect();
+        let mut targets: Vec<Target> =
+            edges.chunk_by(|one, other| one.0 == other.0).map(target).collect();
         targets.sort_unstable_by_key(|target| target.slots[0].index);
 
-        // After `if (c) return;`, the rest need not nest. If no arm falls out, the largest is the rest.
+        // After `if (c) return;`, the rest need not nest. If no arm falls out, the largest is the
+        // rest.
         let region = |target: &Target| &regions[regions.node(target.block)];
-        let falls =
-            |target: &Target| target.route == Route::Fall || target.route == Route::Arm && region(target).outgoing > 0;
+        let falls = |target: &Target| {
+            target.route == Route::Fall || target.route == Route::Arm && region(target).outgoing > 0
+        };
         let falling = targets.iter().filter(|target| falls(target)).count();
-        let candidates =
-            targets.iter_mut().filter(|target| target.route == Route::Arm && falling == usize::from(falls(target)));
+        let candidates = targets
+            .iter_mut()
+            .filter(|target| target.route == Route::Arm && falling == usize::from(falls(target)));
         if let Some(next) = candidates.max_by_key(|target| region(target).size) {
             next.route = Route::Next;
         }
@@ -296,13 +352,14 @@ impl Layout<'_> {
     /// A terminator with no arms, and at most two targets.
     fn plain_branch(&mut self, block: Block, mut targets: Vec<Target>) -> Flow {
         let terminator = self.body.terminator(block);
-        let numbered = targets.iter().filter(|target| matches!(target.route, Route::Fall | Route::Break));
+        let numbered =
+            targets.iter().filter(|target| matches!(target.route, Route::Fall | Route::Break));
         match *numbered.map(|target| target.block).collect::<SmallVec<[Block; 2]>>() {
             [only] => self.write_selector(block, only),
             [if_true, if_false] => {
                 let number = self.body.build_at_end(self.cx.types, block, |b| {
-                    let ([condition], numbers) =
-                        (b.args(terminator), [if_true, if_false].map(|to| b.i32(to.index() as u32)));
+                    let [condition] = b.args(terminator);
+                    let numbers = [if_true, if_false].map(|to| b.i32(to.index() as u32));
                     b.select(condition, numbers[0], numbers[1])
                 });
                 self.selector.writes.push((number, block));
@@ -323,8 +380,10 @@ impl Layout<'_> {
     fn start_selection(&mut self, header: Block, targets: Vec<Target>, depth: u32) {
         let mut merging = Flow { header: Some(header), ..Flow::default() };
         self.tasks.push(Task::EndSelection);
-        // One target can be reached straight through the merge. The others each need a block in the construct.
-        let direct = targets.iter().position(|target| matches!(target.route, Route::Next | Route::Fall));
+        // One target can be reached straight through the merge. The others each need a block in the
+        // construct.
+        let direct =
+            targets.iter().position(|target| matches!(target.route, Route::Next | Route::Fall));
         for (position, Target { block, route, slots }) in targets.into_iter().enumerate().rev() {
             if route == Route::Arm {
                 self.tasks.push(Task::Arm(self.regions.node(block), slots, depth));
@@ -352,7 +411,9 @@ impl Layout<'_> {
             (Route::Break, Some(open)) => open.breaks.extend(slots),
             (Route::Continue, Some(open)) => {
                 open.back_edges -= 1;
-                slots.iter().for_each(|slot| *slot.target(&mut self.body.dfg) = open.continue_target);
+                slots
+                    .iter()
+                    .for_each(|slot| *slot.target(&mut self.body.dfg) = open.continue_target);
             }
             _ => {
                 flow.slots.extend(slots);

@@ -1,8 +1,9 @@
 //! Convergence regions.
 //!
-//! In `for (…) { if (c) { wave(); break; } }`, the call is in no cycle, yet only the threads that leave in the same
-//! iteration may run it together. The front end says so by giving it the loop's token. A loop's region is the loop with
-//! every path from it to a use of its token, and the whole region has to become the loop's construct.
+//! In `for (…) { if (c) { wave(); break; } }`, the call is in no cycle, yet only the threads that
+//! leave in the same iteration may run it together. The front end says so by giving it the loop's
+//! token. A loop's region is the loop with every path from it to a use of its token, and the whole
+//! region has to become the loop's construct.
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{Block, Body, Edit, Intrinsic, Loops, Op, Value};
@@ -10,8 +11,8 @@ use spirv_llc_ir::{Block, Body, Edit, Intrinsic, Loops, Op, Value};
 use crate::lower::context::Context;
 use crate::support::error::Result;
 
-/// Starts a new block wherever the token in use changes. An optimiser merges a `break` with what follows the loop, so a
-/// region can end in the middle of a block.
+/// Starts a new block wherever the token in use changes. An optimiser merges a `break` with what
+/// follows the loop, so a region can end in the middle of a block.
 pub(super) fn split_between_regions(cx: Context<'_>, body: &mut Body) -> Result<()> {
     let mut boundaries = HashSet::new();
     for &block in &body.order {
@@ -42,20 +43,25 @@ pub(super) fn split_between_regions(cx: Context<'_>, body: &mut Body) -> Result<
 
 /// An edge to a loop's header from each block outside the loop that uses its token.
 ///
-/// A token's definition dominates its uses, so these are back edges. With them, each loop is its convergence region, and
-/// the regions nest as loops do.
+/// A token's definition dominates its uses, so these are back edges. With them, each loop is its
+/// convergence region, and the regions nest as loops do.
 pub(super) fn loop_extensions(body: &Body, loops: &Loops) -> Vec<(Block, Block)> {
     let mut loop_of_token = HashMap::<Value, Option<Block>>::new();
     let mut edges = Vec::new();
     for &block in &body.order {
         for &inst in &body.blocks[block] {
             let Some(intrinsic) = token_operation(body, inst) else { continue };
-            let used = body.dfg.operands(inst).first().and_then(|token| *loop_of_token.get(token)?);
-            edges.extend(used.filter(|&header| !loops.contains(header, block)).map(|header| (block, header)));
+            let used =
+                body.dfg.operands(inst).first().and_then(|token| *loop_of_token.get(token)?);
+            edges.extend(
+                used.filter(|&header| !loops.contains(header, block)).map(|header| (block, header)),
+            );
             match intrinsic {
                 Intrinsic::ConvergenceUse => None,
                 // Its loop was optimised away, so it stands for the token that it was given.
-                Intrinsic::ConvergenceLoop if !loops.is_header(block) => loop_of_token.insert(inst, used),
+                Intrinsic::ConvergenceLoop if !loops.is_header(block) => {
+                    loop_of_token.insert(inst, used)
+                }
                 _ => loop_of_token.insert(inst, loops.innermost(block)),
             };
         }
@@ -75,7 +81,9 @@ pub(super) fn remove_tokens(body: &mut Body) {
 fn token_operation(body: &Body, inst: Value) -> Option<Intrinsic> {
     use Intrinsic::*;
     match body.dfg[inst].op {
-        Op::Intrinsic(it @ (ConvergenceEntry | ConvergenceAnchor | ConvergenceLoop | ConvergenceUse)) => Some(it),
+        Op::Intrinsic(
+            it @ (ConvergenceEntry | ConvergenceAnchor | ConvergenceLoop | ConvergenceUse),
+        ) => Some(it),
         _ => None,
     }
 }

@@ -8,7 +8,11 @@ use crate::lower::context::Context;
 /// How many of a loop's properties are searched for a hint. Any number of loops may share one list.
 const MAX_PROPERTIES: usize = 64;
 
-pub(super) fn selection_control(cx: Context<'_>, body: &Body, terminator: Value) -> SelectionControl {
+pub(super) fn selection_control(
+    cx: Context<'_>,
+    body: &Body,
+    terminator: Value,
+) -> SelectionControl {
     match body
         .attachment(terminator, AttachmentKind::ControlFlowHint)
         .and_then(|hint| cx.module.metadata.int_at(hint, 1))
@@ -20,7 +24,11 @@ pub(super) fn selection_control(cx: Context<'_>, body: &Body, terminator: Value)
 }
 
 /// The control and its operand, if the branch that closes a loop asks for one.
-pub(super) fn loop_control(cx: Context<'_>, body: &Body, latch: Value) -> Option<(LoopControl, Option<u32>)> {
+pub(super) fn loop_control(
+    cx: Context<'_>,
+    body: &Body,
+    latch: Value,
+) -> Option<(LoopControl, Option<u32>)> {
     let metadata = &cx.module.metadata;
     let properties = metadata.tuple(body.attachment(latch, AttachmentKind::Loop)?);
     properties.iter().take(MAX_PROPERTIES).flatten().find_map(|&property| {

@@ -1,11 +1,14 @@
-//! Gives each cycle that has several entries a new header, which dispatches to the entry that was meant.
+//! Gives each cycle that has several entries a new header, which dispatches to the entry that was
+//! meant.
 //!
-//! An edge says where it was going by its target's position in the loop forest. A loop is a run of positions, so a
-//! dispatcher passes an edge on to an inner one with one test, however many entries that has.
+//! An edge says where it was going by its target's position in the loop forest. A loop is a run of
+//! positions, so a dispatcher passes an edge on to an inner one with one test, however many entries
+//! that has.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    BinaryOp, Block, Body, Builder, Cfg, IntPredicate, Loops, Op, SecondaryMap, Type, Types, Value, reverse_postorder,
+    BinaryOp, Block, Body, Builder, Cfg, IntPredicate, Loops, Op, SecondaryMap, Type, Types, Value,
+    reverse_postorder,
 };
 
 use super::Slot;
@@ -13,7 +16,8 @@ use super::Slot;
 /// The new header of a loop.
 struct Dispatcher {
     block: Block,
-    /// The blocks and inner loops, other than the header, that are reached straight from outside the loop.
+    /// The blocks and inner loops, other than the header, that are reached straight from outside
+    /// the loop.
     entries: Vec<Block>,
     /// The position that each edge into it carries.
     incoming: Vec<(Value, Block)>,
@@ -32,7 +36,8 @@ pub(super) fn add_dispatchers(types: &Types, body: &mut Body, cfg: &Cfg, loops: 
         let from = body.order[position];
         for index in 0..body.successors(from).len() {
             let to = body.successors(from)[index];
-            let header = if loops.contains(to, from) { Some(to) } else { loops.outermost_apart(to, from) };
+            let header =
+                if loops.contains(to, from) { Some(to) } else { loops.outermost_apart(to, from) };
             if let Some(dispatcher) = header.and_then(|header| dispatchers.get_mut(&header)) {
                 let slot = Slot { terminator: body.terminator(from), index };
                 dispatcher.receive(types, body, slot, loops.positions(to).start);
@@ -52,17 +57,23 @@ pub(super) fn add_dispatchers(types: &Types, body: &mut Body, cfg: &Cfg, loops: 
 /// An empty dispatcher for each loop that has an entry besides its header.
 fn find_entries(body: &mut Body, cfg: &Cfg, loops: &Loops) -> Dispatchers {
     let mut dispatchers = Dispatchers::new();
-    // For each loop, the least depth of a loop that an edge enters on its way to one of the loop's other entries.
+    // For each loop, the least depth of a loop that an edge enters on its way to one of the loop's
+    // other entries.
     let mut inner_depths = SecondaryMap::<Block, u32>::with_default(u32::MAX);
     let plain_blocks = body.order.iter().filter(|&&block| !loops.is_header(block));
     for &block in plain_blocks.chain(loops.headers().iter().rev()) {
         let Some(header) = loops.enclosing(block) else { continue };
-        let entered = cfg.predecessors(block).iter().filter_map(|&from| loops.outermost_apart(block, from));
-        let depth = entered.map(|outermost| loops.depth(outermost)).fold(inner_depths[block], u32::min);
+        let entered =
+            cfg.predecessors(block).iter().filter_map(|&from| loops.outermost_apart(block, from));
+        let depth =
+            entered.map(|outermost| loops.depth(outermost)).fold(inner_depths[block], u32::min);
         if depth <= loops.depth(header) {
             inner_depths[header] = inner_depths[header].min(depth);
-            let empty =
-                || Dispatcher { block: body.blocks.push(Vec::new()), entries: Vec::new(), incoming: Vec::new() };
+            let empty = || Dispatcher {
+                block: body.blocks.push(Vec::new()),
+                entries: Vec::new(),
+                incoming: Vec::new(),
+            };
             dispatchers.entry(header).or_insert_with(empty).entries.push(block);
         }
     }
@@ -80,10 +91,18 @@ impl Dispatcher {
         body.copy_attachments(slot.terminator, jump);
     }
 
-    fn build(self, types: &Types, body: &mut Body, loops: &Loops, header: Block, others: &mut Dispatchers) {
+    fn build(
+        self,
+        types: &Types,
+        body: &mut Body,
+        loops: &Loops,
+        header: Block,
+        others: &mut Dispatchers,
+    ) {
         let b = &mut Builder::new(body, types, self.block);
         let position = b.phi(Type::I32, &self.incoming);
-        let (mut operands, mut targets) = (vec![position], vec![header]);
+        let mut operands = vec![position];
+        let mut targets = vec![header];
         for entry in self.entries {
             let positions = loops.positions(entry);
             let Some(inner) = others.get_mut(&entry) else {
@@ -92,7 +111,8 @@ impl Dispatcher {
                 continue;
             };
             let offset = b.binary_with(BinaryOp::Sub, position, positions.start.into());
-            let (is_inside, next) = (b.icmp_with(IntPredicate::Ult, offset, positions.len() as u64), b.new_block());
+            let is_inside = b.icmp_with(IntPredicate::Ult, offset, positions.len() as u64);
+            let next = b.new_block();
             b.branch(is_inside, inner.block, next);
             inner.incoming.push((position, b.block()));
             b.start_block(next);

@@ -1,6 +1,8 @@
 //! Unrolling hints in kernels, whose control flow needs no structure otherwise.
 
-use spirv_llc_ir::{AttachmentKind, Block, Body, Builder, Cfg, Dominators, Loops, Op, SecondaryMap};
+use spirv_llc_ir::{
+    AttachmentKind, Block, Body, Builder, Cfg, Dominators, Loops, Op, SecondaryMap,
+};
 use spirv_llc_mc_desc::Opcode;
 
 use super::hints;
@@ -18,35 +20,48 @@ enum Exits {
     Tangled,
 }
 
-/// Gives each loop that has a hint the instruction that carries it. In core SPIR-V that is `OpLoopMerge`, which only a
-/// loop with one way in, one way round and one way out can have. New blocks go at the end of the order.
+/// Gives each loop that has a hint the instruction that carries it. In core SPIR-V that is
+/// `OpLoopMerge`, which only a loop with one way in, one way round and one way out can have. New
+/// blocks go at the end of the order.
 pub(crate) fn hint_kernel_loops(cx: Context<'_>, body: &mut Body) -> Structure {
     let mut structure = Structure::new();
-    if !body.attachments.values().any(|attachments| attachments.get(AttachmentKind::Loop).is_some()) {
+    if !body.attachments.values().any(|attachments| attachments.get(AttachmentKind::Loop).is_some())
+    {
         return structure;
     }
-    let hinted = |&latch: &Block| Some((latch, hints::loop_control(cx, body, body.terminator(latch))?));
+    let hinted =
+        |&latch: &Block| Some((latch, hints::loop_control(cx, body, body.terminator(latch))?));
     let latches: Vec<_> = body.order.iter().filter_map(hinted).collect();
     if latches.is_empty() {
         return structure;
     }
     let cfg = Cfg::new(body);
-    let (loops, dominators) = (Loops::new(body, &cfg), Dominators::new(body, &cfg));
-    let (exits, mut latch_counts, mut splits) = (exits(body, &cfg, &loops), SecondaryMap::new(), SecondaryMap::new());
+    let loops = Loops::new(body, &cfg);
+    let dominators = Dominators::new(body, &cfg);
+    let exits = exits(body, &cfg, &loops);
+    let mut latch_counts = SecondaryMap::new();
+    let mut splits = SecondaryMap::new();
     for &header in loops.headers() {
-        latch_counts[header] = cfg.predecessors(header).iter().filter(|&&from| loops.contains(header, from)).count();
+        latch_counts[header] =
+            cfg.predecessors(header).iter().filter(|&&from| loops.contains(header, from)).count();
     }
     let is_unstructured = Need::Opcode(Opcode::LoopControlINTEL).is_welcome_to(cx.target);
     for (latch, (control, parameter)) in latches {
-        let Some(header) = loops.innermost(latch).filter(|header| body.successors(latch).contains(header)) else {
+        let Some(header) =
+            loops.innermost(latch).filter(|header| body.successors(latch).contains(header))
+        else {
             continue;
         };
-        if structure[header].is_some() || !matches!(body.dfg[body.terminator(header)].op, Op::Jump(_) | Op::Branch(_)) {
+        if structure[header].is_some()
+            || !matches!(body.dfg[body.terminator(header)].op, Op::Jump(_) | Op::Branch(_))
+        {
             continue;
         }
         structure[header] = match exits[header] {
             _ if is_unstructured => Some(Merge::LoopHint { control, parameter }),
-            Exits::One(from, to) if dominators.dominates(header, latch) && latch_counts[header] == 1 => {
+            Exits::One(from, to)
+                if dominators.dominates(header, latch) && latch_counts[header] == 1 =>
+            {
                 let merge = split_edge(cx, body, from, to);
                 splits[from] = Some((to, merge));
                 Some(Merge::Loop { merge, continue_target: latch, control, parameter })
@@ -64,26 +79,37 @@ fn exits(body: &Body, cfg: &Cfg, loops: &Loops) -> SecondaryMap<Block, Exits> {
     let mut depths_left = SecondaryMap::<Block, u32>::with_default(u32::MAX);
     for &from in &body.order {
         for &to in cfg.successors(from) {
-            let Some((inner, outer)) = loops.innermost(from).zip(loops.outermost_apart(from, to)) else { continue };
+            let Some((inner, outer)) = loops.innermost(from).zip(loops.outermost_apart(from, to))
+            else {
+                continue;
+            };
             let is_plain = inner == outer && matches!(exits[inner], Exits::None);
             exits[inner] = if is_plain { Exits::One(from, to) } else { Exits::Tangled };
             depths_left[inner] = depths_left[inner].min(loops.depth(outer));
         }
     }
     for &inner in loops.headers().iter().rev() {
-        if let Some(outer) = loops.enclosing(inner).filter(|&outer| depths_left[inner] <= loops.depth(outer)) {
-            (exits[outer], depths_left[outer]) = (Exits::Tangled, depths_left[outer].min(depths_left[inner]));
+        if let Some(outer) =
+            loops.enclosing(inner).filter(|&outer| depths_left[inner] <= loops.depth(outer))
+        {
+            exits[outer] = Exits::Tangled;
+            depths_left[outer] = depths_left[outer].min(depths_left[inner]);
         }
     }
     exits
 }
 
-/// Puts a block on an edge, so that a loop has a merge block that nothing else reaches. Phis are left as they are.
+/// Puts a block on an edge, so that a loop has a merge block that nothing else reaches. Phis are
+/// left as they are.
 fn split_edge(cx: Context<'_>, body: &mut Body, from: Block, to: Block) -> Block {
     let middle = body.append_block();
     Builder::new(body, cx.types, middle).jump(to);
     let branch = body.terminator(from);
-    body.dfg.blocks_mut(branch).iter_mut().filter(|target| **target == to).for_each(|target| *target = middle);
+    body.dfg
+        .blocks_mut(branch)
+        .iter_mut()
+        .filter(|target| **target == to)
+        .for_each(|target| *target = middle);
     middle
 }
 
@@ -92,7 +118,9 @@ fn retarget_phis(body: &mut Body, splits: &SecondaryMap<Block, Option<(Block, Bl
     for &block in &body.order {
         for at in 0..body.phis(block).len() {
             for from in body.dfg.blocks_mut(body.blocks[block][at]) {
-                *from = splits[*from].filter(|&(to, _)| to == block).map_or(*from, |(_, middle)| middle);
+                *from = splits[*from]
+                    .filter(|&(to, _)| to == block)
+                    .map_or(*from, |(_, middle)| middle);
             }
         }
     }

@@ -1,8 +1,10 @@
-//! Gives any control-flow graph the nested constructs that a shader must have, without copying any block.
+//! Gives any control-flow graph the nested constructs that a shader must have, without copying any
+//! block.
 //!
 //! 1. `irreducible` gives each cycle one entry.
 //! 2. `convergence` extends each loop over the blocks that use its convergence token.
-//! 3. `regions` arranges blocks and loops in a tree, and `constructs` lays the tree out as selections and loops.
+//! 3. `regions` arranges blocks and loops in a tree, and `constructs` lays the tree out as
+//!    selections and loops.
 //! 4. `repair` restores SSA form, which the steps before it ignore.
 
 mod carrier;
@@ -39,7 +41,8 @@ impl Slot {
     }
 }
 
-/// Structures a regularized body, and removes its convergence tokens. A merge block may be left unreachable.
+/// Structures a regularized body, and removes its convergence tokens. A merge block may be left
+/// unreachable.
 pub(crate) fn run(cx: Context<'_>, body: &mut Body) -> Result<Structure> {
     order_blocks(body);
     if body.order.len() == 1 {
@@ -74,7 +77,9 @@ fn shallow_loops(body: &Body, cfg: &Cfg) -> Result<Loops> {
 
 fn deeper(depth: u32) -> Result<u32> {
     if depth >= MAX_DEPTH {
-        return Err(Fault::limit(format!("loops and branches nest deeper than SPIR-V's limit of {MAX_DEPTH}")));
+        return Err(Fault::limit(format!(
+            "loops and branches nest deeper than SPIR-V's limit of {MAX_DEPTH}"
+        )));
     }
     Ok(depth + 1)
 }

@@ -1,14 +1,15 @@
 //! The region tree of a reducible graph.
 //!
-//! With each inner loop taken as one node, a loop's body has no cycles. The tree is the dominator tree of each such body.
-//! A node and its descendants make a region with one entry, and counting the edges into and out of regions is all that
-//! laying them out needs.
+//! With each inner loop taken as one node, a loop's body has no cycles. The tree is the dominator
+//! tree of each such body. A node and its descendants make a region with one entry, and counting
+//! the edges into and out of regions is all that laying them out needs.
 
 use std::ops::{Index, IndexMut};
 
 use spirv_llc_ir::{Block, Body, Cfg, Dominators, EntityRef, Loops};
 
-/// A loop's header is two nodes: the loop, in the body around it, and the block, at the root of the loop's own body.
+/// A loop's header is two nodes: the loop, in the body around it, and the block, at the root of the
+/// loop's own body.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Node {
     Block(Block),
@@ -64,15 +65,20 @@ impl Regions {
         let dominators = Dominators::new(body, cfg);
         for &block in body.order.iter().rev() {
             this[Node::Block(block)].size += 1;
-            let (node, level) = (this.node(block), this.loops.enclosing(block));
+            let node = this.node(block);
+            let level = this.loops.enclosing(block);
             if let Node::Loop(_) = node {
-                let (exits, size) = (this[node].exits, this[Node::Block(block)].size);
+                let exits = this[node].exits;
+                let size = this[Node::Block(block)].size;
                 this[node].outgoing += exits;
                 this[node].size += size;
                 level.into_iter().for_each(|outer| this[Node::Loop(outer)].exits += exits);
             }
             if let Some(dominator) = dominators.parent(block) {
-                let parent = this.loops.outermost_apart(dominator, block).map_or(Node::Block(dominator), Node::Loop);
+                let parent = this
+                    .loops
+                    .outermost_apart(dominator, block)
+                    .map_or(Node::Block(dominator), Node::Loop);
                 this.adopt(parent, node);
             }
         }
@@ -88,7 +94,8 @@ impl Regions {
         if self.edge_kind(from, to) == EdgeKind::Forward {
             self[Node::Block(from)].outgoing += 1;
         }
-        // Summed outwards, these count the edge in each loop that holds its source and not its target.
+        // Summed outwards, these count the edge in each loop that holds its source and not its
+        // target.
         let holds_both = if returns { Some(to) } else { self.loops.enclosing(to) };
         for (header, change) in [(self.loops.innermost(from), 1), (holds_both, -1)] {
             header.into_iter().for_each(|header| self[Node::Loop(header)].exits += change);

@@ -1,11 +1,13 @@
 //! Restores SSA form once the edges are final.
 //!
-//! Every run still passes through the original blocks in the original order, with new blocks between them. So a value is
-//! whatever its block last made, and a phi is the entry of whichever of its old predecessors ran last. Both are left to
-//! the [`Carrier`].
+//! Every run still passes through the original blocks in the original order, with new blocks
+//! between them. So a value is whatever its block last made, and a phi is the entry of whichever of
+//! its old predecessors ran last. Both are left to the [`Carrier`].
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Block, Body, Builder, Dfg, Dominators, Edit, EntityRef, Op, Type, TypeData, Types, Value};
+use spirv_llc_ir::{
+    Block, Body, Builder, Dfg, Dominators, Edit, EntityRef, Op, Type, TypeData, Types, Value,
+};
 use spirv_llc_mc_desc::Opcode;
 use spirv_llc_transforms::dead_code::remove_unused;
 use spirv_llc_transforms::ssa::Point;
@@ -16,9 +18,15 @@ use crate::lower::context::Context;
 use crate::support::error::Result;
 use crate::target::spirv_op::SpirvOp;
 
-pub(super) fn run(cx: Context<'_>, body: &mut Body, selector: &Selector, first_new_value: usize) -> Result<()> {
+pub(super) fn run(
+    cx: Context<'_>,
+    body: &mut Body,
+    selector: &Selector,
+    first_new_value: usize,
+) -> Result<()> {
     hoist_allocas(body);
-    let (mut carrier, homes) = (Carrier::new(body), Homes::new(body));
+    let mut carrier = Carrier::new(body);
+    let homes = Homes::new(body);
     drop_lost_debug_values(body, &homes, &carrier.ssa.dominators);
     recompute_handles(cx, body, &homes, &carrier.ssa.dominators)?;
     carry_values(body, &homes, &mut carrier);
@@ -32,7 +40,9 @@ pub(super) fn run(cx: Context<'_>, body: &mut Body, selector: &Selector, first_n
 fn hoist_allocas(body: &mut Body) {
     let mut allocas = Vec::new();
     for &block in &body.order[1..] {
-        allocas.extend(body.blocks[block].extract_if(.., |inst| matches!(body.dfg[*inst].op, Op::Alloca(..))));
+        allocas.extend(
+            body.blocks[block].extract_if(.., |inst| matches!(body.dfg[*inst].op, Op::Alloca(..))),
+        );
     }
     let entry = body.entry();
     body.blocks[entry].splice(..0, allocas);
@@ -44,8 +54,13 @@ struct Homes(Vec<Option<(Block, u32)>>);
 impl Homes {
     fn new(body: &Body) -> Self {
         let mut homes = vec![None; body.dfg.len()];
-        let placed = body.order.iter().flat_map(|&block| body.blocks[block].iter().map(move |inst| (block, inst)));
-        (0..).zip(placed).for_each(|(position, (block, inst))| homes[inst.index()] = Some((block, position)));
+        let placed = body
+            .order
+            .iter()
+            .flat_map(|&block| body.blocks[block].iter().map(move |inst| (block, inst)));
+        (0..)
+            .zip(placed)
+            .for_each(|(position, (block, inst))| homes[inst.index()] = Some((block, position)));
         Self(homes)
     }
 
@@ -55,7 +70,9 @@ impl Homes {
 
     /// The block of `value`, if it no longer dominates `user`.
     fn out_of_reach(&self, dominators: &Dominators, value: Value, user: Block) -> Option<Block> {
-        self.of(value).map(|home| home.0).filter(|&home| home != user && !dominators.dominates(home, user))
+        self.of(value)
+            .map(|home| home.0)
+            .filter(|&home| home != user && !dominators.dominates(home, user))
     }
 }
 
@@ -64,14 +81,17 @@ fn drop_lost_debug_values(body: &mut Body, homes: &Homes, dominators: &Dominator
     for &block in &body.order {
         for &inst in &body.blocks[block] {
             let is_lost = |&value: &Value| homes.out_of_reach(dominators, value, block).is_some();
-            if matches!(body.dfg[inst].op, Op::Debug(_)) && body.dfg.operands(inst).iter().any(is_lost) {
+            if matches!(body.dfg[inst].op, Op::Debug(_))
+                && body.dfg.operands(inst).iter().any(is_lost)
+            {
                 body.dfg.set_operands(inst, &[]);
             }
         }
     }
 }
 
-/// Whether `value` is a pointer or handle, which no phi may carry, that gives the same result if computed again.
+/// Whether `value` is a pointer or handle, which no phi may carry, that gives the same result if
+/// computed again.
 fn is_recomputed(types: &Types, dfg: &Dfg, value: Value) -> bool {
     let is_handle = match types.data(dfg.ty(value)) {
         Some(TypeData::TypedPointer(..)) => true,
@@ -82,28 +102,44 @@ fn is_recomputed(types: &Types, dfg: &Dfg, value: Value) -> bool {
 }
 
 /// Computes each pointer and handle again in the blocks that it no longer dominates.
-fn recompute_handles(cx: Context<'_>, body: &mut Body, homes: &Homes, dominators: &Dominators) -> Result<()> {
+fn recompute_handles(
+    cx: Context<'_>,
+    body: &mut Body,
+    homes: &Homes,
+    dominators: &Dominators,
+) -> Result<()> {
     let is_lost = |dfg: &Dfg, value, user| {
         homes.out_of_reach(dominators, value, user).is_some() && is_recomputed(cx.types, dfg, value)
     };
     let uses_lost = |dfg: &Dfg, inst: Value| {
         !matches!(dfg[inst].op, Op::Phi(_))
-            && homes.of(inst).is_some_and(|(user, _)| dfg.operands(inst).iter().any(|&value| is_lost(dfg, value, user)))
+            && homes.of(inst).is_some_and(|(user, _)| {
+                dfg.operands(inst).iter().any(|&value| is_lost(dfg, value, user))
+            })
     };
     if !body.insts().any(|inst| uses_lost(&body.dfg, inst)) {
         return Ok(());
     }
     let mut decorations = HashMap::<Value, Vec<Value>>::new();
-    let is_decoration = |&inst: &Value| SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate));
+    let is_decoration = |&inst: &Value| {
+        SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate))
+    };
     for inst in body.insts().filter(is_decoration) {
-        body.dfg.operands(inst).iter().take(1).for_each(|&target| decorations.entry(target).or_default().push(inst));
+        body.dfg
+            .operands(inst)
+            .iter()
+            .take(1)
+            .for_each(|&target| decorations.entry(target).or_default().push(inst));
     }
     let mut copies = HashMap::<(Block, Value), Value>::new();
     cx.rewrite(body, uses_lost, |b, inst| {
         let block = b.block();
-        let (mut needed, mut pending) = (Vec::new(), b.operands(inst));
+        let mut needed = Vec::new();
+        let mut pending = b.operands(inst);
         while let Some(value) = pending.pop() {
-            if is_lost(&b.body.dfg, value, block) && copies.try_insert((block, value), value).is_ok() {
+            if is_lost(&b.body.dfg, value, block)
+                && copies.try_insert((block, value), value).is_ok()
+            {
                 needed.push(value);
                 pending.extend_from_slice(b.body.dfg.operands(value));
             }
@@ -114,9 +150,11 @@ fn recompute_handles(cx: Context<'_>, body: &mut Body, homes: &Homes, dominators
                 *operand = *copies.get(&(block, *operand)).unwrap_or(operand);
             }
         };
-        let with_decorations = |value| std::iter::once(value).chain(decorations.get(value).into_iter().flatten());
+        let with_decorations =
+            |value| std::iter::once(value).chain(decorations.get(value).into_iter().flatten());
         for original in needed.iter().flat_map(with_decorations) {
-            let (node, operands) = (b.body.dfg[*original], b.operands(*original));
+            let node = b.body.dfg[*original];
+            let operands = b.operands(*original);
             let copy = b.flagged(node.op, node.ty, node.flags, &operands);
             use_copies(b, &copies, copy);
             copies.insert((block, *original), copy);
@@ -130,20 +168,27 @@ fn recompute_handles(cx: Context<'_>, body: &mut Body, homes: &Homes, dominators
 fn carry_values(body: &mut Body, homes: &Homes, carrier: &mut Carrier) {
     let Body { dfg, blocks, order, .. } = body;
     let mut uses = Vec::new();
-    for (block, &inst) in order.iter().flat_map(|&block| blocks[block].iter().map(move |inst| (block, inst))) {
+    for (block, &inst) in
+        order.iter().flat_map(|&block| blocks[block].iter().map(move |inst| (block, inst)))
+    {
         for at in 0..dfg.operands(inst).len() {
-            let (value, is_phi) = (dfg.operands(inst)[at], matches!(dfg[inst].op, Op::Phi(_)));
+            let value = dfg.operands(inst)[at];
+            let is_phi = matches!(dfg[inst].op, Op::Phi(_));
             let user = if is_phi { dfg.blocks(inst)[at] } else { block };
             if let Some(home) = homes.out_of_reach(&carrier.ssa.dominators, value, user) {
                 let placeholder = dfg.leaf(Op::Forward, dfg.ty(value));
                 dfg.operands_mut(inst)[at] = placeholder;
-                uses.push(((value, home), (placeholder, if is_phi { Point::End(user) } else { Point::Start(user) })));
+                uses.push((
+                    (value, home),
+                    (placeholder, if is_phi { Point::End(user) } else { Point::Start(user) }),
+                ));
             }
         }
     }
     uses.sort_by_key(|entry| entry.0);
     for uses in uses.chunk_by(|one, other| one.0 == other.0) {
-        let (write, reads) = (uses[0].0, uses.iter().map(|entry| entry.1).collect::<Vec<_>>());
+        let write = uses[0].0;
+        let reads = uses.iter().map(|entry| entry.1).collect::<Vec<_>>();
         carrier.carry(dfg, dfg.ty(write.0), &[write], &reads);
     }
 }
@@ -155,9 +200,12 @@ fn move_phis(body: &mut Body, carrier: &mut Carrier) {
     for position in 0..body.order.len() {
         let block = body.order[position];
         let Some(&first) = body.phis(block).first() else { continue };
-        let (old, new) = (body.dfg.blocks(first), carrier.ssa.cfg.predecessors(block));
+        let old = body.dfg.blocks(first);
+        let new = carrier.ssa.cfg.predecessors(block);
         new.iter().for_each(|from| last_successor[from.index()] = Some(block));
-        if old.len() == new.len() && old.iter().all(|from| last_successor[from.index()] == Some(block)) {
+        if old.len() == new.len()
+            && old.iter().all(|from| last_successor[from.index()] == Some(block))
+        {
             continue;
         }
         let count = body.phis(block).len();

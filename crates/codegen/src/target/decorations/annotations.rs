@@ -11,7 +11,11 @@ use crate::target::pointers::{Offsets, base_of};
 
 /// The global that a constant pointer points into.
 fn global_of(dfg: &Dfg, pointer: Value) -> Option<GlobalValue> {
-    if let Op::Global(global) = dfg[base_of(dfg, pointer, Offsets::Any)].op { Some(global) } else { None }
+    if let Op::Global(global) = dfg[base_of(dfg, pointer, Offsets::Any)].op {
+        Some(global)
+    } else {
+        None
+    }
 }
 
 fn initializer_of(module: &Module, dfg: &Dfg, pointer: Value) -> Option<Value> {
@@ -21,7 +25,8 @@ fn initializer_of(module: &Module, dfg: &Dfg, pointer: Value) -> Option<Value> {
 
 /// The decorations for an annotation with these operands: pointer, text, file, line and arguments.
 ///
-/// SYCL spells decorations as `{number:"operand,…"}`. Any other text is a `UserSemantic`, followed by its arguments.
+/// SYCL spells decorations as `{number:"operand,…"}`. Any other text is a `UserSemantic`, followed
+/// by its arguments.
 pub(crate) fn annotation_decorations(
     module: &Module,
     dfg: &Dfg,
@@ -30,14 +35,19 @@ pub(crate) fn annotation_decorations(
     target: &Subtarget,
 ) -> Vec<Decorated> {
     let operand = |index: usize| initializer_of(module, dfg, *operands.get(index)?);
-    let Some(text) = operand(1).and_then(|text| module.constants.as_c_string(&module.types, text)) else {
+    let Some(text) = operand(1).and_then(|text| module.constants.as_c_string(&module.types, text))
+    else {
         return Vec::new();
     };
     let mut text = String::from_utf8_lossy(text).into_owned();
     if let Some(numbered) = parse_numbered(&text, site, target) {
         return numbered;
     }
-    for (index, number) in operand(4).map(|arguments| numbers(module, arguments)).unwrap_or_default().iter().enumerate()
+    for (index, number) in operand(4)
+        .map(|arguments| numbers(module, arguments))
+        .unwrap_or_default()
+        .iter()
+        .enumerate()
     {
         text += &format!("{} {number}", if index == 0 { ":" } else { "," });
     }
@@ -53,7 +63,9 @@ fn numbers(module: &Module, arguments: Value) -> Vec<i64> {
         _ => dfg.as_signed(value),
     };
     match (dfg[arguments].op, module.types.as_struct(dfg.ty(arguments))) {
-        (Op::Null, Some(structure)) => vec![0; structure.fields.iter().filter(|field| field.is_int()).count()],
+        (Op::Null, Some(structure)) => {
+            vec![0; structure.fields.iter().filter(|field| field.is_int()).count()]
+        }
         _ => dfg.operands(arguments).iter().filter_map(number).collect(),
     }
 }
@@ -62,19 +74,30 @@ fn numbers(module: &Module, arguments: Value) -> Vec<i64> {
 fn parse_numbered(text: &str, site: Site, target: &Subtarget) -> Option<Vec<Decorated>> {
     let parse_one = |item: &str| {
         let (number, operands) = item.split_once(':').unwrap_or((item, ""));
-        let decoration = Some(Decoration(number.parse().ok()?)).filter(|&found| is_available(found, target))?;
+        let decoration =
+            Some(Decoration(number.parse().ok()?)).filter(|&found| is_available(found, target))?;
+        let operands = operands
+            .split(',')
+            .map(|operand| operand.trim_matches([' ', '"']))
+            .filter(|text| !text.is_empty());
         let operands =
-            operands.split(',').map(|operand| operand.trim_matches([' ', '"'])).filter(|text| !text.is_empty());
-        let operands = operands.map(|text| text.parse().map_or(Argument::Text(text), Argument::Number));
+            operands.map(|text| text.parse().map_or(Argument::Text(text), Argument::Number));
         encode(decoration, operands, site, target).ok()
     };
     text.strip_prefix('{')?.strip_suffix('}')?.split("}{").map(parse_one).collect()
 }
 
-pub(super) fn decorate_annotated_globals(module: &Module, entries: Value, target: &Subtarget, info: &mut ModuleInfo) {
+pub(super) fn decorate_annotated_globals(
+    module: &Module,
+    entries: Value,
+    target: &Subtarget,
+    info: &mut ModuleInfo,
+) {
     let dfg = &module.constants;
     for operands in dfg.operands(entries).iter().map(|&entry| dfg.operands(entry)) {
-        let Some(global) = operands.first().and_then(|&pointer| global_of(dfg, pointer)) else { continue };
+        let Some(global) = operands.first().and_then(|&pointer| global_of(dfg, pointer)) else {
+            continue;
+        };
         let site = Site::of_global(module, global, target);
         for (decoration, words) in annotation_decorations(module, dfg, operands, site, target) {
             info.decorate(global, decoration, &words);

@@ -1,6 +1,8 @@
-//! The name by which the host finds a variable, as SYCL's `device_global` and HIP's `__device__` variables need.
+//! The name by which the host finds a variable, as SYCL's `device_global` and HIP's `__device__`
+//! variables need.
 //!
-//! Two extensions have this decoration. DPC++ writes and allows the draft, and SPIRV-Tools knows only its successor.
+//! Two extensions have this decoration. DPC++ writes and allows the draft, and SPIRV-Tools knows
+//! only its successor.
 
 use spirv_llc_ir::VariableData;
 use spirv_llc_mc_desc::{Decoration, HostAccessQualifier as Access};
@@ -10,7 +12,8 @@ use super::{Decorated, is_available};
 use crate::target::literals::string_words;
 
 /// The accesses, in the order of the draft's numbers.
-const DRAFT_ACCESSES: [Access; 4] = [Access::ReadINTEL, Access::WriteINTEL, Access::ReadWriteINTEL, Access::NoneINTEL];
+const DRAFT_ACCESSES: [Access; 4] =
+    [Access::ReadINTEL, Access::WriteINTEL, Access::ReadWriteINTEL, Access::NoneINTEL];
 
 /// The decorations that mean the same as this one, itself included.
 pub(super) fn forms(decoration: Decoration) -> impl Iterator<Item = Decoration> {
@@ -18,14 +21,20 @@ pub(super) fn forms(decoration: Decoration) -> impl Iterator<Item = Decoration> 
     BOTH.into_iter().filter(move |_| BOTH.contains(&decoration)).chain([decoration])
 }
 
-/// A host access in a form that the target has, the newer for choice. Any other decoration stays as it is.
-pub(super) fn in_available_form((decoration, mut operands): Decorated, target: &Subtarget) -> Decorated {
+/// A host access in a form that the target has, the newer for choice. Any other decoration stays as
+/// it is.
+pub(super) fn in_available_form(
+    (decoration, mut operands): Decorated,
+    target: &Subtarget,
+) -> Decorated {
     let has_newer = is_available(Decoration::HostAccessINTEL, target);
     let other_form = match decoration {
-        Decoration::HostAccessDraftINTEL if has_newer => {
-            DRAFT_ACCESSES.get(operands[0] as usize).map(|access| (Decoration::HostAccessINTEL, access.0))
-        }
-        Decoration::HostAccessINTEL if !has_newer && is_available(Decoration::HostAccessDraftINTEL, target) => {
+        Decoration::HostAccessDraftINTEL if has_newer => DRAFT_ACCESSES
+            .get(operands[0] as usize)
+            .map(|access| (Decoration::HostAccessINTEL, access.0)),
+        Decoration::HostAccessINTEL
+            if !has_newer && is_available(Decoration::HostAccessDraftINTEL, target) =>
+        {
             let number = DRAFT_ACCESSES.iter().position(|access| access.0 == operands[0]);
             number.map(|number| (Decoration::HostAccessDraftINTEL, number as u32))
         }
@@ -37,7 +46,10 @@ pub(super) fn in_available_form((decoration, mut operands): Decorated, target: &
 }
 
 /// The decoration from which AMD's runtime restores `externally_initialized`.
-pub(super) fn of_externally_initialized(variable: &VariableData, target: &Subtarget) -> Option<Decorated> {
+pub(super) fn of_externally_initialized(
+    variable: &VariableData,
+    target: &Subtarget,
+) -> Option<Decorated> {
     let is_wanted = variable.is_externally_initialized
         && target.triple.vendor == Vendor::Amd
         && is_available(Decoration::HostAccessINTEL, target);

@@ -1,4 +1,5 @@
-//! The decorations and execution modes that a front end asks for by number, in metadata or annotations.
+//! The decorations and execution modes that a front end asks for by number, in metadata or
+//! annotations.
 
 mod annotations;
 mod host_access;
@@ -34,8 +35,12 @@ impl<'a> Argument<'a> {
     pub(crate) fn of(metadata: &'a Metadata, node: Option<Md>) -> Self {
         match node.map(|node| metadata.node(node)) {
             Some(&MdNode::Int(_, number)) => Self::Number(number),
-            Some(&MdNode::Float(ty, bits)) if ty.scalar_bits() == Some(32) => Self::Float(f32::from_bits(bits as u32)),
-            Some(&MdNode::Float(ty, bits)) if ty.scalar_bits() == Some(64) => Self::Float(f64::from_bits(bits) as f32),
+            Some(&MdNode::Float(ty, bits)) if ty.scalar_bits() == Some(32) => {
+                Self::Float(f32::from_bits(bits as u32))
+            }
+            Some(&MdNode::Float(ty, bits)) if ty.scalar_bits() == Some(64) => {
+                Self::Float(f64::from_bits(bits) as f32)
+            }
             Some(MdNode::String(text)) => Self::Text(text),
             _ => Self::Other,
         }
@@ -49,21 +54,31 @@ pub(crate) fn encode_operands<'a>(
     arguments: impl IntoIterator<Item = Argument<'a>>,
 ) -> Result<Literals> {
     let subject = Need::Enumerant(kind, value);
-    let enumerant =
-        kind.enumerant(value).ok_or_else(|| Fault::invalid(format!("{subject} does not exist in SPIR-V")))?;
+    let enumerant = kind
+        .enumerant(value)
+        .ok_or_else(|| Fault::invalid(format!("{subject} does not exist in SPIR-V")))?;
     let misfit = || Fault::invalid(format!("the operands given for {subject} do not fit it"));
-    let (mut arguments, mut words) = (arguments.into_iter().peekable(), Literals::new());
+    let mut arguments = arguments.into_iter().peekable();
+    let mut words = Literals::new();
     for parameter in enumerant.parameters() {
         if parameter.kind.category() == Category::Id {
-            return Err(Fault::unsupported(format!("{subject} takes an id, which metadata cannot give")));
+            return Err(Fault::unsupported(format!(
+                "{subject} takes an id, which metadata cannot give"
+            )));
         }
         let mut is_required = parameter.quantifier == Quantifier::One;
         while is_required || parameter.quantifier != Quantifier::One && arguments.peek().is_some() {
             match (parameter.kind, arguments.next().ok_or_else(misfit)?) {
-                (OperandKind::LiteralString, Argument::Text(text)) => words.extend(string_words(text)),
-                (OperandKind::LiteralFloat, Argument::Float(number)) => words.push(number.to_bits()),
+                (OperandKind::LiteralString, Argument::Text(text)) => {
+                    words.extend(string_words(text))
+                }
+                (OperandKind::LiteralFloat, Argument::Float(number)) => {
+                    words.push(number.to_bits())
+                }
                 (OperandKind::LiteralString, _) => return Err(misfit()),
-                (_, Argument::Number(number)) => words.push(u32::try_from(number).map_err(|_| misfit())?),
+                (_, Argument::Number(number)) => {
+                    words.push(u32::try_from(number).map_err(|_| misfit())?)
+                }
                 _ => return Err(misfit()),
             }
             is_required = false;
@@ -72,8 +87,9 @@ pub(crate) fn encode_operands<'a>(
     if arguments.next().is_some() { Err(misfit()) } else { Ok(words) }
 }
 
-/// The decorations that change what a program does, among those that a target may lack.
-/// Any other is a hint or a promise, which front ends attach for any consumer, and is left out where it is lacking.
+/// The decorations that change what a program does, among those that a target may lack. Any other
+/// is a hint or a promise, which front ends attach for any consumer, and is left out where it is
+/// lacking.
 const BINDING: &[Decoration] = &[
     Decoration::IOPipeStorageALTERA,
     Decoration::ConditionalINTEL,
@@ -91,7 +107,8 @@ const BINDING: &[Decoration] = &[
 /// Whether the target has a decoration.
 pub(crate) fn is_available(decoration: Decoration, target: &Subtarget) -> bool {
     // SPIRV-Tools cannot parse a module that has this one, and `llc` leaves it out too.
-    decoration != Decoration::InitModeALTERA && Need::Enumerant(Decoration::KIND, decoration.0).is_welcome_to(target)
+    decoration != Decoration::InitModeALTERA
+        && Need::Enumerant(Decoration::KIND, decoration.0).is_welcome_to(target)
 }
 
 /// `!{i32 decoration, operands…}`, or `None` for a hint that the target lacks.
@@ -107,7 +124,8 @@ pub(crate) fn read_one(
     };
     let decoration = Decoration(number as u32);
     // Of a number that is not in the grammar, nothing says that it is only a hint.
-    let is_known_hint = !BINDING.contains(&decoration) && Decoration::KIND.enumerant(decoration.0).is_some();
+    let is_known_hint =
+        !BINDING.contains(&decoration) && Decoration::KIND.enumerant(decoration.0).is_some();
     if is_known_hint && !host_access::forms(decoration).any(|form| is_available(form, target)) {
         return Ok(None);
     }
@@ -123,11 +141,15 @@ fn encode<'a>(
     target: &Subtarget,
 ) -> Result<Decorated> {
     let mut operands = encode_operands(Decoration::KIND, decoration.0, arguments)?;
-    if decoration == Decoration::FPFastMathMode && !matches!(FloatControls::of(target), FloatControls::Kernel { .. }) {
+    if decoration == Decoration::FPFastMathMode
+        && !matches!(FloatControls::of(target), FloatControls::Kernel { .. })
+    {
         operands[0] = spelled_out(operands[0])?;
     }
     if !site.takes(decoration, &operands, target) {
-        return Err(Fault::invalid(format!("the decoration {decoration} does not apply to {site}")));
+        return Err(Fault::invalid(format!(
+            "the decoration {decoration} does not apply to {site}"
+        )));
     }
     Ok((decoration, operands))
 }
@@ -140,14 +162,22 @@ pub(crate) fn read_list(
     target: &Subtarget,
 ) -> Result<Vec<Decorated>> {
     let entries = list.iter().flat_map(|&list| metadata.tuple(list)).flatten();
-    entries.filter_map(|&entry| read_one(metadata, metadata.tuple(entry), site, target).transpose()).collect()
+    entries
+        .filter_map(|&entry| read_one(metadata, metadata.tuple(entry), site, target).transpose())
+        .collect()
 }
 
 /// Records the decorations of variables, and the annotations of all globals.
-pub(crate) fn decorate_globals(module: &Module, target: &Subtarget, info: &mut ModuleInfo) -> Result<()> {
+pub(crate) fn decorate_globals(
+    module: &Module,
+    target: &Subtarget,
+    info: &mut ModuleInfo,
+) -> Result<()> {
     for (variable, data) in module.variables.iter() {
-        let (global, list) = (GlobalValue::Variable(variable), data.attachments.get(AttachmentKind::Decorations));
-        let asked = read_list(&module.metadata, list, Site::of_global(module, global, target), target);
+        let global = GlobalValue::Variable(variable);
+        let list = data.attachments.get(AttachmentKind::Decorations);
+        let asked =
+            read_list(&module.metadata, list, Site::of_global(module, global, target), target);
         let mut asked = asked.map_err(|fault| fault.in_variable(&data.name))?;
         asked.extend(host_access::of_externally_initialized(data, target));
         for (decoration, operands) in asked {

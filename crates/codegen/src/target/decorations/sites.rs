@@ -35,7 +35,10 @@ impl Site {
             }
             GlobalValue::Function(function) => {
                 let data = &module.functions[function];
-                Self::Function { is_defined: data.is_defined, is_kernel: data.is_defined && data.is_kernel() }
+                Self::Function {
+                    is_defined: data.is_defined,
+                    is_kernel: data.is_defined && data.is_kernel(),
+                }
             }
             GlobalValue::Alias(_) => Self::Global { class: None, is_defined: true },
         }
@@ -50,26 +53,46 @@ impl Site {
     }
 
     /// Whether it may have a decoration. Vendors' hints are taken anywhere.
-    pub(super) fn takes(self, decoration: Decoration, operands: &[u32], target: &Subtarget) -> bool {
+    pub(super) fn takes(
+        self,
+        decoration: Decoration,
+        operands: &[u32],
+        target: &Subtarget,
+    ) -> bool {
         use Decoration as D;
         use Opcode as O;
         use StorageClass as S;
         let is_port = self.is_in(S::Input) || self.is_in(S::Output);
         match decoration {
-            // Metadata cannot reach types, members, specialisation constants or a resource's variable.
-            D::Block | D::BufferBlock | D::GLSLShared | D::GLSLPacked | D::CPacked | D::ArrayStride => false,
+            // Metadata cannot reach types, members, specialisation constants or a resource's
+            // variable.
+            D::Block
+            | D::BufferBlock
+            | D::GLSLShared
+            | D::GLSLPacked
+            | D::CPacked
+            | D::ArrayStride => false,
             D::RowMajor | D::ColMajor | D::MatrixStride | D::SpecId => false,
             D::Binding | D::DescriptorSet | D::InputAttachmentIndex | D::NonReadable => false,
             // These belong to stages and to an addressing model that no module of ours has.
             D::Patch | D::Stream | D::RestrictPointer | D::AliasedPointer => false,
 
-            D::Location | D::Component | D::Invariant | D::Flat | D::NoPerspective | D::Centroid | D::Sample => is_port,
+            D::Location
+            | D::Component
+            | D::Invariant
+            | D::Flat
+            | D::NoPerspective
+            | D::Centroid
+            | D::Sample => is_port,
             D::BuiltIn => is_port || target.is_opencl() && matches!(self, Self::Global { .. }),
             D::PerVertexKHR | D::PerPrimitiveEXT => self.is_in(S::Input),
             D::Index | D::Offset | D::XfbBuffer | D::XfbStride => self.is_in(S::Output),
 
             D::Restrict | D::Aliased | D::Volatile | D::Coherent => {
-                matches!(self, Self::Global { .. } | Self::Local | Self::Parameter { is_pointer: true })
+                matches!(
+                    self,
+                    Self::Global { .. } | Self::Local | Self::Parameter { is_pointer: true }
+                )
             }
             D::NonWritable => {
                 (matches!(self, Self::Local) || self.is_in(S::Private))
@@ -78,21 +101,36 @@ impl Site {
             D::Constant => matches!(self, Self::Global { .. }),
             D::FuncParamAttr => matches!(self, Self::Parameter { .. } | Self::Function { .. }),
             D::LinkageAttributes => match self {
-                Self::Global { is_defined, .. } | Self::Function { is_defined, is_kernel: false } => {
-                    target.is_opencl() && is_defined != (operands.last() == Some(&LinkageType::Import.0))
+                Self::Global { is_defined, .. }
+                | Self::Function { is_defined, is_kernel: false } => {
+                    target.is_opencl()
+                        && is_defined != (operands.last() == Some(&LinkageType::Import.0))
                 }
                 _ => false,
             },
 
             D::Uniform => !matches!(self, Self::Function { .. } | Self::Result(_, Type::VOID)),
-            D::SaturatedConversion => matches!(self, Self::Result(opcode, _) if opcode.class() == Class::Conversion),
+            D::SaturatedConversion => {
+                matches!(self, Self::Result(opcode, _) if opcode.class() == Class::Conversion)
+            }
             D::FPRoundingMode => {
                 target.is_opencl()
-                    && self.is_result_of(&[O::FConvert, O::ConvertFToS, O::ConvertFToU, O::ConvertSToF, O::ConvertUToF])
+                    && self.is_result_of(&[
+                        O::FConvert,
+                        O::ConvertFToS,
+                        O::ConvertFToU,
+                        O::ConvertSToF,
+                        O::ConvertUToF,
+                    ])
             }
-            D::NoSignedWrap | D::NoUnsignedWrap => {
-                self.is_result_of(&[O::IAdd, O::ISub, O::IMul, O::ShiftLeftLogical, O::SNegate, O::ExtInst])
-            }
+            D::NoSignedWrap | D::NoUnsignedWrap => self.is_result_of(&[
+                O::IAdd,
+                O::ISub,
+                O::IMul,
+                O::ShiftLeftLogical,
+                O::SNegate,
+                O::ExtInst,
+            ]),
             _ => true,
         }
     }

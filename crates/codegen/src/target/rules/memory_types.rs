@@ -1,8 +1,8 @@
 //! The legal type that stands for each type in memory, inside aggregates and across calls.
 //!
-//! In a kernel it has the size and the member offsets that the data layout gives the original, and has them under
-//! OpenCL C's layout too, which is the one that consumers apply. In a shader it has the original's shape, so that an
-//! access chain keeps its indices.
+//! In a kernel it has the size and the member offsets that the data layout gives the original, and
+//! has them under OpenCL C's layout too, which is the one that consumers apply. In a shader it has
+//! the original's shape, so that an access chain keeps its indices.
 
 use spirv_llc_ir::{Align, FunctionType, StructType, Type, TypeData};
 
@@ -12,13 +12,24 @@ impl Rules<'_> {
     /// The memory type of `ty`: `i8` if it is empty, and `void` if it has no meaning on a device.
     #[inline]
     pub(crate) fn memory_type(&self, ty: Type) -> Type {
-        self.types.stand_in(ty, |data| self.derive(ty, data)).unwrap_or_else(|| self.primitive_memory_type(ty))
+        self.types
+            .stand_in(ty, |data| self.derive(ty, data))
+            .unwrap_or_else(|| self.primitive_memory_type(ty))
     }
 
-    /// What an instruction that accesses a `ty` takes a pointer to. A number stays one, even if the layout pads it.
+    /// What an instruction that accesses a `ty` takes a pointer to. A number stays one, even if the
+    /// layout pads it.
     pub(crate) fn viewed_type(&self, ty: Type) -> Type {
-        let number = if ty.scalar() == Type::BFLOAT && !self.is_legal(ty) { ty.with_scalar(Type::I16) } else { ty };
-        if number.scalar_bits() > Some(1) && self.is_legal(number) { number } else { self.memory_type(ty) }
+        let number = if ty.scalar() == Type::BFLOAT && !self.is_legal(ty) {
+            ty.with_scalar(Type::I16)
+        } else {
+            ty
+        };
+        if number.scalar_bits() > Some(1) && self.is_legal(number) {
+            number
+        } else {
+            self.memory_type(ty)
+        }
     }
 
     /// Whether `ty` takes no room, and so is left out of memory types.
@@ -26,10 +37,13 @@ impl Rules<'_> {
         self.has_physical_memory && self.types.is_aggregate(ty) && self.types.size(ty) == 0
     }
 
-    /// Whether the memory type of `ty` lists its lanes. If not, it is integers that hold its bits, lowest first.
+    /// Whether the memory type of `ty` lists its lanes. If not, it is integers that hold its bits,
+    /// lowest first.
     pub(crate) fn is_stored_by_lanes(&self, ty: Type) -> bool {
         let stride = self.types.size(ty.scalar());
-        let is_dense = || self.types.bits(ty.scalar()) == 8 * stride && self.types.size(ty).is_multiple_of(stride);
+        let is_dense = || {
+            self.types.bits(ty.scalar()) == 8 * stride && self.types.size(ty).is_multiple_of(stride)
+        };
         ty.is_vector() && (!self.has_physical_memory || is_dense())
     }
 
@@ -37,17 +51,23 @@ impl Rules<'_> {
     pub(crate) fn member_index(&self, aggregate: Type, index: u32) -> u32 {
         match self.types.field_offsets(aggregate).get(index as usize) {
             Some(offset) if self.has_physical_memory => {
-                self.types.field_offsets(self.memory_type(aggregate)).partition_point(|at| at < offset) as u32
+                self.types
+                    .field_offsets(self.memory_type(aggregate))
+                    .partition_point(|at| at < offset) as u32
             }
             _ => index,
         }
     }
 
     fn primitive_memory_type(&self, ty: Type) -> Type {
-        if self.is_legal(ty) && !self.has_physical_memory || !ty.scalar().is_scalar() || ty.is_pointer() {
+        if self.is_legal(ty) && !self.has_physical_memory
+            || !ty.scalar().is_scalar()
+            || ty.is_pointer()
+        {
             return ty;
         }
-        let (types, lane) = (self.types, ty.scalar());
+        let types = self.types;
+        let lane = ty.scalar();
         if !self.has_physical_memory {
             let bits = types.bits(lane) as u32;
             return match bits {
@@ -59,7 +79,11 @@ impl Rules<'_> {
         }
         let size = types.size(ty);
         let is_dense = !ty.is_vector() || self.is_stored_by_lanes(ty);
-        if self.is_legal(ty) && lane != Type::I1 && is_dense && size == self.natural_align(ty).bytes() {
+        if self.is_legal(ty)
+            && lane != Type::I1
+            && is_dense
+            && size == self.natural_align(ty).bytes()
+        {
             return ty;
         }
         let repeated = |unit, count| if count == 1 { unit } else { types.array(unit, count) };
@@ -69,7 +93,9 @@ impl Rules<'_> {
         if lane.is_pointer() {
             return Type::VOID;
         }
-        let fits = |&unit: &Type| types.size(unit) == types.store_size(unit) && size.is_multiple_of(types.size(unit));
+        let fits = |&unit: &Type| {
+            types.size(unit) == types.store_size(unit) && size.is_multiple_of(types.size(unit))
+        };
         let unit = [Type::I64, Type::I32, Type::I16].into_iter().find(fits).unwrap_or(Type::I8);
         repeated(unit, size / types.store_size(unit))
     }
@@ -88,7 +114,13 @@ impl Rules<'_> {
             _ if !types.is_sized(ty) => ty,
             _ if self.is_empty(ty) => Type::I8,
             // Members are told apart by their offsets, which saturate.
-            _ if types.field_offsets(ty).last().is_some_and(|&offset| i64::try_from(offset).is_err()) => Type::VOID,
+            _ if types
+                .field_offsets(ty)
+                .last()
+                .is_some_and(|&offset| i64::try_from(offset).is_err()) =>
+            {
+                Type::VOID
+            }
             &TypeData::Array(element, length) => types.array(self.memory_type(element), length),
             TypeData::Struct(structure) => self.memory_struct(ty, structure),
         }
@@ -97,19 +129,26 @@ impl Rules<'_> {
     fn memory_struct(&self, ty: Type, structure: &StructType) -> Type {
         let types = self.types;
         let with = |fields: Vec<Type>, packed| {
-            types.intern(TypeData::Struct(StructType { name: structure.name.clone(), fields: fields.into(), packed }))
+            types.intern(TypeData::Struct(StructType {
+                name: structure.name.clone(),
+                fields: fields.into(),
+                packed,
+            }))
         };
         let members = || {
             let all = structure.fields.iter().zip(types.field_offsets(ty));
-            all.filter(|member| !self.is_empty(*member.0)).map(|(&field, &offset)| (self.memory_type(field), offset))
+            all.filter(|member| !self.is_empty(*member.0))
+                .map(|(&field, &offset)| (self.memory_type(field), offset))
         };
         let alike = with(members().map(|member| member.0).collect(), structure.packed);
         let offsets = types.field_offsets(alike).iter().copied();
-        let keeps_layout = || types.size(alike) == types.size(ty) && offsets.eq(members().map(|member| member.1));
+        let keeps_layout =
+            || types.size(alike) == types.size(ty) && offsets.eq(members().map(|member| member.1));
         if !self.has_physical_memory || keeps_layout() && self.has_natural_layout(alike) {
             return alike;
         }
-        let (mut fields, mut end) = (Vec::new(), 0);
+        let mut fields = Vec::new();
+        let mut end = 0;
         for (field, offset) in members() {
             fields.extend((offset > end).then(|| types.array(Type::I8, offset - end)));
             fields.push(field);
@@ -119,16 +158,22 @@ impl Rules<'_> {
         with(fields, true)
     }
 
-    /// Whether OpenCL C lays a struct of memory types out as the data layout does, and aligns it so too.
+    /// Whether OpenCL C lays a struct of memory types out as the data layout does, and aligns it so
+    /// too.
     fn has_natural_layout(&self, ty: Type) -> bool {
-        let Some(structure) = self.types.as_struct(ty).filter(|structure| !structure.packed) else { return true };
-        let (mut end, mut most) = (0, Align::ONE);
-        let offsets_agree = structure.fields.iter().zip(self.types.field_offsets(ty)).all(|(&field, &offset)| {
-            let align = self.natural_align(field);
-            let agrees = align.round_up(end) == offset;
-            (end, most) = (offset.saturating_add(self.types.size(field)), most.max(align));
-            agrees
-        });
+        let Some(structure) = self.types.as_struct(ty).filter(|structure| !structure.packed) else {
+            return true;
+        };
+        let mut end = 0;
+        let mut most = Align::ONE;
+        let offsets_agree =
+            structure.fields.iter().zip(self.types.field_offsets(ty)).all(|(&field, &offset)| {
+                let align = self.natural_align(field);
+                let agrees = align.round_up(end) == offset;
+                end = offset.saturating_add(self.types.size(field));
+                most = most.max(align);
+                agrees
+            });
         offsets_agree && most == self.types.align(ty)
     }
 
@@ -142,7 +187,8 @@ impl Rules<'_> {
         }
     }
 
-    /// The type in which an argument or result travels. The host writes a kernel's arguments as memory.
+    /// The type in which an argument or result travels. The host writes a kernel's arguments as
+    /// memory.
     pub(crate) fn carrier(&self, ty: Type, is_kernel: bool) -> Type {
         if self.is_legal(ty) && !(is_kernel && ty.scalar() == Type::I1) {
             return ty;

@@ -17,7 +17,8 @@ impl Sizes {
     const fn of(mut members: &[u32]) -> Self {
         let mut bits = 0;
         while let [first, rest @ ..] = members {
-            (bits, members) = (bits | 1 << *first, rest);
+            bits = bits | 1 << *first;
+            members = rest;
         }
         Self(bits)
     }
@@ -39,7 +40,8 @@ const SHADER_LENGTHS: Sizes = Sizes::of(&[2, 3, 4]);
 pub(crate) enum Action {
     /// The target has it.
     Legal,
-    /// An integer, or each lane, is held in this wider type. **The bits above its own width are always zero.**
+    /// An integer, or each lane, is held in this wider type. **The bits above its own width are
+    /// always zero.**
     Widen(Type),
     /// A float, or each lane, is held as its bits, in this integer type.
     Soften(Type),
@@ -69,7 +71,8 @@ pub(crate) struct Rules<'a> {
     pub(crate) has_bfloat_arithmetic: bool,
     /// Whether one condition can select between vectors or aggregates.
     pub(crate) has_composite_select: bool,
-    /// Whether memory is bytes. A shader's is typed: it has no layout for us to keep, and can hold `i1`.
+    /// Whether memory is bytes. A shader's is typed: it has no layout for us to keep, and can hold
+    /// `i1`.
     pub(crate) has_physical_memory: bool,
 }
 
@@ -78,7 +81,8 @@ impl<'a> Rules<'a> {
         let is_opencl = target.is_opencl();
         let opencl_allows = |extension| is_opencl && target.allows(extension);
         let has_bfloat = target.allows(Extension::SPV_KHR_bfloat16);
-        let lane_widths = if opencl_allows(Extension::SPV_INTEL_int4) { CORE_WIDTHS_AND_4 } else { CORE_WIDTHS };
+        let lane_widths =
+            if opencl_allows(Extension::SPV_INTEL_int4) { CORE_WIDTHS_AND_4 } else { CORE_WIDTHS };
         let has_any_width = opencl_allows(Extension::SPV_INTEL_arbitrary_precision_integers)
             || opencl_allows(Extension::SPV_ALTERA_arbitrary_precision_integers);
         Self {
@@ -88,7 +92,8 @@ impl<'a> Rules<'a> {
             lengths: if is_opencl { KERNEL_LENGTHS } else { SHADER_LENGTHS },
             narrowest: if is_opencl { 8 } else { 32 },
             has_bfloat,
-            has_bfloat_arithmetic: has_bfloat && opencl_allows(Extension::SPV_INTEL_bfloat16_arithmetic),
+            has_bfloat_arithmetic: has_bfloat
+                && opencl_allows(Extension::SPV_INTEL_bfloat16_arithmetic),
             has_composite_select: target.final_version(Version::V1_0) >= Version::V1_4,
             has_physical_memory: target.has_physical_addressing(),
         }
@@ -101,7 +106,9 @@ impl<'a> Rules<'a> {
             return self.memory_type(ty) == ty;
         }
         let has_lane = match (ty.int_bits(), ty.float_kind()) {
-            (Some(bits), _) => if ty.is_vector() { self.lane_widths } else { self.widths }.contains(bits),
+            (Some(bits), _) => {
+                if ty.is_vector() { self.lane_widths } else { self.widths }.contains(bits)
+            }
             (_, Some(FloatKind::Half | FloatKind::Float | FloatKind::Double)) => true,
             (_, Some(kind)) => kind == FloatKind::BFloat && self.has_bfloat,
             _ => return !ty.is_vector(),
@@ -151,13 +158,17 @@ impl<'a> Rules<'a> {
             Action::Scalarize => piece(lane as usize, lane, 1),
             Action::SplitVector => {
                 let longest = self.lengths.0.ilog2();
-                let (mut index, mut start) = ((lane / longest) as usize, lane / longest * longest);
+                let mut index = (lane / longest) as usize;
+                let mut start = lane / longest * longest;
                 loop {
-                    let lanes = (2..=longest.min(ty.lanes() - start)).rfind(|&n| self.has_length(n)).unwrap_or(1);
+                    let lanes = (2..=longest.min(ty.lanes() - start))
+                        .rfind(|&n| self.has_length(n))
+                        .unwrap_or(1);
                     if lane < start + lanes {
                         return piece(index, start, lanes);
                     }
-                    (index, start) = (index + 1, start + lanes);
+                    index = index + 1;
+                    start = start + lanes;
                 }
             }
             _ => Piece { index: 0, start: 0, ty },
@@ -167,7 +178,9 @@ impl<'a> Rules<'a> {
     /// Every piece of a vector, in order.
     pub(crate) fn pieces(self, ty: Type) -> impl Iterator<Item = Piece> {
         let after = move |piece: &Piece| Some(piece.lanes().end).filter(|&lane| lane < ty.lanes());
-        std::iter::successors(Some(self.piece(ty, 0)), move |piece| after(piece).map(|lane| self.piece(ty, lane)))
+        std::iter::successors(Some(self.piece(ty, 0)), move |piece| {
+            after(piece).map(|lane| self.piece(ty, lane))
+        })
     }
 }
 

@@ -1,6 +1,8 @@
 //! Bit fields, dot products and narrow float formats, in plain IR.
 
-use spirv_llc_ir::{BinaryOp, Builder, CastOp, FloatPredicate, IntPredicate, Intrinsic, Type, Value};
+use spirv_llc_ir::{
+    BinaryOp, Builder, CastOp, FloatPredicate, IntPredicate, Intrinsic, Type, Value,
+};
 use spirv_llc_mc_desc::Opcode;
 
 /// A scalar offset or count, as an amount to shift `base` by.
@@ -12,8 +14,10 @@ fn amount(b: &mut Builder<'_>, base: Value, scalar: Value) -> Value {
 /// Shifts by up to the whole width, which gives 0.
 fn shift(b: &mut Builder<'_>, op: BinaryOp, value: Value, amount: Value) -> Value {
     let ty = b.ty(value);
-    let is_inside = b.icmp_with(IntPredicate::Ult, amount, ty.int_bits().unwrap_or_default().into());
-    let (shifted, zero) = (b.binary(op, value, amount), b.zero(ty));
+    let is_inside =
+        b.icmp_with(IntPredicate::Ult, amount, ty.int_bits().unwrap_or_default().into());
+    let shifted = b.binary(op, value, amount);
+    let zero = b.zero(ty);
     b.select(is_inside, shifted, zero)
 }
 
@@ -24,7 +28,13 @@ fn low_bits(b: &mut Builder<'_>, count: Value) -> Value {
     b.not(high)
 }
 
-pub(super) fn insert_field(b: &mut Builder<'_>, base: Value, field: Value, offset: Value, count: Value) -> Value {
+pub(super) fn insert_field(
+    b: &mut Builder<'_>,
+    base: Value,
+    field: Value,
+    offset: Value,
+    count: Value,
+) -> Value {
     let [offset, count] = [offset, count].map(|scalar| amount(b, base, scalar));
     let mask = low_bits(b, count);
     let [mask, field] = [mask, field].map(|value| shift(b, BinaryOp::Shl, value, offset));
@@ -33,9 +43,16 @@ pub(super) fn insert_field(b: &mut Builder<'_>, base: Value, field: Value, offse
     b.xor(base, changed)
 }
 
-pub(super) fn extract_field(b: &mut Builder<'_>, base: Value, offset: Value, count: Value, is_signed: bool) -> Value {
+pub(super) fn extract_field(
+    b: &mut Builder<'_>,
+    base: Value,
+    offset: Value,
+    count: Value,
+    is_signed: bool,
+) -> Value {
     let [offset, count] = [offset, count].map(|scalar| amount(b, base, scalar));
-    let (mask, moved) = (low_bits(b, count), shift(b, BinaryOp::LShr, base, offset));
+    let mask = low_bits(b, count);
+    let moved = shift(b, BinaryOp::LShr, base, offset);
     let field = b.and(moved, mask);
     if !is_signed {
         return field;
@@ -46,7 +63,8 @@ pub(super) fn extract_field(b: &mut Builder<'_>, base: Value, offset: Value, cou
     b.sub(biased, sign)
 }
 
-/// Each bit of the result is the bit of `table` that the three inputs' bits index, the first being the lowest.
+/// Each bit of the result is the bit of `table` that the three inputs' bits index, the first being
+/// the lowest.
 pub(super) fn bitwise_function(b: &mut Builder<'_>, inputs: [Value; 3], table: Value) -> Value {
     let table = b.body.dfg.as_unsigned(table).unwrap_or_default();
     let literals = inputs.map(|input| [b.not(input), input]);
@@ -59,14 +77,16 @@ pub(super) fn bitwise_function(b: &mut Builder<'_>, inputs: [Value; 3], table: V
     })
 }
 
-/// A `float`'s bits, rounded to nearest even so that the lowest `dropped` no longer matter. A NaN stays one.
+/// A `float`'s bits, rounded to nearest even so that the lowest `dropped` no longer matter. A NaN
+/// stays one.
 fn round_bits(b: &mut Builder<'_>, value: Value, dropped: u64) -> Value {
     const QUIET_BIT: u64 = 1 << 22;
     let bits = b.bitcast(value, b.ty(value).with_scalar(Type::I32));
     let kept = b.binary_with(BinaryOp::LShr, bits, dropped);
     let is_odd = b.binary_with(BinaryOp::And, kept, 1);
     let bias = b.binary_with(BinaryOp::Add, is_odd, (1 << (dropped - 1)) - 1);
-    let (rounded, quiet) = (b.add(bits, bias), b.binary_with(BinaryOp::Or, bits, QUIET_BIT));
+    let rounded = b.add(bits, bias);
+    let quiet = b.binary_with(BinaryOp::Or, bits, QUIET_BIT);
     let is_nan = b.fcmp(FloatPredicate::Uno, value, value);
     b.select(is_nan, quiet, rounded)
 }
@@ -97,7 +117,12 @@ pub(super) fn float_dot(b: &mut Builder<'_>, left: Value, right: Value) -> Value
 }
 
 /// Only the last addition saturates: an earlier overflow is undefined.
-pub(super) fn integer_dot(b: &mut Builder<'_>, opcode: Opcode, ty: Type, operands: &[Value]) -> Value {
+pub(super) fn integer_dot(
+    b: &mut Builder<'_>,
+    opcode: Opcode,
+    ty: Type,
+    operands: &[Value],
+) -> Value {
     let (signs, accumulate) = match opcode {
         Opcode::SDot => ([true, true], None),
         Opcode::SUDot => ([true, false], None),
@@ -108,7 +133,8 @@ pub(super) fn integer_dot(b: &mut Builder<'_>, opcode: Opcode, ty: Type, operand
     };
     let [left, right] = [0, 1].map(|side| {
         let input = operands[side];
-        let lanes = if b.ty(input).is_vector() { input } else { b.bitcast(input, Type::I8.vector(4)) };
+        let lanes =
+            if b.ty(input).is_vector() { input } else { b.bitcast(input, Type::I8.vector(4)) };
         let wide = b.ty(lanes).with_scalar(ty);
         if signs[side] { b.sext_or_trunc(lanes, wide) } else { b.zext_or_trunc(lanes, wide) }
     });

@@ -10,9 +10,15 @@ use crate::target::memory_rules::ORDER_MASK;
 use crate::target::requirements::Need;
 use crate::target::spirv_op::SpirvBuilder;
 
-pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) -> Result<Option<Value>> {
+pub(super) fn expand(
+    call: &mut Call<'_, '_>,
+    opcode: Opcode,
+    ty: Type,
+    operands: &[Value],
+) -> Result<Option<Value>> {
     use Opcode as O;
-    let is_in_subgroup = operands.first().and_then(|&scope| call.constant(scope)) == Some(Scope::Subgroup.0.into());
+    let is_in_subgroup =
+        operands.first().and_then(|&scope| call.constant(scope)) == Some(Scope::Subgroup.0.into());
     let has_shuffles = Need::Opcode(O::GroupNonUniformShuffle).is_met_by(call.cx.target);
     Ok(Some(match (opcode, operands) {
         // Waiting for all to wait, rather than to arrive, is only slower.
@@ -20,14 +26,17 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
         (O::ControlBarrierWaitINTEL, &[group, scope, semantics]) => {
             let semantics = match call.constant(semantics) {
                 Some(0) | None => semantics,
-                Some(word) => call.enumerant(word as u32 & !ORDER_MASK | MemorySemantics::AcquireRelease.0),
+                Some(word) => {
+                    call.enumerant(word as u32 & !ORDER_MASK | MemorySemantics::AcquireRelease.0)
+                }
             };
             call.instruction(O::ControlBarrier, ty, &[group, scope, semantics])?
         }
         (O::SubgroupBlockReadINTEL, &[pointer]) => {
             let align = call.cx.types.align(ty.scalar());
             let addresses = block_addresses(call, pointer, ty).into_iter();
-            let lanes: Vec<Value> = addresses.map(|at| call.b.load(ty.scalar(), at, align)).collect();
+            let lanes: Vec<Value> =
+                addresses.map(|at| call.b.load(ty.scalar(), at, align)).collect();
             if ty.is_vector() { call.b.vector(&lanes) } else { lanes[0] }
         }
         (O::SubgroupBlockWriteINTEL, &[pointer, data]) => {
@@ -38,15 +47,23 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
             }
             call.b.undef(Type::VOID)
         }
-        _ if let Some(twin) = non_uniform_twin(opcode).filter(|_| is_in_subgroup && has_shuffles) => {
+        _ if let Some(twin) =
+            non_uniform_twin(opcode).filter(|_| is_in_subgroup && has_shuffles) =>
+        {
             call.b.spirv(twin, ty, operands)
         }
-        (O::GroupLogicalAndKHR | O::GroupLogicalOrKHR | O::GroupLogicalXorKHR, &[scope, operation, truth]) => {
+        (
+            O::GroupLogicalAndKHR | O::GroupLogicalOrKHR | O::GroupLogicalXorKHR,
+            &[scope, operation, truth],
+        ) => {
             let number = call.b.cast(CastOp::ZExt, truth, ty.with_scalar(Type::I32));
             let bit = reduce_bit(call, opcode, [scope, operation, number]);
             call.b.icmp_with(IntPredicate::Ne, bit, 0)
         }
-        (O::GroupBitwiseAndKHR | O::GroupBitwiseOrKHR | O::GroupBitwiseXorKHR, &[scope, operation, value]) => {
+        (
+            O::GroupBitwiseAndKHR | O::GroupBitwiseOrKHR | O::GroupBitwiseXorKHR,
+            &[scope, operation, value],
+        ) => {
             let zero = call.b.zero(ty);
             (0..ty.int_bits().unwrap_or_default().into()).fold(zero, |result, position| {
                 let moved = call.b.binary_with(BinaryOp::LShr, value, position);
@@ -61,7 +78,8 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
         (O::GroupNonUniformBroadcast, _) => call.b.spirv(O::GroupNonUniformShuffle, ty, operands),
         (O::GroupNonUniformRotateKHR, &[_, value, delta, ref cluster @ ..]) if is_in_subgroup => {
             let [id, max_size] = position(call);
-            let mask = call.b.binary_with(BinaryOp::Sub, cluster.first().copied().unwrap_or(max_size), 1);
+            let mask =
+                call.b.binary_with(BinaryOp::Sub, cluster.first().copied().unwrap_or(max_size), 1);
             let moved = call.b.add(id, delta);
             let difference = call.b.xor(id, moved);
             let change = call.b.and(difference, mask);
@@ -74,12 +92,18 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
             call.instruction(O::GroupNonUniformShuffleXor, ty, &[scope, operands[0], operands[1]])?
         }
         (O::SubgroupShuffleDownINTEL | O::SubgroupShuffleUpINTEL, &[low, high, delta]) => {
-            // Both index the two values laid end to end: down from the start of the first, up from that of the second.
+            // Both index the two values laid end to end: down from the start of the first, up from
+            // that of the second.
             let [id, max_size] = position(call);
-            let distance = if opcode == O::SubgroupShuffleUpINTEL { call.b.sub(max_size, delta) } else { delta };
+            let distance = if opcode == O::SubgroupShuffleUpINTEL {
+                call.b.sub(max_size, delta)
+            } else {
+                delta
+            };
             let index = call.b.add(id, distance);
             let source = call.b.binary(BinaryOp::URem, index, max_size);
-            let (low, high) = (shuffle(call, low, source)?, shuffle(call, high, source)?);
+            let low = shuffle(call, low, source)?;
+            let high = shuffle(call, high, source)?;
             let is_low = call.b.icmp(IntPredicate::Ult, index, max_size);
             call.b.select(is_low, low, high)
         }
@@ -111,7 +135,8 @@ fn non_uniform_twin(opcode: Opcode) -> Option<Opcode> {
     })
 }
 
-/// `and`, `or` or `xor` over integers that are 0 or 1: the low bit of their minimum, maximum or sum.
+/// `and`, `or` or `xor` over integers that are 0 or 1: the low bit of their minimum, maximum or
+/// sum.
 fn reduce_bit(call: &mut Call<'_, '_>, opcode: Opcode, operands: [Value; 3]) -> Value {
     let opcode = match opcode {
         Opcode::GroupLogicalAndKHR | Opcode::GroupBitwiseAndKHR => Opcode::GroupUMin,
@@ -124,8 +149,10 @@ fn reduce_bit(call: &mut Call<'_, '_>, opcode: Opcode, operands: [Value; 3]) -> 
 
 /// The work-item's id in its sub-group, and the most that a sub-group has.
 fn position(call: &mut Call<'_, '_>) -> [Value; 2] {
-    let size = if call.cx.target.is_opencl() { BuiltIn::SubgroupMaxSize } else { BuiltIn::SubgroupSize };
-    [BuiltIn::SubgroupLocalInvocationId, size].map(|builtin| work_items::load(call.b, builtin, Type::I32))
+    let size =
+        if call.cx.target.is_opencl() { BuiltIn::SubgroupMaxSize } else { BuiltIn::SubgroupSize };
+    [BuiltIn::SubgroupLocalInvocationId, size]
+        .map(|builtin| work_items::load(call.b, builtin, Type::I32))
 }
 
 fn shuffle(call: &mut Call<'_, '_>, value: Value, source: Value) -> Result<Value> {
@@ -133,7 +160,8 @@ fn shuffle(call: &mut Call<'_, '_>, value: Value, source: Value) -> Result<Value
     call.instruction(Opcode::GroupNonUniformShuffle, call.ty(value), &[scope, value, source])
 }
 
-/// Where each of the work-item's lanes is in a block: lane by lane, the work-items' elements lie side by side.
+/// Where each of the work-item's lanes is in a block: lane by lane, the work-items' elements lie
+/// side by side.
 fn block_addresses(call: &mut Call<'_, '_>, pointer: Value, ty: Type) -> Vec<Value> {
     let [id, max_size] = position(call);
     let mut addresses = vec![call.b.gep(ty.scalar(), pointer, &[id])];

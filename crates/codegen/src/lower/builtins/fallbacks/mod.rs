@@ -1,4 +1,5 @@
-//! Core SPIR-V for the instructions that a target lacks. With no fallback, the selector's error names the flag to give.
+//! Core SPIR-V for the instructions that a target lacks. With no fallback, the selector's error
+//! names the flag to give.
 
 mod arithmetic;
 mod groups;
@@ -11,8 +12,14 @@ use super::call::Call;
 use crate::support::error::Result;
 use crate::target::requirements::Need;
 
-/// What stands in for an instruction whose operands have been checked, or `None` to build the instruction itself.
-pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) -> Result<Option<Value>> {
+/// What stands in for an instruction whose operands have been checked, or `None` to build the
+/// instruction itself.
+pub(super) fn expand(
+    call: &mut Call<'_, '_>,
+    opcode: Opcode,
+    ty: Type,
+    operands: &[Value],
+) -> Result<Option<Value>> {
     use Opcode as O;
     if is_usable(call, opcode, ty, operands) {
         return Ok(None);
@@ -20,7 +27,9 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
     let b = &mut *call.b;
     Ok(Some(match (opcode, operands) {
         (O::ExpectKHR | O::ArithmeticFenceEXT, _) => operands[0],
-        (O::AssumeTrueKHR | O::SubgroupBlockPrefetchINTEL | O::Subgroup2DBlockPrefetchINTEL, _) => b.undef(Type::VOID),
+        (O::AssumeTrueKHR | O::SubgroupBlockPrefetchINTEL | O::Subgroup2DBlockPrefetchINTEL, _) => {
+            b.undef(Type::VOID)
+        }
         (O::FmaKHR, _) => b.intrinsic(Intrinsic::Fma, operands),
         (O::BitReverse, _) => b.intrinsic(Intrinsic::BitReverse, operands),
         (O::BitCount, _) => {
@@ -29,11 +38,15 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
         }
         (O::PtrEqual, &[left, right]) => b.icmp(IntPredicate::Eq, left, right),
         (O::PtrNotEqual, &[left, right]) => b.icmp(IntPredicate::Ne, left, right),
-        (O::BitFieldInsert, &[base, field, offset, count]) => arithmetic::insert_field(b, base, field, offset, count),
+        (O::BitFieldInsert, &[base, field, offset, count]) => {
+            arithmetic::insert_field(b, base, field, offset, count)
+        }
         (O::BitFieldUExtract | O::BitFieldSExtract, &[base, offset, count]) => {
             arithmetic::extract_field(b, base, offset, count, opcode == O::BitFieldSExtract)
         }
-        (O::BitwiseFunctionINTEL, &[x, y, z, table]) => arithmetic::bitwise_function(b, [x, y, z], table),
+        (O::BitwiseFunctionINTEL, &[x, y, z, table]) => {
+            arithmetic::bitwise_function(b, [x, y, z], table)
+        }
         (O::ConvertFToBF16INTEL, &[value]) => arithmetic::to_bfloat_bits(b, value),
         (O::ConvertBF16ToFINTEL, &[bits]) => arithmetic::from_bfloat_bits(b, bits),
         (O::RoundFToTF32INTEL, &[value]) => arithmetic::round_to_tensor_float(b, value),
@@ -42,8 +55,10 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
             arithmetic::integer_dot(b, opcode, ty, operands)
         }
         (O::PredicatedLoadINTEL, &[pointer, predicate, otherwise, ..]) => {
-            let (before, align) = (b.block(), b.types.align(ty));
-            let (loaded, from) = only_if(call, predicate, |call| (call.b.load(ty, pointer, align), call.b.block()));
+            let before = b.block();
+            let align = b.types.align(ty);
+            let (loaded, from) =
+                only_if(call, predicate, |call| (call.b.load(ty, pointer, align), call.b.block()));
             call.b.phi(ty, &[(otherwise, before), (loaded, from)])
         }
         (O::PredicatedStoreINTEL, &[pointer, value, predicate, ..]) => {
@@ -57,7 +72,9 @@ pub(super) fn expand(call: &mut Call<'_, '_>, opcode: Opcode, ty: Type, operands
 fn is_usable(call: &Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) -> bool {
     let target = call.cx.target;
     match opcode {
-        Opcode::Dot if ty == Type::BFLOAT => Need::from(Capability::BFloat16DotProductKHR).is_met_by(target),
+        Opcode::Dot if ty == Type::BFLOAT => {
+            Need::from(Capability::BFloat16DotProductKHR).is_met_by(target)
+        }
         // Vulkan has these only for 32 bits.
         Opcode::BitCount
         | Opcode::BitReverse
@@ -77,8 +94,13 @@ fn is_usable(call: &Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) 
 }
 
 /// Builds code that runs only if `condition` holds, and continues after it.
-pub(super) fn only_if<T>(call: &mut Call<'_, '_>, condition: Value, build: impl FnOnce(&mut Call<'_, '_>) -> T) -> T {
-    let (taken, after) = (call.b.new_block(), call.b.new_block());
+pub(super) fn only_if<T>(
+    call: &mut Call<'_, '_>,
+    condition: Value,
+    build: impl FnOnce(&mut Call<'_, '_>) -> T,
+) -> T {
+    let taken = call.b.new_block();
+    let after = call.b.new_block();
     call.b.branch(condition, taken, after);
     call.b.start_block(taken);
     let built = build(call);

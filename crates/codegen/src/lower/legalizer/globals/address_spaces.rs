@@ -1,9 +1,9 @@
-//! Variables in the private and generic address spaces, where SPIR-V has none at module scope. They move to global
-//! memory, or to constant memory if they are tables that only this module reads.
+//! Variables in the private and generic address spaces, where SPIR-V has none at module scope. They
+//! move to global memory, or to constant memory if they are tables that only this module reads.
 
 use spirv_llc_ir::{
-    AddressSpace, Body, CastOp, Dfg, EntityRef, Flags, GlobalValue, Intrinsic, Module, Op, SecondaryMap, Type, Value,
-    Variable,
+    AddressSpace, Body, CastOp, Dfg, EntityRef, Flags, GlobalValue, Intrinsic, Module, Op,
+    SecondaryMap, Type, Value, Variable,
 };
 use spirv_llc_mc_desc::StorageClass;
 use spirv_llc_target_info::Subtarget;
@@ -28,17 +28,29 @@ enum Usage {
 
 pub(super) fn misplaced(module: &Module, target: &Subtarget) -> Vec<Variable> {
     let is_misplaced = |space: AddressSpace| {
-        matches!(target.storage_class(space.number()), Some(StorageClass::Function | StorageClass::Generic))
+        matches!(
+            target.storage_class(space.number()),
+            Some(StorageClass::Function | StorageClass::Generic)
+        )
     };
     let variables = module.variables.iter();
-    variables.filter(|(_, data)| is_misplaced(data.address_space) && !is_special(data)).map(|entry| entry.0).collect()
+    variables
+        .filter(|(_, data)| is_misplaced(data.address_space) && !is_special(data))
+        .map(|entry| entry.0)
+        .collect()
 }
 
-pub(super) fn relocate(module: &mut Module, bodies: &mut Bodies, variables: &[Variable], target: &Subtarget) {
+pub(super) fn relocate(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    variables: &[Variable],
+    target: &Subtarget,
+) {
     if variables.is_empty() {
         return;
     }
-    let [private, generic] = [target.private_address_space(), target.generic_address_space()].map(AddressSpace::new);
+    let [private, generic] =
+        [target.private_address_space(), target.generic_address_space()].map(AddressSpace::new);
     let mut usages = SecondaryMap::new();
     for value in initializers::postorder(module, |_| None) {
         if let Op::Global(GlobalValue::Variable(variable)) = module.constants[value].op {
@@ -49,16 +61,23 @@ pub(super) fn relocate(module: &mut Module, bodies: &mut Bodies, variables: &[Va
         note_usages(module, body, generic, &mut usages);
     }
 
-    let (mut needs_generic_pointers, mut constant_bytes) = (false, 0u64);
+    let mut needs_generic_pointers = false;
+    let mut constant_bytes = 0u64;
     let mut is_followed = SecondaryMap::new();
     for &variable in variables {
-        let (data, usage) = (&mut module.variables[variable], usages[variable]);
+        let data = &mut module.variables[variable];
+        let usage = usages[variable];
         is_followed[variable] = usage != Usage::Escapes;
         needs_generic_pointers |= usage == Usage::Escapes && data.address_space == private;
         let total = constant_bytes.saturating_add(module.types.size(data.ty));
         data.address_space = spaces::CROSS_WORKGROUP;
-        if usage == Usage::Read && data.is_constant && data.linkage.is_local() && total <= CONSTANT_BYTES {
-            (data.address_space, constant_bytes) = (spaces::UNIFORM_CONSTANT, total);
+        if usage == Usage::Read
+            && data.is_constant
+            && data.linkage.is_local()
+            && total <= CONSTANT_BYTES
+        {
+            data.address_space = spaces::UNIFORM_CONSTANT;
+            constant_bytes = total;
         }
     }
     for (_, body) in bodies.iter_mut() {
@@ -88,7 +107,12 @@ fn roots(body: &Body) -> SecondaryMap<Value, Option<Variable>> {
     roots
 }
 
-fn note_usages(module: &Module, body: &Body, generic: AddressSpace, usages: &mut SecondaryMap<Variable, Usage>) {
+fn note_usages(
+    module: &Module,
+    body: &Body,
+    generic: AddressSpace,
+    usages: &mut SecondaryMap<Variable, Usage>,
+) {
     let roots = roots(body);
     for inst in body.insts() {
         for (index, &operand) in body.dfg.operands(inst).iter().enumerate() {
@@ -97,17 +121,25 @@ fn note_usages(module: &Module, body: &Body, generic: AddressSpace, usages: &mut
                 (Op::Load(access), _) if access.ordering.is_none() => Usage::Read,
                 (Op::Gep(_) | Op::Debug(_), _) | (Op::MemCopy(..), 1) => Usage::Read,
                 // Their later operands are strings.
-                (Op::Intrinsic(Intrinsic::Annotation | Intrinsic::PtrAnnotation | Intrinsic::VarAnnotation), 1..) => {
-                    Usage::Read
-                }
+                (
+                    Op::Intrinsic(
+                        Intrinsic::Annotation | Intrinsic::PtrAnnotation | Intrinsic::VarAnnotation,
+                    ),
+                    1..,
+                ) => Usage::Read,
                 (Op::Call(callee), _)
-                    if &*module.functions[callee].name == "printf" && !module.functions[callee].is_defined =>
+                    if &*module.functions[callee].name == "printf"
+                        && !module.functions[callee].is_defined =>
                 {
                     Usage::Read
                 }
-                (Op::Load(_) | Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_), _) => Usage::Accessed,
+                (Op::Load(_) | Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_), _) => {
+                    Usage::Accessed
+                }
                 (Op::Store(_), 1) | (Op::AtomicRmw(..) | Op::CmpXchg(..), 0) => Usage::Accessed,
-                (Op::Cast(CastOp::AddrSpaceCast), _) if body.dfg.ty(inst).address_space() == Some(generic) => {
+                (Op::Cast(CastOp::AddrSpaceCast), _)
+                    if body.dfg.ty(inst).address_space() == Some(generic) =>
+                {
                     Usage::Accessed
                 }
                 _ => Usage::Escapes,
@@ -139,7 +171,8 @@ fn cast_addresses(module: &Module, dfg: &mut Dfg, generic: AddressSpace) {
         // Any other stale address is in a constant that is never declared.
         if node.ty == Type::pointer(generic) && space != generic {
             let address = dfg.leaf(node.op, Type::pointer(space));
-            (dfg[value].op, dfg[value].flags) = (Op::Cast(CastOp::AddrSpaceCast), Flags::empty());
+            dfg[value].op = Op::Cast(CastOp::AddrSpaceCast);
+            dfg[value].flags = Flags::empty();
             dfg.set_operands(value, &[address]);
         }
     }

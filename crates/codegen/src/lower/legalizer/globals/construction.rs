@@ -1,7 +1,8 @@
 //! Runs a module's static constructors from its own kernels.
 //!
-//! SPIR-V's `Initializer` kernels belong to OpenCL 2.2 alone: 3.0 dropped them, and PoCL fails to load a module that has
-//! one. So every kernel first calls a helper, in which one work-item runs the constructors and the others wait:
+//! SPIR-V's `Initializer` kernels belong to OpenCL 2.2 alone: 3.0 dropped them, and PoCL fails to
+//! load a module that has one. So every kernel first calls a helper, in which one work-item runs
+//! the constructors and the others wait:
 //!
 //! ```text
 //! while state != DONE {
@@ -9,12 +10,13 @@
 //! }
 //! ```
 //!
-//! The constructors run inside the loop, since work-items in lockstep would wait for ever for one that had left it.
+//! The constructors run inside the loop, since work-items in lockstep would wait for ever for one
+//! that had left it.
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    Access, Align, Body, Builder, Dfg, Function, FunctionData, GlobalValue, IntPredicate, Linkage, Module, Op,
-    Ordering, SyncScope, Type, Value, VariableData,
+    Access, Align, Body, Builder, Dfg, Function, FunctionData, GlobalValue, IntPredicate, Linkage,
+    Module, Op, Ordering, SyncScope, Type, Value, VariableData,
 };
 use spirv_llc_transforms::structors::Structors;
 
@@ -28,16 +30,22 @@ const UNTOUCHED: u32 = 0;
 const RUNNING: u32 = 1;
 const DONE: u32 = 2;
 
-/// The constructors that the module's kernels should run. One without kernels leaves them to the runtime.
+/// The constructors that the module's kernels should run. One without kernels leaves them to the
+/// runtime.
 pub(super) fn find(module: &Module) -> Vec<Function> {
     let constructors = Structors::Constructors.functions(module);
-    let has_kernel = || module.functions.values().any(|function| function.is_defined && function.is_kernel());
+    let has_kernel =
+        || module.functions.values().any(|function| function.is_defined && function.is_kernel());
     if constructors.is_empty() || has_kernel() { constructors } else { Vec::new() }
 }
 
 pub(super) fn run_on_entry(module: &mut Module, bodies: &mut Bodies, constructors: &[Function]) {
-    let Some(array) = Structors::Constructors.array(module).filter(|_| !constructors.is_empty()) else { return };
-    // What the constructors call must not wait for them. If that is a kernel, only the runtime can come first.
+    let Some(array) = Structors::Constructors.array(module).filter(|_| !constructors.is_empty())
+    else {
+        return;
+    };
+    // What the constructors call must not wait for them. If that is a kernel, only the runtime can
+    // come first.
     let in_construction = reached_from(constructors, module, bodies);
     if in_construction.iter().any(|&function| module.functions[function].is_kernel()) {
         return;
@@ -51,34 +59,43 @@ pub(super) fn run_on_entry(module: &mut Module, bodies: &mut Bodies, constructor
         ..VariableData::new(STATE_NAME.into(), Type::I32, spaces::CROSS_WORKGROUP)
     });
     let mut body = Body::new(&[]);
-    let state = body.dfg.leaf(Op::Global(GlobalValue::Variable(state)), Type::pointer(spaces::CROSS_WORKGROUP));
+    let state = body
+        .dfg
+        .leaf(Op::Global(GlobalValue::Variable(state)), Type::pointer(spaces::CROSS_WORKGROUP));
     let entry = body.append_block();
     build_helper(&mut Builder::new(&mut body, &module.types, entry), state, constructors);
 
-    let helper =
-        module.functions.push(FunctionData::internal(HELPER_NAME.into(), module.types.function(Type::VOID, &[])));
+    let helper = module
+        .functions
+        .push(FunctionData::internal(HELPER_NAME.into(), module.types.function(Type::VOID, &[])));
     call_on_entry(module, bodies, helper, |function, data| {
         (data.is_kernel() || !data.linkage.is_local()) && !in_construction.contains(&function)
     });
     bodies.push((helper, body));
 }
 
-/// `roots` and all that they may call. An indirect call may reach any function whose address a variable holds.
+/// `roots` and all that they may call. An indirect call may reach any function whose address a
+/// variable holds.
 fn reached_from(roots: &[Function], module: &Module, bodies: &Bodies) -> HashSet<Function> {
     let named_function = |op: Op| match op {
         Op::Call(function) | Op::Global(GlobalValue::Function(function)) => Some(function),
         _ => None,
     };
-    let graphs: HashMap<Function, &Dfg> = bodies.iter().map(|(function, body)| (*function, &body.dfg)).collect();
+    let graphs: HashMap<Function, &Dfg> =
+        bodies.iter().map(|(function, body)| (*function, &body.dfg)).collect();
     let mut held = initializers::postorder(module, |_| None);
     let mut reached = HashSet::new();
     let mut pending = roots.to_vec();
     while let Some(function) = pending.pop() {
-        let Some(dfg) = graphs.get(&function).filter(|_| reached.insert(function)) else { continue };
+        let Some(dfg) = graphs.get(&function).filter(|_| reached.insert(function)) else {
+            continue;
+        };
         for (_, node) in dfg.iter() {
             pending.extend(named_function(node.op));
             if let Op::CallIndirect(_) = node.op {
-                pending.extend(held.drain(..).filter_map(|value| named_function(module.constants[value].op)));
+                pending.extend(
+                    held.drain(..).filter_map(|value| named_function(module.constants[value].op)),
+                );
             }
         }
     }
@@ -101,7 +118,8 @@ fn build_helper(b: &mut Builder<'_>, state: Value, constructors: &[Function]) {
 
     b.start_block(claim);
     let swap = Op::CmpXchg(state_access(Ordering::Monotonic), Ordering::Monotonic);
-    let outcome = b.inst(swap, b.types.structure(&[Type::I32, Type::I1]), &[state, untouched, running]);
+    let outcome =
+        b.inst(swap, b.types.structure(&[Type::I32, Type::I1]), &[state, untouched, running]);
     let is_first = b.extract_member(outcome, 1);
     b.branch(is_first, construct, again);
 

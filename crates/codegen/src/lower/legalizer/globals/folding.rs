@@ -1,4 +1,5 @@
-//! Evaluates the constant expressions whose operands are plain numbers, since SPIR-V has none on illegal types.
+//! Evaluates the constant expressions whose operands are plain numbers, since SPIR-V has none on
+//! illegal types.
 
 use num_bigint::BigUint;
 use spirv_llc_ir::{BinaryOp, CastOp, Dfg, Op, Type, Types, Value};
@@ -8,14 +9,17 @@ use crate::lower::legalizer::parts::bit_width;
 
 /// The constant that an expression equals, if it is one of those that LLVM's text still has.
 pub(super) fn fold(dfg: &mut Dfg, types: &Types, value: Value) -> Option<Value> {
-    let (op, ty) = (dfg[value].op, dfg.ty(value));
+    let op = dfg[value].op;
+    let ty = dfg.ty(value);
     let width = ty.scalar_bits()? as usize;
     let lanes: Vec<BigUint> = match (op, dfg.operands(value)) {
         (Op::Cast(CastOp::Trunc), &[operand]) => lane_bits(dfg, types, operand)?,
         (Op::Cast(CastOp::Bitcast), &[operand]) => {
             let bytes = packed_bytes(dfg, types, operand)?;
-            let lane =
-                |start: usize| BigUint::from_bytes_le(&bytes[start / 8..(start + width).div_ceil(8)]) >> (start % 8);
+            let lane = |start: usize| {
+                BigUint::from_bytes_le(&bytes[start / 8..(start + width).div_ceil(8)])
+                    >> (start % 8)
+            };
             (0..ty.lanes() as usize).map(|index| lane(index * width)).collect()
         }
         (Op::Binary(op), &[left, right]) => {

@@ -1,12 +1,13 @@
-//! Makes every private pointer of a module generic, so that it may also point to a variable that moved to global memory.
-//! Only allocas and the parameters of kernels stay private, and are cast at once.
+//! Makes every private pointer of a module generic, so that it may also point to a variable that
+//! moved to global memory. Only allocas and the parameters of kernels stay private, and are cast at
+//! once.
 
 use std::convert::Infallible;
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    AddressSpace, Body, Builder, CastOp, Dfg, Edit, EntityRef, FunctionData, FunctionType, Intrinsic, Module, Op,
-    ParamFlags, StructType, Type, TypeData, Types, Value,
+    AddressSpace, Body, Builder, CastOp, Dfg, Edit, EntityRef, FunctionData, FunctionType,
+    Intrinsic, Module, Op, ParamFlags, StructType, Type, TypeData, Types, Value,
 };
 
 use super::Bodies;
@@ -18,19 +19,29 @@ struct Conversion<'a> {
     known: HashMap<Type, Type>,
 }
 
-pub(super) fn convert(module: &mut Module, bodies: &mut Bodies, private: AddressSpace, generic: AddressSpace) {
-    let (private, generic) = (Type::pointer(private), Type::pointer(generic));
-    let conversion = &mut Conversion { types: &module.types, private, generic, known: HashMap::new() };
+pub(super) fn convert(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    private: AddressSpace,
+    generic: AddressSpace,
+) {
+    let private = Type::pointer(private);
+    let generic = Type::pointer(generic);
+    let conversion =
+        &mut Conversion { types: &module.types, private, generic, known: HashMap::new() };
     for (function, body) in bodies.iter_mut() {
         conversion.graph(&mut body.dfg);
         conversion.instructions(module, body);
-        body.build_at_entry(&module.types, |b| conversion.parameters(&module.functions[*function], b));
+        body.build_at_entry(&module.types, |b| {
+            conversion.parameters(&module.functions[*function], b)
+        });
         body.dfg.resolve_aliases();
     }
     conversion.graph(&mut module.constants);
     for variable in module.variables.values_mut() {
         variable.ty = conversion.ty(variable.ty);
-        variable.initializer = variable.initializer.map(|initializer| module.constants.resolve(initializer));
+        variable.initializer =
+            variable.initializer.map(|initializer| module.constants.resolve(initializer));
     }
     for function in module.functions.values_mut().filter(|function| !function.is_kernel()) {
         function.signature = conversion.ty(function.signature);
@@ -51,7 +62,9 @@ impl Conversion<'_> {
         }
         let mut each = |list: &[Type]| list.iter().map(|&ty| self.ty(ty)).collect();
         let data = match data {
-            TypeData::Struct(old) => TypeData::Struct(StructType { fields: each(&old.fields), ..old.clone() }),
+            TypeData::Struct(old) => {
+                TypeData::Struct(StructType { fields: each(&old.fields), ..old.clone() })
+            }
             TypeData::Function(old) => TypeData::Function(FunctionType {
                 params: each(&old.params),
                 result: self.ty(old.result),
@@ -73,7 +86,8 @@ impl Conversion<'_> {
         }
         // A cast between the two spaces is now idle.
         for value in (0..dfg.len()).map(Value::new) {
-            if let (Op::Cast(CastOp::AddrSpaceCast), &[operand]) = (dfg[value].op, dfg.operands(value))
+            if let (Op::Cast(CastOp::AddrSpaceCast), &[operand]) =
+                (dfg[value].op, dfg.operands(value))
                 && dfg.ty(operand) == dfg.ty(value)
             {
                 dfg.replace(value, operand);
@@ -84,20 +98,25 @@ impl Conversion<'_> {
 
     fn instructions(&self, module: &Module, body: &mut Body) {
         let is_wanted = |dfg: &Dfg, inst: Value| match dfg[inst].op {
-            Op::Replaced(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => true,
+            Op::Replaced(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                true
+            }
             Op::Alloca(..) => dfg.ty(inst) == self.generic,
             Op::Call(callee) => module.functions[callee].is_kernel(),
             _ => false,
         };
         let Ok(()) = body.rewrite(self.types, is_wanted, |b, inst| {
-            let (op, mut operands) = (b.body.dfg[inst].op, b.operands(inst));
+            let op = b.body.dfg[inst].op;
+            let mut operands = b.operands(inst);
             Ok::<_, Infallible>(match op {
                 Op::Alloca(..) => {
                     let memory = b.inst(op, self.private, &operands);
                     Edit::Replace(b.cast(CastOp::AddrSpaceCast, memory, self.generic))
                 }
                 Op::Call(kernel) => {
-                    for (operand, &param) in operands.iter_mut().zip(&module.signature(kernel).params) {
+                    for (operand, &param) in
+                        operands.iter_mut().zip(&module.signature(kernel).params)
+                    {
                         if param == self.private {
                             *operand = b.cast(CastOp::AddrSpaceCast, *operand, param);
                         }
@@ -110,12 +129,15 @@ impl Conversion<'_> {
         });
     }
 
-    /// A kernel's private parameters stay so. Any other function makes its own copy of a `byval` argument.
+    /// A kernel's private parameters stay so. Any other function makes its own copy of a `byval`
+    /// argument.
     fn parameters(&mut self, function: &FunctionData, b: &mut Builder<'_>) {
         let Some(signature) = self.types.as_function(function.signature) else { return };
         for (index, &original) in signature.params.iter().enumerate() {
-            let (old, attributes) = (b.body.params[index], function.attributes.param(index));
-            let by_value = attributes.pointee.filter(|_| attributes.flags.contains(ParamFlags::BY_VAL));
+            let old = b.body.params[index];
+            let attributes = function.attributes.param(index);
+            let by_value =
+                attributes.pointee.filter(|_| attributes.flags.contains(ParamFlags::BY_VAL));
             let (new, private) = match by_value {
                 _ if function.is_kernel() && original == self.private => {
                     let new = b.body.dfg.leaf(Op::Param(index as u32), original);

@@ -1,16 +1,19 @@
 //! Walks and simplifies the constants that initialise variables.
 
-use spirv_llc_ir::{Alias, AliasData, Dfg, EntityRef, GlobalValue, Module, Op, PrimaryMap, Type, Types, Value};
+use spirv_llc_ir::{
+    Alias, AliasData, Dfg, EntityRef, GlobalValue, Module, Op, PrimaryMap, Type, Types, Value,
+};
 
 use super::{folding, is_special};
 use crate::support::options::Options;
 use crate::target::rules::{Rules, is_core_int};
 
-/// The constants that the declared variables hold, each after its operands. Where `next` names one more constant for a
-/// node, that is treated as an operand too, unless it closes a cycle.
+/// The constants that the declared variables hold, each after its operands. Where `next` names one
+/// more constant for a node, that is treated as an operand too, unless it closes a cycle.
 pub(super) fn postorder(module: &Module, next: impl Fn(Op) -> Option<Value>) -> Vec<Value> {
     let constants = &module.constants;
-    let (mut order, mut is_seen) = (Vec::new(), vec![false; constants.len()]);
+    let mut order = Vec::new();
+    let mut is_seen = vec![false; constants.len()];
     let mut is_new = |value: Value| !std::mem::replace(&mut is_seen[value.index()], true);
     // Each value, with how many of its operands were visited.
     let mut path = Vec::new();
@@ -30,21 +33,25 @@ pub(super) fn postorder(module: &Module, next: impl Fn(Op) -> Option<Value>) -> 
     order
 }
 
-/// Replaces each alias by what it names, each expression on numbers by its value, and each `getelementptr` that the
-/// selector would not take by a byte offset. It works in place, since a body that is still to be read may copy any constant.
+/// Replaces each alias by what it names, each expression on numbers by its value, and each
+/// `getelementptr` that the selector would not take by a byte offset. It works in place, since a
+/// body that is still to be read may copy any constant.
 pub(super) fn simplify(module: &mut Module, options: &Options) {
     for value in (0..module.constants.len()).map(Value::new) {
         copy_aliasee(&mut module.constants, &module.aliases, value);
     }
     let order = postorder(module, |_| None);
-    let (rules, constants) = (Rules::new(&options.target, &module.types), &mut module.constants);
+    let rules = Rules::new(&options.target, &module.types);
+    let constants = &mut module.constants;
     for value in order {
         if let Some(folded) = folding::fold(constants, &module.types, value) {
             overwrite(constants, value, folded);
         } else if let Op::Gep(source) = constants[value].op
             && constants.ty(value).is_pointer()
         {
-            let has_core_indices = constants.operands(value)[1..].iter().all(|&index| is_core_int(constants.ty(index)));
+            let has_core_indices = constants.operands(value)[1..]
+                .iter()
+                .all(|&index| is_core_int(constants.ty(index)));
             if rules.memory_type(source) != source || !has_core_indices {
                 fold_indices(constants, &module.types, value);
             }
@@ -54,8 +61,10 @@ pub(super) fn simplify(module: &mut Module, options: &Options) {
 
 /// Makes a constant a copy of another of its type.
 fn overwrite(constants: &mut Dfg, target: Value, source: Value) {
-    let (node, operands) = (constants[source], constants.operands(source).to_vec());
-    (constants[target].op, constants[target].flags) = (node.op, node.flags);
+    let node = constants[source];
+    let operands = constants.operands(source).to_vec();
+    constants[target].op = node.op;
+    constants[target].flags = node.flags;
     constants.set_operands(target, &operands);
 }
 
@@ -69,7 +78,8 @@ fn copy_aliasee(constants: &mut Dfg, aliases: &PrimaryMap<Alias, AliasData>, mut
 }
 
 fn fold_indices(constants: &mut Dfg, types: &Types, gep: Value) {
-    let ([base], offset) = (constants.args(gep), constants.gep_offset(types, gep));
+    let [base] = constants.args(gep);
+    let offset = constants.gep_offset(types, gep);
     if offset.scaled.is_empty() {
         let bytes = constants.signed_constant(Type::I64, offset.constant);
         constants.set_operands(gep, &[base, bytes]);

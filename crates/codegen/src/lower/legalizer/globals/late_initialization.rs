@@ -1,13 +1,14 @@
-//! Members of initialisers that SPIR-V cannot write as constants: an address that closes a cycle, since a variable must
-//! be declared before it is named, and an expression on an illegal type.
+//! Members of initialisers that SPIR-V cannot write as constants: an address that closes a cycle,
+//! since a variable must be declared before it is named, and an expression on an illegal type.
 //!
-//! Such a member starts as a marker. Every kernel and exported function first calls a helper that swaps each marker for
-//! its value, atomically, so that a later launch leaves alone what the program has stored since.
+//! Such a member starts as a marker. Every kernel and exported function first calls a helper that
+//! swaps each marker for its value, atomically, so that a later launch leaves alone what the
+//! program has stored since.
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    Access, Align, Body, Builder, CastOp, Dfg, EntityRef, Flags, Function, FunctionData, GlobalValue, Module, Op,
-    Ordering, SyncScope, Type, Types, Value, Variable, VariableData,
+    Access, Align, Body, Builder, CastOp, Dfg, EntityRef, Flags, Function, FunctionData,
+    GlobalValue, Module, Op, Ordering, SyncScope, Type, Types, Value, Variable, VariableData,
 };
 use spirv_llc_mc_desc::StorageClass;
 use spirv_llc_transforms::structors::Structors;
@@ -17,7 +18,8 @@ use crate::support::error::{Fault, Result};
 use crate::support::options::Options;
 use crate::target::rules::{Rules, is_core_int};
 
-/// No address that a program holds: it is odd, and outside the halves of the address space that are in use.
+/// No address that a program holds: it is odd, and outside the halves of the address space that are
+/// in use.
 const MARKER: u64 = 0xA5C3_96E1_F0D2_B487;
 const HELPER_NAME: &str = "spirv_llc.initialize_variables";
 /// Constants share their parts, so a small module can describe any number of members.
@@ -39,7 +41,10 @@ fn is_expressible(rules: &Rules<'_>, constants: &Dfg, value: Value) -> bool {
     };
     match constants[value].op {
         // Lanes that are packed as bits must be numbers.
-        Op::Aggregate if constants.ty(value).is_vector() && !rules.is_stored_by_lanes(constants.ty(value)) => {
+        Op::Aggregate
+            if constants.ty(value).is_vector()
+                && !rules.is_stored_by_lanes(constants.ty(value)) =>
+        {
             constants.operands(value).iter().all(|&lane| constants[lane].op.is_constant())
         }
         Op::Gep(source) => rules.memory_type(source) == source && has_plain_types(),
@@ -54,7 +59,8 @@ pub(super) fn find(module: &mut Module, options: &Options) -> Result<Vec<LateMem
         Op::Global(GlobalValue::Variable(variable)) => module.variables[variable].initializer,
         _ => None,
     };
-    // When each initialiser can be written, counting from 1; then the latest such time that each constant needs.
+    // When each initialiser can be written, counting from 1; then the latest such time that each
+    // constant needs.
     let mut times = vec![0; module.constants.len()];
     let mut needs = times.clone();
     for (time, value) in (1..).zip(initializers::postorder(module, initializer_of)) {
@@ -62,17 +68,24 @@ pub(super) fn find(module: &mut Module, options: &Options) -> Result<Vec<LateMem
     }
     let rules = Rules::new(&options.target, &module.types);
     for value in initializers::postorder(module, |_| None) {
-        let own = initializer_of(module.constants[value].op).map_or(0, |initializer| times[initializer.index()]);
-        let operands = module.constants.operands(value).iter().map(|operand| needs[operand.index()]);
-        needs[value.index()] =
-            if is_expressible(&rules, &module.constants, value) { operands.fold(own, u32::max) } else { u32::MAX };
+        let own = initializer_of(module.constants[value].op)
+            .map_or(0, |initializer| times[initializer.index()]);
+        let operands =
+            module.constants.operands(value).iter().map(|operand| needs[operand.index()]);
+        needs[value.index()] = if is_expressible(&rules, &module.constants, value) {
+            operands.fold(own, u32::max)
+        } else {
+            u32::MAX
+        };
     }
 
-    let mut marker = Marker { rules, constants: &mut module.constants, needs: &needs, members: Vec::new() };
+    let mut marker =
+        Marker { rules, constants: &mut module.constants, needs: &needs, members: Vec::new() };
     for (variable, data) in module.variables.iter_mut().filter(|entry| !is_special(entry.1)) {
         let Some(initializer) = data.initializer else { continue };
         let first = marker.members.len();
-        data.initializer = Some(marker.mark(variable, initializer, 0, times[initializer.index()])?);
+        data.initializer =
+            Some(marker.mark(variable, initializer, 0, times[initializer.index()])?);
         for member in &marker.members[first..] {
             check_writable(&rules, options, data, member, marker.constants.ty(member.value))
                 .map_err(|fault| fault.in_variable(&data.name))?;
@@ -84,7 +97,8 @@ pub(super) fn find(module: &mut Module, options: &Options) -> Result<Vec<LateMem
 /// The alignment of a late member, if one atomic instruction can swap it.
 fn atomic_align(types: &Types, variable: &VariableData, offset: u64, ty: Type) -> Option<Align> {
     let align = member_align(types, variable, offset);
-    ((ty.is_pointer() || matches!(ty, Type::I32 | Type::I64)) && align.bytes() >= types.size(ty)).then_some(align)
+    ((ty.is_pointer() || matches!(ty, Type::I32 | Type::I64)) && align.bytes() >= types.size(ty))
+        .then_some(align)
 }
 
 fn member_align(types: &Types, variable: &VariableData, offset: u64) -> Align {
@@ -103,10 +117,15 @@ fn check_writable(
         Some(StorageClass::UniformConstant | StorageClass::Workgroup | StorageClass::Input) => {
             "is not in global memory"
         }
-        _ if variable.is_constant || atomic_align(rules.types, variable, member.offset, ty).is_some() => return Ok(()),
+        _ if variable.is_constant
+            || atomic_align(rules.types, variable, member.offset, ty).is_some() =>
+        {
+            return Ok(());
+        }
         _ => "is neither an aligned pointer nor a constant",
     };
-    let (offset, ty) = (member.offset, rules.types.display(ty));
+    let offset = member.offset;
+    let ty = rules.types.display(ty);
     Err(Fault::unsupported(format!(
         "the {ty} at offset {offset} of the initialiser is cyclic or is no SPIR-V constant, and cannot be stored at run time because it {problem}"
     )))
@@ -120,13 +139,17 @@ struct Marker<'a> {
 }
 
 impl Marker<'_> {
-    /// `value`, which is at `offset` in `variable`, with a marker for each member that is not known before `time`.
+    /// `value`, which is at `offset` in `variable`, with a marker for each member that is not known
+    /// before `time`.
     fn mark(&mut self, variable: Variable, value: Value, offset: u64, time: u32) -> Result<Value> {
-        let (types, node) = (self.rules.types, self.constants[value]);
+        let types = self.rules.types;
+        let node = self.constants[value];
         if self.needs[value.index()] < time {
             return Ok(value);
         }
-        if node.op == Op::Aggregate && (!node.ty.is_vector() || self.rules.is_stored_by_lanes(node.ty)) {
+        if node.op == Op::Aggregate
+            && (!node.ty.is_vector() || self.rules.is_stored_by_lanes(node.ty))
+        {
             let mut members = self.constants.operands(value).to_vec();
             for (index, member) in (0..).zip(&mut members) {
                 let offset = offset.wrapping_add(types.member_offset(node.ty, index).unwrap_or(0));
@@ -161,9 +184,11 @@ pub(super) fn defer(module: &mut Module, bodies: &mut Bodies, members: &[LateMem
         return;
     }
     let helper_body = build_helper(module, members);
-    let helper =
-        module.functions.push(FunctionData::internal(HELPER_NAME.into(), module.types.function(Type::VOID, &[])));
-    let run_by_runtime: HashSet<Function> = Structors::BOTH.iter().flat_map(|list| list.functions(module)).collect();
+    let helper = module
+        .functions
+        .push(FunctionData::internal(HELPER_NAME.into(), module.types.function(Type::VOID, &[])));
+    let run_by_runtime: HashSet<Function> =
+        Structors::BOTH.iter().flat_map(|list| list.functions(module)).collect();
     call_on_entry(module, bodies, helper, |function, data| {
         data.is_kernel() || !data.linkage.is_local() || run_by_runtime.contains(&function)
     });
@@ -174,19 +199,30 @@ pub(super) fn defer(module: &mut Module, bodies: &mut Bodies, members: &[LateMem
 }
 
 fn build_helper(module: &Module, members: &[LateMember]) -> Body {
-    let (types, mut body, mut copied) = (&module.types, Body::new(&[]), HashMap::new());
+    let types = &module.types;
+    let mut body = Body::new(&[]);
+    let mut copied = HashMap::new();
     let entry = body.append_block();
     let b = &mut Builder::new(&mut body, types, entry);
     for &LateMember { variable, offset, value } in members {
         let data = &module.variables[variable];
-        let base = b.body.dfg.leaf(Op::Global(GlobalValue::Variable(variable)), Type::pointer(data.address_space));
-        let (pointer, value) = (b.byte_offset(base, offset), b.body.dfg.import(&module.constants, value, &mut copied));
+        let base = b
+            .body
+            .dfg
+            .leaf(Op::Global(GlobalValue::Variable(variable)), Type::pointer(data.address_space));
+        let pointer = b.byte_offset(base, offset);
+        let value = b.body.dfg.import(&module.constants, value, &mut copied);
         let ty = b.ty(value);
         match atomic_align(types, data, offset, ty) {
             Some(align) => {
-                let access = Access { align, ordering: Some(Ordering::Monotonic), scope: SyncScope::Device };
+                let access =
+                    Access { align, ordering: Some(Ordering::Monotonic), scope: SyncScope::Device };
                 let operands = [pointer, marker(&mut b.body.dfg, types, ty), value];
-                b.inst(Op::CmpXchg(access, Ordering::Monotonic), types.structure(&[ty, Type::I1]), &operands)
+                b.inst(
+                    Op::CmpXchg(access, Ordering::Monotonic),
+                    types.structure(&[ty, Type::I1]),
+                    &operands,
+                )
             }
             // The variable is constant, so every store is of the same value.
             None => b.store(value, pointer, member_align(types, data, offset)),

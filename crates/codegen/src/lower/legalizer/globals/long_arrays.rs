@@ -1,5 +1,5 @@
-//! Constant arrays with more elements than one instruction can list. Each becomes a struct of the same layout: an array
-//! of shorter arrays, and then the remainder.
+//! Constant arrays with more elements than one instruction can list. Each becomes a struct of the
+//! same layout: an array of shorter arrays, and then the remainder.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{ByteList, Dfg, Op, StructType, Type, TypeData, Types, Value};
@@ -21,7 +21,11 @@ impl<'a> LongArrays<'a> {
 
     /// An initialiser with the same bytes. One that lists no members keeps its type.
     pub(super) fn split_initializer(&mut self, dfg: &mut Dfg, constant: Value) -> Value {
-        if matches!(dfg[constant].op, Op::Aggregate | Op::Data(_)) { self.split(dfg, constant) } else { constant }
+        if matches!(dfg[constant].op, Op::Aggregate | Op::Data(_)) {
+            self.split(dfg, constant)
+        } else {
+            constant
+        }
     }
 
     fn split_type(&mut self, ty: Type) -> Type {
@@ -33,7 +37,9 @@ impl<'a> LongArrays<'a> {
             return known;
         }
         let split = match types.data(ty) {
-            Some(&TypeData::Array(element, length @ ..=MAX_MEMBERS)) => types.array(self.split_type(element), length),
+            Some(&TypeData::Array(element, length @ ..=MAX_MEMBERS)) => {
+                types.array(self.split_type(element), length)
+            }
             Some(&TypeData::Array(element, length)) => {
                 let element = self.split_type(element);
                 let rows = types.array(types.array(element, MAX_MEMBERS), length / MAX_MEMBERS);
@@ -52,7 +58,8 @@ impl<'a> LongArrays<'a> {
     }
 
     fn split(&mut self, dfg: &mut Dfg, constant: Value) -> Value {
-        let (types, node) = (self.types, dfg[constant]);
+        let types = self.types;
+        let node = dfg[constant];
         let ty = self.split_type(node.ty);
         if ty == node.ty {
             return constant;
@@ -83,7 +90,8 @@ impl<'a> LongArrays<'a> {
 
     fn split_members(&mut self, dfg: &mut Dfg, constant: Value) -> Vec<Value> {
         let count = self.types.member_count(dfg.ty(constant)).unwrap_or(0);
-        let members: Vec<Value> = (0..count).filter_map(|at| dfg.constant_member(self.types, constant, at)).collect();
+        let members: Vec<Value> =
+            (0..count).filter_map(|at| dfg.constant_member(self.types, constant, at)).collect();
         members.into_iter().map(|member| self.split(dfg, member)).collect()
     }
 
@@ -115,7 +123,9 @@ mod tests {
 
     #[test]
     fn a_split_array_keeps_its_elements_in_place() {
-        let (mut dfg, types, length) = (Dfg::default(), Types::default(), 2 * MAX_MEMBERS + 3);
+        let mut dfg = Dfg::default();
+        let types = Types::default();
+        let length = 2 * MAX_MEMBERS + 3;
         let bytes = dfg.byte_list((0..length as u32).flat_map(u32::to_le_bytes));
         let array = dfg.leaf(Op::Data(bytes), types.array(Type::I32, length));
         let split = LongArrays::new(&types).split_initializer(&mut dfg, array);
@@ -123,7 +133,9 @@ mod tests {
         assert!(dfg.len() < 10, "the elements must stay packed");
 
         let mut element = |path: &[u64]| {
-            let element = path.iter().try_fold(split, |value, &index| dfg.constant_member(&types, value, index));
+            let element = path
+                .iter()
+                .try_fold(split, |value, &index| dfg.constant_member(&types, value, index));
             dfg.as_unsigned(element?)
         };
         assert_eq!(element(&[0, 1, 5]), Some(MAX_MEMBERS + 5));

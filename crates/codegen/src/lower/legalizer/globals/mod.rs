@@ -1,7 +1,8 @@
 //! Signatures and global variables.
 //!
-//! Most need only their memory types, which they get last. A variable that SPIR-V cannot declare where it is, or as it
-//! is initialised, needs the help of the functions, so those are rewritten together first.
+//! Most need only their memory types, which they get last. A variable that SPIR-V cannot declare
+//! where it is, or as it is initialised, needs the help of the functions, so those are rewritten
+//! together first.
 
 mod address_spaces;
 mod aliases;
@@ -13,8 +14,8 @@ mod late_initialization;
 mod long_arrays;
 
 use spirv_llc_ir::{
-    Alias, Body, Function, FunctionData, FunctionFlags, Module, ParamAttributes, ParamFlags, Type, Types, Variable,
-    VariableData,
+    Alias, Body, Function, FunctionData, FunctionFlags, Module, ParamAttributes, ParamFlags, Type,
+    Types, Variable, VariableData,
 };
 use spirv_llc_target_info::Vendor;
 
@@ -47,7 +48,9 @@ impl IrregularGlobals {
     /// Simplifies the initialisers, and finds what is left to do, if anything.
     pub(crate) fn find(module: &mut Module, options: &Options) -> Result<Option<Self>> {
         // Its first value is not known, so nothing may fold a load of it.
-        for variable in module.variables.values_mut().filter(|variable| variable.is_externally_initialized) {
+        for variable in
+            module.variables.values_mut().filter(|variable| variable.is_externally_initialized)
+        {
             variable.is_constant = false;
         }
         initializers::simplify(module, options);
@@ -55,16 +58,24 @@ impl IrregularGlobals {
         let late = late_initialization::find(module, options)?;
         let aliases = aliases::exported(module);
         let constructors = construction::find(module);
-        let is_regular = misplaced.is_empty() && late.is_empty() && aliases.is_empty() && constructors.is_empty();
+        let is_regular = misplaced.is_empty()
+            && late.is_empty()
+            && aliases.is_empty()
+            && constructors.is_empty();
         Ok((!is_regular).then_some(Self { misplaced, late, aliases, constructors }))
     }
 
     /// Rewrites the variables, and the bodies, which have passed the regularizer.
-    pub(crate) fn rewrite(self, module: &mut Module, bodies: &mut Bodies, options: &Options) -> Result<()> {
+    pub(crate) fn rewrite(
+        self,
+        module: &mut Module,
+        bodies: &mut Bodies,
+        options: &Options,
+    ) -> Result<()> {
         let regularize = |module: &Module, bodies: &mut [(Function, Body)]| {
-            bodies
-                .iter_mut()
-                .try_for_each(|(_, body)| regularizer::reshape(Context::new(module, options), body).map(drop))
+            bodies.iter_mut().try_for_each(|(_, body)| {
+                regularizer::reshape(Context::new(module, options), body).map(drop)
+            })
         };
         let first_new = bodies.len();
         aliases::define(module, bodies, &self.aliases);
@@ -100,8 +111,11 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
     for function in functions.values_mut() {
         let Some(signature) = types.as_function(function.signature) else { continue };
         let is_kernel = function.is_kernel();
-        function.signature =
-            if is_kernel { rules.signature(signature, true) } else { rules.memory_type(function.signature) };
+        function.signature = if is_kernel {
+            rules.signature(signature, true)
+        } else {
+            rules.memory_type(function.signature)
+        };
         legalize_attributes(&rules, &mut function.attributes.result, signature.result, false);
         for (attributes, &ty) in function.attributes.params.iter_mut().zip(&signature.params) {
             legalize_attributes(&rules, attributes, ty, is_kernel);
@@ -111,7 +125,8 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
     if !options.target.has_physical_addressing() {
         return Ok(());
     }
-    let (mut forms, mut long_arrays) = (MemoryForms::new(rules), LongArrays::new(types));
+    let mut forms = MemoryForms::new(rules);
+    let mut long_arrays = LongArrays::new(types);
     for variable in variables.values_mut().filter(|variable| !is_special(variable)) {
         let align = variable.align.unwrap_or_else(|| types.align(variable.ty));
         let original = variable.ty;
@@ -119,8 +134,11 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
         if variable.ty == Type::VOID {
             return Err(foreign_type(&rules, original).in_variable(&variable.name));
         }
-        if options.target.triple.vendor == Vendor::Amd && is_dynamic_shared_memory(types, variable, original) {
-            let element = types.member(original, 0).map_or(Type::I8, |element| rules.memory_type(element));
+        if options.target.triple.vendor == Vendor::Amd
+            && is_dynamic_shared_memory(types, variable, original)
+        {
+            let element =
+                types.member(original, 0).map_or(Type::I8, |element| rules.memory_type(element));
             variable.ty = types.array(element, AMD_DYNAMIC_LENGTH);
         }
         if let Some(initializer) = &mut variable.initializer {
@@ -141,12 +159,18 @@ fn is_dynamic_shared_memory(types: &Types, variable: &VariableData, ty: Type) ->
     has_no_length && variable.address_space == spaces::WORKGROUP && variable.initializer.is_none()
 }
 
-fn legalize_attributes(rules: &Rules<'_>, attributes: &mut ParamAttributes, ty: Type, is_kernel: bool) {
+fn legalize_attributes(
+    rules: &Rules<'_>,
+    attributes: &mut ParamAttributes,
+    ty: Type,
+    is_kernel: bool,
+) {
     if let Some(pointee) = attributes.pointee {
         if attributes.flags.contains(ParamFlags::BY_VAL) && rules.memory_type(pointee) != pointee {
             attributes.align.get_or_insert_with(|| rules.types.align(pointee));
         }
-        attributes.pointee = Some(rules.memory_type(pointee)).filter(|&memory| memory != Type::VOID);
+        attributes.pointee =
+            Some(rules.memory_type(pointee)).filter(|&memory| memory != Type::VOID);
     }
     if rules.carrier(ty, is_kernel) != ty {
         attributes.flags -= ParamFlags::SIGN_EXT | ParamFlags::ZERO_EXT;

@@ -11,11 +11,13 @@ use syn::{ItemMod, ItemUse, UseTree};
 const LAYERS: &[(&str, &[&str])] = &[
     ("support", &["body_source", "error", "growth", "number_map", "parallel", "stage", "options", "type_cache"]),
     ("target", &[
-        "literals", "spaces", "spirv_op", "printing", "pointers", "opcodes", "requirements", "rules", "explicit_types",
-        "float_controls", "memory_rules", "module_info", "structure", "vulkan_builtins", "decorations",
+        "literals", "spaces", "spirv_op", "printing", "pointers", "opcodes", "requirements", "rules",
+        "spirv_type", "explicit_types",
+        "float_controls", "memory_rules", "atomics", "module_info", "structure", "vulkan_builtins", "decorations",
     ]),
     ("lower", &[
-        "helpers", "private_memory", "context", "builtins", "regularizer", "entry_points", "strict_floats", "resources", "spv_intrinsics",
+        "helpers", "private_memory", "context", "short_floats",
+        "builtins", "regularizer", "entry_points", "strict_floats", "resources", "spv_intrinsics",
         "legalizer", "addressing", "prepare", "structurizer",
     ]),
     ("emit", &[

@@ -9,6 +9,7 @@ use crate::{
 };
 
 /// A cursor at the end of a block. It folds nothing, except casts that change nothing.
+/// [`FlowBuilder`](crate::FlowBuilder) adds branches and loops.
 pub struct Builder<'a> {
     /// The function being built.
     pub body: &'a mut Body,
@@ -51,6 +52,18 @@ impl<'a> Builder<'a> {
     pub fn start_block(&mut self, block: Block) {
         self.body.order.push(block);
         self.block = block;
+    }
+
+    /// Ends the block with a jump to a new one, and continues there.
+    pub fn fall_into(&mut self, block: Block) {
+        self.jump(block);
+        self.start_block(block);
+    }
+
+    /// After a terminator, continues in a new block that nothing reaches.
+    pub fn start_dead_block(&mut self) {
+        let dead = self.new_block();
+        self.start_block(dead);
     }
 
     /// The type of a value.

@@ -10,6 +10,7 @@ pub(crate) mod prepare;
 pub(crate) mod private_memory;
 pub(crate) mod regularizer;
 pub(crate) mod resources;
+mod short_floats;
 pub(crate) mod spv_intrinsics;
 pub(crate) mod strict_floats;
 pub(crate) mod structurizer;

@@ -1,6 +1,7 @@
 //! What SPIR-V and its environments have, and how the stages name it in IR. Nothing here changes a
 //! function.
 
+pub(crate) mod atomics;
 pub(crate) mod decorations;
 pub(crate) mod explicit_types;
 pub(crate) mod float_controls;
@@ -14,5 +15,6 @@ pub(crate) mod requirements;
 pub(crate) mod rules;
 pub(crate) mod spaces;
 pub(crate) mod spirv_op;
+pub(crate) mod spirv_type;
 pub(crate) mod structure;
 pub(crate) mod vulkan_builtins;

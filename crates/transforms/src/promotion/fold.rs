@@ -3,8 +3,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    BinaryOp, Block, Body, Builder, CastOp, Cfg, Dfg, Dominators, Edit, IntPredicate, Op,
-    SecondaryMap, Type, Types, Value,
+    Block, Body, Builder, CastOp, Cfg, Dfg, Dominators, Edit, Op, SecondaryMap, Types, Value,
 };
 
 use super::cells::MAX_PLAIN_CELLS;
@@ -108,86 +107,44 @@ fn only_value(dfg: &Dfg, phi: Value) -> Option<Value> {
     defined.all(|value| are_equal(dfg, first, value)).then_some(first)
 }
 
+/// The number in a scalar integer constant of at most 64 bits.
+fn small_number(dfg: &Dfg, value: Value) -> Option<u64> {
+    let ty = dfg.ty(value);
+    dfg.as_unsigned(value).filter(|_| ty.is_int() && ty.int_bits() <= Some(u64::BITS))
+}
+
 fn fold(b: &mut Builder<'_>, inst: Value, searches: &mut Searches) -> Option<Value> {
     let dfg = &b.body.dfg;
-    let ty = b.ty(inst);
     let operands = dfg.operands(inst);
-    let number = |at: usize| {
-        let is_narrow =
-            dfg.ty(operands[at]).is_int() && dfg.ty(operands[at]).int_bits() <= Some(64);
-        dfg.as_unsigned(operands[at]).zip(dfg.as_signed(operands[at])).filter(|_| is_narrow)
-    };
-    let bits = match dfg[inst].op {
-        Op::Binary(op) => binary(op, ty, number(0)?, number(1)?)?,
-        Op::ICmp(predicate) => compare(predicate, number(0)?, number(1)?).into(),
-        Op::Cast(CastOp::Trunc | CastOp::ZExt) => number(0)?.0,
-        Op::Cast(CastOp::SExt) => {
-            let signed = number(0)?.1;
-            return Some(b.signed(ty, signed));
+    match dfg[inst].op {
+        Op::Binary(_)
+        | Op::ICmp(_)
+        | Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt)
+        | Op::Freeze
+            if operands.iter().all(|&operand| small_number(dfg, operand).is_some()) =>
+        {
+            b.body.dfg.fold(b.types, inst)
         }
-        Op::Freeze => number(0)?.0,
         Op::Select => {
-            let [_, if_true, if_false] = dfg.args(inst);
-            return match number(0) {
-                Some((condition, _)) => Some(if condition == 0 { if_false } else { if_true }),
+            let [condition, if_true, if_false] = dfg.args(inst);
+            match small_number(dfg, condition) {
+                Some(condition) => Some(if condition == 0 { if_false } else { if_true }),
                 None if dfg[if_true].op == Op::Undef => Some(if_false),
                 None => (dfg[if_false].op == Op::Undef || are_equal(dfg, if_true, if_false))
                     .then_some(if_true),
-            };
+            }
         }
         Op::ExtractElement => {
             let vector = operands[0];
-            let lane = number(1)?.0;
-            return find_lane(b, vector, lane, searches);
+            let lane = small_number(dfg, operands[1])?;
+            find_lane(b, vector, lane, searches)
         }
         Op::ExtractValue(path) => {
             let aggregate = operands[0];
             let path = dfg[path].into();
-            return find_member(b, inst, aggregate, path, searches);
+            find_member(b, inst, aggregate, path, searches)
         }
-        _ => return None,
-    };
-    Some(b.constant(ty, bits))
-}
-
-/// An integer, zero-extended and sign-extended.
-type Number = (u64, i64);
-
-fn binary(
-    op: BinaryOp,
-    ty: Type,
-    (left, signed_left): Number,
-    (right, signed_right): Number,
-) -> Option<u64> {
-    let shift = Some(right).filter(|&count| Some(count) < ty.int_bits().map(u64::from));
-    Some(match op {
-        BinaryOp::Add => left.wrapping_add(right),
-        BinaryOp::Sub => left.wrapping_sub(right),
-        BinaryOp::Mul => left.wrapping_mul(right),
-        BinaryOp::UDiv => left.checked_div(right)?,
-        BinaryOp::URem => left.checked_rem(right)?,
-        BinaryOp::SDiv => signed_left.checked_div(signed_right)? as u64,
-        BinaryOp::SRem => signed_left.checked_rem(signed_right)? as u64,
-        BinaryOp::Shl => left << shift?,
-        BinaryOp::LShr => left >> shift?,
-        BinaryOp::AShr => (signed_left >> shift?) as u64,
-        BinaryOp::And => left & right,
-        BinaryOp::Or => left | right,
-        BinaryOp::Xor => left ^ right,
-        _ => return None,
-    })
-}
-
-fn compare(predicate: IntPredicate, left: Number, right: Number) -> bool {
-    use IntPredicate::*;
-    let ordering = if predicate.is_signed() { left.1.cmp(&right.1) } else { left.0.cmp(&right.0) };
-    match predicate {
-        Eq => ordering.is_eq(),
-        Ne => ordering.is_ne(),
-        Ugt | Sgt => ordering.is_gt(),
-        Uge | Sge => ordering.is_ge(),
-        Ult | Slt => ordering.is_lt(),
-        Ule | Sle => ordering.is_le(),
+        _ => None,
     }
 }
 

@@ -5,6 +5,8 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use spirv_llc_ir::{Type, Types};
 
+use crate::target::spirv_type::TargetKind;
+
 pub(super) const COMPONENTS: u32 = 4;
 
 /// The same components in each of a run of locations.
@@ -49,7 +51,7 @@ fn location_count(types: &Types, ty: Type, known: &mut HashMap<Type, u32>) -> Op
             .fields
             .iter()
             .try_fold(0u32, |sum, &field| sum.checked_add(location_count(types, field, known)?))?
-    } else if types.as_target(ty).is_some_and(|target| &*target.name == "spirv.Type") {
+    } else if TargetKind::of(types, ty) == Some(TargetKind::Inline) {
         // An inline type is not looked into.
         1
     } else {

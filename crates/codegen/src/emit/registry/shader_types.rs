@@ -1,35 +1,35 @@
 //! Types with an explicit layout, which only shaders have, and inline SPIR-V types.
 
-use spirv_llc_ir::{TargetType, Type};
+use spirv_llc_ir::Type;
 use spirv_llc_mc_desc::{Capability, Class, Decoration, Id, Opcode, Quantifier};
 
 use super::{Registry, Words};
 use crate::support::error::{Fault, Result};
-use crate::target::explicit_types::{ARRAY, BLOCK, STRUCT};
+use crate::target::spirv_type::SpirvType;
 
 impl Registry<'_> {
     /// `None` for any other target type. A decorated type is never shared with a plain one.
-    pub(super) fn shader_type(&mut self, target: &TargetType) -> Option<Result<Id>> {
+    pub(super) fn shader_type(&mut self, ty: SpirvType<'_>) -> Option<Result<Id>> {
         let types = self.program.types;
-        Some(match (&*target.name, &*target.types, &*target.ints) {
-            (ARRAY, &[element], &[length, ref stride @ ..]) => {
-                self.explicit_array(element, length, stride.first())
+        Some(match ty {
+            SpirvType::ExplicitArray { element, length, stride } => {
+                self.explicit_array(element, length, stride)
             }
-            (STRUCT, members, offsets) if members.len() == offsets.len() => {
+            SpirvType::ExplicitStruct { members, offsets } => {
                 self.explicit_struct(members, offsets)
             }
-            (BLOCK, content @ [_], []) => self
-                .explicit_struct(content, &[0])
+            SpirvType::Block { content } => self
+                .explicit_struct(&[content], &[0])
                 .and_then(|id| self.decorate(id, Decoration::Block, &[]).map(|()| id)),
             // Only a value has padding as a member: memory leaves it out.
-            ("spirv.Padding", [], &[bytes]) => {
+            SpirvType::Padding { bytes } => {
                 self.ty(types.array(Type::I32, bytes.div_ceil(4).max(1).into()))
             }
             _ => return None,
         })
     }
 
-    fn explicit_array(&mut self, element: Type, length: u32, stride: Option<&u32>) -> Result<Id> {
+    fn explicit_array(&mut self, element: Type, length: u32, stride: Option<u32>) -> Result<Id> {
         let element = self.ty(element)?.0;
         let id = if length == 0 {
             self.define(Opcode::TypeRuntimeArray, &[element])?
@@ -38,7 +38,7 @@ impl Registry<'_> {
             self.define(Opcode::TypeArray, &[element, length])?
         };
         stride
-            .map_or(Ok(()), |&stride| self.decorate(id, Decoration::ArrayStride, &[stride]))
+            .map_or(Ok(()), |stride| self.decorate(id, Decoration::ArrayStride, &[stride]))
             .map(|()| id)
     }
 
@@ -59,27 +59,16 @@ impl Registry<'_> {
             |opcode: &Opcode| opcode.class() == Class::TypeDeclaration && opcode.has_result();
         let opcode =
             u16::try_from(opcode).ok().map(Opcode).filter(declares_type).ok_or_else(malformed)?;
-        let named = |ty, name: &str| types.as_target(ty).filter(|target| &*target.name == name);
-        let constant = |ty| match named(ty, "spirv.IntegralConstant")
-            .map(|target| (&*target.types, &*target.ints))
-        {
-            Some((&[ty], words @ ([_] | [_, _]))) if ty.is_int() => Some((ty, words)),
-            _ => None,
-        };
         let mut words = Words::new();
         for &operand in operands {
-            if let Some(literal) = named(operand, "spirv.Literal") {
-                words.extend_from_slice(&literal.ints);
-            } else if let Some((ty, parts)) = constant(operand) {
-                words.push(
-                    self.number(
-                        ty,
-                        parts.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)),
-                    )?
-                    .0,
-                );
-            } else {
-                words.push(self.ty(operand)?.0);
+            match SpirvType::of(types, operand) {
+                Some(SpirvType::Literal { words: literal }) => words.extend_from_slice(literal),
+                Some(SpirvType::IntegralConstant { ty, words: parts }) => {
+                    let bits =
+                        parts.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word));
+                    words.push(self.number(ty, bits)?.0);
+                }
+                _ => words.push(self.ty(operand)?.0),
             }
         }
         let required = opcode

@@ -96,7 +96,7 @@ impl Registry<'_> {
                     self.share(Opcode::TypeFunction, &words)
                 }
                 Some(&TypeData::TypedPointer(pointee, space)) => self.pointer_type(pointee, space),
-                Some(TypeData::Target(target)) => self.target_type(ty, target),
+                Some(TypeData::Target(_)) => self.target_type(ty),
                 _ => Err(self.unsupported_type(ty)),
             },
         }

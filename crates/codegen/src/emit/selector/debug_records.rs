@@ -6,6 +6,7 @@ use spirv_llc_ir::{EntityRef, Op, Type, Value};
 use super::Selector;
 use crate::emit::debug_info::{Holder, Tracker};
 use crate::emit::fragment::Ref;
+use crate::target::spirv_type::TargetKind;
 
 impl Selector<'_, '_> {
     /// Emits what goes before an instruction, or in place of a debug record.
@@ -42,13 +43,7 @@ impl Selector<'_, '_> {
             }
             op if op.is_constant() || id == Ref::NONE => None,
             // Only image instructions may use one.
-            _ if self
-                .types
-                .as_target(node.ty)
-                .is_some_and(|ty| &*ty.name == "spirv.SampledImage") =>
-            {
-                None
-            }
+            _ if TargetKind::of(self.types, node.ty) == Some(TargetKind::SampledImage) => None,
             Op::Alloca(..) if self.space(value) == self.stack_space() => Some(Holder::Variable(id)),
             Op::Param(_) => Some(Holder::Variable(id)),
             _ => Some(Holder::Value(id)),

@@ -5,6 +5,7 @@ use spirv_llc_ir::{Body, GlobalValue, MdNode, Module, Op, Variable};
 
 use crate::lower::resources::{Descriptor, Resource};
 use crate::lower::spv_intrinsics::{Intrinsics, ResourceOp};
+use crate::target::spirv_type::SpirvType;
 
 /// A variable that stands for a member of a `cbuffer`.
 #[derive(Clone, Copy)]
@@ -56,17 +57,12 @@ pub(crate) fn constant_buffer_members<'b>(
         let Ok(Resource::Buffer { content, .. }) = Resource::of(types, buffer.handle) else {
             continue;
         };
-        let offsets: Vec<u32> = match types.as_struct(content) {
-            Some(structure) => (structure.fields.iter().zip(types.field_offsets(content)))
+        let offsets: Vec<u32> = match (types.as_struct(content), SpirvType::of(types, content)) {
+            (Some(structure), _) => (structure.fields.iter().zip(types.field_offsets(content)))
                 .filter_map(|(&field, &offset)| (!types.is_padding(field)).then_some(offset as u32))
                 .collect(),
-            // `spirv.Layout` lists the size, then the offsets.
-            None => types
-                .as_target(content)
-                .iter()
-                .flat_map(|layout| layout.ints.iter().skip(1))
-                .copied()
-                .collect(),
+            (_, Some(SpirvType::Layout { offsets, .. })) => offsets.to_vec(),
+            _ => continue,
         };
         let listed = variables.zip(offsets);
         members.extend(

@@ -2,7 +2,8 @@
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{
-    Access, Align, BinaryOp, Body, Builder, Dfg, Edit, Flags, IntPredicate, Op, Type, Value,
+    Access, Align, BinaryOp, Body, Builder, Dfg, Edit, Flags, FlowBuilder, IntPredicate, Op, Type,
+    Value,
 };
 
 use super::addresses::{Addresses, Place};
@@ -154,28 +155,23 @@ impl Copy {
         let count = b.divide(length, unit);
         let is_backwards =
             may_overlap.then(|| b.icmp(IntPredicate::Ugt, self.destination, self.source));
-        let before = b.block();
         let zero = b.i32(0);
-        let [header, step, end] = [(); 3].map(|()| b.new_block());
-        b.jump(header);
-
-        b.start_block(header);
-        let done = b.phi(Type::I32, &[]);
-        let is_left = b.icmp(IntPredicate::Ult, done, count);
-        b.branch(is_left, step, end);
-
-        b.start_block(step);
-        let next = b.binary_with(BinaryOp::Add, done, 1);
-        let index = is_backwards.map_or(done, |is_backwards| {
-            let from_end = b.sub(count, next);
-            b.select(is_backwards, from_end, done)
-        });
-        let scale = b.i32(unit);
-        let offset = b.flagged(Op::Binary(BinaryOp::Mul), Type::I32, Flags::NSW, &[index, scale]);
-        let value = self.read(b, offset, Type::int(8 * unit), self.align_at(unit));
-        self.write(b, offset, value, self.align_at(unit));
-        b.jump(header);
-        b.body.dfg.set_incoming(done, &[(zero, before), (next, step)]);
-        b.start_block(end);
+        b.while_loop(
+            [zero],
+            |b, [done]| b.icmp(IntPredicate::Ult, done, count),
+            |b, [done]| {
+                let next = b.binary_with(BinaryOp::Add, done, 1);
+                let index = is_backwards.map_or(done, |is_backwards| {
+                    let from_end = b.sub(count, next);
+                    b.select(is_backwards, from_end, done)
+                });
+                let scale = b.i32(unit);
+                let offset =
+                    b.flagged(Op::Binary(BinaryOp::Mul), Type::I32, Flags::NSW, &[index, scale]);
+                let value = self.read(b, offset, Type::int(8 * unit), self.align_at(unit));
+                self.write(b, offset, value, self.align_at(unit));
+                [next]
+            },
+        );
     }
 }

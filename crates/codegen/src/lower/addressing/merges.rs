@@ -2,7 +2,9 @@
 //! them.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Block, Body, Builder, CastOp, Dfg, Edit, Op, SecondaryMap, Type, Value};
+use spirv_llc_ir::{
+    Block, Body, Builder, CastOp, Dfg, Edit, FlowBuilder, Op, SecondaryMap, Type, Value,
+};
 
 use super::addresses::{Merge, Place, Selectors};
 use super::lowering::Lowering;
@@ -155,19 +157,8 @@ impl Lowering<'_, '_> {
             [root] => return build(self, b, root),
             _ => {}
         }
-        let (cases, end): (Vec<Block>, _) =
-            (roots.iter().map(|_| b.new_block()).collect(), b.new_block());
-        let mut operands = vec![self.tag(b, place)];
-        operands.extend(roots[1..].iter().map(|&root| self.tag_of(b, root)));
-        let targets = b.body.dfg.block_list(cases.iter().copied());
-        b.inst(Op::Switch(targets), Type::VOID, &operands);
-        let mut results = Vec::new();
-        for (root, case) in roots.into_iter().zip(cases) {
-            b.start_block(case);
-            results.extend(build(self, b, root)?.map(|result| (result, b.block())));
-            b.jump(end);
-        }
-        b.start_block(end);
-        Ok((!results.is_empty()).then(|| b.phi(ty, &results)))
+        let tag = self.tag(b, place);
+        let cases: Vec<Value> = roots[1..].iter().map(|&root| self.tag_of(b, root)).collect();
+        b.switch(tag, &cases, |b, arm| build(self, b, roots[arm]))
     }
 }

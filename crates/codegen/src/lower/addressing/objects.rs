@@ -11,6 +11,7 @@ use crate::lower::context::Context;
 use crate::lower::resources::{Descriptor, Resource};
 use crate::support::error::{Fault, Result};
 use crate::target::spirv_op::SpirvBuilder;
+use crate::target::spirv_type::SpirvType;
 use crate::target::vulkan_builtins::is_boolean_builtin;
 use crate::target::{explicit_types, spaces};
 
@@ -217,9 +218,10 @@ impl<'a> Objects<'a> {
             }
             _ => spaces::PRIVATE,
         };
-        let wrapper =
-            self.cx.types.as_target(data.ty).filter(|target| &*target.name == "spirv.PushConstant");
-        let ty = wrapper.and_then(|wrapper| wrapper.types.first().copied()).unwrap_or(data.ty);
+        let ty = match SpirvType::of(self.cx.types, data.ty) {
+            Some(SpirvType::PushConstant { content }) => content,
+            _ => data.ty,
+        };
         let root = self.add(Origin::Global(variable), space, ty)?;
         // A boolean needs no 8-bit integers while it is used as one, and some builtins have to be
         // booleans.

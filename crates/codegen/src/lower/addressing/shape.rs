@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use spirv_llc_ir::{EntityRef, FloatKind, StructType, Type, TypeData, TypeKind, Types};
 
 use crate::target::explicit_types;
+use crate::target::spirv_type::SpirvType;
 
 /// Offsets are 32-bit and signed.
 pub(super) const MAX_SIZE: u32 = i32::MAX as u32;
@@ -107,15 +108,13 @@ impl<'a> Shapes<'a> {
                 let offsets = types.field_offsets(ty).iter().map(|&offset| offset as u32);
                 self.structure(structure, offsets)
             }),
-            (_, Some(TypeData::Target(target))) => {
-                match (&*target.name, &*target.types, &*target.ints) {
-                    ("spirv.Layout", &[inner], [_, offsets @ ..]) if offsets.is_sorted() => {
-                        self.structure(types.as_struct(inner)?, offsets.iter().copied())
-                    }
-                    ("spirv.Type", ..) => Some(self.leaf(ty, size)),
-                    _ => None,
+            (_, Some(TypeData::Target(_))) => match SpirvType::of(types, ty)? {
+                SpirvType::Layout { structure, offsets, .. } if offsets.is_sorted() => {
+                    self.structure(types.as_struct(structure)?, offsets.iter().copied())
                 }
-            }
+                SpirvType::Inline { .. } => Some(self.leaf(ty, size)),
+                _ => None,
+            },
             (_, Some(_)) => None,
             // What no shader has as a type is kept as the integers that hold its bits.
             _ if size == 0 => None,

@@ -12,6 +12,7 @@ use crate::lower::resources::{Descriptor, Resource};
 use crate::lower::spv_intrinsics::{Intrinsics, ResourceOp};
 use crate::support::error::{Fault, Result};
 use crate::target::spaces;
+use crate::target::spirv_type::SpirvType;
 
 pub(super) fn trace(
     intrinsics: &Intrinsics,
@@ -250,9 +251,11 @@ impl Tracer<'_, '_> {
 
 /// The offset of a member of a buffer that is no array.
 fn member_offset(types: &Types, content: Type, index: Option<u64>) -> Result<u32> {
-    let offset = index.and_then(|index| match types.as_target(content) {
-        Some(layout) => layout.ints.get(usize::try_from(index).ok()?.checked_add(1)?).copied(),
-        None => types
+    let offset = index.and_then(|index| match SpirvType::of(types, content) {
+        Some(SpirvType::Layout { offsets, .. }) => {
+            offsets.get(usize::try_from(index).ok()?).copied()
+        }
+        _ => types
             .member_offset(content, index)
             .map(|offset| offset as u32)
             .or((index == 0).then_some(0)),

@@ -9,7 +9,6 @@ use spirv_llc_ir::{
 
 use super::objects::{Objects, Origin};
 use super::shape::{Form, Shape, Shapes};
-use crate::lower::legalizer::packed_bytes;
 use crate::support::error::{Fault, Result};
 use crate::target::module_info::ModuleInfo;
 use crate::target::spaces;
@@ -181,7 +180,7 @@ fn write_bytes(constants: &mut Dfg, types: &Types, value: Value, bytes: &mut [u8
             }
         }
         _ => {
-            let packed = packed_bytes(constants, types, value)?;
+            let packed = constants.packed_bytes(types, value)?;
             bytes[..packed.len()].copy_from_slice(&packed);
         }
     }

@@ -49,8 +49,7 @@ pub(crate) fn lower_aborts(cx: Context<'_>, body: &mut Body) -> Result<()> {
                 b.inst(Op::Intrinsic(Intrinsic::Trap), Type::VOID, &[]);
             }
             b.inst(Op::Unreachable, Type::VOID, &[]);
-            let dead = b.new_block();
-            b.start_block(dead);
+            b.start_dead_block();
             Ok(Edit::Remove)
         },
     )?;

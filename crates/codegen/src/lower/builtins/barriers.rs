@@ -1,4 +1,4 @@
-//! Barriers, fences and clocks, and the translation of OpenCL C's scopes, orders and fence flags.
+//! Barriers, fences and clocks, and the translation of OpenCL C's fence flags.
 
 use spirv_llc_ir::{BinaryOp, Type, Value};
 use spirv_llc_mc_desc::{MemorySemantics as Semantics, Opcode, Scope};
@@ -39,20 +39,6 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         _ => return None,
     })
 }
-
-/// By `memory_scope`.
-const SCOPES: [Scope; 5] =
-    [Scope::Invocation, Scope::Workgroup, Scope::Device, Scope::CrossDevice, Scope::Subgroup];
-
-/// By `memory_order`. The second is C's `consume`.
-const ORDERS: [Semantics; 6] = [
-    Semantics::Relaxed,
-    Semantics::Acquire,
-    Semantics::Acquire,
-    Semantics::Release,
-    Semantics::AcquireRelease,
-    Semantics::SequentiallyConsistent,
-];
 
 /// A barrier with constant operands, in Vulkan's terms: it has no sequential consistency, no scope
 /// past the device, and no order without a memory.
@@ -115,43 +101,12 @@ pub(super) fn build_in_kernel(
 }
 
 impl Call<'_, '_> {
-    /// The scope for a `memory_scope`, or `default` where the call gives none.
-    pub(super) fn scope(&mut self, given: Option<Value>, default: Scope) -> Result<Value> {
-        match given {
-            Some(scope) => self.look_up(scope, &SCOPES.map(u32::from), "memory_scope"),
-            None => Ok(self.enumerant(default)),
-        }
-    }
-
-    /// The order's bit of memory semantics, for a `memory_order`.
-    pub(super) fn order(&mut self, order: Value) -> Result<Value> {
-        self.look_up(order, &ORDERS.map(u32::from), "memory_order")
-    }
-
     /// `left | right`, folded: consumers want scopes and semantics constant.
-    pub(super) fn union(&mut self, left: Value, right: Value) -> Value {
+    fn union(&mut self, left: Value, right: Value) -> Value {
         match (self.constant(left), self.constant(right)) {
             (Some(left), Some(right)) => self.b.constant(Type::I32, left | right),
             _ => self.b.or(left, right),
         }
-    }
-
-    /// An entry of a short table of small numbers. For an index known only at run time, the table
-    /// is packed in a word.
-    fn look_up(&mut self, index: Value, table: &[u32], what: &str) -> Result<Value> {
-        const ENTRY_BITS: u64 = 5;
-        let index = self.any_int_as_i32(index)?;
-        if let Some(index) = self.constant(index) {
-            let entry = table
-                .get(index as usize)
-                .ok_or_else(|| self.needs(&format!("a valid {what}, not {index}")))?;
-            return Ok(self.b.i32(*entry));
-        }
-        let packed =
-            self.b.i32(table.iter().rev().fold(0, |packed, entry| packed << ENTRY_BITS | entry));
-        let shift = self.b.binary_with(BinaryOp::Mul, index, ENTRY_BITS);
-        let entry = self.b.lshr(packed, shift);
-        Ok(self.b.binary_with(BinaryOp::And, entry, (1 << ENTRY_BITS) - 1))
     }
 
     /// The semantics that order the memory which `cl_mem_fence_flags` name.
@@ -179,7 +134,7 @@ impl Call<'_, '_> {
 fn barrier(opcode: Opcode, group: Scope, order: Semantics) -> Lowering {
     with(move |call| {
         call.ensure(matches!(call.args.len(), 1 | 2))?;
-        let scope = call.scope(call.args.get(1).copied(), group)?;
+        let scope = call.scope(call.args.get(1).copied(), group)?.operand(call);
         let order = call.enumerant(order);
         let semantics = call.fence_semantics(call.args[0], order)?;
         call.prefixed(opcode, &[group.into()], &[scope, semantics])
@@ -197,8 +152,8 @@ fn fence(order: Semantics) -> Lowering {
 
 fn work_item_fence(call: &mut Call<'_, '_>) -> Result<Value> {
     let [flags, order, scope] = call.exactly()?;
-    let scope = call.scope(Some(scope), Scope::Device)?;
-    let order = call.order(order)?;
+    let scope = call.scope(Some(scope), Scope::Device)?.operand(call);
+    let order = call.order(order)?.operand(call);
     let semantics = call.fence_semantics(flags, order)?;
     call.instruction(Opcode::MemoryBarrier, call.result, &[scope, semantics])
 }

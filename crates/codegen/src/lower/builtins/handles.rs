@@ -8,14 +8,17 @@ use spirv_llc_ir::{
     AttachmentKind, Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, ParamFlags,
     SecondaryMap, Type, TypeData, Types, Value,
 };
+use spirv_llc_mc_desc::AccessQualifier;
 
 use super::declaration::{Param, plain_name};
 use super::demangle::Mangled;
 use super::{Builtins, images};
 use crate::support::error::{Fault, Result};
+use crate::target::spirv_type::{SpirvType, TargetKind};
 
 /// A function's result, which comes before its parameters.
 const RESULT: usize = 0;
+const FIRST_PARAM: usize = 1;
 
 fn can_disguise(ty: Type) -> bool {
     ty.is_pointer() || ty == Type::I32
@@ -29,45 +32,41 @@ fn named_handles(module: &Module, function: Function, is_builtin: bool) -> Vec<(
     let params =
         Mangled::parse(&data.name).map(|mangled| Param::all(types, mangled)).unwrap_or_default();
     let first =
-        RESULT + 1 + usize::from(data.attributes.param(0).flags.contains(ParamFlags::STRUCT_RET));
+        FIRST_PARAM + usize::from(data.attributes.param(0).flags.contains(ParamFlags::STRUCT_RET));
     let mut handles: Vec<_> =
         (first..).zip(&params).filter_map(|(at, param)| Some((at, param.handle?))).collect();
 
     let name = plain_name(&data.name);
-    let mut add =
-        |at, spelling: &str| handles.extend(types.handle_named(spelling).map(|ty| (at, ty)));
+    let plain = |at: usize, kind: TargetKind| (at, kind.plain_type(types));
     match name {
         _ if !is_builtin => {}
-        "__translate_sampler_initializer" => add(RESULT, "spirv.Sampler"),
+        "__translate_sampler_initializer" => handles.push(plain(RESULT, TargetKind::Sampler)),
         "async_work_group_copy" | "async_work_group_strided_copy" | "__spirv_GroupAsyncCopy" => {
-            add(RESULT, "spirv.Event")
+            handles.push(plain(RESULT, TargetKind::Event))
         }
-        "get_default_queue" | "__spirv_GetDefaultQueue" => add(RESULT, "spirv.Queue"),
-        "create_user_event" | "__spirv_CreateUserEvent" => add(RESULT, "spirv.DeviceEvent"),
+        "get_default_queue" | "__spirv_GetDefaultQueue" => {
+            handles.push(plain(RESULT, TargetKind::Queue))
+        }
+        "create_user_event" | "__spirv_CreateUserEvent" => {
+            handles.push(plain(RESULT, TargetKind::DeviceEvent))
+        }
         "__spirv_SampledImage" => {
             let image = params.first().and_then(|param| param.handle);
-            handles.extend(
-                image
-                    .and_then(|image| images::sampled_image_type(types, image))
-                    .map(|ty| (RESULT, ty)),
-            );
+            let sampled = image.and_then(|image| images::sampled_image_type(types, image));
+            handles.extend(sampled.map(|ty| (RESULT, ty)));
         }
         _ if name.starts_with("__enqueue_kernel") || name == "__spirv_EnqueueKernel" => {
-            add(1, "spirv.Queue")
+            handles.push(plain(FIRST_PARAM, TargetKind::Queue))
         }
         _ if name.starts_with("__") && name.contains("_pipe") => {
-            add(
-                1,
-                if name.contains("write") || name.ends_with("_wo") {
-                    "spirv.Pipe._1"
-                } else {
-                    "spirv.Pipe._0"
-                },
-            );
+            let writes = name.contains("write") || name.ends_with("_wo");
+            let access =
+                if writes { AccessQualifier::WriteOnly } else { AccessQualifier::ReadOnly };
+            handles.push((FIRST_PARAM, SpirvType::Pipe { access }.intern(types)));
             if name.contains("reserve") {
-                add(RESULT, "spirv.ReserveId");
+                handles.push(plain(RESULT, TargetKind::ReserveId));
             } else if name.contains("commit") || name.ends_with('4') {
-                add(2, "spirv.ReserveId");
+                handles.push(plain(FIRST_PARAM + 1, TargetKind::ReserveId));
             }
         }
         _ => {}
@@ -170,7 +169,7 @@ impl Builtins {
         };
         let own = sets.signatures[function];
         for (index, &param) in body.params.iter().enumerate() {
-            link(sets, param, Some(own + 1 + index));
+            link(sets, param, Some(own + FIRST_PARAM + index));
             if let Some(ty) =
                 kernel_handle(module, body, index).filter(|_| can_disguise(dfg.ty(param)))
             {

@@ -16,11 +16,12 @@ use std::convert::Infallible;
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
-use spirv_llc_ir::{Body, Builder, Dfg, Edit, Flags, Module, Op, Type, Types, Value};
+use spirv_llc_ir::{Body, Builder, Dfg, Edit, Flags, FlowBuilder, Module, Op, Type, Types, Value};
 
 use super::declaration::plain_name;
 use crate::lower::context::Context;
 use crate::support::error::Result;
+use crate::target::spirv_type::TargetKind;
 
 /// The most copies of one use.
 const MAX_COPIES: usize = 64;
@@ -31,11 +32,8 @@ const MAX_SEARCHED: usize = 1024;
 const MAKERS: [&str; 2] = ["__translate_sampler_initializer", "__spirv_SampledImage"];
 
 fn is_image_or_sampler(types: &Types, ty: Type) -> bool {
-    let name = types.as_target(ty).map(|target| &*target.name);
-    matches!(
-        name,
-        Some("spirv.Image" | "spirv.SignedImage" | "spirv.Sampler" | "spirv.SampledImage")
-    )
+    use TargetKind::{Image, SampledImage, Sampler, SignedImage};
+    matches!(TargetKind::of(types, ty), Some(Image | SignedImage | Sampler | SampledImage))
 }
 
 fn is_choice(types: &Types, dfg: &Dfg, value: Value) -> bool {
@@ -136,18 +134,13 @@ impl Candidates {
             let copy = copy_with(b, inst, operands);
             return (ty != Type::VOID).then_some(copy);
         };
-        let arms: Vec<_> = candidates.iter().map(|_| b.new_block()).collect();
-        let join = b.new_block();
         // The first candidate is the default, and so needs no case.
-        let mut switch_operands = vec![choice];
-        switch_operands
-            .extend(candidates[1..].iter().map(|&candidate| number_of(&mut b.body.dfg, candidate)));
-        let targets = b.body.dfg.block_list(arms.iter().copied());
-        b.inst(Op::Switch(targets), Type::VOID, &switch_operands);
-
-        let mut results = Vec::new();
-        for (&candidate, arm) in candidates.iter().zip(arms) {
-            b.start_block(arm);
+        let cases: Vec<Value> = candidates[1..]
+            .iter()
+            .map(|&candidate| number_of(&mut b.body.dfg, candidate))
+            .collect();
+        let Ok(result) = b.switch(choice, &cases, |b, arm| {
+            let candidate = candidates[arm];
             let is_made = matches!(b.body.dfg[candidate].op, Op::Call(_));
             let handle =
                 if is_made { copy_with(b, candidate, &b.operands(candidate)) } else { candidate };
@@ -155,11 +148,9 @@ impl Candidates {
                 .iter()
                 .map(|&operand| if operand == choice { handle } else { operand })
                 .collect();
-            results.extend(self.repeat(b, inst, &chosen).map(|result| (result, b.block())));
-            b.jump(join);
-        }
-        b.start_block(join);
-        (ty != Type::VOID).then(|| b.phi(ty, &results))
+            Ok::<_, Infallible>(self.repeat(b, inst, &chosen))
+        });
+        result
     }
 }
 

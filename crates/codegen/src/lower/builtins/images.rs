@@ -8,6 +8,7 @@ use super::instruction::instruction;
 use super::{Lowering, typing, with};
 use crate::support::error::Result;
 use crate::target::spirv_op::SpirvBuilder;
+use crate::target::spirv_type::{ImageType, SpirvType, TargetKind};
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
     /// `CLK_R` and `CLK_SNORM_INT8`, which SPIR-V both numbers 0.
@@ -51,20 +52,12 @@ struct Image {
 
 impl Image {
     fn of(types: &Types, ty: Type) -> Option<Self> {
-        let target = types
-            .as_target(ty)
-            .filter(|target| matches!(&*target.name, "spirv.Image" | "spirv.SampledImage"))?;
-        let (&[sampled_type], &[dim, _, arrayed, multisampled, ..]) =
-            (&*target.types, &*target.ints)
+        let (SpirvType::Image(image) | SpirvType::SampledImage(image)) = SpirvType::of(types, ty)?
         else {
             return None;
         };
-        Some(Self {
-            sampled_type,
-            dim: Dim(dim),
-            is_arrayed: arrayed != 0,
-            is_multisampled: multisampled != 0,
-        })
+        let ImageType { texel, dim, is_arrayed, is_multisampled, .. } = image;
+        Some(Self { sampled_type: texel, dim, is_arrayed, is_multisampled })
     }
 
     fn of_first(call: &Call<'_, '_>, values: &[Value]) -> Option<Self> {
@@ -91,8 +84,7 @@ impl Image {
 
 /// The type of an image combined with a sampler.
 pub(super) fn sampled_image_type(types: &Types, image: Type) -> Option<Type> {
-    let image = types.as_target(image)?;
-    Some(types.target("spirv.SampledImage", &image.types, &image.ints))
+    Some(ImageType::of(types, image)?.with_sampler(types))
 }
 
 /// A sampler, which SPIR 1.2 and sampler initialisers give as OpenCL C's `CLK_*` bits.
@@ -120,7 +112,7 @@ fn sampler(call: &mut Call<'_, '_>, mut value: Value) -> Result<Value> {
     let operands = [addressing, is_normalized, is_linear].map(|word| call.b.literal(word));
     Ok(call.b.spirv(
         Opcode::ConstantSampler,
-        call.cx.types.target("spirv.Sampler", &[], &[]),
+        TargetKind::Sampler.plain_type(call.cx.types),
         &operands,
     ))
 }
@@ -262,11 +254,8 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
     let Some(image) = Image::of_first(call, operands) else { return false };
     let texel = if result == Type::VOID { call.ty(operands[2]) } else { result };
     let (mask, ids) = image_operands(call, operands);
-    let is_sampling = call
-        .cx
-        .types
-        .as_target(call.ty(operands[0]))
-        .is_some_and(|ty| &*ty.name == "spirv.SampledImage");
+    let is_sampling =
+        TargetKind::of(call.cx.types, call.ty(operands[0])) == Some(TargetKind::SampledImage);
     let are = |class: typing::Class, lanes| {
         ids.iter()
             .map(|&id| call.ty(id))

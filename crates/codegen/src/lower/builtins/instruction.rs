@@ -10,7 +10,7 @@ use spirv_llc_mc_desc::{
 
 use super::call::{Call, Values};
 use super::typing::{self, Signature};
-use super::{Lowering, atomics, barriers, fallbacks, signatures, with};
+use super::{Lowering, atomic_instructions, barriers, fallbacks, signatures, with};
 use crate::support::error::{Fault, Result};
 use crate::target::requirements::Need;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
@@ -65,7 +65,9 @@ impl Call<'_, '_> {
         }
         let value = match fallbacks::expand(self, opcode, ty, &operands)? {
             Some(value) => value,
-            None if opcode.class() == Class::Atomic => atomics::build(self, opcode, ty, &operands),
+            None if opcode.class() == Class::Atomic => {
+                atomic_instructions::build_from_operands(self, opcode, ty, &operands)?
+            }
             None if opcode.class() == Class::Barrier && self.cx.target.is_vulkan() => {
                 barriers::build_in_shader(self, opcode, &operands)?
             }
@@ -193,7 +195,8 @@ impl Call<'_, '_> {
         Ok((ty, operands))
     }
 
-    fn synchronization(&mut self, arg: Value) -> Result<Value> {
+    /// A scope or memory semantics, as an operand.
+    pub(super) fn synchronization(&mut self, arg: Value) -> Result<Value> {
         let word = self.any_int_as_i32(arg)?;
         if self.cx.target.is_vulkan() && self.constant(word).is_none() {
             return Err(self.needs("constant scopes and memory semantics in a shader"));

@@ -10,6 +10,7 @@ use super::{Lowering, signatures, with};
 use crate::support::error::Result;
 use crate::support::options::Dialect;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
+use crate::target::spirv_type::{MatrixRole, MatrixShape, SpirvType};
 
 pub(super) fn find(
     opcode: Opcode,
@@ -33,30 +34,29 @@ pub(super) fn find(
 
 /// The type of a matrix's elements.
 pub(super) fn component(types: &Types, ty: Type) -> Option<Type> {
-    types
-        .as_target(ty)
-        .filter(|ty| &*ty.name == "spirv.CooperativeMatrixKHR")?
-        .types
-        .first()
-        .copied()
+    match SpirvType::of(types, ty)? {
+        SpirvType::Matrix { component, .. } => Some(component),
+        _ => None,
+    }
 }
 
-/// The scope, rows, columns and use of a matrix.
-fn shape(types: &Types, ty: Type) -> Option<[u32; 4]> {
-    component(types, ty).and((*types.as_target(ty)?.ints).try_into().ok())
+fn shape(types: &Types, ty: Type) -> Option<MatrixShape> {
+    match SpirvType::of(types, ty)? {
+        SpirvType::Matrix { shape, .. } => Some(shape),
+        _ => None,
+    }
 }
 
-/// Whether `A B + C` has the result's scope and size, and each matrix the use of its place.
+/// Whether `A B + C` has the result's scope and size, and each matrix the role of its place.
 pub(super) fn is_product(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
     let types = call.cx.types;
     let [a, b, c] = [0, 1, 2].map(|index| shape(types, call.ty(operands[index])));
-    let (Some([scope, rows, columns, 2]), Some([_, _, inner, _])) = (shape(types, result), a)
-    else {
-        return false;
-    };
-    [a, b, c]
-        == [[scope, rows, inner, 0], [scope, inner, columns, 1], [scope, rows, columns, 2]]
-            .map(Some)
+    let (Some(sum), Some(a)) = (shape(types, result), a) else { return false };
+    let inner = a.columns;
+    sum.role == MatrixRole::Accumulator
+        && a == MatrixShape { columns: inner, role: MatrixRole::A, ..sum }
+        && b == Some(MatrixShape { rows: inner, role: MatrixRole::B, ..sum })
+        && c == Some(sum)
 }
 
 /// Khronos's grammar lacks the component types of `SPV_INTEL_joint_matrix`, so its tools reject an

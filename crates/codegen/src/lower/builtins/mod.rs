@@ -7,6 +7,7 @@
 //! instruction.
 
 mod abort;
+mod atomic_instructions;
 mod atomics;
 mod barriers;
 mod call;
@@ -27,6 +28,7 @@ mod pipes;
 mod sampled_images;
 mod signatures;
 mod spirv_names;
+mod synchronization;
 mod typing;
 mod variables;
 pub(crate) mod work_items;

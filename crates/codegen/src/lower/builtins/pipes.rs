@@ -6,6 +6,7 @@ use spirv_llc_mc_desc::{AccessQualifier, Opcode, Scope};
 use super::call::Call;
 use super::instruction::{instruction, scoped};
 use super::{Lowering, with};
+use crate::target::spirv_type::SpirvType;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
     use Opcode as O;
@@ -53,10 +54,10 @@ fn blocking(opcode: Opcode) -> Lowering {
     })
 }
 
-fn has_access(call: &Call<'_, '_>, operands: &[Value], access: AccessQualifier) -> bool {
-    let mut handles =
-        operands.iter().filter_map(|&operand| call.cx.types.as_target(call.ty(operand)));
-    handles.next().is_some_and(|pipe| *pipe.ints == [access.0])
+fn has_access(call: &Call<'_, '_>, operands: &[Value], wanted: AccessQualifier) -> bool {
+    let handle =
+        operands.iter().find_map(|&operand| SpirvType::of(call.cx.types, call.ty(operand)));
+    matches!(handle, Some(SpirvType::Pipe { access }) if access == wanted)
 }
 
 pub(super) fn reads(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {

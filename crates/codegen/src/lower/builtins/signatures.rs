@@ -8,6 +8,7 @@ use super::typing::Slot::{self, *};
 use super::typing::Space::{Generic, Readable, Writable};
 use super::typing::{Signature, anything, bools, floats, int, ints, numbers, truths, values};
 use super::{atomics, enqueue, groups, images, matrices, pipes};
+use crate::target::spirv_type::TargetKind;
 
 const VOID: Slot = Exactly(Type::VOID);
 const BYTE: Slot = Exactly(Type::I8);
@@ -17,19 +18,19 @@ const INT2: Slot = Exactly(Type::I32.vector(2));
 const BALLOT: Slot = Exactly(Type::I32.vector(4));
 const POINTER: Slot = Any(Type::is_pointer);
 const PACKET: Slot = Pointer(Generic, &BYTE);
-const IMAGE: Slot = Handle("spirv.Image");
-const SAMPLER: Slot = Handle("spirv.Sampler");
-const SAMPLED_IMAGE: Slot = Handle("spirv.SampledImage");
-const EVENT: Slot = Handle("spirv.Event");
-const DEVICE_EVENT: Slot = Handle("spirv.DeviceEvent");
+const IMAGE: Slot = Handle(TargetKind::Image);
+const SAMPLER: Slot = Handle(TargetKind::Sampler);
+const SAMPLED_IMAGE: Slot = Handle(TargetKind::SampledImage);
+const EVENT: Slot = Handle(TargetKind::Event);
+const DEVICE_EVENT: Slot = Handle(TargetKind::DeviceEvent);
 const DEVICE_EVENTS: Slot = Pointer(Generic, &DEVICE_EVENT);
-const QUEUE: Slot = Handle("spirv.Queue");
+const QUEUE: Slot = Handle(TargetKind::Queue);
 const RANGE: Slot = Any(anything);
 /// A function's id, which has no type.
 const INVOKE: Slot = VOID;
-const PIPE: Slot = Handle("spirv.Pipe");
-const RESERVATION: Slot = Handle("spirv.ReserveId");
-const MATRIX: Slot = Handle("spirv.CooperativeMatrixKHR");
+const PIPE: Slot = Handle(TargetKind::Pipe);
+const RESERVATION: Slot = Handle(TargetKind::ReserveId);
+const MATRIX: Slot = Handle(TargetKind::Matrix);
 const ELEMENTS: Slot = Pointer(Readable, &Any(numbers));
 
 /// A table whose rows are `instructions => result, [operands] where class of T => rule;`, the last
@@ -99,8 +100,8 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         GroupWaitEvents => VOID, [Word, Pointer(Generic, &EVENT)];
 
         ControlBarrier | MemoryBarrier | ControlBarrierArriveINTEL | ControlBarrierWaitINTEL => VOID, [];
-        NamedBarrierInitialize => Handle("spirv.NamedBarrier"), [Word];
-        MemoryNamedBarrier => VOID, [Handle("spirv.NamedBarrier")];
+        NamedBarrierInitialize => Handle(TargetKind::NamedBarrier), [Word];
+        MemoryNamedBarrier => VOID, [Handle(TargetKind::NamedBarrier)];
         ReadClockKHR => T, [] where |ty| ty == Type::I64 || ty == Type::I32.vector(2);
 
         AtomicLoad => T, [Pointer(Readable, &T)] where atomics::is_atomic;
@@ -170,7 +171,7 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         CommitWritePipe | GroupCommitWritePipe => VOID, [PIPE, RESERVATION, Word] => pipes::writes;
         GetNumPipePackets | GetMaxPipePackets => Word, [PIPE, Word] => pipes::reads_or_writes;
         IsValidReserveId => Truth, [RESERVATION];
-        CreatePipeFromPipeStorage => PIPE, [Handle("spirv.PipeStorage")];
+        CreatePipeFromPipeStorage => PIPE, [Handle(TargetKind::PipeStorage)];
 
         GetDefaultQueue => QUEUE, [];
         CreateUserEvent => DEVICE_EVENT, [];

@@ -10,6 +10,7 @@ use super::matrices;
 use crate::support::error::Result;
 use crate::target::spaces;
 use crate::target::spirv_op::SpirvBuilder;
+use crate::target::spirv_type::TargetKind;
 
 /// A set of types.
 pub(super) type Class = fn(Type) -> bool;
@@ -47,8 +48,8 @@ pub(super) enum Slot {
     Any(Class),
     /// A pointee that only guides the device: the declared number, or else a byte.
     Hint,
-    /// `target("…")` of this name.
-    Handle(&'static str),
+    /// A target type of this kind.
+    Handle(TargetKind),
     Pointer(Space, &'static Slot),
 }
 
@@ -177,7 +178,7 @@ impl Call<'_, '_> {
             Slot::Exactly(ty) => accept(given == ty, ty),
             Slot::Shaped(class) => accept(class(given) && given.lanes() == generic.lanes(), given),
             Slot::Any(class) => accept(class(given), given),
-            Slot::Handle(name) => accept(*types.as_target(given)?.name == *name, given),
+            Slot::Handle(kind) => accept(TargetKind::of(types, given) == Some(kind), given),
             Slot::Hint => Some(given),
             Slot::Pointer(..) => accept(given.is_pointer(), given),
         }
@@ -197,9 +198,12 @@ impl Call<'_, '_> {
             }
             // Where handles are spelled as pointers, so is the absence of one.
             Slot::Handle(
-                name @ ("spirv.Event" | "spirv.DeviceEvent" | "spirv.Queue" | "spirv.ReserveId"),
+                kind @ (TargetKind::Event
+                | TargetKind::DeviceEvent
+                | TargetKind::Queue
+                | TargetKind::ReserveId),
             ) if given.is_pointer() && self.b.body.dfg[value].op == Op::Null => {
-                return Ok(self.b.zero(self.cx.types.target(name, &[], &[])));
+                return Ok(self.b.zero(kind.plain_type(self.cx.types)));
             }
             _ => {}
         }
@@ -256,7 +260,7 @@ impl Call<'_, '_> {
             Slot::Hint => {
                 self.declared_pointee(pointer).filter(|&ty| numbers(ty)).or(Some(Type::I8))
             }
-            Slot::Handle(name) => Some(self.cx.types.target(name, &[], &[])),
+            Slot::Handle(kind) => Some(kind.plain_type(self.cx.types)),
             Slot::Any(class) => {
                 let mut types = self.args.iter().map(|&arg| self.ty(arg)).chain([self.result]);
                 let component = types.find_map(|ty| matrices::component(self.cx.types, ty));

@@ -42,31 +42,6 @@ pub(super) fn slice(dfg: &mut Dfg, types: &Types, constant: Value, piece: Piece)
     }
 }
 
-/// The bits of each lane of a constant that is only numbers. `undef` counts as zero.
-pub(super) fn lane_bits(dfg: &mut Dfg, types: &Types, constant: Value) -> Option<Vec<BigUint>> {
-    let ty = dfg.ty(constant);
-    let bits = |index| {
-        let lane =
-            if ty.is_vector() { dfg.constant_member(types, constant, index)? } else { constant };
-        if dfg[lane].op == Op::Undef { Some(BigUint::ZERO) } else { dfg.as_big(lane) }
-    };
-    (0..ty.lanes().into()).map(bits).collect()
-}
-
-/// The bytes of a scalar or vector constant that is only numbers, with its lanes packed lowest
-/// first.
-pub(crate) fn packed_bytes(dfg: &mut Dfg, types: &Types, constant: Value) -> Option<Vec<u8>> {
-    let width = dfg.ty(constant).scalar_bits()?;
-    let lanes = lane_bits(dfg, types, constant)?;
-    let mut bytes = vec![0; (lanes.len() * width as usize).div_ceil(8)];
-    for (start, lane) in (0..).step_by(width as usize).zip(lanes) {
-        for (byte, bits) in bytes[start / 8..].iter_mut().zip((lane << (start % 8)).to_bytes_le()) {
-            *byte |= bits;
-        }
-    }
-    Some(bytes)
-}
-
 /// Turns constants into constants of their memory types, keeping shared parts shared. Any
 /// expression in them must be of a type that is its own memory type.
 pub(super) struct MemoryForms<'a> {
@@ -136,7 +111,7 @@ impl<'a> MemoryForms<'a> {
 
     fn by_bits(&mut self, dfg: &mut Dfg, constant: Value, memory: Type) -> Value {
         let types = self.rules.types;
-        let mut bytes = packed_bytes(dfg, types, constant).unwrap_or_default();
+        let mut bytes = dfg.packed_bytes(types, constant).unwrap_or_default();
         bytes.resize(types.size(memory) as usize, 0);
         if memory.is_int() {
             return dfg.big_constant(memory, &BigUint::from_bytes_le(&bytes));

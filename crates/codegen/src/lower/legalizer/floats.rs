@@ -2,19 +2,14 @@
 //! about.
 
 use num_bigint::BigUint;
-use spirv_llc_ir::{BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{CastOp, FloatKind, FloatPredicate, IntPredicate, Op, Type, Value};
 
 use super::parts::bit_width;
 use super::wide_helpers::signed_to_float;
 use super::{Legalizer, Values};
+use crate::lower::short_floats::{self, BFLOAT_DROPPED_BITS};
 use crate::support::error::{Fault, Result};
 
-/// How many low bits of a `float` a `bfloat` lacks.
-const DROPPED_BITS: u64 = 16;
-/// Those bits in a `float` that is halfway between two `bfloat`s.
-const HALFWAY: u64 = 1 << (DROPPED_BITS - 1);
-/// The bit that makes a `float` NaN quiet.
-const QUIET: u64 = 1 << 22;
 /// Integers this wide are exact in a `float`.
 const FLOAT_PRECISION: u32 = 24;
 
@@ -69,9 +64,7 @@ impl Legalizer<'_, '_> {
             [Type::FLOAT, Type::I32, Type::I16].map(|lane| to.with_scalar(lane));
         if from.scalar() == Type::BFLOAT {
             let bits = self.b.bitcast(value, half_word);
-            let bits = self.b.cast(CastOp::ZExt, bits, word);
-            let bits = self.b.binary_with(BinaryOp::Shl, bits, DROPPED_BITS);
-            let exact = self.b.bitcast(bits, float);
+            let exact = short_floats::float_from_bfloat_bits(self.b, bits);
             return Ok(self.b.cast(op, exact, to));
         }
         let is_exact = from == float || from.int_bits().is_some_and(|bits| bits <= FLOAT_PRECISION);
@@ -83,23 +76,14 @@ impl Legalizer<'_, '_> {
         if !is_exact {
             bits = self.break_false_tie(value, near, bits);
         }
-        let mut rounded = self.round_to_even(bits);
+        let mut rounded = short_floats::round_to_even(self.b, bits, BFLOAT_DROPPED_BITS);
         if op == CastOp::FpTrunc {
             let is_nan = self.b.fcmp(FloatPredicate::Uno, near, near);
-            let quiet = self.b.binary_with(BinaryOp::Or, bits, QUIET);
+            let quiet = short_floats::quieted(self.b, bits);
             rounded = self.b.select(is_nan, quiet, rounded);
         }
-        let high = self.b.binary_with(BinaryOp::LShr, rounded, DROPPED_BITS);
-        let high = self.b.cast(CastOp::Trunc, high, half_word);
+        let high = short_floats::bfloat_bits(self.b, rounded);
         Ok(self.b.bitcast(high, to))
-    }
-
-    /// Leaves the nearest `bfloat` in the high half of a `float`'s bits.
-    fn round_to_even(&mut self, bits: Value) -> Value {
-        let kept = self.b.binary_with(BinaryOp::LShr, bits, DROPPED_BITS);
-        let is_odd = self.b.binary_with(BinaryOp::And, kept, 1);
-        let bias = self.b.binary_with(BinaryOp::Add, is_odd, HALFWAY - 1);
-        self.b.add(bits, bias)
     }
 
     /// Rounding twice errs only if the first lands halfway. Then this moves `near`'s bits one step
@@ -120,8 +104,9 @@ impl Legalizer<'_, '_> {
         });
         let step = self.b.sub(up, down);
         let moved = self.b.add(bits, step);
-        let dropped = self.mask(bits, DROPPED_BITS as u32);
-        let is_tie = self.b.icmp_with(IntPredicate::Eq, dropped, HALFWAY);
+        let dropped = self.mask(bits, BFLOAT_DROPPED_BITS as u32);
+        let is_tie =
+            self.b.icmp_with(IntPredicate::Eq, dropped, short_floats::halfway(BFLOAT_DROPPED_BITS));
         self.b.select(is_tie, moved, bits)
     }
 }

@@ -25,7 +25,6 @@ use spirv_llc_ir::{
 };
 use spirv_llc_transforms::limits::MAX_GROWTH;
 
-pub(crate) use self::constants::packed_bytes;
 pub(crate) use self::globals::{IrregularGlobals, run_on_module};
 use self::parts::PendingPhi;
 use crate::lower::context::HelperContext;

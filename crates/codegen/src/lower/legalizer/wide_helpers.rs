@@ -2,7 +2,7 @@
 //! itself, with operations that are split inline, so its code grows about as the width does.
 
 use spirv_llc_ir::{
-    BinaryOp, Builder, CastOp, FloatKind, IntPredicate, Intrinsic, Op, Type, Value,
+    BinaryOp, Builder, CastOp, FloatKind, FlowBuilder, IntPredicate, Intrinsic, Op, Type, Value,
 };
 
 use super::Legalizer;
@@ -41,7 +41,7 @@ impl Legalizer<'_, '_> {
         self.call_helper(&format!("mul_{ty:?}"), ty, &[left, right], |b, params| {
             let start = [b.zero(ty), params[0], params[1]];
             let [product, ..] =
-                repeat(b, word_count(ty) as u32, start, |b, [product, left, right]| {
+                b.repeat_times(word_count(ty) as u32, start, |b, [product, left, right]| {
                     let word = b.cast(CastOp::Trunc, right, Type::I64);
                     let word = b.cast(CastOp::ZExt, word, ty);
                     let row = b.mul(left, word);
@@ -119,52 +119,21 @@ impl Legalizer<'_, '_> {
     }
 }
 
-/// Runs `step` on the values `times` times, at least once, in a loop.
-fn repeat<const N: usize>(
-    b: &mut Builder<'_>,
-    times: u32,
-    start: [Value; N],
-    step: impl FnOnce(&mut Builder<'_>, [Value; N]) -> [Value; N],
-) -> [Value; N] {
-    let before = b.block();
-    let body = b.new_block();
-    let after = b.new_block();
-    b.jump(body);
-    b.start_block(body);
-    let counter = b.phi(Type::I32, &[]);
-    let current = start.map(|value| b.phi(b.ty(value), &[]));
-    let next = step(b, current);
-    let times = b.i32(times);
-    let remaining = b.binary_with(BinaryOp::Sub, counter, 1);
-    b.body.dfg.set_incoming(counter, &[(times, before), (remaining, body)]);
-    for index in 0..N {
-        b.body.dfg.set_incoming(current[index], &[(start[index], before), (next[index], body)]);
-    }
-    let goes_on = b.icmp_with(IntPredicate::Ne, remaining, 0);
-    b.branch(goes_on, body, after);
-    b.start_block(after);
-    next
-}
-
 /// `udiv` or `urem`: one instruction if both operands fit in a word, and else a bit at a time.
 fn divide(b: &mut Builder<'_>, op: BinaryOp, dividend: Value, divisor: Value) -> Value {
     let ty = b.ty(dividend);
-    let short = b.new_block();
-    let long = b.new_block();
     let either = b.or(dividend, divisor);
     let fit = b.icmp_with(IntPredicate::Ule, either, u64::MAX);
-    b.branch(fit, short, long);
+    b.return_if(fit, |b| {
+        let [left, right] =
+            [dividend, divisor].map(|value| b.cast(CastOp::Trunc, value, Type::I64));
+        let result = b.binary(op, left, right);
+        Some(b.cast(CastOp::ZExt, result, ty))
+    });
 
-    b.start_block(short);
-    let [left, right] = [dividend, divisor].map(|value| b.cast(CastOp::Trunc, value, Type::I64));
-    let result = b.binary(op, left, right);
-    let result = b.cast(CastOp::ZExt, result, ty);
-    b.ret(Some(result));
-
-    b.start_block(long);
     // The quotient's bits enter at the bottom as the dividend's leave at the top.
     let start = [dividend, b.zero(ty)];
-    let [quotient, remainder] = repeat(b, bit_width(ty), start, |b, [bits, remainder]| {
+    let [quotient, remainder] = b.repeat_times(bit_width(ty), start, |b, [bits, remainder]| {
         let next_bit = b.binary_with(BinaryOp::LShr, bits, (bit_width(ty) - 1).into());
         let [bits, remainder] =
             [bits, remainder].map(|value| b.binary_with(BinaryOp::Shl, value, 1));
@@ -244,20 +213,15 @@ fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
 fn float_to_integer(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let from = b.ty(value);
     let (fraction_bits, bias) = format_of(b.ty(value));
-    let small = b.new_block();
-    let large = b.new_block();
     let bits = b.bitcast(value, Type::int(bit_width(from)));
     let exponent = b.binary_with(BinaryOp::LShr, bits, fraction_bits);
     let exponent = b.binary_with(BinaryOp::And, exponent, 2 * bias + 1);
     let is_small = b.icmp_with(IntPredicate::Ult, exponent, bias + fraction_bits);
-    b.branch(is_small, small, large);
+    b.return_if(is_small, |b| {
+        let word = b.cast(CastOp::FpToSi, value, Type::I64);
+        Some(b.cast(CastOp::SExt, word, to))
+    });
 
-    b.start_block(small);
-    let word = b.cast(CastOp::FpToSi, value, Type::I64);
-    let result = b.cast(CastOp::SExt, word, to);
-    b.ret(Some(result));
-
-    b.start_block(large);
     let fraction = b.binary_with(BinaryOp::And, bits, (1 << fraction_bits) - 1);
     let significand = b.binary_with(BinaryOp::Or, fraction, 1 << fraction_bits);
     let count = b.binary_with(BinaryOp::Sub, exponent, bias + fraction_bits);

@@ -1,7 +1,7 @@
 //! Intrinsics that count, reverse and shift bits.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, IntPredicate, Type, Value};
+use spirv_llc_ir::{BinaryOp, FlowBuilder, IntPredicate, Type, Value};
 use spirv_llc_mc_desc::{Extension, Opcode, glsl_std, opencl_std};
 
 use super::expander::{Expander, has_native_lanes, lane_bits, with_bits};

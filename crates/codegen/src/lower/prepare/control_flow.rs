@@ -1,6 +1,6 @@
 //! Traps, and switches past SPIR-V's limit.
 
-use spirv_llc_ir::{Access, Align, Edit, Flags, FunctionData, Op, Type, Value};
+use spirv_llc_ir::{Access, Align, Edit, Flags, FlowBuilder, FunctionData, Op, Type, Value};
 
 use super::expander::Expander;
 
@@ -21,23 +21,16 @@ impl Expander<'_, '_> {
                 .map_or(Type::VOID, |signature| signature.result);
             let result = (result != Type::VOID).then(|| self.zero(result));
             self.ret(result);
+            self.start_dead_block();
         } else {
             // The volatile store keeps a driver from assuming that the loop ends.
             let variable = self.alloca(Type::I32);
             let zero = self.i32(0);
-            let forever = self.new_block();
-            self.jump(forever);
-            self.start_block(forever);
-            self.flagged(
-                Op::Store(Access::plain(Align::covering(4))),
-                Type::VOID,
-                Flags::VOLATILE,
-                &[zero, variable],
-            );
-            self.jump(forever);
+            let store = Op::Store(Access::plain(Align::covering(4)));
+            self.forever(|e| {
+                e.flagged(store, Type::VOID, Flags::VOLATILE, &[zero, variable]);
+            });
         }
-        let dead = self.new_block();
-        self.start_block(dead);
         Edit::Remove
     }
 

@@ -1,7 +1,9 @@
 //! Intrinsics that update memory an element at a time: patterns, element-wise atomic copies, and
 //! histograms.
 
-use spirv_llc_ir::{Access, Align, BinaryOp, Edit, Flags, Intrinsic, Op, Ordering, Type, Value};
+use spirv_llc_ir::{
+    Access, Align, BinaryOp, Edit, Flags, FlowBuilder, Intrinsic, Op, Ordering, Type, Value,
+};
 
 use super::calls::{first_part, is_named, malformed};
 use super::expander::Expander;

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    BinaryOp, Builder, EntityRef, Flags, FloatKind, IntPredicate, Op, Type, TypeKind, Value,
+    BinaryOp, Builder, EntityRef, Flags, FloatKind, FlowBuilder, Op, Type, TypeKind, Value,
 };
 use spirv_llc_mc_desc::{ExtInst, Opcode, StorageClass};
 
@@ -32,6 +32,12 @@ impl<'b> Deref for Expander<'_, 'b> {
 
 impl<'b> DerefMut for Expander<'_, 'b> {
     fn deref_mut(&mut self) -> &mut Builder<'b> {
+        self.builder
+    }
+}
+
+impl<'b> FlowBuilder<'b> for Expander<'_, 'b> {
+    fn builder(&mut self) -> &mut Builder<'b> {
         self.builder
     }
 }
@@ -176,74 +182,6 @@ impl<'e, 'b> Expander<'e, 'b> {
         };
         let results = (0..ty.lanes()).map(call).collect::<Result<SmallVec<[Value; 16]>>>()?;
         Ok(if ty.is_vector() { self.vector(&results) } else { results[0] })
-    }
-
-    /// Runs `step` until it gives true. It takes the state, and gives the next one too; the last is
-    /// returned.
-    pub(super) fn repeat<const N: usize>(
-        &mut self,
-        initial: [Value; N],
-        step: impl FnOnce(&mut Self, [Value; N]) -> ([Value; N], Value),
-    ) -> [Value; N] {
-        let before = self.block();
-        let header = self.new_block();
-        let after = self.new_block();
-        self.jump(header);
-        self.start_block(header);
-        let phis = initial.map(|value| {
-            let ty = self.ty(value);
-            self.phi(ty, &[])
-        });
-        let (next, is_done) = step(self, phis);
-        let latch = self.block();
-        for at in 0..N {
-            self.body.dfg.set_incoming(phis[at], &[(initial[at], before), (next[at], latch)]);
-        }
-        self.branch(is_done, after, header);
-        self.start_block(after);
-        next
-    }
-
-    /// Runs `step` with each index below `count`, which may be 0.
-    pub(super) fn for_each_index(&mut self, count: Value, step: impl FnOnce(&mut Self, Value)) {
-        let ty = self.ty(count);
-        let is_any = self.icmp_with(IntPredicate::Ne, count, 0);
-        self.when(is_any, None, |e| {
-            let zero = e.zero(ty);
-            e.repeat([zero], |e, [index]| {
-                step(e, index);
-                let next = e.binary_with(BinaryOp::Add, index, 1);
-                ([next], e.icmp(IntPredicate::Eq, next, count))
-            });
-            None
-        });
-    }
-
-    /// Runs `then` only if `condition` holds, and gives its result or else `otherwise`. A constant
-    /// needs no branch.
-    pub(super) fn when(
-        &mut self,
-        condition: Value,
-        otherwise: Option<Value>,
-        then: impl FnOnce(&mut Self) -> Option<Value>,
-    ) -> Option<Value> {
-        match self.body.dfg[condition].op {
-            Op::Int(0) | Op::Undef => return otherwise,
-            Op::Int(_) => return then(self),
-            _ => {}
-        }
-        let before = self.block();
-        let taken = self.new_block();
-        let after = self.new_block();
-        self.branch(condition, taken, after);
-        self.start_block(taken);
-        let result = then(self);
-        let last = self.block();
-        self.jump(after);
-        self.start_block(after);
-        let (result, otherwise) = result.zip(otherwise)?;
-        let ty = self.ty(result);
-        Some(self.phi(ty, &[(result, last), (otherwise, before)]))
     }
 
     /// Calls the helper `<prefix><stem>_<overloads>`, which `build` writes from its parameters on

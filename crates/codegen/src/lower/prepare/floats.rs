@@ -4,7 +4,8 @@ use std::f64::consts::{LOG2_10, LOG10_2, PI};
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    BinaryOp, CastOp, Flags, FloatKind, FloatPredicate, IntPredicate, Intrinsic, Type, Value,
+    BinaryOp, CastOp, Flags, FloatKind, FloatPredicate, FlowBuilder, IntPredicate, Intrinsic, Type,
+    Value,
 };
 use spirv_llc_mc_desc::{ExtInst, glsl_std as glsl, opencl_std as opencl};
 

@@ -1,7 +1,7 @@
 //! `llvm.fma`, which rounds once. GLSL's `Fma` may round twice, and so would a `bfloat` that is
 //! computed as `float`.
 
-use spirv_llc_ir::{BinaryOp, Flags, IntPredicate, Type, Value};
+use spirv_llc_ir::{BinaryOp, Flags, FlowBuilder, IntPredicate, Type, Value};
 use spirv_llc_mc_desc::{Capability, Opcode, glsl_std, opencl_std};
 
 use super::expander::{Expander, lane_bits};

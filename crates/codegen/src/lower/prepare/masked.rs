@@ -1,6 +1,6 @@
 //! Masked loads and stores, as one guarded access for each lane.
 
-use spirv_llc_ir::{Align, BinaryOp, CastOp, Edit, MaskedOp, Type, Value};
+use spirv_llc_ir::{Align, BinaryOp, CastOp, Edit, FlowBuilder, MaskedOp, Type, Value};
 
 use super::expander::{Expander, lane_bits};
 

@@ -1,6 +1,8 @@
 //! `llvm.memcpy`, `llvm.memmove` and `llvm.memset`.
 
-use spirv_llc_ir::{Access, Align, BinaryOp, CastOp, Edit, Flags, IntPredicate, Op, Type, Value};
+use spirv_llc_ir::{
+    Access, Align, BinaryOp, CastOp, Edit, Flags, FlowBuilder, IntPredicate, Op, Type, Value,
+};
 use spirv_llc_mc_desc::StorageClass;
 
 use super::expander::Expander;

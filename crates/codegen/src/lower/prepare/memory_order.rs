@@ -1,30 +1,11 @@
-//! LLVM's orderings and scopes as SPIR-V's memory semantics and scopes.
+//! The scopes and memory semantics that LLVM's atomics and fences get in each environment.
 
 use spirv_llc_ir::{Edit, Ordering, SyncScope, Type, Value};
 use spirv_llc_mc_desc::{MemorySemantics, Opcode, Scope};
 
 use super::expander::Expander;
+use crate::target::atomics::{Semantics, spirv_scope};
 use crate::target::spirv_op::SpirvBuilder;
-
-/// The weakest ordering that is as strong as a `cmpxchg`'s two. SPIR-V allows no stronger one on
-/// failure.
-pub(super) fn strongest(success: Ordering, failure: Ordering) -> Ordering {
-    if (success, failure) == (Ordering::Release, Ordering::Acquire) {
-        Ordering::AcqRel
-    } else {
-        success.max(failure)
-    }
-}
-
-fn spirv_scope(scope: SyncScope) -> Scope {
-    match scope {
-        SyncScope::SingleThread => Scope::Invocation,
-        SyncScope::SubGroup => Scope::Subgroup,
-        SyncScope::WorkGroup => Scope::Workgroup,
-        SyncScope::Device => Scope::Device,
-        SyncScope::System => Scope::CrossDevice,
-    }
-}
 
 impl Expander<'_, '_> {
     pub(super) fn atomic_scope(&mut self, scope: SyncScope) -> Value {
@@ -50,19 +31,12 @@ impl Expander<'_, '_> {
     fn spirv_semantics(&self, ordering: Ordering, nearest: Ordering) -> MemorySemantics {
         let is_opencl = self.is_opencl();
         let ordering = if ordering == Ordering::SeqCst && !is_opencl { nearest } else { ordering };
-        let order = match ordering {
-            Ordering::Unordered | Ordering::Monotonic => return MemorySemantics::Relaxed,
-            Ordering::Acquire => MemorySemantics::Acquire,
-            Ordering::Release => MemorySemantics::Release,
-            Ordering::AcqRel => MemorySemantics::AcquireRelease,
-            Ordering::SeqCst => MemorySemantics::SequentiallyConsistent,
-        };
         let device_memory = if is_opencl {
             MemorySemantics::CrossWorkgroupMemory
         } else {
             MemorySemantics::UniformMemory | MemorySemantics::ImageMemory
         };
-        order | device_memory | MemorySemantics::WorkgroupMemory
+        Semantics::new(ordering, device_memory | MemorySemantics::WorkgroupMemory).encode()
     }
 
     pub(super) fn fence(&mut self, ordering: Ordering, scope: SyncScope) -> Edit {

@@ -5,6 +5,7 @@
 //! plain IR on its own type otherwise. Types are left to the legalizer, so one expansion serves
 //! every width and length.
 
+mod atomic_loops;
 mod atomics;
 mod bits;
 mod calls;
@@ -31,7 +32,7 @@ mod stack;
 mod unwinding;
 mod vectors;
 
-use spirv_llc_ir::{BinaryOp, Body, Dfg, Edit, Flags, Function, Intrinsic, Op, Value};
+use spirv_llc_ir::{BinaryOp, Body, Dfg, Edit, Flags, FlowBuilder, Function, Intrinsic, Op, Value};
 use spirv_llc_transforms::block_order::order_blocks;
 
 use self::expander::Expander;

@@ -7,7 +7,7 @@
 //!                      in a shader    call @spirv_llc.frem_f32(%x, %y)
 //! ```
 
-use spirv_llc_ir::{BinaryOp, CastOp, Flags, FloatKind, IntPredicate, Type, Value};
+use spirv_llc_ir::{BinaryOp, CastOp, Flags, FloatKind, FlowBuilder, IntPredicate, Type, Value};
 use spirv_llc_mc_desc::opencl_std;
 
 use super::expander::{Expander, lane_bits};

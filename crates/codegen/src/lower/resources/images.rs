@@ -1,12 +1,13 @@
 //! Image types, and reading and writing their texels.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Builder, TargetType, Type, Types, Value};
+use spirv_llc_ir::{Builder, Type, Types, Value};
 use spirv_llc_mc_desc::{Capability, Dim, ImageFormat, ImageOperands, Opcode};
 
 use crate::support::error::{Fault, Result};
 use crate::target::explicit_types;
 use crate::target::spirv_op::SpirvBuilder;
+use crate::target::spirv_type::{Depth, ImageType, SpirvType, TargetKind, Usage};
 
 /// The parameters of `spirv.Image` or `spirv.SignedImage`.
 #[derive(Clone, Copy)]
@@ -15,7 +16,7 @@ pub(crate) struct Image {
     pub(crate) channel: Type,
     pub(super) is_signed: bool,
     pub(super) dim: Dim,
-    pub(super) depth: u32,
+    pub(super) depth: Depth,
     pub(super) is_arrayed: bool,
     pub(super) is_multisampled: bool,
     pub(crate) is_storage: bool,
@@ -23,47 +24,36 @@ pub(crate) struct Image {
 }
 
 impl Image {
-    /// `None` if the type is malformed.
-    pub(super) fn of(target: &TargetType) -> Option<Result<Self>> {
-        let (&[sampled], &[dim @ ..=6, depth @ ..=2, arrayed, multisampled, usage, format, ..]) =
-            (&*target.types, &*target.ints)
-        else {
-            return None;
-        };
-        ImageFormat::KIND.enumerant(format)?;
-        let channel = sampled.scalar();
+    /// Whether the dimension, the depth and the format each have a meaning.
+    pub(super) fn is_known_to_vulkan(image: &ImageType) -> bool {
+        image.dim <= Dim::SubpassData
+            && image.depth <= Depth::UNKNOWN
+            && ImageFormat::KIND.enumerant(image.format.0).is_some()
+    }
+
+    pub(super) fn new(image: ImageType, kind: TargetKind) -> Result<Self> {
+        use ImageFormat as F;
+        let ImageType { texel, dim, depth, is_arrayed, is_multisampled, usage, format, .. } = image;
+        let channel = texel.scalar();
         if ![Type::HALF, Type::FLOAT, Type::I16, Type::I32, Type::I64].contains(&channel) {
-            return Some(Err(Fault::unsupported(format!(
+            return Err(Fault::unsupported(format!(
                 "Vulkan has no image with channels of `{channel:?}`"
-            ))));
+            )));
         }
-        let is_between =
-            |first: ImageFormat, last: ImageFormat| (first.0..=last.0).contains(&format);
-        let is_signed = match ImageFormat(format) {
-            ImageFormat::Unknown => &*target.name == "spirv.SignedImage" && channel.is_int(),
-            known => {
-                let is_long = is_between(ImageFormat::R64ui, ImageFormat::R64i);
-                if is_between(ImageFormat::Rgba32f, ImageFormat::R8Snorm) != channel.is_float()
-                    || is_long != (channel == Type::I64)
-                {
-                    let message = format!(
-                        "an image of the format {known:?} cannot have channels of `{channel:?}`"
-                    );
-                    return Some(Err(Fault::invalid(message)));
-                }
-                is_between(ImageFormat::Rgba32i, ImageFormat::R8i) || known == ImageFormat::R64i
+        let is_signed = if format == F::Unknown {
+            kind == TargetKind::SignedImage && channel.is_int()
+        } else {
+            let is_float = (F::Rgba32f..=F::R8Snorm).contains(&format);
+            let is_long = (F::R64ui..=F::R64i).contains(&format);
+            if is_float != channel.is_float() || is_long != (channel == Type::I64) {
+                return Err(Fault::invalid(format!(
+                    "an image of the format {format:?} cannot have channels of `{channel:?}`"
+                )));
             }
+            (F::Rgba32i..=F::R8i).contains(&format) || format == F::R64i
         };
-        Some(Ok(Self {
-            channel,
-            is_signed,
-            dim: Dim(dim),
-            depth,
-            is_arrayed: arrayed != 0,
-            is_multisampled: multisampled != 0,
-            is_storage: usage == 2,
-            format: ImageFormat(format),
-        }))
+        let is_storage = usage == Usage::STORAGE;
+        Ok(Self { channel, is_signed, dim, depth, is_arrayed, is_multisampled, is_storage, format })
     }
 
     /// The type of a channel as Vulkan passes it, which is at least 32 bits wide.
@@ -84,16 +74,22 @@ impl Image {
 
     /// The type that the image is declared with.
     pub(crate) fn declared_type(self, types: &Types) -> Type {
+        SpirvType::Image(self.declared_parameters(types)).intern(types)
+    }
+
+    pub(super) fn declared_parameters(self, types: &Types) -> ImageType {
         let Self { dim, depth, is_arrayed, is_multisampled, is_storage, format, .. } = self;
-        let parameters = [
-            dim.0,
+        ImageType {
+            texel: self.texel_type(types, 1),
+            dim,
             depth,
-            is_arrayed.into(),
-            is_multisampled.into(),
-            1 + u32::from(is_storage),
-            format.0,
-        ];
-        types.target("spirv.Image", &[self.texel_type(types, 1)], &parameters)
+            is_arrayed,
+            is_multisampled,
+            usage: if is_storage { Usage::STORAGE } else { Usage::SAMPLED },
+            format,
+            access: None,
+            is_irregular: false,
+        }
     }
 
     /// Declares what the type needs, beyond what its enumerants do.
@@ -111,7 +107,11 @@ impl Image {
             (Capability::ImageMSArray, is_storage && is_multisampled && is_arrayed),
             (Capability::Int64ImageEXT, self.channel == Type::I64),
         ];
-        needs.into_iter().filter(|need| need.1).for_each(|need| b.require(need.0));
+        for (capability, is_needed) in needs {
+            if is_needed {
+                b.require(capability);
+            }
+        }
     }
 
     /// How many numbers give a size or a place in one layer.

@@ -12,6 +12,7 @@ pub(crate) use self::images::Image;
 pub(crate) use self::sampling::{Argument, ImageOp};
 use crate::support::error::{Fault, Result};
 use crate::target::spaces;
+use crate::target::spirv_type::{ImageType, SpirvType, TargetKind};
 
 /// What a handle refers to.
 #[derive(Clone, Copy)]
@@ -35,31 +36,30 @@ pub(crate) enum Storage {
 
 /// Whether values of `ty` name a descriptor, and so must be traced back to it.
 pub(crate) fn is_handle(types: &Types, ty: Type) -> bool {
-    const HANDLES: [&str; 4] =
-        ["spirv.VulkanBuffer", "spirv.Image", "spirv.SignedImage", "spirv.Sampler"];
-    types.as_target(ty).is_some_and(|target| HANDLES.contains(&&*target.name))
+    use TargetKind::{Buffer, Image, Sampler, SignedImage};
+    matches!(TargetKind::of(types, ty), Some(Buffer | Image | SignedImage | Sampler))
 }
 
 impl Resource {
     pub(crate) fn of(types: &Types, handle: Type) -> Result<Self> {
         let malformed =
             || Fault::invalid(format!("`{}` is not the type of a resource", types.display(handle)));
-        let target = types.as_target(handle).ok_or_else(malformed)?;
-        Ok(match (&*target.name, &*target.types, &*target.ints) {
-            ("spirv.VulkanBuffer", &[content], &[class, writable]) => match StorageClass(class) {
-                StorageClass::StorageBuffer => Self::Buffer {
+        types.as_target(handle).ok_or_else(malformed)?;
+        Ok(match TargetKind::of(types, handle) {
+            Some(TargetKind::Buffer) => match SpirvType::of(types, handle) {
+                Some(SpirvType::Buffer {
                     content,
-                    space: spaces::STORAGE_BUFFER,
-                    is_writable: writable != 0,
-                },
-                StorageClass::Uniform => {
+                    class: StorageClass::StorageBuffer,
+                    is_writable,
+                }) => Self::Buffer { content, space: spaces::STORAGE_BUFFER, is_writable },
+                Some(SpirvType::Buffer { content, class: StorageClass::Uniform, .. }) => {
                     Self::Buffer { content, space: spaces::UNIFORM, is_writable: false }
                 }
                 _ => return Err(malformed()),
             },
-            ("spirv.VulkanBuffer", ..) => return Err(malformed()),
-            ("spirv.Image" | "spirv.SignedImage", ..) => {
-                Self::Image(Image::of(target).ok_or_else(malformed)??)
+            Some(kind @ (TargetKind::Image | TargetKind::SignedImage)) => {
+                let parameters = ImageType::of(types, handle).filter(Image::is_known_to_vulkan);
+                Self::Image(Image::new(parameters.ok_or_else(malformed)?, kind)?)
             }
             _ => Self::Opaque(handle),
         })

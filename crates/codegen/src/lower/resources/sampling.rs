@@ -98,9 +98,7 @@ impl Image {
                         "only a read-only texture with one sample a texel can be sampled",
                     ));
                 }
-                let parameters = b.types.as_target(b.ty(image)).expect("it has the declared type");
-                let sampled_type =
-                    b.types.target("spirv.SampledImage", &parameters.types, &parameters.ints);
+                let sampled_type = self.declared_parameters(b.types).with_sampler(b.types);
                 let sampled = b.spirv(Opcode::SampledImage, sampled_type, &[image, sampler]);
                 combined(b, sampled);
                 match op {

@@ -1,6 +1,6 @@
 //! The same intrinsics in a kernel, where clang's `__builtin_spirv_*` functions put them.
 
-use spirv_llc_ir::{Body, Edit, EntityRef, Type, Value};
+use spirv_llc_ir::{Body, Edit, Type, Value};
 use spirv_llc_mc_desc::{ExtInst, StorageClass, glsl_std as glsl, opencl_std as opencl};
 
 use super::{Call, Intrinsics, Lowering, build};
@@ -8,8 +8,9 @@ use crate::lower::builtins::cast_generic_pointer;
 use crate::lower::context::Context;
 use crate::lower::entry_points::Callers;
 use crate::support::error::{Fault, Result};
-use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
+use crate::target::spirv_op::SpirvBuilder;
 
+/// The instructions that both sets have.
 const EQUIVALENTS: [(ExtInst, ExtInst); 11] = [
     (glsl::Cross, opencl::cross),
     (glsl::Degrees, opencl::degrees),
@@ -24,6 +25,21 @@ const EQUIVALENTS: [(ExtInst, ExtInst); 11] = [
     (glsl::Step, opencl::step),
 ];
 
+fn only_in_shaders() -> Fault {
+    Fault::unsupported("only a Vulkan shader has this intrinsic")
+}
+
+impl Call<'_, '_> {
+    /// The environment's instruction for the operation that `GLSL.std.450` calls `inst`.
+    pub(super) fn native(&self, inst: ExtInst) -> Result<ExtInst> {
+        if self.cx.target.is_vulkan() {
+            return Ok(inst);
+        }
+        let found = EQUIVALENTS.into_iter().find(|&(in_glsl, _)| in_glsl == inst);
+        found.map(|(_, in_opencl)| in_opencl).ok_or_else(only_in_shaders)
+    }
+}
+
 impl Intrinsics {
     /// Replaces each call of an intrinsic.
     pub(crate) fn lower_in_kernel(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
@@ -34,25 +50,13 @@ impl Intrinsics {
             body,
             |dfg, inst| self.of_call(dfg, inst).is_some(),
             |b, inst| {
-                let only_in_shaders =
-                    || Fault::unsupported("only a Vulkan shader has this intrinsic");
                 let ty = b.ty(inst);
                 let args = b.operands(inst);
-                let first_new = b.body.dfg.len();
                 let lowering = self
                     .of_call(&b.body.dfg, inst)
                     .filter(|found| !matches!(found, Lowering::Resource(_)));
                 let call = &mut Call { cx, b, callers: &Callers::default(), ty, args: &args };
                 let result = build(call, lowering.ok_or_else(only_in_shaders)?)?;
-                for value in (first_new..b.body.dfg.len()).map(Value::new) {
-                    if let Some(SpirvOp::Extended(used)) = SpirvOp::of(&b.body.dfg, value) {
-                        let row = EQUIVALENTS
-                            .iter()
-                            .find(|row| row.0 == used)
-                            .ok_or_else(only_in_shaders)?;
-                        b.body.dfg[value].op = SpirvOp::Extended(row.1).encode();
-                    }
-                }
                 Ok(if ty == Type::VOID { Edit::Remove } else { Edit::Replace(result) })
             },
         )

@@ -9,7 +9,7 @@ use spirv_llc_mc_desc::{Capability, ExtInst, Opcode, PackedVectorFormat, glsl_st
 use super::Call;
 use crate::support::error::{Fault, Result};
 use crate::target::requirements::Need;
-use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
+use crate::target::spirv_op::SpirvBuilder;
 
 /// Masks of `llvm.is.fpclass`.
 pub(super) const FINITE: u32 = 0x1F8;
@@ -36,11 +36,11 @@ pub(super) fn any_or_all(call: &mut Call<'_, '_>, opcode: Opcode) -> Value {
 }
 
 /// The instruction takes no doubles, which are multiplied by `factor`.
-pub(super) fn angle(call: &mut Call<'_, '_>, inst: ExtInst, factor: f64) -> Value {
+pub(super) fn angle(call: &mut Call<'_, '_>, inst: ExtInst, factor: f64) -> Result<Value> {
     if call.ty.scalar() == Type::DOUBLE {
-        return call.b.binary_with(BinaryOp::FMul, call.args[0], factor.to_bits());
+        return Ok(call.b.binary_with(BinaryOp::FMul, call.args[0], factor.to_bits()));
     }
-    call.lanewise(SpirvOp::Extended(inst), call.ty, call.args)
+    call.lanewise_maths(inst, call.args)
 }
 
 /// SPIR-V's clamp is undefined if the bounds are the wrong way round, and HLSL's is not.
@@ -55,14 +55,14 @@ pub(super) fn clamp(call: &mut Call<'_, '_>, is_signed: bool) -> Value {
 }
 
 /// As [`clamp`], but one instruction does if the bounds are constants in order.
-pub(super) fn clamp_floats(call: &mut Call<'_, '_>) -> Value {
+pub(super) fn clamp_floats(call: &mut Call<'_, '_>) -> Result<Value> {
     let low = rank_of_constant(call.b, call.args[1]);
     let high = rank_of_constant(call.b, call.args[2]);
     if low.zip(high).is_some_and(|(low, high)| low <= high) {
-        return call.lanewise(SpirvOp::Extended(glsl::NClamp), call.ty, call.args);
+        return call.lanewise_maths(glsl::NClamp, call.args);
     }
     let raised = call.b.intrinsic(Intrinsic::MaxNum, &call.args[..2]);
-    call.b.intrinsic(Intrinsic::MinNum, &[raised, call.args[2]])
+    Ok(call.b.intrinsic(Intrinsic::MinNum, &[raised, call.args[2]]))
 }
 
 /// An integer that is ordered as a float constant is, if it has one number in every lane.
@@ -76,14 +76,14 @@ fn rank_of_constant(b: &Builder<'_>, value: Value) -> Option<i128> {
     Some(if bits < sign_bit { bits } else { sign_bit - bits })
 }
 
-pub(super) fn saturate(call: &mut Call<'_, '_>) -> Value {
+pub(super) fn saturate(call: &mut Call<'_, '_>) -> Result<Value> {
     let one = match call.ty.scalar() {
         Type::HALF => 0x3C00,
         Type::FLOAT => 1f32.to_bits().into(),
         _ => 1f64.to_bits(),
     };
     let operands = [call.args[0], call.b.zero(call.ty), call.b.constant(call.ty, one)];
-    call.lanewise(SpirvOp::Extended(glsl::NClamp), call.ty, &operands)
+    call.lanewise_maths(glsl::NClamp, &operands)
 }
 
 pub(super) fn sign(call: &mut Call<'_, '_>) -> Value {
@@ -119,6 +119,7 @@ pub(super) fn dot(b: &mut Builder<'_>, left: Value, right: Value) -> Value {
 
 /// Lengths and directions. SPIR-V has them for scalars and for vectors of two to four lanes.
 pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value> {
+    let native = call.native(inst);
     let b = &mut *call.b;
     let first = call.args[0];
     let ty = b.ty(first);
@@ -139,7 +140,7 @@ pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
             operands[2] = b.fpext_or_trunc(operands[2], ty.scalar());
         }
         let result =
-            b.extended(inst, if ty.lanes() == 1 { ty.scalar() } else { call.ty }, &operands);
+            b.extended(native?, if ty.lanes() == 1 { ty.scalar() } else { call.ty }, &operands);
         return Ok(if call.ty.is_vector() && ty.lanes() == 1 {
             b.vector(&[result])
         } else {
@@ -191,7 +192,7 @@ pub(super) fn first_bit(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
             } else {
                 call.b.zext_or_trunc(value, ty)
             };
-            return Ok(call.lanewise(SpirvOp::Extended(inst), ty, &[word]));
+            return call.lanewise_maths(inst, &[word]);
         }
         Some(64) => {}
         _ => {
@@ -205,9 +206,10 @@ pub(super) fn first_bit(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
         value = call.b.xor(value, signs);
     }
     let find = if inst == glsl::FindILsb { inst } else { glsl::FindUMsb };
-    let halves = [value, call.b.binary_with(BinaryOp::LShr, value, 32)]
+    let [low, high] = [value, call.b.binary_with(BinaryOp::LShr, value, 32)]
         .map(|half| call.b.zext_or_trunc(half, ty));
-    let [low, high] = halves.map(|half| call.lanewise(SpirvOp::Extended(find), ty, &[half]));
+    let low = call.lanewise_maths(find, &[low])?;
+    let high = call.lanewise_maths(find, &[high])?;
     // -1 stays -1, which is the greatest unsigned number and the least signed one here.
     let high = call.b.binary_with(BinaryOp::Or, high, 32);
     Ok(call.b.intrinsic(

@@ -82,6 +82,13 @@ impl Call<'_, '_> {
     fn lanewise(&mut self, op: SpirvOp, ty: Type, operands: &[Value]) -> Value {
         self.b.spirv_op(op, ty, Flags::LANEWISE, operands)
     }
+
+    /// The environment's form of a `GLSL.std.450` instruction that treats each lane alone and has
+    /// the call's type.
+    fn lanewise_maths(&mut self, inst: ExtInst, operands: &[Value]) -> Result<Value> {
+        let inst = self.native(inst)?;
+        Ok(self.lanewise(SpirvOp::Extended(inst), self.ty, operands))
+    }
 }
 
 /// What each declaration of a module means.
@@ -174,9 +181,9 @@ fn build(call: &mut Call<'_, '_>, lowering: Lowering) -> Result<Value> {
             call.b.zext_or_trunc(value, ty)
         }
         Lowering::Axis(builtin) => system::axis(call, builtin)?,
-        Lowering::Lanewise(inst) => call.lanewise(SpirvOp::Extended(inst), ty, args),
+        Lowering::Lanewise(inst) => call.lanewise_maths(inst, args)?,
         Lowering::Core(opcode) => call.lanewise(SpirvOp::Instruction(opcode), ty, args),
-        Lowering::Whole(inst) => call.b.extended(inst, ty, args),
+        Lowering::Whole(inst) => call.b.extended(call.native(inst)?, ty, args),
         Lowering::Geometric(inst) => maths::geometric(call, inst)?,
         Lowering::Derivative(opcode) => system::derivative(call, opcode)?,
         Lowering::Subgroup(opcode) => wave::whole(call.b, opcode, ty, args),

@@ -88,8 +88,7 @@ pub(super) fn discard(call: &mut Call<'_, '_>) -> Result<Value> {
         return Ok(b.spirv(Opcode::DemoteToHelperInvocation, Type::VOID, &[]));
     }
     let kill = b.spirv(Opcode::Kill, Type::VOID, &[]);
-    let rest = b.new_block();
     b.inst(Op::Unreachable, Type::VOID, &[]);
-    b.start_block(rest);
+    b.start_dead_block();
     Ok(kill)
 }

@@ -69,21 +69,17 @@ pub(super) fn find(name: &str) -> Option<(Signature, L)> {
 
         "all" => (&[BOOL, Numbers], L::With(|call| Ok(maths::any_or_all(call, O::All)))),
         "any" => (&[BOOL, Numbers], L::With(|call| Ok(maths::any_or_all(call, O::Any)))),
-        "degrees" => {
-            (UNARY, L::With(|call| Ok(maths::angle(call, glsl::Degrees, 1f64.to_degrees()))))
-        }
-        "radians" => {
-            (UNARY, L::With(|call| Ok(maths::angle(call, glsl::Radians, 1f64.to_radians()))))
-        }
+        "degrees" => (UNARY, L::With(|call| maths::angle(call, glsl::Degrees, 1f64.to_degrees()))),
+        "radians" => (UNARY, L::With(|call| maths::angle(call, glsl::Radians, 1f64.to_radians()))),
         "frac" => (UNARY, L::Lanewise(glsl::Fract)),
         "rsqrt" => (UNARY, L::Lanewise(glsl::InverseSqrt)),
         "step" => (BINARY, L::Lanewise(glsl::Step)),
         "lerp" => (TERNARY, L::Lanewise(glsl::FMix)),
         "smoothstep" => (TERNARY, L::Lanewise(glsl::SmoothStep)),
-        "nclamp" => (TERNARY, L::With(|call| Ok(maths::clamp_floats(call)))),
+        "nclamp" => (TERNARY, L::With(maths::clamp_floats)),
         "sclamp" => (INT_TERNARY, L::With(|call| Ok(maths::clamp(call, true)))),
         "uclamp" => (INT_TERNARY, L::With(|call| Ok(maths::clamp(call, false)))),
-        "saturate" => (UNARY, L::With(|call| Ok(maths::saturate(call)))),
+        "saturate" => (UNARY, L::With(maths::saturate)),
         "sign" => (&[Shaped(Type::I32), Numbers], L::With(|call| Ok(maths::sign(call)))),
         "isinf" => (CLASS, L::Core(O::IsInf)),
         "isnan" => (CLASS, L::Core(O::IsNan)),

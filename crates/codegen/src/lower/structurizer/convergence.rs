@@ -34,8 +34,7 @@ pub(super) fn split_between_regions(cx: Context<'_>, body: &mut Body) -> Result<
         |_, inst| boundaries.contains(&inst),
         |b, _| {
             let next = b.new_block();
-            b.jump(next);
-            b.start_block(next);
+            b.fall_into(next);
             Ok(Edit::Keep)
         },
     )

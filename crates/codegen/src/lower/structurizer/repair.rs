@@ -17,6 +17,7 @@ use super::constructs::Selector;
 use crate::lower::context::Context;
 use crate::support::error::Result;
 use crate::target::spirv_op::SpirvOp;
+use crate::target::spirv_type::TargetKind;
 
 pub(super) fn run(
     cx: Context<'_>,
@@ -95,7 +96,9 @@ fn drop_lost_debug_values(body: &mut Body, homes: &Homes, dominators: &Dominator
 fn is_recomputed(types: &Types, dfg: &Dfg, value: Value) -> bool {
     let is_handle = match types.data(dfg.ty(value)) {
         Some(TypeData::TypedPointer(..)) => true,
-        Some(TypeData::Target(target)) => &*target.name != "spirv.Type",
+        Some(TypeData::Target(_)) => {
+            TargetKind::of(types, dfg.ty(value)) != Some(TargetKind::Inline)
+        }
         _ => dfg.ty(value).is_pointer(),
     };
     is_handle && !matches!(dfg[value].op, Op::Phi(_) | Op::Call(_))

@@ -1,9 +1,9 @@
 //! Bit fields, dot products and narrow float formats, in plain IR.
 
-use spirv_llc_ir::{
-    BinaryOp, Builder, CastOp, FloatPredicate, IntPredicate, Intrinsic, Type, Value,
-};
+use spirv_llc_ir::{BinaryOp, Builder, FloatPredicate, IntPredicate, Intrinsic, Type, Value};
 use spirv_llc_mc_desc::Opcode;
+
+use crate::lower::short_floats::{self, BFLOAT_DROPPED_BITS};
 
 /// A scalar offset or count, as an amount to shift `base` by.
 fn amount(b: &mut Builder<'_>, base: Value, scalar: Value) -> Value {
@@ -80,28 +80,16 @@ pub(super) fn bitwise_function(b: &mut Builder<'_>, inputs: [Value; 3], table: V
 /// A `float`'s bits, rounded to nearest even so that the lowest `dropped` no longer matter. A NaN
 /// stays one.
 fn round_bits(b: &mut Builder<'_>, value: Value, dropped: u64) -> Value {
-    const QUIET_BIT: u64 = 1 << 22;
     let bits = b.bitcast(value, b.ty(value).with_scalar(Type::I32));
-    let kept = b.binary_with(BinaryOp::LShr, bits, dropped);
-    let is_odd = b.binary_with(BinaryOp::And, kept, 1);
-    let bias = b.binary_with(BinaryOp::Add, is_odd, (1 << (dropped - 1)) - 1);
-    let rounded = b.add(bits, bias);
-    let quiet = b.binary_with(BinaryOp::Or, bits, QUIET_BIT);
+    let rounded = short_floats::round_to_even(b, bits, dropped);
+    let quiet = short_floats::quieted(b, bits);
     let is_nan = b.fcmp(FloatPredicate::Uno, value, value);
     b.select(is_nan, quiet, rounded)
 }
 
 pub(super) fn to_bfloat_bits(b: &mut Builder<'_>, value: Value) -> Value {
-    let rounded = round_bits(b, value, 16);
-    let high = b.binary_with(BinaryOp::LShr, rounded, 16);
-    b.cast(CastOp::Trunc, high, b.ty(value).with_scalar(Type::I16))
-}
-
-pub(super) fn from_bfloat_bits(b: &mut Builder<'_>, bits: Value) -> Value {
-    let shape = b.ty(bits);
-    let wide = b.cast(CastOp::ZExt, bits, shape.with_scalar(Type::I32));
-    let high = b.binary_with(BinaryOp::Shl, wide, 16);
-    b.bitcast(high, shape.with_scalar(Type::FLOAT))
+    let rounded = round_bits(b, value, BFLOAT_DROPPED_BITS);
+    short_floats::bfloat_bits(b, rounded)
 }
 
 pub(super) fn round_to_tensor_float(b: &mut Builder<'_>, value: Value) -> Value {

@@ -4,11 +4,12 @@
 mod arithmetic;
 mod groups;
 
-use spirv_llc_ir::{IntPredicate, Intrinsic, Type, Value};
+use spirv_llc_ir::{FlowBuilder, IntPredicate, Intrinsic, Type, Value};
 use spirv_llc_mc_desc::{Capability, Opcode, Version};
 use spirv_llc_target_info::VersionPolicy;
 
 use super::call::Call;
+use crate::lower::short_floats;
 use crate::support::error::Result;
 use crate::target::requirements::Need;
 
@@ -48,7 +49,7 @@ pub(super) fn expand(
             arithmetic::bitwise_function(b, [x, y, z], table)
         }
         (O::ConvertFToBF16INTEL, &[value]) => arithmetic::to_bfloat_bits(b, value),
-        (O::ConvertBF16ToFINTEL, &[bits]) => arithmetic::from_bfloat_bits(b, bits),
+        (O::ConvertBF16ToFINTEL, &[bits]) => short_floats::float_from_bfloat_bits(b, bits),
         (O::RoundFToTF32INTEL, &[value]) => arithmetic::round_to_tensor_float(b, value),
         (O::Dot, &[left, right]) => arithmetic::float_dot(b, left, right),
         (O::SDot | O::UDot | O::SUDot | O::SDotAccSat | O::UDotAccSat | O::SUDotAccSat, _) => {
@@ -57,13 +58,12 @@ pub(super) fn expand(
         (O::PredicatedLoadINTEL, &[pointer, predicate, otherwise, ..]) => {
             let before = b.block();
             let align = b.types.align(ty);
-            let (loaded, from) =
-                only_if(call, predicate, |call| (call.b.load(ty, pointer, align), call.b.block()));
-            call.b.phi(ty, &[(otherwise, before), (loaded, from)])
+            let (loaded, from) = b.if_then(predicate, |b| (b.load(ty, pointer, align), b.block()));
+            b.phi(ty, &[(otherwise, before), (loaded, from)])
         }
         (O::PredicatedStoreINTEL, &[pointer, value, predicate, ..]) => {
             let align = b.types.align(b.ty(value));
-            only_if(call, predicate, |call| call.b.store(value, pointer, align))
+            b.if_then(predicate, |b| b.store(value, pointer, align))
         }
         _ => return groups::expand(call, opcode, ty, operands),
     }))
@@ -91,20 +91,4 @@ fn is_usable(call: &Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) 
         }
         _ => opcode.is_always_available() || Need::Opcode(opcode).is_met_by(target),
     }
-}
-
-/// Builds code that runs only if `condition` holds, and continues after it.
-pub(super) fn only_if<T>(
-    call: &mut Call<'_, '_>,
-    condition: Value,
-    build: impl FnOnce(&mut Call<'_, '_>) -> T,
-) -> T {
-    let taken = call.b.new_block();
-    let after = call.b.new_block();
-    call.b.branch(condition, taken, after);
-    call.b.start_block(taken);
-    let built = build(call);
-    call.b.jump(after);
-    call.b.start_block(after);
-    built
 }

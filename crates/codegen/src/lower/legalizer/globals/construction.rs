@@ -15,8 +15,8 @@
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    Access, Align, Body, Builder, Dfg, Function, FunctionData, GlobalValue, IntPredicate, Linkage,
-    Module, Op, Ordering, SyncScope, Type, Value, VariableData,
+    Access, Align, Body, Builder, Dfg, FlowBuilder, Function, FunctionData, GlobalValue,
+    IntPredicate, Linkage, Module, Op, Ordering, SyncScope, Type, Value, VariableData,
 };
 use spirv_llc_transforms::structors::Structors;
 
@@ -107,32 +107,26 @@ fn state_access(ordering: Ordering) -> Access {
 }
 
 fn build_helper(b: &mut Builder<'_>, state: Value, constructors: &[Function]) {
-    let [check, claim, construct, again, exit] = [(); 5].map(|()| b.new_block());
     let [untouched, running, done] = [UNTOUCHED, RUNNING, DONE].map(|number| b.i32(number));
-    b.jump(check);
-
-    b.start_block(check);
-    let current = b.inst(Op::Load(state_access(Ordering::Acquire)), Type::I32, &[state]);
-    let is_done = b.icmp(IntPredicate::Eq, current, done);
-    b.branch(is_done, exit, claim);
-
-    b.start_block(claim);
-    let swap = Op::CmpXchg(state_access(Ordering::Monotonic), Ordering::Monotonic);
-    let outcome =
-        b.inst(swap, b.types.structure(&[Type::I32, Type::I1]), &[state, untouched, running]);
-    let is_first = b.extract_member(outcome, 1);
-    b.branch(is_first, construct, again);
-
-    b.start_block(construct);
-    for &constructor in constructors {
-        b.call(constructor, Type::VOID, &[]);
-    }
-    b.inst(Op::Store(state_access(Ordering::Release)), Type::VOID, &[done, state]);
-    b.jump(again);
-
-    b.start_block(again);
-    b.jump(check);
-
-    b.start_block(exit);
+    b.until_loop(
+        [],
+        |b, []| {
+            let current = b.inst(Op::Load(state_access(Ordering::Acquire)), Type::I32, &[state]);
+            b.icmp(IntPredicate::Eq, current, done)
+        },
+        |b, []| {
+            let swap = Op::CmpXchg(state_access(Ordering::Monotonic), Ordering::Monotonic);
+            let pair = b.types.structure(&[Type::I32, Type::I1]);
+            let outcome = b.inst(swap, pair, &[state, untouched, running]);
+            let is_first = b.extract_member(outcome, 1);
+            b.if_then(is_first, |b| {
+                for &constructor in constructors {
+                    b.call(constructor, Type::VOID, &[]);
+                }
+                b.inst(Op::Store(state_access(Ordering::Release)), Type::VOID, &[done, state]);
+            });
+            []
+        },
+    );
     b.ret(None);
 }

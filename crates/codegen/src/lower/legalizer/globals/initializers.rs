@@ -1,12 +1,23 @@
 //! Walks and simplifies the constants that initialise variables.
 
 use spirv_llc_ir::{
-    Alias, AliasData, Dfg, EntityRef, GlobalValue, Module, Op, PrimaryMap, Type, Types, Value,
+    Alias, AliasData, BinaryOp, CastOp, Dfg, EntityRef, GlobalValue, Module, Op, PrimaryMap, Type,
+    Types, Value,
 };
 
-use super::{folding, is_special};
+use super::is_special;
 use crate::support::options::Options;
 use crate::target::rules::{Rules, is_core_int};
+
+/// The expressions on numbers that LLVM's text still has. They are evaluated here, since SPIR-V has
+/// none on illegal types.
+fn is_evaluated(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Cast(CastOp::Trunc | CastOp::Bitcast)
+            | Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Xor)
+    )
+}
 
 /// The constants that the declared variables hold, each after its operands. Where `next` names one
 /// more constant for a node, that is treated as an operand too, unless it closes a cycle.
@@ -44,7 +55,9 @@ pub(super) fn simplify(module: &mut Module, options: &Options) {
     let rules = Rules::new(&options.target, &module.types);
     let constants = &mut module.constants;
     for value in order {
-        if let Some(folded) = folding::fold(constants, &module.types, value) {
+        if is_evaluated(constants[value].op)
+            && let Some(folded) = constants.fold(&module.types, value)
+        {
             overwrite(constants, value, folded);
         } else if let Op::Gep(source) = constants[value].op
             && constants.ty(value).is_pointer()

@@ -7,7 +7,6 @@
 mod address_spaces;
 mod aliases;
 mod construction;
-mod folding;
 mod generic_pointers;
 mod initializers;
 mod late_initialization;

@@ -1,5 +1,10 @@
 //! Entry points: their stages and execution modes, and what those allow the functions that they
 //! reach.
+//!
+//! ```text
+//! define void @main() "hlsl.shader"="compute"      OpEntryPoint GLCompute %main "main"
+//!                     "hlsl.numthreads"="8,1,1"    OpExecutionMode %main LocalSize 8 1 1
+//! ```
 
 use std::fmt;
 
@@ -24,11 +29,11 @@ pub(crate) struct Callers {
 
 impl Callers {
     pub(crate) fn of(entry: &EntryPoint) -> Self {
-        let size = entry.modes.iter().find(|mode| mode.0 == ExecutionMode::LocalSize);
+        let size = entry.modes.iter().find(|(mode, _)| *mode == ExecutionMode::LocalSize);
         Self {
             without_workgroup: size.is_none().then_some(entry.model),
             without_pixels: Some(entry.model).filter(|&model| model != ExecutionModel::Fragment),
-            threads: size.and_then(|size| size.1[..].try_into().ok()),
+            threads: size.and_then(|(_, sizes)| sizes[..].try_into().ok()),
         }
     }
 
@@ -58,7 +63,7 @@ impl Callers {
 /// The functions that have the `hlsl.shader` attribute.
 pub(crate) fn find(module: &Module, target: &Subtarget) -> Result<Vec<EntryPoint>, Vec<Error>> {
     let mut entries = Vec::new();
-    for (function, data) in module.functions.iter().filter(|entry| entry.1.is_defined) {
+    for (function, data) in module.functions.iter().filter(|(_, data)| data.is_defined) {
         if let Some(stage) = data.attributes.string("hlsl.shader") {
             entries.push(
                 describe(module, target, function, stage)

@@ -104,7 +104,10 @@ fn sensitivity(cx: Context<'_>, dfg: &Dfg, inst: Value) -> Option<Sensitivity> {
         | Op::AtomicRmw(..)
         | Op::Intrinsic(_) => Sensitivity::SpecialValues,
         Op::Call(callee) => {
-            FAMILIES.iter().find(|(prefix, _)| cx.function(callee).name.starts_with(prefix))?.1
+            let name = &cx.function(callee).name;
+            let (_, sensitivity) =
+                FAMILIES.into_iter().find(|(prefix, _)| name.starts_with(prefix))?;
+            sensitivity
         }
         _ => return None,
     })

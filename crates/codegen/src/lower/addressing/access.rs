@@ -42,17 +42,15 @@ impl Lowering<'_, '_> {
         let site = Site { root, element: self.element(b, place), flags: b.body.dfg[inst].flags };
         let op = b.body.dfg[inst].op;
         let first = b.body.dfg.operands(inst)[0];
+
+        // An atomic on shared memory must go to one whole scalar of its own type.
         if request.mode == Mode::Atomic && self.objects[root].is_shared() {
             let (view, plan) = self.plan(b, site, &place.offset, request)?;
             return match &plan[..] {
                 [piece @ Piece { within: None, .. }] if piece.ty == request.ty => {
                     let pointer = self.pointer(b, site, view, piece);
-                    Ok(self.repeat_atomic(
-                        b,
-                        inst,
-                        pointer,
-                        self.objects[root].space == spaces::WORKGROUP,
-                    ))
+                    let is_local = self.objects[root].space == spaces::WORKGROUP;
+                    Ok(self.repeat_atomic(b, inst, pointer, is_local))
                 }
                 _ => Err(Fault::unsupported(
                     "atomic operations of different types cannot share a variable",
@@ -67,6 +65,7 @@ impl Lowering<'_, '_> {
                 self.store(b, site, &place.offset, plain(Mode::Store), first).map(|()| None)
             }
             _ => {
+                // The value may lie across members, so the operation works on a copy of it.
                 let old = self.load(b, site, &place.offset, plain(Mode::Load))?;
                 let copy = b.alloca(request.ty);
                 b.store(old, copy, Align::ONE);
@@ -154,6 +153,8 @@ impl Lowering<'_, '_> {
             }
             return Ok(aggregate);
         }
+
+        // Load each member that holds some of the bytes, and join them.
         let (view, plan) = self.plan(b, site, offset, request)?;
         let mut fragments = Fragments::default();
         for piece in &plan {
@@ -191,6 +192,8 @@ impl Lowering<'_, '_> {
                 self.store(b, site, &offset.plus(at), request.member(ty, at), member)
             });
         }
+
+        // The value is cut up only if no member takes it whole.
         let (view, plan) = self.plan(b, site, offset, request)?;
         let mut fragments = None;
         for piece in &plan {
@@ -220,6 +223,7 @@ impl Lowering<'_, '_> {
         within: &Offset,
         part: Value,
     ) -> Result<()> {
+        // Move the part to its place in the scalar, and mask the bits that stay.
         let (bits, shift) = position(b, ty, within);
         let ones = b.constant(bits, u64::MAX >> (64 - b.types.bits(b.ty(part))));
         let mask = b.shl(ones, shift);
@@ -235,6 +239,7 @@ impl Lowering<'_, '_> {
             let new = b.bitcast(new, ty);
             b.flagged(Op::Store(UNALIGNED), Type::VOID, site.flags, &[new, pointer]);
         } else if [Type::I32, Type::I64].contains(&ty) {
+            // Two atomics clear and set those bytes, and leave the others alone.
             let scope = if object.space == spaces::WORKGROUP {
                 SyncScope::WorkGroup
             } else {

@@ -14,6 +14,8 @@ use crate::support::error::{Fault, Result};
 /// The most roots that a function's uses of phis and selects may choose among, in all. Each becomes
 /// a case of a switch.
 const MAX_CHOICES: usize = 1 << 20;
+/// The most steps that listing those roots may take.
+const MAX_STEPS: usize = 16 * MAX_CHOICES;
 /// How many roots tell whether a place has none, one or several.
 const SKETCHED_ROOTS: usize = 2;
 
@@ -156,6 +158,8 @@ impl Addresses {
 
     /// Sketches the roots of each merge, and finds the stride by which its offsets differ.
     pub(super) fn solve_merges(&mut self, objects: &Objects<'_>, dfg: &Dfg) -> Result<()> {
+        // A choice that derives from another merge waits for that one. Any other can be taken in at
+        // once.
         let mut users = vec![SmallVec::<[(usize, Value); 2]>::new(); self.merges.len()];
         let mut pending = Vec::new();
         for (at, merge) in self.merges.iter().enumerate().rev() {
@@ -199,25 +203,33 @@ impl Addresses {
         if roots.is_empty() {
             return Ok(false);
         }
+
+        // Each of these only ever moves one way, so the search ends.
         let state = |merge: &Merge| {
             (merge.roots.len(), merge.has_element, merge.modulus, merge.coordinate_type)
         };
         let before = state(merge);
+
+        // The modulus is the greatest step that all offsets so far differ by. It is 0 while they
+        // are one constant.
         if merge.roots.is_empty() {
             merge.residue = offset.constant;
         }
-        merge.modulus =
-            gcd(gcd(merge.modulus, offset.modulus()), merge.residue.abs_diff(offset.constant));
+        let distance = merge.residue.abs_diff(offset.constant);
+        merge.modulus = gcd(gcd(merge.modulus, offset.modulus()), distance);
         if merge.modulus != 0 {
             merge.residue = i64::from(merge.residue).rem_euclid(merge.modulus.into()) as i32;
         }
+
+        // Two roots are enough to know that the merge needs a tag. `list_roots` finds the rest.
         for root in roots {
             if merge.roots.len() < SKETCHED_ROOTS && !merge.roots.contains(&root) {
                 merge.roots.push(root);
             }
         }
         merge.has_element |= has_element;
-        if coordinate_type.is_some_and(|ty| *merge.coordinate_type.get_or_insert(ty) != ty) {
+        merge.coordinate_type = merge.coordinate_type.or(coordinate_type);
+        if coordinate_type.is_some() && coordinate_type != merge.coordinate_type {
             let fault = Fault::unsupported(
                 "a pointer may refer to texels of images with different dimensions",
             );
@@ -234,6 +246,8 @@ impl Addresses {
         if !self.merges.iter().any(has_several) {
             return Ok(());
         }
+
+        // Count the uses of each merge, other than those that only derive another address from it.
         let mut use_counts = vec![0usize; self.merges.len()];
         let is_use = |&inst: &Value| match dfg[inst].op {
             Op::Call(_) => true,
@@ -248,6 +262,7 @@ impl Addresses {
             .filter(|&at| use_counts[at] > 0 && has_several(&self.merges[at]))
             .collect();
 
+        // A merge's roots are those of its own choices, and of every merge that it reaches.
         let mut graph = Graph::new(self.merges.len());
         for (at, merge) in self.merges.iter().enumerate() {
             let choices = || choices(dfg, merge.inst).iter().copied();
@@ -260,6 +275,9 @@ impl Addresses {
                 choices().filter_map(|choice| self.merge_of(choice)),
             );
         }
+
+        // Each use becomes a switch over the roots, so stop keeping them once those would be too
+        // many.
         let mut remaining = used.iter();
         let mut total = 0usize;
         let take = |roots: &[Root]| {
@@ -269,7 +287,7 @@ impl Addresses {
                 self.merges[merge].roots = roots.into();
             }
         };
-        match graph.gather(&used, 16 * MAX_CHOICES, take) {
+        match graph.gather(&used, MAX_STEPS, take) {
             Ok(()) if total <= MAX_CHOICES => Ok(()),
             Ok(()) | Err(TooManySteps) => {
                 let message = format!(

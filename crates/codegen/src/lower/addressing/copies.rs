@@ -104,6 +104,7 @@ fn segments(plan: &Plan, size: u32, align: u32) -> Vec<Segment> {
     for piece in plan.iter().map(Some).chain([None]) {
         let end = piece.map_or(size, |piece| piece.at);
         while at < end {
+            // The widest integer that is aligned here and ends in time.
             let length = 1 << (at | align).trailing_zeros().min((end - at).ilog2());
             segments.push(Segment { at, ty: Type::int(8 * length), is_gap: true });
             at += length;
@@ -128,6 +129,8 @@ impl Copy {
         }
         let Some(bits) = ty.scalar_bits() else { return b.zero(ty) };
         let lane = Type::int(bits);
+
+        // Multiplying by 0x0101… repeats the byte.
         let ones = u64::MAX / 0xFF;
         if let Some(byte) = b.body.dfg.as_unsigned(self.source) {
             return b.constant(ty, byte * ones);
@@ -144,6 +147,7 @@ impl Copy {
     }
 
     fn in_a_loop(&self, b: &mut Builder<'_>, length: Value, may_overlap: bool) {
+        // Each round moves the widest unit that divides the length and suits both pointers.
         let mut bytes = Offset::default();
         bytes.add_expression(&b.body.dfg, length, 1);
         let unit = bytes.alignment(self.align);
@@ -153,6 +157,9 @@ impl Copy {
             b.zext_or_trunc(length, Type::I32)
         };
         let count = b.divide(length, unit);
+
+        // A move to a higher address starts at the end, so that it reads each unit before
+        // overwriting it.
         let is_backwards =
             may_overlap.then(|| b.icmp(IntPredicate::Ugt, self.destination, self.source));
         let zero = b.i32(0);

@@ -1,5 +1,11 @@
 //! Decides which functions stay. Those that pass pointers or handles around are inlined, so that
 //! each can be traced.
+//!
+//! ```text
+//! define void @set(ptr %p) { store i32 1, ptr %p }    define void @main() { store i32 1, ptr @g }
+//! define void @unused() { … }
+//! define void @main() { call void @set(ptr @g) }
+//! ```
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{Body, EntityRef, Function, Linkage, Module, SecondaryMap, Type, Visibility};
@@ -36,9 +42,11 @@ pub(crate) fn flatten(
             && data.visibility != Visibility::Hidden
     };
     let roots: Vec<Function> = match entries {
-        [] => defined.iter().map(|entry| entry.0).filter(is_exported).collect(),
+        [] => defined.iter().map(|&(function, _)| function).filter(is_exported).collect(),
         _ => entries.iter().map(|entry| entry.function).collect(),
     };
+
+    // Take every body out. Those that stay are put back.
     let mut bodies = SecondaryMap::<Function, Option<Body>>::new();
     defined.drain(..).for_each(|(function, body)| bodies[function] = Some(body));
     let mut callers = SecondaryMap::<Function, Callers>::new();
@@ -57,6 +65,7 @@ pub(crate) fn flatten(
         );
     }
 
+    // This order leaves out what no root reaches.
     let order = callees_first(&roots, |function| bodies[function].as_ref()).map_err(
         |Recursion { caller, call, callee }| {
             let name = &module.functions[callee].name;
@@ -92,6 +101,8 @@ pub(crate) fn flatten(
                 .any(|&ty| holds_address(cx.types, ty));
     }
 
+    // Callers come first here, so that each passes on what it knows, and inlines bodies that are
+    // still as they were read.
     for &function in order.iter().rev() {
         let body = bodies[function].as_ref().expect("only definitions are ordered");
         let inherited = callers[function];
@@ -99,6 +110,8 @@ pub(crate) fn flatten(
         if is_inlined[function] && !is_root[function] {
             continue;
         }
+
+        // A root that is also called must leave its body behind, for its callers to inline.
         let mut body = if is_inlined[function] && is_called[function] {
             body.clone()
         } else {
@@ -122,6 +135,7 @@ pub(crate) fn flatten(
     }
     defined.sort_by_key(|&(function, _)| function);
 
+    // What has lost its body is a declaration now.
     module.functions.values_mut().for_each(|data| data.is_defined = false);
     defined.iter().for_each(|&(function, _)| module.functions[function].is_defined = true);
     Ok(callers)

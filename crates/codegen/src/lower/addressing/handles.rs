@@ -1,20 +1,18 @@
-//! What is done with a resource's handle: texel accesses, counters, sizes, sampling and calls.
+//! What is done with a resource's handle: counters, sizes, sampling and calls.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, Align, BinaryOp, Builder, Flags, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type,
-    Value, stack,
+    Access, Align, BinaryOp, Builder, IntPredicate, Op, Ordering, RmwOp, SyncScope, Type, Value,
+    stack,
 };
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
 use super::addresses::Place;
-use super::fragments::Fragments;
 use super::lowering::Lowering;
 use super::objects::{Element, Root, View};
 use super::offset::Arithmetic;
-use super::survey::{Mode, Request};
 use crate::lower::addressing::address_types::is_address;
-use crate::lower::resources::{Image, ImageOp, Resource, is_handle};
+use crate::lower::resources::{ImageOp, Resource, is_handle};
 use crate::support::error::{Fault, Result};
 use crate::target::spaces;
 use crate::target::spirv_op::SpirvBuilder;
@@ -25,6 +23,14 @@ const MAX_COMBINATIONS: usize = 1 << 12;
 /// Builds an instruction from operands that are ready, knowing whether any came through a
 /// non-uniform index.
 type Build<'b> = dyn FnMut(&mut Builder<'_>, &[Value], bool) -> Result<Option<Value>> + 'b;
+
+/// An operand that is a pointer or a handle.
+struct AddressOperand {
+    /// Its position among the operands.
+    at: usize,
+    place: Place,
+    is_handle: bool,
+}
 
 impl Lowering<'_, '_> {
     pub(super) fn element(&self, b: &Builder<'_>, place: &Place) -> Option<Element> {
@@ -57,88 +63,6 @@ impl Lowering<'_, '_> {
             b.decorate(value, Decoration::NonUniform, &[]);
         }
         Ok((value, is_non_uniform))
-    }
-
-    /// A load, store or atomic operation on a texel, or on some of its channels.
-    pub(super) fn access_texel(
-        &mut self,
-        b: &mut Builder<'_>,
-        inst: Value,
-        place: &Place,
-        root: Root,
-        image: Image,
-        request: Request,
-    ) -> Result<Option<Value>> {
-        let misfit =
-            || Fault::unsupported("this access does not fit the channels of the image's texels");
-        let coordinate = b.body.dfg.resolve(place.selectors.coordinate.ok_or_else(misfit)?);
-        if request.mode == Mode::Atomic {
-            if !image.has_atomics(request.ty) || !place.offset.is_zero() {
-                return Err(Fault::unsupported(
-                    "an atomic operation needs an image whose format is one channel of its type",
-                ));
-            }
-            image.check_coordinate(b.ty(coordinate), false)?;
-            image.require_capabilities(b);
-            let element = self.element(b, place);
-            let ty = self.objects[root].ty;
-            let variable =
-                self.objects.chain(b, View { object: root.object, unit: None }, element, [], ty);
-            let ty = b.types.typed_pointer(image.texel_type(b.types, 1), spaces::IMAGE);
-            let sample = b.i32(0);
-            let pointer = b.spirv(Opcode::ImageTexelPointer, ty, &[variable, coordinate, sample]);
-            if self.objects[root].is_array_of_resources()
-                && element.is_some_and(|element| element.is_non_uniform)
-            {
-                b.decorate(pointer, Decoration::NonUniform, &[]);
-            }
-            return Ok(self.repeat_atomic(b, inst, pointer, false));
-        }
-
-        let step = b.types.size(image.channel) as u32;
-        let size = b.types.store_size(request.ty) as u32;
-        let offset = place.offset.aligned(request.align.min(step), b);
-        let is_inside = !offset.terms.is_empty()
-            || u64::from(offset.constant as u32) + u64::from(size) <= (4 * step).into();
-        let is_by_channels = offset.alignment(step) == step && size.is_multiple_of(step);
-        if !request.ty.scalar().is_scalar() || !is_inside || !is_by_channels || size > 4 * step {
-            return Err(misfit());
-        }
-        self.objects[root].has_volatile_texels |= b.body.dfg[inst].flags.contains(Flags::VOLATILE);
-        let (handle, _) = self.load_descriptor(b, place, root)?;
-        let first = offset.divided(step);
-        let count = size / step;
-        let lane = |b: &mut Builder<'_>, channel| b.evaluate(&first.plus(channel));
-        let mut texel =
-            if request.mode == Mode::Store && first.is_zero() && count >= image.channels() {
-                b.undef(image.channel.vector(4))
-            } else {
-                image.read(b, handle, coordinate, None)?
-            };
-        if request.mode == Mode::Load {
-            let mut fragments = Fragments::default();
-            if count == 4 {
-                fragments.push(0, texel);
-            }
-            for channel in (0..count).filter(|_| count < 4) {
-                let lane = lane(b, channel);
-                fragments.push(
-                    channel * step,
-                    b.inst(Op::ExtractElement, image.channel, &[texel, lane]),
-                );
-            }
-            return Ok(Some(fragments.read(b, 0, request.ty)));
-        }
-        let fragments = Fragments::of(b, b.body.dfg.operands(inst)[0]);
-        if count == 4 {
-            texel = fragments.read(b, 0, b.ty(texel));
-        }
-        for channel in (0..count).filter(|_| count < 4) {
-            let operands =
-                [texel, fragments.read(b, channel * step, image.channel), lane(b, channel)];
-            texel = b.inst(Op::InsertElement, b.ty(texel), &operands);
-        }
-        image.write(b, handle, coordinate, texel).map(|()| None)
     }
 
     /// Adds to a counter. An increment gives the old value, and a decrement the new one.
@@ -246,30 +170,36 @@ impl Lowering<'_, '_> {
         build: &mut Build<'_>,
     ) -> Result<Option<Value>> {
         let addresses = args.iter().enumerate().filter(|(_, arg)| is_address(b.types, b.ty(**arg)));
-        let places: SmallVec<[(usize, Place, bool); 2]> = addresses
-            .map(|(at, &arg)| (at, self.addresses.place(arg), is_handle(b.types, b.ty(arg))))
+        let places: SmallVec<[AddressOperand; 2]> = addresses
+            .map(|(at, &arg)| AddressOperand {
+                at,
+                place: self.addresses.place(arg),
+                is_handle: is_handle(b.types, b.ty(arg)),
+            })
             .collect();
         let combinations = places
             .iter()
-            .fold(1usize, |count, (_, place, _)| count.saturating_mul(place.roots.len().max(2)));
+            .fold(1usize, |count, operand| count.saturating_mul(operand.place.roots.len().max(2)));
         if combinations > MAX_COMBINATIONS {
             return Err(Fault::limit(format!(
-                "this call may refer to more than {MAX_COMBINATIONS} combinations of variables and resources"
+                "this call may refer to more than {MAX_COMBINATIONS} combinations of variables and \
+                 resources"
             )));
         }
         self.with_places(b, ty, args, &places, false, build)
     }
 
+    /// Branches on the root of the first of `places`, and within each case on those of the rest.
     fn with_places(
         &mut self,
         b: &mut Builder<'_>,
         ty: Type,
         args: &mut [Value],
-        places: &[(usize, Place, bool)],
+        places: &[AddressOperand],
         is_non_uniform: bool,
         build: &mut Build<'_>,
     ) -> Result<Option<Value>> {
-        let Some(((at, place, is_handle), rest)) = places.split_first() else {
+        let Some((AddressOperand { at, place, is_handle }, rest)) = places.split_first() else {
             return build(b, args, is_non_uniform);
         };
         if !stack::has_room() {

@@ -1,4 +1,11 @@
 //! Gets pointers and handles out of memory, where a shader cannot keep them.
+//!
+//! ```text
+//! %slot = alloca ptr          store i32 1, ptr @g
+//! store ptr @g, ptr %slot
+//! %p = load ptr, ptr %slot
+//! store i32 1, ptr %p
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -45,6 +52,8 @@ pub(crate) fn localize_variables(
         }
         next += 1;
     }
+
+    // Store the initialisers. They may be constant expressions, which must become instructions.
     body.build_at_entry(cx.types, |b| {
         for &(address, value) in localized.values() {
             if b.body.dfg[value].op != Op::Undef {
@@ -53,6 +62,8 @@ pub(crate) fn localize_variables(
         }
     });
     regularizer::reshape(cx, body)?;
+
+    // Only then are all uses of the variables in sight, to be sent to the copies.
     let uses: Vec<_> = variables(body).collect();
     body.build_at_entry(cx.types, |b| {
         for (&variable, (address, _)) in &mut localized {
@@ -61,7 +72,9 @@ pub(crate) fn localize_variables(
         }
     });
     for (value, variable) in uses {
-        localized.get(&variable).inspect(|local| body.dfg.replace(value, local.0));
+        if let Some(&(local, _)) = localized.get(&variable) {
+            body.dfg.replace(value, local);
+        }
     }
     body.dfg.resolve_aliases();
     Ok(())
@@ -95,12 +108,15 @@ fn separate_handles(cx: Context<'_>, body: &mut Body) -> Result<()> {
                 operands.iter().map(|&one| twins.get(&one).copied().unwrap_or(one)).collect();
             let has_twin = |at: usize| twinned[at] != operands[at];
             let is_handle = |ty| holds_address(cx.types, ty) && !cx.types.is_aggregate(ty);
+
+            // Whatever leads to a twin is repeated for it, and accesses of handles move over to it.
             let is_repeated = match node.op {
                 Op::Alloca(ty, _) => holds_address(cx.types, ty),
                 _ if twinned == operands => false,
                 Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast) | Op::Freeze | Op::MemSet(_) => true,
                 Op::MemCopy(..) | Op::MemMove(..) if has_twin(0) && has_twin(1) => true,
                 Op::MemCopy(..) | Op::MemMove(..) => {
+                    // A copy from or to other memory is sound only if it moves no handle.
                     let dfg = &b.body.dfg;
                     let side = operands[usize::from(has_twin(1))];
                     let copied = dfg

@@ -70,6 +70,7 @@ impl Lowering<'_, '_> {
             return Ok(result.map_or(Edit::Remove, Edit::Replace));
         }
         let result = match node.op {
+            // A local variable takes the type that the survey settled on.
             Op::Alloca(_, align) => {
                 let root = self.addresses.place(inst).roots[0];
                 let object = &self.objects[root];
@@ -100,8 +101,10 @@ impl Lowering<'_, '_> {
                 )));
             }
             Op::Call(_) => self.call(b, inst)?,
+            // Each access builds its own chain, so what only derives an address goes.
             _ if self.addresses.contains(inst) => None,
             Op::ICmp(predicate) => Some(self.compare(b, predicate, operands[0], operands[1])?),
+            // The object's number goes in the high word, and the offset in the low one.
             Op::Cast(CastOp::PtrToInt) => {
                 let [tag, offset] =
                     self.describe(b, operands[0])?.map(|part| b.zext_or_trunc(part, Type::I64));
@@ -154,7 +157,8 @@ impl Lowering<'_, '_> {
         match op {
             // A descriptor of an inline SPIR-V type is an ordinary value.
             ResourceOp::Handle { .. } if !is_address(b.types, ty) => {
-                Ok(Some(self.load_descriptor(b, &place, place.roots[0])?.0))
+                let (value, _) = self.load_descriptor(b, &place, place.roots[0])?;
+                Ok(Some(value))
             }
             ResourceOp::Handle { .. }
             | ResourceOp::Counter { .. }

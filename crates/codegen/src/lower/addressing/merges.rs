@@ -1,5 +1,11 @@
 //! Phis and selects of pointers and handles become phis and selects of the integers that describe
 //! them.
+//!
+//! ```text
+//! %p = select i1 %c, ptr @a, ptr @b    %tag = select i1 %c, i32 1, i32 2
+//! %x = load i32, ptr %p                switch %tag: 1 => load @a, 2 => load @b
+//!                                      %x = phi of the two
+//! ```
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{

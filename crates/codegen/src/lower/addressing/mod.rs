@@ -1,5 +1,12 @@
 //! Logical addressing: no pointer casts, no pointer arithmetic and no choice among pointers remain.
 //!
+//! ```text
+//! %v = alloca [4 x float]                 %v = alloca [4 x float]
+//! %p = getelementptr i8, ptr %v, i32 8    %p = access chain %v, 2
+//! %x = load i32, ptr %p                   %member = load float, ptr %p
+//!                                         %x = bitcast float %member to i32
+//! ```
+//!
 //! Each pointer is reduced to a root and a byte offset. Each access then finds the members of the
 //! root's declared type that hold its bytes, and its value is cut up or joined to suit. Where the
 //! member is known only at run time, the memory is declared as an array of words instead. So every
@@ -22,6 +29,7 @@ mod offset;
 mod plan;
 mod shape;
 mod survey;
+mod texels;
 mod tracer;
 mod variables;
 
@@ -66,11 +74,15 @@ pub(crate) fn run(
 ) -> Result<(), Vec<Error>> {
     let cx = Context::new(module, options);
     let mut objects = Objects::new(cx, facts.members);
+
+    // An access in any function may change how a variable is declared, so all are surveyed first.
     let analyses = each(module, growth, bodies, |function, body| {
         survey(facts.intrinsics, &mut objects, body, &facts.callers[function])
     })?;
     objects.keep_copied_padding();
 
+    // With the declarations settled, accesses become access chains. Promotion then removes the
+    // local variables that this has made simple.
     let mut analyses = analyses.into_iter();
     each(module, growth, bodies, |_, body| {
         let analysis = analyses.next().expect("there is one for each function");
@@ -78,6 +90,7 @@ pub(crate) fn run(
         Ok(promotion::run(cx.types, body)?)
     })?;
 
+    // The bodies now name the new variables only.
     let Variables { variables, constants } = objects.declare(info)?;
     module.variables = variables;
     module.constants = constants;

@@ -169,7 +169,8 @@ impl<'a> Objects<'a> {
     /// Adds an object of a sized type.
     pub(super) fn add(&mut self, origin: Origin, space: AddressSpace, ty: Type) -> Result<Root> {
         let types = self.cx.types;
-        let runtime_element = types.as_array(ty).filter(|array| array.1 == 0).map(|array| array.0);
+        let runtime_element =
+            types.as_array(ty).and_then(|(element, length)| (length == 0).then_some(element));
         if types.size(runtime_element.unwrap_or(ty)) > MAX_SIZE.into() {
             return Err(Fault::limit(format!(
                 "`{}` is larger than a shader's limit of 2 GiB",
@@ -267,7 +268,7 @@ impl<'a> Objects<'a> {
         let Some(unit) = view.unit else {
             return object.shape.expect("an object without a shape is flat");
         };
-        let entry = self.views.entry(view).or_insert_with(|| {
+        let (_, shape) = self.views.entry(view).or_insert_with(|| {
             let declared = object.shape.map_or(0, |shape| self.shapes[shape].size.into());
             let size = types.size(object.ty).max(declared);
             let length = if object.space == spaces::STORAGE_BUFFER {
@@ -278,7 +279,7 @@ impl<'a> Objects<'a> {
             let element = self.shapes.of(unit).expect("a unit holds data");
             (None, self.shapes.sequence(element, types.size(unit) as u32, length as u32))
         });
-        entry.1
+        *shape
     }
 
     /// The type that a variable of this view holds, or each element of it if it is an array of
@@ -363,7 +364,11 @@ impl<'a> Objects<'a> {
                 (dynamic, !b.body.dfg[index].op.is_constant()),
                 (non_uniform, is_non_uniform),
             ];
-            needs.into_iter().filter(|need| need.1).for_each(|need| b.require(need.0));
+            for (capability, is_needed) in needs {
+                if is_needed {
+                    b.require(capability);
+                }
+            }
         }
         operands.extend(indices);
         if let [base] = operands[..] {

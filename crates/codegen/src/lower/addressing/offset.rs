@@ -23,6 +23,12 @@ pub(super) struct Offset {
     pub(super) terms: SmallVec<[Term; 2]>,
 }
 
+/// What an offset lies between, both included.
+pub(super) struct Bounds {
+    pub(super) least: u32,
+    pub(super) greatest: u32,
+}
+
 impl Offset {
     pub(super) fn at(constant: u32) -> Self {
         Self { constant: constant as i32, terms: SmallVec::new() }
@@ -55,13 +61,16 @@ impl Offset {
     }
 
     /// The least and the greatest value of an offset that is known to lie in `0..size`.
-    pub(super) fn range_within(&self, size: u32) -> (u32, u32) {
+    pub(super) fn range_within(&self, size: u32) -> Bounds {
         let modulus = i64::from(self.modulus().max(1));
         let last = i64::from(size) - 1;
         let residue = i64::from(self.constant).rem_euclid(modulus);
         let top = last - (last - residue).rem_euclid(modulus);
         let (least, greatest) = self.range().unwrap_or((residue, top));
-        (least.max(residue).min(last) as u32, greatest.min(top).max(0) as u32)
+        Bounds {
+            least: least.max(residue).min(last) as u32,
+            greatest: greatest.min(top).max(0) as u32,
+        }
     }
 
     /// Adds `index * stride`.

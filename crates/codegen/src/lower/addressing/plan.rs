@@ -4,8 +4,8 @@ use num_integer::gcd;
 use smallvec::SmallVec;
 use spirv_llc_ir::{Builder, Type, Value};
 
-use super::offset::{Arithmetic, DryRun, Offset, Term};
-use super::shape::{Form, Shape, Shapes};
+use super::offset::{Arithmetic, Bounds, DryRun, Offset, Term};
+use super::shape::{Field, Form, Shape, Shapes};
 
 /// A part of an access that one access chain reaches.
 pub(super) struct Piece {
@@ -90,7 +90,7 @@ impl Shapes<'_> {
         indices.truncate(last_step.map_or(0, |at| at + 1).max(member.is_some().into()));
         for &index in &indices {
             shape = match &self[shape].form {
-                Form::Struct(members) => members[b.body.dfg.as_unsigned(index)? as usize].1,
+                Form::Struct(members) => members[b.body.dfg.as_unsigned(index)? as usize].shape,
                 &Form::Sequence { element, .. } => element,
                 Form::Leaf => return None,
             };
@@ -104,11 +104,13 @@ impl Shapes<'_> {
         let mut offset = region.offset.plus(at);
         let remaining = region.size - at;
         let mut indices = SmallVec::new();
+
+        // Past the last member is padding. An offset that only may be there needs a flat view.
         if offset.terms.is_empty() && offset.constant as u32 >= self[shape].size {
             return Some(Found::Padding(remaining));
         }
         if member.is_none()
-            && offset.range_within(region.extent.max(self[shape].size)).1 >= self[shape].size
+            && offset.range_within(region.extent.max(self[shape].size)).greatest >= self[shape].size
         {
             return None;
         }
@@ -117,6 +119,8 @@ impl Shapes<'_> {
             let piece = |length, indices, within| {
                 Found::Data(Piece { at, length, ty: data.plain, indices, within })
             };
+
+            // Stop at a scalar, a vector or the wanted aggregate, if the access covers all of it.
             let is_unit = matches!(data.form, Form::Leaf)
                 || data.plain.is_vector()
                 || Some(shape) == region.whole;
@@ -128,6 +132,8 @@ impl Shapes<'_> {
             (shape, room) = match &data.form {
                 Form::Leaf if !data.plain.is_scalar() => return None,
                 Form::Leaf => {
+                    // Only a part of the scalar is wanted. It ends where it could first run past
+                    // the scalar's end.
                     let step = gcd(offset.modulus(), data.size);
                     let length = step - offset.constant as u32 % step;
                     return Some(piece(length.min(remaining), indices, Some(offset)));
@@ -137,19 +143,21 @@ impl Shapes<'_> {
                     (element, stride)
                 }
                 Form::Struct(members) => {
+                    // The member is the one that holds the least offset, and it must hold the
+                    // greatest too. Where the program named the member, that is taken on trust.
                     let known = member.take();
-                    let (least, greatest) = offset.range_within(data.size);
+                    let Bounds { least, greatest } = offset.range_within(data.size);
                     let least = known.unwrap_or(least);
                     let Some(index) =
-                        members.partition_point(|member| member.0 <= least).checked_sub(1)
+                        members.partition_point(|member| member.offset <= least).checked_sub(1)
                     else {
                         return offset
                             .terms
                             .is_empty()
-                            .then(|| Found::Padding(members[0].0 - least));
+                            .then(|| Found::Padding(members[0].offset - least));
                     };
-                    let (start, chosen) = members[index];
-                    let end = members.get(index + 1).map_or(data.size, |next| next.0);
+                    let Field { offset: start, shape: chosen } = members[index];
+                    let end = members.get(index + 1).map_or(data.size, |next| next.offset);
                     let is_known = known.is_some() && !offset.terms.is_empty();
                     if !is_known && greatest >= end {
                         return None;
@@ -159,7 +167,9 @@ impl Shapes<'_> {
                     (chosen, if is_known { self[chosen].size } else { end - start })
                 }
             };
-            if offset.range_within(room).1 >= self[shape].size {
+
+            // The offset may lie in the gap between this member and the next.
+            if offset.range_within(room).greatest >= self[shape].size {
                 return offset
                     .terms
                     .is_empty()

@@ -28,8 +28,15 @@ pub(super) enum Form {
     Leaf,
     /// An array or a vector. A length of zero is known only at run time.
     Sequence { element: Shape, stride: u32, length: u32 },
-    /// Members after their offsets, without padding.
-    Struct(Box<[(u32, Shape)]>),
+    /// Members in order, without padding.
+    Struct(Box<[Field]>),
+}
+
+/// A member of a struct.
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    pub(super) offset: u32,
+    pub(super) shape: Shape,
 }
 
 pub(super) struct ShapeData {
@@ -119,6 +126,7 @@ impl<'a> Shapes<'a> {
             // What no shader has as a type is kept as the integers that hold its bits.
             _ if size == 0 => None,
             _ => {
+                // The widest integer, up to a word, that divides the size.
                 let unit = 1 << (size | 4).trailing_zeros();
                 let element = self.of(Type::int(8 * unit))?;
                 Some(if size == unit { element } else { self.sequence(element, unit, size / unit) })
@@ -173,28 +181,28 @@ impl<'a> Shapes<'a> {
         structure: &StructType,
         offsets: impl Iterator<Item = u32>,
     ) -> Option<Shape> {
+        // A constant buffer's padded element is the element itself.
         if let [element, padding] = *structure.fields
             && self.types.is_padding(padding)
         {
             return self.of(element);
         }
-        let members: Box<[(u32, Shape)]> = offsets
+        let members: Box<[Field]> = offsets
             .zip(&structure.fields)
-            .filter_map(|(offset, &field)| Some((offset, self.of(field)?)))
+            .filter_map(|(offset, &field)| Some(Field { offset, shape: self.of(field)? }))
             .collect();
-        let &(last_offset, last) = members.last()?;
-        let shapes = || members.iter().map(|member| &self[member.1]);
+        let last = *members.last()?;
+        let shapes = || members.iter().map(|member| &self[member.shape]);
         let fields = shapes().map(|shape| shape.plain).collect();
         let plain = StructType { name: structure.name.clone(), fields, packed: false };
-        let aligned = |&(offset, shape): &(u32, Shape)| {
-            Some((
-                offset,
-                self[shape].explicit.filter(|_| offset.is_multiple_of(self[shape].align))?,
-            ))
+        // Vulkan allows an explicit layout only where each member is aligned to its scalars.
+        let aligned = |&Field { offset, shape }: &Field| {
+            let explicit = self[shape].explicit?;
+            offset.is_multiple_of(self[shape].align).then_some((offset, explicit))
         };
         let explicit: Option<Vec<(u32, Type)>> = members.iter().map(aligned).collect();
         let data = ShapeData {
-            size: last_offset.saturating_add(self[last].size),
+            size: last.offset.saturating_add(self[last.shape].size),
             align: shapes().map(|shape| shape.align).max()?,
             scalar_sizes: shapes().fold(0, |sizes, shape| sizes | shape.scalar_sizes),
             plain: self.types.intern(TypeData::Struct(plain)),

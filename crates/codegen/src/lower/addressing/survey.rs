@@ -133,6 +133,8 @@ impl Objects<'_> {
             request.is_padding || plan.iter().map(|piece| piece.length).sum::<u32>() == region.size;
         let is_boolean = matches!(&plan[..], [Piece { ty: Type::I1, .. }, ..]);
         match request.mode {
+            // A variable that is declared as a boolean has no parts, and can be given only a
+            // boolean.
             _ if is_boolean
                 && (plan[0].within.is_some()
                     || request.mode != Mode::Load && request.ty != Type::I1) =>
@@ -142,6 +144,9 @@ impl Objects<'_> {
             Mode::Atomic => {
                 matches!(&plan[..], [piece] if piece.ty == request.ty && piece.within.is_none())
             }
+
+            // Writing a part of a scalar rewrites the rest, which another invocation may be
+            // changing.
             Mode::Store if self[root].is_shared() => {
                 is_complete && plan.iter().all(|piece| piece.within.is_none())
             }
@@ -190,41 +195,45 @@ impl Objects<'_> {
         let dfg = &body.dfg;
         let cx = self.cx;
         for inst in body.insts() {
-            if let Some((pointer, request)) = Request::of(dfg, cx.types, &analysis.padding, inst) {
-                let place = analysis.addresses.place(pointer);
-                let mut roots = place.roots.iter().filter(|&&root| root != Root::NULL);
-                let is_write = !matches!(dfg[inst].op, Op::Load(_));
-                check_type(cx, request)
-                    .and_then(|()| {
-                        roots.try_for_each(|&root| {
-                            self.admit(root, &place.offset, request, is_write, callers)
-                        })
-                    })
-                    .map_err(|fault| fault.at(inst))?;
-                if request.is_padding
-                    && is_write
-                    && let value = dfg.operands(inst)[0]
-                    && let Op::Load(_) = dfg[value].op
-                {
-                    let sources = analysis.addresses.place(dfg.operands(value)[0]).roots;
-                    for root in place.roots {
-                        self.padding_sources.entry(root.object).or_default().extend(&sources);
+            let Some((pointer, request)) = Request::of(dfg, cx.types, &analysis.padding, inst)
+            else {
+                // Whatever a call is given must be declared, though nothing is known of its
+                // accesses.
+                if matches!(dfg[inst].op, Op::Call(_)) {
+                    for &operand in dfg.operands(inst) {
+                        for root in analysis.addresses.place(operand).roots {
+                            self[root].is_used = true;
+                        }
                     }
                 }
-            } else if matches!(dfg[inst].op, Op::Call(_)) {
-                for &operand in dfg.operands(inst) {
-                    analysis
-                        .addresses
-                        .place(operand)
-                        .roots
-                        .iter()
-                        .for_each(|&root| self[root].is_used = true);
+                continue;
+            };
+
+            // The access must suit each object that it may go to.
+            let place = analysis.addresses.place(pointer);
+            let is_write = !matches!(dfg[inst].op, Op::Load(_));
+            check_type(cx, request).map_err(|fault| fault.at(inst))?;
+            for &root in place.roots.iter().filter(|&&root| root != Root::NULL) {
+                self.admit(root, &place.offset, request, is_write, callers)
+                    .map_err(|fault| fault.at(inst))?;
+            }
+
+            // Whether copied padding matters is known only once every object's form is.
+            if request.is_padding
+                && is_write
+                && let value = dfg.operands(inst)[0]
+                && let Op::Load(_) = dfg[value].op
+            {
+                let sources = analysis.addresses.place(dfg.operands(value)[0]).roots;
+                for root in place.roots {
+                    self.padding_sources.entry(root.object).or_default().extend(&sources);
                 }
             }
         }
         Ok(())
     }
 
+    /// Checks one access to one object, and flattens the object if its type cannot serve it.
     fn admit(
         &mut self,
         root: Root,
@@ -250,6 +259,8 @@ impl Objects<'_> {
             Some(Resource::Opaque(_)) => {
                 return Err(Fault::invalid("this resource has no memory to access"));
             }
+
+            // A buffer or an image is never flattened: each access picks its own view.
             Some(_) => return Ok(()),
             None => {}
         }
@@ -270,7 +281,8 @@ impl Objects<'_> {
             let types = self.cx.types;
             let declared = self[root].ty;
             return Err(Fault::unsupported(format!(
-                "this access to a `{}` does not fit the members of `{}`, which is part of the shader's interface",
+                "this access to a `{}` does not fit the members of `{}`, which is part of the \
+                 shader's interface",
                 types.display(request.ty),
                 types.display(declared)
             )));

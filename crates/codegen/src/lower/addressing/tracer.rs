@@ -1,7 +1,16 @@
 //! Follows each pointer and handle of a function back to a root, or to a phi or select. It changes
 //! nothing.
+//!
+//! ```text
+//! %v = alloca [8 x i32]                     the root %v, at 0
+//! %p = getelementptr i32, ptr %v, i32 %i    the root %v, at 4 * %i
+//! %q = getelementptr i8, ptr %p, i32 4      the root %v, at 4 * %i + 4
+//! %r = select i1 %c, ptr %q, ptr @g         a merge of %v and @g, at some multiple of 4
+//! ```
 
-use spirv_llc_ir::{Body, CastOp, GlobalValue, Intrinsic, Op, SecondaryMap, Type, Types, Value};
+use spirv_llc_ir::{
+    AddressSpace, Body, CastOp, Dfg, GlobalValue, Intrinsic, Op, SecondaryMap, Type, Types, Value,
+};
 
 use super::addresses::{Address, Addresses, Base, Selectors};
 use super::objects::{Object, Objects, Origin, Root};
@@ -14,6 +23,9 @@ use crate::support::error::{Fault, Result};
 use crate::target::spaces;
 use crate::target::spirv_type::SpirvType;
 
+/// The argument of `llvm.spv.resource.handlefrombinding` that picks one resource of an array.
+const BINDING_INDEX: usize = 3;
+
 pub(super) fn trace(
     intrinsics: &Intrinsics,
     objects: &mut Objects<'_>,
@@ -23,15 +35,22 @@ pub(super) fn trace(
     let pointees = guess_pointees(objects.cx.types, body);
     let mut tracer =
         Tracer { cx, intrinsics, objects, body, pointees, addresses: Addresses::default() };
+
+    // Blocks follow their dominators, so an operand's address is known before its use. Only a phi's
+    // may not be, and a merge starts out knowing nothing.
     for inst in body.insts() {
         tracer.visit(inst).map_err(|fault| fault.at(inst))?;
     }
+
+    // With all of their choices known, the merges learn their offsets and their roots.
     let mut addresses = tracer.addresses;
     addresses.solve_merges(objects, &body.dfg)?;
     addresses.list_roots(body)?;
     Ok(addresses)
 }
 
+/// The largest type that each parameter is used as a pointer to. An exported function has to
+/// declare one, and the IR gives none.
 fn guess_pointees(types: &Types, body: &Body) -> SecondaryMap<Value, Option<Type>> {
     let dfg = &body.dfg;
     let mut pointees = SecondaryMap::new();
@@ -79,6 +98,9 @@ impl Tracer<'_, '_> {
         let dfg = &self.body.dfg;
         let types = self.cx.types;
         let op = self.intrinsics.resource_op(dfg, inst);
+
+        // Operands that no block lists get their addresses at their first use. A binding's only
+        // pointer is its name, and debug info must not make a variable.
         let is_binding = matches!(op, Some(ResourceOp::Handle { .. }));
         if !is_binding && !matches!(dfg[inst].op, Op::Debug(_)) {
             for &operand in
@@ -87,6 +109,8 @@ impl Tracer<'_, '_> {
                 self.visit_leaf(operand)?;
             }
         }
+
+        // A binding has an address even where its type is an inline one, which is no handle.
         if is_binding || is_address(types, dfg.ty(inst)) {
             let address = match op {
                 Some(op) => self.trace_call(inst, op)?,
@@ -116,20 +140,17 @@ impl Tracer<'_, '_> {
                 return Err(Fault::unsupported("an exported function cannot take a resource"));
             }
             Op::Param(_) => {
-                let space = node.ty.address_space().filter(|space| {
+                let can_be_passed = |space: &AddressSpace| {
                     [spaces::FUNCTION, spaces::PRIVATE, spaces::WORKGROUP].contains(space)
-                });
-                let space = space.ok_or_else(|| {
-                    Fault::unsupported(format!(
-                        "an exported function cannot take a `{}`",
-                        types.display(node.ty)
-                    ))
-                })?;
-                start_of(self.objects.add(
-                    Origin::Parameter(value),
-                    space,
-                    self.pointees[value].unwrap_or(Type::I32),
-                )?)
+                };
+                let Some(space) = node.ty.address_space().filter(can_be_passed) else {
+                    let ty = types.display(node.ty);
+                    return Err(Fault::unsupported(format!(
+                        "an exported function cannot take a `{ty}`"
+                    )));
+                };
+                let pointee = self.pointees[value].unwrap_or(Type::I32);
+                start_of(self.objects.add(Origin::Parameter(value), space, pointee)?)
             }
             _ => return Ok(()),
         };
@@ -137,10 +158,12 @@ impl Tracer<'_, '_> {
         Ok(())
     }
 
+    /// The address of an instruction's first operand.
     fn operand(&self, inst: Value) -> Address {
         self.addresses.get(self.body.dfg.operands(inst)[0]).cloned().unwrap_or_default()
     }
 
+    /// The address that an instruction gives, unless it is an intrinsic on a resource.
     fn trace(&mut self, inst: Value) -> Result<Address> {
         use Intrinsic::{
             LaunderInvariantGroup, PtrAnnotation, SsaCopy, StripInvariantGroup, ThreadLocalAddress,
@@ -189,25 +212,31 @@ impl Tracer<'_, '_> {
             _ => "returned by a call",
         };
         let fault = Fault::unsupported(format!("a shader cannot have a {what} {origin}"));
-        Err(fault.help("under Vulkan's logical addressing, each one must be traceable to a variable or a binding"))
+        Err(fault.help(
+            "under Vulkan's logical addressing, each one must be traceable to a variable or a \
+             binding",
+        ))
     }
 
+    /// The address that an intrinsic on a resource gives.
     fn trace_call(&mut self, call: Value, op: ResourceOp) -> Result<Address> {
         let dfg = &self.body.dfg;
         let types = self.cx.types;
         let args = dfg.operands(call);
         let mut address = self.operand(call);
         match op {
+            // A binding is a root, and its index picks one resource of an array.
             ResourceOp::Handle { is_implicit } => {
                 let name = args.last().and_then(|&name| match dfg[name].op {
                     Op::Global(GlobalValue::Variable(name)) => Some(name),
                     _ => None,
                 });
-                address = start_of(
-                    self.objects.descriptor(Descriptor::bound_by(dfg, call, is_implicit)?, name)?,
-                );
-                address.selectors.element = Some(args[3]);
+                let descriptor = Descriptor::bound_by(dfg, call, is_implicit)?;
+                address = start_of(self.objects.descriptor(descriptor, name)?);
+                address.selectors.element = Some(args[BINDING_INDEX]);
             }
+
+            // A counter is a root of its own. It keeps the index of its buffer.
             ResourceOp::Counter { is_implicit } => {
                 let buffer = if let Base::Root(root) = address.base {
                     Some(&self.objects[root])
@@ -220,26 +249,14 @@ impl Tracer<'_, '_> {
                         "a counter must be bound directly after its buffer",
                     ));
                 };
-                address.base = Base::Root(
-                    self.objects.descriptor(buffer.counter(dfg, call, is_implicit)?, name)?,
-                );
+                let counter = buffer.counter(dfg, call, is_implicit)?;
+                address.base = Base::Root(self.objects.descriptor(counter, name)?);
             }
+            // A texel has a coordinate, and anything in a buffer an offset.
             ResourceOp::ElementPointer => match Resource::of(types, dfg.ty(args[0]))? {
                 Resource::Image(_) => address.selectors.coordinate = Some(args[1]),
                 Resource::Buffer { content, .. } if dfg.ty(args[1]).is_int() => {
-                    match types.as_array(content) {
-                        Some((Type::I8, _)) => address.offset.add_expression(dfg, args[1], 1),
-                        Some((element, _)) => {
-                            address.offset.add_term(dfg, args[1], types.size(element) as u32, None)
-                        }
-                        None => {
-                            address.offset = address.offset.plus(member_offset(
-                                types,
-                                content,
-                                dfg.as_unsigned(args[1]),
-                            )?)
-                        }
-                    }
+                    add_element(&mut address.offset, dfg, types, content, args[1])?
                 }
                 _ => return Err(Fault::invalid("this resource has no element of such an index")),
             },
@@ -247,6 +264,23 @@ impl Tracer<'_, '_> {
         }
         Ok(address)
     }
+}
+
+/// Moves an offset to an element or a member of a buffer that holds `content`.
+fn add_element(
+    offset: &mut Offset,
+    dfg: &Dfg,
+    types: &Types,
+    content: Type,
+    index: Value,
+) -> Result<()> {
+    match types.as_array(content) {
+        // In a byte-address buffer, only the arithmetic behind the index tells how it is aligned.
+        Some((Type::I8, _)) => offset.add_expression(dfg, index, 1),
+        Some((element, _)) => offset.add_term(dfg, index, types.size(element) as u32, None),
+        None => *offset = offset.plus(member_offset(types, content, dfg.as_unsigned(index))?),
+    }
+    Ok(())
 }
 
 /// The offset of a member of a buffer that is no array.

@@ -218,7 +218,9 @@ fn read_bytes(
         &Form::Sequence { element, stride, length } => {
             (0..length).map(|index| member(index * stride, element)).collect()
         }
-        Form::Struct(members) => members.iter().map(|&(at, shape)| member(at, shape)).collect(),
+        Form::Struct(members) => {
+            members.iter().map(|field| member(field.offset, field.shape)).collect()
+        }
     };
     constants.aggregate(data.plain, &members)
 }

@@ -1,5 +1,10 @@
 //! `__spirv_AbortKHR`: the extension's instruction, or else a trap, which ends the invocation
 //! without the message.
+//!
+//! ```text
+//! call void @__spirv_AbortKHR(i32 %message)    call void @llvm.trap()
+//! br label %next                               unreachable
+//! ```
 
 use spirv_llc_ir::{
     Body, Builder, Dfg, Edit, FunctionData, Intrinsic, Module, Op, ParamFlags, Type, Value,

@@ -161,7 +161,8 @@ fn is_block_address(module: &Module, dfg: &Dfg, value: Value) -> bool {
     } else {
         value
     };
-    matches!(dfg[origin].op, Op::Global(global @ GlobalValue::Function(_)) if is_block_function(module.name(global)))
+    let Op::Global(global @ GlobalValue::Function(_)) = dfg[origin].op else { return false };
+    is_block_function(module.name(global))
 }
 
 /// A block's literal holds its function's address, which core SPIR-V cannot express. OpenCL C

@@ -1,96 +1,25 @@
 //! Gives images, samplers and events their types back where a module passes them as plain pointers,
 //! as LLVM 15 and 16 do with opaque pointers, or a sampler as `i32`, as SPIR 1.2 does.
 //!
+//! ```text
+//! define void @f(ptr %image)           define void @f(target("spirv.Image", …) %image)
+//!   call @_Z…ocl_image2d_ro(%image)      call @_Z…ocl_image2d_ro(%image)
+//! ```
+//!
 //! Values that flow into each other are merged into sets, and a set takes the type that a mangled
 //! name, a builtin or a kernel's metadata gives any of its members.
 
 use spirv_llc_ir::{
-    AttachmentKind, Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, ParamFlags,
-    SecondaryMap, Type, TypeData, Types, Value,
+    Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, SecondaryMap, Type,
+    TypeData, Types, Value,
 };
-use spirv_llc_mc_desc::AccessQualifier;
 
-use super::declaration::{Param, plain_name};
-use super::demangle::Mangled;
-use super::{Builtins, images};
+use super::Builtins;
+use super::named_handles::{FIRST_PARAM, RESULT, kernel_handle, named_handles};
 use crate::support::error::{Fault, Result};
-use crate::target::spirv_type::{SpirvType, TargetKind};
-
-/// A function's result, which comes before its parameters.
-const RESULT: usize = 0;
-const FIRST_PARAM: usize = 1;
 
 fn can_disguise(ty: Type) -> bool {
     ty.is_pointer() || ty == Type::I32
-}
-
-/// The handles in a function's signature that its name tells of, by position: the result, then the
-/// parameters.
-fn named_handles(module: &Module, function: Function, is_builtin: bool) -> Vec<(usize, Type)> {
-    let types = &module.types;
-    let data = &module.functions[function];
-    let params =
-        Mangled::parse(&data.name).map(|mangled| Param::all(types, mangled)).unwrap_or_default();
-    let first =
-        FIRST_PARAM + usize::from(data.attributes.param(0).flags.contains(ParamFlags::STRUCT_RET));
-    let mut handles: Vec<_> =
-        (first..).zip(&params).filter_map(|(at, param)| Some((at, param.handle?))).collect();
-
-    let name = plain_name(&data.name);
-    let plain = |at: usize, kind: TargetKind| (at, kind.plain_type(types));
-    match name {
-        _ if !is_builtin => {}
-        "__translate_sampler_initializer" => handles.push(plain(RESULT, TargetKind::Sampler)),
-        "async_work_group_copy" | "async_work_group_strided_copy" | "__spirv_GroupAsyncCopy" => {
-            handles.push(plain(RESULT, TargetKind::Event))
-        }
-        "get_default_queue" | "__spirv_GetDefaultQueue" => {
-            handles.push(plain(RESULT, TargetKind::Queue))
-        }
-        "create_user_event" | "__spirv_CreateUserEvent" => {
-            handles.push(plain(RESULT, TargetKind::DeviceEvent))
-        }
-        "__spirv_SampledImage" => {
-            let image = params.first().and_then(|param| param.handle);
-            let sampled = image.and_then(|image| images::sampled_image_type(types, image));
-            handles.extend(sampled.map(|ty| (RESULT, ty)));
-        }
-        _ if name.starts_with("__enqueue_kernel") || name == "__spirv_EnqueueKernel" => {
-            handles.push(plain(FIRST_PARAM, TargetKind::Queue))
-        }
-        _ if name.starts_with("__") && name.contains("_pipe") => {
-            let writes = name.contains("write") || name.ends_with("_wo");
-            let access =
-                if writes { AccessQualifier::WriteOnly } else { AccessQualifier::ReadOnly };
-            handles.push((FIRST_PARAM, SpirvType::Pipe { access }.intern(types)));
-            if name.contains("reserve") {
-                handles.push(plain(RESULT, TargetKind::ReserveId));
-            } else if name.contains("commit") || name.ends_with('4') {
-                handles.push(plain(FIRST_PARAM + 1, TargetKind::ReserveId));
-            }
-        }
-        _ => {}
-    }
-    handles
-}
-
-/// The handle that a kernel's metadata says a parameter is.
-fn kernel_handle(module: &Module, body: &Body, index: usize) -> Option<Type> {
-    let text = |kind| module.metadata.string_at(body.function_attachments.get(kind)?, index);
-    let access = match text(AttachmentKind::KernelArgAccessQual) {
-        Some("write_only") => "wo",
-        Some("read_write") => "rw",
-        _ => "ro",
-    };
-    let is_pipe =
-        text(AttachmentKind::KernelArgTypeQual).is_some_and(|words| words.contains("pipe"));
-    let stem = |kind| text(kind).filter(|name| !name.contains(' '))?.strip_suffix("_t");
-    let stem = if is_pipe {
-        "pipe"
-    } else {
-        stem(AttachmentKind::KernelArgBaseType).or(stem(AttachmentKind::KernelArgType))?
-    };
-    module.types.handle_named(&format!("opencl.{stem}_{access}_t"))
 }
 
 fn slots(signature: &FunctionType) -> impl Iterator<Item = Type> {
@@ -116,6 +45,7 @@ impl Builtins {
         module: &mut Module,
         bodies: &mut [(Function, Body)],
     ) -> Result<()> {
+        // Each signature's result and parameters get sets, and learn what its name says.
         let mut sets = Sets::default();
         for function in module.functions.keys() {
             sets.signatures[function] = sets.add(slots(module.signature(function)).count());
@@ -125,15 +55,20 @@ impl Builtins {
                 }
             }
         }
+
+        // Merge the values that flow into each other, within functions and across calls.
         let starts: Vec<usize> = bodies
             .iter()
             .map(|(function, body)| self.connect(module, *function, body, &mut sets))
             .collect();
+
+        // What a builtin takes counts only where nothing else is known.
         for (set, ty) in std::mem::take(&mut sets.defaults) {
             let known = sets.handle(set);
             sets.learn(set, known.unwrap_or(ty));
         }
 
+        // Every set has its type now.
         for function in module.functions.keys() {
             let signature = module.signature(function);
             let start = sets.signatures[function];
@@ -215,6 +150,7 @@ impl Builtins {
         body: &mut Body,
         mut handle: impl FnMut(Value) -> Option<Type>,
     ) -> Result<()> {
+        // First change the types in place. A variable takes that of what it holds.
         let count = body.dfg.len();
         for value in (0..count).map(Value::new) {
             match (body.dfg[value].op, handle(value), handle(Value::new(count + value.index()))) {
@@ -229,6 +165,9 @@ impl Builtins {
                 _ => {}
             }
         }
+
+        // Then see that each operand has the type which its user wants. Null and `undef` can be
+        // made to.
         let types = &module.types;
         body.rewrite(
             types,

@@ -1,7 +1,7 @@
 //! Samplers, and image reads, writes and queries.
 
 use spirv_llc_ir::{BinaryOp, GlobalValue, Op, Type, Types, Value};
-use spirv_llc_mc_desc::{Capability, Dim, ImageOperands, Opcode, Version};
+use spirv_llc_mc_desc::{Dim, ImageOperands, Opcode, SamplerAddressingMode, Version};
 
 use super::call::{Call, Values};
 use super::instruction::instruction;
@@ -43,15 +43,15 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
 
 /// The parameters of an image's or a sampled image's type that builtins depend on.
 #[derive(Clone, Copy)]
-struct Image {
-    sampled_type: Type,
-    dim: Dim,
-    is_arrayed: bool,
-    is_multisampled: bool,
+pub(super) struct Image {
+    pub(super) sampled_type: Type,
+    pub(super) dim: Dim,
+    pub(super) is_arrayed: bool,
+    pub(super) is_multisampled: bool,
 }
 
 impl Image {
-    fn of(types: &Types, ty: Type) -> Option<Self> {
+    pub(super) fn of(types: &Types, ty: Type) -> Option<Self> {
         let (SpirvType::Image(image) | SpirvType::SampledImage(image)) = SpirvType::of(types, ty)?
         else {
             return None;
@@ -60,11 +60,11 @@ impl Image {
         Some(Self { sampled_type: texel, dim, is_arrayed, is_multisampled })
     }
 
-    fn of_first(call: &Call<'_, '_>, values: &[Value]) -> Option<Self> {
+    pub(super) fn of_first(call: &Call<'_, '_>, values: &[Value]) -> Option<Self> {
         Self::of(call.cx.types, call.ty(*values.first()?))
     }
 
-    fn axes(self) -> u32 {
+    pub(super) fn axes(self) -> u32 {
         match self.dim {
             Dim::Dim1D | Dim::Buffer => 1,
             Dim::Dim3D => 3,
@@ -73,11 +73,11 @@ impl Image {
     }
 
     /// The lanes of a coordinate or a size.
-    fn lanes(self) -> u32 {
+    pub(super) fn lanes(self) -> u32 {
         self.axes() + u32::from(self.is_arrayed)
     }
 
-    fn has_levels(self) -> bool {
+    pub(super) fn has_levels(self) -> bool {
         self.dim != Dim::Buffer && !self.is_multisampled
     }
 }
@@ -103,10 +103,12 @@ fn sampler(call: &mut Call<'_, '_>, mut value: Value) -> Result<Value> {
         value = call.b.constant(Type::I32, bits);
     }
     let bits = call.word(value, "sampler")?;
+    // Bit 0 is `CLK_NORMALIZED_COORDS_TRUE`, bits 1 to 3 the addressing mode, and bit 5
+    // `CLK_FILTER_LINEAR`.
     let is_normalized = bits & 1;
-    let addressing = bits >> 1 & 7;
+    let addressing = bits >> 1 & 0b111;
     let is_linear = bits >> 5 & 1;
-    if addressing > 4 {
+    if addressing > SamplerAddressingMode::RepeatMirrored.0 {
         return Err(call.needs(&format!("a sampler with a valid addressing mode, not {bits:#x}")));
     }
     let operands = [addressing, is_normalized, is_linear].map(|word| call.b.literal(word));
@@ -231,79 +233,4 @@ fn dimensions(call: &mut Call<'_, '_>) -> Result<Value> {
 fn channel(call: &mut Call<'_, '_>, opcode: Opcode, first: u64) -> Result<Value> {
     let enumerant = call.instruction(opcode, call.result, &call.args.clone())?;
     Ok(call.b.binary_with(BinaryOp::Add, enumerant, first))
-}
-
-pub(super) fn is_same_image(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
-    let types = call.cx.types;
-    Image::of(types, result).is_some_and(|image| image.dim != Dim::Buffer)
-        && sampled_image_type(types, result) == sampled_image_type(types, call.ty(operands[0]))
-}
-
-/// The mask of image operands, and the ids after it.
-fn image_operands<'a>(call: &Call<'_, '_>, operands: &'a [Value]) -> (ImageOperands, &'a [Value]) {
-    let found = operands
-        .iter()
-        .enumerate()
-        .find_map(|(at, &operand)| Some((call.literal_of(operand)?, at)));
-    found
-        .map_or((ImageOperands::None, &[]), |(mask, at)| (ImageOperands(mask), &operands[at + 1..]))
-}
-
-/// Whether the coordinate, the texel and the image operands of a read or a write suit the image.
-pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
-    let Some(image) = Image::of_first(call, operands) else { return false };
-    let texel = if result == Type::VOID { call.ty(operands[2]) } else { result };
-    let (mask, ids) = image_operands(call, operands);
-    let is_sampling =
-        TargetKind::of(call.cx.types, call.ty(operands[0])) == Some(TargetKind::SampledImage);
-    let are = |class: typing::Class, lanes| {
-        ids.iter()
-            .map(|&id| call.ty(id))
-            .all(|ty| class(ty) && ty.lanes() == lanes && ty.scalar_bits() == Some(32))
-    };
-    let extensions = mask.0 & (ImageOperands::SignExtend | ImageOperands::ZeroExtend).0;
-    let ids_fit = match ImageOperands(mask.0 & !extensions) {
-        ImageOperands::None => !is_sampling && !image.is_multisampled,
-        ImageOperands::Lod => {
-            image.has_levels() && are(if is_sampling { typing::floats } else { typing::ints }, 1)
-        }
-        ImageOperands::Grad => {
-            is_sampling && image.has_levels() && are(typing::floats, image.axes())
-        }
-        ImageOperands::Sample => !is_sampling && image.is_multisampled && are(typing::ints, 1),
-        _ => false,
-    };
-    ids_fit
-        && extensions.count_ones() <= typing::ints(texel).into()
-        && call.ty(operands[1]).lanes() >= image.lanes()
-        && call.ty(operands[1]).scalar_bits() == Some(32)
-        && [Type::VOID, texel.scalar()].contains(&image.sampled_type)
-}
-
-pub(super) fn is_size_query(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
-    Image::of_first(call, operands).is_some_and(|image| {
-        result.lanes() == image.lanes() && (operands.len() == 1 || image.has_levels())
-    })
-}
-
-pub(super) fn has_levels(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
-    Image::of_first(call, operands).is_some_and(Image::has_levels)
-}
-
-pub(super) fn has_samples(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
-    Image::of_first(call, operands).is_some_and(|image| image.is_multisampled)
-}
-
-/// Reaching past the first level of detail needs a capability that no operand implies.
-pub(super) fn capability_for(
-    call: &Call<'_, '_>,
-    opcode: Opcode,
-    operands: &[Value],
-) -> Option<Capability> {
-    let (mask, ids) = image_operands(call, operands);
-    let is_zero = |&id: &Value| matches!(call.b.body.dfg[id].op, Op::Int(0) | Op::Float(0));
-    let has_detail = mask.contains(ImageOperands::Grad)
-        || mask.contains(ImageOperands::Lod) && !ids.iter().all(is_zero);
-    (call.cx.target.is_opencl() && (has_detail || opcode == Opcode::ImageQueryLevels))
-        .then_some(Capability::ImageMipmap)
 }

@@ -108,7 +108,8 @@ fn elementwise(
         elements.push(call.b.undef(call.fit(element)?));
     }
     if opcode == Opcode::Bitcast {
-        call.ensure(matches!(*elements, [element] if call.ty(element).scalar_bits() == result.scalar_bits()))?;
+        let is_as_wide = |element| call.ty(element).scalar_bits() == result.scalar_bits();
+        call.ensure(matches!(*elements, [element] if is_as_wide(element)))?;
     } else {
         call.operands(
             call.fit(signatures::of_opcode(opcode))?,

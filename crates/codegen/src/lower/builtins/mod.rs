@@ -1,6 +1,12 @@
 //! OpenCL C's and `__spirv_*` builtins: looked up once for each declaration, then lowered at each
 //! call.
 //!
+//! ```text
+//! %m = call i32 @_Z3maxjj(i32 %a, i32 %b)            %m = u_max i32 %a, %b
+//! %e = call i32 @_Z7isequalff(float %x, float %y)    %equal = OpFOrdEqual i1 %x, %y
+//!                                                    %e = zext i1 %equal to i32
+//! ```
+//!
 //! Each group's `find` maps a name to a [`Lowering`], which turns the call's arguments into those
 //! of a SPIR-V instruction. `instruction` builds it: the grammar says which operands are literals,
 //! `signatures` gives the types of the rest, and `fallbacks` steps in where the target lacks the
@@ -19,11 +25,14 @@ mod fallbacks;
 mod groups;
 mod handles;
 mod image_choices;
+mod image_rules;
 mod images;
 mod instruction;
 mod math;
 mod matrices;
 mod memory;
+mod named_handles;
+mod operands;
 mod pipes;
 mod sampled_images;
 mod signatures;

@@ -7,7 +7,7 @@ use super::call::Call;
 use super::typing::Slot::{self, *};
 use super::typing::Space::{Generic, Readable, Writable};
 use super::typing::{Signature, anything, bools, floats, int, ints, numbers, truths, values};
-use super::{atomics, enqueue, groups, images, matrices, pipes};
+use super::{atomics, enqueue, groups, image_rules, matrices, pipes};
 use crate::target::spirv_type::TargetKind;
 
 const VOID: Slot = Exactly(Type::VOID);
@@ -37,7 +37,8 @@ const ELEMENTS: Slot = Pointer(Readable, &Any(numbers));
 /// two if needed.
 macro_rules! signatures {
     ($key:expr, $names:ident;
-     $($($name:ident)|+ => $result:expr, [$($slot:expr),*] $(where $class:expr)? $(=> $rule:expr)?;)*) => {
+     $($($name:ident)|+ => $result:expr, [$($slot:expr),*]
+       $(where $class:expr)? $(=> $rule:expr)?;)*) => {
         match $key {
             $($($names::$name)|+ => Some(const {
                 Signature::new($result, &[$($slot),*]) $(.over($class))? $(.such_that($rule))?
@@ -56,7 +57,8 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
     signatures! { opcode, Opcode;
         SNegate | IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod => T, [T] where ints;
         Not | BitwiseAnd | BitwiseOr | BitwiseXor | BitReverse => T, [T] where ints;
-        ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic => T, [T, Shaped(ints)] where ints;
+        ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic
+            => T, [T, Shaped(ints)] where ints;
         BitCount => Shaped(ints), [T] where ints;
         BitFieldInsert => T, [T, T, INT] where ints;
         BitFieldSExtract | BitFieldUExtract => T, [T, INT] where ints;
@@ -80,12 +82,13 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         ConvertBF16ToFINTEL => T, [Lanes(Type::I16)] where singles;
 
         Any | All => Truth, [Truths] where |ty| truths(ty) && ty.is_vector();
-        IsNan | IsInf | IsFinite | IsNormal | SignBitSet | Ordered | Unordered => Truths, [T] where floats;
-        FOrdEqual | FOrdNotEqual | FOrdLessThan | FOrdGreaterThan | FOrdLessThanEqual | FOrdGreaterThanEqual
-        | FUnordEqual | FUnordNotEqual | FUnordLessThan | FUnordGreaterThan | FUnordLessThanEqual
-        | FUnordGreaterThanEqual => Truths, [T] where floats;
-        IEqual | INotEqual | ULessThan | SLessThan | UGreaterThan | SGreaterThan | ULessThanEqual | SLessThanEqual
-        | UGreaterThanEqual | SGreaterThanEqual => Truths, [T] where ints;
+        IsNan | IsInf | IsFinite | IsNormal | SignBitSet | Ordered | Unordered
+            => Truths, [T] where floats;
+        FOrdEqual | FOrdNotEqual | FOrdLessThan | FOrdGreaterThan | FOrdLessThanEqual
+        | FOrdGreaterThanEqual | FUnordEqual | FUnordNotEqual | FUnordLessThan | FUnordGreaterThan
+        | FUnordLessThanEqual | FUnordGreaterThanEqual => Truths, [T] where floats;
+        IEqual | INotEqual | ULessThan | SLessThan | UGreaterThan | SGreaterThan | ULessThanEqual
+        | SLessThanEqual | UGreaterThanEqual | SGreaterThanEqual => Truths, [T] where ints;
         LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd | LogicalNot => T, [T] where bools;
         VectorExtractDynamic => Lane, [T, INT] where |ty| values(ty) && ty.is_vector();
         VectorInsertDynamic => T, [T, Lane, INT] where |ty| values(ty) && ty.is_vector();
@@ -96,10 +99,12 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         PtrEqual | PtrNotEqual => Truth, [Pointer(Readable, &BYTE)] => has_equal_operand_types;
         PredicatedLoadINTEL => T, [Pointer(Readable, &T), Truth, T] where numbers;
         PredicatedStoreINTEL => VOID, [Pointer(Writable, &T), T, Truth] where numbers;
-        GroupAsyncCopy => EVENT, [Pointer(Writable, &Any(numbers)), ELEMENTS, Size, Size, EVENT] => is_async_copy;
+        GroupAsyncCopy
+            => EVENT, [Pointer(Writable, &Any(numbers)), ELEMENTS, Size, Size, EVENT] => is_async_copy;
         GroupWaitEvents => VOID, [Word, Pointer(Generic, &EVENT)];
 
-        ControlBarrier | MemoryBarrier | ControlBarrierArriveINTEL | ControlBarrierWaitINTEL => VOID, [];
+        ControlBarrier | MemoryBarrier | ControlBarrierArriveINTEL | ControlBarrierWaitINTEL
+            => VOID, [];
         NamedBarrierInitialize => Handle(TargetKind::NamedBarrier), [Word];
         MemoryNamedBarrier => VOID, [Handle(TargetKind::NamedBarrier)];
         ReadClockKHR => T, [] where |ty| ty == Type::I64 || ty == Type::I32.vector(2);
@@ -107,8 +112,9 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         AtomicLoad => T, [Pointer(Readable, &T)] where atomics::is_atomic;
         AtomicStore => VOID, [Pointer(Writable, &T), T] where atomics::is_atomic;
         AtomicExchange => T, [Pointer(Writable, &T), T] where atomics::is_atomic;
-        AtomicCompareExchange | AtomicIIncrement | AtomicIDecrement | AtomicIAdd | AtomicISub | AtomicSMin | AtomicUMin
-        | AtomicSMax | AtomicUMax | AtomicAnd | AtomicOr | AtomicXor => T, [Pointer(Writable, &T), T] where int;
+        AtomicCompareExchange | AtomicIIncrement | AtomicIDecrement | AtomicIAdd | AtomicISub
+        | AtomicSMin | AtomicUMin | AtomicSMax | AtomicUMax | AtomicAnd | AtomicOr | AtomicXor
+            => T, [Pointer(Writable, &T), T] where int;
         AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => T, [Pointer(Writable, &T), T] where floats;
         AtomicFlagTestAndSet => Truth, [Pointer(Writable, &Exactly(Type::I32))];
         AtomicFlagClear => VOID, [Pointer(Writable, &Exactly(Type::I32))];
@@ -117,19 +123,24 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         GroupNonUniformElect => Truth, [];
         GroupNonUniformAllEqual => Truth, [T] where values;
         GroupBroadcast => T, [T, Any(|ty| ints(ty) && ty.lanes() <= 3)] where values;
-        GroupNonUniformBroadcast | GroupNonUniformBroadcastFirst | GroupNonUniformShuffle | GroupNonUniformShuffleXor
-        | GroupNonUniformShuffleUp | GroupNonUniformShuffleDown => T, [T, INT] where values;
-        GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap => T, [T, Word] where values => ends_with_constant;
+        GroupNonUniformBroadcast | GroupNonUniformBroadcastFirst | GroupNonUniformShuffle
+        | GroupNonUniformShuffleXor | GroupNonUniformShuffleUp | GroupNonUniformShuffleDown
+            => T, [T, INT] where values;
+        GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap
+            => T, [T, Word] where values => ends_with_constant;
         GroupNonUniformRotateKHR => T, [T, Word] where values => groups::has_valid_rotation_cluster;
         GroupNonUniformBallot => BALLOT, [Truth];
         GroupNonUniformInverseBallot | GroupNonUniformBallotBitExtract => Truth, [BALLOT, INT];
-        GroupNonUniformBallotBitCount | GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => INT, [BALLOT];
-        GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax | GroupIMulKHR | GroupBitwiseAndKHR
-        | GroupBitwiseOrKHR | GroupBitwiseXorKHR | GroupNonUniformIAdd | GroupNonUniformIMul | GroupNonUniformSMin
-        | GroupNonUniformUMin | GroupNonUniformSMax | GroupNonUniformUMax | GroupNonUniformBitwiseAnd
-        | GroupNonUniformBitwiseOr | GroupNonUniformBitwiseXor => T, [T, Word] where ints => groups::has_valid_cluster;
+        GroupNonUniformBallotBitCount | GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB
+            => INT, [BALLOT];
+        GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax | GroupIMulKHR
+        | GroupBitwiseAndKHR | GroupBitwiseOrKHR | GroupBitwiseXorKHR | GroupNonUniformIAdd
+        | GroupNonUniformIMul | GroupNonUniformSMin | GroupNonUniformUMin | GroupNonUniformSMax
+        | GroupNonUniformUMax | GroupNonUniformBitwiseAnd | GroupNonUniformBitwiseOr
+        | GroupNonUniformBitwiseXor => T, [T, Word] where ints => groups::has_valid_cluster;
         GroupFAdd | GroupFMin | GroupFMax | GroupFMulKHR | GroupNonUniformFAdd | GroupNonUniformFMul
-        | GroupNonUniformFMin | GroupNonUniformFMax => T, [T, Word] where floats => groups::has_valid_cluster;
+        | GroupNonUniformFMin | GroupNonUniformFMax
+            => T, [T, Word] where floats => groups::has_valid_cluster;
         GroupLogicalAndKHR | GroupLogicalOrKHR | GroupLogicalXorKHR | GroupNonUniformLogicalAnd
         | GroupNonUniformLogicalOr | GroupNonUniformLogicalXor
             => Truths, [Truths, Word] where truths => groups::has_valid_cluster;
@@ -139,23 +150,32 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         SubgroupBlockReadINTEL => T, [Pointer(Readable, &Lane)] where numbers;
         SubgroupBlockWriteINTEL => VOID, [Pointer(Writable, &Lane), T] where numbers;
         SubgroupBlockPrefetchINTEL => VOID, [Pointer(Readable, &Hint), Word];
-        SubgroupImageBlockReadINTEL | SubgroupImageMediaBlockReadINTEL => T, [IMAGE, INT2, Word] where ints;
+        SubgroupImageBlockReadINTEL | SubgroupImageMediaBlockReadINTEL
+            => T, [IMAGE, INT2, Word] where ints;
         SubgroupImageBlockWriteINTEL => VOID, [IMAGE, INT2, T] where ints;
         SubgroupImageMediaBlockWriteINTEL => VOID, [IMAGE, INT2, Word, Word, T] where ints;
-        Subgroup2DBlockLoadINTEL | Subgroup2DBlockLoadTransformINTEL | Subgroup2DBlockLoadTransposeINTEL
-        | Subgroup2DBlockPrefetchINTEL => VOID, [Word, Word, Word, Word, POINTER, INT, INT, INT, INT2, POINTER];
-        Subgroup2DBlockStoreINTEL => VOID, [Word, Word, Word, Word, POINTER, POINTER, INT, INT, INT, INT2];
+        Subgroup2DBlockLoadINTEL | Subgroup2DBlockLoadTransformINTEL
+        | Subgroup2DBlockLoadTransposeINTEL | Subgroup2DBlockPrefetchINTEL
+            => VOID, [Word, Word, Word, Word, POINTER, INT, INT, INT, INT2, POINTER];
+        Subgroup2DBlockStoreINTEL
+            => VOID, [Word, Word, Word, Word, POINTER, POINTER, INT, INT, INT, INT2];
         SubgroupMatrixMultiplyAccumulateINTEL => Any(numbers), [Word, Any(numbers)];
 
-        SampledImage => SAMPLED_IMAGE, [IMAGE, SAMPLER] => images::is_same_image;
-        Image => IMAGE, [SAMPLED_IMAGE] => images::is_same_image;
-        ImageSampleExplicitLod => T, [SAMPLED_IMAGE, Any(numbers)] where texels => images::is_access;
-        ImageRead => T, [IMAGE, Any(ints)] where |ty| numbers(ty) && ty.lanes() <= 4 => images::is_access;
-        ImageWrite => VOID, [IMAGE, Any(ints), T] where |ty| numbers(ty) && ty.lanes() <= 4 => images::is_access;
-        ImageQuerySize | ImageQuerySizeLod => T, [IMAGE, INT] where ints => images::is_size_query;
+        SampledImage => SAMPLED_IMAGE, [IMAGE, SAMPLER] => image_rules::is_same_image;
+        Image => IMAGE, [SAMPLED_IMAGE] => image_rules::is_same_image;
+        ImageSampleExplicitLod
+            => T, [SAMPLED_IMAGE, Any(numbers)] where texels => image_rules::is_access;
+        ImageRead
+            => T, [IMAGE, Any(ints)]
+            where |ty| numbers(ty) && ty.lanes() <= 4 => image_rules::is_access;
+        ImageWrite
+            => VOID, [IMAGE, Any(ints), T]
+            where |ty| numbers(ty) && ty.lanes() <= 4 => image_rules::is_access;
+        ImageQuerySize | ImageQuerySizeLod
+            => T, [IMAGE, INT] where ints => image_rules::is_size_query;
         ImageQueryFormat | ImageQueryOrder => INT, [IMAGE];
-        ImageQueryLevels => INT, [IMAGE] => images::has_levels;
-        ImageQuerySamples => INT, [IMAGE] => images::has_samples;
+        ImageQueryLevels => INT, [IMAGE] => image_rules::has_levels;
+        ImageQuerySamples => INT, [IMAGE] => image_rules::has_samples;
         ConvertHandleToImageINTEL => IMAGE, [INT];
         ConvertHandleToSamplerINTEL => SAMPLER, [INT];
         ConvertHandleToSampledImageINTEL => SAMPLED_IMAGE, [INT];
@@ -165,8 +185,10 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         ReadPipeBlockingALTERA | WritePipeBlockingALTERA => VOID, [PIPE, PACKET, Word];
         ReservedReadPipe => Word, [PIPE, RESERVATION, Word, PACKET, Word] => pipes::reads;
         ReservedWritePipe => Word, [PIPE, RESERVATION, Word, PACKET, Word] => pipes::writes;
-        ReserveReadPipePackets | GroupReserveReadPipePackets => RESERVATION, [PIPE, Word] => pipes::reads;
-        ReserveWritePipePackets | GroupReserveWritePipePackets => RESERVATION, [PIPE, Word] => pipes::writes;
+        ReserveReadPipePackets | GroupReserveReadPipePackets
+            => RESERVATION, [PIPE, Word] => pipes::reads;
+        ReserveWritePipePackets | GroupReserveWritePipePackets
+            => RESERVATION, [PIPE, Word] => pipes::writes;
         CommitReadPipe | GroupCommitReadPipe => VOID, [PIPE, RESERVATION, Word] => pipes::reads;
         CommitWritePipe | GroupCommitWritePipe => VOID, [PIPE, RESERVATION, Word] => pipes::writes;
         GetNumPipePackets | GetMaxPipePackets => Word, [PIPE, Word] => pipes::reads_or_writes;
@@ -181,19 +203,22 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         EnqueueMarker => Word, [QUEUE, Word, DEVICE_EVENTS];
         BuildNDRange => Any(anything), [T] => enqueue::is_range;
         EnqueueKernel
-            => Word, [QUEUE, Word, RANGE, Word, DEVICE_EVENTS, DEVICE_EVENTS, INVOKE, PACKET, Word, Word, Any(anything)];
+            => Word, [QUEUE, Word, RANGE, Word, DEVICE_EVENTS, DEVICE_EVENTS,
+                      INVOKE, PACKET, Word, Word, Any(anything)];
         GetKernelWorkGroupSize | GetKernelPreferredWorkGroupSizeMultiple | GetKernelMaxNumSubgroups
             => Word, [INVOKE, PACKET, Word];
-        GetKernelNDrangeSubGroupCount | GetKernelNDrangeMaxSubGroupSize | GetKernelLocalSizeForSubgroupCount
-            => Word, [RANGE, INVOKE, PACKET, Word];
+        GetKernelNDrangeSubGroupCount | GetKernelNDrangeMaxSubGroupSize
+        | GetKernelLocalSizeForSubgroupCount => Word, [RANGE, INVOKE, PACKET, Word];
 
-        CooperativeMatrixLoadKHR => MATRIX, [ELEMENTS, Word, INT] => |call, _, ids| call.constant(ids[1]).is_some();
+        CooperativeMatrixLoadKHR
+            => MATRIX, [ELEMENTS, Word, INT] => |call, _, ids| call.constant(ids[1]).is_some();
         CooperativeMatrixLoadCheckedINTEL => MATRIX, [ELEMENTS, INT];
         CooperativeMatrixStoreKHR => VOID, [ELEMENTS, MATRIX, Word, INT]
             => |call, _, ids| call.constant(ids[2]).is_some();
         CooperativeMatrixStoreCheckedINTEL => VOID, [ELEMENTS, INT, INT, MATRIX, INT];
         CooperativeMatrixMulAddKHR => MATRIX, [MATRIX] => matrices::is_product;
-        CooperativeMatrixConstructCheckedINTEL => MATRIX, [INT, INT, INT, INT, Any(Type::is_scalar)];
+        CooperativeMatrixConstructCheckedINTEL
+            => MATRIX, [INT, INT, INT, INT, Any(Type::is_scalar)];
         CooperativeMatrixGetElementCoordINTEL => INT2, [MATRIX, INT];
         CooperativeMatrixPrefetchINTEL => VOID, [POINTER, INT];
     }
@@ -223,7 +248,8 @@ fn of_irregular(inst: ExtInst) -> Option<Signature> {
         normalize | fast_normalize => T, [T] where points;
         distance | length | fast_distance | fast_length => Lane, [T] where points;
 
-        s_mad24 | u_mad24 | s_mul24 | u_mul24 => T, [T] where |ty| ints(ty) && ty.scalar() == Type::I32;
+        s_mad24 | u_mad24 | s_mul24 | u_mul24
+            => T, [T] where |ty| ints(ty) && ty.scalar() == Type::I32;
         s_upsample | u_upsample => Shaped(ints), [T] where ints => doubles_width;
         bitselect => T, [T] where numbers;
         select => T, [T, T, Bits] where numbers;
@@ -232,12 +258,16 @@ fn of_irregular(inst: ExtInst) -> Option<Signature> {
 
         vloadn => T, [Size, Pointer(Readable, &Lane)] where numbers => ends_with_lanes;
         vload_half => Exactly(Type::FLOAT), [Size, Pointer(Readable, &HALF)];
-        vload_halfn | vloada_halfn => T, [Size, Pointer(Readable, &HALF)] where singles => ends_with_lanes;
-        vstoren => VOID, [T, Size, Pointer(Writable, &Lane)] where |ty| numbers(ty) && ty.is_vector();
+        vload_halfn | vloada_halfn
+            => T, [Size, Pointer(Readable, &HALF)] where singles => ends_with_lanes;
+        vstoren
+            => VOID, [T, Size, Pointer(Writable, &Lane)] where |ty| numbers(ty) && ty.is_vector();
         vstore_half | vstore_half_r
-            => VOID, [T, Size, Pointer(Writable, &HALF)] where |ty| ty == Type::FLOAT || ty == Type::DOUBLE;
+            => VOID, [T, Size, Pointer(Writable, &HALF)]
+            where |ty| ty == Type::FLOAT || ty == Type::DOUBLE;
         vstore_halfn | vstore_halfn_r | vstorea_halfn | vstorea_halfn_r
-            => VOID, [T, Size, Pointer(Writable, &HALF)] where |ty| float_vectors(ty) && ty.scalar_bits() > Some(16);
+            => VOID, [T, Size, Pointer(Writable, &HALF)]
+            where |ty| float_vectors(ty) && ty.scalar_bits() > Some(16);
         prefetch => VOID, [Pointer(Readable, &Hint), Size] => reads_global_memory;
         printf => Word, [Pointer(Readable, &BYTE), Any(|ty| values(ty) || ty.is_pointer())];
     }
@@ -263,7 +293,7 @@ pub(super) fn capability_for_types(
             (Type::I8, 4) => Capability::DotProductInput4x8Bit,
             _ => Capability::DotProductInputAll,
         }),
-        _ if opcode.class() == Class::Image => images::capability_for(call, opcode, operands),
+        _ if opcode.class() == Class::Image => image_rules::capability_for(call, opcode, operands),
         _ => None,
     }
 }

@@ -1,5 +1,10 @@
 //! `__spirv_BuiltIn*` global variables.
 //!
+//! ```text
+//! %p = getelementptr i8, ptr @__spirv_BuiltInWorkgroupId, 4    %id = load <3 x i32>, WorkgroupId
+//! %y = load i32, ptr %p                                        %y = extractelement %id, 1
+//! ```
+//!
 //! Front ends declare them in global or constant memory, but SPIR-V's are inputs, whose addresses
 //! cannot be cast. A load at a known offset becomes a load of the input; any other use gets a
 //! private copy.
@@ -191,6 +196,7 @@ impl Variables {
 
 fn escapes() -> Fault {
     Fault::unsupported(
-        "the address of a builtin variable can only be loaded from, or passed on as a generic pointer",
+        "the address of a builtin variable can only be loaded from, or passed on as a generic \
+         pointer",
     )
 }

@@ -67,6 +67,9 @@ impl Legalizer<'_, '_> {
             let exact = short_floats::float_from_bfloat_bits(self.b, bits);
             return Ok(self.b.cast(op, exact, to));
         }
+
+        // The way to a `bfloat` leads through a `float`, which may round too. That is mended below
+        // for unsigned integers and doubles, so a signed integer goes by its magnitude.
         let is_exact = from == float || from.int_bits().is_some_and(|bits| bits <= FLOAT_PRECISION);
         if op == CastOp::SiToFp && !is_exact {
             return Ok(signed_to_float(self.b, value, to));
@@ -77,6 +80,8 @@ impl Legalizer<'_, '_> {
             bits = self.break_false_tie(value, near, bits);
         }
         let mut rounded = short_floats::round_to_even(self.b, bits, BFLOAT_DROPPED_BITS);
+
+        // Only a float can be a NaN.
         if op == CastOp::FpTrunc {
             let is_nan = self.b.fcmp(FloatPredicate::Uno, near, near);
             let quiet = short_floats::quieted(self.b, bits);

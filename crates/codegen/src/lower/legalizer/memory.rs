@@ -84,8 +84,8 @@ impl Legalizer<'_, '_> {
         } else {
             let fields = self.fields(value)?;
             let size = types.store_size(ty);
-            let repacked = self.repack(&fields, units(size).map(|unit| bit_width(unit.1)));
-            units(size).map(|unit| unit.0).zip(repacked).collect()
+            let repacked = self.repack(&fields, units(size).map(|(_, unit)| bit_width(unit)));
+            units(size).map(|(offset, _)| offset).zip(repacked).collect()
         };
         for (offset, value) in stores {
             self.access_at(inst, access, offset, Type::VOID, Some(value));

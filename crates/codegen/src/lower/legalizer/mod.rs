@@ -1,5 +1,12 @@
 //! Rewrites the types that the target lacks into those that it has.
 //!
+//! ```text
+//! %sum = add i24 %a, %b    %wide = add i32 %a, %b
+//!                          %sum = and i32 %wide, 0xFFFFFF
+//! %x = xor i128 %c, %d     %x.low = xor i64 %c.low, %d.low
+//!                          %x.high = xor i64 %c.high, %d.high
+//! ```
+//!
 //! [`Rules`] gives each type one step towards legality. An instruction that involves an illegal
 //! type is replaced by instructions on its operands' [`parts`], and those are legalized in turn
 //! before the walk moves on. No rule changes the control flow: what needs a loop calls a helper.
@@ -10,6 +17,7 @@ mod calls;
 mod constants;
 mod floats;
 mod globals;
+mod legality;
 mod memory;
 mod narrow_integers;
 mod parts;
@@ -20,18 +28,16 @@ mod wide_integers;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    BinaryOp, Body, Builder, CastOp, Dfg, Edit, Flags, Function, IntPredicate, Node, Op, Type,
-    Value,
+    BinaryOp, Body, Builder, CastOp, Edit, Flags, Function, IntPredicate, Op, Type, Value,
 };
 use spirv_llc_transforms::limits::MAX_GROWTH;
 
 pub(crate) use self::globals::{IrregularGlobals, run_on_module};
+use self::legality::{has_work, is_illegal};
 use self::parts::PendingPhi;
 use crate::lower::context::HelperContext;
 use crate::support::error::{Fault, Result};
-use crate::support::type_cache::TypeCache;
-use crate::target::rules::{Action, Rules, is_core_int};
-use crate::target::spirv_op::SpirvOp;
+use crate::target::rules::{Action, Rules};
 
 type Values = SmallVec<[Value; 8]>;
 
@@ -40,19 +46,7 @@ type Values = SmallVec<[Value; 8]>;
 pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) -> Result<()> {
     let rules = cx.rules();
     let is_kernel = cx.function(function).is_kernel();
-    // Most values have one of a few types, so ask once for each.
-    let mut verdicts = TypeCache::<bool>::default();
-    let mut is_legal = |ty| verdicts.get_or_insert_with(ty, || rules.is_legal(ty));
-    // Every operand is a node too, so this scan need not look at operands' types.
-    let is_suspect = |(value, node): (Value, &Node)| {
-        !is_commonplace(node) && (!is_legal(node.ty) || lacks(cx, &rules, &body.dfg, value))
-    };
-    let has_work = body.dfg.iter().any(is_suspect)
-        || body
-            .params
-            .iter()
-            .any(|&param| rules.carrier(body.dfg.ty(param), is_kernel) != body.dfg.ty(param));
-    if !has_work {
+    if !has_work(cx, &rules, body, is_kernel) {
         return Ok(());
     }
     let state = &mut State {
@@ -60,6 +54,9 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
         phis: Vec::new(),
         most_values: body.dfg.len() + MAX_GROWTH,
     };
+
+    // Parameters get their parts first. Blocks follow their dominators, so every other operand has
+    // its parts too by the time that it is used.
     body.build_at_entry(cx.types, |b| {
         Legalizer::new(cx, rules, state, b).receive_parameters(is_kernel)
     })?;
@@ -68,87 +65,11 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
         |dfg, inst| is_illegal(cx, &rules, dfg, inst),
         |b, inst| Legalizer::new(cx, rules, state, b).legalize(inst),
     )?;
+
+    // Only a phi may use a value that the walk reaches after it.
     body.build_at_entry(cx.types, |b| Legalizer::new(cx, rules, state, b).complete_phis())?;
     body.dfg.resolve_aliases();
     Ok(())
-}
-
-fn is_illegal(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bool {
-    let node = &dfg[inst];
-    let has_illegal_operand =
-        || dfg.operands(inst).iter().any(|&operand| !rules.is_legal(dfg.ty(operand)));
-    !is_commonplace(node)
-        && (!rules.is_legal(node.ty) || has_illegal_operand() || lacks(cx, rules, dfg, inst))
-}
-
-/// Passes most nodes at a glance: those that every target has, whatever their operands.
-#[inline]
-fn is_commonplace(node: &Node) -> bool {
-    matches!(node.ty, Type::I32 | Type::I64 | Type::FLOAT)
-        && matches!(
-            node.op,
-            Op::Binary(_) | Op::Int(_) | Op::Float(_) | Op::Phi(_) | Op::Load(_) | Op::Replaced(_)
-        )
-}
-
-/// Whether the target lacks an operation even if it has the types of the result and the operands.
-#[inline(always)]
-fn lacks(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bool {
-    let node = &dfg[inst];
-    let operand = |index: usize| dfg.ty(dfg.operands(inst)[index]);
-    let is_bool = |ty: Type| ty.scalar() == Type::I1;
-    let is_emulated = |ty: Type| ty.scalar() == Type::BFLOAT && !rules.has_bfloat_arithmetic;
-    let are_core = |values: &[Value]| values.iter().all(|&value| is_core_int(dfg.ty(value)));
-    match node.op {
-        Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
-        | Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) => false,
-        Op::Binary(_) | Op::FNeg => is_bool(node.ty) || is_emulated(node.ty),
-        Op::ICmp(_) | Op::FCmp(_) => is_bool(operand(0)) || is_emulated(operand(0)),
-        Op::Cast(CastOp::FpToUi | CastOp::FpToSi | CastOp::PtrToInt) => is_bool(node.ty),
-        Op::Cast(CastOp::IntToPtr) => is_bool(operand(0)),
-        Op::Cast(CastOp::Bitcast) => {
-            let from = operand(0);
-            let to = node.ty;
-            let few = from.lanes().min(to.lanes());
-            let many = from.lanes().max(to.lanes());
-            is_bool(from) || is_bool(to) || !many.is_multiple_of(few)
-        }
-        Op::Select => {
-            !rules.has_composite_select
-                && operand(0) == Type::I1
-                && rules.types.member_count(node.ty).is_some()
-        }
-        Op::ExtractElement => !is_core_int(operand(1)),
-        Op::InsertElement => !is_core_int(operand(2)),
-        Op::Alloca(ty, _) => rules.memory_type(ty) != ty,
-        Op::Load(_) => is_bool(node.ty) && rules.has_physical_memory,
-        Op::Store(_) => is_bool(operand(0)) && rules.has_physical_memory,
-        Op::Gep(source) => {
-            source != Type::I8 && rules.memory_type(source) != source
-                || !are_core(&dfg.operands(inst)[1..])
-        }
-        Op::MemCopy(..) => !is_core_int(operand(2)),
-        Op::Switch(_) => !is_core_int(operand(0)),
-        Op::Call(callee) => {
-            dfg.operands(inst).iter().any(|&argument| is_bool(dfg.ty(argument)))
-                && cx.function(callee).is_kernel()
-        }
-        Op::Target(_) => {
-            let names_illegal_type = |value| match SpirvOp::of(dfg, value) {
-                Some(SpirvOp::View(ty)) => rules.viewed_type(ty) != ty,
-                Some(SpirvOp::TypeId(ty)) => !rules.is_legal(ty),
-                Some(SpirvOp::ConstantVariable(_)) => {
-                    value == inst && rules.memory_type(operand(0)) != operand(0)
-                }
-                _ => false,
-            };
-            let is_type_id =
-                |&value: &Value| matches!(SpirvOp::of(dfg, value), Some(SpirvOp::TypeId(_)));
-            names_illegal_type(inst)
-                || dfg.operands(inst).iter().copied().filter(is_type_id).any(names_illegal_type)
-        }
-        _ => false,
-    }
 }
 
 /// What lasts for the whole walk of a function.
@@ -156,6 +77,7 @@ struct State {
     /// The legalized form of each illegal constant met so far.
     constants: HashMap<Value, Value>,
     phis: Vec<PendingPhi>,
+    /// The size at which the function counts as having grown too much.
     most_values: usize,
 }
 
@@ -190,12 +112,14 @@ impl<'a, 'b> Legalizer<'a, 'b> {
 
     /// Legalizes what has been built since the last call, so that it has [`parts`](Self::parts).
     fn settle(&mut self) -> Result<()> {
+        // Take the new instructions out of the block, and put each back or its replacement.
         let block = self.b.block();
         let built: Values = self.b.body.blocks[block].drain(self.settled..).collect();
         for inst in built {
             self.b.body.dfg.resolve_operands(inst);
             let is_illegal = is_illegal(self.cx, &self.rules, &self.b.body.dfg, inst);
-            match if is_illegal { self.legalize(inst)? } else { Edit::Keep } {
+            let edit = if is_illegal { self.legalize(inst)? } else { Edit::Keep };
+            match edit {
                 Edit::Keep => self.b.place(inst),
                 Edit::Replace(new) => self.b.body.dfg.replace(inst, new),
                 Edit::Remove => {}
@@ -222,6 +146,7 @@ impl<'a, 'b> Legalizer<'a, 'b> {
         }
         let has_split_vector = self.types_of(inst).any(|ty| self.is_split(ty));
         let value = match node.op {
+            // These have rules of their own for any illegal type.
             Op::Phi(_) => self.phi(inst),
             Op::Freeze => self.freeze(inst),
             Op::ExtractElement => self.extract_element(inst),
@@ -241,6 +166,9 @@ impl<'a, 'b> Legalizer<'a, 'b> {
             Op::Target(_) if !(has_split_vector && node.flags.contains(Flags::LANEWISE)) => {
                 return self.spirv_op(inst);
             }
+
+            // The rest treat each lane alone. A vector is split first, and its pieces come back
+            // here if their lanes are illegal too.
             Op::Binary(_)
             | Op::FNeg
             | Op::Cast(_)
@@ -253,6 +181,8 @@ impl<'a, 'b> Legalizer<'a, 'b> {
             {
                 self.split_by_lanes(inst)
             }
+
+            // What is left is illegal for its lanes.
             Op::Gep(source) => self.gep(inst, source)?,
             Op::Select => self.select(inst)?,
             Op::Binary(op) if !op.is_float() => self.integer_binary(inst, op)?,

@@ -124,8 +124,9 @@ impl Legalizer<'_, '_> {
         let mut pending =
             PendingPhi { phis: Values::new(), incoming: self.b.body.dfg.incoming(phi).collect() };
         let value = self.build_from_legal_parts(self.b.ty(phi), &mut |this, ty| {
-            pending.phis.push(this.b.phi(ty, &[]));
-            pending.phis[pending.phis.len() - 1]
+            let part = this.b.phi(ty, &[]);
+            pending.phis.push(part);
+            part
         });
         self.state.phis.push(pending);
         value
@@ -141,14 +142,11 @@ impl Legalizer<'_, '_> {
             for &(value, _) in &incoming {
                 self.push_legal_parts(value, &mut parts);
             }
-            for (index, &phi) in phis.iter().enumerate() {
+            // `parts` now has a row for each predecessor, and a column for each phi.
+            for (column, &phi) in phis.iter().enumerate() {
+                let rows = parts.chunks(phis.len()).zip(&incoming);
                 entries.clear();
-                entries.extend(
-                    parts
-                        .chunks(phis.len())
-                        .zip(&incoming)
-                        .map(|(parts, entry)| (parts[index], entry.1)),
-                );
+                entries.extend(rows.map(|(row, &(_, from))| (row[column], from)));
                 self.b.body.dfg.set_incoming(phi, &entries);
             }
         }
@@ -183,8 +181,11 @@ impl Legalizer<'_, '_> {
             let condition = self.b.splat(condition, ty);
             return Ok(self.repeat(inst, ty, &[condition, if_true, if_false]));
         }
+        // An aggregate is selected member by member: two extractions, a `select` and an insertion
+        // each.
+        const VALUES_PER_MEMBER: u64 = 4;
         let count = self.cx.types.member_count(ty).unwrap_or(0);
-        self.check_growth(count.saturating_mul(4))?;
+        self.check_growth(count.saturating_mul(VALUES_PER_MEMBER))?;
         let select_member = |index| {
             let [one, other] = [if_true, if_false].map(|value| self.b.extract_member(value, index));
             self.b.select(condition, one, other)

@@ -69,8 +69,9 @@ impl Legalizer<'_, '_> {
             if matches!(op, BinaryOp::UDiv | BinaryOp::URem) {
                 return divide(b, op, left, right);
             }
-            let [(dividend, left_sign), (divisor, right_sign)] =
-                [left, right].map(|value| magnitude_and_sign(b, value));
+            // Divide the magnitudes. A remainder takes the sign of the dividend.
+            let (dividend, left_sign) = magnitude_and_sign(b, left);
+            let (divisor, right_sign) = magnitude_and_sign(b, right);
             let (unsigned, is_negative) = match op {
                 BinaryOp::SDiv => (BinaryOp::UDiv, b.xor(left_sign, right_sign)),
                 _ => (BinaryOp::URem, left_sign),
@@ -165,16 +166,26 @@ pub(super) fn signed_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Va
     b.select(is_negative, negated, float)
 }
 
-/// The width of the fraction and the bias of the exponent, of a float or a double.
-fn format_of(ty: Type) -> (u64, u64) {
-    if ty.float_kind() == Some(FloatKind::Double) { (52, 1023) } else { (23, 127) }
+/// How a `float` or a `double` is encoded.
+struct Format {
+    fraction_bits: u64,
+    /// The exponent field of 1.0.
+    bias: u64,
+}
+
+fn format_of(ty: Type) -> Format {
+    if ty.float_kind() == Some(FloatKind::Double) {
+        Format { fraction_bits: 52, bias: 1023 }
+    } else {
+        Format { fraction_bits: 23, bias: 127 }
+    }
 }
 
 /// Converts the highest 64 bits, with their lowest set if any below are, and scales the result
 /// exactly.
 fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let ty = b.ty(value);
-    let (fraction_bits, bias) = format_of(to);
+    let Format { fraction_bits, bias } = format_of(to);
     let word_bits = u64::from(WORD_BITS);
     // How many bits lie below the highest 64.
     let mut excess = b.zero(Type::I64);
@@ -189,6 +200,9 @@ fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
         let here = b.sub(most, zeros);
         excess = b.select(is_used, here, excess);
     }
+
+    // Shift those out. If any was set, the lowest bit says so, and the conversion rounds as it
+    // would for the whole number.
     let count = b.cast(CastOp::ZExt, excess, ty);
     let high = b.lshr(value, count);
     let restored = b.shl(high, count);
@@ -212,7 +226,7 @@ fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
 /// Converts a small number with one instruction, and shifts a large one's significand into place.
 fn float_to_integer(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let from = b.ty(value);
-    let (fraction_bits, bias) = format_of(b.ty(value));
+    let Format { fraction_bits, bias } = format_of(b.ty(value));
     let bits = b.bitcast(value, Type::int(bit_width(from)));
     let exponent = b.binary_with(BinaryOp::LShr, bits, fraction_bits);
     let exponent = b.binary_with(BinaryOp::And, exponent, 2 * bias + 1);
@@ -222,6 +236,7 @@ fn float_to_integer(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
         Some(b.cast(CastOp::SExt, word, to))
     });
 
+    // From here on the number is an integer: its significand, with the hidden bit, shifted left.
     let fraction = b.binary_with(BinaryOp::And, bits, (1 << fraction_bits) - 1);
     let significand = b.binary_with(BinaryOp::Or, fraction, 1 << fraction_bits);
     let count = b.binary_with(BinaryOp::Sub, exponent, bias + fraction_bits);

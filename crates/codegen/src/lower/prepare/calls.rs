@@ -249,18 +249,18 @@ impl Expander<'_, '_> {
         {
             let is_float = name.contains(".fadd");
             let adds = ty.scalar_bits().is_some() && ty.float_kind().is_some() == is_float;
-            require(
-                adds && matches!(*types, [sum, all] if sum == ty && is_part(ty, all, all.lanes() / ty.lanes())),
-            )?;
+            let fits =
+                |sum: Type, all: Type| sum == ty && is_part(ty, all, all.lanes() / ty.lanes());
+            require(adds && matches!(*types, [sum, all] if fits(sum, all)))?;
             self.partial_sums(
                 if is_float { BinaryOp::FAdd } else { BinaryOp::Add },
                 args[0],
                 args[1],
             )
         } else if is_named(name, "vector.compress") {
-            require(
-                matches!(*types, [from, mask, rest] if from == ty && rest == ty && is_mask_for(mask, ty)),
-            )?;
+            let fits =
+                |from: Type, mask, rest: Type| from == ty && rest == ty && is_mask_for(mask, ty);
+            require(matches!(*types, [from, mask, rest] if fits(from, mask, rest)))?;
             self.compress(args[0], args[1], args[2])
         } else if is_named(name, "vector.extract.last.active") {
             let fits = |from: Type, mask, other| {

@@ -58,6 +58,8 @@ pub(super) fn fix_values(
         return Ok(());
     }
     let slice = Slice::leading_to(cx, function, &body.dfg, freezes);
+
+    // What needs no new instruction is changed in place.
     for &value in slice.users.keys() {
         body.dfg[value].flags -= PROMISES;
         // The selector does this for whole constants, but not for the members of one.
@@ -95,6 +97,8 @@ fn decorated_values(body: &Body) -> HashSet<Value> {
 impl Slice {
     fn leading_to(cx: HelperContext<'_>, function: Function, dfg: &Dfg, freezes: &[Value]) -> Self {
         let mut slice = Self::default();
+
+        // Walk back from each `freeze` through what computes it, meeting each value once.
         let mut hidden = Vec::new();
         let mut pending = freezes.to_vec();
         while let Some(user) = pending.pop() {

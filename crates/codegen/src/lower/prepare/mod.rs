@@ -1,6 +1,12 @@
 //! Prepare functions: expands the intrinsics and instructions that have no single SPIR-V
 //! instruction.
 //!
+//! ```text
+//! %m = call i32 @llvm.umin.i32(i32 %a, i32 %b)    %m = u_min i32 %a, %b
+//! %n = call i24 @llvm.umin.i24(i24 %c, i24 %d)    %less = icmp ult i24 %c, %d
+//!                                                 %n = select i1 %less, i24 %c, i24 %d
+//! ```
+//!
 //! Each becomes an instruction of the target where its lanes have a type that the target has, and
 //! plain IR on its own type otherwise. Types are left to the legalizer, so one expansion serves
 //! every width and length.

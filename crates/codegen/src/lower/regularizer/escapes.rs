@@ -193,7 +193,7 @@ impl<'f> Trace<'f> {
 
     /// Follows all that is written to memory which is not the function's own.
     pub(super) fn follow_escapes(&mut self, mut found: impl FnMut(Value)) {
-        for &(value, depth) in self.flows.escapes.iter().filter(|escape| escape.1 != NOT_KEPT) {
+        for &(value, depth) in self.flows.escapes.iter().filter(|&&(_, depth)| depth != NOT_KEPT) {
             self.follow(value, depth, &mut found);
         }
     }
@@ -225,8 +225,10 @@ impl<'f> Trace<'f> {
                     pending.push((operands[0], depth + 1))
                 }
                 Op::Call(callee) if let Some(captures) = flows.callees.get(&callee) => {
-                    let returned =
-                        operands.iter().zip(&**captures).filter(|pair| pair.1.returned != NOT_KEPT);
+                    let returned = operands
+                        .iter()
+                        .zip(&**captures)
+                        .filter(|(_, capture)| capture.returned != NOT_KEPT);
                     pending.extend(
                         returned.map(|(&argument, capture)| (argument, capture.returned + depth)),
                     );

@@ -1,5 +1,11 @@
 //! Gives every body the shape that later stages assume.
 //!
+//! ```text
+//! %p = alloca i32, i32 4                        %g = ptrtoint ptr @g to i64
+//! store i64 ptrtoint (ptr @g to i64), ptr %p    %p = alloca [4 x i32]
+//!                                               store i64 %g, ptr %p
+//! ```
+//!
 //! Afterwards every block is reachable and follows its dominators, a phi lists each predecessor
 //! once, no constant holds an address or an expression, no alias is named, and no cast is between
 //! equal types.
@@ -27,6 +33,8 @@ pub(crate) fn run(cx: Context<'_>, body: &mut Body, captures: &Captures<'_>) -> 
     let in_entry = body.blocks[body.entry()]
         .iter()
         .filter(|&&inst| matches!(body.dfg[inst].op, Op::Alloca(..)));
+
+    // Only an `alloca` outside the entry block can be in a loop.
     if allocas > 0 && allocas > in_entry.count() {
         loop_allocas::mark_carried(cx, body, captures)
     } else {
@@ -48,11 +56,13 @@ pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
         |b, inst| {
             let first = b.body.dfg.operands(inst)[0];
             match (b.body.dfg[inst].op, b.body.dfg[first].op) {
+                // `is_irregular` picks only the casts that change nothing.
                 (Op::Cast(_), _) => return Ok(Edit::Replace(first)),
                 (Op::CallIndirect(signature), _) => {
                     return Ok(calls::make_direct(cx, b, inst, signature));
                 }
                 (Op::Call(callee), _) => calls::drop_unread_arguments(cx, b, inst, callee),
+                // A constant count goes into the type.
                 (Op::Alloca(element, align), Op::Int(count)) => {
                     b.body.dfg.set_operands(inst, &[]);
                     b.body.dfg[inst].op = Op::Alloca(

@@ -28,6 +28,8 @@ fn split_join(types: &Types, body: &mut Body, block: Block) {
     let predecessors = body.dfg.blocks(phis[0]).to_vec();
     let joins: Vec<Block> =
         predecessors.chunks(MAX_PREDECESSORS).map(|_| body.append_block()).collect();
+
+    // Send each predecessor to its group's join.
     let mut groups = HashMap::new();
     for (index, &from) in predecessors.iter().enumerate() {
         let group = index / MAX_PREDECESSORS;
@@ -39,9 +41,13 @@ fn split_join(types: &Types, body: &mut Body, block: Block) {
             .filter(|to| **to == block)
             .for_each(|to| *to = joins[group]);
     }
+
+    // Each phi becomes one in every join, and one of those.
     for phi in phis {
         let mut entries = vec![Vec::new(); joins.len()];
-        body.dfg.incoming(phi).for_each(|entry| entries[groups[&entry.1]].push(entry));
+        for (value, from) in body.dfg.incoming(phi) {
+            entries[groups[&from]].push((value, from));
+        }
         let ty = body.dfg.ty(phi);
         let join = |(&join, entries): (&Block, Vec<_>)| {
             (Builder::new(body, types, join).phi(ty, &entries), join)

@@ -15,6 +15,9 @@ use crate::target::spirv_op::SpirvBuilder;
 pub(super) const FINITE: u32 = 0x1F8;
 pub(super) const NORMAL: u32 = 0x108;
 
+/// The bits of 1.0 as a `half`.
+const HALF_ONE: u64 = 0x3C00;
+
 fn is_native_vector(ty: Type) -> bool {
     (2..=4).contains(&ty.lanes())
 }
@@ -78,7 +81,7 @@ fn rank_of_constant(b: &Builder<'_>, value: Value) -> Option<i128> {
 
 pub(super) fn saturate(call: &mut Call<'_, '_>) -> Result<Value> {
     let one = match call.ty.scalar() {
-        Type::HALF => 0x3C00,
+        Type::HALF => HALF_ONE,
         Type::FLOAT => 1f32.to_bits().into(),
         _ => 1f64.to_bits(),
     };
@@ -147,6 +150,8 @@ pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
             result
         });
     }
+
+    // A longer vector has no instruction, so its length comes from a dot product.
     let vector = if inst == glsl::Distance { b.fsub(first, call.args[1]) } else { first };
     let square = dot(b, vector, vector);
     let length = b.intrinsic(Intrinsic::Sqrt, &[square]);
@@ -201,10 +206,14 @@ pub(super) fn first_bit(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
             ));
         }
     }
+
+    // A negative number's first bit is its highest zero.
     if inst == glsl::FindSMsb {
         let signs = call.b.binary_with(BinaryOp::AShr, value, 63);
         value = call.b.xor(value, signs);
     }
+
+    // Search each half, and take the better answer.
     let find = if inst == glsl::FindILsb { inst } else { glsl::FindUMsb };
     let [low, high] = [value, call.b.binary_with(BinaryOp::LShr, value, 32)]
         .map(|half| call.b.zext_or_trunc(half, ty));

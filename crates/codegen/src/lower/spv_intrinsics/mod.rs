@@ -1,5 +1,11 @@
 //! The `llvm.spv.*` intrinsics: looked up once for each declaration, then lowered at each call.
 //!
+//! ```text
+//! %x = call i32 @llvm.spv.thread.id.i32(i32 0)     %id = load <3 x i32>, GlobalInvocationId
+//!                                                  %x = extractelement %id, 0
+//! %r = call float @llvm.spv.rsqrt.f32(float %a)    %r = InverseSqrt float %a
+//! ```
+//!
 //! Those on resources are only recognised here. They stay until logical addressing has traced their
 //! handles. Most of the others also serve kernels.
 
@@ -104,8 +110,11 @@ impl Intrinsics {
         const MAX_PARTS: usize = 7;
         let mut intrinsics =
             Self { lowerings: SecondaryMap::new(), has_non_uniform_indices: false };
-        for (function, data) in module.functions.iter().filter(|entry| !entry.1.is_defined) {
+        for (function, data) in module.functions.iter().filter(|(_, data)| !data.is_defined) {
             let Some(name) = data.name.strip_prefix("llvm.spv.") else { continue };
+
+            // Type suffixes follow the name, so it is the longest run of parts that the table
+            // knows.
             let ends = name.match_indices('.').map(|(at, _)| at).chain([name.len()]);
             let Some((expected, lowering)) =
                 ends.take(MAX_PARTS).filter_map(|end| table::find(&name[..end])).last()

@@ -37,21 +37,18 @@ impl Carrier {
         writes: &[(Value, Block)],
         reads: &[(Value, Point)],
     ) {
-        if self
-            .ssa
-            .resolve(dfg, &Variable { ty, writes, outlives_iterations: false }, reads)
-            .is_ok()
-        {
+        let variable = Variable { ty, writes, outlives_iterations: false };
+        if self.ssa.resolve(dfg, &variable, reads).is_ok() {
             return;
         }
+
+        // The budget for phis is spent, so this value goes through memory.
         let alloca = dfg.leaf(Op::Alloca(ty, Align::ONE), Type::PTR);
         let access = Access::plain(Align::ONE);
         self.allocas.push(alloca);
         for &(value, block) in writes {
-            self.at_ends.push((
-                block,
-                dfg.push(Op::Store(access), Type::VOID, Flags::empty(), &[value, alloca]),
-            ));
+            let store = dfg.push(Op::Store(access), Type::VOID, Flags::empty(), &[value, alloca]);
+            self.at_ends.push((block, store));
         }
         for &(placeholder, point) in reads {
             let load = dfg.push(Op::Load(access), ty, Flags::empty(), &[alloca]);
@@ -66,10 +63,10 @@ impl Carrier {
     /// Puts the new instructions in their blocks.
     pub(super) fn finish(mut self, body: &mut Body) {
         self.at_starts.sort_unstable();
-        for loads in self.at_starts.chunk_by(|one, other| one.0 == other.0) {
-            let block = loads[0].0;
-            let at = body.phis(loads[0].0).len();
-            body.blocks[block].splice(at..at, loads.iter().map(|entry| entry.1));
+        for loads in self.at_starts.chunk_by(|(one, _), (other, _)| one == other) {
+            let (block, _) = loads[0];
+            let at = body.phis(block).len();
+            body.blocks[block].splice(at..at, loads.iter().map(|&(_, load)| load));
         }
         for (block, inst) in self.at_ends {
             let insts = &mut body.blocks[block];

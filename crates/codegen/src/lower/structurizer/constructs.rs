@@ -12,15 +12,13 @@ use spirv_llc_ir::{Block, Body, Builder, Cfg, EntityRef, IntPredicate, Op, Type,
 use spirv_llc_mc_desc::{LoopControl, SelectionControl};
 use spirv_llc_transforms::ssa::Point;
 
-use super::regions::{EdgeKind, Node, Regions};
-use super::{Slot, deeper, hints};
+use super::hints::LoopHint;
+use super::regions::{Node, Regions};
+use super::routes::{self, FLAT_DEPTH, Route, Target};
+use super::{Slot, Slots, deeper, hints};
 use crate::lower::context::Context;
 use crate::support::error::Result;
 use crate::target::structure::{Merge, Structure};
-
-/// From this depth on, regions follow each other behind guards instead of nesting, so that only
-/// loops go deeper.
-const FLAT_DEPTH: u32 = 32;
 
 /// The uses of the selector. Most functions have writes and no reads.
 #[derive(Default)]
@@ -28,8 +26,6 @@ pub(super) struct Selector {
     pub(super) writes: Vec<(Value, Block)>,
     pub(super) reads: Vec<(Value, Point)>,
 }
-
-type Slots = SmallVec<[Slot; 2]>;
 
 /// Control that is on its way to whichever block is placed next.
 #[derive(Default)]
@@ -39,6 +35,13 @@ struct Flow {
     header: Option<Block>,
     /// How many of the original edges it stands for.
     edges: i32,
+}
+
+/// A block that tests whether the flow is meant for some target.
+struct Guard {
+    block: Block,
+    if_meant: Slot,
+    otherwise: Slot,
 }
 
 /// A loop that is being laid out.
@@ -55,31 +58,20 @@ struct OpenLoop {
 /// What remains to be done. A stack of these stands in for recursion.
 enum Task {
     /// Lay out a region at this depth, behind a guard unless all of the flow is meant for it.
-    Region(Node, u32),
-    /// Lay out a region at this depth, as an arm of the innermost selection.
-    Arm(Node, Slots, u32),
+    Region {
+        node: Node,
+        depth: u32,
+    },
+    /// Lay out a region at this depth, as the arm of the innermost selection that `slots` enter.
+    Arm {
+        node: Node,
+        slots: Slots,
+        depth: u32,
+    },
     /// Send the flow to the merge of the innermost selection.
     EndArm,
     EndSelection,
     EndLoop,
-}
-
-/// How a branch gets to one of its targets.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Route {
-    /// The target's region is nested in the branch's construct.
-    Arm,
-    /// Nothing else falls out of the branch, so the target can follow it without a guard.
-    Next,
-    Fall,
-    Break,
-    Continue,
-}
-
-struct Target {
-    block: Block,
-    route: Route,
-    slots: Slots,
 }
 
 struct Layout<'a> {
@@ -102,15 +94,25 @@ pub(super) fn lay_out(
     cfg: &Cfg,
     regions: &Regions,
 ) -> Result<(Structure, Selector)> {
-    let tasks = vec![Task::Region(Node::Block(body.entry()), 0)];
+    let tasks = vec![Task::Region { node: Node::Block(body.entry()), depth: 0 }];
     body.order.clear();
-    let (structure, selector, open_loops, open_selections) = Default::default();
-    let mut layout =
-        Layout { cx, body, cfg, regions, structure, selector, tasks, open_loops, open_selections };
+    let mut layout = Layout {
+        cx,
+        body,
+        cfg,
+        regions,
+        structure: Structure::new(),
+        selector: Selector::default(),
+        tasks,
+        open_loops: Vec::new(),
+        open_selections: Vec::new(),
+    };
     let mut flow = Flow::default();
     while let Some(task) = layout.tasks.pop() {
         flow = layout.perform(task, flow)?;
     }
+
+    // The last construct needs a merge block even though nothing reaches it.
     layout.close(flow);
     Ok((layout.structure, layout.selector))
 }
@@ -122,7 +124,9 @@ impl Layout<'_> {
 
     /// Places `block`, as where `flow` goes.
     fn land(&mut self, flow: Flow, block: Block) {
-        flow.slots.iter().for_each(|slot| *slot.target(&mut self.body.dfg) = block);
+        for slot in flow.slots {
+            *slot.target(&mut self.body.dfg) = block;
+        }
         if let Some(header) = flow.header
             && let Some(Merge::Selection { merge, .. } | Merge::Loop { merge, .. }) =
                 &mut self.structure[header]
@@ -140,10 +144,8 @@ impl Layout<'_> {
 
     /// Ends `block` with a jump whose target is still open.
     fn open_jump(&mut self, block: Block) -> Slots {
-        smallvec![Slot {
-            terminator: self.builder(block).inst(Op::Jump(block), Type::VOID, &[]),
-            index: 0
-        }]
+        let terminator = self.builder(block).inst(Op::Jump(block), Type::VOID, &[]);
+        smallvec![Slot { terminator, index: 0 }]
     }
 
     /// Gives a construct that has just ended a merge block of its own, so that the flow can go to
@@ -161,27 +163,29 @@ impl Layout<'_> {
         Slots::new()
     }
 
-    /// Places a block that tests whether `flow` is meant for `target`. Gives it, and its slots for
-    /// yes and for no.
-    fn test_selector(&mut self, flow: Flow, target: Block) -> (Block, [Slot; 2]) {
+    /// Places a block that tests whether `flow` is meant for `target`.
+    fn test_selector(&mut self, flow: Flow, target: Block) -> Guard {
         let block = self.land_in_new_block(flow);
         let mut b = self.builder(block);
+
+        // The selector's value is filled in once all of its writes are known.
         let selector = b.body.dfg.leaf(Op::Forward, Type::I32);
         let is_meant = b.icmp_with(IntPredicate::Eq, selector, target.index() as u64);
         let terminator = b.inst(Op::Branch([block; 2]), Type::VOID, &[is_meant]);
         self.selector.reads.push((selector, Point::Start(block)));
-        (block, [0, 1].map(|index| Slot { terminator, index }))
+        let [if_meant, otherwise] = [0, 1].map(|index| Slot { terminator, index });
+        Guard { block, if_meant, otherwise }
     }
 
     /// Takes the flow before a task to the flow after it.
     fn perform(&mut self, task: Task, flow: Flow) -> Result<Flow> {
         const OPENED: &str = "a construct is opened when its end is scheduled";
         Ok(match task {
-            Task::Region(node, depth) if flow.edges == self.regions[node].incoming => {
+            Task::Region { node, depth } if flow.edges == self.regions[node].incoming => {
                 self.node(node, flow, depth, true)?
             }
-            Task::Region(node, depth) => self.guarded(node, flow, depth)?,
-            Task::Arm(node, slots, depth) => {
+            Task::Region { node, depth } => self.guarded(node, flow, depth)?,
+            Task::Arm { node, slots, depth } => {
                 self.tasks.push(Task::EndArm);
                 self.node(node, Flow { slots, header: None, edges: 1 }, depth, true)?
             }
@@ -201,34 +205,38 @@ impl Layout<'_> {
         })
     }
 
+    /// Starts a region that only some of `flow` is meant for, in a selection that the rest skips.
     fn guarded(&mut self, node: Node, flow: Flow, depth: u32) -> Result<Flow> {
-        let edges = self.regions[node].incoming;
-        let others = flow.edges - edges;
-        let (guard, [enter, skip]) = self.test_selector(flow, node.entry());
-        self.structure[guard] =
-            Some(Merge::Selection { merge: guard, control: SelectionControl::None });
+        let entering = self.regions[node].incoming;
+        let skipping = flow.edges - entering;
+        let guard = self.test_selector(flow, node.entry());
+
+        // A header names itself as its merge until `land` places the real one.
+        let control = SelectionControl::None;
+        self.structure[guard.block] = Some(Merge::Selection { merge: guard.block, control });
         self.open_selections.push(Flow {
-            slots: smallvec![skip],
-            header: Some(guard),
-            edges: others,
+            slots: smallvec![guard.otherwise],
+            header: Some(guard.block),
+            edges: skipping,
         });
+
+        // Tasks are taken last first. So children that are scheduled now follow the selection, and
+        // those that `node` schedules are inside it.
         let holds_children = depth < FLAT_DEPTH;
         if !holds_children {
             self.schedule_children(node, depth, |_| true);
         }
         self.tasks.extend([Task::EndSelection, Task::EndArm]);
-        self.node(
-            node,
-            Flow { slots: smallvec![enter], header: None, edges },
-            deeper(depth)?,
-            holds_children,
-        )
+
+        let flow = Flow { slots: smallvec![guard.if_meant], header: None, edges: entering };
+        self.node(node, flow, deeper(depth)?, holds_children)
     }
 
+    /// Makes the wanted children of a node the next tasks, in their order.
     fn schedule_children(&mut self, node: Node, depth: u32, wanted: impl Fn(Node) -> bool) {
         let first = self.tasks.len();
         let children = self.regions.children(node).filter(|&child| wanted(child));
-        self.tasks.extend(children.map(|child| Task::Region(child, depth)));
+        self.tasks.extend(children.map(|child| Task::Region { node: child, depth }));
         self.tasks[first..].reverse();
     }
 
@@ -240,8 +248,10 @@ impl Layout<'_> {
         };
         self.land(flow, block);
         let regions = self.regions;
-        let targets = self.targets(block, depth);
-        // A child with one edge into it is an arm if any is.
+        let targets = routes::targets(self.body, regions, block, depth);
+
+        // The selection schedules its own arms, and the other children follow it. A child with one
+        // edge into it is an arm if any is.
         let next =
             targets.iter().find(|target| target.route == Route::Next).map(|target| target.block);
         let has_arms = targets.iter().any(|target| target.route == Route::Arm);
@@ -249,6 +259,8 @@ impl Layout<'_> {
             |child: Node| has_arms && regions[child].incoming == 1 && Some(child.entry()) != next;
         self.schedule_children(node, depth, |child| with_children && !is_arm(child));
 
+        // A branch whose targets all leave needs no construct, unless it is a switch or has a hint
+        // to carry.
         let terminator = self.body.terminator(block);
         let control = hints::selection_control(self.cx, self.body, terminator);
         let is_switch = matches!(self.body.dfg[terminator].op, Op::Switch(_));
@@ -261,8 +273,12 @@ impl Layout<'_> {
     }
 
     fn start_loop(&mut self, first: Block, flow: Flow, depth: u32) -> Result<Flow> {
+        // The loop gets a header and a continue target that do nothing else, so that its first
+        // block is free to head a selection.
         let header = self.land_in_new_block(flow);
         let continue_target = self.body.blocks.push(Vec::new());
+
+        // Any of the back edges may have the hint.
         let latches = self
             .cfg
             .predecessors(first)
@@ -271,10 +287,12 @@ impl Layout<'_> {
         let hint = latches.clone().find_map(|&latch| {
             hints::loop_control(self.cx, self.body, self.body.terminator(latch))
         });
-        let (control, parameter) = hint.unwrap_or((LoopControl::None, None));
+        let LoopHint { control, parameter } = hint.unwrap_or(LoopHint::plain(LoopControl::None));
         self.structure[header] =
             Some(Merge::Loop { merge: header, continue_target, control, parameter });
         let back_edges = latches.count() as i32;
+
+        // The body is laid out next, and the loop is closed after it.
         self.open_loops.push(OpenLoop {
             header,
             first,
@@ -282,7 +300,10 @@ impl Layout<'_> {
             breaks: Slots::new(),
             back_edges,
         });
-        self.tasks.extend([Task::EndLoop, Task::Region(Node::Block(first), deeper(depth)?)]);
+        self.tasks.extend([
+            Task::EndLoop,
+            Task::Region { node: Node::Block(first), depth: deeper(depth)? },
+        ]);
         Ok(Flow { slots: self.open_jump(header), ..Flow::default() })
     }
 
@@ -291,67 +312,26 @@ impl Layout<'_> {
         let OpenLoop { header, first, continue_target, mut breaks, back_edges } = open;
         let mut continuing = Flow::default();
         if back_edges == 0 {
+            // Every back edge has gone straight to the continue target, so this flow leaves.
             breaks.extend(self.close(flow));
         } else if back_edges == flow.edges {
+            // This flow is nothing but back edges.
             continuing.slots = self.close(flow);
         } else {
-            let (_, [again, leave]) = self.test_selector(flow, first);
-            continuing.slots.push(again);
-            breaks.push(leave);
+            let guard = self.test_selector(flow, first);
+            continuing.slots.push(guard.if_meant);
+            breaks.push(guard.otherwise);
         }
         self.land(continuing, continue_target);
         self.builder(continue_target).jump(header);
         Flow { slots: breaks, header: Some(header), edges: self.regions[Node::Loop(first)].exits }
     }
 
-    /// The different targets of a block, in the order in which they are to be placed.
-    fn targets(&self, block: Block, depth: u32) -> Vec<Target> {
-        let regions = self.regions;
-        let terminator = self.body.terminator(block);
-        let mut edges: SmallVec<[_; 2]> =
-            self.body.successors(block).iter().copied().zip(0..).collect();
-        edges.sort_unstable();
-        let target = |edges: &[(Block, usize)]| {
-            let to = edges[0].0;
-            let route = match regions.edge_kind(block, to) {
-                EdgeKind::Break => Route::Break,
-                EdgeKind::Continue => Route::Continue,
-                EdgeKind::Forward
-                    if regions[regions.node(to)].incoming == 1 && depth < FLAT_DEPTH =>
-                {
-                    Route::Arm
-                }
-                EdgeKind::Forward => Route::Fall,
-            };
-            Target {
-                block: to,
-                route,
-                slots: edges.iter().map(|&(_, index)| Slot { terminator, index }).collect(),
-            }
-        };
-        let mut targets: Vec<Target> =
-            edges.chunk_by(|one, other| one.0 == other.0).map(target).collect();
-        targets.sort_unstable_by_key(|target| target.slots[0].index);
-
-        // After `if (c) return;`, the rest need not nest. If no arm falls out, the largest is the
-        // rest.
-        let region = |target: &Target| &regions[regions.node(target.block)];
-        let falls = |target: &Target| {
-            target.route == Route::Fall || target.route == Route::Arm && region(target).outgoing > 0
-        };
-        let falling = targets.iter().filter(|target| falls(target)).count();
-        let candidates = targets
-            .iter_mut()
-            .filter(|target| target.route == Route::Arm && falling == usize::from(falls(target)));
-        if let Some(next) = candidates.max_by_key(|target| region(target).size) {
-            next.route = Route::Next;
-        }
-        targets
-    }
-
     /// A terminator with no arms, and at most two targets.
     fn plain_branch(&mut self, block: Block, mut targets: Vec<Target>) -> Flow {
         let terminator = self.body.terminator(block);
+
+        // An edge that leaves may meet a guard, so the selector must say where it was going.
         let numbered =
             targets.iter().filter(|target| matches!(target.route, Route::Fall | Route::Break));
         match *numbered.map(|target| target.block).collect::<SmallVec<[Block; 2]>>() {
@@ -359,24 +339,32 @@ impl Layout<'_> {
             [if_true, if_false] => {
                 let number = self.body.build_at_end(self.cx.types, block, |b| {
                     let [condition] = b.args(terminator);
-                    let numbers = [if_true, if_false].map(|to| b.i32(to.index() as u32));
-                    b.select(condition, numbers[0], numbers[1])
+                    let [if_true, if_false] =
+                        [if_true, if_false].map(|to| b.i32(to.index() as u32));
+                    b.select(condition, if_true, if_false)
                 });
                 self.selector.writes.push((number, block));
             }
             _ => {}
         }
+
+        // Edges that go the same way differ only in the selector now, so one jump serves them.
         if !targets.is_empty() && targets.iter().all(|target| target.route == targets[0].route) {
             self.body.dfg[terminator].op = Op::Jump(block);
             self.body.dfg.set_operands(terminator, &[]);
             targets.iter_mut().for_each(|target| target.slots.clear());
             targets[0].slots.push(Slot { terminator, index: 0 });
         }
+
+        // Breaks and continues go to the loop. The rest flows on.
         let mut flow = Flow::default();
-        targets.into_iter().for_each(|target| self.send(target.route, target.slots, &mut flow));
+        for target in targets {
+            self.send(target.route, target.slots, &mut flow);
+        }
         flow
     }
 
+    /// Schedules the arms of a selection, and sends its other edges on their way.
     fn start_selection(&mut self, header: Block, targets: Vec<Target>, depth: u32) {
         let mut merging = Flow { header: Some(header), ..Flow::default() };
         self.tasks.push(Task::EndSelection);
@@ -386,7 +374,7 @@ impl Layout<'_> {
             targets.iter().position(|target| matches!(target.route, Route::Next | Route::Fall));
         for (position, Target { block, route, slots }) in targets.into_iter().enumerate().rev() {
             if route == Route::Arm {
-                self.tasks.push(Task::Arm(self.regions.node(block), slots, depth));
+                self.tasks.push(Task::Arm { node: self.regions.node(block), slots, depth });
             } else if Some(position) == direct {
                 self.write_selector(header, block);
                 self.send(route, slots, &mut merging);
@@ -411,9 +399,9 @@ impl Layout<'_> {
             (Route::Break, Some(open)) => open.breaks.extend(slots),
             (Route::Continue, Some(open)) => {
                 open.back_edges -= 1;
-                slots
-                    .iter()
-                    .for_each(|slot| *slot.target(&mut self.body.dfg) = open.continue_target);
+                for slot in slots {
+                    *slot.target(&mut self.body.dfg) = open.continue_target;
+                }
             }
             _ => {
                 flow.slots.extend(slots);

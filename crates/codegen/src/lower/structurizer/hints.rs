@@ -13,32 +13,41 @@ pub(super) fn selection_control(
     body: &Body,
     terminator: Value,
 ) -> SelectionControl {
-    match body
-        .attachment(terminator, AttachmentKind::ControlFlowHint)
-        .and_then(|hint| cx.module.metadata.int_at(hint, 1))
-    {
-        Some(1) => SelectionControl::DontFlatten,
-        Some(2) => SelectionControl::Flatten,
+    // The numbers of HLSL's `[branch]` and `[flatten]`.
+    const BRANCH: u64 = 1;
+    const FLATTEN: u64 = 2;
+    let hint = body.attachment(terminator, AttachmentKind::ControlFlowHint);
+    match hint.and_then(|hint| cx.module.metadata.int_at(hint, 1)) {
+        Some(BRANCH) => SelectionControl::DontFlatten,
+        Some(FLATTEN) => SelectionControl::Flatten,
         _ => SelectionControl::None,
     }
 }
 
-/// The control and its operand, if the branch that closes a loop asks for one.
-pub(super) fn loop_control(
-    cx: Context<'_>,
-    body: &Body,
-    latch: Value,
-) -> Option<(LoopControl, Option<u32>)> {
+pub(super) struct LoopHint {
+    pub(super) control: LoopControl,
+    /// The operand of a control that has one.
+    pub(super) parameter: Option<u32>,
+}
+
+impl LoopHint {
+    pub(super) fn plain(control: LoopControl) -> Self {
+        Self { control, parameter: None }
+    }
+}
+
+/// What the branch that closes a loop asks for, if anything.
+pub(super) fn loop_control(cx: Context<'_>, body: &Body, latch: Value) -> Option<LoopHint> {
     let metadata = &cx.module.metadata;
     let properties = metadata.tuple(body.attachment(latch, AttachmentKind::Loop)?);
     properties.iter().take(MAX_PROPERTIES).flatten().find_map(|&property| {
         let count = metadata.int_at(property, 1).and_then(|count| u32::try_from(count).ok());
         match (metadata.string_at(property, 0)?.strip_prefix("llvm.loop.unroll.")?, count) {
-            ("disable", _) | ("count", Some(1)) => Some((LoopControl::DontUnroll, None)),
+            ("disable", _) | ("count", Some(1)) => Some(LoopHint::plain(LoopControl::DontUnroll)),
             ("count", Some(2..)) if cx.target.max_version() >= Version::V1_4 => {
-                Some((LoopControl::PartialCount, count))
+                Some(LoopHint { control: LoopControl::PartialCount, parameter: count })
             }
-            ("enable" | "full" | "count", _) => Some((LoopControl::Unroll, None)),
+            ("enable" | "full" | "count", _) => Some(LoopHint::plain(LoopControl::Unroll)),
             _ => None,
         }
     })

@@ -1,6 +1,13 @@
 //! Gives each cycle that has several entries a new header, which dispatches to the entry that was
 //! meant.
 //!
+//! ```text
+//! entry: br %c, a, b       entry:    br %c, dispatch(a), dispatch(b)
+//! a:     br b              dispatch: switch on the position that it is given: a or b
+//! b:     br %d, a, exit    a:        br b
+//!                          b:        br %d, dispatch(a), exit
+//! ```
+//!
 //! An edge says where it was going by its target's position in the loop forest. A loop is a run of
 //! positions, so a dispatcher passes an edge on to an inner one with one test, however many entries
 //! that has.
@@ -32,6 +39,9 @@ pub(super) fn add_dispatchers(types: &Types, body: &mut Body, cfg: &Cfg, loops: 
     if dispatchers.is_empty() {
         return false;
     }
+
+    // Each edge that enters such a loop, or goes back to its header, goes to its dispatcher
+    // instead. One that enters several goes to the outermost.
     for position in 0..body.order.len() {
         let from = body.order[position];
         for index in 0..body.successors(from).len() {
@@ -63,6 +73,9 @@ fn find_entries(body: &mut Body, cfg: &Cfg, loops: &Loops) -> Dispatchers {
     let plain_blocks = body.order.iter().filter(|&&block| !loops.is_header(block));
     for &block in plain_blocks.chain(loops.headers().iter().rev()) {
         let Some(header) = loops.enclosing(block) else { continue };
+
+        // The block is an entry of its loop if an edge to it, or into it, comes from outside that
+        // loop.
         let entered =
             cfg.predecessors(block).iter().filter_map(|&from| loops.outermost_apart(block, from));
         let depth =
@@ -101,6 +114,8 @@ impl Dispatcher {
     ) {
         let b = &mut Builder::new(body, types, self.block);
         let position = b.phi(Type::I32, &self.incoming);
+
+        // A plain entry is a case of the final switch, whose default is the old header.
         let mut operands = vec![position];
         let mut targets = vec![header];
         for entry in self.entries {
@@ -110,6 +125,8 @@ impl Dispatcher {
                 targets.push(entry);
                 continue;
             };
+
+            // An inner loop with a dispatcher of its own takes every position in its run.
             let offset = b.binary_with(BinaryOp::Sub, position, positions.start.into());
             let is_inside = b.icmp_with(IntPredicate::Ult, offset, positions.len() as u64);
             let next = b.new_block();

@@ -1,11 +1,18 @@
 //! Unrolling hints in kernels, whose control flow needs no structure otherwise.
+//!
+//! ```text
+//! loop: …                                loop:  …
+//!       br %again, loop, exit,                  OpLoopMerge merge loop DontUnroll
+//!          !llvm.loop.unroll.disable            br %again, loop, merge
+//!                                        merge: br exit
+//! ```
 
 use spirv_llc_ir::{
     AttachmentKind, Block, Body, Builder, Cfg, Dominators, Loops, Op, SecondaryMap,
 };
 use spirv_llc_mc_desc::Opcode;
 
-use super::hints;
+use super::hints::{self, LoopHint};
 use crate::lower::context::Context;
 use crate::target::requirements::Need;
 use crate::target::structure::{Merge, Structure};
@@ -15,9 +22,19 @@ use crate::target::structure::{Merge, Structure};
 enum Exits {
     #[default]
     None,
-    One(Block, Block),
+    One {
+        from: Block,
+        to: Block,
+    },
     /// More, or one that leaves several loops.
     Tangled,
+}
+
+/// The block that was put on an edge, and where the edge went.
+#[derive(Clone, Copy)]
+struct SplitEdge {
+    middle: Block,
+    to: Block,
 }
 
 /// Gives each loop that has a hint the instruction that carries it. In core SPIR-V that is
@@ -46,12 +63,15 @@ pub(crate) fn hint_kernel_loops(cx: Context<'_>, body: &mut Body) -> Structure {
             cfg.predecessors(header).iter().filter(|&&from| loops.contains(header, from)).count();
     }
     let is_unstructured = Need::Opcode(Opcode::LoopControlINTEL).is_welcome_to(cx.target);
-    for (latch, (control, parameter)) in latches {
+    for (latch, LoopHint { control, parameter }) in latches {
+        // A hint counts only on a back edge.
         let Some(header) =
             loops.innermost(latch).filter(|header| body.successors(latch).contains(header))
         else {
             continue;
         };
+
+        // The first hint wins, and no switch may follow the instruction that carries it.
         if structure[header].is_some()
             || !matches!(body.dfg[body.terminator(header)].op, Op::Jump(_) | Op::Branch(_))
         {
@@ -59,11 +79,11 @@ pub(crate) fn hint_kernel_loops(cx: Context<'_>, body: &mut Body) -> Structure {
         }
         structure[header] = match exits[header] {
             _ if is_unstructured => Some(Merge::LoopHint { control, parameter }),
-            Exits::One(from, to)
+            Exits::One { from, to }
                 if dominators.dominates(header, latch) && latch_counts[header] == 1 =>
             {
                 let merge = split_edge(cx, body, from, to);
-                splits[from] = Some((to, merge));
+                splits[from] = Some(SplitEdge { middle: merge, to });
                 Some(Merge::Loop { merge, continue_target: latch, control, parameter })
             }
             _ => None,
@@ -84,10 +104,13 @@ fn exits(body: &Body, cfg: &Cfg, loops: &Loops) -> SecondaryMap<Block, Exits> {
                 continue;
             };
             let is_plain = inner == outer && matches!(exits[inner], Exits::None);
-            exits[inner] = if is_plain { Exits::One(from, to) } else { Exits::Tangled };
+            exits[inner] = if is_plain { Exits::One { from, to } } else { Exits::Tangled };
             depths_left[inner] = depths_left[inner].min(loops.depth(outer));
         }
     }
+
+    // An edge that leaves several loops tangles each of them. Inner loops come first, and tell the
+    // next one out.
     for &inner in loops.headers().iter().rev() {
         if let Some(outer) =
             loops.enclosing(inner).filter(|&outer| depths_left[inner] <= loops.depth(outer))
@@ -114,13 +137,15 @@ fn split_edge(cx: Context<'_>, body: &mut Body, from: Block, to: Block) -> Block
 }
 
 /// Makes phis name the block that was put on the one edge by which a predecessor leaves its loop.
-fn retarget_phis(body: &mut Body, splits: &SecondaryMap<Block, Option<(Block, Block)>>) {
+fn retarget_phis(body: &mut Body, splits: &SecondaryMap<Block, Option<SplitEdge>>) {
     for &block in &body.order {
         for at in 0..body.phis(block).len() {
             for from in body.dfg.blocks_mut(body.blocks[block][at]) {
-                *from = splits[*from]
-                    .filter(|&(to, _)| to == block)
-                    .map_or(*from, |(_, middle)| middle);
+                if let Some(SplitEdge { middle, to }) = splits[*from]
+                    && to == block
+                {
+                    *from = middle;
+                }
             }
         }
     }

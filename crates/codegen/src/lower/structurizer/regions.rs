@@ -60,29 +60,41 @@ impl Regions {
     pub(super) fn new(body: &Body, cfg: &Cfg, loops: Loops) -> Self {
         let mut this = Self { loops, regions: vec![Region::default(); 2 * body.blocks.len()] };
         for &to in &body.order {
-            cfg.predecessors(to).iter().for_each(|&from| this.count_edge(from, to));
+            for &from in cfg.predecessors(to) {
+                this.count_edge(from, to);
+            }
         }
+
+        // Going backwards, a node's region is complete by the time that its parent takes it in.
         let dominators = Dominators::new(body, cfg);
         for &block in body.order.iter().rev() {
             this[Node::Block(block)].size += 1;
             let node = this.node(block);
-            let level = this.loops.enclosing(block);
             if let Node::Loop(_) = node {
-                let exits = this[node].exits;
-                let size = this[Node::Block(block)].size;
-                this[node].outgoing += exits;
-                this[node].size += size;
-                level.into_iter().for_each(|outer| this[Node::Loop(outer)].exits += exits);
+                this.complete_loop(block);
             }
+
+            // A block that follows a loop is dominated by a block inside it, for which the loop
+            // stands.
             if let Some(dominator) = dominators.parent(block) {
-                let parent = this
-                    .loops
-                    .outermost_apart(dominator, block)
-                    .map_or(Node::Block(dominator), Node::Loop);
+                let left = this.loops.outermost_apart(dominator, block);
+                let parent = left.map_or(Node::Block(dominator), Node::Loop);
                 this.adopt(parent, node);
             }
         }
         this
+    }
+
+    /// Adds a loop's own body and exits to its region, and passes the count of exits outwards.
+    fn complete_loop(&mut self, header: Block) {
+        let node = Node::Loop(header);
+        let exits = self[node].exits;
+        let size = self[Node::Block(header)].size;
+        self[node].outgoing += exits;
+        self[node].size += size;
+        if let Some(outer) = self.loops.enclosing(header) {
+            self[Node::Loop(outer)].exits += exits;
+        }
     }
 
     fn count_edge(&mut self, from: Block, to: Block) {
@@ -97,13 +109,18 @@ impl Regions {
         // Summed outwards, these count the edge in each loop that holds its source and not its
         // target.
         let holds_both = if returns { Some(to) } else { self.loops.enclosing(to) };
-        for (header, change) in [(self.loops.innermost(from), 1), (holds_both, -1)] {
-            header.into_iter().for_each(|header| self[Node::Loop(header)].exits += change);
+        if let Some(header) = self.loops.innermost(from) {
+            self[Node::Loop(header)].exits += 1;
+        }
+        if let Some(header) = holds_both {
+            self[Node::Loop(header)].exits -= 1;
         }
     }
 
     fn adopt(&mut self, parent: Node, child: Node) {
         let Region { incoming, outgoing, size, .. } = self[child];
+
+        // The edges into the child all start in the parent's region, and now stay within it.
         self[parent].outgoing += outgoing - incoming;
         self[parent].size += size;
         self[child].next_sibling = self[parent].first_child.replace(child);

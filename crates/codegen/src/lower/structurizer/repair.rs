@@ -25,15 +25,23 @@ pub(super) fn run(
     selector: &Selector,
     first_new_value: usize,
 ) -> Result<()> {
+    // In the entry block, a variable still dominates its uses.
     hoist_allocas(body);
     let mut carrier = Carrier::new(body);
     let homes = Homes::new(body);
+
+    // Some values no longer dominate their uses. Only those that cannot be dropped or computed
+    // again are carried.
     drop_lost_debug_values(body, &homes, &carrier.ssa.dominators);
     recompute_handles(cx, body, &homes, &carrier.ssa.dominators)?;
     carry_values(body, &homes, &mut carrier);
+
+    // Phis and the selector are variables with a write in each of several blocks.
     move_phis(body, &mut carrier);
     carrier.carry(&mut body.dfg, Type::I32, &selector.writes, &selector.reads);
     carrier.finish(body);
+
+    // A `select` that was made for the selector is of no use if no guard reads it.
     remove_unused(body, |dfg, inst| inst.index() >= first_new_value && dfg[inst].op == Op::Select);
     Ok(())
 }
@@ -49,31 +57,37 @@ fn hoist_allocas(body: &mut Body) {
     body.blocks[entry].splice(..0, allocas);
 }
 
-/// Each instruction's block, and its position in the function.
-struct Homes(Vec<Option<(Block, u32)>>);
+/// Where an instruction stands.
+#[derive(Clone, Copy)]
+struct Home {
+    block: Block,
+    /// Among all of the function's instructions.
+    position: u32,
+}
+
+struct Homes(Vec<Option<Home>>);
 
 impl Homes {
     fn new(body: &Body) -> Self {
         let mut homes = vec![None; body.dfg.len()];
-        let placed = body
-            .order
-            .iter()
-            .flat_map(|&block| body.blocks[block].iter().map(move |inst| (block, inst)));
-        (0..)
-            .zip(placed)
-            .for_each(|(position, (block, inst))| homes[inst.index()] = Some((block, position)));
+        let mut position = 0;
+        for &block in &body.order {
+            for inst in &body.blocks[block] {
+                homes[inst.index()] = Some(Home { block, position });
+                position += 1;
+            }
+        }
         Self(homes)
     }
 
-    fn of(&self, value: Value) -> Option<(Block, u32)> {
+    fn of(&self, value: Value) -> Option<Home> {
         *self.0.get(value.index())?
     }
 
     /// The block of `value`, if it no longer dominates `user`.
     fn out_of_reach(&self, dominators: &Dominators, value: Value, user: Block) -> Option<Block> {
-        self.of(value)
-            .map(|home| home.0)
-            .filter(|&home| home != user && !dominators.dominates(home, user))
+        let home = self.of(value)?.block;
+        (home != user && !dominators.dominates(home, user)).then_some(home)
     }
 }
 
@@ -116,27 +130,30 @@ fn recompute_handles(
     };
     let uses_lost = |dfg: &Dfg, inst: Value| {
         !matches!(dfg[inst].op, Op::Phi(_))
-            && homes.of(inst).is_some_and(|(user, _)| {
-                dfg.operands(inst).iter().any(|&value| is_lost(dfg, value, user))
+            && homes.of(inst).is_some_and(|user| {
+                dfg.operands(inst).iter().any(|&value| is_lost(dfg, value, user.block))
             })
     };
     if !body.insts().any(|inst| uses_lost(&body.dfg, inst)) {
         return Ok(());
     }
+
+    // A copy needs its original's decorations, such as `NonUniform`.
     let mut decorations = HashMap::<Value, Vec<Value>>::new();
     let is_decoration = |&inst: &Value| {
         SpirvOp::of(&body.dfg, inst) == Some(SpirvOp::Instruction(Opcode::Decorate))
     };
     for inst in body.insts().filter(is_decoration) {
-        body.dfg
-            .operands(inst)
-            .iter()
-            .take(1)
-            .for_each(|&target| decorations.entry(target).or_default().push(inst));
+        if let Some(&target) = body.dfg.operands(inst).first() {
+            decorations.entry(target).or_default().push(inst);
+        }
     }
     let mut copies = HashMap::<(Block, Value), Value>::new();
     cx.rewrite(body, uses_lost, |b, inst| {
         let block = b.block();
+
+        // Find the lost values behind the operands, other than those that this block has copied
+        // already.
         let mut needed = Vec::new();
         let mut pending = b.operands(inst);
         while let Some(value) = pending.pop() {
@@ -147,7 +164,9 @@ fn recompute_handles(
                 pending.extend_from_slice(b.body.dfg.operands(value));
             }
         }
-        needed.sort_unstable_by_key(|&value| homes.of(value).map(|home| home.1));
+
+        // In their old order, each is copied after its own operands.
+        needed.sort_unstable_by_key(|&value| homes.of(value).map(|home| home.position));
         let use_copies = |b: &mut Builder<'_>, copies: &HashMap<_, _>, user| {
             for operand in b.body.dfg.operands_mut(user) {
                 *operand = *copies.get(&(block, *operand)).unwrap_or(operand);
@@ -167,32 +186,43 @@ fn recompute_handles(
     })
 }
 
+/// A use of a value whose block no longer dominates it.
+struct LostUse {
+    value: Value,
+    home: Block,
+    /// What stands for the value in the user, until the carrier resolves it.
+    placeholder: Value,
+    point: Point,
+}
+
 /// Carries each value to the uses that it no longer dominates.
 fn carry_values(body: &mut Body, homes: &Homes, carrier: &mut Carrier) {
     let Body { dfg, blocks, order, .. } = body;
-    let mut uses = Vec::new();
-    for (block, &inst) in
-        order.iter().flat_map(|&block| blocks[block].iter().map(move |inst| (block, inst)))
-    {
-        for at in 0..dfg.operands(inst).len() {
-            let value = dfg.operands(inst)[at];
-            let is_phi = matches!(dfg[inst].op, Op::Phi(_));
-            let user = if is_phi { dfg.blocks(inst)[at] } else { block };
-            if let Some(home) = homes.out_of_reach(&carrier.ssa.dominators, value, user) {
+    let mut lost = Vec::new();
+    for &block in order.iter() {
+        for &inst in &blocks[block] {
+            for at in 0..dfg.operands(inst).len() {
+                // A phi uses its operand at the end of the predecessor.
+                let value = dfg.operands(inst)[at];
+                let is_phi = matches!(dfg[inst].op, Op::Phi(_));
+                let user = if is_phi { dfg.blocks(inst)[at] } else { block };
+                let Some(home) = homes.out_of_reach(&carrier.ssa.dominators, value, user) else {
+                    continue;
+                };
                 let placeholder = dfg.leaf(Op::Forward, dfg.ty(value));
                 dfg.operands_mut(inst)[at] = placeholder;
-                uses.push((
-                    (value, home),
-                    (placeholder, if is_phi { Point::End(user) } else { Point::Start(user) }),
-                ));
+                let point = if is_phi { Point::End(user) } else { Point::Start(user) };
+                lost.push(LostUse { value, home, placeholder, point });
             }
         }
     }
-    uses.sort_by_key(|entry| entry.0);
-    for uses in uses.chunk_by(|one, other| one.0 == other.0) {
-        let write = uses[0].0;
-        let reads = uses.iter().map(|entry| entry.1).collect::<Vec<_>>();
-        carrier.carry(dfg, dfg.ty(write.0), &[write], &reads);
+
+    // The uses of one value are carried together, so that they share their phis.
+    lost.sort_by_key(|lost| lost.value);
+    for uses in lost.chunk_by(|one, other| one.value == other.value) {
+        let LostUse { value, home, .. } = uses[0];
+        let reads: Vec<_> = uses.iter().map(|lost| (lost.placeholder, lost.point)).collect();
+        carrier.carry(dfg, dfg.ty(value), &[(value, home)], &reads);
     }
 }
 
@@ -203,6 +233,8 @@ fn move_phis(body: &mut Body, carrier: &mut Carrier) {
     for position in 0..body.order.len() {
         let block = body.order[position];
         let Some(&first) = body.phis(block).first() else { continue };
+
+        // Mark the new predecessors, to see in linear time whether they are the old ones.
         let old = body.dfg.blocks(first);
         let new = carrier.ssa.cfg.predecessors(block);
         new.iter().for_each(|from| last_successor[from.index()] = Some(block));

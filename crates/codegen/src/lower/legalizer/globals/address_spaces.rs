@@ -36,7 +36,7 @@ pub(super) fn misplaced(module: &Module, target: &Subtarget) -> Vec<Variable> {
     let variables = module.variables.iter();
     variables
         .filter(|(_, data)| is_misplaced(data.address_space) && !is_special(data))
-        .map(|entry| entry.0)
+        .map(|(variable, _)| variable)
         .collect()
 }
 
@@ -87,7 +87,7 @@ pub(super) fn relocate(
         generic_pointers::convert(module, bodies, private, generic);
     }
     let mut constants = std::mem::take(&mut module.constants);
-    for dfg in bodies.iter_mut().map(|entry| &mut entry.1.dfg).chain([&mut constants]) {
+    for dfg in bodies.iter_mut().map(|(_, body)| &mut body.dfg).chain([&mut constants]) {
         cast_addresses(module, dfg, generic);
     }
     module.constants = constants;

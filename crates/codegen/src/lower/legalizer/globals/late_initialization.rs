@@ -81,7 +81,7 @@ pub(super) fn find(module: &mut Module, options: &Options) -> Result<Vec<LateMem
 
     let mut marker =
         Marker { rules, constants: &mut module.constants, needs: &needs, members: Vec::new() };
-    for (variable, data) in module.variables.iter_mut().filter(|entry| !is_special(entry.1)) {
+    for (variable, data) in module.variables.iter_mut().filter(|(_, data)| !is_special(data)) {
         let Some(initializer) = data.initializer else { continue };
         let first = marker.members.len();
         data.initializer =
@@ -127,7 +127,8 @@ fn check_writable(
     let offset = member.offset;
     let ty = rules.types.display(ty);
     Err(Fault::unsupported(format!(
-        "the {ty} at offset {offset} of the initialiser is cyclic or is no SPIR-V constant, and cannot be stored at run time because it {problem}"
+        "the {ty} at offset {offset} of the initialiser is cyclic or is no SPIR-V constant, and \
+         cannot be stored at run time because it {problem}"
     )))
 }
 

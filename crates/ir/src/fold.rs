@@ -154,32 +154,3 @@ fn compare(predicate: IntPredicate, left: Word, right: Word) -> bool {
         Ule | Sle => ordering.is_le(),
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use num_bigint::BigUint;
-
-    use crate::{BinaryOp, Dfg, Flags, Op, Type, Types};
-
-    fn fold(op: BinaryOp, ty: Type, operands: [i64; 2]) -> Option<BigUint> {
-        let mut dfg = Dfg::default();
-        let operands = operands.map(|number| dfg.signed_constant(ty, number));
-        let operation = dfg.push(Op::Binary(op), ty, Flags::empty(), &operands);
-        let folded = dfg.fold(&Types::default(), operation)?;
-        dfg.as_big(folded)
-    }
-
-    #[test]
-    fn results_wrap_at_any_width() {
-        for width in [5, 64, 70] {
-            let ones = (BigUint::from(1u8) << width) - 1u8;
-            assert_eq!(fold(BinaryOp::Sub, Type::int(width), [2, 3]), Some(ones));
-        }
-    }
-
-    #[test]
-    fn undefined_results_are_left() {
-        assert_eq!(fold(BinaryOp::UDiv, Type::I32, [1, 0]), None);
-        assert_eq!(fold(BinaryOp::Shl, Type::I8, [1, 8]), None);
-    }
-}

@@ -118,7 +118,7 @@ fn join(b: &mut Builder<'_>, scalars: &[(u32, Value)], at: u32, ty: Type) -> Val
         let word = at.saturating_sub(start) / 4;
         if length == 8 && (end.min(start + 8) - start - 1) / 4 == word {
             let pair = b.bitcast(value, Type::I32.vector(2));
-            start = start + 4 * word;
+            start += 4 * word;
             value = b.extract_lane(pair, word);
             length = 4;
         }

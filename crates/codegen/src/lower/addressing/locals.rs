@@ -166,7 +166,7 @@ fn member_at(dfg: &Dfg, types: &Types, mut pointer: Value, size: u64) -> Option<
                     as u64
             }
         };
-        offset = offset - types.member_offset(ty, index)?;
+        offset -= types.member_offset(ty, index)?;
         ty = types.member(ty, index)?;
     }
     Some(ty)

@@ -100,7 +100,8 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         PredicatedLoadINTEL => T, [Pointer(Readable, &T), Truth, T] where numbers;
         PredicatedStoreINTEL => VOID, [Pointer(Writable, &T), T, Truth] where numbers;
         GroupAsyncCopy
-            => EVENT, [Pointer(Writable, &Any(numbers)), ELEMENTS, Size, Size, EVENT] => is_async_copy;
+            => EVENT, [Pointer(Writable, &Any(numbers)), ELEMENTS, Size, Size, EVENT]
+            => is_async_copy;
         GroupWaitEvents => VOID, [Word, Pointer(Generic, &EVENT)];
 
         ControlBarrier | MemoryBarrier | ControlBarrierArriveINTEL | ControlBarrierWaitINTEL

@@ -22,9 +22,13 @@ impl Legalizer<'_, '_> {
         if from == to {
             return Ok(value);
         }
+
+        // Lanes that match are reinterpreted one for one.
         if from.lanes() == to.lanes() && (self.is_split(from) || self.is_split(to)) {
             return Ok(self.split_by_lanes(inst));
         }
+
+        // A float that the target lacks is held as its bits already.
         if let Action::Soften(_) = self.rules.action(from) {
             let bits = self.held(value);
             return Ok(self.b.bitcast(bits, to));
@@ -37,6 +41,8 @@ impl Legalizer<'_, '_> {
             let words = self.b.bitcast(value, words);
             return Ok(self.b.bitcast(words, to));
         }
+
+        // With no shorter way, go through fields.
         let fields = self.fields(value)?;
         self.join_fields(to, &fields)
     }
@@ -66,6 +72,8 @@ impl Legalizer<'_, '_> {
         if word_count(ty) == 1 {
             return Ok(lanes);
         }
+
+        // The lanes are wide integers, which have words only once they are legalized.
         self.settle()?;
         let mut fields = Values::new();
         for lane in lanes {
@@ -109,15 +117,20 @@ impl Legalizer<'_, '_> {
             let ty = Type::int(width);
             let mut filled = 0;
             let mut result = None;
-            while let (Some(&field), true) = (fields.first(), filled < width) {
+            while filled < width
+                && let Some(&field) = fields.first()
+            {
+                // Put what is left of this field above the bits that are filled.
                 let low = self.shift(BinaryOp::LShr, field, taken);
                 let resized = self.b.zext_or_trunc(low, ty);
                 let placed = self.shift(BinaryOp::Shl, resized, filled);
                 result = Some(result.map_or(placed, |lower| self.b.or(lower, placed)));
+
+                // Move on by as many bits as fitted.
                 let field_width = bit_width(self.b.ty(field));
                 let moved = (field_width - taken).min(width - filled);
-                taken = taken + moved;
-                filled = filled + moved;
+                taken += moved;
+                filled += moved;
                 if taken == field_width {
                     fields = &fields[1..];
                     taken = 0;

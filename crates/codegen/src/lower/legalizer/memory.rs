@@ -38,9 +38,10 @@ impl Legalizer<'_, '_> {
         let base = self.b.body.dfg.operands(inst)[usize::from(value.is_some())];
         let pointer = self.b.byte_offset(base, offset);
         let access = Access { align: access.align.at_offset(offset), ..access };
-        let (op, repeated) = match value {
-            Some(value) => (Op::Store(access), self.repeat(inst, Type::VOID, &[value, pointer])),
-            None => (Op::Load(access), self.repeat(inst, ty, &[pointer])),
+        let op = if value.is_some() { Op::Store(access) } else { Op::Load(access) };
+        let repeated = match value {
+            Some(value) => self.repeat(inst, Type::VOID, &[value, pointer]),
+            None => self.repeat(inst, ty, &[pointer]),
         };
         self.b.body.dfg[repeated].op = op;
         repeated
@@ -62,6 +63,8 @@ impl Legalizer<'_, '_> {
                 this.access_at(inst, access, u64::from(piece.start) * stride, piece.ty, None)
             }));
         }
+
+        // Anything else is read as the integers that cover its bytes.
         let load = |(offset, unit)| self.access_at(inst, access, offset, unit, None);
         let fields: Values = units(types.store_size(ty)).map(load).collect();
         self.join_fields(ty, &fields)

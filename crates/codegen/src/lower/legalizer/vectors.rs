@@ -5,6 +5,13 @@ use spirv_llc_ir::{BinaryOp, IndexList, IntPredicate, Op, Type, UNDEFINED_LANE, 
 use super::{Legalizer, Values};
 use crate::target::rules::{Action, Piece};
 
+/// What is known of the index of an `extractelement` or an `insertelement`.
+enum LaneIndex {
+    Constant(u32),
+    PastTheEnd,
+    Variable,
+}
+
 impl Legalizer<'_, '_> {
     pub(super) fn is_split(&self, ty: Type) -> bool {
         matches!(self.rules.action(ty), Action::SplitVector | Action::Scalarize)
@@ -66,10 +73,14 @@ impl Legalizer<'_, '_> {
         })
     }
 
-    /// The lane that a constant index names, or `Some(None)` if it is past the end.
-    fn constant_lane(&self, vector: Value, index: Value) -> Option<Option<u32>> {
-        let lane = self.b.body.dfg.as_unsigned(index)?;
-        Some(u32::try_from(lane).ok().filter(|&lane| lane < self.b.ty(vector).lanes()))
+    fn lane_index(&self, vector: Value, index: Value) -> LaneIndex {
+        match self.b.body.dfg.as_unsigned(index) {
+            Some(lane) if lane < self.b.ty(vector).lanes().into() => {
+                LaneIndex::Constant(lane as u32)
+            }
+            Some(_) => LaneIndex::PastTheEnd,
+            None => LaneIndex::Variable,
+        }
     }
 
     /// Whether an `i32` index falls in a piece, and its place there, which is in range even if it
@@ -91,9 +102,11 @@ impl Legalizer<'_, '_> {
     pub(super) fn extract_element(&mut self, inst: Value) -> Value {
         let [vector, index] = self.b.args(inst);
         let ty = self.b.ty(inst);
-        match self.constant_lane(vector, index) {
-            Some(None) => return self.b.undef(ty),
-            Some(Some(lane)) if self.is_split(self.b.ty(vector)) => return self.lane(vector, lane),
+        match self.lane_index(vector, index) {
+            LaneIndex::PastTheEnd => return self.b.undef(ty),
+            LaneIndex::Constant(lane) if self.is_split(self.b.ty(vector)) => {
+                return self.lane(vector, lane);
+            }
             _ => {}
         }
         let index = self.resize(index, Type::I32, false);
@@ -102,6 +115,8 @@ impl Legalizer<'_, '_> {
             let lane = self.b.inst(Op::ExtractElement, self.b.ty(held).scalar(), &[held, index]);
             return self.hold(ty, lane);
         }
+
+        // The lane may be in any piece, so take one from each and select among those.
         let mut result = None;
         for piece in self.rules.pieces(self.b.ty(vector)) {
             let holder = self.piece(vector, piece);
@@ -119,9 +134,9 @@ impl Legalizer<'_, '_> {
     pub(super) fn insert_element(&mut self, inst: Value) -> Value {
         let [vector, element, index] = self.b.args(inst);
         let ty = self.b.ty(inst);
-        match self.constant_lane(vector, index) {
-            Some(None) => return self.b.undef(ty),
-            Some(Some(lane)) if self.is_split(ty) => {
+        match self.lane_index(vector, index) {
+            LaneIndex::PastTheEnd => return self.b.undef(ty),
+            LaneIndex::Constant(lane) if self.is_split(ty) => {
                 let piece = self.rules.piece(ty, lane);
                 let mut parts = self.parts(vector);
                 let part = &mut parts[piece.index];
@@ -141,6 +156,8 @@ impl Legalizer<'_, '_> {
                 self.b.inst(Op::InsertElement, self.b.ty(vector), &[vector, element, index]);
             return self.hold(ty, changed);
         }
+
+        // Insert into every piece, and keep the change only in the one that has the lane.
         self.build_pieces(ty, |this, piece| {
             let old = this.piece(vector, piece);
             let (is_inside, place) = this.locate(index, piece);
@@ -163,6 +180,8 @@ impl Legalizer<'_, '_> {
             let shuffled = self.b.shuffle(first, second, mask);
             return self.hold(ty, shuffled);
         }
+
+        // Each piece of the result is one shuffle if it can be, and else is built lane by lane.
         let length = source_type.lanes();
         let source_of = |lane: u32| {
             (lane != UNDEFINED_LANE).then(|| (sources[(lane / length) as usize], lane % length))

@@ -102,11 +102,9 @@ impl Legalizer<'_, '_> {
         // The highest word that differs decides.
         let mut result = self.b.icmp(unsigned, left[0], right[0]);
         for index in 1..left.len() {
-            let here = self.b.icmp(
-                if index + 1 == left.len() { predicate } else { unsigned },
-                left[index],
-                right[index],
-            );
+            let has_sign = index + 1 == left.len();
+            let predicate_here = if has_sign { predicate } else { unsigned };
+            let here = self.b.icmp(predicate_here, left[index], right[index]);
             result = match predicate {
                 Eq => self.b.and(result, here),
                 Ne => self.b.or(result, here),
@@ -143,6 +141,8 @@ impl Legalizer<'_, '_> {
                 lefts.into_iter().zip(rights).map(bitwise).collect()
             }
         };
+
+        // The bits past the type's width must stay zero, and only these operations cannot set them.
         Ok(if matches!(op, And | Or | Xor | LShr) {
             self.compose(ty, &words)
         } else {
@@ -163,6 +163,9 @@ impl Legalizer<'_, '_> {
             return (self.or_words(left, right), None);
         }
         let result = self.b.binary(op, left, right);
+
+        // A sum has wrapped if it is below an operand, and a difference if the first operand is
+        // below the second.
         let lesser = if op == BinaryOp::Add { result } else { left };
         (result, wants_carry.then(|| self.b.icmp(IntPredicate::Ult, lesser, right)))
     }
@@ -171,6 +174,8 @@ impl Legalizer<'_, '_> {
         let mut carry = None;
         let add = |index: usize| {
             let wants_carry = index + 1 < lefts.len();
+
+            // Add the words, then the carry. At most one of the two steps carries out.
             let (partial, first) = self.add_word(op, lefts[index], rights[index], wants_carry);
             let (word, second) = carry.map_or((partial, None), |carry| {
                 let carry = self.b.cast(CastOp::ZExt, carry, Type::I64);
@@ -191,6 +196,9 @@ impl Legalizer<'_, '_> {
         if used(short) > 1 && used(long) * used(short) > MAX_INLINE_PRODUCTS {
             return None;
         }
+
+        // Each word of the short factor makes two rows to add: the low halves of its products, and
+        // one word further up, their high halves.
         let zeros = Values::from_elem(self.b.zero(Type::I64), long.len());
         let mut product = zeros.clone();
         for (place, &factor) in short.iter().enumerate() {
@@ -228,62 +236,90 @@ impl Legalizer<'_, '_> {
     /// Shifts by whole words, then by the bits that remain.
     fn shift_words(&mut self, op: BinaryOp, mut words: Values, count: Value) -> Values {
         let fill = self.fill(&words, op == BinaryOp::AShr);
+
         // A left shift is a right shift of the words in reverse.
-        let (towards, away) = if op == BinaryOp::Shl {
-            (op, BinaryOp::LShr)
+        let is_left = op == BinaryOp::Shl;
+        let shift = if is_left {
+            Shift { op, towards: BinaryOp::Shl, away: BinaryOp::LShr, fill }
         } else {
-            (BinaryOp::LShr, BinaryOp::Shl)
+            Shift { op, towards: BinaryOp::LShr, away: BinaryOp::Shl, fill }
         };
-        if op == BinaryOp::Shl {
+        if is_left {
             words.reverse();
         }
-        let length = words.len();
-        let word_bits = u64::from(WORD_BITS);
-        let word_at = |words: &Values, index: usize| words.get(index).copied().unwrap_or(fill);
-        if let Op::Int(count) = self.b.body.dfg[count].op {
-            let skipped = (count / word_bits).min(length as u64) as usize;
-            let bits = count % word_bits;
-            for index in 0..length {
-                let near = word_at(&words, index + skipped);
-                let far = word_at(&words, index + skipped + 1);
-                words[index] = if bits == 0 || near == fill {
-                    near
-                } else {
-                    let [near, far] = [(towards, near, bits), (away, far, word_bits - bits)].map(
-                        |(op, word, bits)| {
-                            if self.is_zero(word) {
-                                word
-                            } else {
-                                self.b.binary_with(op, word, bits)
-                            }
-                        },
-                    );
-                    self.or_words(near, far)
-                };
-            }
-        } else {
-            for skipped in (0..).map(|log| 1usize << log).take_while(|&skipped| skipped < length) {
-                let bit = self.b.binary_with(BinaryOp::And, count, skipped as u64 * word_bits);
-                let skips = self.b.icmp_with(IntPredicate::Ne, bit, 0);
-                for index in 0..length {
-                    words[index] =
-                        self.b.select(skips, word_at(&words, index + skipped), words[index]);
-                }
-            }
-            let bits = self.b.binary_with(BinaryOp::And, count, word_bits - 1);
-            // The far word moves in two steps, because a shift by a whole word is undefined.
-            let rest = self.b.binary_with(BinaryOp::Xor, bits, word_bits - 1);
-            for index in 0..length - 1 {
-                let near = self.b.binary(towards, words[index], bits);
-                let far = self.b.binary_with(away, words[index + 1], 1);
-                let far = self.b.binary(away, far, rest);
-                words[index] = self.b.or(near, far);
-            }
-            words[length - 1] = self.b.binary(op, words[length - 1], bits);
+        match self.b.body.dfg[count].op {
+            Op::Int(count) => self.shift_by_constant(shift, &mut words, count),
+            _ => self.shift_by_variable(shift, &mut words, count),
         }
-        if op == BinaryOp::Shl {
+        if is_left {
             words.reverse();
         }
         words
+    }
+
+    fn shift_by_constant(&mut self, shift: Shift, words: &mut [Value], count: u64) {
+        let word_bits = u64::from(WORD_BITS);
+        let skipped = (count / word_bits).min(words.len() as u64) as usize;
+        let bits = count % word_bits;
+        for index in 0..words.len() {
+            let near = shift.word_at(words, index + skipped);
+            let far = shift.word_at(words, index + skipped + 1);
+            words[index] = if bits == 0 || near == shift.fill {
+                near
+            } else {
+                let near = self.shift_word(shift.towards, near, bits);
+                let far = self.shift_word(shift.away, far, word_bits - bits);
+                self.or_words(near, far)
+            };
+        }
+    }
+
+    fn shift_word(&mut self, op: BinaryOp, word: Value, bits: u64) -> Value {
+        if self.is_zero(word) { word } else { self.b.binary_with(op, word, bits) }
+    }
+
+    fn shift_by_variable(&mut self, shift: Shift, words: &mut [Value], count: Value) {
+        let word_bits = u64::from(WORD_BITS);
+        let length = words.len();
+
+        // Each high bit of the count moves the words by a power of two.
+        for skipped in (0..).map(|log| 1usize << log).take_while(|&skipped| skipped < length) {
+            let bit = self.b.binary_with(BinaryOp::And, count, skipped as u64 * word_bits);
+            let skips = self.b.icmp_with(IntPredicate::Ne, bit, 0);
+            for index in 0..length {
+                let moved = shift.word_at(words, index + skipped);
+                words[index] = self.b.select(skips, moved, words[index]);
+            }
+        }
+
+        // Its low bits move bits between neighbours. The far word moves in two steps, because a
+        // shift by a whole word is undefined.
+        let bits = self.b.binary_with(BinaryOp::And, count, word_bits - 1);
+        let rest = self.b.binary_with(BinaryOp::Xor, bits, word_bits - 1);
+        for index in 0..length - 1 {
+            let near = self.b.binary(shift.towards, words[index], bits);
+            let far = self.b.binary_with(shift.away, words[index + 1], 1);
+            let far = self.b.binary(shift.away, far, rest);
+            words[index] = self.b.or(near, far);
+        }
+        words[length - 1] = self.b.binary(shift.op, words[length - 1], bits);
+    }
+}
+
+/// A shift of words that are in order from the end which bits move towards.
+#[derive(Clone, Copy)]
+struct Shift {
+    op: BinaryOp,
+    /// Moves the bits of the near word, which stay in it.
+    towards: BinaryOp,
+    /// Brings in those of the far word, which is the next one.
+    away: BinaryOp,
+    /// What follows the last word.
+    fill: Value,
+}
+
+impl Shift {
+    fn word_at(self, words: &[Value], index: usize) -> Value {
+        words.get(index).copied().unwrap_or(self.fill)
     }
 }

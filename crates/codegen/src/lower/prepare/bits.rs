@@ -64,6 +64,8 @@ impl Expander<'_, '_> {
         let ty = self.ty(value);
         let Words { mut words, bits, padding } = self.words(value);
         words.reverse();
+
+        // A one just above the value stops the count at the value's width.
         if padding > 0 {
             words[0] = self.binary_with(BinaryOp::Or, words[0], 1 << (bits - padding));
         }
@@ -134,6 +136,7 @@ impl Expander<'_, '_> {
     fn swap_groups(&mut self, mut word: Value, unit: u32) -> Value {
         let bits = lane_bits(self.ty(word));
         for group in (unit.ilog2()..bits.ilog2()).rev().map(|log| 1u32 << log) {
+            // Every other group is ones: 0x00FF00FF… for bytes.
             let low_groups = u64::MAX / ((1 << group) + 1);
             let masked = |e: &mut Self, part| {
                 if 2 * group < bits { e.binary_with(BinaryOp::And, part, low_groups) } else { part }

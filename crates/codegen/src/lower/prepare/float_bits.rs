@@ -66,6 +66,8 @@ impl Expander<'_, '_> {
         let format = Format::of(ty);
         let infinity = format.infinity();
         let quiet_bit = format.least_normal() >> 1;
+
+        // Where each class starts, as a magnitude, and where the last one ends.
         let starts = [
             0,
             1,
@@ -77,6 +79,8 @@ impl Expander<'_, '_> {
         ];
         let wanted = CLASS_BITS.map(|signs| signs.map(|bit| mask >> bit & 1 != 0));
 
+        // Test the classes that are wanted with both signs, then only as positive, then only as
+        // negative.
         let bits = self.bits_of(value);
         let mut result = None;
         for signs in [[true, true], [true, false], [false, true]] {
@@ -130,6 +134,7 @@ impl Expander<'_, '_> {
         let is_normal =
             self.is_within(field, format.least_normal(), format.infinity() - format.least_normal());
 
+        // The fraction is the number with the exponent of 0.5, and the exponent is the difference.
         let cleared = self.xor(bits, field);
         let fraction = self.binary_with(BinaryOp::Or, cleared, format.encode(0.5));
         let fraction = self.bitcast(fraction, ty);
@@ -139,6 +144,8 @@ impl Expander<'_, '_> {
         let biased = self.zext_or_trunc(biased, exponent_type);
         let bias = self.select(is_subnormal, subnormal_bias, bias);
         let exponent = self.sub(biased, bias);
+
+        // Zeros, infinities and NaNs come back as they are.
         let zero = self.zero(exponent_type);
         let members =
             [self.select(is_normal, fraction, value), self.select(is_normal, exponent, zero)];
@@ -190,6 +197,9 @@ impl Expander<'_, '_> {
         let fits = self.and(above_lower, below_upper);
         let safe = self.select(fits, value, zero);
         let mut result = self.cast(op, safe, ty);
+
+        // Then put a bound in place of each number that was past it. An unsigned result is 0 below
+        // its range already.
         let sides = [
             (FloatPredicate::Oge, upper, Extreme::Max),
             (FloatPredicate::Ole, lower, Extreme::Min),
@@ -227,37 +237,34 @@ impl Expander<'_, '_> {
         mode: Value,
     ) -> Result<Value> {
         let rounding = self.metadata_string(mode).and_then(Rounding::from_name);
-        Ok(
-            match rounding
-                .ok_or_else(|| Fault::invalid("a conversion names no known rounding mode"))?
-            {
-                Rounding::NearestEven => self.cast(CastOp::FpTrunc, value, ty),
-                Rounding::Directed(mode) if self.can_decorate_conversion(self.ty(value), ty) => {
-                    self.decorated_cast(
-                        CastOp::FpTrunc,
-                        value,
-                        ty,
-                        Decoration::FPRoundingMode,
-                        &[mode.0],
-                    )
-                }
-                Rounding::Directed(mode) => self.truncate_toward(mode, ty, value),
-                Rounding::NearestAway => {
-                    let wide = self.ty(value);
-                    let inner = self.truncate_toward(FPRoundingMode::RTZ, ty, value);
-                    let inner_bits = self.bits_of(inner);
-                    let outer = self.binary_with(BinaryOp::Add, inner_bits, 1);
-                    let outer = self.bitcast(outer, ty);
-                    let [wide_inner, wide_outer] =
-                        [inner, outer].map(|side| self.cast(CastOp::FpExt, side, wide));
-                    let past_inner = self.fsub(value, wide_inner);
-                    let short_of_outer = self.fsub(wide_outer, value);
-                    let is_tie = self.fcmp(FloatPredicate::Oeq, past_inner, short_of_outer);
-                    let nearest = self.cast(CastOp::FpTrunc, value, ty);
-                    self.select(is_tie, outer, nearest)
-                }
-            },
-        )
+        let rounding =
+            rounding.ok_or_else(|| Fault::invalid("a conversion names no known rounding mode"))?;
+        Ok(match rounding {
+            Rounding::NearestEven => self.cast(CastOp::FpTrunc, value, ty),
+            Rounding::Directed(mode) if self.can_decorate_conversion(self.ty(value), ty) => {
+                let decoration = Decoration::FPRoundingMode;
+                self.decorated_cast(CastOp::FpTrunc, value, ty, decoration, &[mode.0])
+            }
+            Rounding::Directed(mode) => self.truncate_toward(mode, ty, value),
+            Rounding::NearestAway => self.truncate_ties_away(ty, value),
+        })
+    }
+
+    /// Rounds to nearest, but takes the outer neighbour where both are equally far.
+    fn truncate_ties_away(&mut self, ty: Type, value: Value) -> Value {
+        let wide = self.ty(value);
+        let inner = self.truncate_toward(FPRoundingMode::RTZ, ty, value);
+        let inner_bits = self.bits_of(inner);
+        let outer = self.binary_with(BinaryOp::Add, inner_bits, 1);
+        let outer = self.bitcast(outer, ty);
+
+        let [wide_inner, wide_outer] =
+            [inner, outer].map(|side| self.cast(CastOp::FpExt, side, wide));
+        let past_inner = self.fsub(value, wide_inner);
+        let short_of_outer = self.fsub(wide_outer, value);
+        let is_tie = self.fcmp(FloatPredicate::Oeq, past_inner, short_of_outer);
+        let nearest = self.cast(CastOp::FpTrunc, value, ty);
+        self.select(is_tie, outer, nearest)
     }
 
     /// Rounds to either neighbour, then steps to the other if that was the wrong one.

@@ -63,6 +63,7 @@ impl Expander<'_, '_> {
         let is_zero = self.icmp_with(IntPredicate::Eq, addend.magnitude, 0);
         term.exponent = self.select(is_zero, product.exponent, term.exponent);
 
+        // Line the lesser term up with the greater, whose sign the sum takes.
         let product_leads = self.is_greater(product, term);
         let greater = self.select_scaled(product_leads, product, term);
         let lesser = self.select_scaled(product_leads, term, product);

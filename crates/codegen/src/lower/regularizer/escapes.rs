@@ -15,6 +15,8 @@ use crate::support::body_source::BodySource;
 /// is always safe.
 type Depth = u8;
 
+const ITSELF: Depth = 0;
+const POINTEE: Depth = 1;
 const MAX_DEPTH: Depth = 3;
 const NOT_KEPT: Depth = Depth::MAX;
 
@@ -31,8 +33,8 @@ struct Capture {
 }
 
 impl Capture {
-    const ALL: Self = Self { stored: 0, returned: 0 };
-    const CONTENTS: Self = Self { stored: 1, returned: 1 };
+    const ALL: Self = Self { stored: ITSELF, returned: ITSELF };
+    const CONTENTS: Self = Self { stored: POINTEE, returned: POINTEE };
 }
 
 /// A function's [`Capture`] of each parameter.
@@ -68,22 +70,24 @@ impl<'a> Captures<'a> {
         // A body's own turn reports its errors.
         let body = self.source.decode(cx.module, function).ok()?;
         verify_body(cx.module, function, &body).ok()?;
+
+        // Walk back once from all that the body stores, and once from all that it returns. The
+        // depth at which each walk meets a parameter is the answer.
         let flows = Flows::at_level(cx, &body, self, level + 1);
         let mut stored = Trace::new(&flows);
         let mut returned = Trace::new(&flows);
         stored.follow_escapes(|_| {});
         for ret in body.insts().filter(|&inst| body.dfg[inst].op == Op::Return) {
-            body.dfg.operands(ret).iter().for_each(|&result| returned.follow(result, 0, |_| {}));
+            body.dfg
+                .operands(ret)
+                .iter()
+                .for_each(|&result| returned.follow(result, ITSELF, |_| {}));
         }
         let capture = |(at, param): (usize, &Value)| {
             // What escapes of a `byval` parameter is the callee's copy.
-            let least = cx
-                .function(function)
-                .attributes
-                .param(at)
-                .flags
-                .contains(ParamFlags::BY_VAL)
-                .into();
+            let is_copy =
+                cx.function(function).attributes.param(at).flags.contains(ParamFlags::BY_VAL);
+            let least = Depth::from(is_copy);
             let [stored, returned] =
                 [&stored, &returned].map(|trace| trace.depths[param.index()].max(least));
             Capture { stored, returned }
@@ -97,19 +101,19 @@ fn of_declaration(cx: Context<'_>, function: Function) -> Summary {
     let signature = cx.module.signature(function);
     let only_accesses =
         data.name.starts_with("llvm.") || builtins::only_accesses_pointers(cx, function);
-    let capture = |at: usize| match signature.params[at].is_pointer() {
-        true if data
-            .attributes
-            .param(at)
-            .flags
-            .intersects(ParamFlags::NO_CAPTURE | ParamFlags::BY_VAL) =>
-        {
+    let capture = |at: usize| {
+        let flags = data.attributes.param(at).flags;
+        if !signature.params[at].is_pointer() {
+            Capture::ALL
+        } else if flags.intersects(ParamFlags::NO_CAPTURE | ParamFlags::BY_VAL) {
             Capture::CONTENTS
+        } else if only_accesses {
+            // It may still hand the pointer back.
+            let returned = if signature.result.is_pointer() { ITSELF } else { POINTEE };
+            Capture { stored: POINTEE, returned }
+        } else {
+            Capture::ALL
         }
-        true if only_accesses => {
-            Capture { stored: 1, returned: (!signature.result.is_pointer()).into() }
-        }
-        _ => Capture::ALL,
     };
     (0..signature.params.len()).map(capture).collect()
 }
@@ -145,10 +149,10 @@ impl<'b> Flows<'b> {
                 Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast) => {
                     roots[inst.index()] = roots[operands[0].index()];
                 }
-                Op::Store(_) => write(operands[1], (operands[0], 0)),
-                Op::MemCopy(..) | Op::MemMove(..) => write(operands[0], (operands[1], 1)),
+                Op::Store(_) => write(operands[1], (operands[0], ITSELF)),
+                Op::MemCopy(..) | Op::MemMove(..) => write(operands[0], (operands[1], POINTEE)),
                 Op::AtomicRmw(..) | Op::CmpXchg(..) => {
-                    write(operands[0], (operands[operands.len() - 1], 0))
+                    write(operands[0], (operands[operands.len() - 1], ITSELF))
                 }
                 Op::Masked(..) => {
                     flows.escapes.extend(
@@ -156,7 +160,7 @@ impl<'b> Flows<'b> {
                     );
                 }
                 Op::CallIndirect(_) | Op::InlineAsm(_) => {
-                    flows.escapes.extend(operands.iter().map(|&one| (one, 0)))
+                    flows.escapes.extend(operands.iter().map(|&one| (one, ITSELF)))
                 }
                 Op::Call(callee) => {
                     let known = flows
@@ -164,7 +168,7 @@ impl<'b> Flows<'b> {
                         .entry(callee)
                         .or_insert_with(|| captures.of(cx, callee, level));
                     let stored =
-                        known.iter().map(|capture| capture.stored).chain(std::iter::repeat(0));
+                        known.iter().map(|capture| capture.stored).chain(std::iter::repeat(ITSELF));
                     flows.escapes.extend(operands.iter().copied().zip(stored));
                 }
                 _ => {}
@@ -175,7 +179,7 @@ impl<'b> Flows<'b> {
 
     /// The one value that is ever stored to an `alloca`.
     pub(super) fn only_content(&self, alloca: Value) -> Option<Value> {
-        if let [(value, 0)] = **self.contents.get(&alloca)? { Some(value) } else { None }
+        if let [(value, ITSELF)] = **self.contents.get(&alloca)? { Some(value) } else { None }
     }
 }
 
@@ -213,14 +217,18 @@ impl<'f> Trace<'f> {
             self.depths[value.index()] = depth;
             match dfg[value].op {
                 Op::Alloca(..) => {
-                    if depth == 0 {
+                    if depth == ITSELF {
                         found(value);
                     }
+
+                    // Whoever can read the variable keeps what was written to it, one load nearer.
                     let contents = flows.contents.get(&value).into_iter().flatten();
                     pending.extend(
                         contents.map(|&(written, at)| (written, at + depth.saturating_sub(1))),
                     );
                 }
+
+                // A loaded value is what its pointer holds, one load further off.
                 Op::Load(_) | Op::AtomicRmw(..) | Op::CmpXchg(..) => {
                     pending.push((operands[0], depth + 1))
                 }

@@ -112,6 +112,9 @@ impl<'a> Releases<'a> {
                 _ => {}
             }
         }
+
+        // Let each restore stand for the later ones of its block too, so that one look-up answers
+        // for the rest of a block.
         for later in (1..restores.len()).rev() {
             if restores[later - 1].place.block == restores[later].place.block {
                 restores[later - 1].saved_at =
@@ -160,7 +163,11 @@ impl<'a> Releases<'a> {
             }
             for &successor in successors {
                 let start = Place { block: self.places.of_block(successor), in_block: 0 };
+
+                // An edge to a place at or before an `alloca` that is in use carries it round.
                 carried |= in_use & all_from(start);
+
+                // Go on with those that are new to the block, and that it does not free.
                 let known = entered.entry(start.block).or_default();
                 let arriving = in_use & !carried & !*known;
                 *known |= arriving;

@@ -16,6 +16,8 @@ pub struct Directives {
     pub errors: Checks,
     /// `SNAPSHOT`.
     pub snapshot: bool,
+    /// `STAGE`: the stage whose input and output are the snapshot.
+    pub stage: Option<String>,
     /// `EXPECT`: the first bytes of `out`.
     pub expected_bytes: Vec<u8>,
     /// `WORK-ITEMS`: the size of the one work-group, if not 1.
@@ -23,6 +25,9 @@ pub struct Directives {
     /// `UNKNOWN-TO-TOOLS`: what SPIRV-Tools says when it refuses an extension that it does not
     /// know.
     pub unknown_to_tools: Option<String>,
+    /// `REFUSED-BY-LLVM`: what `llvm-as` says of a construct that its version of LLVM does not
+    /// take.
+    pub refused_by_llvm: Option<String>,
 }
 
 impl Directives {
@@ -41,6 +46,9 @@ impl Directives {
         if needs_output && !directives.errors.is_empty() {
             return Err("a fixture with ERROR has no output for CHECK or EXPECT".to_owned());
         }
+        if directives.snapshot && directives.stage.is_some() {
+            return Err("a fixture has one snapshot: SNAPSHOT or STAGE".to_owned());
+        }
         Ok(directives)
     }
 
@@ -53,6 +61,8 @@ impl Directives {
             "CHECK-NOT" => self.checks.expect_count(value, 0)?,
             "ERROR" => self.errors.expect_next(value)?,
             "SNAPSHOT" => self.snapshot = true,
+            "STAGE" => self.stage = Some(value.to_owned()),
+            "REFUSED-BY-LLVM" => self.refused_by_llvm = Some(value.to_owned()),
             "EXPECT" => self
                 .expected_bytes
                 .extend(parse_hex(value).ok_or("EXPECT takes pairs of hex digits")?),
@@ -67,7 +77,7 @@ impl Directives {
                 )?;
             }
             // A slip would otherwise be a comment, and its fixture would pass.
-            _ if ["CHECK", "CLANG", "ERROR", "EXPECT", "FLAG", "SNAPSHOT"]
+            _ if ["CHECK", "CLANG", "ERROR", "EXPECT", "FLAG", "SNAPSHOT", "STAGE"]
                 .iter()
                 .any(|stem| key.starts_with(stem)) =>
             {

@@ -72,8 +72,9 @@ impl Fixture {
     pub fn directives(&self) -> Result<Directives, String> {
         let source = fs::read(&self.path).map_err(|error| error.to_string())?;
         let directives = Directives::parse(&String::from_utf8_lossy(&source))?;
-        if directives.snapshot && self.language != Language::LlvmIr {
-            return Err("only a `.ll` fixture can have a SNAPSHOT".to_owned());
+        let has_snapshot = directives.snapshot || directives.stage.is_some();
+        if has_snapshot && self.language != Language::LlvmIr {
+            return Err("only a `.ll` fixture can have a SNAPSHOT or a STAGE".to_owned());
         }
         Ok(directives)
     }

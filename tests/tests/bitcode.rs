@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use spirv_llc::cli::testing::{stage_outputs, verifying};
 use spirv_llc::{DebugInfo, ErrorKind, Options, compile};
 
 const MODULES: [&str; 4] = ["llvm7", "llvm15", "llvm23", "records"];
@@ -15,7 +16,7 @@ fn read(name: &str, extension: &str) -> Vec<u8> {
 fn options(debug_info: Option<DebugInfo>) -> Options {
     let mut options = Options::default();
     options.debug_info = debug_info;
-    options
+    verifying(options)
 }
 
 fn words(input: &[u8], options: &Options) -> Vec<u32> {
@@ -30,6 +31,16 @@ fn text_and_bitcode_give_the_same_module() {
                 ["ll", "bc"].map(|extension| words(&read(name, extension), &options));
             assert!(text == bitcode, "{name} with {:?}", options.debug_info);
         }
+    }
+}
+
+#[test]
+fn bitcode_prints_as_text_that_gives_the_same_module() {
+    for name in MODULES {
+        let bitcode = read(name, "bc");
+        let options = options(Some(DebugInfo::Shader100));
+        let printed = stage_outputs(&bitcode, &options).remove(0).ir;
+        assert!(words(printed.as_bytes(), &options) == words(&bitcode, &options), "{name}");
     }
 }
 

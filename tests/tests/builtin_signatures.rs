@@ -2,6 +2,7 @@
 //! panics.
 
 use spirv_llc::Options;
+use spirv_llc::cli::testing::{is_broken_stage, verifying};
 
 const NAMES: &str = "get_global_id fmax frexp upsample shuffle2 any dot dot_acc_sat bitfield_insert convert_int2_sat_rte \
     vload2 vstore_half2_rtz printf async_work_group_copy to_global get_fence barrier atomic_work_item_fence atomic_inc \
@@ -51,10 +52,11 @@ fn any_signature_compiles_or_is_refused() {
             "target triple = \"spirv64\"\ndeclare {result} @{symbol}({params})\n\
              define void @f() {{\n  call {result} @{symbol}({args})\n  ret void\n}}\n"
         );
-        match spirv_llc::compile(source.as_bytes(), &Options::default()) {
+        match spirv_llc::compile(source.as_bytes(), &verifying(Options::default())) {
             Ok(_) => compiled += 1,
             Err(error) => {
                 let message = error.to_string();
+                assert!(!is_broken_stage(&error), "{source}\n{message}");
                 let causes = [name, "needs the extension", "is not available for the type"];
                 assert!(causes.iter().any(|cause| message.contains(cause)), "{source}\n{message}");
                 refused += 1;

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use rspirv::binary::Assemble;
 use rspirv::dr::{Block, Instruction, Module};
 use rspirv::spirv::Op;
+use spirv_llc::cli::testing::verifying;
 use spirv_llc_tests::{lines, shader};
 
 fn compile(ir: &str) -> Result<Module, String> {
-    let module = spirv_llc::compile(ir.as_bytes(), &Default::default())
+    let module = spirv_llc::compile(ir.as_bytes(), &verifying(Default::default()))
         .map_err(|error| error.to_string())?;
     rspirv::dr::load_words(module.to_words()).map_err(|error| error.to_string())
 }

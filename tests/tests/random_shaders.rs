@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::Op;
+use spirv_llc::cli::testing::verifying;
 use spirv_llc_tests::{RandomShader, THREADS};
 
 const SEEDS: u64 = 100;
@@ -26,7 +27,7 @@ fn values_that_outgrow_phis_travel_in_variables() {
 }
 
 fn check(seed: u64, shader: RandomShader) -> Module {
-    let module = spirv_llc::compile(shader.ir.as_bytes(), &Default::default());
+    let module = spirv_llc::compile(shader.ir.as_bytes(), &verifying(Default::default()));
     let words =
         module.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", shader.ir)).to_words();
     let module = rspirv::dr::load_words(words).unwrap();

@@ -18,6 +18,8 @@ pub(crate) const SPIRV_HEADERS: Tool =
 pub(crate) const SPIRV_TOOLS: Tool =
     Tool { name: "spirv-tools", packages: &["spirv-tools=2026.4"] };
 pub(crate) const CLANG: Tool = Tool { name: "clang", packages: &["clang-23=23.1.3"] };
+/// `llc` and `llvm-as`.
+pub(crate) const LLC: Tool = Tool { name: "llc", packages: &["llvm-tools-22=22.1.6"] };
 pub(crate) const PKG_CONFIG: Tool = Tool { name: "pkgconf", packages: &["pkgconf=2.5.1"] };
 pub(crate) const POCL: Tool =
     Tool { name: "pocl", packages: &["pocl-cpu=7.1", "llvm-spirv-19=19.1.13"] };
@@ -26,7 +28,6 @@ pub(crate) const LAVAPIPE: Tool =
 
 // Only the benchmarks need these.
 pub(crate) const CLANG_19: Tool = Tool { name: "clang-19", packages: &["clang-19=19.1.7"] };
-pub(crate) const LLC: Tool = Tool { name: "llc", packages: &["llvm-tools-22=22.1.6"] };
 pub(crate) const GNU_TIME: Tool = Tool { name: "time", packages: &["time=1.10"] };
 
 impl Tool {

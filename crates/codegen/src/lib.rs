@@ -13,6 +13,6 @@ mod target;
 
 pub use pipeline::{Outcome, compile};
 pub use support::body_source::BodySource;
-pub use support::error::{Error, SourcePlace};
+pub use support::error::{BROKEN_STAGE_HELP, Error, SourcePlace};
 pub use support::options::{Contraction, DebugFlavour, Dialect, Options};
 pub use support::stage::Stage;

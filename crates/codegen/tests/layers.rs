@@ -9,11 +9,11 @@ use syn::{ItemMod, ItemUse, UseTree};
 /// The layers from the bottom up, and the modules of each likewise.
 #[rustfmt::skip]
 const LAYERS: &[(&str, &[&str])] = &[
-    ("support", &["body_source", "error", "growth", "number_map", "parallel", "stage", "options", "type_cache"]),
+    ("support", &["body_source", "stage", "error", "growth", "number_map", "parallel", "options", "type_cache"]),
     ("target", &[
-        "literals", "spaces", "spirv_op", "printing", "pointers", "opcodes", "requirements", "rules",
+        "literals", "spaces", "spirv_op", "structure", "printing", "pointers", "opcodes", "requirements", "rules",
         "spirv_type", "explicit_types",
-        "float_controls", "memory_rules", "atomics", "module_info", "structure", "vulkan_builtins", "decorations",
+        "float_controls", "memory_rules", "atomics", "module_info", "vulkan_builtins", "decorations",
     ]),
     ("lower", &[
         "helpers", "private_memory", "context", "short_floats",
@@ -24,7 +24,7 @@ const LAYERS: &[(&str, &[&str])] = &[
         "pointee_types", "lowered", "program", "linkage", "fragment", "registry", "debug_info", "call_lowering",
         "selector", "interface", "merge",
     ]),
-    ("pipeline", &["runner", "opencl", "vulkan", "emission"]),
+    ("pipeline", &["inspection", "runner", "opencl", "vulkan", "emission"]),
 ];
 
 /// A path from the crate's root.

@@ -48,6 +48,8 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// `-march`, which changes only the first part of the triple.
     pub(crate) architecture: Option<Arch>,
+    /// `--verify-each`.
+    pub(crate) verify_each: bool,
 }
 
 /// The two tools that this one stands in for.

@@ -81,9 +81,6 @@ fn attempt(
         threads: process_limits::threads(options.threads, input.len()),
         ..target_machine::configure(&mut module, options)?
     };
-    if inspection.print_after.contains(&Stage::Reader) {
-        inspection.printed = format!("{}\n", ir::display_module(&module));
-    }
     let outcome = codegen::compile(module, &Source(&*bodies), &options);
     inspection
         .timings

@@ -66,6 +66,7 @@ pub(crate) fn configure(
         },
         unknown_intrinsics: options.unknown_intrinsics.clone(),
         kernel_argument_strings: options.kernel_argument_strings,
+        verify_each: options.verify_each,
         ..codegen::Options::new(target)
     })
 }

@@ -1,11 +1,10 @@
 //! The text reader, on the syntax of old and new versions and on bad input.
 
-use std::fmt::Write;
-
 use spirv_llc_ir::debug_info::Field;
 use spirv_llc_ir::{
-    Align, AttachmentKind, Body, DataLayout, EntityRef, ErrorKind, Function, FunctionFlags, Module,
-    Op, ParamFlags, Type, Value, display_function, display_module, verify_body, verify_module,
+    Align, AttachmentKind, Body, DataLayout, Definition, EntityRef, ErrorKind, Function,
+    FunctionFlags, Module, Op, ParamFlags, TargetSpelling, Type, Value, module_text, verify_body,
+    verify_module,
 };
 use spirv_llc_ir_reader::{Position, ReadError, ReadOptions, read};
 
@@ -23,26 +22,18 @@ fn parse(text: &str, debug_info: bool) -> Result<(Module, Vec<(Function, Body)>)
     Ok((module, bodies))
 }
 
-/// The IR as text, with values numbered in order of appearance.
+/// The IR as text, which reads back as itself.
 fn print(text: &str) -> String {
-    let (module, bodies) = parse(text, false).unwrap_or_else(|error| panic!("{error} in {text}"));
-    let mut printed = display_module(&module).to_string();
-    for (function, body) in &bodies {
-        write!(printed, "{}", display_function(&module, *function, body, &|_| String::new()))
-            .unwrap();
-    }
-    let mut seen = Vec::new();
-    let renumber = |piece: &str| {
-        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
-        let Ok(number) = piece[..piece.len() - rest.len()].parse::<u32>() else {
-            return piece.to_owned();
-        };
-        if !seen.contains(&number) {
-            seen.push(number);
-        }
-        format!("{}{rest}", seen.iter().position(|&known| known == number).unwrap())
+    let print_once = |text: &str| {
+        let (module, bodies) =
+            parse(text, false).unwrap_or_else(|error| panic!("{error} in {text}"));
+        let definitions: Vec<_> =
+            bodies.iter().map(|(function, body)| Definition::new(*function, body)).collect();
+        module_text(&module, &definitions, &|_| TargetSpelling::Literal(0))
     };
-    printed.split('%').map(renumber).collect::<Vec<_>>().join("%")
+    let printed = print_once(text);
+    assert_eq!(print_once(&printed), printed);
+    printed
 }
 
 fn function(body: &str) -> String {
@@ -54,46 +45,49 @@ fn function(body: &str) -> String {
 #[test]
 fn instructions_of_every_version_are_upgraded() {
     for (body, expected) in [
-        ("%a = bitcast i8* %p to i32*\n load i32, i32* %a", "load i32, ptr %0, align 4"),
+        ("%a = bitcast i8* %p to i32*\n load i32, i32* %a", "load i32, ptr %p, align 4"),
         ("alloca { i8 }, i64 1", "alloca { i8 }, align 8"),
         (
             "atomicrmw add i64* %p, i64 -1 syncscope(\"agent\") acquire",
             "i64 -1 syncscope(\"device\") acquire, align 8",
         ),
-        ("call void @llvm.lifetime.start.p0i8(i64 4, i8* %p)", "@llvm.lifetime.start(ptr %0)"),
-        ("call i32 @llvm.objectsize.i32(ptr %p, i1 true)", "(ptr %0, i1 true, i1 false, i1 false)"),
+        (
+            "call void @llvm.lifetime.start.p0i8(i64 4, i8* %p)",
+            "@llvm.lifetime.start.p0(i64 -1, ptr %p)",
+        ),
+        ("call i32 @llvm.objectsize.i32(ptr %p, i1 true)", "(ptr %p, i1 true, i1 false, i1 false)"),
         (
             "call void @llvm.masked.store(<4 x float> %v, ptr %p, i32 4, <4 x i1> %m)",
-            "%2, ptr %0, <4 x i1> %3)",
+            "%v, ptr align 4 %p, <4 x i1> %m)",
         ),
         (
             "call void @llvm.memset.p0.i32(ptr align 4 %p, i8 1, i32 %i, i1 true)",
-            "volatile void @llvm.memset(ptr",
+            "@llvm.memset.p0.i32(ptr align 4 %p, i8 1, i32 %i, i1 true)",
         ),
         (
             "call fast float @llvm.experimental.vector.reduce.fmul(float undef, <4 x float> %v)",
-            "fmul(float 1.0, <4",
+            "fmul.v4f32(float 1.0, <4",
         ),
         (
             "call <4 x i1> @llvm.vector.splice.right(<4 x i1> %m, <4 x i1> %m, i32 1)",
-            "%3, 3, 4, 5, 6",
+            "%m, <4 x i32> <i32 3, i32 4, i32 5, i32 6>",
         ),
         (
             "call ptr (ptr, ...) @llvm.structured.gep(ptr elementtype([2 x i8]) %p, i32 %i)",
-            "%0, i32 0, i32 %1",
+            "%p, i32 0, i32 %i",
         ),
         ("call elementtype(i16) ptr @llvm.structured.alloca.p0()", "alloca i16, align 2"),
-        ("ptrtoaddr ptr %p to i64", "ptrtoint ptr %0 to i64"),
-        ("bitcast i32 %i to b32", "bitcast i32 %1 to i32"),
+        ("ptrtoaddr ptr %p to i64", "ptrtoint ptr %p to i64"),
+        ("bitcast i32 %i to b32", "bitcast i32 %i to i32"),
         (
             "getelementptr nusw nuw i8, ptr %p, <2 x i32> splat (i32 1)",
-            "getelementptr i8, ptr %0, <2 x i32> splat",
+            "getelementptr i8, ptr %p, <2 x i32> splat",
         ),
         ("store <2 x i8> <i8 7, i8 7>, ptr %p", "splat (i8 7)"),
         ("store [2 x i8] [i8 7, i8 poison], ptr %p", "[i8 7, i8 undef]"),
         ("store i70 -2, ptr %p", "u0x3FFFFFFFFFFFFFFFFE"),
         ("store i16 s0xF0, ptr %p", "i16 -16"),
-        ("%7 = add i32 %i, 1\n add i32 %7, 2\n sub i32 %8, 3", "%6 = sub i32 %5, i32 3"),
+        ("%7 = add i32 %i, 1\n add i32 %7, 2\n sub i32 %8, 3", "%2 = sub i32 %1, 3"),
         (
             "br label %\"a b\"\n c: br label %d\n \"a\\20b\": br label %c\n d:",
             "block0:\n  br label %block2",
@@ -104,9 +98,9 @@ fn instructions_of_every_version_are_upgraded() {
         ),
         (
             "call void asm sideeffect \"nop\", \"\"() nounwind\n fence seq_cst",
-            "asm \"nop\"()\n  fence seq_cst",
+            "asm sideeffect \"nop\", \"\"()\n  fence seq_cst",
         ),
-        ("call i32 @llvm.spv.thread.id(i32 0)", "declare @llvm.spv.thread.id: i32 (i32)"),
+        ("call i32 @llvm.spv.thread.id(i32 0)", "declare i32 @llvm.spv.thread.id(i32)"),
     ] {
         let printed = print(&function(body));
         assert!(printed.contains(expected), "{expected} is not in\n{printed}");
@@ -118,23 +112,23 @@ fn removed_constant_expressions_are_read() {
     for (expression, expected) in [
         (
             "udiv exact (i32 ptrtoint (i32* @g to i32), i32 2)",
-            "(udiv i32 (ptrtoint ptr @g to i32), i32 2)",
+            "udiv (i32 ptrtoint (ptr @g to i32), i32 2)",
         ),
         (
             "zext (i1 icmp eq (ptr @g, ptr null) to i32)",
-            "(zext i1 (icmp eq ptr @g, ptr null) to i32)",
+            "zext (i1 icmp eq (ptr @g, ptr null) to i32)",
         ),
         (
             "select (i1 fcmp olt (float fneg (float 1.0), float 0.0), i32 1, i32 2)",
-            "(fneg float 1.0), float 0.0)",
+            "fneg (float 1.0), float 0.0)",
         ),
         (
             "extractvalue ({ i32 } insertvalue ({ i32 } undef, i32 1, 0), 0)",
-            "(insertvalue { i32 } undef, i32 1, 0)",
+            "insertvalue ({ i32 } undef, i32 1, 0)",
         ),
         (
             "ptrtoint (ptr getelementptr (i8, ptr @g, inrange i32 1) to i32)",
-            "(getelementptr i8, ptr @g, i32 1)",
+            "getelementptr (i8, ptr @g, i32 1)",
         ),
     ] {
         let printed = print(&format!("@x = global i32 {expression}\n@g = global i32 0"));

@@ -1,5 +1,6 @@
 //! The `target datalayout` string.
 
+use std::fmt;
 use std::str::FromStr;
 
 use thiserror::Error;
@@ -171,8 +172,50 @@ impl FromStr for DataLayout {
     }
 }
 
+/// The string that gives this layout, without the parts that are the defaults.
+impl fmt::Display for DataLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let usual = Self::default();
+        let in_bits = |align: Align| 8 * align.bytes();
+        f.write_str(if self.big_endian { "E" } else { "e" })?;
+        if self.vectors_align_as_lanes {
+            f.write_str("-ve")?;
+        }
+        for pointer in self.pointers.iter().filter(|spec| !usual.pointers.contains(spec)) {
+            write!(f, "-p{}:{}:{}", pointer.space.number(), pointer.bits, in_bits(pointer.align))?;
+        }
+        for (letter, own, usual) in [
+            ('i', &self.ints, &usual.ints),
+            ('f', &self.floats, &usual.floats),
+            ('v', &self.vectors, &usual.vectors),
+        ] {
+            for &(bits, align) in own.0.iter().filter(|entry| !usual.0.contains(entry)) {
+                write!(f, "-{letter}{bits}:{}", in_bits(align))?;
+            }
+        }
+        if self.aggregate_align != usual.aggregate_align {
+            write!(f, "-a:{}", in_bits(self.aggregate_align))?;
+        }
+        for (letter, space) in
+            [('P', self.program_space), ('A', self.alloca_space), ('G', self.globals_space)]
+        {
+            if space != AddressSpace::DEFAULT {
+                write!(f, "-{letter}{}", space.number())?;
+            }
+        }
+        Ok(())
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_layout_prints_as_it_was_written() {
+        for text in ["e", "E-ve-p0:32:32-p3:16:64-i64:64-f80:128-v96:128-a:32-P9-A5-G1"] {
+            assert_eq!(text.parse::<super::DataLayout>().unwrap().to_string(), text);
+        }
+    }
+
     #[test]
     fn malformed_layouts_are_refused() {
         for layout in ["i64", "i64:12", "p:0:8", "x", "é"] {

@@ -154,6 +154,11 @@ impl Dfg {
         self.nodes.iter()
     }
 
+    /// The node of a value that may not be in the graph.
+    pub(crate) fn get(&self, value: Value) -> Option<&Node> {
+        self.nodes.get(value)
+    }
+
     /// The type of a value.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {

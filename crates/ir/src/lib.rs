@@ -19,6 +19,7 @@ pub mod debug_info;
 mod depth_first;
 mod dfg;
 mod dominators;
+pub mod dwarf;
 mod error_kind;
 mod flow_builder;
 mod fold;
@@ -69,8 +70,13 @@ pub use op::{
     Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate,
     MaskedOp, Op, Ordering, RmwOp, SyncScope, TargetOp,
 };
-pub use printer::{TargetNames, display_function, display_global, display_inst, display_module};
+pub use printer::{
+    Definition, Remark, TargetNames, TargetSpelling, display_global, instruction_text, module_text,
+};
 pub use rewrite::Edit;
 pub use type_table::{FunctionType, StructType, TargetType, TypeData, Types};
 pub use types::{AddressSpace, FloatKind, Type, TypeKind};
-pub use verifier::{VerifyError, verify_body, verify_instruction, verify_module};
+pub use verifier::{
+    Origin, VerifyError, verify_body, verify_body_from, verify_instruction, verify_module,
+    verify_module_from,
+};

@@ -201,6 +201,22 @@ impl Module {
             .expect("the readers give functions function types")
     }
 
+    /// The type of a global's address; `None` if the module has no such global.
+    pub(crate) fn address_type(&self, global: GlobalValue) -> Option<Type> {
+        Some(match global {
+            GlobalValue::Function(function) => {
+                Type::pointer(self.functions.get(function)?.address_space)
+            }
+            GlobalValue::Variable(variable) => {
+                Type::pointer(self.variables.get(variable)?.address_space)
+            }
+            GlobalValue::Alias(alias) => {
+                let aliasee = self.aliases.get(alias)?.aliasee;
+                self.constants.get(aliasee)?.ty
+            }
+        })
+    }
+
     /// The name of a global, without its `@`.
     pub fn name(&self, global: GlobalValue) -> &str {
         match global {

@@ -1,6 +1,5 @@
 //! The interned types of a module. Any thread may add one.
 
-use std::fmt;
 use std::hash::BuildHasher;
 use std::sync::{OnceLock, PoisonError, RwLock};
 
@@ -307,71 +306,5 @@ impl Types {
                 None
             }
         })
-    }
-
-    /// `ty` as LLVM's text spells it.
-    pub fn display(&self, ty: Type) -> impl fmt::Display {
-        // Literal structs share their parts, so a full spelling can be exponential in the input's
-        // size.
-        const MAX_PARTS: u32 = 256;
-        fmt::from_fn(move |f| self.write(f, ty, &mut { MAX_PARTS }))
-    }
-
-    fn write(&self, f: &mut fmt::Formatter<'_>, ty: Type, budget: &mut u32) -> fmt::Result {
-        let Some(data) = self.data(ty) else { return write!(f, "{ty:?}") };
-        match data {
-            TypeData::Array(element, length) => {
-                write!(f, "[{length} x ")?;
-                self.write(f, *element, budget)?;
-                f.write_str("]")
-            }
-            TypeData::Struct(StructType { name: Some(name), .. }) | TypeData::Opaque(name) => {
-                write!(f, "%{name}")
-            }
-            TypeData::Struct(structure) => {
-                f.write_str(if structure.packed { "<{ " } else { "{ " })?;
-                self.write_list(f, &structure.fields, "", budget)?;
-                f.write_str(if structure.packed { " }>" } else { " }" })
-            }
-            TypeData::Function(function) => {
-                self.write(f, function.result, budget)?;
-                f.write_str(" (")?;
-                self.write_list(f, &function.params, "", budget)?;
-                f.write_str(match (function.variadic, function.params.is_empty()) {
-                    (false, _) => ")",
-                    (true, true) => "...)",
-                    (true, false) => ", ...)",
-                })
-            }
-            TypeData::Target(target) => {
-                write!(f, "target({:?}", target.name)?;
-                self.write_list(f, &target.types, ", ", budget)?;
-                target.ints.iter().try_for_each(|int| write!(f, ", {int}"))?;
-                f.write_str(")")
-            }
-            TypeData::TypedPointer(pointee, space) => {
-                self.write(f, *pointee, budget)?;
-                write!(f, " addrspace({})*", space.number())
-            }
-            TypeData::Foreign(spelling) => f.write_str(spelling),
-        }
-    }
-
-    fn write_list(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        list: &[Type],
-        lead: &str,
-        budget: &mut u32,
-    ) -> fmt::Result {
-        for (at, &ty) in list.iter().enumerate() {
-            f.write_str(if at == 0 { lead } else { ", " })?;
-            if *budget == 0 {
-                return f.write_str("…");
-            }
-            *budget -= 1;
-            self.write(f, ty, budget)?;
-        }
-        Ok(())
     }
 }

@@ -1,9 +1,9 @@
 //! `fuzz-worker CORPUS OUT FIRST COUNT` takes a random walk for each seed: it mutates an input of
 //! the corpus again and again, and goes on from each mutant that compiles.
 //!
-//! An input is a file `NAME.input`, with its flags in `NAME.flags`. `OUT` gets those that panic,
-//! with `NAME.panic`, and those that give a new module, with `NAME.spv`. If the process dies,
-//! `current.input` is the cause.
+//! An input is a file `NAME.input`, with its flags in `NAME.flags`. `OUT` gets those that panic or
+//! for which a stage leaves IR that is not valid, with `NAME.panic`, and those that give a new
+//! module, with `NAME.spv`. If the process dies, `current.input` is the cause.
 
 mod bytes;
 mod grafts;
@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use fastrand::Rng;
+use spirv_llc::cli::testing::{is_broken_stage, verifying};
 use spirv_llc::{Format, Options};
 
 const STEPS: u32 = 100;
@@ -55,7 +56,7 @@ impl Input {
         let mut options =
             spirv_llc::cli::parse_options(&self.flags).map_err(|error| anyhow!(error))?;
         options.threads = Some(NonZeroUsize::MIN);
-        Ok(options)
+        Ok(verifying(options))
     }
 
     /// Saves the input beside what came of it.
@@ -132,6 +133,7 @@ impl Fuzzer<'_> {
             Ok(module) => {
                 Ok((module.to_bytes(Format::Binary), module.to_bytes(Format::ReadableText)))
             }
+            Err(error) if is_broken_stage(&error) => panic!("{error}"),
             Err(error) => Err(error.to_string()),
         };
         match std::panic::catch_unwind(compile) {

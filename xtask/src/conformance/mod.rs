@@ -8,6 +8,7 @@ mod environment;
 mod extensions;
 mod fixtures;
 mod library;
+mod printed_ir;
 mod random_shaders;
 mod versions;
 mod workbench;
@@ -28,6 +29,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     extensions::cases,
     fixtures::cases,
     library::cases,
+    printed_ir::cases,
     random_shaders::cases,
     crate::differential::cases,
 ];

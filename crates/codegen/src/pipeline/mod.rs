@@ -2,6 +2,7 @@
 //! that follow.
 
 mod emission;
+mod inspection;
 mod opencl;
 mod runner;
 mod vulkan;
@@ -39,6 +40,7 @@ pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Ou
 
 fn run(runner: &Runner<'_>, mut unit: Unit) -> Result<mc::Module, Vec<Error>> {
     let target = &runner.options.target;
+    runner.print_input(&unit.module);
     runner.time(Stage::Verifier, || verify_module(&unit.module)).map_err(Fault::from)?;
     decorations::decorate_globals(&unit.module, target, &mut unit.info)?;
 

@@ -60,10 +60,10 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         let block_count = job.body.blocks.len();
         job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
         job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
-        let structure =
-            job.run(Stage::LoopHints, |body| Ok(structurizer::hint_kernel_loops(cx.plain, body)))?;
-        job.order_blocks_if_more_than(block_count)?;
-        Ok(structure)
+        job.structure(Stage::LoopHints, |body| {
+            Ok(structurizer::hint_kernel_loops(cx.plain, body))
+        })?;
+        job.order_blocks_if_more_than(block_count)
     })?;
 
     // What is left is the outside of functions.

@@ -1,13 +1,12 @@
 //! What running a stage involves besides its own work: threads, timing, the limit on growth,
-//! errors' places, printing.
-
-use std::sync::{Mutex, PoisonError};
+//! errors' places, inspection.
 
 use spirv_llc_ir::{Body, Function, Module, verify_body};
 use spirv_llc_mc_desc as mc;
 use spirv_llc_transforms::block_order::order_blocks;
 
 use super::Outcome;
+use super::inspection::{Inspector, views_of};
 use crate::emit::call_lowering;
 use crate::emit::lowered::{Lowered, References};
 use crate::lower::context::{Context, HelperContext};
@@ -21,7 +20,7 @@ use crate::support::options::Options;
 use crate::support::parallel::Workers;
 use crate::support::stage::{Clock, Stage};
 use crate::target::module_info::ModuleInfo;
-use crate::target::printing::function_text;
+use crate::target::printing::FunctionView;
 use crate::target::structure::Structure;
 
 /// A module on its way through the stages.
@@ -53,8 +52,7 @@ pub(super) struct Runner<'a> {
     captures: Captures<'a>,
     disguises: Disguises<'a>,
     clock: Clock,
-    /// The IR that was asked for, after its stage's position.
-    printed: Mutex<Vec<(usize, String)>>,
+    inspector: Inspector<'a>,
 }
 
 /// One function on its way through the stages that need no other.
@@ -63,6 +61,7 @@ pub(super) struct Job<'a> {
     pub(super) cx: HelperContext<'a>,
     pub(super) function: Function,
     pub(super) body: Body,
+    structure: Structure,
 }
 
 impl Job<'_> {
@@ -71,8 +70,20 @@ impl Job<'_> {
         stage: Stage,
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
-        let name = &self.cx.function(self.function).name;
-        self.runner.on_body(stage, self.cx.module, self.function, name, &mut self.body, work)
+        let result = self.apply(stage, work)?;
+        self.show(stage);
+        Ok(result)
+    }
+
+    /// Runs the stage that chooses the function's merge instructions.
+    pub(super) fn structure(
+        &mut self,
+        stage: Stage,
+        work: impl FnOnce(&mut Body) -> Result<Structure>,
+    ) -> Result<(), Box<Error>> {
+        self.structure = self.apply(stage, work)?;
+        self.show(stage);
+        Ok(())
     }
 
     /// An expansion that never returns, such as a trap's, leaves blocks that nothing reaches.
@@ -80,13 +91,29 @@ impl Job<'_> {
         &mut self,
         block_count: usize,
     ) -> Result<(), Box<Error>> {
-        if self.body.blocks.len() <= block_count {
-            return Ok(());
+        if self.body.blocks.len() > block_count {
+            self.apply(Stage::BlockOrder, |body| {
+                order_blocks(body);
+                Ok(())
+            })?;
         }
-        self.run(Stage::BlockOrder, |body| {
-            order_blocks(body);
-            Ok(())
-        })
+        self.show(Stage::BlockOrder);
+        Ok(())
+    }
+
+    fn apply<T>(
+        &mut self,
+        stage: Stage,
+        work: impl FnOnce(&mut Body) -> Result<T>,
+    ) -> Result<T, Box<Error>> {
+        let name = &self.cx.function(self.function).name;
+        self.runner.on_body(stage, self.cx.module, name, &mut self.body, work)
+    }
+
+    fn show(&self, stage: Stage) {
+        let structure = Some(&self.structure);
+        let view = FunctionView { function: self.function, body: &self.body, structure };
+        self.runner.inspector.keep(stage, view);
     }
 }
 
@@ -101,18 +128,17 @@ impl<'a> Runner<'a> {
             captures: Captures::new(source),
             disguises: Disguises::new(source),
             clock: Clock::new(options.time_stages),
-            printed: Mutex::default(),
+            inspector: Inspector::new(options),
         }
     }
 
     pub(super) fn finish(self, module: Result<mc::Module, Vec<Error>>) -> Outcome {
-        let mut printed = self.printed.into_inner().unwrap_or_else(PoisonError::into_inner);
-        printed.sort();
-        Outcome {
-            module,
-            timings: self.clock.finish(),
-            printed: printed.into_iter().map(|(_, text)| text).collect(),
-        }
+        Outcome { module, timings: self.clock.finish(), printed: self.inspector.into_printed() }
+    }
+
+    /// Prints the module as it was read, if that was asked for.
+    pub(super) fn print_input(&self, module: &Module) {
+        self.inspector.print_input(module, self.source);
     }
 
     /// Counts work that changes no body towards a stage.
@@ -129,9 +155,7 @@ impl<'a> Runner<'a> {
     ) -> Result<T, Vec<Error>> {
         self.read_all(unit)?;
         let result = self.time(stage, || work(unit)).map_err(E::into)?;
-        for (function, body) in &unit.bodies {
-            self.inspect(stage, &unit.module, *function, body);
-        }
+        self.inspector.inspect(stage, &unit.module, views_of(&unit.bodies))?;
         Ok(result)
     }
 
@@ -145,11 +169,10 @@ impl<'a> Runner<'a> {
         self.read_all(unit)?;
         let cx = Context::new(&unit.module, self.options);
         self.each(unit.bodies.iter_mut().collect(), |&mut (function, ref mut body)| {
-            self.on_body(stage, cx.module, function, &cx.function(function).name, body, |body| {
-                work(cx, function, body)
-            })
+            let name = &cx.function(function).name;
+            self.on_body(stage, cx.module, name, body, |body| work(cx, function, body))
         })?;
-        Ok(())
+        self.inspector.inspect(stage, &unit.module, views_of(&unit.bodies))
     }
 
     /// Takes each function through `stages`, in parallel, and then each helper that they ask for. A
@@ -157,20 +180,36 @@ impl<'a> Runner<'a> {
     pub(super) fn each_function_and_helper(
         &self,
         unit: &mut Unit,
-        stages: impl Fn(&mut Job<'_>) -> Result<Structure, Box<Error>> + Sync,
+        stages: impl Fn(&mut Job<'_>) -> Result<(), Box<Error>> + Sync,
     ) -> Result<Vec<Lowered>, Vec<Error>> {
+        let first_helper = unit.module.functions.len();
         let helpers = Helpers::new(&unit.module);
+        let lowered = self.lower_all(unit, &helpers, stages);
+        for declaration in helpers.into_declarations() {
+            unit.module.functions.push(declaration);
+        }
+        // What the stages did before one failed is still worth a look.
+        self.inspector.inspect_kept(&mut unit.module, first_helper)?;
+        lowered
+    }
+
+    fn lower_all(
+        &self,
+        unit: &mut Unit,
+        helpers: &Helpers,
+        stages: impl Fn(&mut Job<'_>) -> Result<(), Box<Error>> + Sync,
+    ) -> Result<Vec<Lowered>, Vec<Error>> {
         let plain = Context {
             disguises: self.disguises_of(unit),
             ..Context::new(&unit.module, self.options)
         };
-        let cx = HelperContext { plain, helpers: &helpers };
+        let cx = HelperContext { plain, helpers };
         let lower = |(function, body)| {
-            let mut job = Job { runner: self, cx, function, body };
-            let structure = stages(&mut job)?;
-            let references = References::of(cx.module, &job.body);
-            let lowered =
-                self.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, job.body));
+            let mut job = Job { runner: self, cx, function, body, structure: Structure::new() };
+            stages(&mut job)?;
+            let Job { body, structure, .. } = job;
+            let references = References::of(cx.module, &body);
+            let lowered = self.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, body));
             Ok(Lowered { structure, references, ..lowered })
         };
         let mut lowered = if unit.unread.is_empty() {
@@ -188,9 +227,6 @@ impl<'a> Runner<'a> {
             lowered.extend(self.each(bodies, lower)?);
         }
         lowered[first_helper..].sort_by_key(|helper| &cx.function(helper.function).name);
-        for declaration in helpers.into_declarations() {
-            unit.module.functions.push(declaration);
-        }
         Ok(lowered)
     }
 
@@ -203,10 +239,12 @@ impl<'a> Runner<'a> {
         work: impl FnOnce(&mut Unit, &mut Vec<Lowered>) -> Result<(), Vec<Error>>,
     ) -> Result<(), Vec<Error>> {
         self.time(stage, || work(unit, functions))?;
-        for lowered in functions {
-            self.inspect(stage, &unit.module, lowered.function, &lowered.body);
-        }
-        Ok(())
+        let views = functions.iter().map(|lowered| FunctionView {
+            function: lowered.function,
+            body: &lowered.body,
+            structure: Some(&lowered.structure),
+        });
+        self.inspector.inspect(stage, &unit.module, views)
     }
 
     fn disguises_of(&self, unit: &Unit) -> Option<&Disguises<'a>> {
@@ -223,7 +261,10 @@ impl<'a> Runner<'a> {
     fn read_all(&self, unit: &mut Unit) -> Result<(), Vec<Error>> {
         let cx = Context::new(&unit.module, self.options);
         let unread = std::mem::take(&mut unit.unread);
-        unit.bodies.extend(self.each(unread, |function| Ok((function, self.read(cx, function)?)))?);
+        let bodies = self.each(unread, |function| Ok((function, self.read(cx, function)?)));
+        let function_count = unit.module.functions.len();
+        self.inspector.inspect_kept(&mut unit.module, function_count)?;
+        unit.bodies.extend(bodies?);
         Ok(())
     }
 
@@ -236,15 +277,16 @@ impl<'a> Runner<'a> {
             self.growth.track_reading(self.source.size_hint(function), decode)
         });
         let mut body = body.map_err(|fault| fault.locate(module, &data.name, &Body::default()))?;
-        self.inspect(Stage::Reader, module, function, &body);
 
-        self.on_body(Stage::Verifier, module, function, &data.name, &mut body, |body| {
+        self.on_body(Stage::Verifier, module, &data.name, &mut body, |body| {
             verify_body(module, function, body)?;
             call_lowering::refuse_explicit_simd(data, body, cx.target)
         })?;
-        self.on_body(Stage::Regularizer, module, function, &data.name, &mut body, |body| {
+        self.on_body(Stage::Regularizer, module, &data.name, &mut body, |body| {
             regularizer::run(cx, body, &self.captures)
         })?;
+        let view = FunctionView { function, body: &body, structure: None };
+        self.inspector.keep(Stage::Regularizer, view);
         Ok(body)
     }
 
@@ -252,27 +294,12 @@ impl<'a> Runner<'a> {
         &self,
         stage: Stage,
         module: &Module,
-        function: Function,
         name: &str,
         body: &mut Body,
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
         let result = self.time(stage, || self.growth.track(body, work));
-        let result = result.map_err(|fault| fault.locate(module, name, body))?;
-        self.inspect(stage, module, function, body);
-        Ok(result)
-    }
-
-    /// Keeps a function's IR, if it was asked for after this stage.
-    fn inspect(&self, stage: Stage, module: &Module, function: Function, body: &Body) {
-        if self.options.print_after.contains(&stage) {
-            let text =
-                format!("; after {}\n{}\n", stage.name(), function_text(module, function, body));
-            self.printed
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push((stage as usize, text));
-        }
+        result.map_err(|fault| fault.locate(module, name, body))
     }
 
     /// The result of `work` on each item, or all of its errors.

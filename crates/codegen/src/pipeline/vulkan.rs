@@ -89,7 +89,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
         job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
         job.order_blocks_if_more_than(block_count)?;
-        job.run(Stage::Structurizer, |body| structurizer::run(cx.plain, body))
+        job.structure(Stage::Structurizer, |body| structurizer::run(cx.plain, body))
     })?;
 
     runner.outsides(Stage::Signatures, unit, &mut functions, |unit, _| {

@@ -5,6 +5,11 @@ use spirv_llc_ir::debug_info::Field;
 use spirv_llc_ir::{ErrorKind, Location, Metadata, Value, VerifyError};
 use spirv_llc_transforms::limits::{LimitExceeded, PassError};
 
+use crate::support::stage::Stage;
+
+/// The help of an error that [`verify_each`](crate::support::options::Options::verify_each) found.
+pub const BROKEN_STAGE_HELP: &str = "this is a bug in spirv-llc, and no fault of the input";
+
 /// A line of the source program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourcePlace {
@@ -80,6 +85,13 @@ impl Fault {
         let mut fault = Self::invalid(error.to_string());
         fault.0.error.read_error = Some(error);
         fault
+    }
+
+    /// A stage has made IR that the verifier refuses.
+    pub(crate) fn broken_by(stage: Stage, error: VerifyError) -> Self {
+        let message = format!("the stage `{}` left IR that is not valid: {error}", stage.name());
+        let kind = ErrorKind::Unsupported;
+        Self::from(VerifyError { message, kind, ..error }).help(BROKEN_STAGE_HELP)
     }
 
     /// Says what to do about it.

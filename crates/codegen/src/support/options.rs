@@ -26,8 +26,10 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// Whether to measure each stage.
     pub time_stages: bool,
-    /// The stages after which to print each function.
+    /// The stages after which to print the module.
     pub print_after: Vec<Stage>,
+    /// Whether to run the verifier after every stage, and not only on the input.
+    pub verify_each: bool,
 }
 
 impl Options {
@@ -43,6 +45,7 @@ impl Options {
             threads: None,
             time_stages: false,
             print_after: Vec::new(),
+            verify_each: false,
         }
     }
 }

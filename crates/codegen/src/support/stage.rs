@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 macro_rules! stages {
     ($($(#[$meta:meta])* $Variant:ident = $name:literal,)*) => {
         /// A step of the pipeline, in order.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Stage {
             $($(#[$meta])* $Variant,)*
         }
@@ -93,7 +93,7 @@ pub(crate) struct Clock(Option<[AtomicU64; Stage::ALL.len()]>);
 
 impl Clock {
     pub(crate) fn new(is_running: bool) -> Self {
-        Self(is_running.then(Default::default))
+        Self(is_running.then(|| [const { AtomicU64::new(0) }; _]))
     }
 
     pub(crate) fn time<T>(&self, stage: Stage, work: impl FnOnce() -> T) -> T {

@@ -1,14 +1,70 @@
-//! IR as text, with SPIR-V's own instructions by name.
+//! IR as text, with SPIR-V's own instructions as calls of `@spirv.*` functions.
 
-use spirv_llc_ir::{Body, Function, Module, display_function, display_inst};
+use spirv_llc_ir::{
+    Block, Body, Definition, Function, Module, Remark, TargetOp, TargetSpelling, Types,
+    instruction_text,
+};
 
 use crate::support::error::{Error, Fault, SourcePlace};
 use crate::target::spirv_op::SpirvOp;
+use crate::target::structure::{Merge, Structure};
 
-/// A function as text.
-pub(crate) fn function_text(module: &Module, function: Function, body: &Body) -> String {
-    display_function(module, function, body, &|op| SpirvOp::decode(op).name(&module.types))
-        .to_string()
+/// A function as a stage has left it.
+#[derive(Clone, Copy)]
+pub(crate) struct FunctionView<'a> {
+    pub(crate) function: Function,
+    pub(crate) body: &'a Body,
+    /// Its merge instructions, once a stage has chosen them.
+    pub(crate) structure: Option<&'a Structure>,
+}
+
+/// A module with these bodies, as LLVM's text. Merge instructions are comments.
+pub(crate) fn module_text(module: &Module, functions: &[FunctionView<'_>]) -> String {
+    let mut definitions = Vec::new();
+    for view in functions {
+        let merges = view.structure.into_iter().flat_map(Structure::iter);
+        let remarks = merges.filter_map(|(block, &merge)| Some((block, remark(merge?)))).collect();
+        definitions.push(Definition { function: view.function, body: view.body, remarks });
+    }
+    spirv_llc_ir::module_text(module, &definitions, &|op| spell(op, &module.types))
+}
+
+fn remark(merge: Merge) -> Remark {
+    let remark = |text: String, blocks: &[Block]| Remark { text, blocks: blocks.to_vec() };
+    let count = |parameter: Option<u32>| parameter.map_or(String::new(), |n| format!(" {n}"));
+    match merge {
+        Merge::Selection { merge, control } => {
+            remark(format!("OpSelectionMerge ({control:?})"), &[merge])
+        }
+        Merge::Loop { merge, continue_target, control, parameter } => remark(
+            format!("OpLoopMerge ({control:?}{})", count(parameter)),
+            &[merge, continue_target],
+        ),
+        Merge::LoopHint { control, parameter } => {
+            remark(format!("OpLoopControlINTEL ({control:?}{})", count(parameter)), &[])
+        }
+    }
+}
+
+fn spell(op: TargetOp, types: &Types) -> TargetSpelling {
+    match SpirvOp::decode(op) {
+        SpirvOp::Instruction(opcode) => TargetSpelling::Call(format!("spirv.{opcode}")),
+        SpirvOp::Extended(inst) => {
+            TargetSpelling::Call(format!("spirv.{}.{}", inst.set().name(), inst.name()))
+        }
+        SpirvOp::View(pointee) => {
+            TargetSpelling::Call(format!("spirv.view.{}", types.display(pointee)))
+        }
+        SpirvOp::ConstantVariable(align) => {
+            TargetSpelling::Call(format!("spirv.constant_variable.align{}", align.bytes()))
+        }
+        SpirvOp::Literal(word) => TargetSpelling::Literal(word),
+        SpirvOp::TypeId(ty) => TargetSpelling::Type(ty),
+        SpirvOp::FunctionId(function) => TargetSpelling::Function(function),
+        SpirvOp::BuiltIn(builtin, ty) => {
+            TargetSpelling::Variable(format!("spirv.BuiltIn.{builtin}"), ty)
+        }
+    }
 }
 
 impl Fault {
@@ -17,10 +73,8 @@ impl Fault {
         let (mut error, inst) = self.into_parts();
         error.function = Some(function.into());
         if let Some(inst) = inst {
-            error.instruction = Some(
-                display_inst(module, body, inst, &|op| SpirvOp::decode(op).name(&module.types))
-                    .to_string(),
-            );
+            error.instruction =
+                Some(instruction_text(module, body, inst, &|op| spell(op, &module.types)));
             error.place = body.locations[inst]
                 .and_then(|location| SourcePlace::of(&module.metadata, location));
         }

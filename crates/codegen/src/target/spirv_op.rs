@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, Builder, Dfg, EntityRef, Flags, Function, Op, TargetOp, Type, TypeData, Types, Value,
+    Align, Builder, Dfg, EntityRef, Flags, Function, Op, TargetOp, Type, TypeData, Value,
 };
 use spirv_llc_mc_desc::{
     BuiltIn, Capability, Decoration, ExtInst, ExtInstSet, Extension, Opcode, encode_string,
@@ -70,20 +70,6 @@ impl SpirvOp {
             5 => Self::TypeId(Type::from_bits(word)),
             6 => Self::FunctionId(Function::new(word as usize)),
             _ => Self::BuiltIn(BuiltIn(field), Type::from_bits(word)),
-        }
-    }
-
-    /// How printed IR spells it.
-    pub(crate) fn name(self, types: &Types) -> String {
-        match self {
-            Self::Instruction(opcode) => format!("{opcode:?}"),
-            Self::Extended(inst) => inst.name().into(),
-            Self::View(pointee) => format!("view<{}>", types.display(pointee)),
-            Self::ConstantVariable(_) => "constant_variable".into(),
-            Self::Literal(word) => word.to_string(),
-            Self::TypeId(ty) => types.display(ty).to_string(),
-            Self::FunctionId(function) => format!("function<{}>", function.index()),
-            Self::BuiltIn(builtin, _) => format!("{builtin:?}"),
         }
     }
 

@@ -243,6 +243,7 @@ const LOOKING_INSIDE: &[Flag] = &[
         },
     ),
     switch!("print-after-all", wants_every_stage, "Print the IR after every stage"),
+    switch!("verify-each", options.verify_each, "Check the IR after every stage"),
     switch!(
         "time-passes",
         inspection.time_stages,

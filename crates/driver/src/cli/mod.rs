@@ -8,6 +8,7 @@ mod flags;
 mod help;
 mod invocation;
 mod output_file;
+pub mod testing;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};

@@ -3,10 +3,9 @@
 use spirv_llc_ir::debug_info::{
     DebugNode, Field, FieldValue, NodeKind, SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED,
 };
-use spirv_llc_ir::{DebugKind, Flags, Md, MdNode, Op, ParamAttributes, Type, Value};
+use spirv_llc_ir::{DebugKind, Flags, Md, MdNode, Op, ParamAttributes, Type, Value, dwarf};
 
 use super::Result;
-use super::dwarf;
 use super::metadata::DecodedNodes;
 use super::numbers::Bits;
 use super::parser::Parser;

@@ -8,7 +8,6 @@ mod calls;
 mod constants;
 mod cursor;
 mod debug_info;
-mod dwarf;
 mod globals;
 mod instructions;
 mod locals;

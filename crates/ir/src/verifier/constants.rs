@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Checked, Rules};
+use super::{Checked, Origin, Rules};
 use crate::limits::{MAX_NESTING, is_too_deep};
 use crate::{GlobalValue, Op, Type, Value};
 
@@ -30,7 +30,7 @@ impl<'a> Constants<'a> {
         depth: u16,
         is_listed: &impl Fn(Value) -> bool,
     ) -> Checked<u16> {
-        let Rules { module, dfg } = self.rules;
+        let Rules { module, dfg, .. } = self.rules;
         require!(value.index() < dfg.len(), "an operand is never defined");
         let known = self.heights[value.index()];
         require!(
@@ -102,25 +102,12 @@ impl Rules<'_> {
                 }
                 _ => false,
             },
-            Op::Null => width == 0 && (types.is_sized(ty) || ty == Type::TOKEN),
-            Op::Undef => types.is_sized(ty) || ty == Type::TOKEN,
-            Op::Global(global) => self.address_type(global) == Some(ty),
+            Op::Null if width > 0 => self.origin == Origin::Stage,
+            Op::Null | Op::Undef => types.is_sized(ty) || ty == Type::TOKEN,
+            Op::Global(global) => self.module.address_type(global) == Some(ty),
             _ => ty == Type::METADATA,
         };
         require!(is_well_formed, "a constant does not fit its type, {}", types.display(ty));
         Ok(())
-    }
-
-    fn address_type(&self, global: GlobalValue) -> Option<Type> {
-        let module = self.module;
-        Some(match global {
-            GlobalValue::Function(function) => {
-                Type::pointer(module.functions.get(function)?.address_space)
-            }
-            GlobalValue::Variable(variable) => {
-                Type::pointer(module.variables.get(variable)?.address_space)
-            }
-            GlobalValue::Alias(alias) => module.constants.ty(module.aliases.get(alias)?.aliasee),
-        })
     }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::constants::Constants;
-use super::{Checked, Problem, Rules, VerifyError};
+use super::{Checked, Origin, Problem, Rules, VerifyError};
 use crate::{Block, Body, Cfg, Dominators, Function, FunctionType, Module, Op, Type, Value};
 
 /// Checks the body of `function`, in a module that [`verify_module`](crate::verify_module) accepts.
@@ -11,7 +11,17 @@ use crate::{Block, Body, Cfg, Dominators, Function, FunctionType, Module, Op, Ty
 /// So that it can run between stages, it lets pass what no reader makes: [`Op::Target`], and calls
 /// of functions past the module's end.
 pub fn verify_body(module: &Module, function: Function, body: &Body) -> Result<(), VerifyError> {
-    let rules = Rules { module, dfg: &body.dfg };
+    verify_body_from(Origin::Input, module, function, body)
+}
+
+/// As [`verify_body`], for IR of any origin.
+pub fn verify_body_from(
+    origin: Origin,
+    module: &Module,
+    function: Function,
+    body: &Body,
+) -> Result<(), VerifyError> {
+    let rules = Rules { module, dfg: &body.dfg, origin };
     let signature = module.signature(function);
     let mut places = vec![Place::NOWHERE; body.dfg.len()];
     let result = place_values(body, signature, &mut places).and_then(|()| {

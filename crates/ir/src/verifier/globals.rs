@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use hashbrown::HashSet;
 
 use super::constants::Constants;
-use super::{Checked, Rules, VerifyError, unsized_parts};
+use super::{Checked, Origin, Rules, VerifyError, unsized_parts};
 use crate::{
     FunctionData, GlobalValue, Module, ParamFlags, Type, TypeData, Types, Value, VariableData,
     display_global,
@@ -12,6 +12,11 @@ use crate::{
 
 /// Checks all of a module but its bodies.
 pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
+    verify_module_from(Origin::Input, module)
+}
+
+/// As [`verify_module`], for IR of any origin.
+pub fn verify_module_from(origin: Origin, module: &Module) -> Result<(), VerifyError> {
     let types = &module.types;
     let named = |global, ty: Option<Type>, result: Checked| {
         result.map_err(|problem| {
@@ -26,10 +31,12 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
     let variables = module.variables.keys();
     let globals = functions.map(GlobalValue::Function).chain(variables.map(GlobalValue::Variable));
     let mut names = HashSet::with_capacity(module.functions.len() + module.variables.len());
-    for global in globals.chain(module.aliases.keys().map(GlobalValue::Alias)) {
-        named(global, None, check_name(module.name(global), &mut names))?;
+    if origin == Origin::Input {
+        for global in globals.chain(module.aliases.keys().map(GlobalValue::Alias)) {
+            named(global, None, check_name(module.name(global), &mut names))?;
+        }
     }
-    let mut constants = Constants::new(Rules { module, dfg: &module.constants });
+    let mut constants = Constants::new(Rules { module, dfg: &module.constants, origin });
     let mut type_of = |constant: Value| {
         constants.check(constant, &|_| false).map(|()| module.constants.ty(constant))
     };

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Checked, Rules};
+use super::{Checked, Origin, Rules};
 use crate::{Access, CastOp, MaskedOp, Op, Ordering, RmwOp, Type, UNDEFINED_LANE, Value};
 
 fn is_ints(ty: Type) -> bool {
@@ -416,8 +416,12 @@ impl Rules<'_> {
         for (at, &arg) in args.iter().enumerate() {
             let ty = self.dfg.ty(arg);
             let expected = signature.params.get(at).copied().unwrap_or(ty);
+            let is_retyped_handle = || {
+                self.origin == Origin::Stage
+                    && [ty, expected].iter().all(|&ty| types.as_target(ty).is_some())
+            };
             require!(
-                ty == expected,
+                ty == expected || is_retyped_handle(),
                 "argument {} must have the type {}",
                 at + 1,
                 types.display(expected)

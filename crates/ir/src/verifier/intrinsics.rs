@@ -141,6 +141,46 @@ fn signature(intrinsic: Intrinsic) -> (Class, Slot, &'static [Slot]) {
     }
 }
 
+/// The types that LLVM spells in the name of an intrinsic that has this result and these operands.
+pub(crate) fn overloaded_types(
+    types: &Types,
+    intrinsic: Intrinsic,
+    result: Type,
+    operands: &[Type],
+) -> Vec<Type> {
+    use Intrinsic::*;
+    // Our signatures leave these freer than LLVM's do, or do not look at all their operands.
+    match (intrinsic, operands) {
+        (Interleave2, _) => return vec![result],
+        (Deinterleave2 | InvariantStart | InvariantEnd, &[.., last]) => return vec![last],
+        (Annotation | PtrAnnotation | VarAnnotation, &[value, text, ..]) => {
+            return vec![value, text];
+        }
+        _ => {}
+    }
+    let (_, result_slot, operand_slots) = signature(intrinsic);
+    let results = match (result_slot, types.as_struct(result).map(|pair| &*pair.fields)) {
+        (Slot::Pair(&first, &second), Some(&[one, other])) => vec![(first, one), (second, other)],
+        _ => vec![(result_slot, result)],
+    };
+    let operands = operand_slots.iter().copied().zip(operands.iter().copied());
+
+    // `T` is spelled where it first stands, and so is each type that `T` does not determine.
+    let mut has_met_t = false;
+    let mut overloads = Vec::new();
+    for (slot, ty) in results.into_iter().chain(operands) {
+        match slot {
+            Slot::T if !has_met_t => {
+                has_met_t = true;
+                overloads.push(ty);
+            }
+            Slot::Any(_) | Slot::Shaped(_) | Slot::Exponent | Slot::Lanes => overloads.push(ty),
+            _ => {}
+        }
+    }
+    overloads
+}
+
 impl Slot {
     /// Whether `ty` may stand here when `T` is `overload`.
     fn takes(&self, types: &Types, overload: Type, ty: Type) -> bool {
@@ -154,7 +194,8 @@ impl Slot {
             Self::Exponent => ty.is_int() || Self::Shaped(Class::Ints).takes(types, overload, ty),
             Self::Lanes => ty.is_vector() && ty.scalar() == overload.scalar(),
             Self::Pair(first, second) => types.as_struct(ty).is_some_and(|pair| {
-                matches!(*pair.fields, [one, other] if first.takes(types, overload, one) && second.takes(types, overload, other))
+                let &[one, other] = &*pair.fields else { return false };
+                first.takes(types, overload, one) && second.takes(types, overload, other)
             }),
             Self::Rest => types.is_sized(ty) || ty == Type::METADATA,
         }

@@ -23,8 +23,9 @@ mod tests;
 use hashbrown::HashSet;
 use thiserror::Error;
 
-pub use function::verify_body;
-pub use globals::verify_module;
+pub use function::{verify_body, verify_body_from};
+pub use globals::{verify_module, verify_module_from};
+pub(crate) use intrinsics::overloaded_types;
 
 use crate::{Dfg, ErrorKind, Module, Type, TypeData, Types, Value};
 
@@ -71,7 +72,7 @@ impl VerifyError {
 /// unchecked operands.
 pub fn verify_instruction(module: &Module, dfg: &Dfg, inst: Value) -> Result<(), VerifyError> {
     let involved = dfg.operands(inst).iter().chain([&inst]).map(|&value| dfg.ty(value));
-    Rules { module, dfg }
+    Rules { module, dfg, origin: Origin::Input }
         .instruction(inst)
         .map_err(|problem| VerifyError::new(problem, None, &module.types, involved))
 }
@@ -104,4 +105,16 @@ fn unsized_parts(
 struct Rules<'a> {
     module: &'a Module,
     dfg: &'a Dfg,
+    origin: Origin,
+}
+
+/// Where IR comes from. A backend's stages may leave a few things that no input may have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// A reader.
+    Input,
+    /// A stage. Globals may then share a name, which no longer tells them apart. A number may be
+    /// [`Op::Null`](crate::Op::Null), to be emitted as such. And a handle may be passed as one of
+    /// another target type, which the backend must refuse itself.
+    Stage,
 }

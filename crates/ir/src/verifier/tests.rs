@@ -2,8 +2,8 @@
 //! fixtures.
 
 use crate::{
-    Body, Builder, Flags, FunctionData, Intrinsic, Module, Op, Type, Value, display_function,
-    verify_body, verify_module,
+    Body, Builder, Definition, Flags, FunctionData, Intrinsic, Module, Op, TargetSpelling, Type,
+    Value, module_text, verify_body, verify_module,
 };
 
 /// Builds `void f(i32, i1)`, ends its last block, and gives the verifier's message and the printed
@@ -22,7 +22,8 @@ fn check(build: impl FnOnce(&mut Builder<'_>, Value, Value)) -> (String, String)
     build(&mut b, number, condition);
     b.ret(None);
     let result = verify_module(&module).and_then(|()| verify_body(&module, function, &body));
-    let text = display_function(&module, function, &body, &|_| String::new()).to_string();
+    let definitions = [Definition::new(function, &body)];
+    let text = module_text(&module, &definitions, &|_| TargetSpelling::Literal(0));
     (result.err().map(|error| error.message).unwrap_or_default(), text)
 }
 
@@ -37,12 +38,14 @@ fn a_valid_function_passes_and_prints() {
         b.phi(Type::I32, &[(sum, entry), (sum, entry)]);
     });
     assert_eq!(message, "");
-    let expected = "define void @f(i32 %0, i1 %1) {
+    let expected = "target datalayout = \"e\"
+
+define void @f(i32 %0, i1 %1) {
 block0:
-  %3 = add i32 %0, i32 -1
+  %2 = add i32 %0, -1
   br i1 %1, label %block1, label %block1
 block1:
-  %5 = phi i32 [ %3, %block0 ], [ %3, %block0 ]
+  %3 = phi i32 [ %2, %block0 ], [ %2, %block0 ]
   ret void
 }
 ";
@@ -67,8 +70,7 @@ fn a_use_must_follow_its_definition_on_every_path() {
 #[test]
 fn a_constant_that_holds_itself_is_refused_and_printed() {
     let (message, text) = check(|b, number, _| {
-        let cycle =
-            b.body.dfg.push(Op::Aggregate, Type::I32.vector(2), Flags::empty(), &[number, number]);
+        let cycle = b.body.dfg.push(Op::Aggregate, Type::I32.vector(1), Flags::empty(), &[number]);
         b.body.dfg.operands_mut(cycle).fill(cycle);
         b.extract_lane(cycle, 0);
     });

@@ -89,7 +89,13 @@ impl Workbench {
 
     /// Compiles to a binary.
     pub(crate) fn compile(&self, ir: &Path, flags: &[String]) -> Result<PathBuf> {
-        self.compile_to("out.spv", ir, flags, &["--filetype=obj"])
+        self.compile_to("out.spv", ir, flags, &["--filetype=obj", "--verify-each"])
+    }
+
+    /// What `--print-after-all` writes.
+    pub(crate) fn print_stages(&self, ir: &Path, flags: &[String]) -> Result<String> {
+        let mut command = Command::new(&self.compiler);
+        self.run(command.args(flags).args(["--print-after-all", "--filetype=null"]).arg(ir))
     }
 
     /// Compiles to text with readable names.

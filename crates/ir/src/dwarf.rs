@@ -1,8 +1,11 @@
 //! The numbers behind the names of DWARF's constants and of LLVM's debug flags.
 
-use spirv_llc_ir::debug_info::{SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
+use std::fmt::{Display, from_fn};
 
-pub(super) const TAG_BASE_TYPE: u64 = 0x24;
+use crate::debug_info::{SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
+
+/// `DW_TAG_base_type`.
+pub const TAG_BASE_TYPE: u64 = 0x24;
 
 type Names = &'static [(&'static str, u64)];
 
@@ -58,7 +61,7 @@ const FLAGS: Names = &[
     ("LValueReference", 1 << 13), ("RValueReference", 1 << 14), ("ExportSymbols", 1 << 15),
     ("SingleInheritance", 1 << 16), ("MultipleInheritance", 2 << 16), ("VirtualInheritance", 3 << 16),
     ("IntroducedVirtual", 1 << 18), ("BitField", 1 << 19), ("NoReturn", 1 << 20), ("TypePassByValue", 1 << 22),
-    ("TypePassByReference", 1 << 23), ("EnumClass", 1 << 24), ("FixedEnum", 1 << 24), ("Thunk", 1 << 25),
+    ("TypePassByReference", 1 << 23), ("FixedEnum", 1 << 24), ("EnumClass", 1 << 24), ("Thunk", 1 << 25),
     ("NonTrivial", 1 << 26), ("BigEndian", 1 << 27), ("LittleEndian", 1 << 28), ("AllCallsDescribed", 1 << 29),
 ];
 
@@ -69,19 +72,82 @@ const SUBPROGRAM_FLAGS: Names = &[
     ("MainSubprogram", 1 << 8), ("Deleted", 1 << 9),
 ];
 
-const FAMILIES: [(&str, Names); 6] = [
-    ("DW_TAG_", TAGS),
-    ("DW_ATE_", ENCODINGS),
-    ("DW_LANG_", LANGUAGES),
-    ("DW_OP_", OPERATIONS),
-    ("DIFlag", FLAGS),
-    ("DISPFlag", SUBPROGRAM_FLAGS),
-];
+/// The constants whose names start alike.
+#[derive(Clone, Copy)]
+pub(crate) enum Family {
+    Tag,
+    Encoding,
+    Language,
+    Operation,
+    Flag,
+    SubprogramFlag,
+}
+
+impl Family {
+    const ALL: [Self; 6] = [
+        Self::Tag,
+        Self::Encoding,
+        Self::Language,
+        Self::Operation,
+        Self::Flag,
+        Self::SubprogramFlag,
+    ];
+
+    fn prefix_and_names(self) -> (&'static str, Names) {
+        match self {
+            Self::Tag => ("DW_TAG_", TAGS),
+            Self::Encoding => ("DW_ATE_", ENCODINGS),
+            Self::Language => ("DW_LANG_", LANGUAGES),
+            Self::Operation => ("DW_OP_", OPERATIONS),
+            Self::Flag => ("DIFlag", FLAGS),
+            Self::SubprogramFlag => ("DISPFlag", SUBPROGRAM_FLAGS),
+        }
+    }
+
+    /// The name of a constant, or its number if it has none here.
+    pub(crate) fn spell(self, number: u64) -> impl Display {
+        let (prefix, names) = self.prefix_and_names();
+        from_fn(move |f| match names.iter().find(|&&(_, known)| known == number) {
+            Some((name, _)) => write!(f, "{prefix}{name}"),
+            None => write!(f, "{number}"),
+        })
+    }
+
+    /// A set of flags, such as `DIFlagPublic | DIFlagPrototyped`.
+    pub(crate) fn spell_set(self, mut flags: u64) -> String {
+        let (prefix, names) = self.prefix_and_names();
+        let mut words = Vec::new();
+        // In the tables a name for two bits follows those for each, and a new name an old one.
+        for &(name, bits) in names.iter().rev() {
+            if bits != 0 && flags & bits == bits {
+                flags &= !bits;
+                words.insert(0, format!("{prefix}{name}"));
+            }
+        }
+        if flags != 0 || words.is_empty() {
+            words.push(flags.to_string());
+        }
+        words.join(" | ")
+    }
+}
 
 /// The number that a name such as `DW_TAG_member` stands for.
-pub(super) fn constant(name: &[u8]) -> Option<u64> {
-    let (rest, names) = FAMILIES
-        .iter()
-        .find_map(|(prefix, names)| Some((name.strip_prefix(prefix.as_bytes())?, names)))?;
-    names.iter().find(|entry| entry.0.as_bytes() == rest).map(|entry| entry.1)
+pub fn constant(name: &[u8]) -> Option<u64> {
+    let (rest, names) = Family::ALL.into_iter().find_map(|family| {
+        let (prefix, names) = family.prefix_and_names();
+        Some((name.strip_prefix(prefix.as_bytes())?, names))
+    })?;
+    names.iter().find(|(known, _)| known.as_bytes() == rest).map(|&(_, number)| number)
+}
+
+/// How many numbers follow an operation in a `DIExpression`.
+pub(crate) fn argument_count(operation: u64) -> usize {
+    let name = OPERATIONS.iter().find(|&&(_, known)| known == operation).map(|&(name, _)| name);
+    match name.unwrap_or_default() {
+        "constu" | "consts" | "pick" | "plus_uconst" | "deref_size" | "xderef_size" => 1,
+        "LLVM_tag_offset" | "LLVM_entry_value" | "LLVM_arg" => 1,
+        "bit_piece" | "LLVM_fragment" | "LLVM_convert" => 2,
+        "LLVM_extract_bits_sext" | "LLVM_extract_bits_zext" => 2,
+        _ => 0,
+    }
 }

@@ -1,4 +1,12 @@
 //! The dominator tree, by Lengauer and Tarjan's algorithm, which no graph makes quadratic.
+//!
+//! ```text
+//! entry -> left, right    entry
+//! left  -> join             left
+//! right -> join             right
+//! join  -> exit             join
+//!                             exit
+//! ```
 
 use std::ops::Range;
 
@@ -29,6 +37,7 @@ impl Dominators {
         let block = |number: usize| tree.nodes[number].0;
 
         // A dominator has a lower number than the blocks under it, so two sweeps lay the tree out.
+        // The first, upwards, sums the size of each subtree.
         let mut nodes =
             vec![TreeNode { parent: None, start: UNREACHED, size: 0 }; body.blocks.len()];
         for number in (1..parents.len()).rev() {
@@ -40,6 +49,8 @@ impl Dominators {
         }
         nodes[body.entry().index()] =
             TreeNode { parent: None, start: 0, size: parents.len() as u32 };
+
+        // The second, downwards, gives each subtree the next free run within its parent's.
         let mut preorder = vec![body.entry(); parents.len()];
         let mut next_child = vec![1; parents.len()];
         for (number, &parent) in parents.iter().enumerate().skip(1) {
@@ -90,6 +101,7 @@ impl Dominators {
 /// The algorithm's state for one block. Every field is a depth-first number.
 #[derive(Clone, Copy)]
 struct Vertex {
+    /// The lowest vertex with a path to this one that passes only vertices of higher numbers.
     semidominator: u32,
     /// An ancestor in the spanning tree, moved up by path compression.
     ancestor: u32,
@@ -113,6 +125,8 @@ fn immediate_dominators(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<u32> {
     let mut dominators = vec![0; vertices.len()];
     let mut path = Vec::new();
     for at in (0..vertices.len()).rev() {
+        // Each vertex whose semidominator is `at` can now be settled. `at` dominates it, unless a
+        // vertex between the two has a lower semidominator: then it shares that one's dominator.
         let mut waiting = vertices[at].bucket as usize;
         while waiting != 0 {
             let least = least_on_path(&mut vertices, waiting, at, &mut path);
@@ -120,6 +134,8 @@ fn immediate_dominators(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<u32> {
                 if vertices[least].semidominator < at as u32 { least } else { at } as u32;
             waiting = vertices[waiting].next_in_bucket as usize;
         }
+
+        // The semidominator is the lowest that any predecessor offers. The parent is always one.
         let mut semidominator = tree.nodes[at].1;
         for from in cfg.predecessors(tree.nodes[at].0).iter().map(|from| tree.numbers[from.index()])
         {
@@ -129,9 +145,14 @@ fn immediate_dominators(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<u32> {
             }
         }
         vertices[at].semidominator = semidominator;
-        vertices[at].next_in_bucket =
-            std::mem::replace(&mut vertices[semidominator as usize].bucket, at as u32);
+
+        // The vertex waits in its semidominator's bucket.
+        vertices[at].next_in_bucket = vertices[semidominator as usize].bucket;
+        vertices[semidominator as usize].bucket = at as u32;
     }
+
+    // A vertex that shares another's dominator takes it. The other has a lower number, and so is
+    // done.
     for at in 1..vertices.len() {
         if dominators[at] != vertices[at].semidominator {
             dominators[at] = dominators[dominators[at] as usize];
@@ -152,6 +173,8 @@ fn least_on_path(
         path.push(top);
         top = vertices[top].ancestor as usize;
     }
+
+    // Compress the path from the top down, so that the next search skips it.
     while let Some(below) = path.pop() {
         let above = vertices[top];
         if vertices[above.least as usize].semidominator

@@ -41,6 +41,8 @@ impl Frontiers {
             }
             first_edges.push(targets.len() as u32);
         }
+
+        // The second copy is the leaves. The first is overwritten with the minima above them.
         let mut least_keys = keys.repeat(2);
         for node in (1..keys.len()).rev() {
             least_keys[node] = least_keys[2 * node].min(least_keys[2 * node + 1]);
@@ -56,6 +58,8 @@ impl Frontiers {
         let leaves = self.targets.len();
         let [mut low, mut high] =
             [subtree.start, subtree.end].map(|at| leaves + self.first_edges[at as usize] as usize);
+
+        // Climb from both ends of the run, taking each node whose parent would reach outside it.
         while low < high {
             if low % 2 == 1 {
                 self.take(low, subtree.start, found);
@@ -64,7 +68,7 @@ impl Frontiers {
                 self.take(high - 1, subtree.start, found);
             }
             low = low.div_ceil(2);
-            high = high / 2;
+            high /= 2;
         }
     }
 

@@ -1,5 +1,12 @@
 //! The loop forest, irreducible cycles included, by Havlak's algorithm with Ramalingam's
 //! near-linear correction.
+//!
+//! ```text
+//! entry -> outer
+//! outer -> inner           the loop of outer holds outer, inner and latch
+//! inner -> inner, latch    the loop of inner holds inner
+//! latch -> outer, exit
+//! ```
 
 use std::iter::successors;
 use std::ops::Range;
@@ -39,8 +46,9 @@ impl Loops {
     pub fn new(body: &Body, cfg: &Cfg) -> Self {
         let tree = DepthFirstTree::new(body, cfg);
         let mut nodes = find_loops(&tree, cfg);
+
         // A header has a lower number than the rest of its loop, so two sweeps give each loop a run
-        // of positions.
+        // of positions. The first sums the sizes, and the second hands out the runs.
         for &(block, _) in tree.nodes.iter().rev() {
             let node = nodes[block.index()];
             if let Some(header) = node.enclosing {
@@ -59,6 +67,9 @@ impl Loops {
             next_inside[block.index()] = node.start + 1;
             headers.extend((node.size > 0).then_some(block));
         }
+
+        // Where the enclosing loop's shortcut and the one after it are of one length, this loop's
+        // spans both. Lengths so grow as the digits of a skew binary number do.
         for header in &headers {
             let node = |header: Option<Block>| {
                 header.map_or_else(LoopNode::default, |header| nodes[header.index()])
@@ -157,6 +168,7 @@ fn find_loops(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<LoopNode> {
     let mut collapsed = Sets::new(tree.nodes.len());
     let mut pending = Vec::new();
     for (number, &(header, _)) in tree.nodes.iter().enumerate().rev() {
+        // An edge back to this block makes it a header. Any other waits at its target.
         while let Some(at) = lists[number] {
             let edge = &mut edges[at as usize];
             lists[number] = edge.next;
@@ -167,6 +179,8 @@ fn find_loops(tree: &DepthFirstTree, cfg: &Cfg) -> Vec<LoopNode> {
                 edge.next = lists[collapsed.find(edge.to) as usize].replace(at);
             }
         }
+
+        // The loop is all that reaches those back edges. An inner loop counts as its header alone.
         while let Some(member) = pending.pop() {
             let member = collapsed.find(member) as usize;
             if member != number {

@@ -32,6 +32,8 @@ impl Body {
         mut edit: impl FnMut(&mut Builder<'_>, Value) -> Result<Edit, E>,
     ) -> Result<(), E> {
         let old_block_count = self.blocks.len();
+        // The order is built anew, so that a block that `edit` starts follows the one that it came
+        // from.
         let old_order = std::mem::take(&mut self.order);
         self.order.reserve(old_order.len());
         // Each block that was split, with the run of the new order that it became.
@@ -44,9 +46,13 @@ impl Body {
             else {
                 continue;
             };
+
+            // A builder only appends, so the rest of the block is taken out and put back one by
+            // one.
             rest.extend(self.blocks[block].drain(first..));
             let mut builder = Builder::new(self, types, block);
             for (at, inst) in rest.drain(..).enumerate() {
+                // The first was asked about above, and `wanted` may count what it sees.
                 if at > 0 && !wanted(&builder.body.dfg, inst) {
                     builder.place(inst);
                     continue;
@@ -63,6 +69,8 @@ impl Body {
                 splits.push((block, position..self.order.len()));
             }
         }
+
+        // Phis and uses are corrected once for the whole walk, which keeps it linear.
         if !splits.is_empty() {
             self.retarget_phis(&splits, old_block_count);
         }
@@ -77,6 +85,7 @@ impl Body {
         old_block_count: usize,
     ) {
         let mut was_split = vec![false; old_block_count];
+        // By split block and old successor, the pieces that branch there.
         let mut sources = HashMap::<(Block, Block), SmallVec<[Block; 2]>>::new();
         for (old, pieces) in splits {
             was_split[old.index()] = true;
@@ -91,6 +100,8 @@ impl Body {
                 }
             }
         }
+
+        // An entry for a split block becomes one for each such piece, of which there may be none.
         let is_split = |block: Block| was_split.get(block.index()) == Some(&true);
         let mut incoming = Vec::new();
         for block in (0..old_block_count).map(Block::new) {

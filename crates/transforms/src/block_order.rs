@@ -1,4 +1,12 @@
 //! The order of blocks that every pass assumes: each is reachable, and follows its dominators.
+//!
+//! ```text
+//! entry: br label %first                             entry: br label %first
+//! last:  %x = phi i32 [ 1, %first ], [ 2, %dead ]    first: br label %last
+//!        ret i32 %x                                  last:  %x = phi i32 [ 1, %first ]
+//! dead:  br label %last                                     ret i32 %x
+//! first: br label %last
+//! ```
 
 use spirv_llc_ir::{Block, Body, EntityRef, Value, reverse_postorder};
 
@@ -9,11 +17,15 @@ pub fn order_blocks(body: &mut Body) {
         return;
     }
     body.order = reverse_postorder(body);
-    // For a reachable block, the last phi that listed it.
+
+    // For a reachable block, the last phi that listed it. An unreachable one has `None`.
     let mut listed_by: Vec<Option<Option<Value>>> = vec![None; body.blocks.len()];
     for block in &body.order {
         listed_by[block.index()] = Some(None);
     }
+
+    // LLVM lists a predecessor once for each edge, as when several cases of a switch share a
+    // target. Only the first of those entries stays.
     let mut kept: Vec<(Value, Block)> = Vec::new();
     for position in 0..body.order.len() {
         let block = body.order[position];

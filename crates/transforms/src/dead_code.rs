@@ -1,4 +1,11 @@
 //! Removes instructions whose results nothing needs.
+//!
+//! ```text
+//! %x = load i32, ptr %p    %z = call i32 @f()
+//! %y = add i32 %x, 1       ret void
+//! %z = call i32 @f()
+//! ret void
+//! ```
 
 use spirv_llc_ir::{Body, Dfg, EntityRef, Flags, Op, Value};
 
@@ -13,6 +20,8 @@ pub fn remove_dead_code(body: &mut Body) -> bool {
 /// Removes each instruction that `is_optional` picks, unless one that it does not pick depends on
 /// it. A debug record keeps nothing alive: it loses its operand instead. Returns whether any went.
 pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) -> bool {
+    // Marking from the instructions that must stay also finds the cycles of phis that only use each
+    // other.
     let mut is_needed = vec![false; body.dfg.len()];
     let mut pending = Vec::new();
     let mut records = Vec::new();
@@ -28,6 +37,8 @@ pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool)
             }
         }
     }
+
+    // Debug info must not change the code, so a record gives up a value that is about to go.
     for record in records {
         is_needed[record.index()] = true;
         let is_removed =
@@ -36,10 +47,11 @@ pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool)
             body.dfg.set_operands(record, &[]);
         }
     }
+
     let mut has_removed = false;
     for &block in &body.order {
-        has_removed |=
-            body.blocks[block].extract_if(.., |inst| !is_needed[inst.index()]).count() > 0;
+        let removed = body.blocks[block].extract_if(.., |inst| !is_needed[inst.index()]).count();
+        has_removed |= removed > 0;
     }
     has_removed
 }

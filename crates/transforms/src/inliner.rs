@@ -1,5 +1,22 @@
 //! Replaces calls by their callees' code, from the caller downwards, so that the work is linear in
 //! the result.
+//!
+//! ```text
+//! define i32 @nonzero(i32 %x) {
+//!   %zero = icmp eq i32 %x, 0                 %zero = icmp eq i32 %a, 0
+//!   br i1 %zero, label %one, label %same      br i1 %zero, label %one, label %same
+//! one:                                      one:
+//!   ret i32 1                                 br label %join
+//! same:                                     same:
+//!   ret i32 %x                                br label %join
+//! }                                         join:
+//!   %n = call i32 @nonzero(i32 %a)            %n = phi i32 [ 1, %one ], [ %a, %same ]
+//!   store i32 %n, ptr %p                      store i32 %n, ptr %p
+//! ```
+//!
+//! Each block is emptied and then filled again, as a `Piece`. At a call, the piece goes on with the
+//! callee's entry block, and what followed the call moves to the end of the block that returns.
+//! Phis keep naming the old blocks until the end, when one pass corrects them all.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -36,6 +53,8 @@ pub fn inline_calls<'b>(
     for block in inliner.body.order.clone() {
         inliner.schedule(block);
     }
+
+    // A callee's instructions join the work that is left, so its own calls are met in turn.
     while let Some(mut piece) = inliner.unfinished.pop() {
         while let Some(inst) = piece.rest.pop() {
             match inliner.body.dfg[inst].op {
@@ -50,6 +69,7 @@ pub fn inline_calls<'b>(
                         return Err(LimitExceeded::new(message).at(inst));
                     }
                 }
+                // These gather in the entry block, where no loop repeats them.
                 _ if inliner.body.dfg.is_fixed_alloca(inst) => inliner.allocas.push(inst),
                 _ => inliner.body.blocks[piece.block].push(inst),
             }
@@ -74,9 +94,12 @@ fn growth<'b>(body: &Body, body_of: &impl Fn(Function) -> Option<&'b Body>) -> R
     };
     // A function's size with its callees inlined.
     let mut sizes = HashMap::<Function, usize>::new();
+    // The chain of calls from `body`: each function, its calls that are still to count, and its
+    // size so far. A chain may be too long for recursion.
     let mut path = vec![(None, callees(body), 0usize)];
     while let Some((function, calls, size)) = path.last_mut() {
         let Some(&(callee, code)) = calls.last() else {
+            // Every call is counted. Only `body` has no function, and its sum is the answer.
             let Some(function) = *function else { return Ok(*size) };
             sizes.insert(function, *size);
             path.pop();
@@ -92,6 +115,7 @@ fn growth<'b>(body: &Body, body_of: &impl Fn(Function) -> Option<&'b Body>) -> R
                     )));
                 }
             }
+            // The call stays in the list, to be counted once its callee has a size.
             None => path.push((Some(callee), callees(code), code.dfg.len())),
         }
     }
@@ -111,7 +135,9 @@ struct Piece {
 struct Inliner<'a> {
     module: &'a Module,
     body: &'a mut Body,
+    /// The pieces that wait for their turn.
     unfinished: Vec<Piece>,
+    /// What goes to the start of the entry block.
     allocas: Vec<Value>,
     /// Each name that phis use, with the block that it now means.
     last_pieces: Vec<(Block, Block)>,
@@ -132,14 +158,23 @@ impl Inliner<'_> {
     /// Inlines `call`, which was taken from `piece`. The piece goes on with the callee's entry
     /// block.
     fn inline(&mut self, piece: &mut Piece, call: Value, callee: Function, code: &Body) {
+        // An argument may be the result of a call that was inlined before this one.
         self.body.dfg.resolve_operands(call);
+
+        // The call's convergence token is in a marker just before it. The callee's entry token will
+        // become that one, so that its code runs with the same threads as the call did.
         let dfg = &self.body.dfg;
-        let marker = self.body.blocks[piece.block]
-            .pop_if(|last| dfg[*last].op == Op::Intrinsic(Intrinsic::ConvergenceUse));
+        let is_marker =
+            |last: &mut Value| dfg[*last].op == Op::Intrinsic(Intrinsic::ConvergenceUse);
+        let marker = self.body.blocks[piece.block].pop_if(is_marker);
         let token = marker.map(|marker| dfg.operands(marker)[0]);
+
+        // Each call gets its own copy of the callee, with the arguments for the parameters.
         let arguments = self.pass_arguments(piece.block, call, callee);
         let blocks = self.copy(code, call, &arguments, token);
+        let entry = blocks[0];
 
+        // The code after the call needs one block to follow, however many return.
         let returns = |&block: &Block| self.body.dfg[self.body.terminator(block)].op == Op::Return;
         let exits: SmallVec<[Block; 2]> = blocks.iter().copied().filter(returns).collect();
         let exit = if let [exit] = exits[..] {
@@ -147,7 +182,10 @@ impl Inliner<'_> {
         } else {
             self.join_returns(&exits, self.body.dfg.ty(call))
         };
-        if let Some(ret) = self.body.blocks[exit].pop()
+
+        // That block now falls into the caller's code, and what it returned is the call's value.
+        let ret = self.body.blocks[exit].pop();
+        if let Some(ret) = ret
             && let &[result] = self.body.dfg.operands(ret)
         {
             self.body.dfg.replace(call, result);
@@ -158,20 +196,26 @@ impl Inliner<'_> {
         let takes_token =
             |inst: Value| code.dfg[inst].op == Op::Intrinsic(Intrinsic::ConvergenceEntry);
         piece.rest.extend(marker.filter(|_| !code.insts().any(takes_token)));
-        let entry = blocks[0];
+
+        // `rest` is last first, so this puts the exit's instructions before the code after the
+        // call. For a callee of one block, that is all.
         piece.rest.extend(self.take_reversed(exit));
-        if exit != entry {
-            let rest = self.take_reversed(entry);
-            let name = std::mem::replace(&mut piece.name, entry);
-            self.unfinished.push(Piece {
-                block: exit,
-                rest: std::mem::replace(&mut piece.rest, rest),
-                name,
-            });
-            blocks[1..]
-                .iter()
-                .filter(|&&block| block != exit)
-                .for_each(|&block| self.schedule(block));
+        if exit == entry {
+            return;
+        }
+
+        // The exit block takes those instructions, and with their terminator the name by which the
+        // successors' phis know it.
+        let after_call = std::mem::take(&mut piece.rest);
+        self.unfinished.push(Piece { block: exit, rest: after_call, name: piece.name });
+
+        // This block now ends as the callee's entry did, so the callee's phis know it by that name.
+        piece.rest = self.take_reversed(entry);
+        piece.name = entry;
+
+        // The blocks in between may hold calls too.
+        for &block in blocks[1..].iter().filter(|&&block| block != exit) {
+            self.schedule(block);
         }
     }
 
@@ -212,6 +256,8 @@ impl Inliner<'_> {
         token: Option<Value>,
     ) -> Vec<Block> {
         let body = &mut *self.body;
+        // Every node is copied, in order, so a copy is its original plus a constant. That needs no
+        // map, and lets an operand be named before it is copied.
         let first_value = body.dfg.len();
         let first_block = body.blocks.len();
         let new_value = |value: Value| Value::new(first_value + value.index());
@@ -219,6 +265,7 @@ impl Inliner<'_> {
         let mut operands = Vec::new();
         for (value, node) in code.dfg.iter() {
             let op = match node.op {
+                // Nothing uses an alias, but it must hold its place in the numbering.
                 Op::Replaced(_) => Op::Undef,
                 Op::InlineAsm(asm) => {
                     Op::InlineAsm(body.inline_asm.push(code.inline_asm[asm].clone()))
@@ -236,11 +283,14 @@ impl Inliner<'_> {
         }
         body.attachments
             .extend(code.attachments.iter().map(|(&inst, list)| (new_value(inst), list.clone())));
+
+        // Aliases pass the arguments, with no search for the parameters' uses.
         code.params
             .iter()
             .zip(arguments)
             .for_each(|(&param, &argument)| body.dfg.replace(new_value(param), argument));
 
+        // List the copies in new blocks. Each keeps its own line, marked as inlined at the call's.
         let mut call_site =
             body.locations[call].map(|location| CallSite::new(&self.module.metadata, location));
         for _ in code.blocks.keys() {
@@ -286,6 +336,7 @@ impl Inliner<'_> {
 
     fn finish(self) {
         let body = self.body;
+        // A phi must name the block that now holds the branch to it.
         let mut meanings: Vec<Block> = body.blocks.keys().collect();
         self.last_pieces.iter().for_each(|&(name, block)| meanings[name.index()] = block);
         for &(_, block) in &self.last_pieces {
@@ -294,12 +345,14 @@ impl Inliner<'_> {
                 body.dfg.blocks_mut(phi).iter_mut().for_each(|from| *from = meanings[from.index()]);
             }
         }
+
         let entry = body.entry();
         body.blocks[entry].splice(..0, self.allocas);
-        body.order = [entry]
-            .into_iter()
-            .chain(self.last_pieces.iter().map(|piece| piece.1).filter(|&b| b != entry))
-            .collect();
+
+        // Any order that starts with the entry will do. `order_blocks` sorts it, and drops what
+        // follows a call that never returns.
+        let others = self.last_pieces.iter().map(|&(_, block)| block).filter(|&b| b != entry);
+        body.order = [entry].into_iter().chain(others).collect();
         body.dfg.resolve_aliases();
         order_blocks(body);
     }
@@ -309,6 +362,7 @@ impl Inliner<'_> {
 struct CallSite<'a> {
     metadata: &'a Metadata,
     call: Md,
+    /// The copy of each link that was met, since chains share their ends.
     extended: HashMap<Md, Md>,
 }
 
@@ -317,7 +371,9 @@ impl<'a> CallSite<'a> {
         Self { metadata, call: location_node(metadata, call), extended: HashMap::new() }
     }
 
+    /// A copy of `chain` that ends with the call.
     fn extend(&mut self, mut chain: Option<Md>) -> Md {
+        // Walk outwards, to the end of the chain or to a link that has its copy.
         let mut links = Vec::new();
         let mut outer = self.call;
         while let Some((node, location)) =
@@ -331,6 +387,8 @@ impl<'a> CallSite<'a> {
             links.push((node, location));
             chain = location.inlined_at;
         }
+
+        // A link names the next one out, so the copies are made from the outside in.
         for (node, location) in links.into_iter().rev() {
             outer = location_node(self.metadata, Location { inlined_at: Some(outer), ..location });
             self.extended.insert(node, outer);

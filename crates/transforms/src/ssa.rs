@@ -1,5 +1,14 @@
 //! Turns variables that are written in several blocks into values and phis.
 //!
+//! ```text
+//! left:  v = 1     left:
+//! right: v = 2     right:
+//! join:  read v    join:  %v = phi i32 [ 1, %left ], [ 2, %right ]
+//! ```
+//!
+//! The blocks that write a variable, and the joins where those writes may meet, are its sites. A
+//! read takes the value of the nearest site that dominates it.
+//!
 //! A phi is made only when a read needs it, and a variable costs time in its own writes, reads and
 //! phis, whatever the size of the function. Many variables that meet at many joins still need a
 //! quadratic number of phi entries, so the builder works on a budget.
@@ -106,12 +115,18 @@ impl SsaBuilder {
             return Ok(());
         }
         self.budget += ALLOWANCE * (variable.writes.len() + reads.len());
+
+        // Only this step can fail, and it leaves the function alone.
         self.find_sites(variable, reads)?;
         self.index_sites();
+
+        // A read that meets a join gets a phi, which has no entries yet.
         for &(placeholder, point) in reads {
             let value = self.value_at(dfg, variable.ty, point);
             dfg.replace(placeholder, value);
         }
+
+        // Each entry is one more read, at the end of a predecessor, and may ask for further phis.
         let mut incoming = Vec::new();
         while let Some((block, phi)) = self.unfilled_phis.pop() {
             incoming.clear();
@@ -143,6 +158,8 @@ impl SsaBuilder {
         let Self { sites, site_indices, cfg, dominators, frontiers, loops, budget, joins, .. } =
             self;
         sites.clear();
+
+        // Checking an index against its site spares clearing the table for each variable.
         let mut site_of = |sites: &mut Vec<Site>, block: Block| {
             let index = &mut site_indices[block.index()];
             if sites.get(*index as usize).is_none_or(|site| site.block != block) {
@@ -151,6 +168,9 @@ impl SsaBuilder {
             }
             *index as usize
         };
+
+        // A block dominates every write if its subtree holds the first and the last of them, in the
+        // dominator tree's preorder.
         let mut first = u32::MAX;
         let mut last = 0;
         for &(value, block) in variable.writes {
@@ -160,6 +180,7 @@ impl SsaBuilder {
             first = first.min(position);
             last = last.max(position);
         }
+
         // A variable that is written before every other use, as most are, needs no joins outside
         // what that dominates.
         let precedes_uses = |&top: &Block| {
@@ -170,6 +191,9 @@ impl SsaBuilder {
             dominators.positions(top).contains(&last) && reads.iter().all(precedes)
         };
         let top = dominators.preorder().get(first as usize).copied().filter(precedes_uses);
+
+        // A join writes the variable too, so `sites` is also the work list. `Frontiers` leaves back
+        // edges out, and the headers of the loops around a site stand for them.
         let mut next = 0;
         frontiers.reset();
         while let Some(site) = sites.get(next) {
@@ -178,26 +202,37 @@ impl SsaBuilder {
             joins.extend(loops.enclosing(site.block));
             for join in joins.drain(..) {
                 let below = dominators.positions(join);
-                let is_seen = top.is_none_or(|top| top != join && dominators.dominates(top, join))
-                    && (variable.outlives_iterations
-                        || !(below.contains(&first) && below.contains(&last)));
-                let site = is_seen.then(|| site_of(sites, join));
-                let is_new =
-                    site.is_some_and(|site| !std::mem::replace(&mut sites[site].is_join, true));
-                *budget = budget
-                    .checked_sub(if is_new { cfg.predecessors(join).len() } else { 1 })
-                    .ok_or(OverBudget)?;
+                let is_under_top =
+                    top.is_none_or(|top| top != join && dominators.dominates(top, join));
+                // A join above every write can only bring a value from an earlier iteration.
+                let dominates_writes = below.contains(&first) && below.contains(&last);
+                let is_seen = is_under_top && (variable.outlives_iterations || !dominates_writes);
+
+                let mut cost = 1;
+                if is_seen {
+                    let site = site_of(sites, join);
+                    if !sites[site].is_join {
+                        // Its phi is paid for now, so that filling it cannot fail.
+                        cost = cfg.predecessors(join).len();
+                    }
+                    sites[site].is_join = true;
+                }
+                *budget = budget.checked_sub(cost).ok_or(OverBudget)?;
             }
             next += 1;
         }
         Ok(())
     }
 
+    /// Fills `nearest_sites` and each site's `above`.
     fn index_sites(&mut self) {
         let Self { sites, nearest_sites, dominators, .. } = self;
         sites.sort_unstable_by_key(|site| dominators.positions(site.block).start);
         nearest_sites.clear();
         nearest_sites.push((0, None));
+
+        // Subtrees nest like brackets in the preorder. `open` is the innermost site whose subtree
+        // has begun and not ended. One round past the last site ends them all.
         let mut open: Option<u32> = None;
         for index in 0..=sites.len() {
             let start =
@@ -209,17 +244,21 @@ impl SsaBuilder {
                 nearest_sites.push((dominators.positions(site.block).end, open));
             }
             if let Some(site) = sites.get_mut(index) {
-                site.above = open.replace(index as u32);
+                site.above = open;
+                open = Some(index as u32);
                 nearest_sites.push((start, open));
             }
         }
     }
 
+    /// The variable's value at `point`. A phi that this makes is left in `unfilled_phis`.
     fn value_at(&mut self, dfg: &mut Dfg, ty: Type, point: Point) -> Value {
         let block = point.block();
         let position = self.dominators.positions(block).start;
-        let mut nearest =
-            self.nearest_sites[self.nearest_sites.partition_point(|run| run.0 <= position) - 1].1;
+        let run = self.nearest_sites.partition_point(|&(start, _)| start <= position) - 1;
+        let (_, mut nearest) = self.nearest_sites[run];
+
+        // The nearest site answers, unless its write comes after the point and it is no join.
         while let Some(site) = nearest.map(|index| &mut self.sites[index as usize]) {
             let precedes_write = matches!(point, Point::Start(_)) && site.block == block;
             if let Some(value) = site.written.filter(|_| !precedes_write) {

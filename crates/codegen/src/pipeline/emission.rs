@@ -23,6 +23,7 @@ pub(super) fn emit(
     info: &ModuleInfo,
     mut functions: Vec<Lowered>,
 ) -> Result<mc::Module, Vec<Error>> {
+    // Pointers pass between functions, so their types are solved before any function is selected.
     let constraints = functions
         .iter_mut()
         .map(|lowered| (lowered.function, std::mem::take(&mut lowered.constraints)));
@@ -51,6 +52,8 @@ fn select_all<'p>(
 ) -> Result<Vec<Fragment<'p>>, Vec<Error>> {
     let threads = runner.workers.count();
     let runs = split_into_runs(functions, if threads == 1 { 1 } else { threads * RUNS_PER_THREAD });
+    // A run's functions share a fragment, and so make each request once. One that fails does not
+    // stop the rest, since each is to be reported.
     let selected = runner.workers.map(runs, |run| {
         let mut fragment = Fragment::new(program.target, run[0].function);
         let mut errors = Vec::new();

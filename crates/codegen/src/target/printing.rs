@@ -1,4 +1,10 @@
 //! IR as text, with SPIR-V's own instructions as calls of `@spirv.*` functions.
+//!
+//! ```text
+//! SpirvOp::Instruction(OpBitCount)    call i32 @spirv.OpBitCount(i32 %x)
+//! SpirvOp::Extended(clz)              call i32 @spirv.OpenCL.std.clz(i32 %x)
+//! SpirvOp::View(i32)                  call ptr @spirv.view.i32(ptr %p)
+//! ```
 
 use spirv_llc_ir::{
     Block, Body, Definition, Function, Module, Remark, TargetOp, TargetSpelling, Types,

@@ -1,5 +1,10 @@
 //! The capabilities, extensions and version that a module needs, from the grammar's tables.
 //!
+//! ```text
+//! OpGroupNonUniformElect    Capability GroupNonUniform, and SPIR-V 1.3
+//! OpReadClockKHR            Capability ShaderClockKHR, and the extension SPV_KHR_shader_clock
+//! ```
+//!
 //! A need is checked when it arises, so that an error can name its instruction. Where there is a
 //! choice of capabilities, it is made at the end, in favour of those that the module declares
 //! anyway.
@@ -80,6 +85,7 @@ impl Need {
         !is_avoided && self.is_met_by(target)
     }
 
+    /// Why `target` does not allow it, if it does not.
     fn obstacle(self, target: &Subtarget) -> Option<Obstacle> {
         let Some(availability) = self.availability() else { return Some(Obstacle::Unknown) };
         let foreign = if target.is_vulkan() { NOT_IN_SHADERS } else { NOT_IN_KERNELS };
@@ -272,6 +278,8 @@ impl<'a> Requirements<'a> {
             extensions: ExtensionSet::EMPTY,
             version: Version::V1_0,
         };
+
+        // What is needed by name is declared first, so that the choices can count on it.
         let mut choices = Vec::new();
         for &need in &self.needs {
             match need {
@@ -285,6 +293,9 @@ impl<'a> Requirements<'a> {
                 })),
             }
         }
+
+        // The needs with the fewest options go first, since what they declare may serve the others.
+        // Sorting also undoes the order of the hash set.
         choices.sort_unstable_by_key(|&options| (options.len(), options));
         for options in choices {
             if options.len() > 1 && options.iter().any(|&option| declared.provides(option)) {

@@ -23,6 +23,8 @@ pub fn verify_body_from(
 ) -> Result<(), VerifyError> {
     let rules = Rules { module, dfg: &body.dfg, origin };
     let signature = module.signature(function);
+
+    // Dominators can be found only once every block is known to end in a sound terminator.
     let mut places = vec![Place::NOWHERE; body.dfg.len()];
     let result = place_values(body, signature, &mut places).and_then(|()| {
         let cfg = Cfg::new(body);
@@ -37,6 +39,8 @@ pub fn verify_body_from(
         };
         body.order.iter().try_for_each(|&block| verifier.block(block, cfg.predecessors(block)))
     });
+
+    // A type with no meaning on a device may be the true cause, so the error gets those involved.
     result.map_err(|(inst, problem)| {
         let operands = inst.iter().flat_map(|&inst| body.dfg.operands(inst));
         let values = inst.iter().chain(operands).filter(|value| value.index() < body.dfg.len());
@@ -190,6 +194,7 @@ impl Verifier<'_> {
                 "{value} is not defined on every path to this use"
             );
         } else if place == Place::NOWHERE {
+            // What no block lists must be a constant, and is checked at its first use.
             self.constants.check(value, &|part| self.places[part.index()].is_listed())?;
             self.places[value.index()] = Place::EVERYWHERE;
         }
@@ -210,8 +215,10 @@ impl Verifier<'_> {
             let is_edge =
                 self.edges.get(from.index()).is_some_and(|edge| edge.target == Some(block));
             require!(is_edge, "{from} does not branch to this phi's block");
+            // A phi uses its value at the end of the predecessor.
             self.operand(value, from, u32::MAX)?;
             require!(dfg.ty(value) == ty, "a phi's values must have its type");
+            // A predecessor may be listed once for each of its edges, and counts once.
             match self.edges[from.index()].entry.replace((phi, value)) {
                 Some((last, earlier)) if last == phi => {
                     require!(

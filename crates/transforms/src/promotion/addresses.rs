@@ -1,4 +1,11 @@
 //! Follows the address of each alloca to its uses.
+//!
+//! ```text
+//! %a = alloca [4 x { i32, i32 }]            object 0, offset 0
+//! %p = getelementptr i8, ptr %a, i32 4      object 0, offset 4
+//! %q = getelementptr i64, ptr %p, i32 %i    object 0, offset 4, stride 8
+//! call void @f(ptr %q)                      object 0 escapes
+//! ```
 
 use num_integer::gcd;
 use spirv_llc_ir::{Body, CastOp, Dfg, Flags, Intrinsic, Op, SecondaryMap, Type, Types, Value};
@@ -35,14 +42,20 @@ impl Addresses {
     pub(super) fn new(types: &Types, body: &Body) -> Self {
         let mut this =
             Self { objects: Vec::new(), of_value: SecondaryMap::new(), accesses: Vec::new() };
+
+        // Blocks follow their dominators, so a pointer's base is met before it is.
         for inst in body.insts().filter(|&inst| body.dfg.ty(inst).is_pointer()) {
             if let Some(address) = this.derive(types, &body.dfg, inst) {
                 this.of_value[inst] = Some(address);
             }
         }
+
+        // Uses wait for a second walk, since a phi may use an address that comes after it.
         if !this.objects.is_empty() {
             body.insts().for_each(|inst| this.note_uses(&body.dfg, inst));
         }
+
+        // Each object then names its group's first directly.
         for object in 0..this.objects.len() {
             this.objects[object].group = this.group(object as u32);
         }
@@ -64,6 +77,7 @@ impl Addresses {
             Op::Gep(_) => {
                 let base = self.of(operands[0])?;
                 let terms = dfg.gep_offset(types, inst);
+                // Any sum of multiples of the strides is a multiple of their common divisor.
                 let stride =
                     terms.scaled.iter().fold(base.stride, |stride, term| gcd(stride, term.1));
                 Some(Address { offset: base.offset.wrapping_add(terms.constant), stride, ..base })
@@ -78,6 +92,8 @@ impl Addresses {
         }
     }
 
+    /// Records the accesses of `inst`, the groups that it joins, and the addresses that escape
+    /// through it.
     fn note_uses(&mut self, dfg: &Dfg, inst: Value) {
         let node = &dfg[inst];
         let operands = dfg.operands(inst);
@@ -88,6 +104,7 @@ impl Addresses {
             let Some(Address { object, .. }) = self.of(operand) else { continue };
             let is_access = match node.op {
                 Op::Load(access) => access.ordering.is_none(),
+                // An address that is the stored value escapes.
                 Op::Store(access) => access.ordering.is_none() && at == 1,
                 Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => true,
                 _ => false,
@@ -97,6 +114,8 @@ impl Addresses {
                     self.accesses.push((inst, at));
                     true
                 }
+                // These will work on offsets in one group, so every pointer among their operands
+                // must have one. A wide phi is searched only once.
                 Op::Phi(_) | Op::Select | Op::ICmp(_) => {
                     self.unite(*first_object.get_or_insert(object), object);
                     let is_address = |&other: &Value| {
@@ -111,12 +130,14 @@ impl Addresses {
                 Op::Debug(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
                     true
                 }
+                // `derive` has followed it, or nothing can.
                 _ => self.of(inst).is_some(),
             };
             self.objects[object as usize].escapes |= !is_understood;
         }
     }
 
+    /// The first object of a group, by union-find with path halving.
     fn group(&mut self, mut object: u32) -> u32 {
         while self.objects[object as usize].group != object {
             let above = self.objects[self.objects[object as usize].group as usize].group;

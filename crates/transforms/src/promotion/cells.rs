@@ -1,5 +1,12 @@
 //! Divides a group of allocas into cells, each of which can become a variable, and matches accesses
 //! to cells.
+//!
+//! ```text
+//! alloca { i32, <2 x float>, ptr }    cells: i32 at 0, <2 x float> at 8, ptr at 16
+//! load i32 at 0                       cell 0
+//! load float at 12                    lane 1 of cell 1
+//! load i16 at 2                       no match, so the alloca stays in memory
+//! ```
 
 use std::ops::Range;
 
@@ -52,6 +59,7 @@ impl Cells {
     /// Appends an alloca, and gives its offset in the group.
     pub(super) fn add(&mut self, size: u64, leaves: &[Leaf]) -> Option<i64> {
         let base = self.size;
+        // The gap keeps a pointer past the end of one alloca from equalling the next one's.
         self.size =
             base.checked_add(size).filter(|&end| end < 1 << 30)?.next_multiple_of(OBJECT_ALIGN)
                 + OBJECT_ALIGN;
@@ -87,15 +95,22 @@ impl Cells {
         stride: u64,
         align: Align,
     ) -> Option<Vec<Pieces>> {
+        // A varying offset costs a select for each place, which only pointers and handles are
+        // worth.
         if stride != 0 && (!self.holds_opaque || leaves.len() * self.cells.len() > MAX_CHOICES) {
             return None;
         }
+
+        // The alignment may say more than the stride, as after a phi, whose stride is 1.
         let (offset, stride) = if (1..align.bytes()).contains(&stride) {
             (0, align.bytes())
         } else {
             (offset, stride)
         };
         let stride = i64::try_from(stride).ok()?;
+
+        // The places of a `ty` that is `inner` bytes into the access. Each is told by the value of
+        // the access's own pointer.
         let piece = |ty, inner: u64| {
             let inner = i64::try_from(inner).ok()?;
             let mut places = match stride {
@@ -105,6 +120,8 @@ impl Cells {
             places.iter_mut().for_each(|place: &mut Place| place.address -= inner);
             Some(Piece { ty, places })
         };
+
+        // A leaf is matched whole if it can be, and a vector otherwise lane by lane.
         let fit_leaf = |leaf: &Leaf| {
             if (stride == 0 || !leaf.ty.is_vector())
                 && let Some(whole) = piece(leaf.ty, leaf.offset)
@@ -119,6 +136,7 @@ impl Cells {
         leaves.iter().map(fit_leaf).collect()
     }
 
+    /// The cell, or else the lane, that a `ty` at `address` fills.
     fn exact_place(&self, types: &Types, ty: Type, address: i64) -> Option<Place> {
         let index = self.cells.partition_point(|cell| cell.offset <= address).checked_sub(1)?;
         let cell = self.cells[index];
@@ -154,6 +172,9 @@ impl Cells {
                     as i64;
             for lane in 0..cell.ty.lanes() {
                 let address = cell.offset + i64::from(lane) * size;
+                // The lane starts `ahead` bytes after the last address before it that the access
+                // may have. Only within `gap` does it overlap neither an access there nor one at
+                // the next.
                 let ahead = address.checked_sub(offset)?.rem_euclid(stride);
                 let gap: Range<i64> = types.store_size(ty) as i64..stride - size + 1;
                 if ahead == 0 && can_reinterpret(types, cell.ty.scalar(), ty) {

@@ -1,5 +1,14 @@
 //! Folds what promotion leaves behind: known integers, known branches, and members taken from where
 //! they were put.
+//!
+//! ```text
+//! %s = insertvalue { i32, ptr } undef, ptr @g, 1    store i32 1, ptr @g
+//! %p = extractvalue { i32, ptr } %s, 1
+//! %q = select i1 true, ptr %p, ptr null
+//! store i32 1, ptr %q
+//! ```
+//!
+//! The instructions that this leaves unused go with the dead code.
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
@@ -41,6 +50,7 @@ pub(super) fn run(types: &Types, body: &mut Body, searches: &mut Searches) -> Re
         (Some(home), Some(dominators)) => home != block && dominators.dominates(home, block),
         _ => true,
     };
+
     let mut has_changed = false;
     let mut lost_edges = false;
     limits::rewrite(
@@ -54,6 +64,7 @@ pub(super) fn run(types: &Types, body: &mut Body, searches: &mut Searches) -> Re
                 lost_edges = true;
             }
             let folded = match b.body.dfg[inst].op {
+                // The value may not be defined on the edges that bring `undef`.
                 Op::Phi(_) => {
                     only_value(&b.body.dfg, inst).filter(|&value| precedes(value, b.block()))
                 }
@@ -86,6 +97,8 @@ fn drop_lost_edges(body: &mut Body) {
     for position in 0..body.order.len() {
         let block = body.order[position];
         for phi in body.phis(block).to_vec() {
+            // A branch that was folded is a jump, so an edge is lost if its source now jumps
+            // elsewhere.
             let still_comes = |&(_, from): &(Value, Block)| !matches!(body.successors(from), &[only] if only != block);
             let kept: Vec<_> = body.dfg.incoming(phi).filter(still_comes).collect();
             body.dfg.set_incoming(phi, &kept);
@@ -182,13 +195,16 @@ fn find_member(
     for () in searches.start() {
         let Some(&first) = path.first() else { return Some(from) };
         match dfg[from].op {
+            // The member is within what was inserted.
             Op::InsertValue(inserted) if path.starts_with(&dfg[inserted]) => {
                 path.drain(..dfg[inserted].len());
                 from = dfg.operands(from)[1];
             }
+            // The insertion is beside the member. One inside it would end the search.
             Op::InsertValue(inserted) if !dfg[inserted].starts_with(&path) => {
                 from = dfg.operands(from)[0]
             }
+            // A member of a member is one of the outer aggregate.
             Op::ExtractValue(outer) => {
                 path.insert_from_slice(0, &dfg[outer]);
                 from = dfg.operands(from)[0];

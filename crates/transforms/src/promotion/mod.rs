@@ -1,8 +1,19 @@
 //! Moves local variables from memory into values, as far as logical addressing needs.
 //!
+//! ```text
+//! %n = alloca i32             ret i32 7
+//! %slot = alloca ptr
+//! store ptr %n, ptr %slot
+//! %p = load ptr, ptr %slot
+//! store i32 7, ptr %p
+//! %x = load i32, ptr %n
+//! ret i32 %x
+//! ```
+//!
 //! A shader cannot keep a pointer or a handle in memory, and a front end that does not optimise
 //! keeps everything there. Each round promotes the allocas whose every use is known and folds what
-//! that exposes, which may reveal more uses.
+//! that exposes, which may reveal more uses. Above, the first round promotes `%slot`. That leaves
+//! the address of `%n` stored nowhere, so the second promotes `%n`.
 
 mod addresses;
 mod cells;
@@ -26,8 +37,12 @@ pub fn run(types: &Types, body: &mut Body) -> Result<()> {
     let mut leaves = Leaves::new(types);
     let mut searches = fold::Searches::new();
     for _ in 0..MAX_ROUNDS {
+        // Promotion follows a pointer only where it is stored and loaded as one.
         let spilled = opaque_values::spill_aggregates(types, body, &mut leaves)?;
         let retyped = opaque_values::retype_copies(types, body, &mut leaves)?;
+
+        // What was in memory may prove to be a constant index or a known branch. Folding those, and
+        // dropping dead uses of addresses, is what lets the next round go further.
         let promoted = rewrite::promote(types, body, &mut leaves)?;
         let folded = fold::run(types, body, &mut searches)?;
         let removed = remove_dead_code(body);

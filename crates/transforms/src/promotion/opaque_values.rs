@@ -1,5 +1,15 @@
 //! Exposes the pointers and handles that travel inside other values, so that promotion can follow
 //! them.
+//!
+//! ```text
+//! %s = select i1 %c, { ptr } %a, { ptr } %b    store { ptr } %a, ptr %slot.a
+//!                                              store { ptr } %b, ptr %slot.b
+//!                                              %slot = select i1 %c, ptr %slot.a, ptr %slot.b
+//!                                              %s = load { ptr }, ptr %slot
+//!
+//! %bits = load i64, ptr %holds_a_pointer       %p = load ptr, ptr %holds_a_pointer
+//! store i64 %bits, ptr %copy                   store ptr %p, ptr %copy
+//! ```
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{Body, Builder, Dfg, Edit, Op, Type, Types, Value};
@@ -45,12 +55,16 @@ pub(super) fn spill_aggregates(
         };
         Ok(Edit::Replace(b.load(ty, slot, align)))
     })?;
+
+    // A phi's values are stored in its predecessors. They may be phis that were replaced since.
     for (value, slot, from) in spills {
         let value = body.dfg.resolve(value);
         body.build_at_end(types, from, |b| b.store(value, slot, types.align(b.ty(value))));
     }
     let entry = body.entry();
     body.blocks[entry].splice(..0, allocas);
+
+    // A load stands where its phi did, perhaps before phis that stay.
     for &block in &body.order {
         body.blocks[block].sort_by_key(|&inst| !matches!(body.dfg[inst].op, Op::Phi(_)));
     }
@@ -70,6 +84,9 @@ pub(super) fn retype_copies(
     let is_copy = |&inst: &Value| {
         matches!(dfg[inst].op, Op::Store(_)) && is_integer_load(dfg.operands(inst)[0])
     };
+
+    // Find each integer load whose copies read or write an opaque leaf of its size, with the stores
+    // of those copies.
     let mut addresses = None;
     let mut retyped = HashMap::<Value, (Type, Vec<Value>)>::new();
     for store in body.insts().filter(is_copy) {
@@ -89,6 +106,8 @@ pub(super) fn retype_copies(
     if retyped.is_empty() {
         return Ok(false);
     }
+
+    // The integer may have other uses, so a second load serves the stores.
     limits::rewrite(
         types,
         body,

@@ -1,4 +1,15 @@
 //! Decides which groups of allocas to promote, and turns their accesses into uses of values.
+//!
+//! ```text
+//! %a = alloca [2 x ptr]
+//! store [2 x ptr] [ptr @x, ptr @y], ptr %a
+//! %at = getelementptr ptr, ptr %a, i32 %i     %at = mul i32 %i, 8
+//! %p = load ptr, ptr %at                      %is_second = icmp eq i32 %at, 8
+//!                                             %p = select i1 %is_second, ptr @y, ptr @x
+//! ```
+//!
+//! An address becomes an offset in its group, and an access that may mean several cells tests that
+//! offset. The example is shown simplified.
 
 use std::rc::Rc;
 
@@ -19,7 +30,7 @@ const MAX_PHI_ENTRIES: usize = 1 << 24;
 /// The most cells that a round's large allocas may have, and its large accesses may touch.
 const MAX_LARGE_CELLS: usize = 1 << 21;
 
-/// What this round does with a group.
+/// What this round does with a group. Where its accesses disagree, the later variant prevails.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
     Promote,
@@ -49,6 +60,9 @@ impl<'a> Plan<'a> {
                 "the local variables that hold pointers or handles, and their uses, have more than {MAX_LARGE_CELLS} members"
             )))
         };
+
+        // Lay each alloca out in its group. One that escapes or is too large keeps the whole group
+        // in memory, since their addresses meet.
         let addresses = Addresses::new(types, body);
         let mut groups: Vec<_> =
             addresses.objects.iter().map(|_| (Fate::Promote, Cells::default())).collect();
@@ -67,6 +81,8 @@ impl<'a> Plan<'a> {
                 *cells = Cells::default();
             }
         }
+
+        // So does one access that fits no cells.
         let mut plan = Self { types, addresses, bases, groups };
         for &(inst, at) in &plan.addresses.accesses {
             let Some((group, address)) = plan.locate(body.dfg.operands(inst)[at]) else { continue };
@@ -74,14 +90,15 @@ impl<'a> Plan<'a> {
             let fate = match body.dfg[inst].op {
                 Op::Load(_) | Op::Store(_) => plan
                     .fit(&body.dfg, leaves, inst, group, address)
-                    .map(|fit| (Fate::Promote, fit.0.len() * searched)),
+                    .map(|(moved, _)| (Fate::Promote, moved.len() * searched)),
                 _ => plan
                     .covered(&body.dfg, inst, group, address)
                     .map(|cells| (Fate::ExpandBulk, cells.len())),
             };
             let (fate, touched) = fate.unwrap_or((Fate::Stay, 0));
             count_cells(touched)?;
-            plan.groups[group].0 = plan.groups[group].0.max(fate);
+            let (group_fate, _) = &mut plan.groups[group];
+            *group_fate = fate.max(*group_fate);
         }
         Ok(plan)
     }
@@ -153,6 +170,7 @@ impl<'a> Plan<'a> {
         };
         let read = |cell: &Cell| {
             let offset = (cell.offset - address.offset) as u64;
+            // A fill's source is its byte, which spells no handle, and no pointer but null.
             let value = match (b.body.dfg.as_unsigned(source), cell.ty.scalar_bits()) {
                 (Some(byte), Some(bits)) => b.big(
                     cell.ty,
@@ -179,6 +197,7 @@ impl<'a> Plan<'a> {
 /// The writes of one cell, and the reads that find none before them in their block.
 #[derive(Clone, Default)]
 struct History {
+    /// What the cell holds, while the walk is still in this block.
     latest: Option<(Value, Block)>,
     writes: Vec<(Value, Block)>,
     reads: Vec<(Value, Point)>,
@@ -193,6 +212,8 @@ struct Memory<'a> {
 }
 
 impl Memory<'_> {
+    /// What a cell holds here. A value from another block is a placeholder until every write is
+    /// known.
     fn current(&mut self, b: &mut Builder<'_>, cell: usize) -> Value {
         let history = &mut self.histories[cell];
         if let Some((value, _)) = history.latest.filter(|latest| latest.1 == b.block()) {
@@ -227,6 +248,7 @@ impl Memory<'_> {
     fn write(&mut self, b: &mut Builder<'_>, piece: &Piece, value: Value) {
         for &place in &piece.places {
             let mut value = value;
+            // Each place that the store does not mean keeps what it had.
             if piece.places.len() > 1 {
                 let old = self.read_place(b, place, piece.ty);
                 value = self.choose(b, place, value, old);
@@ -280,8 +302,9 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
     if plan.groups.iter().all(|group| group.0 == Fate::Stay) {
         return Ok(false);
     }
-    // For each instruction with work, the first promoted address that it is or uses. Operands
-    // change as the walk goes.
+
+    // For each instruction with work, the first promoted address that it is or uses; a copy or fill
+    // has `Some(None)`. This is settled first, since operands change as the walk goes.
     let mut work: Vec<Option<Option<(usize, Address)>>> = vec![None; body.dfg.len()];
     let mut has_work = false;
     for inst in body.insts() {
@@ -298,6 +321,7 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
         return Ok(false);
     }
 
+    // Replace each access by values, and record what each cell is given and asked for.
     let promoted =
         |(fate, cells): &(Fate, Cells)| if *fate == Fate::Promote { cells.cells.len() } else { 0 };
     let mut histories: Vec<_> =
@@ -308,9 +332,11 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
         |_, inst| work[inst.index()].is_some(),
         |b, inst| {
             let Some((group, address)) = work[inst.index()].flatten() else {
+                // A copy or fill.
                 return Ok(plan.expand_bulk(b, inst).map_or(Edit::Keep, |()| Edit::Remove));
             };
             let Some((leaves, pieces)) = plan.fit(&b.body.dfg, leaves, inst, group, address) else {
+                // The plan has fitted every load and store, so this is neither.
                 return Ok(pointer_as_offset(b, inst, address));
             };
             let operands = b.operands(inst);
@@ -328,6 +354,7 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
         },
     )?;
 
+    // Every write is now known, so each placeholder can get its value or its phi.
     let mut ssa = SsaBuilder::new(body, MAX_PHI_ENTRIES);
     for (cell, history) in
         plan.groups.iter().zip(&histories).flat_map(|(group, all)| group.1.cells.iter().zip(all))
@@ -347,7 +374,9 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
 /// offset in its group.
 fn pointer_as_offset(b: &mut Builder<'_>, inst: Value, address: Address) -> Edit {
     match b.body.dfg[inst].op {
+        // A lifetime marker or a debug record.
         _ if b.ty(inst) == Type::VOID => Edit::Remove,
+        // Each operand becomes an offset in its own turn, except `undef`, which has none.
         Op::Phi(_) | Op::Select | Op::ICmp(_) => {
             for (at, operand) in b.operands(inst).into_iter().enumerate() {
                 if b.body.dfg[operand].op == Op::Undef && is_opaque(b.ty(operand)) {
@@ -370,6 +399,7 @@ fn pointer_as_offset(b: &mut Builder<'_>, inst: Value, address: Address) -> Edit
                 b.add(sum, term)
             }))
         }
+        // A cast or a `freeze`.
         _ => Edit::Replace(b.args::<1>(inst)[0]),
     }
 }

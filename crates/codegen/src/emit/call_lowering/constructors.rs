@@ -1,6 +1,14 @@
 //! Leaves to the runtime the destructors, and the constructors of a module that has no kernel to
 //! run them.
 //!
+//! ```text
+//! @llvm.global_dtors lists @tidy    define spir_kernel void @spirv_llc.global_dtors.tidy() {
+//!                                     call void @tidy()
+//!                                     ret void
+//!                                   }
+//!                                   OpExecutionMode %spirv_llc.global_dtors.tidy Finalizer
+//! ```
+//!
 //! With function pointers, a runtime reads the arrays themselves. Core SPIR-V has a kernel for each
 //! in their place.
 

@@ -1,4 +1,9 @@
 //! The execution modes that attachments and `!spirv.ExecutionMode` ask for.
+//!
+//! ```text
+//! define spir_kernel void @k() !reqd_work_group_size !0    OpExecutionMode %k LocalSize 8 4 1
+//! !0 = !{i32 8, i32 4, i32 1}
+//! ```
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
@@ -115,6 +120,7 @@ pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result
         let mode = metadata.int_at(node, 1).and_then(|mode| u32::try_from(mode).ok()).map(Mode);
         let mode =
             mode.ok_or_else(|| Fault::invalid("an entry of !spirv.ExecutionMode has no mode"))?;
+        // This mode's operands are ids, which only the merge can give.
         if mode == Mode::FPFastMathDefault {
             let ty = metadata
                 .element(node, 2)
@@ -138,6 +144,7 @@ pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result
                 "the {model:?} shader `{name}` cannot be given the mode {mode}"
             )));
         }
+        // A later mode replaces an earlier one that cannot stand beside it.
         if !WIDTH_MODES.contains(&mode) {
             let rivals =
                 RIVALS.into_iter().find(|rivals| rivals.contains(&mode)).unwrap_or_default();

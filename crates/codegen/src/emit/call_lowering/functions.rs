@@ -1,4 +1,11 @@
 //! `OpFunction` and its parameters, for definitions and declarations alike.
+//!
+//! ```text
+//! define i32 @f(i32 signext %x) noinline    OpDecorate %f LinkageAttributes "f" Export
+//!                                           OpDecorate %x FuncParamAttr Sext
+//!                                           %f = OpFunction %uint DontInline %f_type
+//!                                           %x = OpFunctionParameter %uint
+//! ```
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{AttachmentKind, Body, Function, FunctionFlags, GlobalValue, Type};
@@ -45,6 +52,8 @@ pub(crate) fn begin_function<'a>(
             "SPIR-V allows a function no more than {MAX_PARAMETERS} parameters"
         )));
     }
+
+    // Controls are hints, so one that the target lacks is left out.
     let controls = CONTROLS.iter().filter(|row| data.attributes.flags.contains(row.0));
     let is_welcome = |control: &FunctionControl| {
         Need::Enumerant(FunctionControl::KIND, control.0).is_welcome_to(target)
@@ -67,6 +76,8 @@ pub(crate) fn begin_function<'a>(
         let nothing = out.string("");
         out.emit_at_module_scope(Opcode::Name, &[&[id.into()], &nothing[..]].concat());
     }
+
+    // A kernel is found through its entry point, and needs no linkage.
     let global = GlobalValue::Function(function);
     let linkage = if data.is_kernel() && data.is_defined {
         None
@@ -76,6 +87,8 @@ pub(crate) fn begin_function<'a>(
     if target.is_opencl() && body.is_some() && linkage.is_some() && signature.result.is_int() {
         decorate_result(id, data.attributes.result, out);
     }
+
+    // Of two decorations that conflict the first stands, so those that the input asks for lead.
     let site = Site::of_global(program.module, global, target);
     let mut asked = decorations::read_list(
         metadata,

@@ -3,9 +3,10 @@
 //! A parameter that the host cannot pass gives way to one that it can:
 //!
 //! ```text
-//! kernel @k(ptr addrspace(4) %p, [2 x i64] %x)      kernel @k(ptr addrspace(1) %p.host, ptr byval({ [2 x i64] }) %x.host)
-//!                                                     %p = addrspacecast %p.host
-//!                                                     %x = load %x.host
+//! @k(ptr addrspace(4) %p,    @k(ptr addrspace(1) %p.host,
+//!    [2 x i64] %x)              ptr byval({ [2 x i64] }) %x.host)
+//!                              %p = addrspacecast ptr addrspace(1) %p.host to ptr addrspace(4)
+//!                              %x = load [2 x i64], ptr %x.host
 //! ```
 //!
 //! SPIR-V lets nothing call an entry point, so a kernel that is called becomes a plain function
@@ -61,6 +62,7 @@ pub(crate) fn add_kernel_entry_points(
             attached_modes(&module.metadata, &lowered.body.function_attachments, target);
         modes.extend(constructor_mode(&name).map(|mode| (mode, Literals::new())));
 
+        // The wrapper is what the host sees, so it takes the kernel's decorations.
         let entry = if called.contains(&kernel) {
             let wrapper = wrappers.push_mut(wrap(module, kernel, &lowered.body));
             if let Some(decorations) = info.decorations.remove(&GlobalValue::Function(kernel)) {
@@ -94,10 +96,12 @@ fn take_host_parameters(module: &mut Module, entry: &mut Lowered, target: &Subta
     let signature = module.types.function(Type::VOID, &host_types);
     let data = &mut module.functions[entry.function];
     data.attributes.params = host_params.iter().map(|param| param.attributes).collect();
-    if std::mem::replace(&mut data.signature, signature) == signature {
+    if data.signature == signature {
         return;
     }
+    data.signature = signature;
 
+    // The body goes on using its own types, made at the entry from what the host passed.
     entry.body.build_at_entry(&module.types, |b| {
         for (index, &ty) in host_types.iter().enumerate() {
             let own = b.body.params[index];
@@ -110,6 +114,8 @@ fn take_host_parameters(module: &mut Module, entry: &mut Lowered, target: &Subta
         }
     });
     entry.body.dfg.resolve_aliases();
+
+    // The evidence for pointee types was gathered from the old parameters.
     entry.constraints = Constraints::collect(&module.types, entry.function, &entry.body);
 }
 

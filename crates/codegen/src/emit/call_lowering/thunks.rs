@@ -5,8 +5,12 @@
 //! direct call:
 //!
 //! ```text
-//! store ptr @f, ptr %slot                     store ptr @f.indirect, ptr %slot
-//! define void @f(i8 signext %c)               define internal void @f.indirect(i8 %c) { call void @f(i8 signext %c) }
+//! store ptr @f, ptr %slot          store ptr @f.indirect1, ptr %slot
+//! define void @f(i8 signext %c)    define void @f(i8 signext %c)
+//!                                  define internal void @f.indirect1(i8 %c) {
+//!                                    call void @f(i8 %c)
+//!                                    ret void
+//!                                  }
 //! ```
 
 use hashbrown::HashMap;

@@ -1,5 +1,11 @@
 //! Debug info, in `OpenCL.DebugInfo.100` or `NonSemantic.Shader.DebugInfo`.
 //!
+//! ```text
+//! %y = add i32 %x, 1, !dbg !9                        OpExtInst DebugScope %scope
+//! !9 = !DILocation(line: 3, column: 7, scope: !5)    OpLine %file 3 7
+//!                                                    %y = OpIAdd %uint %x %uint_1
+//! ```
+//!
 //! While a function is selected, a [`Tracker`] emits its lines, scopes and records, and makes a
 //! [`DebugRequest`] for each node that they name. The merge describes those nodes, each once and
 //! after what it refers to. Nothing verifies metadata, so a node of the wrong kind, a cycle or too

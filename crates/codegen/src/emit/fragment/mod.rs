@@ -4,6 +4,13 @@
 //! either a local id, or an index into the fragment's [`Request`]s for things at module scope. The
 //! merge resolves the requests in order and rewrites those words, so the output does not depend on
 //! how functions were shared out.
+//!
+//! ```text
+//! top two bits    the word is
+//! 00 or 01        a literal, which stays as it is
+//! 10              a local id, counted from the fragment's first
+//! 11              the index of a request
+//! ```
 
 mod debug_requests;
 
@@ -332,12 +339,16 @@ impl<'a> Fragment<'a> {
     fn emit_decoration(&mut self, id: Ref, decoration: Decoration, operands: &[u32]) {
         let mut words = Literals::from_slice(&[id.0, decoration.0]);
         words.extend_from_slice(operands);
+        // A few decorations recur on most instructions, so their requirements are not checked each
+        // time.
         let brief = (operands.len() < 2).then(|| (decoration, operands.first().copied()));
         if brief.is_none() || !self.recent_decorations.contains(&brief) {
             self.check(Opcode::Decorate, &words);
             self.recent_decorations.rotate_right(1);
             self.recent_decorations[0] = brief.filter(|_| self.fault.is_none());
         }
+        // Another fragment may decorate the same thing at module scope, so the registry must see
+        // it.
         if Ref::is_local(id.0) {
             self.push_at_module_scope(Opcode::Decorate, &words);
         } else {
@@ -380,6 +391,7 @@ impl Relocation {
     }
 
     pub(crate) fn apply(&self, section: &mut Section) {
+        // An instruction's first word holds its length, whose top bit is no mark of a `Ref`.
         let mut operands_left = 0;
         for word in section.words_mut() {
             let is_header = operands_left == 0;

@@ -168,6 +168,9 @@ impl<'a> Interface<'a> {
                     "`{name}` is not interpolated, and so cannot be {interpolation}"
                 )));
             }
+
+            // Vulkan interpolates no integers or doubles, so a pixel shader's must be `Flat`. A
+            // vertex shader's input may not be, so the two cannot share the variable.
             let is_discrete =
                 |ty: Type| ![Type::I1, Type::HALF, Type::FLOAT].contains(&ty.scalar());
             if is_input
@@ -185,6 +188,8 @@ impl<'a> Interface<'a> {
                     registry.decorate(id, Decoration::Flat, &[])?;
                 }
             }
+
+            // Some builtins need a mode, a decoration or a capability beside them.
             match port.link {
                 Link::BuiltIn(BuiltIn::FragDepth, _) => {
                     modes.insert((ExecutionMode::DepthReplacing.0, Literals::new()));
@@ -252,6 +257,8 @@ fn check_overlaps<'p>(ports: impl Iterator<Item = &'p Port<'p>>) -> Result<()> {
             }
         }
     }
+
+    // In order of their starts, if any two runs overlap then two neighbours do.
     claims.sort_by_key(|(series, run, _)| (*series, run.start));
     let Some(pair) =
         claims.windows(2).find(|pair| pair[0].0 == pair[1].0 && pair[0].1.end > pair[1].1.start)

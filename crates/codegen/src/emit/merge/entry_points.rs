@@ -46,6 +46,8 @@ pub(super) fn emit(
     let Program { info, target, .. } = registry.program;
     let entries = &info.entry_points;
     let mut reached = gather(registry, fragments, relocations)?;
+    // A shader's variables can add modes, so they are connected first. Modes can raise the version,
+    // which decides what `OpEntryPoint` lists, so that comes last.
     let mut interface = target.is_vulkan().then(|| Interface::new(registry)).transpose()?;
     for (entry, reached) in entries.iter().zip(&mut reached) {
         let connect = |interface: &mut Interface<'_>| {
@@ -78,6 +80,7 @@ fn emit_modes(
     entry: &EntryPoint,
     reached: &mut Reached,
 ) -> Result<()> {
+    // Some of what the entry point reaches needs a work-group of known size.
     if reached.modes.iter().all(|mode| mode.0 != ExecutionMode::LocalSize.0) {
         if reached.needs_workgroup {
             return Err(Fault::unsupported(format!(
@@ -113,6 +116,7 @@ fn emit_modes(
     Ok(())
 }
 
+/// What each entry point reaches, in their order.
 fn gather(
     registry: &Registry<'_>,
     fragments: &[Fragment<'_>],

@@ -1,5 +1,14 @@
 //! Joins fragments into a module. Module-scope ids come first, in order of first use; each
 //! function's follow.
+//!
+//! ```text
+//! a fragment    request 0: the type i32      %1 = OpTypeInt 32 0
+//!               request 1: the i32 7         %2 = OpConstant %1 7
+//!               local 0 = OpIAdd r0 r1 r1    %3 = OpIAdd %1 %2 %2
+//! the next      request 0: the i32 7
+//!               request 1: the type i32
+//!               local 0 = OpIMul r1 r0 r0    %4 = OpIMul %1 %2 %2
+//! ```
 
 mod coherence;
 mod entry_points;
@@ -38,13 +47,16 @@ pub(crate) fn merge<'a>(
     mut fragments: Vec<Fragment<'a>>,
     workers: &Workers,
 ) -> Result<mc::Module, Vec<Error>> {
-    if fragments.iter().map(|fragment| u64::from(fragment.variable_count)).sum::<u64>()
-        > MAX_LOCAL_VARIABLES
-    {
+    let variable_count: u64 =
+        fragments.iter().map(|fragment| u64::from(fragment.variable_count)).sum();
+    if variable_count > MAX_LOCAL_VARIABLES {
         let message =
             format!("SPIR-V allows a module no more than {MAX_LOCAL_VARIABLES} local variables");
         return Err(Fault::limit(message).into());
     }
+
+    // One thread resolves the requests, in the functions' order, so that ids do not depend on
+    // timing.
     let mut registry =
         Registry::new(program, mc::Module::new(program.target.max_version(), generator(program)));
     let mut described = debug_info::Described::default();
@@ -52,24 +64,28 @@ pub(crate) fn merge<'a>(
         .iter()
         .map(|fragment| resolve(&mut registry, &mut described, fragment))
         .collect::<Result<Vec<_>, _>>()?;
+
+    // Decorations and entry points' interfaces can list variables only once all are defined.
     define_exported_variables(program, &mut registry)?;
     coherence::decorate(&mut registry, &fragments)?;
-
     entry_points::emit(&mut registry, &fragments, &relocations)?;
 
+    // Only now is it known which imports are used: an initialiser may name one too. Their
+    // declarations are one more fragment.
     let definition_count = fragments.len();
     if let Some(declarations) = declare_imports(program, &registry.named_functions)? {
         relocations.push(resolve(&mut registry, &mut described, &declarations)?);
         fragments.push(declarations);
     }
+
+    // The preamble declares what everything else has required, so it is made last.
     debug_info::finish(&mut registry, &mut described)?;
     preamble::emit(program, &mut registry)?;
 
+    // Module scope is complete, so each fragment's locals can take the next run of ids.
     let mut module = registry.module;
-    if fragments.iter().map(|fragment| u64::from(fragment.local_count)).sum::<u64>()
-        + u64::from(module.id_bound)
-        > MAX_ID_BOUND
-    {
+    let local_count: u64 = fragments.iter().map(|fragment| u64::from(fragment.local_count)).sum();
+    if local_count + u64::from(module.id_bound) > MAX_ID_BOUND {
         return Err(Fault::limit(format!(
             "the module needs more ids than SPIR-V's limit of {MAX_ID_BOUND}"
         ))
@@ -79,6 +95,8 @@ pub(crate) fn merge<'a>(
         relocation.first_local = module.id_bound;
         module.id_bound += fragment.local_count;
     }
+
+    // Rewriting touches every word, and no fragment needs another for it.
     let relocated = workers.map(
         fragments.into_iter().zip(relocations).collect(),
         |(mut fragment, relocation)| {
@@ -87,6 +105,8 @@ pub(crate) fn merge<'a>(
             (fragment.code, fragment.module_scope)
         },
     );
+
+    // SPIR-V wants the declarations before the definitions, so they have a section of their own.
     for (index, (code, module_scope)) in relocated.into_iter().enumerate() {
         for (kind, section) in module_scope {
             module[kind].append(&section);
@@ -100,6 +120,7 @@ pub(crate) fn merge<'a>(
     Ok(module)
 }
 
+/// Gives each request of a fragment its final word. A request may name those before it.
 fn resolve<'a>(
     registry: &mut Registry<'a>,
     described: &mut debug_info::Described,

@@ -1,4 +1,10 @@
 //! What one function says about its pointers.
+//!
+//! ```text
+//! %x = load i32, ptr %p                                      %p: i32, until there is better
+//! %m = getelementptr { i32, float }, ptr %p, i32 0, i32 1    %p: { i32, float }; %m: float
+//! %n = getelementptr i8, ptr %m, i32 4                       %n is linked to %m
+//! ```
 
 use spirv_llc_ir::{Body, CastOp, Dfg, EntityRef, Function, Op, Type, Types, Value};
 
@@ -49,7 +55,9 @@ enum Rank {
 /// The evidence in a function, and the pointers that should agree.
 #[derive(Default)]
 pub(crate) struct Constraints {
+    /// By slot, the best evidence; `void` where there is none.
     pub(super) pointees: Vec<Type>,
+    /// Pairs of which one flows into the other.
     pub(super) links: Vec<[Node; 2]>,
 }
 
@@ -127,6 +135,7 @@ impl Collector<'_> {
         }
     }
 
+    /// Whether `value` is an `alloca` of a pointer. Its slot stands for the pointer that it holds.
     fn is_pointer_slot(&self, value: Value) -> bool {
         matches!(self.body.dfg[value].op, Op::Alloca(ty, _) if ty.is_pointer())
     }
@@ -142,6 +151,7 @@ impl Collector<'_> {
             .then(|| self.node(value))
     }
 
+    /// Takes evidence that is better than any so far. Of equals, the first stays.
     fn observe(&mut self, pointer: Value, pointee: Type, rank: Rank) {
         if let Some(Node { slot, .. }) = self.solvable(pointer)
             && rank > self.ranks[slot.index()]
@@ -151,6 +161,7 @@ impl Collector<'_> {
         }
     }
 
+    /// A load or store of `value` at `address`.
     fn access(&mut self, address: Value, value: Value) {
         if self.is_pointer_slot(address) {
             self.link_to(value, self.node(address));

@@ -1,5 +1,13 @@
 //! Gives each opaque pointer a SPIR-V pointee type.
 //!
+//! ```text
+//! define void @f(ptr %p, ptr %q, ptr %r, i1 %c) {    %p: float, by its store
+//!   store float 1.0, ptr %p                          %s: float, from %p
+//!   %s = select i1 %c, ptr %p, ptr %q                %q: float, from %s
+//!   ret void                                         %r: i8, for want of evidence
+//! }
+//! ```
+//!
 //! A pointer's own uses are the best evidence. One without any takes the type of the nearest
 //! pointer that it flows from or to, through phis, selects, calls and stack slots. The selector
 //! casts wherever a use disagrees, so a poor guess costs only casts.
@@ -39,6 +47,7 @@ pub(crate) struct Pointees {
 }
 
 impl Pointees {
+    /// Joins the evidence that each function gave on its own.
     pub(crate) fn solve(module: &Module, all: Vec<(Function, Constraints)>) -> Self {
         let mut solution = Self { tables: SecondaryMap::new(), signatures: SecondaryMap::new() };
         let mut links = Vec::new();
@@ -46,6 +55,9 @@ impl Pointees {
             solution.tables[function] = constraints.pointees;
             links.extend(constraints.links);
         }
+
+        // A pointee that a parameter declares, as `byval` does, prevails over its uses. A function
+        // without a body gets its slots here, so that its callers can type them.
         for (function, data) in module.functions.iter() {
             let params = module.signature(function).params.len();
             let table = &mut solution.tables[function];
@@ -61,7 +73,10 @@ impl Pointees {
                 }
             }
         }
+
         solution.spread(&links);
+
+        // Callers and callees are selected on different threads, and must agree on these.
         for function in module.functions.keys() {
             solution.signatures[function] = Some(solution.type_signature(module, function));
         }
@@ -79,16 +94,19 @@ impl Pointees {
         let mut neighbours = Vec::<(Node, Option<u32>)>::new();
         let mut first_neighbours = SecondaryMap::<Function, Vec<Option<u32>>>::new();
         let mut reached = VecDeque::new();
+
+        // A link between two pointers without types is an edge of the search, and one from a
+        // pointer with a type is a start. Both are added at the front, so going backwards lets the
+        // earliest link win a tie.
         for &[a, b] in links.iter().rev() {
             match [a, b].map(|node| self.entry(node).copied()) {
                 [Some(Type::VOID), Some(Type::VOID)] => {
                     for (node, neighbour) in [(a, b), (b, a)] {
                         let firsts = &mut first_neighbours[node.function];
                         firsts.resize(self.tables[node.function].len(), None);
-                        neighbours.push((
-                            neighbour,
-                            firsts[node.slot.index()].replace(neighbours.len() as u32),
-                        ));
+                        let next = firsts[node.slot.index()];
+                        firsts[node.slot.index()] = Some(neighbours.len() as u32);
+                        neighbours.push((neighbour, next));
                     }
                 }
                 [Some(Type::VOID), Some(pointee)] => reached.push_front((a, pointee)),
@@ -96,6 +114,8 @@ impl Pointees {
                 _ => {}
             }
         }
+
+        // The first type to arrive is the nearest, and stays.
         let entry_at = |at: Option<u32>| Some(neighbours[at? as usize]);
         while let Some((node, pointee)) = reached.pop_front() {
             if let Some(entry @ &mut Type::VOID) = self.entry(node) {
@@ -103,9 +123,8 @@ impl Pointees {
                 let first = first_neighbours[node.function]
                     .get(node.slot.index())
                     .and_then(|&at| entry_at(at));
-                reached.extend(
-                    successors(first, |entry| entry_at(entry.1)).map(|entry| (entry.0, pointee)),
-                );
+                let listed = successors(first, |&(_, next)| entry_at(next));
+                reached.extend(listed.map(|(neighbour, _)| (neighbour, pointee)));
             }
         }
     }

@@ -1,4 +1,9 @@
 //! Constants, and the constant expressions of initialisers.
+//!
+//! ```text
+//! @a = addrspace(1) global i32 7                  %seven = OpConstant %uint 7
+//! @b = addrspace(1) global ptr addrspace(1) @a    %address = OpSpecConstantOp %byte_ptr Bitcast %a
+//! ```
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{CastOp, Dfg, Flags, GlobalValue, Op, Type, Value};

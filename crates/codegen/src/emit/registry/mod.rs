@@ -1,4 +1,11 @@
 //! The global registry: everything at module scope, made once by SPIR-V's own rules on duplicates.
+//!
+//! ```text
+//! Request::Type(i32)                     %1 = OpTypeInt 32 0
+//! Request::Number(i32, 7)                %2 = OpConstant %1 7
+//! Request::Pointer(i32, addrspace(1))    %3 = OpTypePointer CrossWorkgroup %1
+//! Request::Number(i32, 7)                %2 again
+//! ```
 
 mod aliasing;
 mod constants;
@@ -198,6 +205,8 @@ impl<'a> Registry<'a> {
         fn key<'k>(keys: &'k [u32], range: &std::ops::Range<u32>) -> &'k [u32] {
             &keys[range.start as usize..range.end as usize]
         }
+
+        // The key is built where it would be kept, so that a search allocates nothing.
         let start = self.keys.len();
         self.keys.push(opcode.0.into());
         self.keys.extend_from_slice(operands);

@@ -29,6 +29,7 @@ impl Registry<'_> {
             match references.get(*defined) {
                 Some(&next) if self.variables[next].is_some() => *defined += 1,
                 Some(&next) if started.insert(next) => path.push((next, self.references(next), 0)),
+                // It was started and is not defined, so it is on the path.
                 Some(_) => {
                     let name = &self.program.module.variables[*variable].name;
                     return Err(Fault::unsupported(format!(

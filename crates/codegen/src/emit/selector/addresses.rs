@@ -2,7 +2,11 @@
 //!
 //! Optimisers reduce most of them to byte offsets. Where an offset lands on a member of the base's
 //! pointee, the chain to that member is rebuilt, which saves two casts and keeps the types that
-//! consumers optimise by.
+//! consumers optimise by. If `%p` points to a `{ i32, float }`:
+//!
+//! ```text
+//! %q = getelementptr i8, ptr %p, i64 4    %q = OpPtrAccessChain %ptr_to_float %p %uint_0 %uint_1
+//! ```
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{Flags, Type, TypeData, Types, Value};
@@ -90,12 +94,17 @@ impl Selector<'_, '_> {
     ) -> Option<Selected> {
         let own = self.selected(base).pointee;
         let wanted = self.solved(inst);
+
+        // A run-time index can only step over elements of exactly its stride.
         let Some(count) = self.dfg.as_signed(index) else {
             let element = [own, wanted].into_iter().find(|&ty| self.stride(ty) == Some(stride))?;
             let base = self.pointer(base, element);
             let index = self.value(index);
             return Some(self.chain(inst, base, Some(index), &[], element));
         };
+
+        // A constant is so many whole elements, then a path into one. The base's own pointee is
+        // tried first, since it needs no cast.
         let offset = count.checked_mul(i64::try_from(stride).ok()?)?;
         let (pointee, elements, (mut path, member)) = [own, wanted].into_iter().find_map(|ty| {
             let size = i64::try_from(self.stride(ty)?).ok()?;

@@ -56,6 +56,7 @@ impl Selector<'_, '_> {
         if self.out.code.words().len() == start {
             return self.refuse("a phi has more predecessors than one SPIR-V instruction can list");
         }
+        // The operands follow the opcode, the type and the result.
         self.phis.unfilled.push((inst, start + 3));
         Selected { id, pointee }
     }
@@ -74,12 +75,15 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn terminator(&mut self, inst: Value) -> Selected {
+        // Nothing may precede a phi, so the pointers that this block passes to phis are cast here.
         let mut pending = self.phis.leaving[self.block].map(|[first, _]| first);
         while let Some(edge) = pending {
             let PointerEdge { phi, pointer, next, .. } = self.phis.pointer_edges[edge as usize];
             self.phis.pointer_edges[edge as usize].passed = self.pointer(pointer, self.solved(phi));
             pending = next;
         }
+
+        // A merge instruction must stand right before its branch.
         self.merge_instruction();
         let dfg = self.dfg;
         match (dfg[inst].op, dfg.operands(inst)) {

@@ -1,4 +1,14 @@
 //! Turns legal IR into SPIR-V words, in one walk of each function.
+//!
+//! ```text
+//! %x = load i32, ptr %p, align 4      %x = OpLoad %uint %p Aligned 4
+//! %y = add i32 %x, 1                  %y = OpIAdd %uint %x %uint_1
+//! %f = load float, ptr %p, align 4    %cast = OpBitcast %ptr_to_float %p
+//!                                     %f = OpLoad %float %cast Aligned 4
+//! ```
+//!
+//! The words go to a fragment, with ids that are not final. A constant is requested at its first
+//! use, and a pointer is cast wherever a use needs another pointee than the one that it has.
 
 mod addresses;
 mod arithmetic;
@@ -54,6 +64,7 @@ struct Selector<'a, 'f> {
     structure: &'f Structure,
     out: &'f mut Fragment<'a>,
     uses: Uses,
+    /// By value, what it became; `NONE` until it is selected.
     values: Vec<Selected>,
     labels: Vec<Ref>,
     block: Block,
@@ -111,12 +122,19 @@ impl Selector<'_, '_> {
             let pointee = as_pointer(self.types, ty).map_or(Type::VOID, |pointer| pointer.0);
             self.values[param.index()] = Selected { id, pointee };
         }
+
+        // A branch may name a block that comes later.
         for block in &body.order {
             self.labels[block.index()] = self.out.fresh();
         }
+
+        // The function's variables must follow its first label at once, even before debug
+        // instructions.
         self.out.code.push(Opcode::Label, &[self.label(body.entry())]);
         self.survey()?;
         let mut tracker = Tracker::begin(self.program, self.function, body, self.out);
+
+        // Blocks follow their dominators, so every operand but a phi's has its id when it is used.
         for &block in &body.order {
             self.block = block;
             if block != body.entry() {
@@ -133,6 +151,7 @@ impl Selector<'_, '_> {
                 self.check(inst)?;
             }
         }
+
         self.fill_phis();
         self.out.code.push(Opcode::FunctionEnd, &[]);
         self.out.fault.take().map_or(Ok(()), Err)
@@ -158,6 +177,7 @@ impl Selector<'_, '_> {
         Ok(())
     }
 
+    /// Takes the fault that selecting `inst` left in the fragment, if it left one.
     #[inline]
     fn check(&mut self, inst: Value) -> Result<()> {
         if self.out.fault.is_none() {

@@ -115,6 +115,7 @@ impl Selector<'_, '_> {
     #[inline(never)]
     fn cast_pointer(&mut self, pointer: Value, pointee: Type) -> Ref {
         let space = self.space(pointer);
+        // These exist in every pointer type, and need no cast.
         if let op @ (Op::Null | Op::Undef) = self.dfg[pointer].op {
             let ty = self.out.pointer_type(pointee, space);
             return self.null_or_undef(op, ty);
@@ -132,6 +133,7 @@ impl Selector<'_, '_> {
                 ))
                 .id;
         }
+        // An earlier cast serves if it is plain that it dominates this use.
         match self.casts.get(&(from.id, pointee)) {
             Some(&(block, cast)) if block == self.block || block == self.body.entry() => cast,
             _ => {

@@ -1,4 +1,9 @@
 //! The instructions that earlier stages already chose.
+//!
+//! ```text
+//! %n = call i32 @spirv.OpBitCount(i32 %x)        %n = OpBitCount %uint %x
+//! %m = call i32 @spirv.OpenCL.std.clz(i32 %x)    %m = OpExtInst %uint %opencl_std clz %x
+//! ```
 
 use spirv_llc_ir::{EntityRef, Op, TargetOp, Type, Value};
 use spirv_llc_mc_desc::{
@@ -106,6 +111,7 @@ impl Selector<'_, '_> {
         id
     }
 
+    /// An instruction that stands in a function in the IR, and belongs at module scope.
     fn module_instruction(&mut self, inst: Value, opcode: Opcode, section: SectionKind) -> Ref {
         let operands = self.dfg.operands(inst);
         let mut words: Words =
@@ -117,6 +123,7 @@ impl Selector<'_, '_> {
                 None
             }
         };
+        // A mode is for every entry point that reaches this function, which only the merge knows.
         if section == SectionKind::ExecutionModes {
             let mut literals = operands.iter().filter_map(literal);
             self.uses
@@ -124,6 +131,7 @@ impl Selector<'_, '_> {
                 .extend(literals.next().map(|mode| (ExecutionMode(mode), literals.collect())));
             return Ref::NONE;
         }
+        // A decoration takes the path that keeps repeats out.
         if let (Opcode::Decorate, [target, rest @ ..]) = (opcode, operands)
             && let Some([decoration, parameters @ ..]) =
                 rest.iter().map(literal).collect::<Option<Words>>().as_deref()
@@ -145,6 +153,7 @@ impl Selector<'_, '_> {
             _ if words.iter().any(|&word| Ref::is_local(word)) => {
                 self.refuse(format!("the operands of {opcode} must be constants"));
             }
+            // Two specialisation constants that look alike can be given different values.
             _ if crate::target::opcodes::is_specializable(opcode) => {
                 return self.out.request_new(Request::Instruction(opcode, words[..].into()));
             }

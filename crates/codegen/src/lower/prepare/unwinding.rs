@@ -1,6 +1,26 @@
 //! Carries a trap out of the function that it is in, up to the entry point, which can stop by
 //! returning.
 //!
+//! ```text
+//! define internal void @check() {    define internal void @check.unwinding0(ptr %flag) {
+//!   call void @llvm.trap()             store i32 1, ptr %flag
+//!   unreachable                        ret void
+//! }                                  }
+//! define spir_kernel void @k() {     define spir_kernel void @k() {
+//!                                      %flag = alloca i32
+//!                                      store i32 0, ptr %flag
+//!   call void @check()                 call void @check.unwinding0(ptr %flag)
+//!                                      %state = load i32, ptr %flag
+//!                                      %has_trapped = icmp ne i32 %state, 0
+//!                                      br i1 %has_trapped, label %trapped, label %rest
+//!                                    trapped:
+//!                                      call void @llvm.trap()
+//!                                      unreachable
+//!                                    rest:
+//!   ret void                           ret void
+//! }                                  }
+//! ```
+//!
 //! A function that may trap and is called gets one more parameter: the address of a flag. It traps
 //! by setting the flag and returning, and each caller then traps in turn.
 

@@ -1,5 +1,11 @@
 //! The decorations and execution modes that a front end asks for by number, in metadata or
 //! annotations.
+//!
+//! ```text
+//! @g = addrspace(1) global i32 0, !spirv.Decorations !0    OpDecorate %g Alignment 16
+//! !0 = !{!1}
+//! !1 = !{i32 44, i32 16}
+//! ```
 
 mod annotations;
 mod host_access;

@@ -1,4 +1,11 @@
-//! The legal type that stands for each type in memory, inside aggregates and across calls.
+//! The legal type that stands for each type in memory, inside aggregates and across calls. For a
+//! kernel:
+//!
+//! ```text
+//! i1             i8
+//! i128           [2 x i64]
+//! { i24, i8 }    { i32, i8 }
+//! ```
 //!
 //! In a kernel it has the size and the member offsets that the data layout gives the original, and
 //! has them under OpenCL C's layout too, which is the one that consumers apply. In a shader it has
@@ -68,6 +75,8 @@ impl Rules<'_> {
         }
         let types = self.types;
         let lane = ty.scalar();
+
+        // A shader's memory has no layout to keep, so any type with room for the bits serves.
         if !self.has_physical_memory {
             let bits = types.bits(lane) as u32;
             return match bits {
@@ -77,6 +86,8 @@ impl Rules<'_> {
                 _ => types.array(Type::I64, bits.div_ceil(WORD_BITS).into()),
             };
         }
+
+        // In a kernel, a legal type stands for itself if OpenCL C gives it the same size.
         let size = types.size(ty);
         let is_dense = !ty.is_vector() || self.is_stored_by_lanes(ty);
         if self.is_legal(ty)
@@ -86,6 +97,8 @@ impl Rules<'_> {
         {
             return ty;
         }
+
+        // Any other fills its size with its lanes, or else with the widest integers that divide it.
         let repeated = |unit, count| if count == 1 { unit } else { types.array(unit, count) };
         if self.is_stored_by_lanes(ty) {
             return repeated(self.memory_type(lane), size / types.size(lane));
@@ -140,6 +153,8 @@ impl Rules<'_> {
             all.filter(|member| !self.is_empty(*member.0))
                 .map(|(&field, &offset)| (self.memory_type(field), offset))
         };
+
+        // The same members, each in its memory type, serve wherever they land where they were.
         let alike = with(members().map(|member| member.0).collect(), structure.packed);
         let offsets = types.field_offsets(alike).iter().copied();
         let keeps_layout =
@@ -147,6 +162,8 @@ impl Rules<'_> {
         if !self.has_physical_memory || keeps_layout() && self.has_natural_layout(alike) {
             return alike;
         }
+
+        // Otherwise the struct is packed, and bytes of padding put each member at its offset.
         let mut fields = Vec::new();
         let mut end = 0;
         for (field, offset) in members() {

@@ -1,4 +1,13 @@
-//! The one table of what a target has, and of what becomes of each type that it lacks.
+//! The one table of what a target has, and of what becomes of each type that it lacks. With no
+//! extensions:
+//!
+//! ```text
+//! i24           Widen to i32
+//! i128          SplitWords: two i64
+//! bfloat        Soften to i16
+//! <5 x i32>     SplitVector: <4 x i32> and i32
+//! <2 x i128>    Scalarize: two i128, each then split
+//! ```
 
 mod memory_types;
 
@@ -17,7 +26,7 @@ impl Sizes {
     const fn of(mut members: &[u32]) -> Self {
         let mut bits = 0;
         while let [first, rest @ ..] = members {
-            bits = bits | 1 << *first;
+            bits |= 1 << *first;
             members = rest;
         }
         Self(bits)
@@ -157,6 +166,8 @@ impl<'a> Rules<'a> {
         match self.action(ty) {
             Action::Scalarize => piece(lane as usize, lane, 1),
             Action::SplitVector => {
+                // Pieces of the longest length come first, and are skipped by division. The lanes
+                // that are left go into the longest vectors that fit.
                 let longest = self.lengths.0.ilog2();
                 let mut index = (lane / longest) as usize;
                 let mut start = lane / longest * longest;
@@ -167,8 +178,8 @@ impl<'a> Rules<'a> {
                     if lane < start + lanes {
                         return piece(index, start, lanes);
                     }
-                    index = index + 1;
-                    start = start + lanes;
+                    index += 1;
+                    start += lanes;
                 }
             }
             _ => Piece { index: 0, start: 0, ty },

@@ -74,8 +74,8 @@ impl RawOptions {
     ///
     /// Each string is null or ends with a zero byte.
     pub(crate) unsafe fn convert(&self) -> Result<(Options, Format), Failure> {
-        // SAFETY: the caller vouches for the strings.
         let text = |text: *const c_char| {
+            // SAFETY: the caller vouches for the strings.
             (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy())
         };
         let mut options = Options::default();

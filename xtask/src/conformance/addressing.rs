@@ -313,7 +313,7 @@ impl Shader {
                         self.types.size(member)
                     )
                 });
-                offset = offset + self.types.member_offset(ty, index).expect("it has the member");
+                offset += self.types.member_offset(ty, index).expect("it has the member");
                 ty = member;
             }
         }

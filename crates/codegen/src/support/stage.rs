@@ -93,7 +93,7 @@ pub(crate) struct Clock(Option<[AtomicU64; Stage::ALL.len()]>);
 
 impl Clock {
     pub(crate) fn new(is_running: bool) -> Self {
-        Self(is_running.then(|| [const { AtomicU64::new(0) }; _]))
+        Self(is_running.then_some([const { AtomicU64::new(0) }; _]))
     }
 
     pub(crate) fn time<T>(&self, stage: Stage, work: impl FnOnce() -> T) -> T {

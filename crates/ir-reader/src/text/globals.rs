@@ -153,9 +153,10 @@ impl<'a> Parser<'a, '_> {
 
         let params = self.cursor.offset();
         let mut param_types = Vec::new();
-        let mut attributes = FunctionAttributes::default();
-        attributes.result =
+        let result_attributes =
             ParamAttributes { pointee: prefix.result.pointee.or(pointee), ..prefix.result };
+        let mut attributes =
+            FunctionAttributes { result: result_attributes, ..FunctionAttributes::default() };
         let variadic = self.parameters(|_, _, param| {
             param_types.push(param.ty);
             attributes.params.push(param.attributes);

@@ -23,7 +23,8 @@
 //! ```
 //! use spirv_llc::{ErrorKind, Options};
 //!
-//! let error = spirv_llc::compile(b"define void @f() {\n  return\n}", &Options::default()).unwrap_err();
+//! let source = b"define void @f() {\n  return\n}";
+//! let error = spirv_llc::compile(source, &Options::default()).unwrap_err();
 //! assert_eq!(error.kind(), ErrorKind::InvalidInput);
 //! assert_eq!(error.diagnostics()[0].position.map(|at| at.line), Some(2));
 //! ```

@@ -85,6 +85,7 @@ const SHADERS: &[Row] = &[
     ("EXT_demote_to_helper_invocation", "`discard`, below SPIR-V 1.6", Emulated("an instruction that ends the invocation")),
     ("EXT_descriptor_indexing", "arrays of resources with no length or a non-uniform index, below SPIR-V 1.5", Refused),
     ("EXT_shader_image_int64", "images of 64-bit integers", Refused),
+    ("EXT_shader_stencil_export", "the output `FragStencilRefEXT`", Refused),
     ("KHR_16bit_storage KHR_8bit_storage", "narrow members of buffers, below SPIR-V 1.3 and 1.5", Refused),
     ("KHR_maximal_reconvergence", "`\"enable-maximal-reconvergence\"`", Dropped),
     ("KHR_storage_buffer_storage_class", "storage buffers, below SPIR-V 1.3", Refused),

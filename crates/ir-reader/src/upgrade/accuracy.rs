@@ -2,7 +2,13 @@
 //! says the same.
 //!
 //! ```text
-//! call float @f(float %x) "fpbuiltin-max-error"="2.5"    becomes    call float @f(float %x), !fpmath !{float 2.5}
+//! call float @f(float %x) "fpbuiltin-max-error"="2.5"
+//! ```
+//!
+//! becomes
+//!
+//! ```text
+//! call float @f(float %x), !fpmath !{float 2.5}
 //! ```
 
 use spirv_llc_ir::{AttachmentKind, Body, MdNode, Metadata, StringAttribute, Type, Value};

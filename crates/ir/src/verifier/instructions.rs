@@ -418,7 +418,8 @@ impl Rules<'_> {
             let expected = signature.params.get(at).copied().unwrap_or(ty);
             let is_retyped_handle = || {
                 self.origin == Origin::Stage
-                    && [ty, expected].iter().all(|&ty| types.as_target(ty).is_some())
+                    && types.as_target(expected).is_some()
+                    && (types.as_target(ty).is_some() || self.dfg[arg].op.is_constant())
             };
             require!(
                 ty == expected || is_retyped_handle(),

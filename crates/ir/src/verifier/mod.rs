@@ -114,7 +114,7 @@ pub enum Origin {
     /// A reader.
     Input,
     /// A stage. Globals may then share a name, which no longer tells them apart. A number may be
-    /// [`Op::Null`](crate::Op::Null), to be emitted as such. And a handle may be passed as one of
-    /// another target type, which the backend must refuse itself.
+    /// [`Op::Null`](crate::Op::Null), to be emitted as such. And a constant, or a handle of
+    /// another target type, may be passed as a handle, which the backend must check itself.
     Stage,
 }

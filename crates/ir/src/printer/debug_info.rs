@@ -106,7 +106,15 @@ impl Printer<'_> {
             MdNode::Tuple(elements) => {
                 let is_skipped =
                     |element: Option<Md>| element.is_some_and(|md| self.is_skipped(md));
-                let is_kept = |&element: &Option<Md>| field == Field::Types || !is_skipped(element);
+                let is_kept = |&element: &Option<Md>| match field {
+                    Field::Types => true,
+                    // LLVM 23 lists static variables here too. LLVM 22 refuses them, and we find
+                    // them through their own attachments.
+                    Field::RetainedNodes => element
+                        .and_then(|md| self.module.metadata.debug(md))
+                        .is_some_and(|node| node.kind == NodeKind::LocalVariable),
+                    _ => !is_skipped(element),
+                };
                 let spell = |element: Option<Md>| {
                     from_fn(move |f| {
                         if is_skipped(element) {

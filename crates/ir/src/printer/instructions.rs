@@ -79,6 +79,8 @@ impl Scope<'_> {
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) => Flags::VOLATILE,
             Op::CmpXchg(..) => Flags::WEAK | Flags::VOLATILE,
             Op::Cast(CastOp::Bitcast) | Op::Freeze | Op::Shuffle(_) => Flags::empty(),
+            // Only LLVM 23 has flags on these, and they change no SPIR-V.
+            Op::Cast(CastOp::SiToFp | CastOp::UiToFp) => Flags::empty(),
             Op::ExtractElement | Op::InsertElement => Flags::empty(),
             Op::ExtractValue(_) | Op::InsertValue(_) => Flags::empty(),
             Op::FCmp(_) => Flags::FAST,

@@ -7,6 +7,9 @@ use crate::lower::resources::{Descriptor, Resource};
 use crate::lower::spv_intrinsics::{Intrinsics, ResourceOp};
 use crate::target::spirv_type::SpirvType;
 
+/// The named metadata that lists each buffer's holder and members.
+const LISTS: &str = "hlsl.cbs";
+
 /// A variable that stands for a member of a `cbuffer`.
 #[derive(Clone, Copy)]
 pub(crate) struct Member {
@@ -25,7 +28,7 @@ pub(crate) fn constant_buffer_members<'b>(
     let metadata = &module.metadata;
     let types = &module.types;
     let mut members = HashMap::new();
-    let buffers = metadata.named("hlsl.cbs");
+    let buffers = metadata.named(LISTS);
     if buffers.is_empty() {
         return members;
     }
@@ -72,4 +75,9 @@ pub(crate) fn constant_buffer_members<'b>(
         );
     }
     members
+}
+
+/// Drops `!hlsl.cbs`, once the variables that it names are gone and their numbers mean others.
+pub(super) fn forget_members(module: &mut Module) {
+    module.metadata.named.retain(|(name, _)| &**name != LISTS);
 }

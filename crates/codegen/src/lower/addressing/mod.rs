@@ -95,6 +95,7 @@ pub(crate) fn run(
     module.variables = variables;
     module.constants = constants;
     module.aliases.clear();
+    constant_buffers::forget_members(module);
     Ok(())
 }
 

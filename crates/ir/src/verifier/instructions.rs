@@ -181,7 +181,9 @@ impl Rules<'_> {
                 Type::VOID
             }
             Op::Call(callee) => match self.module.functions.get(callee) {
-                Some(callee) => self.call(callee.signature, self.dfg.operands(inst))?,
+                Some(callee) => {
+                    self.call(callee.signature, self.dfg.operands(inst), !callee.is_defined)?
+                }
                 None => node.ty,
             },
             Op::Intrinsic(intrinsic) => return self.intrinsic(inst, intrinsic),
@@ -270,7 +272,7 @@ impl Rules<'_> {
                     operands.first().is_some_and(|&callee| self.dfg.ty(callee).is_pointer()),
                     "a callee must be a pointer"
                 );
-                self.call(signature, &operands[1..])?
+                self.call(signature, &operands[1..], false)?
             }
             Op::InlineAsm(_) => {
                 all_are_sized()?;
@@ -403,7 +405,7 @@ impl Rules<'_> {
         Ok(if loads { value } else { Type::VOID })
     }
 
-    fn call(&self, signature: Type, args: &[Value]) -> Checked<Type> {
+    fn call(&self, signature: Type, args: &[Value], is_declaration: bool) -> Checked<Type> {
         let types = &self.module.types;
         let Some(signature) = types.as_function(signature) else {
             return Err("a callee must be a function".into());
@@ -421,8 +423,14 @@ impl Rules<'_> {
                     && types.as_target(expected).is_some()
                     && (types.as_target(ty).is_some() || self.dfg[arg].op.is_constant())
             };
+            let is_moved_pointer = || {
+                self.origin == Origin::Stage
+                    && is_declaration
+                    && expected.is_pointer()
+                    && ty.is_pointer()
+            };
             require!(
-                ty == expected || is_retyped_handle(),
+                ty == expected || is_retyped_handle() || is_moved_pointer(),
                 "argument {} must have the type {}",
                 at + 1,
                 types.display(expected)

@@ -116,5 +116,6 @@ pub enum Origin {
     /// A stage. Globals may then share a name, which no longer tells them apart. A number may be
     /// [`Op::Null`](crate::Op::Null), to be emitted as such. And a constant, or a handle of
     /// another target type, may be passed as a handle, which the backend must check itself.
+    /// Likewise a declaration may be passed a pointer into another address space than it names.
     Stage,
 }

@@ -36,11 +36,12 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
             builtins.recover_handles(&mut unit.module, &mut unit.bodies)
         })?;
     }
+    unit.info.entry_points = runner.whole_module(Stage::EntryPoints, unit, |unit| {
+        entry_points::find(&unit.module, &options.target)
+    })?;
 
     // Logical addressing must see where each pointer comes from, so pointers first leave calls and
     // local memory.
-    unit.info.entry_points =
-        runner.time(Stage::EntryPoints, || entry_points::find(&unit.module, &options.target))?;
     let intrinsics = Intrinsics::look_up(&unit.module);
     let members = constant_buffer_members(
         &unit.module,

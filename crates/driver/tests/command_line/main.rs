@@ -179,6 +179,19 @@ fn looking_inside_goes_to_standard_error() {
 }
 
 #[test]
+fn a_shader_is_printed_after_its_entry_points_are_found() {
+    let folder = Folder::new("shader-entry-points");
+    let shader = r#"target triple = "spirv1.6-unknown-vulkan1.3-compute"
+define void @main() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" { ret void }"#;
+    folder.write("s.ll", shader);
+    let output = folder.command("--print-after=entry-points -filetype=null s.ll").output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{said}");
+    assert!(said.starts_with("; after entry-points\n"), "{said}");
+    assert!(said.contains("define void @main()"), "{said}");
+}
+
+#[test]
 fn help_version_and_completions() {
     let folder = Folder::new("help");
     assert!(folder.text("-help").contains("--spirv-max-version"));

@@ -160,6 +160,11 @@ impl Lowering<'_, '_> {
                 let (value, _) = self.load_descriptor(b, &place, place.roots[0])?;
                 Ok(Some(value))
             }
+            // Its uses are not rewritten, so they would outlive it.
+            ResourceOp::Counter { .. } if !is_address(b.types, ty) => Err(Fault::invalid(format!(
+                "`{}` is not the type of a counter",
+                b.types.display(ty)
+            ))),
             ResourceOp::Handle { .. }
             | ResourceOp::Counter { .. }
             | ResourceOp::ElementPointer

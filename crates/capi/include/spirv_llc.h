@@ -55,9 +55,11 @@ typedef struct spirv_llc_options {
   uint32_t contraction;
   uint32_t kernel_argument_strings; /* non-zero: record kernels' argument types as OpStrings */
   uint32_t threads;                 /* the most to use; 0 for one a core */
+  const char *const *entries;       /* the entry points of a whole program, as --entry names them; ends with NULL */
+  size_t stack_size;                /* the bytes of each work-item's stack, as --stack-size; 0 for the default */
 } spirv_llc_options;
 
-#define SPIRV_LLC_OPTIONS_INIT {sizeof(spirv_llc_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0}
+#define SPIRV_LLC_OPTIONS_INIT {sizeof(spirv_llc_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, NULL, 0}
 
 /* Only the library makes these, and later releases may add fields. */
 typedef struct spirv_llc_result {
@@ -70,6 +72,17 @@ typedef struct spirv_llc_result {
 /* Compiles `input_size` bytes of LLVM IR. `options` may be NULL. The result is never NULL, and refers to none of the
  * arguments. */
 spirv_llc_result *spirv_llc_compile(const void *input, size_t input_size, const spirv_llc_options *options);
+
+/* One of the files to link: LLVM IR as text or bitcode, an object file with embedded bitcode, or an archive. */
+typedef struct spirv_llc_input {
+  const char *name; /* what messages call it; may be NULL */
+  const void *data;
+  size_t size;
+} spirv_llc_input;
+
+/* Links `count` inputs and compiles them as one module. Otherwise like spirv_llc_compile. */
+spirv_llc_result *spirv_llc_compile_inputs(const spirv_llc_input *inputs, size_t count,
+                                           const spirv_llc_options *options);
 
 /* Frees a result with its data and its message. NULL is ignored. */
 void spirv_llc_free(spirv_llc_result *result);

@@ -2,15 +2,18 @@
 
 #![allow(unsafe_code)]
 
+mod input;
 mod options;
 mod result;
 
 use std::ffi::{c_char, c_void};
-use std::{panic, slice};
+use std::{panic, ptr};
 
+pub use input::RawInput;
 pub use options::RawOptions;
 pub use result::RawResult;
 use result::{Failure, Output, Status};
+use spirv_llc::Input;
 
 /// Compiles LLVM IR.
 ///
@@ -24,16 +27,31 @@ pub unsafe extern "C" fn spirv_llc_compile(
     input_size: usize,
     options: *const RawOptions,
 ) -> *mut RawResult {
+    let input = RawInput { name: ptr::null(), data: input, size: input_size };
+    // SAFETY: the caller vouches for the bytes and the options.
+    unsafe { spirv_llc_compile_inputs(&raw const input, 1, options) }
+}
+
+/// Links several inputs and compiles them.
+///
+/// # Safety
+///
+/// `inputs` points to `count` inputs, each with as many readable bytes as it says and a name that
+/// is null or ends with a zero byte. `options` is as for [`spirv_llc_compile`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_llc_compile_inputs(
+    inputs: *const RawInput,
+    count: usize,
+    options: *const RawOptions,
+) -> *mut RawResult {
     let outcome = panic::catch_unwind(|| {
-        let input = match input_size {
-            0 => &[],
-            _ if input.is_null() => return Err(Failure::invalid_argument("the input is NULL")),
-            // SAFETY: the caller vouches for the bytes.
-            _ => unsafe { slice::from_raw_parts(input.cast(), input_size) },
-        };
+        // SAFETY: the caller vouches for the inputs.
+        let files = unsafe { RawInput::read_all(inputs, count) }?;
+        let inputs: Vec<Input<'_>> =
+            files.iter().map(|(name, bytes)| Input::new(name, bytes)).collect();
         // SAFETY: the caller vouches for the options and their strings.
         let (options, format) = unsafe { RawOptions::read(options)?.convert() }?;
-        Ok(Output::new(&spirv_llc::compile(input, &options)?, format))
+        Ok(Output::new(&spirv_llc::compile_inputs(&inputs, &options)?, format))
     });
     RawResult::allocate(outcome.unwrap_or_else(|payload| {
         let cause = payload
@@ -51,7 +69,7 @@ pub unsafe extern "C" fn spirv_llc_compile(
 ///
 /// # Safety
 ///
-/// `result` is null, or came from [`spirv_llc_compile`] and has not been freed.
+/// `result` is null, or came from this library and has not been freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spirv_llc_free(result: *mut RawResult) {
     if !result.is_null() {

@@ -1,11 +1,12 @@
 //! `spirv_llc_options`.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 use std::num::NonZeroUsize;
 use std::{mem, ptr, slice};
 
 use spirv_llc::{Contraction, DebugInfo, Dialect, Format, Options};
 
+use crate::input;
 use crate::result::Failure;
 
 // Each is in the order of the header's constants.
@@ -33,6 +34,8 @@ pub struct RawOptions {
     contraction: u32,
     kernel_argument_strings: u32,
     threads: u32,
+    entries: *const *const c_char,
+    stack_size: usize,
 }
 
 impl RawOptions {
@@ -72,12 +75,10 @@ impl RawOptions {
 
     /// # Safety
     ///
-    /// Each string is null or ends with a zero byte.
+    /// Each string is null or ends with a zero byte, and `entries` is null or ends with a null.
     pub(crate) unsafe fn convert(&self) -> Result<(Options, Format), Failure> {
-        let text = |text: *const c_char| {
-            // SAFETY: the caller vouches for the strings.
-            (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy())
-        };
+        // SAFETY: the caller vouches for the strings.
+        let text = |string| unsafe { input::text(string) };
         let mut options = Options::default();
         options.dialect = choose("dialect", DIALECTS, self.dialect)?;
         options.target = text(self.triple).map(|triple| triple.parse()).transpose()?;
@@ -96,6 +97,14 @@ impl RawOptions {
         options.contraction = choose("contraction", CONTRACTIONS, self.contraction)?;
         options.kernel_argument_strings = self.kernel_argument_strings != 0;
         options.threads = NonZeroUsize::new(self.threads as usize);
+        if !self.entries.is_null() {
+            // SAFETY: the caller vouches for the array up to its null, where the reading stops.
+            let entry = |index| text(unsafe { self.entries.add(index).read() });
+            options.entries = (0..).map_while(entry).map(String::from).collect();
+        }
+        // A size too large for the field is too large for a stack, which is reported later.
+        let stack_size = u32::try_from(self.stack_size).unwrap_or(u32::MAX);
+        options.stack_size = (stack_size > 0).then_some(stack_size);
         Ok((options, choose("format", FORMATS, self.format)?))
     }
 }

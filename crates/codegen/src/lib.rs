@@ -12,6 +12,7 @@ mod support;
 mod target;
 
 pub use pipeline::{Outcome, compile};
+pub use spirv_llc_transforms::software_stack::MAX_BYTES as MAX_STACK_SIZE;
 pub use support::body_source::BodySource;
 pub use support::error::{BROKEN_STAGE_HELP, Error, SourcePlace};
 pub use support::options::{Contraction, DebugFlavour, Dialect, Options};

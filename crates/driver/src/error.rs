@@ -44,7 +44,7 @@ impl From<Diagnostic> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Report { error: self, file: "<input>", colour: false }.fmt(f)
+        Report { error: self, colour: false }.fmt(f)
     }
 }
 
@@ -64,6 +64,16 @@ pub enum ErrorKind {
     LimitExceeded,
 }
 
+impl ErrorKind {
+    pub(crate) fn of(kind: spirv_llc_ir::ErrorKind) -> Self {
+        match kind {
+            spirv_llc_ir::ErrorKind::Invalid => Self::InvalidInput,
+            spirv_llc_ir::ErrorKind::Unsupported => Self::Unsupported,
+            spirv_llc_ir::ErrorKind::Limit => Self::LimitExceeded,
+        }
+    }
+}
+
 /// One thing that is wrong, and where.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -72,6 +82,8 @@ pub struct Diagnostic {
     pub kind: ErrorKind,
     /// What is wrong.
     pub message: String,
+    /// The name of the input, or `archive(member)`. `None` for a fault of several together.
+    pub input: Option<String>,
     /// The place in a text input.
     pub position: Option<Position>,
     /// The function, without its `@`.
@@ -91,6 +103,7 @@ impl Diagnostic {
         Self {
             kind,
             message,
+            input: None,
             position: None,
             function: None,
             instruction: None,
@@ -98,6 +111,10 @@ impl Diagnostic {
             help: None,
             excerpt: None,
         }
+    }
+
+    pub(crate) fn in_input(self, name: &str) -> Self {
+        Self { input: Some(name.to_owned()), ..self }
     }
 
     pub(crate) fn with_help(self, help: impl Into<String>) -> Self {

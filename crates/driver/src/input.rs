@@ -2,6 +2,21 @@
 
 use crate::{Diagnostic, ErrorKind};
 
+/// One of the files to compile: LLVM IR as text or bitcode, an object file with embedded bitcode,
+/// or an `ar` archive of those.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) bytes: &'a [u8],
+}
+
+impl<'a> Input<'a> {
+    /// `name` is what messages call it.
+    pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
+        Self { name, bytes }
+    }
+}
+
 /// Far above any module that fits SPIR-V's limit on ids, and low enough for the IR's 32-bit
 /// indices.
 pub(crate) const MAX_BYTES: usize = 1 << 30;
@@ -11,7 +26,8 @@ pub(crate) fn strip_byte_order_mark(input: &[u8]) -> &[u8] {
     input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input)
 }
 
-const EMIT_LLVM: &str = "compile with `clang -c -emit-llvm --target=spirv64` to get LLVM IR";
+pub(crate) const EMIT_LLVM: &str =
+    "compile with `clang -c -emit-llvm --target=spirv64` to get LLVM IR";
 const ONE_WAY: &str =
     "this program turns LLVM IR into SPIR-V; `spirv-dis` and `spirv-as` convert SPIR-V itself";
 const UNBUNDLE: &str = "extract the device's IR with `clang-offload-bundler --unbundle`";
@@ -57,11 +73,8 @@ const SIGNATURES: &[Signature] = &[
         "a DirectX shader",
         "compile the HLSL with `clang -emit-llvm` for a `spirv` target",
     ),
-    signature(
-        &[b"!<arch>\n", b"!<thin>\n"],
-        "an archive",
-        "join its members with `llvm-link` first",
-    ),
+    signature(&[b"!<arch>\n"], "an archive within an archive", "extract its members with `ar x`"),
+    signature(&[b"!<thin>\n"], "a thin archive", "name its members, or build it without `--thin`"),
     signature(&[b"__CLANG_OFFLOAD_BUNDLE__"], "an offload bundle", UNBUNDLE),
     signature(&[b"CCOB"], "a compressed offload bundle", UNBUNDLE),
     signature(
@@ -84,7 +97,7 @@ const SIGNATURES: &[Signature] = &[
 /// The comment that opens each part of an offload bundle of text.
 const BUNDLE_START: &[u8] = b"__CLANG_OFFLOAD_BUNDLE____START__";
 
-fn not_ir(what: &str, help: impl Into<String>) -> Diagnostic {
+pub(crate) fn not_ir(what: &str, help: impl Into<String>) -> Diagnostic {
     Diagnostic::new(
         ErrorKind::InvalidInput,
         format!("the input is {what}, not LLVM IR that can be read"),

@@ -32,9 +32,11 @@
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod containers;
 mod error;
 mod excerpt;
 mod input;
+mod linking;
 mod options;
 mod output;
 mod pipeline;
@@ -43,6 +45,7 @@ mod report;
 mod target_machine;
 
 pub use error::{Diagnostic, Error, ErrorKind, Position, SourceLocation};
+pub use input::Input;
 pub use options::{
     Capability, Contraction, DebugInfo, Dialect, Extensions, OptionError, Options, Target, Version,
 };
@@ -54,7 +57,34 @@ pub use output::{Format, Module};
 ///
 /// If the input is not valid IR, or the target cannot express it. No input causes a panic.
 pub fn compile(input: &[u8], options: &Options) -> Result<Module, Error> {
+    compile_inputs(&[Input::new("<input>", input)], options)
+}
+
+/// Links several inputs by LLVM's rules, and compiles them as one module. They may come from
+/// different versions of LLVM.
+///
+/// ```
+/// use spirv_llc::{Input, Options};
+///
+/// let main = "declare i32 @answer()
+///     define void @run(ptr %out) { %a = call i32 @answer() store i32 %a, ptr %out ret void }";
+/// let library = "define i32 @answer() { ret i32 42 }";
+/// let inputs = [Input::new("main.ll", main.as_bytes()), Input::new("lib.ll", library.as_bytes())];
+///
+/// let mut options = Options::default();
+/// options.entries.push("run".to_owned());
+/// spirv_llc::compile_inputs(&inputs, &options)?;
+///
+/// let error = spirv_llc::compile_inputs(&inputs[..1], &options).unwrap_err();
+/// assert!(error.to_string().contains("`answer` is not defined"));
+/// # Ok::<(), spirv_llc::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`compile`], and if the inputs cannot be linked or there is none.
+pub fn compile_inputs(inputs: &[Input<'_>], options: &Options) -> Result<Module, Error> {
     spirv_llc_ir::stack::with_enough(|| {
-        pipeline::run(input, options, &mut pipeline::Inspection::default())
+        pipeline::run(inputs, options, &mut pipeline::Inspection::default())
     })
 }

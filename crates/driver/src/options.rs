@@ -43,6 +43,12 @@ pub struct Options {
     /// Record each kernel's argument types and qualifiers as `OpString`s, which Mesa and other
     /// runtimes read.
     pub kernel_argument_strings: bool,
+    /// The entry points. Naming any says that the inputs are a whole program: each becomes a
+    /// kernel, what they do not reach is dropped, and what they reach must be defined.
+    pub entries: Vec<String>,
+    /// The bytes of each invocation's software stack, from 1 to 2³⁰; by default, 16 KiB. Giving it
+    /// also asks for recursion to be lowered.
+    pub stack_size: Option<u32>,
     /// The most threads to use; by default, one for each core. Small modules use none. The output
     /// does not depend on it.
     pub threads: Option<NonZeroUsize>,

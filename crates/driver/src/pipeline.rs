@@ -1,14 +1,15 @@
-//! From bytes to a module: the reader, then the code generator.
+//! From bytes to a module: the reader and the linker, then the code generator.
 
 use std::time::{Duration, Instant};
 
-use spirv_llc_codegen::{self as codegen, BodySource, Stage};
-use spirv_llc_ir as ir;
-use spirv_llc_ir_reader::{self as reader, Bodies, ReadError, ReadOptions};
+use spirv_llc_codegen::{self as codegen, Stage};
+use spirv_llc_ir_reader::ReadOptions;
 
+use crate::containers::{self, Piece};
+use crate::linking::{self, Source, Unreadable};
 use crate::{
-    Diagnostic, Dialect, Error, ErrorKind, Module, Options, Position, SourceLocation, excerpt,
-    input, process_limits, target_machine,
+    Diagnostic, Dialect, Error, ErrorKind, Input, Module, Options, Position, SourceLocation, input,
+    process_limits, target_machine,
 };
 
 /// A look inside a compilation: what is asked for, and what was found.
@@ -21,28 +22,57 @@ pub(crate) struct Inspection {
 }
 
 pub(crate) fn run(
-    input: &[u8],
+    inputs: &[Input<'_>],
     options: &Options,
     inspection: &mut Inspection,
 ) -> Result<Module, Error> {
-    if input.len() > input::MAX_BYTES {
-        return Err(Diagnostic::new(
-            ErrorKind::LimitExceeded,
-            "the input is larger than the limit of 1 GiB",
-        )
-        .into());
+    let compiled = unpack(inputs, options)
+        .map_err(Error::from)
+        .and_then(|pieces| compile(&pieces, options, inspection));
+    compiled.map_err(|mut error| {
+        if let [only] = inputs {
+            for diagnostic in &mut error.diagnostics {
+                diagnostic.input.get_or_insert_with(|| only.name.to_owned());
+            }
+        }
+        error
+    })
+}
+
+/// The pieces of IR in the inputs, unless they are refused at a glance.
+fn unpack<'a>(inputs: &[Input<'a>], options: &Options) -> Result<Vec<Piece<'a>>, Diagnostic> {
+    if inputs.is_empty() {
+        return Err(Diagnostic::new(ErrorKind::InvalidInput, "there is no input"));
     }
-    let input = input::strip_byte_order_mark(input);
-    // An empty file is a valid module, but the translator's callers rely on it to catch a front end
-    // that failed.
-    if input.is_empty() && options.dialect == Dialect::LlvmSpirv {
-        return Err(Diagnostic::new(ErrorKind::InvalidInput, "the input is empty").into());
+    if inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > input::MAX_BYTES {
+        let message = "the input is larger than the limit of 1 GiB";
+        return Err(Diagnostic::new(ErrorKind::LimitExceeded, message));
     }
-    if let Some(diagnostic) = input::bundle_of_several(input) {
-        return Err(diagnostic.into());
+    let mut pieces = Vec::new();
+    for &input in inputs {
+        pieces.extend(containers::unpack(input)?);
     }
+    for Piece { name, bytes, .. } in &pieces {
+        // An empty file is a valid module, but the translator's callers rely on it to catch a front
+        // end that failed.
+        if bytes.is_empty() && options.dialect == Dialect::LlvmSpirv {
+            let diagnostic = Diagnostic::new(ErrorKind::InvalidInput, "the input is empty");
+            return Err(diagnostic.in_input(name));
+        }
+        if let Some(diagnostic) = input::bundle_of_several(bytes) {
+            return Err(diagnostic.in_input(name));
+        }
+    }
+    Ok(pieces)
+}
+
+fn compile(
+    pieces: &[Piece<'_>],
+    options: &Options,
+    inspection: &mut Inspection,
+) -> Result<Module, Error> {
     let reads_debug_info = options.debug_info.is_some();
-    let mut error = match attempt(input, options, reads_debug_info, inspection) {
+    let mut error = match attempt(pieces, options, reads_debug_info, inspection) {
         Ok(module) => return Ok(module),
         Err(error) => error,
     };
@@ -50,7 +80,7 @@ pub(crate) fn run(
     // the source.
     if !reads_debug_info
         && error.diagnostics.iter().any(|diagnostic| diagnostic.instruction.is_some())
-        && let Err(located) = attempt(input, options, true, &mut Inspection::default())
+        && let Err(located) = attempt(pieces, options, true, &mut Inspection::default())
     {
         for (plain, located) in error.diagnostics.iter_mut().zip(located.diagnostics) {
             if (&plain.function, &plain.message) == (&located.function, &located.message) {
@@ -62,26 +92,27 @@ pub(crate) fn run(
 }
 
 fn attempt(
-    input: &[u8],
+    pieces: &[Piece<'_>],
     options: &Options,
     debug_info: bool,
     inspection: &mut Inspection,
 ) -> Result<Module, Error> {
     let start = Instant::now();
     let default_layout = &|triple: &str| target_machine::default_layout(options, triple);
-    let (mut module, bodies) = reader::read(input, &ReadOptions { debug_info, default_layout })
-        .map_err(|error| {
-            input::foreign_format(input).unwrap_or_else(|| describe_unreadable(&error, input))
-        })?;
+    let (mut module, source) =
+        linking::link(pieces, &ReadOptions { debug_info, default_layout }, &options.entries)?;
     inspection.timings.push(("module-reader", start.elapsed()));
 
     let options = codegen::Options {
         time_stages: inspection.time_stages,
         print_after: inspection.print_after.clone(),
-        threads: process_limits::threads(options.threads, input.len()),
+        threads: process_limits::threads(
+            options.threads,
+            pieces.iter().map(|piece| piece.bytes.len()).sum(),
+        ),
         ..target_machine::configure(&mut module, options)?
     };
-    let outcome = codegen::compile(module, &Source(&*bodies), &options);
+    let outcome = codegen::compile(module, &source, &options);
     inspection
         .timings
         .extend(outcome.timings.into_iter().map(|(stage, time)| (stage.name(), time)));
@@ -89,7 +120,7 @@ fn attempt(
 
     let module = outcome
         .module
-        .map_err(|errors| Error::new(errors.into_iter().map(|error| describe(error, input))))?;
+        .map_err(|errors| Error::new(errors.into_iter().map(|error| describe(error, &source))))?;
     if let Some(opcode) = module.oversized() {
         let message = format!(
             "an {opcode} needs more than the 65,535 words that a SPIR-V instruction can have"
@@ -99,51 +130,13 @@ fn attempt(
     Ok(Module(module))
 }
 
-/// The reader's bodies, for the code generator, which knows no reader.
-struct Source<'a>(&'a dyn Bodies);
-
-impl BodySource for Source<'_> {
-    fn decode(
-        &self,
-        module: &ir::Module,
-        function: ir::Function,
-    ) -> Result<ir::Body, Box<dyn std::error::Error + Send + Sync>> {
-        Ok(self.0.decode(module, function)?)
-    }
-
-    fn size_hint(&self, function: ir::Function) -> usize {
-        self.0.size_hint(function)
-    }
-}
-
-fn public_kind(kind: ir::ErrorKind) -> ErrorKind {
-    match kind {
-        ir::ErrorKind::Invalid => ErrorKind::InvalidInput,
-        ir::ErrorKind::Unsupported => ErrorKind::Unsupported,
-        ir::ErrorKind::Limit => ErrorKind::LimitExceeded,
-    }
-}
-
-fn describe_unreadable(error: &ReadError, input: &[u8]) -> Diagnostic {
-    let mut diagnostic = Diagnostic::new(public_kind(error.kind()), error.to_string());
-    match error.position() {
-        reader::Position::Whole => {}
-        reader::Position::Bit(bit) => {
-            diagnostic.message += &format!(" (at byte {} of the bitcode)", bit / 8)
-        }
-        reader::Position::Text(range) => {
-            let (position, excerpt) = excerpt::locate(input, range.clone());
-            diagnostic.position = Some(position);
-            diagnostic.excerpt = Some(excerpt);
-        }
-    }
-    diagnostic
-}
-
-fn describe(error: codegen::Error, input: &[u8]) -> Diagnostic {
+fn describe(error: codegen::Error, source: &Source<'_>) -> Diagnostic {
     let cause = match error.read_error.as_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(cause) => describe_unreadable(cause, input),
-        None => Diagnostic::new(public_kind(error.kind), error.message),
+        Some(Unreadable(cause)) => cause.clone(),
+        None => Diagnostic {
+            input: error.function.as_ref().and_then(|name| source.home_of(name)).map(str::to_owned),
+            ..Diagnostic::new(ErrorKind::of(error.kind), error.message)
+        },
     };
     let source = error.place.map(|place| SourceLocation {
         file: place.file,

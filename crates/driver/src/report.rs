@@ -7,8 +7,6 @@ use crate::{Diagnostic, Error, Position};
 /// An error in the style of clang, with no final line break.
 pub(crate) struct Report<'a> {
     pub error: &'a Error,
-    /// The input's name.
-    pub file: &'a str,
     pub colour: bool,
 }
 
@@ -56,6 +54,11 @@ fn place(file: &str, position: Option<Position>) -> String {
     }
 }
 
+/// A fault that no one input has is told in the program's name, as linkers do.
+fn input_of(diagnostic: &Diagnostic) -> &str {
+    diagnostic.input.as_deref().unwrap_or("spirv-llc")
+}
+
 impl Report<'_> {
     fn write(&self, diagnostic: &Diagnostic, f: &mut Formatter<'_>) -> fmt::Result {
         let paint = |style: Style, text: &str| style.paint(text, self.colour);
@@ -67,7 +70,7 @@ impl Report<'_> {
         write!(
             f,
             "{}: {} {function}{}",
-            paint(Style::EMPHASIS, &place(self.file, diagnostic.position)),
+            paint(Style::EMPHASIS, &place(input_of(diagnostic), diagnostic.position)),
             paint(Style::ERROR, "error:"),
             paint(Style::EMPHASIS, &printable(&diagnostic.message)),
         )?;
@@ -99,7 +102,10 @@ impl Display for Report<'_> {
         }
         match self.error.omitted {
             0 => Ok(()),
-            omitted => write!(f, "\n{}: and {omitted} more", printable(self.file)),
+            omitted => {
+                let input = input_of(&self.error.diagnostics[0]);
+                write!(f, "\n{}: and {omitted} more", printable(input))
+            }
         }
     }
 }

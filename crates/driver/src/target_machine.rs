@@ -45,6 +45,10 @@ pub(crate) fn configure(
         )
         .into());
     }
+    if options.stack_size.is_some_and(|size| !(1..=codegen::MAX_STACK_SIZE).contains(&size)) {
+        let message = "the stack's size must be from 1 byte to 1 GiB";
+        return Err(Diagnostic::new(ErrorKind::LimitExceeded, message).into());
+    }
     let differs = |space| layout.pointer_bits(AddressSpace::new(space)) != target.pointer_width();
     if target.has_opencl_source() && (0..=4).any(differs) {
         module.types.replace_data_layout(layout_of(&target.triple));
@@ -66,6 +70,8 @@ pub(crate) fn configure(
         },
         unknown_intrinsics: options.unknown_intrinsics.clone(),
         kernel_argument_strings: options.kernel_argument_strings,
+        entries: options.entries.clone(),
+        stack_size: options.stack_size,
         verify_each: options.verify_each,
         ..codegen::Options::new(target)
     })

@@ -23,7 +23,7 @@ pub struct ReadOptions<'a> {
 }
 
 /// The function bodies of a module, still encoded.
-pub trait Bodies: Sync {
+pub trait Bodies: Send + Sync {
     /// Decodes the body of a function that `module` defines.
     fn decode(&self, module: &Module, function: Function) -> Result<Body, ReadError>;
 
@@ -31,14 +31,28 @@ pub trait Bodies: Sync {
     fn size_hint(&self, function: Function) -> usize;
 }
 
-/// Reads everything but the function bodies. The format is told by the content.
+/// A module whose function bodies are still in the input.
+pub struct ReadModule<'a> {
+    /// All but the bodies.
+    pub module: Module,
+    /// The bodies.
+    pub bodies: Box<dyn Bodies + 'a>,
+}
+
+/// Whether `input` starts as bitcode does.
+pub fn is_bitcode(input: &[u8]) -> bool {
+    bitcode::is_bitcode(input)
+}
+
+/// Reads everything but the function bodies. The format is told by the content. There is at least one module, and only
+/// bitcode can hold more.
 pub fn read<'a>(
     input: &'a [u8],
     options: &ReadOptions<'_>,
-) -> Result<(Module, Box<dyn Bodies + 'a>), ReadError> {
-    if bitcode::is_bitcode(input) {
-        bitcode::read(input, options)
-    } else {
-        text::read(input, options)
+) -> Result<Vec<ReadModule<'a>>, ReadError> {
+    if is_bitcode(input) {
+        return bitcode::read(input, options);
     }
+    let (module, bodies) = text::read(input, options)?;
+    Ok(vec![ReadModule { module, bodies }])
 }

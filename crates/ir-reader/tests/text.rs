@@ -6,12 +6,12 @@ use spirv_llc_ir::{
     FunctionFlags, Module, Op, ParamFlags, TargetSpelling, Type, Value, module_text, verify_body,
     verify_module,
 };
-use spirv_llc_ir_reader::{Position, ReadError, ReadOptions, read};
+use spirv_llc_ir_reader::{Position, ReadError, ReadModule, ReadOptions, read};
 
 /// The module and its bodies, verified.
 fn parse(text: &str, debug_info: bool) -> Result<(Module, Vec<(Function, Body)>), ReadError> {
     let options = ReadOptions { debug_info, default_layout: &|_| DataLayout::default() };
-    let (module, encoded) = read(text.as_bytes(), &options)?;
+    let ReadModule { module, bodies: encoded } = read(text.as_bytes(), &options)?.remove(0);
     verify_module(&module).unwrap();
     let mut bodies = Vec::new();
     for (function, _) in module.functions.iter().filter(|(_, data)| data.is_defined) {

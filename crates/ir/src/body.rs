@@ -110,6 +110,13 @@ impl Body {
         self.function_attachments = inner.function_attachments.without_debug_info();
     }
 
+    /// Adds a parameter after the others.
+    pub fn append_param(&mut self, ty: Type) -> Value {
+        let param = self.dfg.leaf(Op::Param(self.params.len() as u32), ty);
+        self.params.push(param);
+        param
+    }
+
     /// Adds an empty block at the end of the order.
     pub fn append_block(&mut self) -> Block {
         let block = self.blocks.push(Vec::new());

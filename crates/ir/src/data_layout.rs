@@ -92,6 +92,27 @@ impl DataLayout {
         self.pointer(space).bits
     }
 
+    /// Whether every type has one size and alignment under both layouts, and `alloca` one space.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let mut spaces = self.pointers.iter().chain(&other.pointers).map(|pointer| pointer.space);
+        let pointer =
+            |layout: &Self, space| (layout.pointer_bits(space), layout.pointer_align(space));
+        let widths = |own: &AlignTable, others: &AlignTable| -> Vec<u32> {
+            own.0.iter().chain(&others.0).map(|&(bits, _)| bits).collect()
+        };
+        self.big_endian == other.big_endian
+            && self.alloca_space == other.alloca_space
+            && self.vectors_align_as_lanes == other.vectors_align_as_lanes
+            && self.aggregate_align == other.aggregate_align
+            && spaces.all(|space| pointer(self, space) == pointer(other, space))
+            && (widths(&self.ints, &other.ints).into_iter())
+                .all(|bits| self.int_align(bits) == other.int_align(bits))
+            && (widths(&self.floats, &other.floats).into_iter())
+                .all(|bits| self.float_align(bits) == other.float_align(bits))
+            && (widths(&self.vectors, &other.vectors).into_iter().map(u64::from))
+                .all(|bits| self.vector_align(bits) == other.vector_align(bits))
+    }
+
     pub(crate) fn pointer_align(&self, space: AddressSpace) -> Align {
         self.pointer(space).align
     }

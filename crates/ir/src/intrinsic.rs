@@ -61,6 +61,11 @@ keywords! {
         Trap = "trap", DebugTrap = "debugtrap", UbsanTrap = "ubsantrap",
         ReadCycleCounter = "readcyclecounter", ReadSteadyCounter = "readsteadycounter",
 
+        /// Ours: the instruction `va_arg`. Its operand is the address of the list.
+        VaArg = "va_arg",
+        /// Ours: gives its operand, which a variadic call passes with `byval`.
+        ByValue = "byval",
+
         ConvergenceEntry = "experimental.convergence.entry", ConvergenceAnchor = "experimental.convergence.anchor",
         /// Its operand is the token of its `convergencectrl` bundle.
         ConvergenceLoop = "experimental.convergence.loop",

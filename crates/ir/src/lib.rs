@@ -63,8 +63,8 @@ pub use intrinsic::Intrinsic;
 pub use loops::Loops;
 pub use metadata::{Attachment, AttachmentKind, Attachments, Md, MdNode, Metadata};
 pub use module::{
-    Alias, AliasData, CallingConvention, Function, FunctionData, GlobalValue, Linkage, Module,
-    Variable, VariableData, Visibility,
+    Alias, AliasData, CallingConvention, Comdat, ComdatData, ComdatSelection, Function,
+    FunctionData, GlobalValue, Linkage, Module, Variable, VariableData, Visibility,
 };
 pub use op::{
     Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate,

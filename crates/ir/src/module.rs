@@ -3,8 +3,8 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::{
-    AddressSpace, Align, Attachments, Dfg, FunctionAttributes, FunctionType, Metadata, Type, Types,
-    Value,
+    AddressSpace, Align, Attachments, Dfg, FunctionAttributes, FunctionType, Metadata, Op, Type,
+    Types, Value,
 };
 
 /// A function of a [`Module`], defined or only declared.
@@ -21,6 +21,11 @@ entity_impl!(Variable, "variable");
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Alias(u32);
 entity_impl!(Alias, "alias");
+
+/// A comdat of a [`Module`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Comdat(u32);
+entity_impl!(Comdat, "comdat");
 
 /// Anything named with `@`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +61,23 @@ keywords! {
     }
 }
 
+keywords! {
+    /// Which of several modules' comdats of one name a linker keeps, in bitcode's order.
+    pub enum ComdatSelection {
+        Any = "any", ExactMatch = "exactmatch", Largest = "largest",
+        NoDeduplicate = "nodeduplicate", SameSize = "samesize",
+    }
+}
+
+/// A group of definitions that a linker keeps or drops together.
+#[derive(Clone, Debug)]
+pub struct ComdatData {
+    /// The name without its `$`.
+    pub name: Box<str>,
+    /// How a linker chooses among namesakes.
+    pub selection: ComdatSelection,
+}
+
 /// All that a device backend tells apart among calling conventions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallingConvention {
@@ -84,6 +106,8 @@ pub struct FunctionData {
     pub attributes: FunctionAttributes,
     /// A declaration's metadata. A definition's is in its body, where bitcode keeps it.
     pub attachments: Attachments,
+    /// The group that it is linked with.
+    pub comdat: Option<Comdat>,
     /// Whether it has a body.
     pub is_defined: bool,
 }
@@ -100,6 +124,7 @@ impl FunctionData {
             address_space: AddressSpace::DEFAULT,
             attributes: FunctionAttributes::default(),
             attachments: Attachments::default(),
+            comdat: None,
             is_defined: false,
         }
     }
@@ -138,6 +163,8 @@ pub struct VariableData {
     pub initializer: Option<Value>,
     /// `align`.
     pub align: Option<Align>,
+    /// The group that it is linked with.
+    pub comdat: Option<Comdat>,
     /// Its metadata.
     pub attachments: Attachments,
 }
@@ -156,6 +183,7 @@ impl VariableData {
             is_externally_initialized: false,
             initializer: None,
             align: None,
+            comdat: None,
             attachments: Attachments::default(),
         }
     }
@@ -189,6 +217,8 @@ pub struct Module {
     pub variables: PrimaryMap<Variable, VariableData>,
     /// The aliases, in the input's order.
     pub aliases: PrimaryMap<Alias, AliasData>,
+    /// The comdats, which only linking reads.
+    pub comdats: PrimaryMap<Comdat, ComdatData>,
     /// The metadata.
     pub metadata: Metadata,
 }
@@ -202,7 +232,7 @@ impl Module {
     }
 
     /// The type of a global's address; `None` if the module has no such global.
-    pub(crate) fn address_type(&self, global: GlobalValue) -> Option<Type> {
+    pub(crate) fn checked_address_type(&self, global: GlobalValue) -> Option<Type> {
         Some(match global {
             GlobalValue::Function(function) => {
                 Type::pointer(self.functions.get(function)?.address_space)
@@ -215,6 +245,51 @@ impl Module {
                 self.constants.get(aliasee)?.ty
             }
         })
+    }
+
+    /// Every function, variable and alias.
+    pub fn globals(&self) -> impl Iterator<Item = GlobalValue> + use<> {
+        let functions = self.functions.keys().map(GlobalValue::Function);
+        let variables = self.variables.keys().map(GlobalValue::Variable);
+        functions.chain(variables).chain(self.aliases.keys().map(GlobalValue::Alias))
+    }
+
+    /// The linkage of a global.
+    pub fn linkage(&self, global: GlobalValue) -> Linkage {
+        match global {
+            GlobalValue::Function(function) => self.functions[function].linkage,
+            GlobalValue::Variable(variable) => self.variables[variable].linkage,
+            GlobalValue::Alias(alias) => self.aliases[alias].linkage,
+        }
+    }
+
+    /// Whether a global is more than a declaration.
+    pub fn defines(&self, global: GlobalValue) -> bool {
+        match global {
+            GlobalValue::Function(function) => self.functions[function].is_defined,
+            GlobalValue::Variable(variable) => self.variables[variable].initializer.is_some(),
+            GlobalValue::Alias(_) => true,
+        }
+    }
+
+    /// The type of a global's address.
+    pub fn address_type(&self, global: GlobalValue) -> Type {
+        self.checked_address_type(global).expect("the global is one of this module")
+    }
+
+    /// The function or variable that an alias points into, or `global` itself if it is no alias.
+    pub fn behind_aliases(&self, mut global: GlobalValue) -> Option<GlobalValue> {
+        // The bound ends a cycle, which the verifier has not ruled out yet when modules are linked.
+        for _ in 0..=self.aliases.len() {
+            let GlobalValue::Alias(alias) = global else { return Some(global) };
+            let mut address = self.aliases[alias].aliasee;
+            while let Op::Cast(_) | Op::Gep(_) = self.constants[address].op {
+                address = *self.constants.operands(address).first()?;
+            }
+            let Op::Global(next) = self.constants[address].op else { return None };
+            global = next;
+        }
+        None
     }
 
     /// The name of a global, without its `@`.

@@ -1,6 +1,9 @@
 //! Which functions call which.
 
-use spirv_llc_ir::{Body, Function, Op, SecondaryMap, Value};
+use hashbrown::HashSet;
+use spirv_llc_ir::{Body, Dfg, Function, GlobalValue, Module, Op, SecondaryMap, Value};
+
+use crate::Bodies;
 
 /// Each direct call of a body, with its callee.
 pub fn calls(body: &Body) -> impl Iterator<Item = (Value, Function)> {
@@ -64,4 +67,94 @@ pub fn callees_first<'b>(
         }
     }
     Ok(order)
+}
+
+/// The functions whose addresses a graph holds.
+pub fn addressed_in(dfg: &Dfg) -> impl Iterator<Item = Function> {
+    dfg.iter().filter_map(|(_, node)| match node.op {
+        Op::Global(GlobalValue::Function(function)) => Some(function),
+        _ => None,
+    })
+}
+
+/// The functions whose addresses a module's bodies or constants hold.
+pub fn addressed(module: &Module, bodies: &Bodies) -> HashSet<Function> {
+    let graphs = bodies.iter().map(|(_, body)| &body.dfg).chain([&module.constants]);
+    graphs.flat_map(addressed_in).collect()
+}
+
+/// The direct callers of each function.
+pub struct Callers(SecondaryMap<Function, Vec<Function>>);
+
+impl Callers {
+    /// Looks at every call.
+    pub fn of(bodies: &Bodies) -> Self {
+        let mut callers = SecondaryMap::<Function, Vec<Function>>::new();
+        for (caller, body) in bodies {
+            calls(body).for_each(|(_, callee)| callers[callee].push(*caller));
+        }
+        Self(callers)
+    }
+
+    /// Whether some body calls `function`.
+    pub fn is_called(&self, function: Function) -> bool {
+        !self.0[function].is_empty()
+    }
+
+    /// `functions`, and all that call one of them at any depth.
+    pub fn closure(&self, functions: impl IntoIterator<Item = Function>) -> HashSet<Function> {
+        let mut found = HashSet::new();
+        self.search(functions.into_iter().collect(), |function| found.insert(function));
+        found
+    }
+
+    /// Goes from callees to callers, as far as `enter` allows.
+    fn search(&self, mut pending: Vec<Function>, mut enter: impl FnMut(Function) -> bool) {
+        while let Some(function) = pending.pop() {
+            if enter(function) {
+                pending.extend(&self.0[function]);
+            }
+        }
+    }
+}
+
+/// The largest sets of functions in which each reaches all, itself included. This is Kosaraju's algorithm.
+pub fn cycles(bodies: &Bodies) -> Vec<Vec<Function>> {
+    // List the functions as a depth-first walk finishes them.
+    let mut unvisited = SecondaryMap::<Function, Option<&Body>>::new();
+    bodies.iter().for_each(|(function, body)| unvisited[*function] = Some(body));
+    let mut finished = Vec::new();
+    let mut path = Vec::new();
+    for (root, _) in bodies {
+        path.extend(unvisited[*root].take().map(|body| (*root, calls(body))));
+        while let Some((function, remaining)) = path.last_mut() {
+            match remaining.next() {
+                Some((_, callee)) => {
+                    path.extend(unvisited[callee].take().map(|body| (callee, calls(body))))
+                }
+                None => {
+                    finished.push(*function);
+                    path.pop();
+                }
+            }
+        }
+    }
+
+    // The last to finish has no caller left but those of its own cycle.
+    let callers = Callers::of(bodies);
+    let mut is_placed = SecondaryMap::<Function, bool>::new();
+    let mut cycles = Vec::new();
+    for &function in finished.iter().rev() {
+        let mut members = Vec::new();
+        callers.search(vec![function], |caller| {
+            let is_new = !std::mem::replace(&mut is_placed[caller], true);
+            members.extend(is_new.then_some(caller));
+            is_new
+        });
+        if members.len() > 1 || members.len() == 1 && callers.0[function].contains(&function) {
+            members.sort_unstable();
+            cycles.push(members);
+        }
+    }
+    cycles
 }

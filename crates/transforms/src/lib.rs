@@ -6,9 +6,23 @@
 pub mod block_order;
 pub mod call_graph;
 pub mod dead_code;
+pub mod function_pointers;
+pub mod gathering;
 pub mod inliner;
 pub mod limits;
 pub mod promotion;
-pub mod reach;
+pub mod reachability;
+pub mod recursion;
+pub mod relative_tables;
+pub mod software_stack;
 pub mod ssa;
 pub mod structors;
+pub mod variadics;
+
+use spirv_llc_ir::{Body, Function};
+
+/// The bodies of a module's functions.
+pub type Bodies = Vec<(Function, Body)>;
+
+/// Starts the name of each function that the compiler adds of its own accord.
+pub const OWN_PREFIX: &str = "spirv_llc.";

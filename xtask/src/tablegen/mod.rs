@@ -1,9 +1,10 @@
 //! `cargo xtask gen`: mc-desc's tables and the page on extensions,
-//! from Khronos's grammar and `xtask/grammar/supplement.json`.
+//! from Khronos's grammar and `xtask/grammar/supplement.json`; and the runtime library's IR.
 
 mod extensions;
 mod grammar;
 mod names;
+mod runtime;
 mod tables;
 
 use std::fs;
@@ -32,6 +33,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
             format!("{HEADER}{}", tables::render(&grammar)?),
         ),
         ("docs/extensions.md", extensions::render(&grammar)?),
+        ("crates/runtime/src/generated/library.ll", runtime::render()?),
     ];
     for (file, fresh) in files {
         let path = workspace_root().join(file);

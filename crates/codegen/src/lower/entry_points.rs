@@ -14,6 +14,7 @@ use spirv_llc_mc_desc::{ExecutionMode, ExecutionModel, Extension};
 use spirv_llc_target_info::{ShaderStage, Subtarget};
 
 use crate::support::error::{Error, Fault, Result};
+use crate::support::options::Options;
 use crate::target::module_info::EntryPoint;
 
 /// What is known of the entry points that reach a function.
@@ -60,16 +61,21 @@ impl Callers {
     }
 }
 
-/// The functions that have the `hlsl.shader` attribute.
-pub(crate) fn find(module: &Module, target: &Subtarget) -> Result<Vec<EntryPoint>, Vec<Error>> {
+/// The functions that have the `hlsl.shader` attribute, or those of them that `--entry` names.
+pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<EntryPoint>, Vec<Error>> {
+    let target = &options.target;
+    crate::lower::program::entries::find(module, options)?;
     let mut entries = Vec::new();
     for (function, data) in module.functions.iter().filter(|(_, data)| data.is_defined) {
+        if options.is_whole_program() && !options.entries.iter().any(|name| **name == *data.name) {
+            continue;
+        }
         if let Some(stage) = data.attributes.string("hlsl.shader") {
             entries.push(
                 describe(module, target, function, stage)
                     .map_err(|fault| fault.in_function(&data.name))?,
             );
-        } else if data.is_kernel() {
+        } else if data.is_kernel() || options.is_whole_program() {
             let fault = Fault::unsupported("an OpenCL kernel cannot be a Vulkan shader");
             return Err(fault
                 .help("an entry point needs the attribute \"hlsl.shader\"")

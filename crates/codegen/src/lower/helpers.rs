@@ -4,13 +4,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{Body, Builder, EntityRef, Function, FunctionData, Module, Type, Types};
+pub(crate) use spirv_llc_transforms::OWN_PREFIX;
 
 use crate::support::error::Result;
 
 /// Starts the name of a helper that LLVM's backend has too, under the same name.
 pub(crate) const INTRINSIC_PREFIX: &str = "spirv.llvm_";
-/// Starts the name of any other helper.
-pub(crate) const OWN_PREFIX: &str = "spirv_llc.";
 
 pub(crate) fn has_helper_name(name: &str) -> bool {
     name.starts_with(INTRINSIC_PREFIX) || name.starts_with(OWN_PREFIX)

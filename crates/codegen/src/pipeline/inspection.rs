@@ -4,7 +4,7 @@
 //! Each body is therefore copied after each stage, and the copies are put together at the end of
 //! the phase.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
@@ -15,6 +15,7 @@ use spirv_llc_transforms::call_graph::calls;
 use crate::support::body_source::BodySource;
 use crate::support::error::{Error, Fault};
 use crate::support::options::Options;
+use crate::support::parallel::lock;
 use crate::support::stage::Stage;
 use crate::target::printing::{FunctionView, module_text};
 use crate::target::rules::Rules;
@@ -39,10 +40,6 @@ impl BodyCopy {
         let structure = self.structure.as_ref();
         FunctionView { function: self.function, body: &self.body, structure }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Inspector<'a> {
@@ -99,6 +96,11 @@ impl<'a> Inspector<'a> {
         }
     }
 
+    /// Forgets what was kept, when that work is thrown away.
+    pub(super) fn discard_kept(&self) {
+        lock(&self.copies).clear();
+    }
+
     /// Looks at what was kept, a stage at a time. The functions of `module` from `first_helper` on
     /// are helpers.
     pub(super) fn inspect_kept(
@@ -107,7 +109,10 @@ impl<'a> Inspector<'a> {
         first_helper: usize,
     ) -> Result<(), Vec<Error>> {
         let mut copies = std::mem::take(&mut *lock(&self.copies));
+        // Of a stage that ran twice on a function, the later result counts.
+        copies.reverse();
         copies.sort_by_key(|copy| (copy.stage, copy.function));
+        copies.dedup_by_key(|copy| (copy.stage, copy.function));
         for copies in copies.chunk_by(|one, other| one.stage == other.stage) {
             let stage = copies[0].stage;
             let functions = existing_functions(module, copies, first_helper);

@@ -1,70 +1,48 @@
 //! The stages that rewrite IR for OpenCL, in order.
 
+use spirv_llc_ir::{GlobalValue, Module};
 use spirv_llc_mc_desc::Extension;
+use spirv_llc_transforms::{relative_tables, variadics};
 
-use super::runner::{Runner, Unit};
+use super::runner::{Job, Runner, Stages, Unit};
 use crate::emit::call_lowering;
 use crate::emit::lowered::Lowered;
 use crate::lower::builtins::{self, Builtins};
-use crate::lower::legalizer::{self, IrregularGlobals};
+use crate::lower::program::entries::{self, PlainPointers};
+use crate::lower::program::{self, undefined};
+use crate::lower::runtime::{Runtime, quad_floats};
 use crate::lower::spv_intrinsics::Intrinsics;
-use crate::lower::{prepare, structurizer};
+use crate::lower::{legalizer, prepare, structurizer};
 use crate::support::error::Error;
+use crate::support::options::Options;
 use crate::support::stage::Stage;
 
 pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>, Vec<Error>> {
     let options = runner.options;
     let target = &options.target;
 
-    // The declarations tell which stages have work.
     let builtins = runner.time(Stage::Builtins, || Builtins::look_up(&mut unit.module, options));
-    let has_disguised_handles = builtins.has_disguised_handles(&unit.module);
-    let may_abort = builtins::declares_abort(&unit.module);
-    let may_trap = may_abort || prepare::may_trap(&unit.module);
-    let irregular_globals =
-        runner.time(Stage::Globals, || IrregularGlobals::find(&mut unit.module, options))?;
+    let runtime = Runtime::look_up(&unit.module, options);
+    runner.time(Stage::Globals, || legalizer::simplify_globals(&mut unit.module, options));
+    let roots = program::roots(&unit.module, options)?;
 
-    // Each of these needs every body at once. Most modules have work for none, and no body is read
-    // yet.
-    if may_abort {
-        runner.each_body(Stage::Aborts, unit, |cx, _, body| builtins::lower_aborts(cx, body))?;
+    // Most modules have work for no stage that needs every body at once.
+    let mut streamed = None;
+    if !declares_whole_module_work(&unit.module, options, &builtins) {
+        let stages = function_stages(&unit.module, &builtins, &runtime);
+        streamed = runner.stream_reached(unit, &roots, stages)?;
     }
-    if has_disguised_handles {
-        runner.whole_module(Stage::Handles, unit, |unit| {
-            builtins.recover_handles(&mut unit.module, &mut unit.bodies)
-        })?;
-    }
-    if let Some(globals) = irregular_globals {
-        runner.whole_module(Stage::Globals, unit, |unit| {
-            globals.rewrite(&mut unit.module, &mut unit.bodies, options)
-        })?;
-    }
-    if may_trap {
-        runner.whole_module(Stage::Traps, unit, |unit| {
-            prepare::propagate_traps(&mut unit.module, &mut unit.bodies);
-            Ok::<_, Vec<Error>>(())
-        })?;
-    }
-
-    // Each function goes through these alone, while it is in the cache.
-    let intrinsics = Intrinsics::look_up(&unit.module);
-    let passes_images = builtins::passes_images(&unit.module);
-    let mut functions = runner.each_function_and_helper(unit, |job| {
-        let cx = job.cx;
-        let function = job.function;
-        if passes_images {
-            job.run(Stage::ImageChoices, |body| builtins::remove_image_choices(cx.plain, body))?;
+    let mut functions = match streamed {
+        Some(functions) => functions,
+        None => {
+            let is_supplied = |function| builtins.has(function) || runtime.has(function);
+            let missing = undefined::find(&unit.module, is_supplied);
+            runner.read_reached(unit, &roots)?;
+            whole_module_stages(runner, unit, &builtins, &missing)?;
+            let stages = function_stages(&unit.module, &builtins, &runtime);
+            runner.each_function_and_helper(unit, stages)?
         }
-        job.run(Stage::SpvIntrinsics, |body| intrinsics.lower_in_kernel(cx.plain, body))?;
-        job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
-        let block_count = job.body.blocks.len();
-        job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
-        job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
-        job.structure(Stage::LoopHints, |body| {
-            Ok(structurizer::hint_kernel_loops(cx.plain, body))
-        })?;
-        job.order_blocks_if_more_than(block_count)
-    })?;
+    };
 
     // What is left is the outside of functions.
     runner.outsides(Stage::Signatures, unit, &mut functions, |unit, _| {
@@ -80,4 +58,107 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         call_lowering::add_kernel_entry_points(&mut unit.module, functions, target, &mut unit.info)
     })?;
     Ok(functions)
+}
+
+/// Whether the options or the declarations show work for [`whole_module_stages`]. A body may show
+/// more.
+fn declares_whole_module_work(module: &Module, options: &Options, builtins: &Builtins) -> bool {
+    options.is_whole_program()
+        || options.stack_size.is_some()
+        || undefined::declares_stand_in(module)
+        || builtins::declares_abort(module)
+        || builtins.has_disguised_handles(module)
+        || relative_tables::are_declared(module)
+        || variadics::are_declared(module)
+        || legalizer::has_irregular_globals(module, options)
+        || prepare::may_trap(module)
+}
+
+/// The stages that need every body at once. `missing` are the symbols that nothing defines.
+fn whole_module_stages(
+    runner: &Runner<'_>,
+    unit: &mut Unit,
+    builtins: &Builtins,
+    missing: &[GlobalValue],
+) -> Result<(), Vec<Error>> {
+    let options = runner.options;
+
+    let mut plain_pointers = PlainPointers::Private;
+    if options.is_whole_program() {
+        plain_pointers = runner.whole_module(Stage::Entries, unit, |unit| {
+            entries::make_kernels(&mut unit.module, &mut unit.bodies, options)
+        })?;
+    }
+    if options.is_whole_program() || undefined::declares_stand_in(&unit.module) {
+        runner.whole_module(Stage::UndefinedSymbols, unit, |unit| {
+            undefined::resolve(&mut unit.module, &mut unit.bodies, options, missing)
+        })?;
+    }
+    if builtins::declares_abort(&unit.module) {
+        runner.each_body(Stage::Aborts, unit, |cx, _, body| builtins::lower_aborts(cx, body))?;
+    }
+    if builtins.has_disguised_handles(&unit.module) {
+        runner.whole_module(Stage::Handles, unit, |unit| {
+            builtins.recover_handles(&mut unit.module, &mut unit.bodies)
+        })?;
+    }
+    if relative_tables::are_declared(&unit.module) {
+        runner.transform(Stage::RelativeTables, unit, relative_tables::lower)?;
+    }
+
+    // Each of these may make work for the next: a dispatcher calls variadic functions, closes
+    // cycles and traps, and a cycle's frames need the stack, whose overflow traps.
+    runner.transform(Stage::FunctionPointers, unit, |module, bodies| {
+        program::lower_function_pointers(module, bodies, options);
+    })?;
+    runner.transform(Stage::Variadics, unit, variadics::lower)?;
+    runner.whole_module(Stage::Recursion, unit, |unit| {
+        program::lower_recursion(&mut unit.module, &mut unit.bodies, options)
+    })?;
+    runner.transform(Stage::SoftwareStack, unit, |module, bodies| {
+        program::add_software_stack(module, bodies, options);
+    })?;
+    runner.whole_module(Stage::Globals, unit, |unit| {
+        legalizer::rewrite_globals(&mut unit.module, &mut unit.bodies, options, plain_pointers)
+    })?;
+    runner.transform(Stage::Traps, unit, |module, bodies| {
+        program::expose_indirect_traps(module, bodies);
+        prepare::propagate_traps(module, bodies);
+    })
+}
+
+/// The stages that each function goes through alone.
+fn function_stages<'a>(
+    module: &Module,
+    builtins: &'a Builtins,
+    runtime: &'a Runtime,
+) -> impl Stages + use<'a> {
+    let intrinsics = Intrinsics::look_up(module);
+    let passes_images = builtins::passes_images(module);
+    move |job: &mut Job<'_>| {
+        let cx = job.cx;
+        let function = job.function;
+        if passes_images {
+            job.run(Stage::ImageChoices, |body| builtins::remove_image_choices(cx.plain, body))?;
+        }
+        job.run(Stage::SpvIntrinsics, |body| intrinsics.lower_in_kernel(cx.plain, body))?;
+        job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
+        let block_count = job.body.blocks.len();
+        if !runtime.is_empty() {
+            job.run(Stage::Runtime, |body| runtime.lower(cx, body))?;
+        }
+        if job.rarities.has_quad_floats {
+            job.run(Stage::QuadFloats, |body| quad_floats::lower(cx, body))?;
+        }
+        job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
+        if job.rarities.has_quad_floats {
+            // An operation that has no routine has now been expanded into those that do.
+            job.run(Stage::QuadFloats, |body| quad_floats::lower(cx, body))?;
+        }
+        job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
+        job.structure(Stage::LoopHints, |body| {
+            Ok(structurizer::hint_kernel_loops(cx.plain, body))
+        })?;
+        job.order_blocks_if_more_than(block_count)
+    }
 }

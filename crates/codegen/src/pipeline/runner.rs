@@ -1,9 +1,14 @@
 //! What running a stage involves besides its own work: threads, timing, the limit on growth,
 //! errors' places, inspection.
 
-use spirv_llc_ir::{Body, Function, Module, verify_body};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use spirv_llc_ir::{Body, Function, GlobalValue, Module, verify_body};
 use spirv_llc_mc_desc as mc;
+use spirv_llc_transforms::Bodies;
 use spirv_llc_transforms::block_order::order_blocks;
+use spirv_llc_transforms::reachability::{Reached, Search, Uses};
 
 use super::Outcome;
 use super::inspection::{Inspector, views_of};
@@ -12,12 +17,13 @@ use crate::emit::lowered::{Lowered, References};
 use crate::lower::context::{Context, HelperContext};
 use crate::lower::helpers::Helpers;
 use crate::lower::private_memory::Disguises;
+use crate::lower::program::{self, Rarities};
 use crate::lower::regularizer::{self, Captures};
 use crate::support::body_source::BodySource;
 use crate::support::error::{Error, Fault, Result};
 use crate::support::growth::Growth;
 use crate::support::options::Options;
-use crate::support::parallel::Workers;
+use crate::support::parallel::{Workers, lock};
 use crate::support::stage::{Clock, Stage};
 use crate::target::module_info::ModuleInfo;
 use crate::target::printing::FunctionView;
@@ -28,7 +34,7 @@ pub(super) struct Unit {
     pub(super) module: Module,
     pub(super) info: ModuleInfo,
     /// Empty until a stage needs every body at once.
-    pub(super) bodies: Vec<(Function, Body)>,
+    pub(super) bodies: Bodies,
     /// The definitions whose bodies are still encoded.
     unread: Vec<Function>,
 }
@@ -61,8 +67,14 @@ pub(super) struct Job<'a> {
     pub(super) cx: HelperContext<'a>,
     pub(super) function: Function,
     pub(super) body: Body,
+    pub(super) rarities: Rarities,
     structure: Structure,
 }
+
+/// What a pipeline does to each function alone.
+pub(super) trait Stages: Fn(&mut Job<'_>) -> Result<(), Box<Error>> + Sync {}
+
+impl<F: Fn(&mut Job<'_>) -> Result<(), Box<Error>> + Sync> Stages for F {}
 
 impl Job<'_> {
     pub(super) fn run<T>(
@@ -99,6 +111,14 @@ impl Job<'_> {
         }
         self.show(Stage::BlockOrder);
         Ok(())
+    }
+
+    fn finish(mut self, stages: &impl Stages) -> Result<Lowered, Box<Error>> {
+        stages(&mut self)?;
+        let Self { runner, cx, function, body, structure, .. } = self;
+        let references = References::of(cx.module, &body);
+        let lowered = runner.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, body));
+        Ok(Lowered { structure, references, ..lowered })
     }
 
     fn apply<T>(
@@ -159,6 +179,19 @@ impl<'a> Runner<'a> {
         Ok(result)
     }
 
+    /// The same for one that cannot fail.
+    pub(super) fn transform(
+        &self,
+        stage: Stage,
+        unit: &mut Unit,
+        work: impl FnOnce(&mut Module, &mut Bodies),
+    ) -> Result<(), Vec<Error>> {
+        self.whole_module(stage, unit, |unit| {
+            work(&mut unit.module, &mut unit.bodies);
+            Ok::<_, Vec<Error>>(())
+        })
+    }
+
     /// Runs a stage on every body, in parallel, before any goes further.
     pub(super) fn each_body(
         &self,
@@ -175,59 +208,150 @@ impl<'a> Runner<'a> {
         self.inspector.inspect(stage, &unit.module, views_of(&unit.bodies))
     }
 
-    /// Takes each function through `stages`, in parallel, and then each helper that they ask for. A
-    /// body that no earlier stage needed is read only now.
+    /// Takes each function through `stages`, in parallel, and then each helper that they ask for.
     pub(super) fn each_function_and_helper(
         &self,
         unit: &mut Unit,
-        stages: impl Fn(&mut Job<'_>) -> Result<(), Box<Error>> + Sync,
+        stages: impl Stages,
     ) -> Result<Vec<Lowered>, Vec<Error>> {
-        let first_helper = unit.module.functions.len();
-        let helpers = Helpers::new(&unit.module);
-        let lowered = self.lower_all(unit, &helpers, stages);
-        for declaration in helpers.into_declarations() {
-            unit.module.functions.push(declaration);
+        self.read_all(unit)?;
+        let target = &self.options.target;
+        if target.has_physical_addressing() {
+            self.disguises.settle(&unit.module, target, unit.bodies.iter().map(|(_, body)| body));
         }
-        // What the stages did before one failed is still worth a look.
-        self.inspector.inspect_kept(&mut unit.module, first_helper)?;
+        let helpers = Helpers::new(&unit.module);
+        let cx = self.helper_context(&unit.module, &helpers);
+        let lowered = self.lower_each(cx, std::mem::take(&mut unit.bodies), &stages);
+        let lowered = lowered.and_then(|own| self.add_helpers(cx, own, &stages));
+        self.declare_helpers(unit, helpers)?;
         lowered
     }
 
-    fn lower_all(
+    /// The same for a module whose bodies are unread: each function that `roots` reach is read and
+    /// lowered in one go, while it is in the cache. `None` if a body turns out to need the stages
+    /// that take the whole module. Nothing has changed then.
+    pub(super) fn stream_reached(
         &self,
         unit: &mut Unit,
-        helpers: &Helpers,
-        stages: impl Fn(&mut Job<'_>) -> Result<(), Box<Error>> + Sync,
-    ) -> Result<Vec<Lowered>, Vec<Error>> {
-        let plain = Context {
-            disguises: self.disguises_of(unit),
-            ..Context::new(&unit.module, self.options)
-        };
-        let cx = HelperContext { plain, helpers };
-        let lower = |(function, body)| {
-            let mut job = Job { runner: self, cx, function, body, structure: Structure::new() };
-            stages(&mut job)?;
-            let Job { body, structure, .. } = job;
-            let references = References::of(cx.module, &body);
-            let lowered = self.time(Stage::PointeeTypes, || Lowered::new(cx.types, function, body));
-            Ok(Lowered { structure, references, ..lowered })
-        };
-        let mut lowered = if unit.unread.is_empty() {
-            self.each(std::mem::take(&mut unit.bodies), lower)?
-        } else {
-            self.each(std::mem::take(&mut unit.unread), |function| {
-                lower((function, self.read(cx.plain, function)?))
-            })?
-        };
+        roots: &[GlobalValue],
+        stages: impl Stages,
+    ) -> Result<Option<Vec<Lowered>>, Vec<Error>> {
+        let helpers = Helpers::new(&unit.module);
+        let cx = self.helper_context(&unit.module, &helpers);
+        let is_abandoned = AtomicBool::new(false);
+        let (reached, lowered) = self.explore(cx.plain, roots, |function, body| {
+            let job = self.job(cx, function, body);
+            if job.rarities.needs_whole_module {
+                is_abandoned.store(true, Ordering::Relaxed);
+            }
+            if is_abandoned.load(Ordering::Relaxed) {
+                Ok(None)
+            } else {
+                job.finish(&stages).map(Some)
+            }
+        });
+        if is_abandoned.into_inner()
+            || program::numbers_addresses(cx.module, self.options, &reached)
+        {
+            self.growth.reset();
+            self.inspector.discard_kept();
+            return Ok(None);
+        }
+        let lowered = lowered
+            .and_then(|own| self.add_helpers(cx, own.into_iter().flatten().collect(), &stages));
+        unit.unread.clear();
+        program::keep_only(&mut unit.module, &mut unit.bodies, &reached);
+        self.declare_helpers(unit, helpers)?;
+        lowered.map(Some)
+    }
 
-        // A helper may ask for others. Their numbers depend on timing, so their names give the
-        // order.
+    /// Reads the functions that `roots` reach, and drops all else from the module.
+    pub(super) fn read_reached(
+        &self,
+        unit: &mut Unit,
+        roots: &[GlobalValue],
+    ) -> Result<(), Vec<Error>> {
+        let cx = Context::new(&unit.module, self.options);
+        let (reached, bodies) = self.explore(cx, roots, |function, body| Ok((function, body)));
+        unit.unread.clear();
+        program::keep_only(&mut unit.module, &mut unit.bodies, &reached);
+        self.take_bodies(unit, bodies)
+    }
+
+    /// Reads each function that `roots` reach as soon as it is found, and hands it to `work`. The
+    /// results are in the module's order.
+    fn explore<R: Send>(
+        &self,
+        cx: Context<'_>,
+        roots: &[GlobalValue],
+        work: impl Fn(Function, Body) -> Result<R, Box<Error>> + Sync,
+    ) -> (Reached, Result<Vec<R>, Vec<Error>>) {
+        let keeps_address = |function| program::keeps_address(cx.module, cx.options, function);
+        let mut search = Search::new(cx.module, roots, &keeps_address);
+        let first = search.take_pending();
+        let search = Mutex::new(search);
+        let results = Mutex::new(Vec::new());
+        self.workers.explore(first, |function, spawn: &mut dyn FnMut(Function)| {
+            let result = self.read(cx, function).and_then(|body| {
+                let uses = Uses::of(cx.types, &body);
+                let mut search = lock(&search);
+                search.add(function, &uses);
+                search.take_pending().into_iter().for_each(spawn);
+                drop(search);
+                work(function, body)
+            });
+            lock(&results).push((function, result));
+        });
+        let mut results = std::mem::take(&mut *lock(&results));
+        results.sort_unstable_by_key(|(function, _)| *function);
+        let search = search.into_inner().unwrap_or_else(PoisonError::into_inner);
+        (search.finish(), all_or_errors(results.into_iter().map(|(_, result)| result)))
+    }
+
+    fn helper_context<'c>(&'c self, module: &'c Module, helpers: &'c Helpers) -> HelperContext<'c> {
+        let disguises = self.options.target.has_physical_addressing().then_some(&self.disguises);
+        HelperContext {
+            plain: Context { disguises, ..Context::new(module, self.options) },
+            helpers,
+        }
+    }
+
+    fn job<'c>(&'c self, cx: HelperContext<'c>, function: Function, body: Body) -> Job<'c> {
+        let rarities = Rarities::of(cx.module, cx.options, &body);
+        Job { runner: self, cx, function, body, rarities, structure: Structure::new() }
+    }
+
+    fn lower_each(
+        &self,
+        cx: HelperContext<'_>,
+        bodies: Bodies,
+        stages: &impl Stages,
+    ) -> Result<Vec<Lowered>, Vec<Error>> {
+        self.each(bodies, |(function, body)| self.job(cx, function, body).finish(stages))
+    }
+
+    /// A helper may ask for others. Their numbers depend on timing, so their names give the order.
+    fn add_helpers(
+        &self,
+        cx: HelperContext<'_>,
+        mut lowered: Vec<Lowered>,
+        stages: &impl Stages,
+    ) -> Result<Vec<Lowered>, Vec<Error>> {
         let first_helper = lowered.len();
-        while let Some(bodies) = helpers.take_unlowered() {
-            lowered.extend(self.each(bodies, lower)?);
+        while let Some(bodies) = cx.helpers.take_unlowered() {
+            lowered.extend(self.lower_each(cx, bodies, stages)?);
         }
         lowered[first_helper..].sort_by_key(|helper| &cx.function(helper.function).name);
         Ok(lowered)
+    }
+
+    /// Runs even after an error, since what the stages did before one failed is worth a look.
+    fn declare_helpers(&self, unit: &mut Unit, helpers: Helpers) -> Result<(), Vec<Error>> {
+        let first_helper = unit.module.functions.len();
+        for declaration in helpers.into_declarations() {
+            unit.module.functions.push(declaration);
+        }
+        self.inspector.inspect_kept(&mut unit.module, first_helper)
     }
 
     /// Runs a stage on the module and its finished functions.
@@ -247,21 +371,18 @@ impl<'a> Runner<'a> {
         self.inspector.inspect(stage, &unit.module, views)
     }
 
-    fn disguises_of(&self, unit: &Unit) -> Option<&Disguises<'a>> {
-        let target = &self.options.target;
-        if !target.has_physical_addressing() {
-            return None;
-        }
-        if unit.unread.is_empty() {
-            self.disguises.settle(&unit.module, target, unit.bodies.iter().map(|(_, body)| body));
-        }
-        Some(&self.disguises)
-    }
-
     fn read_all(&self, unit: &mut Unit) -> Result<(), Vec<Error>> {
         let cx = Context::new(&unit.module, self.options);
         let unread = std::mem::take(&mut unit.unread);
         let bodies = self.each(unread, |function| Ok((function, self.read(cx, function)?)));
+        self.take_bodies(unit, bodies)
+    }
+
+    fn take_bodies(
+        &self,
+        unit: &mut Unit,
+        bodies: Result<Bodies, Vec<Error>>,
+    ) -> Result<(), Vec<Error>> {
         let function_count = unit.module.functions.len();
         self.inspector.inspect_kept(&mut unit.module, function_count)?;
         unit.bodies.extend(bodies?);
@@ -308,10 +429,15 @@ impl<'a> Runner<'a> {
         items: Vec<T>,
         work: impl Fn(T) -> Result<R, Box<Error>> + Send + Sync,
     ) -> Result<Vec<R>, Vec<Error>> {
-        let mut errors = Vec::new();
-        let results = self.workers.map(items, work).into_iter();
-        let results =
-            results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
-        if errors.is_empty() { Ok(results) } else { Err(errors) }
+        all_or_errors(self.workers.map(items, work).into_iter())
     }
+}
+
+fn all_or_errors<R>(
+    results: impl Iterator<Item = Result<R, Box<Error>>>,
+) -> Result<Vec<R>, Vec<Error>> {
+    let mut errors = Vec::new();
+    let results =
+        results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
+    if errors.is_empty() { Ok(results) } else { Err(errors) }
 }

@@ -2,8 +2,9 @@
 
 use spirv_llc_transforms::block_order::order_blocks;
 use spirv_llc_transforms::dead_code::remove_unused;
+use spirv_llc_transforms::variadics;
 
-use super::runner::{Runner, Unit};
+use super::runner::{Job, Runner, Unit};
 use crate::emit::lowered::Lowered;
 use crate::lower::addressing::constant_buffers::constant_buffer_members;
 use crate::lower::addressing::{self, flattening, locals};
@@ -36,9 +37,11 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
             builtins.recover_handles(&mut unit.module, &mut unit.bodies)
         })?;
     }
-    unit.info.entry_points = runner.whole_module(Stage::EntryPoints, unit, |unit| {
-        entry_points::find(&unit.module, &options.target)
-    })?;
+    if variadics::are_declared(&unit.module) {
+        runner.transform(Stage::Variadics, unit, variadics::lower)?;
+    }
+    unit.info.entry_points = runner
+        .whole_module(Stage::EntryPoints, unit, |unit| entry_points::find(&unit.module, options))?;
 
     // Logical addressing must see where each pointer comes from, so pointers first leave calls and
     // local memory.
@@ -75,14 +78,11 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         addressing::run(&mut unit.module, &mut unit.bodies, options, facts, growth, &mut unit.info)
     })?;
     if may_trap {
-        runner.whole_module(Stage::Traps, unit, |unit| {
-            prepare::propagate_traps(&mut unit.module, &mut unit.bodies);
-            Ok::<_, Vec<Error>>(())
-        })?;
+        runner.transform(Stage::Traps, unit, prepare::propagate_traps)?;
     }
 
     // Each function goes through these alone.
-    let mut functions = runner.each_function_and_helper(unit, |job| {
+    let mut functions = runner.each_function_and_helper(unit, |job: &mut Job<'_>| {
         let cx = job.cx;
         let function = job.function;
         job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;

@@ -50,6 +50,11 @@ impl Growth {
         })
     }
 
+    /// Forgets what was counted, when that work is thrown away.
+    pub(crate) fn reset(&self) {
+        self.0.store(0, Ordering::Relaxed);
+    }
+
     fn add(&self, values: usize) {
         if values > 0 {
             self.0.fetch_add(values, Ordering::Relaxed);

@@ -22,6 +22,10 @@ pub struct Options {
     pub unknown_intrinsics: Vec<String>,
     /// Whether to record kernels' argument types and qualifiers as `OpString`s.
     pub kernel_argument_strings: bool,
+    /// The entry points, if the module is a whole program.
+    pub entries: Vec<String>,
+    /// The bytes of each invocation's software stack. Giving it asks for recursion to be lowered.
+    pub stack_size: Option<u32>,
     /// The most threads to use; `None` for one a core. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
     /// Whether to measure each stage.
@@ -33,6 +37,16 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether the names of C's library mean its functions. `llvm-spirv` leaves them to its caller's linker.
+    pub(crate) fn supplies_libraries(&self) -> bool {
+        self.target.has_opencl_source() && (self.dialect == Dialect::Llc || self.is_whole_program())
+    }
+
+    /// Whether the module is a whole program, so that nothing will be linked to it.
+    pub(crate) fn is_whole_program(&self) -> bool {
+        !self.entries.is_empty()
+    }
+
     /// `llc`'s defaults for a target.
     pub fn new(target: Subtarget) -> Self {
         Self {
@@ -42,6 +56,8 @@ impl Options {
             contraction: Contraction::AsWritten,
             unknown_intrinsics: Vec::new(),
             kernel_argument_strings: false,
+            entries: Vec::new(),
+            stack_size: None,
             threads: None,
             time_stages: false,
             print_after: Vec::new(),

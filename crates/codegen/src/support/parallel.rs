@@ -1,9 +1,10 @@
 //! Runs a phase's work on several threads, when there is enough of it to pay for starting them.
 
 use std::num::NonZeroUsize;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 use spirv_llc_ir::stack;
 
 /// A thread is worth starting for about this many instructions.
@@ -54,4 +55,29 @@ impl Workers {
             _ => items.into_iter().map(work).collect(),
         }
     }
+
+    /// Runs `work` on each item, and on each that it hands to its second argument, in no set order.
+    pub(crate) fn explore<T: Send>(&self, mut items: Vec<T>, work: impl Explore<T>) {
+        fn spawn<'s, T: Send + 's>(scope: &Scope<'s>, item: T, work: &'s impl Explore<T>) {
+            scope.spawn(move |scope| work(item, &mut |next| spawn(scope, next, work)));
+        }
+        let Some(pool) = &self.0 else {
+            items.reverse();
+            while let Some(item) = items.pop() {
+                work(item, &mut |next| items.push(next));
+            }
+            return;
+        };
+        pool.scope(|scope| items.into_iter().for_each(|item| spawn(scope, item, &work)));
+    }
+}
+
+/// The work of [`Workers::explore`].
+pub(crate) trait Explore<T>: Fn(T, &mut dyn FnMut(T)) + Sync {}
+
+impl<T, F: Fn(T, &mut dyn FnMut(T)) + Sync> Explore<T> for F {}
+
+/// A panic on another thread ends the compilation anyway, so poison needs no handling.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -32,12 +32,26 @@ stages! {
     Verifier = "verifier",
     /// Orders blocks and turns constant expressions into instructions.
     Regularizer = "regularizer",
+    /// With `--entry`: makes the entry points kernels, and all else internal.
+    Entries = "entries",
+    /// OpenCL: turns into traps, or reports, what is reached and not defined.
+    UndefinedSymbols = "undefined-symbols",
     /// Turns `__spirv_AbortKHR` into its instruction or a trap.
     Aborts = "aborts",
     /// Vulkan: replaces the uses of `__spirv_BuiltIn*` variables.
     BuiltinVariables = "builtin-variables",
     /// Gives their types back to images and samplers that are passed as pointers.
     Handles = "handles",
+    /// OpenCL: turns tables of distances into tables of pointers.
+    RelativeTables = "relative-tables",
+    /// OpenCL: turns functions' addresses into numbers, and indirect calls into switches.
+    FunctionPointers = "function-pointers",
+    /// Passes the spare arguments of variadic calls in a buffer.
+    Variadics = "variadics",
+    /// OpenCL: turns each cycle of the call graph into one function.
+    Recursion = "recursion",
+    /// OpenCL: puts `alloca`s of run-time size on a stack in private memory.
+    SoftwareStack = "software-stack",
     /// OpenCL: rewrites the variables, aliases and constructors that SPIR-V cannot declare.
     Globals = "globals",
     /// Vulkan: inlines the functions that pass pointers or handles, and drops those that nothing
@@ -57,8 +71,12 @@ stages! {
     Traps = "traps",
     /// Looks builtins up and lowers their calls.
     Builtins = "builtins",
+    /// OpenCL: supplies the functions of C's and the compiler's libraries.
+    Runtime = "runtime",
     /// Expands what has no single SPIR-V instruction.
     Prepare = "prepare",
+    /// OpenCL: turns `fp128` arithmetic into calls of the runtime library.
+    QuadFloats = "quad-floats",
     /// Rewrites the types that the target lacks.
     Legalizer = "legalizer",
     /// OpenCL: keeps the unrolling hints of loops.

@@ -26,10 +26,7 @@ pub(super) fn read(arguments: Vec<OsString>) -> Result<Settings, String> {
         {
             Some(option) if option.is_empty() => are_options_over = true,
             Some(option) => apply_option(option, &mut words, &mut settings)?,
-            None if settings.input.is_some() => {
-                return Err(format!("there can be one input, and {word:?} is a second"));
-            }
-            None => settings.input = Some(Value(word).stream()?),
+            None => settings.inputs.push(Value(word).stream()?),
         }
     }
     Ok(settings)

@@ -137,7 +137,7 @@ const GENERAL: &[Flag] = &[
     flag(
         "o",
         Takes::Path,
-        "The output, or - for standard output [default: beside the input]",
+        "The output, or - for standard output [default: beside the first input]",
         |settings, value| value.stream().map(|output| settings.output = Some(output)),
     ),
     choice!(
@@ -192,6 +192,21 @@ const TARGET: &[Flag] = &[
         |settings, value| {
             value.append_list(&mut settings.options.avoided_capabilities, Value::parse)
         },
+    ),
+];
+
+const PROGRAMS: &[Flag] = &[
+    flag(
+        "entry",
+        Takes::Value("NAME"),
+        "Make this function a kernel, and keep only what such functions reach",
+        |settings, value| value.parse().map(|name| settings.options.entries.push(name)),
+    ),
+    flag(
+        "stack-size",
+        Takes::Value("BYTES"),
+        "Each work-item's stack, for recursion and run-time allocas [default: 16384]",
+        |settings, value| value.parse().map(|size| settings.options.stack_size = Some(size)),
     ),
 ];
 
@@ -255,6 +270,7 @@ const LOOKING_INSIDE: &[Flag] = &[
 pub(super) const LISTED: &[(&str, &[Flag])] = &[
     ("Options", GENERAL),
     ("Target", TARGET),
+    ("Whole programs", PROGRAMS),
     ("Translation", TRANSLATION),
     ("Looking inside", LOOKING_INSIDE),
 ];

@@ -20,7 +20,8 @@ pub(super) enum Request {
 }
 
 pub(super) struct Job {
-    pub input: Stream,
+    /// There is at least one.
+    pub inputs: Vec<Stream>,
     pub output: Stream,
     /// `None` for no output.
     pub format: Option<Format>,
@@ -49,7 +50,7 @@ impl Persona {
 /// What the flags say, before the dialect gives the defaults.
 #[derive(Default)]
 pub(super) struct Settings {
-    pub input: Option<Stream>,
+    pub inputs: Vec<Stream>,
     pub output: Option<Stream>,
     pub file_type: Option<FileType>,
     pub dialect: Option<Dialect>,
@@ -119,13 +120,13 @@ impl Settings {
             FileType::Object => Some(Format::Binary),
             FileType::Null => None,
         };
-        let input = self.input.unwrap_or(Stream::Standard);
-        let output = self.output.unwrap_or_else(|| input.output_beside(extension));
+        let inputs = if self.inputs.is_empty() { vec![Stream::Standard] } else { self.inputs };
+        let output = self.output.unwrap_or_else(|| inputs[0].output_beside(extension));
 
         let mut inspection = self.inspection;
         if self.wants_every_stage {
             inspection.print_after = flags::printable_stages().collect();
         }
-        Ok(Job { input, output, format, options, inspection })
+        Ok(Job { inputs, output, format, options, inspection })
     }
 }

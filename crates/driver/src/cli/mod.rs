@@ -20,7 +20,7 @@ use spirv_llc_ir::stack;
 use self::files::Stream;
 use self::invocation::{Job, Persona, Request};
 use crate::report::{Report, Style, printable};
-use crate::{Error, Options, pipeline, process_limits};
+use crate::{Error, Input, Options, pipeline, process_limits};
 
 /// The newest LLVM whose IR can be read.
 const NEWEST_LLVM: u32 = 23;
@@ -29,8 +29,8 @@ const NEWEST_LLVM: u32 = 23;
 enum Failure {
     /// A fault of the command line or of a file.
     Message(String),
-    /// A fault of the named input.
-    Compile(String, Error),
+    /// A fault of the inputs.
+    Compile(Error),
 }
 
 /// Runs the program.
@@ -52,7 +52,7 @@ pub fn main() -> ExitCode {
             Style::ERROR.paint("error:", colour),
             printable(&message)
         )),
-        Failure::Compile(file, error) => tell(Report { error: &error, file: &file, colour }),
+        Failure::Compile(error) => tell(Report { error: &error, colour }),
     }
     ExitCode::FAILURE
 }
@@ -100,23 +100,29 @@ fn write(
     })
 }
 
-fn compile(Job { input, output, format, options, mut inspection }: Job) -> Result<(), Failure> {
+fn compile(Job { inputs, output, format, options, mut inspection }: Job) -> Result<(), Failure> {
     let start = Instant::now();
-    let bytes = input.read().map_err(|error| {
-        Failure::Message(format!("cannot read {}: {error}", input.name("standard input")))
-    })?;
+    let mut files = Vec::new();
+    for input in &inputs {
+        let bytes = input.read().map_err(|error| {
+            Failure::Message(format!("cannot read {}: {error}", input.name("standard input")))
+        })?;
+        files.push((input.name("<stdin>"), bytes));
+    }
+    let inputs: Vec<Input<'_>> =
+        files.iter().map(|(name, bytes)| Input::new(name, bytes)).collect();
     inspection.timings.push(("input", start.elapsed()));
 
     let run = || {
         let mut inspection = inspection.clone();
-        (pipeline::run(&bytes, &options, &mut inspection), inspection)
+        (pipeline::run(&inputs, &options, &mut inspection), inspection)
     };
     let (outcome, mut inspection) =
         if process_limits::has_ample_main_stack() { run() } else { stack::with_enough(run) };
     if !inspection.printed.is_empty() {
         tell(inspection.printed.trim_end());
     }
-    let module = outcome.map_err(|error| Failure::Compile(input.name("<stdin>"), error))?;
+    let module = outcome.map_err(Failure::Compile)?;
 
     if let Some(format) = format {
         let start = Instant::now();

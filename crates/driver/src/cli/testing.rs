@@ -5,7 +5,7 @@ use spirv_llc_ir::stack;
 
 use super::flags;
 use crate::pipeline::{self, Inspection};
-use crate::{Error, Options};
+use crate::{Error, Input, Options};
 
 /// The module as one stage left it.
 pub struct StageOutput {
@@ -41,7 +41,7 @@ pub fn stage_outputs(input: &[u8], options: &Options) -> Vec<StageOutput> {
         let print_after = flags::printable_stages().collect();
         let mut inspection = Inspection { print_after, ..Inspection::default() };
         // Whether it compiles is for `compile` to say.
-        let _ = pipeline::run(input, options, &mut inspection);
+        let _ = pipeline::run(&[Input::new("<input>", input)], options, &mut inspection);
         StageOutput::split(&inspection.printed)
     })
 }

@@ -43,7 +43,7 @@ pub(super) struct BodyReader<'r> {
     /// What each instruction of the input became.
     insts: Vec<Option<Value>>,
     /// The instructions of the block being read. A finished block gets a list of just its size.
-    open_block: Vec<Value>,
+    pub(super) open_block: Vec<Value>,
     pub(super) block_count: usize,
     location: Option<Location>,
 }

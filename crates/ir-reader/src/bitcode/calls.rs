@@ -5,7 +5,7 @@ use spirv_llc_ir::{Flags, FunctionType, GlobalValue, Intrinsic, Op, ParamAttribu
 use super::body::BodyReader;
 use super::operators::fast_math;
 use super::{Context, Result};
-use crate::upgrade::{Call, Callee, attach_max_error};
+use crate::upgrade::{Call, Callee, attach_max_error, orphan_phis, variadic_argument};
 
 /// In the operand that holds the calling convention: fast-math flags come next.
 const HAS_FAST_MATH: u64 = 1 << 17;
@@ -25,6 +25,38 @@ impl BodyReader<'_> {
         } else {
             fast_math(self.next()?)
         };
+        self.callee_and_arguments(attribute_list, flags)
+    }
+
+    pub(super) fn invoke(&mut self) -> Result<()> {
+        let attribute_list = self.next()?;
+        let _convention = self.next()?;
+        let next = self.block()?;
+        let _landing_pad = self.block()?;
+        self.callee_and_arguments(attribute_list, Flags::empty())?;
+        self.place(Op::Jump(next), Type::VOID, Flags::empty(), &[]);
+        self.close_block();
+        Ok(())
+    }
+
+    pub(super) fn landing_pad(&mut self) -> Result<()> {
+        let ty = self.ty()?;
+        orphan_phis(&mut self.body.dfg, &self.open_block);
+        let nothing = self.body.dfg.undef(ty);
+        self.emit(Op::Freeze, ty, Flags::empty(), &[nothing]);
+        Ok(())
+    }
+
+    pub(super) fn va_arg(&mut self) -> Result<()> {
+        let list_type = self.ty()?;
+        let list = self.value(list_type)?;
+        let ty = self.ty()?;
+        self.emit(Op::Intrinsic(Intrinsic::VaArg), ty, Flags::empty(), &[list]);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn callee_and_arguments(&mut self, attribute_list: u64, flags: Flags) -> Result<()> {
         let ty = self.ty()?;
         let callee = self.id()?;
         let signature = self
@@ -46,10 +78,37 @@ impl BodyReader<'_> {
                 self.other_callee(callee, ty)
             }
         };
+        let first_argument = self.args.len();
         self.arguments(signature, false)?;
+        if signature.variadic {
+            self.mark_copied_arguments(attribute_list, first_argument, signature.params.len())?;
+        }
         self.mark_convergence();
         let call = self.emit_with_args(op, signature.result, flags);
         self.keep_accuracy(call, attribute_list);
+        Ok(())
+    }
+
+    #[cold]
+    fn mark_copied_arguments(
+        &mut self,
+        attribute_list: u64,
+        first_argument: usize,
+        fixed_count: usize,
+    ) -> Result<()> {
+        let Context { attributes: table, types, .. } = self.context;
+        let arguments = &mut self.args[first_argument..];
+        let attributes = table.get(attribute_list, arguments.len(), types, &self.record)?;
+        for (index, argument) in arguments.iter_mut().enumerate().skip(fixed_count) {
+            let dfg = &mut self.body.dfg;
+            *argument = variadic_argument(
+                dfg,
+                self.types,
+                &mut self.open_block,
+                *argument,
+                attributes.param(index),
+            );
+        }
         Ok(())
     }
 

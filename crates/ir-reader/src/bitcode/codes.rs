@@ -40,6 +40,7 @@ pub(super) mod module {
     pub(crate) const DATA_LAYOUT: u32 = 3;
     pub(crate) const VARIABLE: u32 = 7;
     pub(crate) const FUNCTION: u32 = 8;
+    pub(crate) const COMDAT: u32 = 12;
     pub(crate) const ALIAS: u32 = 14;
     pub(crate) const IFUNC: u32 = 15;
     pub(crate) const SOURCE_FILENAME: u32 = 16;

@@ -18,12 +18,8 @@ const NONE: Flags = Flags::empty();
 
 /// The instructions that have no meaning on a device.
 const REFUSED: &[(u32, &str)] = &[
-    (code::INVOKE, "invoke"),
-    (code::VA_ARG, "va_arg"),
     (code::INDIRECT_BRANCH, "indirectbr"),
     (code::CALL_BRANCH, "callbr"),
-    (code::RESUME, "resume"),
-    (code::LANDING_PAD, "landingpad"),
     (code::CLEANUP_RETURN, "cleanupret"),
     (code::CATCH_RETURN, "catchret"),
     (code::CATCH_PAD, "catchpad"),
@@ -55,7 +51,12 @@ impl BodyReader<'_> {
             code::ATOMIC_RMW | code::ATOMIC_RMW_12 => self.atomic_rmw(code == code::ATOMIC_RMW),
             code::CMPXCHG => self.cmpxchg(),
             code::CALL => self.call(),
-            code::RETURN | code::BRANCH | code::SWITCH | code::UNREACHABLE => self.terminator(code),
+            code::INVOKE => self.invoke(),
+            code::LANDING_PAD => self.landing_pad(),
+            code::VA_ARG => self.va_arg(),
+            code::RETURN | code::BRANCH | code::SWITCH | code::UNREACHABLE | code::RESUME => {
+                self.terminator(code)
+            }
             _ => Err(self.refuse(code)),
         }
     }

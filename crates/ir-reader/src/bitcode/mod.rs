@@ -34,7 +34,7 @@ use self::stream::{Block, BlockInfo, Span};
 use self::types::TypeTable;
 use self::values::SharedValues;
 use crate::upgrade::Callee;
-use crate::{Bodies, Position, ReadError, ReadOptions};
+use crate::{Bodies, Position, ReadError, ReadModule, ReadOptions};
 
 type Result<T, E = ReadError> = std::result::Result<T, E>;
 
@@ -123,17 +123,21 @@ fn unwrap(input: &[u8]) -> Option<Range<usize>> {
     input.get(offset..)?.get(..size)?.starts_with(MAGIC).then(|| offset..offset + size)
 }
 
-/// Whether what follows the last block is no mere padding, but another file that `cat` put there.
-fn holds_a_module(trailer: &[u8]) -> bool {
-    const SIGNS: [&[u8]; 4] = [MAGIC, b"; ModuleID", b"target triple", b"define "];
-    !trailer.is_empty() && SIGNS.iter().any(|sign| memmem::find(trailer, sign).is_some())
-}
-
-#[cold]
-fn several_modules() -> ReadError {
-    let message =
-        "the file holds more than one module; compile each apart, or join them with `llvm-link`";
-    ReadError::new(message, Position::Whole).with_kind(ErrorKind::Unsupported)
+/// The next bitcode in what follows a file's last block, which may be padding, or more files that `cat` put there.
+fn next_file(trailer: &[u8]) -> Result<Option<&[u8]>> {
+    const SIGNS_OF_TEXT: [&[u8]; 3] = [b"; ModuleID", b"target triple", b"define "];
+    if trailer.is_empty() {
+        return Ok(None);
+    }
+    let start =
+        [WRAPPER_MAGIC, MAGIC].iter().filter_map(|magic| memmem::find(trailer, magic)).min();
+    let padding = &trailer[..start.unwrap_or(trailer.len())];
+    if SIGNS_OF_TEXT.iter().any(|sign| memmem::find(padding, sign).is_some()) {
+        let message =
+            "the file holds text after its bitcode; give each module as a file of its own";
+        return Err(ReadError::new(message, Position::Whole).with_kind(ErrorKind::Unsupported));
+    }
+    Ok(start.map(|start| &trailer[start..]))
 }
 
 fn string_table(span: Span<'_>) -> Result<&[u8]> {
@@ -142,29 +146,54 @@ fn string_table(span: Span<'_>) -> Result<&[u8]> {
     Ok(record.blob)
 }
 
+/// Reads each module of the input, which may be several files in a row.
 pub(crate) fn read<'a>(
+    mut input: &'a [u8],
+    options: &ReadOptions<'_>,
+) -> Result<Vec<ReadModule<'a>>> {
+    let mut modules = Vec::new();
+    loop {
+        let end = read_file(input, options, &mut modules)?;
+        match next_file(&input[end..])? {
+            Some(rest) => input = rest,
+            None => return Ok(modules),
+        }
+    }
+}
+
+/// Adds the modules of the first file in `input`, and gives the offset of its end.
+fn read_file<'a>(
     input: &'a [u8],
     options: &ReadOptions<'_>,
-) -> Result<(Module, Box<dyn Bodies + 'a>)> {
+    modules: &mut Vec<ReadModule<'a>>,
+) -> Result<usize> {
     let place = unwrap(input).ok_or_else(|| damaged(0, "its wrapper does not hold it"))?;
-    let mut context = Box::new(Context { debug_info: options.debug_info, ..Context::default() });
+    let new_context = || Box::new(Context { debug_info: options.debug_info, ..Context::default() });
     let mut cursor = Cursor::new(&input[place.clone()], MAGIC.len() * 8);
-    let mut module = None;
-    let mut strings = &[][..];
     let mut end = place.start;
+    let mut identified = None;
+    // Each module, with the first string table that follows it.
+    let mut found: Vec<(Span<'a>, Box<Context<'a>>, &[u8])> = Vec::new();
+    let mut with_strings = 0;
     while let Some(span) = Span::top_level(&mut cursor)? {
         end = place.start + cursor.position / 8;
         match span.id {
-            block::IDENTIFICATION => context.identify(span)?,
-            block::MODULE if module.is_some() => return Err(several_modules()),
-            block::MODULE => module = Some(span),
-            block::STRING_TABLE => strings = string_table(span)?,
+            block::IDENTIFICATION => identified.insert(new_context()).identify(span)?,
+            block::MODULE => found.push((span, identified.take().unwrap_or_else(new_context), &[])),
+            block::STRING_TABLE => {
+                let table = string_table(span)?;
+                found[with_strings..].iter_mut().for_each(|(_, _, strings)| *strings = table);
+                with_strings = found.len();
+            }
             _ => {}
         }
     }
-    let span = module.ok_or_else(|| damaged(cursor.position, "it holds no module"))?;
-    if holds_a_module(&input[end..]) {
-        return Err(several_modules());
+    if found.is_empty() {
+        return Err(damaged(cursor.position, "it holds no module"));
     }
-    Ok((module::read(span, strings, &mut context, options)?, context))
+    for (span, mut context, strings) in found {
+        let module = module::read(span, strings, &mut context, options)?;
+        modules.push(ReadModule { module, bodies: context });
+    }
+    Ok(end)
 }

@@ -2,8 +2,9 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    AddressSpace, AliasData, CallingConvention, Dfg, EntityRef, FunctionData, GlobalValue, Linkage,
-    Module, Op, ParamAttributes, SyncScope, Type, Value, VariableData, Visibility,
+    AddressSpace, AliasData, CallingConvention, Comdat, ComdatData, ComdatSelection, Dfg,
+    EntityRef, FunctionData, GlobalValue, Linkage, Module, Op, ParamAttributes, SyncScope, Type,
+    Value, VariableData, Visibility,
 };
 
 use super::codes::{block, module as code};
@@ -119,6 +120,14 @@ impl<'a> ModuleReader<'a, '_> {
             }
             code::VARIABLE => self.variable(record)?,
             code::FUNCTION => self.function(record)?,
+            code::COMDAT => {
+                let selection = record
+                    .get(2)?
+                    .checked_sub(1)
+                    .and_then(|index| ComdatSelection::ALL.get(index as usize));
+                let selection = selection.copied().unwrap_or(ComdatSelection::Any);
+                self.module.comdats.push(ComdatData { name: self.name(record)?, selection });
+            }
             code::ALIAS => self.alias(record)?,
             code::IFUNC => return Err(record.foreign("`ifunc`")),
             _ => {}
@@ -136,6 +145,13 @@ impl<'a> ModuleReader<'a, '_> {
         .into())
     }
 
+    /// The comdat that an operand names, counting from 1.
+    fn comdat(&self, number: u64) -> Option<Comdat> {
+        let index =
+            number.checked_sub(1).filter(|&index| index < self.module.comdats.len() as u64)?;
+        Some(Comdat::new(index as usize))
+    }
+
     fn add_global(&mut self, global: GlobalValue, space: AddressSpace) {
         self.values.push(self.dfg.leaf(Op::Global(global), Type::pointer(space)));
     }
@@ -145,6 +161,7 @@ impl<'a> ModuleReader<'a, '_> {
             return Err(record.damaged("a record is too short"));
         };
         let space = address_space(bits >> 2, record)?;
+        let comdat = self.comdat(record.optional(13));
         let variable = GlobalValue::Variable(self.module.variables.push(VariableData {
             linkage: linkage(linkage_code),
             visibility: visibility(record.optional(8)),
@@ -152,6 +169,7 @@ impl<'a> ModuleReader<'a, '_> {
             is_thread_local: record.optional(9) != 0,
             is_externally_initialized: record.optional(11) != 0,
             align: alignment(align, record)?,
+            comdat,
             ..VariableData::new(self.name(record)?, self.context.types.get(ty, record)?, space)
         }));
         self.definitions.extend(initializer.checked_sub(1).map(|id| (variable, id)));
@@ -192,6 +210,7 @@ impl<'a> ModuleReader<'a, '_> {
             },
             address_space: space,
             attributes,
+            comdat: self.comdat(record.optional(14)),
             is_defined: is_declaration == 0,
             ..FunctionData::new(self.name(record)?, signature)
         };

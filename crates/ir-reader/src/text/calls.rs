@@ -11,7 +11,7 @@ use super::instructions::is_instruction_word;
 use super::operations::Operation;
 use super::parser::Parser;
 use super::types::is_type_word;
-use crate::upgrade::{Call, Callee, max_error};
+use crate::upgrade::{Call, Callee, max_error, variadic_argument};
 
 enum Target {
     Function(Function),
@@ -35,12 +35,19 @@ impl Parser<'_, '_> {
         let ty = signature.map_or(written, |signature| signature.result);
         let signature = signature.map(|_| written);
         let target = self.call_target(pointer)?;
-        let mut arg_attributes = SmallVec::new();
+        let mut arg_attributes = SmallVec::<[ParamAttributes; 4]>::new();
         match target {
             Target::Upgraded(Callee::Dropped) if self.cursor.peek() == b'(' => {
                 self.cursor.skip()?
             }
             _ => self.arguments(&mut arg_attributes)?,
+        }
+        if let Some(signature) = signature.and_then(|signature| self.types.as_function(signature)) {
+            let arguments = self.operands.iter_mut().zip(&arg_attributes);
+            for (argument, &attributes) in arguments.skip(signature.params.len()) {
+                *argument =
+                    variadic_argument(&mut self.body.dfg, self.types, insts, *argument, attributes);
+            }
         }
         self.call_attributes()?;
         if let Some(token) = self.bundles()? {
@@ -175,6 +182,7 @@ impl Parser<'_, '_> {
                 }
                 b'a'..=b'z'
                     if !self.cursor.is_at_label()
+                        && self.cursor.peek_word() != b"to"
                         && !is_instruction_word(self.cursor.peek_word()) =>
                 {
                     let before = self.cursor.clone();

@@ -1,8 +1,8 @@
 //! Variables, aliases and the headers of functions.
 
 use spirv_llc_ir::{
-    AliasData, Attachments, FunctionAttributes, FunctionData, Linkage, ParamAttributes, Type,
-    VariableData, Visibility,
+    AliasData, Attachments, Comdat, EntityRef, FunctionAttributes, FunctionData, Linkage,
+    ParamAttributes, Type, VariableData, Visibility,
 };
 
 use super::Result;
@@ -68,6 +68,8 @@ impl<'a> Parser<'a, '_> {
                 variable.align = Some(self.alignment()?);
             } else if self.cursor.peek() == b'!' {
                 self.attachment(&mut variable.attachments)?;
+            } else if self.cursor.eat_word("comdat") {
+                variable.comdat = self.comdat(global.name)?;
             } else {
                 self.skip_property()?;
             }
@@ -82,7 +84,20 @@ impl<'a> Parser<'a, '_> {
         Ok(variable)
     }
 
-    /// `section "name"`, `comdat($name)` and the like.
+    /// What follows `comdat`, which without a name means that of its global.
+    fn comdat(&mut self, own: Name<'_>) -> Result<Option<Comdat>> {
+        let mut name = own;
+        if self.cursor.eat(b'(') {
+            if self.cursor.peek() != b'$' {
+                return Err(self.cursor.expected("a comdat's name"));
+            }
+            name = self.cursor.name()?;
+            self.cursor.expect(b')')?;
+        }
+        Ok(self.source.outline.comdat_names.index_of(name).map(Comdat::new))
+    }
+
+    /// `section "name"` and the like.
     fn skip_property(&mut self) -> Result<()> {
         let has_string =
             matches!(self.cursor.peek_word(), b"section" | b"partition" | b"code_model" | b"gc");
@@ -171,9 +186,10 @@ impl<'a> Parser<'a, '_> {
             address_space: self.types.data_layout.program_space,
             attributes,
             attachments,
+            comdat: None,
             is_defined,
         };
-        self.function_suffix(&mut function, groups)?;
+        self.function_suffix(global.name, &mut function, groups)?;
         self.set_address_type(global, Type::pointer(function.address_space))?;
         if is_defined == self.cursor.is_at_end() {
             return Err(self.cursor.expected(if is_defined {
@@ -190,6 +206,7 @@ impl<'a> Parser<'a, '_> {
 
     fn function_suffix(
         &mut self,
+        name: Name<'_>,
         function: &mut FunctionData,
         groups: &[FunctionAttributes],
     ) -> Result<()> {
@@ -198,6 +215,10 @@ impl<'a> Parser<'a, '_> {
         while matches!(self.cursor.peek(), b'a'..=b'z' | b'"' | b'#') {
             match self.cursor.peek_word() {
                 b"addrspace" => function.address_space = self.address_space()?.unwrap_or_default(),
+                b"comdat" => {
+                    self.cursor.word();
+                    function.comdat = self.comdat(name)?;
+                }
                 b"section" | b"partition" | b"gc" => self.skip_property()?,
                 b"prefix" | b"prologue" | b"personality" => {
                     self.cursor.word();

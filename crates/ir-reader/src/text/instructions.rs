@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Access, Align, Block, Body, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value,
+    Access, Align, Block, Body, Flags, Intrinsic, Op, Ordering, RmwOp, SyncScope, Type, Value,
 };
 
 use super::Result;
@@ -13,6 +13,7 @@ use super::names::Name;
 use super::operations::{Operation, is_operation_word};
 use super::parser::Parser;
 use crate::upgrade::attach_max_error;
+use crate::upgrade::orphan_phis;
 
 /// The bytes of a typical instruction's line.
 pub(super) const INSTRUCTION_LENGTH: usize = 48;
@@ -26,7 +27,7 @@ pub(super) struct Definition {
 }
 
 fn is_foreign_word(word: &[u8]) -> bool {
-    matches!(word, b"invoke" | b"resume" | b"landingpad" | b"indirectbr" | b"callbr" | b"va_arg")
+    matches!(word, b"indirectbr" | b"callbr")
         || matches!(
             word,
             b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret"
@@ -49,7 +50,8 @@ pub(super) fn is_instruction_word(word: &[u8]) -> bool {
     ) || matches!(
         word,
         b"br" | b"ret" | b"switch" | b"unreachable" | b"fence" | b"atomicrmw" | b"cmpxchg"
-    ) || is_operation_word(word)
+    ) || matches!(word, b"invoke" | b"resume" | b"landingpad" | b"va_arg")
+        || is_operation_word(word)
         || is_foreign_word(word)
 }
 
@@ -136,6 +138,11 @@ impl Parser<'_, '_> {
             self.instruction_attachment(inst)?;
         }
         insts.extend(inst.filter(|&inst| !self.is_stray_debug_record(inst)));
+        if let Some(next) = self.after_invoke.take() {
+            let jump = self.body.dfg.leaf(Op::Jump(next), Type::VOID);
+            self.locals.block_users.push(jump);
+            insts.push(jump);
+        }
         match value {
             Some(value) => self.define_value(at, name, value),
             None if name.is_some() => {
@@ -177,6 +184,17 @@ impl Parser<'_, '_> {
             }
             b"atomicrmw" => self.atomic_rmw()?,
             b"cmpxchg" => self.compare_exchange()?,
+            b"invoke" => return self.invoke(at, insts),
+            b"landingpad" => self.landing_pad(insts)?,
+            b"resume" => {
+                self.typed_value()?;
+                plain(Op::Unreachable, Type::VOID)
+            }
+            b"va_arg" => {
+                self.operand()?;
+                self.cursor.expect(b',')?;
+                plain(Op::Intrinsic(Intrinsic::VaArg), self.value_type()?)
+            }
             _ => match self.operation(word, at)? {
                 Some(operation) => operation,
                 None if is_foreign_word(word) => return Err(self.cursor.foreign_word(at)),
@@ -189,6 +207,27 @@ impl Parser<'_, '_> {
                 None => return Err(self.complain(at, "is not an instruction of LLVM 7 to 23")),
             },
         }))
+    }
+
+    /// Gives the call, and leaves the branch that follows it to [`statement`](Self::statement).
+    fn invoke(&mut self, at: usize, insts: &mut Vec<Value>) -> Result<Option<Operation>> {
+        let call = self.call(at, insts)?;
+        self.cursor.expect_word("to")?;
+        self.after_invoke = Some(self.target()?);
+        self.cursor.expect_word("unwind")?;
+        self.target()?;
+        Ok(call)
+    }
+
+    fn landing_pad(&mut self, insts: &[Value]) -> Result<Operation> {
+        let ty = self.value_type()?;
+        self.cursor.eat_word("cleanup");
+        while self.cursor.eat_word("catch") || self.cursor.eat_word("filter") {
+            self.typed_value()?;
+        }
+        orphan_phis(&mut self.body.dfg, insts);
+        self.operands.push(self.body.dfg.undef(ty));
+        Ok(plain(Op::Freeze, ty))
     }
 
     fn target(&mut self) -> Result<Block> {

@@ -49,7 +49,8 @@ pub(crate) fn read<'a>(
     let outline = Outline::scan(input, options.debug_info)?;
     let triple = outline.triple.to_string();
     let source_filename = outline.source_filename.to_string();
-    let mut module = Module { triple, source_filename, ..Module::default() };
+    let mut module =
+        Module { triple, source_filename, comdats: outline.comdats.clone(), ..Module::default() };
     module.types.data_layout = match &outline.data_layout {
         Some((layout, at)) if !layout.is_empty() => layout
             .parse::<DataLayout>()

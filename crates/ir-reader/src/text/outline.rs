@@ -6,7 +6,10 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Alias, EntityRef, Function, GlobalValue, Type, Variable};
+use spirv_llc_ir::{
+    Alias, Comdat, ComdatData, ComdatSelection, EntityRef, Function, GlobalValue, PrimaryMap, Type,
+    Variable,
+};
 
 use super::Result;
 use super::cursor::Cursor;
@@ -76,6 +79,9 @@ pub(super) struct Outline<'a> {
     pub(super) data_layout: Option<(Box<str>, usize)>,
     pub(super) types: Entities<'a, NamedType<'a>>,
     pub(super) globals: Entities<'a, Global<'a>>,
+    pub(super) comdats: PrimaryMap<Comdat, ComdatData>,
+    /// In the order of `comdats`.
+    pub(super) comdat_names: Entities<'a, ()>,
     pub(super) attribute_groups: Entities<'a, Range<usize>>,
     pub(super) nodes: Entities<'a, Range<usize>>,
     pub(super) named_metadata: Vec<(&'a [u8], Range<usize>)>,
@@ -103,6 +109,8 @@ impl<'a> Outline<'a> {
             data_layout: None,
             types: Entities::for_text_of(file.len()),
             globals: Entities::for_text_of(file.len()),
+            comdats: PrimaryMap::new(),
+            comdat_names: Entities::for_text_of(file.len()),
             attribute_groups: Entities::for_text_of(file.len()),
             nodes: Entities::for_text_of(file.len()),
             named_metadata: Vec::new(),
@@ -152,10 +160,26 @@ impl<'a> Scanner<'a> {
                 )
             }
             b'@' => self.variable_or_alias(),
-            // Comdats and summaries mean nothing to a backend.
-            b'$' | b'^' => self.defined_name().and_then(|_| self.rest_of_entity(None)).map(drop),
+            b'$' => self.comdat(),
+            // Summaries mean nothing to a backend.
+            b'^' => self.defined_name().and_then(|_| self.rest_of_entity(None)).map(drop),
             _ => self.keyword_entity(),
         }
+    }
+
+    fn comdat(&mut self) -> Result<()> {
+        let at = self.cursor.offset();
+        let name = self.defined_name()?;
+        self.cursor.expect_word("comdat")?;
+        let selection = match self.cursor.word() {
+            // Its name up to LLVM 12.
+            b"noduplicates" => ComdatSelection::NoDeduplicate,
+            word => ComdatSelection::from_bytes(word).ok_or_else(|| {
+                self.cursor.error_at(at, "a comdat needs a selection kind, such as `any`")
+            })?,
+        };
+        self.outline.comdats.push(ComdatData { name: name.text(), selection });
+        self.outline.comdat_names.add(&self.cursor, at, name, ())
     }
 
     fn keyword_entity(&mut self) -> Result<()> {

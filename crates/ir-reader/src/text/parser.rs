@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use hashbrown::HashMap;
 use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
-use spirv_llc_ir::{Body, ErrorKind, Function, Module, Type, Types, Value};
+use spirv_llc_ir::{Block, Body, ErrorKind, Function, Module, Type, Types, Value};
 
 use super::Result;
 use super::constants::ConstantCache;
@@ -50,6 +50,8 @@ pub(super) struct Parser<'a, 's> {
     pub(super) undeclared: Vec<Undeclared>,
     /// The accuracy that the call being read asks for.
     pub(super) max_error: Option<f32>,
+    /// Where the `invoke` that is being read goes next.
+    pub(super) after_invoke: Option<Block>,
     depth: u32,
 }
 
@@ -69,6 +71,7 @@ impl<'a, 's> Parser<'a, 's> {
             unresolved_types: Vec::new(),
             undeclared: Vec::new(),
             max_error: None,
+            after_invoke: None,
             depth: 0,
         }
     }

@@ -3,6 +3,7 @@
 
 mod accuracy;
 mod attributes;
+mod calls;
 mod constants;
 mod intrinsics;
 mod opaque_types;
@@ -11,6 +12,7 @@ use spirv_llc_ir::{CastOp, Type, Types};
 
 pub(crate) use accuracy::{attach_max_error, max_error};
 pub(crate) use attributes::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
+pub(crate) use calls::{orphan_phis, variadic_argument};
 pub(crate) use constants::{aggregate_constant, constant_node, data_constant, data_element_size};
 pub(crate) use intrinsics::{Call, Callee};
 pub(crate) use opaque_types::{pointee_hint, pointer_type};

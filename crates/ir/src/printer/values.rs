@@ -217,7 +217,7 @@ impl Scope<'_> {
 impl Printer<'_> {
     /// The type of a global's address.
     pub(super) fn address_type(&self, global: GlobalValue) -> Type {
-        self.module.address_type(global).unwrap_or(Type::PTR)
+        self.module.checked_address_type(global).unwrap_or(Type::PTR)
     }
 }
 

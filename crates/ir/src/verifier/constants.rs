@@ -104,7 +104,7 @@ impl Rules<'_> {
             },
             Op::Null if width > 0 => self.origin == Origin::Stage,
             Op::Null | Op::Undef => types.is_sized(ty) || ty == Type::TOKEN,
-            Op::Global(global) => self.module.address_type(global) == Some(ty),
+            Op::Global(global) => self.module.checked_address_type(global) == Some(ty),
             _ => ty == Type::METADATA,
         };
         require!(is_well_formed, "a constant does not fit its type, {}", types.display(ty));

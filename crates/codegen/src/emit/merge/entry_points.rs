@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use spirv_llc_ir::EntityRef;
 use spirv_llc_mc_desc::{Capability, ExecutionMode, Id, Opcode, StorageClass, Version};
-use spirv_llc_transforms::reach::{Graph, TooManySteps};
+use spirv_llc_transforms::gathering::{Graph, TooManySteps};
 
 use super::float_modes;
 use crate::emit::fragment::{Fragment, Relocation};

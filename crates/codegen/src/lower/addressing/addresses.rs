@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use num_integer::gcd;
 use smallvec::SmallVec;
 use spirv_llc_ir::{Body, Dfg, Op, SecondaryMap, Type, Value};
-use spirv_llc_transforms::reach::{Graph, TooManySteps};
+use spirv_llc_transforms::gathering::{Graph, TooManySteps};
 
 use super::objects::{Objects, Root};
 use super::offset::{Offset, Term};

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 use spirv_llc_ir::{
-    Align, Builder, Flags, Function, GlobalValue, Op, ParamAttributes, ParamFlags, Type, TypeData,
-    Value,
+    Align, Builder, Flags, FlowBuilder, Function, GlobalValue, Op, ParamAttributes, ParamFlags,
+    Type, TypeData, Value,
 };
 
 use super::declaration::{Declaration, Param, plain_name};
@@ -217,5 +217,11 @@ impl<'a, 'b> Call<'a, 'b> {
             _ => return None,
         };
         (!matches!(types.data(pointee), Some(TypeData::Opaque(_)))).then_some(pointee)
+    }
+}
+
+impl<'b> FlowBuilder<'b> for Call<'_, 'b> {
+    fn builder(&mut self) -> &mut Builder<'b> {
+        self.b
     }
 }

@@ -7,8 +7,8 @@ use spirv_llc_ir::{Function, FunctionType, Module, Type, Types};
 use spirv_llc_mc_desc::{ExtInstSet, opencl_std};
 
 use super::demangle::{CType, Element, Mangled};
-use super::{Lowering, opencl_builtin, signatures, spirv_names, typing, work_items};
-use crate::support::options::{Dialect, Options};
+use super::{Lowering, opencl_builtin, printing, signatures, spirv_names, typing, work_items};
+use crate::support::options::Options;
 
 /// A builtin that a module declares.
 pub(super) struct Declaration {
@@ -39,25 +39,60 @@ impl Declaration {
         let name = mangled.as_ref().map_or(&*data.name, |mangled| mangled.name);
         let types = &module.types;
         let signature = module.signature(function);
-        let has_opencl_source = options.target.has_opencl_source();
         let lowering = match name.strip_prefix("__spirv_") {
             Some(name) => spirv_names::find(name, types, signature),
             None if mangled.is_some() || name.starts_with("__") || name == "printf" => {
                 opencl_builtin(name)
             }
-            None if has_opencl_source
-                && options.dialect == Dialect::Llc
-                && is_unmistakable(name, signature) =>
+            None if options.supplies_libraries()
+                && let Some(lowering) = printing::find(name) =>
             {
-                opencl_builtin(name)
+                Some(lowering)
             }
-            // A C library may well have its own `select` or `rotate`.
-            None => work_items::find(name),
+            None => match unmangled_builtin(name, signature, options) {
+                Some(name) => opencl_builtin(name),
+                // A C library may well have its own `select` or `rotate`.
+                None => work_items::find(name),
+            },
         }?;
         Some(Self {
             lowering,
             params: mangled.map(|mangled| Param::all(&module.types, mangled)).unwrap_or_default(),
         })
+    }
+}
+
+/// The OpenCL builtin that a function which is not mangled may stand for.
+fn unmangled_builtin<'n>(
+    name: &'n str,
+    signature: &FunctionType,
+    options: &Options,
+) -> Option<&'n str> {
+    if !options.supplies_libraries() {
+        return None;
+    }
+    // C names its maths on `float` with a suffix.
+    let takes_float = signature.params.first() == Some(&Type::FLOAT);
+    let stem = name.strip_suffix('f').filter(|_| takes_float);
+    let is_maths =
+        |name: &&str| is_unmistakable(name, signature) || is_mixed_maths(name, signature);
+    // In a whole program nothing else could define the name. Only a mangling tells integers' signs, though.
+    let is_wanted_anyway = options.is_whole_program()
+        && (typing::floats(signature.result)
+            || name.ends_with("barrier")
+            || name.ends_with("mem_fence"));
+    [Some(name), stem].into_iter().flatten().find(is_maths).or(is_wanted_anyway.then_some(name))
+}
+
+/// Whether a function is one of C's on a float and an `int`, which OpenCL has under the same name.
+fn is_mixed_maths(name: &str, signature: &FunctionType) -> bool {
+    let result = signature.result;
+    match (name, &*signature.params) {
+        ("ilogb", &[number]) => typing::floats(number) && result == Type::I32,
+        ("remquo", &[left, right, quotient]) => {
+            typing::floats(result) && [left, right] == [result; 2] && quotient.is_pointer()
+        }
+        _ => false,
     }
 }
 
@@ -80,7 +115,7 @@ fn is_unmistakable(name: &str, signature: &FunctionType) -> bool {
 }
 
 /// A function's name without any mangling.
-pub(super) fn plain_name(symbol: &str) -> &str {
+pub(crate) fn plain_name(symbol: &str) -> &str {
     Mangled::parse(symbol).map_or(symbol, |mangled| mangled.name)
 }
 

@@ -150,7 +150,7 @@ fn enqueue(call: &mut Call<'_, '_>, event_args: usize) -> Result<Value> {
     call.instruction(Opcode::EnqueueKernel, call.result, &operands)
 }
 
-fn is_block_function(name: &str) -> bool {
+pub(crate) fn is_block_function(name: &str) -> bool {
     name.starts_with("__") && name.contains("_block_invoke")
 }
 

@@ -1,7 +1,7 @@
-//! Vector loads and stores, asynchronous copies, address-space casts and `printf`.
+//! Vector loads and stores, asynchronous copies and address-space casts.
 
-use spirv_llc_ir::{Align, BinaryOp, Builder, CastOp, GlobalValue, Op, Type, Value};
-use spirv_llc_mc_desc::{ExtInst, Extension, Opcode, Scope, StorageClass, opencl_std as cl};
+use spirv_llc_ir::{BinaryOp, Builder, Type, Value};
+use spirv_llc_mc_desc::{ExtInst, Opcode, Scope, StorageClass, opencl_std as cl};
 use spirv_llc_target_info::Subtarget;
 
 use super::call::Call;
@@ -10,9 +10,7 @@ use super::instruction::scoped;
 use super::typing::{Slot, Space};
 use super::{Lowering, with};
 use crate::support::error::Result;
-use crate::target::pointers::{Offsets, base_of};
-use crate::target::spaces;
-use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
+use crate::target::spirv_op::SpirvBuilder;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
     Some(match name {
@@ -23,7 +21,7 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
             with(checked_cast)
         }
         "get_fence" => with(get_fence),
-        "printf" => with(printf),
+        "printf" => with(super::printing::printf),
         _ => return vector_access(name),
     })
 }
@@ -106,47 +104,4 @@ fn get_fence(call: &mut Call<'_, '_>) -> Result<Value> {
         call.instruction(Opcode::GenericPtrMemSemantics, Type::I32, &call.args.clone())?;
     let flags = call.b.binary_with(BinaryOp::LShr, semantics, 8);
     call.convert_result(flags, call.result)
-}
-
-pub(super) fn printf(call: &mut Call<'_, '_>) -> Result<Value> {
-    let mut args = call.args.clone();
-    let format = *call.fit(args.first())?;
-    if call.fit(call.storage_class(call.ty(format)))? != StorageClass::UniformConstant {
-        const RELAXED: Extension = Extension::SPV_EXT_relaxed_printf_string_address_space;
-        if call.cx.target.allows(RELAXED) {
-            call.b.require_extension(RELAXED);
-        } else {
-            let help = || format!("allow other formats with `--spirv-ext=+{RELAXED}`");
-            args[0] = constant_string(call, format)
-                .ok_or_else(|| call.needs("a constant format").help(help()))?;
-            for arg in &mut args[1..] {
-                *arg = constant_string(call, *arg).unwrap_or(*arg);
-            }
-        }
-    }
-    for arg in &mut args[1..] {
-        if call.ty(*arg).scalar() == Type::I1 {
-            *arg = call.b.cast(CastOp::ZExt, *arg, call.ty(*arg).with_scalar(Type::I32));
-        }
-    }
-    call.extended(
-        cl::printf,
-        if call.result == Type::VOID { Type::I32 } else { call.result },
-        &args,
-    )
-}
-
-/// A copy in constant memory of the string that `pointer` points to, if that never changes.
-fn constant_string(call: &mut Call<'_, '_>, pointer: Value) -> Option<Value> {
-    let module = call.cx.module;
-    let dfg = &call.b.body.dfg;
-    let origin = base_of(dfg, pointer, Offsets::Zero);
-    let Op::Global(GlobalValue::Variable(variable)) = dfg[origin].op else { return None };
-    let variable = Some(&module.variables[variable]).filter(|variable| variable.is_constant)?;
-    let text = module.constants.as_c_string(&module.types, variable.initializer?)?;
-    let bytes = call.b.body.dfg.byte_list(text.iter().copied().chain([0]));
-    let string =
-        call.b.body.dfg.leaf(Op::Data(bytes), module.types.array(Type::I8, text.len() as u64 + 1));
-    let ty = Type::pointer(spaces::UNIFORM_CONSTANT);
-    Some(call.b.inst(SpirvOp::ConstantVariable(Align::ONE).encode(), ty, &[string]))
 }

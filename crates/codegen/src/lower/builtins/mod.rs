@@ -34,6 +34,7 @@ mod memory;
 mod named_handles;
 mod operands;
 mod pipes;
+mod printing;
 mod sampled_images;
 mod signatures;
 mod spirv_names;
@@ -46,7 +47,9 @@ use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value
 
 pub(crate) use self::abort::{declares_abort, lower_aborts};
 use self::call::Call;
-use self::declaration::{Declaration, plain_name};
+use self::declaration::Declaration;
+pub(crate) use self::declaration::plain_name;
+pub(crate) use self::enqueue::is_block_function;
 pub(crate) use self::image_choices::{passes_images, remove_image_choices};
 pub(crate) use self::memory::cast_generic_pointer;
 use self::variables::Variables;
@@ -104,6 +107,11 @@ impl Builtins {
             .collect();
         let has_blocks = enqueue::drop_block_addresses_in_initializers(module, &options.target);
         Self { functions, variables: Variables::look_up(module), has_blocks }
+    }
+
+    /// Whether the calls of a declared function become instructions.
+    pub(crate) fn has(&self, function: Function) -> bool {
+        self.declaration(function).is_some()
     }
 
     fn declaration(&self, function: Function) -> Option<&Declaration> {

@@ -10,7 +10,9 @@ use super::call::{Call, Values};
 use super::conversions::{self, Modifiers};
 use super::instruction::{extended, instruction};
 use super::typing::{self, Slot, Space};
-use super::{Lowering, enqueue, images, math, matrices, memory, signatures, with, work_items};
+use super::{
+    Lowering, enqueue, images, math, matrices, memory, printing, signatures, with, work_items,
+};
 use crate::support::error::Result;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
@@ -20,7 +22,7 @@ pub(super) fn find(name: &str, types: &Types, signature: &FunctionType) -> Optio
     if let Some(name) = name.strip_prefix("ocl_") {
         let name = name.split_once("_R").map_or(name, |(name, _)| name.trim_end_matches('_'));
         return Some(match ExtInstSet::OpenClStd.instruction_named(name) {
-            Some(cl::printf) => with(memory::printf),
+            Some(cl::printf) => with(printing::printf),
             Some(inst @ (cl::vloadn | cl::vload_halfn | cl::vloada_halfn)) => {
                 with(move |call| load_vector(call, inst))
             }

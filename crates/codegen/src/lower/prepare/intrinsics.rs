@@ -154,6 +154,7 @@ impl Expander<'_, '_> {
             | ArithmeticFence
             | Annotation
             | SsaCopy
+            | ByValue
             | LaunderInvariantGroup
             | StripInvariantGroup
             | ThreadLocalAddress => args[0],
@@ -165,6 +166,9 @@ impl Expander<'_, '_> {
             ReadCycleCounter => self.read_clock(ty, Scope::Subgroup),
             ReadSteadyCounter => self.read_clock(ty, Scope::Device),
 
+            VaArg => {
+                return Err(Fault::unsupported("`va_arg` needs a variadic function in the module"));
+            }
             InvariantStart => self.zero(ty),
             LifetimeStart | LifetimeEnd | InvariantEnd | StackRestore | Prefetch | Assume
             | VarAnnotation | DoNothing | SideEffect | FakeUse | NoAliasScopeDecl | PseudoProbe

@@ -43,7 +43,7 @@ use spirv_llc_transforms::block_order::order_blocks;
 
 use self::expander::Expander;
 use self::fp_builtins::FpBuiltin;
-pub(crate) use self::unwinding::{may_trap, propagate_traps};
+pub(crate) use self::unwinding::{is_trap, may_trap, propagate_traps};
 use crate::lower::context::HelperContext;
 use crate::support::error::Result;
 

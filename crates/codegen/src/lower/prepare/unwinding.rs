@@ -29,11 +29,12 @@ use std::convert::Infallible;
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
     Align, Block, Body, Builder, CallingConvention, Dfg, Edit, EntityRef, Function, FunctionFlags,
-    GlobalValue, IntPredicate, Intrinsic, Linkage, Module, Op, Type, Types, Value,
+    IntPredicate, Intrinsic, Linkage, Module, Op, Type, Types, Value,
 };
 use spirv_llc_transforms::block_order::order_blocks;
+use spirv_llc_transforms::call_graph::{Callers, addressed};
 
-fn is_trap(op: Op) -> bool {
+pub(crate) fn is_trap(op: Op) -> bool {
     matches!(op, Op::Intrinsic(Intrinsic::Trap | Intrinsic::UbsanTrap))
 }
 
@@ -48,12 +49,15 @@ pub(crate) fn may_trap(module: &Module) -> bool {
 /// Rewrites bodies that have passed the regularizer. Traps remain only in functions with no caller
 /// to tell.
 pub(crate) fn propagate_traps(module: &mut Module, bodies: &mut Vec<(Function, Body)>) {
-    let trapping = called_functions_that_trap(module, bodies);
+    let holds_trap = |body: &Body| body.insts().any(|inst| is_trap(body.dfg[inst].op));
+    let callers = Callers::of(bodies);
+    let mut trapping = callers
+        .closure(bodies.iter().filter(|(_, body)| holds_trap(body)).map(|(function, _)| *function));
+    trapping.retain(|&function| callers.is_called(function));
     if trapping.is_empty() {
         return;
     }
-    let graphs = bodies.iter().map(|entry| &entry.1.dfg).chain([&module.constants]);
-    let addressed: HashSet<Function> = graphs.flat_map(addressed_functions).collect();
+    let addressed = addressed(module, bodies);
 
     let mut flagged = HashMap::new();
     let mut outsides = Vec::new();
@@ -82,42 +86,11 @@ pub(crate) fn propagate_traps(module: &mut Module, bodies: &mut Vec<(Function, B
     }
 }
 
-fn addressed_functions(dfg: &Dfg) -> impl Iterator<Item = Function> {
-    dfg.iter().filter_map(|(_, node)| match node.op {
-        Op::Global(GlobalValue::Function(function)) => Some(function),
-        _ => None,
-    })
-}
-
-fn called_functions_that_trap(module: &Module, bodies: &[(Function, Body)]) -> HashSet<Function> {
-    let mut callers = HashMap::<Function, Vec<Function>>::new();
-    let mut pending = Vec::new();
-    for (function, body) in bodies {
-        for inst in body.insts() {
-            match body.dfg[inst].op {
-                Op::Call(callee) => callers.entry(callee).or_default().push(*function),
-                op if is_trap(op) => pending.push(*function),
-                _ => {}
-            }
-        }
-    }
-    let mut trapping = HashSet::new();
-    while let Some(function) = pending.pop() {
-        if let Some(callers) =
-            callers.remove(&function).filter(|_| !module.signature(function).variadic)
-        {
-            trapping.insert(function);
-            pending.extend(callers);
-        }
-    }
-    trapping
-}
-
 /// Declares the form of `function` that takes a flag, and makes `body` its body.
 fn add_flag(module: &mut Module, function: Function, body: &mut Body) -> Function {
     let signature = module.signature(function).clone();
     let flag = Type::pointer(module.types.data_layout.alloca_space);
-    body.params.push(body.dfg.leaf(Op::Param(signature.params.len() as u32), flag));
+    body.append_param(flag);
     module.functions[function].attributes.flags -=
         FunctionFlags::READ_NONE | FunctionFlags::READ_ONLY | FunctionFlags::NO_RETURN;
     let mut data = module.functions[function].clone();

@@ -1,32 +1,10 @@
 //! Calls of a known function whose arguments are not the parameters that it declares.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Builder, CastOp, Dfg, Edit, Function, GlobalValue, Op, Type, Types, Value};
+use spirv_llc_ir::{Builder, CastOp, Edit, Function, GlobalValue, Op, Type, Types, Value};
 use spirv_llc_mc_desc::Extension;
 
 use crate::lower::context::Context;
-
-/// Whether a call gives a variadic definition further arguments. It cannot read them, because
-/// `va_start` is refused.
-pub(super) fn has_unread_arguments(
-    cx: Context<'_>,
-    dfg: &Dfg,
-    call: Value,
-    callee: Function,
-) -> bool {
-    cx.function(callee).is_defined
-        && dfg.operands(call).len() > cx.module.signature(callee).params.len()
-}
-
-pub(super) fn drop_unread_arguments(
-    cx: Context<'_>,
-    b: &mut Builder<'_>,
-    call: Value,
-    callee: Function,
-) {
-    let arguments = b.operands(call);
-    b.body.dfg.set_operands(call, &arguments[..cx.module.signature(callee).params.len()]);
-}
 
 /// Makes an indirect call direct, if it names a function.
 pub(super) fn make_direct(
@@ -42,9 +20,6 @@ pub(super) fn make_direct(
     if cx.function(callee).signature == signature {
         b.body.dfg.set_operands(call, &operands[1..]);
         b.body.dfg[call].op = Op::Call(callee);
-        if has_unread_arguments(cx, &b.body.dfg, call, callee) {
-            drop_unread_arguments(cx, b, call, callee);
-        }
         Edit::Keep
     } else if cx.function(callee).is_defined && !can_call_through(cx, signature) {
         call_by_own_signature(cx, b, callee, b.ty(call), &operands[1..]).unwrap_or(Edit::Keep)
@@ -83,7 +58,8 @@ fn call_by_own_signature(
         Some(&cast) => b.cast(cast, arguments[at], param),
         None => b.undef(param),
     };
-    let passed: SmallVec<[Value; 8]> = own.params.iter().enumerate().map(pass).collect();
+    let mut passed: SmallVec<[Value; 8]> = own.params.iter().enumerate().map(pass).collect();
+    passed.extend(arguments.iter().copied().skip(own.params.len()).filter(|_| own.variadic));
     let result = b.call(callee, own.result, &passed);
     Some(match result_cast {
         Some(cast) => Edit::Replace(b.cast(cast, result, wanted)),

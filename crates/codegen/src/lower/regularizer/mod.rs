@@ -52,7 +52,7 @@ pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
     let allocas = Cell::new(0);
     cx.rewrite(
         body,
-        |dfg, inst| is_irregular(cx, dfg, inst, &allocas),
+        |dfg, inst| is_irregular(dfg, inst, &allocas),
         |b, inst| {
             let first = b.body.dfg.operands(inst)[0];
             match (b.body.dfg[inst].op, b.body.dfg[first].op) {
@@ -61,7 +61,6 @@ pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
                 (Op::CallIndirect(signature), _) => {
                     return Ok(calls::make_direct(cx, b, inst, signature));
                 }
-                (Op::Call(callee), _) => calls::drop_unread_arguments(cx, b, inst, callee),
                 // A constant count goes into the type.
                 (Op::Alloca(element, align), Op::Int(count)) => {
                     b.body.dfg.set_operands(inst, &[]);
@@ -79,12 +78,11 @@ pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
 }
 
 /// Also counts the `allocas`, to save a scan.
-fn is_irregular(cx: Context<'_>, dfg: &Dfg, inst: Value, allocas: &Cell<usize>) -> bool {
+fn is_irregular(dfg: &Dfg, inst: Value, allocas: &Cell<usize>) -> bool {
     let node = &dfg[inst];
     match node.op {
         Op::Cast(CastOp::Bitcast) => dfg.ty(dfg.operands(inst)[0]) == node.ty,
         Op::CallIndirect(_) => true,
-        Op::Call(callee) => calls::has_unread_arguments(cx, dfg, inst, callee),
         Op::Alloca(..) => {
             allocas.set(allocas.get() + 1);
             !dfg.operands(inst).is_empty()

@@ -45,8 +45,9 @@ pub(super) fn relocate(
     bodies: &mut Bodies,
     variables: &[Variable],
     target: &Subtarget,
+    has_flat_pointers: bool,
 ) {
-    if variables.is_empty() {
+    if variables.is_empty() && !has_flat_pointers {
         return;
     }
     let [private, generic] =
@@ -61,7 +62,7 @@ pub(super) fn relocate(
         note_usages(module, body, generic, &mut usages);
     }
 
-    let mut needs_generic_pointers = false;
+    let mut needs_generic_pointers = has_flat_pointers && private == AddressSpace::DEFAULT;
     let mut constant_bytes = 0u64;
     let mut is_followed = SecondaryMap::new();
     for &variable in variables {

@@ -14,8 +14,9 @@ use super::Bodies;
 
 struct Conversion<'a> {
     types: &'a Types,
-    private: Type,
-    generic: Type,
+    /// The pointer that gives way, and the one that replaces it.
+    old: Type,
+    new: Type,
     known: HashMap<Type, Type>,
 }
 
@@ -28,7 +29,7 @@ pub(super) fn convert(
     let private = Type::pointer(private);
     let generic = Type::pointer(generic);
     let conversion =
-        &mut Conversion { types: &module.types, private, generic, known: HashMap::new() };
+        &mut Conversion { types: &module.types, old: private, new: generic, known: HashMap::new() };
     for (function, body) in bodies.iter_mut() {
         conversion.graph(&mut body.dfg);
         conversion.instructions(module, body);
@@ -52,10 +53,46 @@ pub(super) fn convert(
     }
 }
 
+/// Moves all that is in the address space `from` to `to`: variables, pointers, and kernels' parameters too.
+pub(super) fn merge_spaces(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    from: AddressSpace,
+    to: AddressSpace,
+) {
+    let mut conversion = Conversion {
+        types: &module.types,
+        old: Type::pointer(from),
+        new: Type::pointer(to),
+        known: HashMap::new(),
+    };
+    for (_, body) in bodies {
+        conversion.graph(&mut body.dfg);
+        for block in body.blocks.values_mut() {
+            block.retain(|&inst| !matches!(body.dfg[inst].op, Op::Replaced(_)));
+        }
+    }
+    conversion.graph(&mut module.constants);
+    for variable in module.variables.values_mut() {
+        variable.ty = conversion.ty(variable.ty);
+        variable.initializer =
+            variable.initializer.map(|initializer| module.constants.resolve(initializer));
+        if variable.address_space == from {
+            variable.address_space = to;
+        }
+    }
+    for function in module.functions.values_mut() {
+        function.signature = conversion.ty(function.signature);
+        for attributes in &mut function.attributes.params {
+            attributes.pointee = attributes.pointee.map(|pointee| conversion.ty(pointee));
+        }
+    }
+}
+
 impl Conversion<'_> {
     fn ty(&mut self, ty: Type) -> Type {
         let Some(data) = self.types.data(ty) else {
-            return if ty.scalar() == self.private { ty.with_scalar(self.generic) } else { ty };
+            return if ty.scalar() == self.old { ty.with_scalar(self.new) } else { ty };
         };
         if let Some(&known) = self.known.get(&ty) {
             return known;
@@ -101,7 +138,7 @@ impl Conversion<'_> {
             Op::Replaced(_) | Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
                 true
             }
-            Op::Alloca(..) => dfg.ty(inst) == self.generic,
+            Op::Alloca(..) => dfg.ty(inst) == self.new,
             Op::Call(callee) => module.functions[callee].is_kernel(),
             _ => false,
         };
@@ -110,14 +147,14 @@ impl Conversion<'_> {
             let mut operands = b.operands(inst);
             Ok::<_, Infallible>(match op {
                 Op::Alloca(..) => {
-                    let memory = b.inst(op, self.private, &operands);
-                    Edit::Replace(b.cast(CastOp::AddrSpaceCast, memory, self.generic))
+                    let memory = b.inst(op, self.old, &operands);
+                    Edit::Replace(b.cast(CastOp::AddrSpaceCast, memory, self.new))
                 }
                 Op::Call(kernel) => {
                     for (operand, &param) in
                         operands.iter_mut().zip(&module.signature(kernel).params)
                     {
-                        if param == self.private {
+                        if param == self.old {
                             *operand = b.cast(CastOp::AddrSpaceCast, *operand, param);
                         }
                     }
@@ -139,14 +176,14 @@ impl Conversion<'_> {
             let by_value =
                 attributes.pointee.filter(|_| attributes.flags.contains(ParamFlags::BY_VAL));
             let (new, private) = match by_value {
-                _ if function.is_kernel() && original == self.private => {
+                _ if function.is_kernel() && original == self.old => {
                     let new = b.body.dfg.leaf(Op::Param(index as u32), original);
                     (new, new)
                 }
                 Some(pointee) if !function.is_kernel() => {
                     let new = b.body.dfg.leaf(Op::Param(index as u32), b.ty(old));
                     let align = attributes.align.unwrap_or_else(|| self.types.align(pointee));
-                    let copy = b.inst(Op::Alloca(self.ty(pointee), align), self.private, &[]);
+                    let copy = b.inst(Op::Alloca(self.ty(pointee), align), self.old, &[]);
                     let size = b.constant(Type::I64, self.types.size(pointee));
                     b.inst(Op::MemCopy(align, align), Type::VOID, &[copy, new, size]);
                     (new, copy)

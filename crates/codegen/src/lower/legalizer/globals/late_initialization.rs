@@ -27,7 +27,7 @@ const MAX_MEMBERS: usize = 1 << 20;
 
 /// A part of a variable that is initialised at run time.
 pub(super) struct LateMember {
-    variable: Variable,
+    pub(super) variable: Variable,
     offset: u64,
     value: Value,
 }
@@ -53,32 +53,53 @@ fn is_expressible(rules: &Rules<'_>, constants: &Dfg, value: Value) -> bool {
     }
 }
 
+/// The order in which constants can be written, as times that count from 1.
+struct Schedule {
+    /// When each constant comes up.
+    times: Vec<u32>,
+    /// The latest time among the initialisers that each constant needs.
+    needs: Vec<u32>,
+}
+
+impl Schedule {
+    fn of(module: &Module, options: &Options) -> Self {
+        let initializer_of = |op| match op {
+            Op::Global(GlobalValue::Variable(variable)) => module.variables[variable].initializer,
+            _ => None,
+        };
+        let mut times = vec![0; module.constants.len()];
+        let mut needs = times.clone();
+        for (time, value) in (1..).zip(initializers::postorder(module, initializer_of)) {
+            times[value.index()] = time;
+        }
+        let rules = Rules::new(&options.target, &module.types);
+        for value in initializers::postorder(module, |_| None) {
+            let own = initializer_of(module.constants[value].op)
+                .map_or(0, |initializer| times[initializer.index()]);
+            let operands =
+                module.constants.operands(value).iter().map(|operand| needs[operand.index()]);
+            needs[value.index()] = if is_expressible(&rules, &module.constants, value) {
+                operands.fold(own, u32::max)
+            } else {
+                u32::MAX
+            };
+        }
+        Self { times, needs }
+    }
+}
+
+/// Whether [`find`] would find any.
+pub(super) fn is_needed(module: &Module, options: &Options) -> bool {
+    let Schedule { times, needs } = Schedule::of(module, options);
+    let declared = module.variables.values().filter(|data| !is_special(data));
+    let mut initializers = declared.filter_map(|data| data.initializer);
+    initializers.any(|initializer| needs[initializer.index()] >= times[initializer.index()])
+}
+
 /// Finds the late members, and leaves markers in their places.
 pub(super) fn find(module: &mut Module, options: &Options) -> Result<Vec<LateMember>> {
-    let initializer_of = |op| match op {
-        Op::Global(GlobalValue::Variable(variable)) => module.variables[variable].initializer,
-        _ => None,
-    };
-    // When each initialiser can be written, counting from 1; then the latest such time that each
-    // constant needs.
-    let mut times = vec![0; module.constants.len()];
-    let mut needs = times.clone();
-    for (time, value) in (1..).zip(initializers::postorder(module, initializer_of)) {
-        times[value.index()] = time;
-    }
+    let Schedule { times, needs } = Schedule::of(module, options);
     let rules = Rules::new(&options.target, &module.types);
-    for value in initializers::postorder(module, |_| None) {
-        let own = initializer_of(module.constants[value].op)
-            .map_or(0, |initializer| times[initializer.index()]);
-        let operands =
-            module.constants.operands(value).iter().map(|operand| needs[operand.index()]);
-        needs[value.index()] = if is_expressible(&rules, &module.constants, value) {
-            operands.fold(own, u32::max)
-        } else {
-            u32::MAX
-        };
-    }
-
     let mut marker =
         Marker { rules, constants: &mut module.constants, needs: &needs, members: Vec::new() };
     for (variable, data) in module.variables.iter_mut().filter(|(_, data)| !is_special(data)) {
@@ -114,9 +135,7 @@ fn check_writable(
 ) -> Result<()> {
     let class = options.target.storage_class(variable.address_space.number());
     let problem = match class {
-        Some(StorageClass::UniformConstant | StorageClass::Workgroup | StorageClass::Input) => {
-            "is not in global memory"
-        }
+        Some(StorageClass::Workgroup | StorageClass::Input) => "is not in global memory",
         _ if variable.is_constant
             || atomic_align(rules.types, variable, member.offset, ty).is_some() =>
         {

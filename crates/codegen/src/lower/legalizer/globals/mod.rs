@@ -17,73 +17,78 @@ mod late_initialization;
 mod long_arrays;
 mod signatures;
 
-use spirv_llc_ir::{
-    Alias, Body, Function, FunctionData, FunctionFlags, Module, Type, Variable, VariableData,
-};
+use spirv_llc_ir::{Body, Function, FunctionData, FunctionFlags, Module, Type, VariableData};
 
-use self::late_initialization::LateMember;
+use spirv_llc_transforms::Bodies;
+
 pub(crate) use self::signatures::run_on_module;
 use crate::lower::context::Context;
+use crate::lower::program::entries::PlainPointers;
 use crate::lower::regularizer;
 use crate::support::error::Result;
 use crate::support::options::Options;
+use crate::target::spaces;
 
-/// The bodies of a module's functions.
-type Bodies = Vec<(Function, Body)>;
-
-/// The variables and aliases of a kernel module that SPIR-V cannot declare as they stand.
-pub(crate) struct IrregularGlobals {
-    misplaced: Vec<Variable>,
-    late: Vec<LateMember>,
-    aliases: Vec<(Alias, Function)>,
-    constructors: Vec<Function>,
+/// Simplifies the initialisers, which comes before anything else looks at them.
+pub(crate) fn simplify_globals(module: &mut Module, options: &Options) {
+    // Its first value is not known, so nothing may fold a load of it.
+    for variable in
+        module.variables.values_mut().filter(|variable| variable.is_externally_initialized)
+    {
+        variable.is_constant = false;
+    }
+    initializers::simplify(module, options);
 }
 
-impl IrregularGlobals {
-    /// Simplifies the initialisers, and finds what is left to do, if anything.
-    pub(crate) fn find(module: &mut Module, options: &Options) -> Result<Option<Self>> {
-        // Its first value is not known, so nothing may fold a load of it.
-        for variable in
-            module.variables.values_mut().filter(|variable| variable.is_externally_initialized)
-        {
-            variable.is_constant = false;
-        }
-        initializers::simplify(module, options);
-        let misplaced = address_spaces::misplaced(module, &options.target);
-        let late = late_initialization::find(module, options)?;
-        let aliases = aliases::exported(module);
-        let constructors = construction::find(module);
-        let is_regular = misplaced.is_empty()
-            && late.is_empty()
-            && aliases.is_empty()
-            && constructors.is_empty();
-        Ok((!is_regular).then_some(Self { misplaced, late, aliases, constructors }))
-    }
+/// Whether a kernel module has variables, aliases or constructors that SPIR-V cannot declare as they stand.
+pub(crate) fn has_irregular_globals(module: &Module, options: &Options) -> bool {
+    !address_spaces::misplaced(module, &options.target).is_empty()
+        || !aliases::exported(module).is_empty()
+        || !construction::find(module).is_empty()
+        || late_initialization::is_needed(module, options)
+}
 
-    /// Rewrites the variables, and the bodies, which have passed the regularizer.
-    pub(crate) fn rewrite(
-        self,
-        module: &mut Module,
-        bodies: &mut Bodies,
-        options: &Options,
-    ) -> Result<()> {
-        let regularize = |module: &Module, bodies: &mut [(Function, Body)]| {
-            bodies.iter_mut().try_for_each(|(_, body)| {
-                regularizer::reshape(Context::new(module, options), body).map(drop)
-            })
-        };
-        let first_new = bodies.len();
-        aliases::define(module, bodies, &self.aliases);
-        // Each puts its call first, so the constructors see the variables' late members.
-        construction::run_on_entry(module, bodies, &self.constructors);
-        late_initialization::defer(module, bodies, &self.late);
-
-        // Relocation follows addresses through instructions, so the new bodies may hold no constant
-        // expressions.
-        regularize(module, &mut bodies[first_new..])?;
-        address_spaces::relocate(module, bodies, &self.misplaced, &options.target);
-        regularize(module, bodies)
+/// Rewrites those, and the bodies, which have passed the regularizer.
+pub(crate) fn rewrite_globals(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    options: &Options,
+    plain_pointers: PlainPointers,
+) -> Result<()> {
+    let has_flat_pointers = plain_pointers == PlainPointers::Anywhere;
+    if !has_flat_pointers && !has_irregular_globals(module, options) {
+        return Ok(());
     }
+    let regularize = |module: &Module, bodies: &mut [(Function, Body)]| {
+        bodies.iter_mut().try_for_each(|(_, body)| {
+            regularizer::reshape(Context::new(module, options), body).map(drop)
+        })
+    };
+    let misplaced = address_spaces::misplaced(module, &options.target);
+    let late = late_initialization::find(module, options)?;
+    let constructors = construction::find(module);
+
+    let first_new = bodies.len();
+    aliases::define(module, bodies, &aliases::exported(module));
+    // Each puts its call first, so the constructors see the variables' late members.
+    construction::run_on_entry(module, bodies, &constructors);
+    late_initialization::defer(module, bodies, &late);
+    regularize(module, &mut bodies[first_new..])?;
+
+    // Constant memory cannot be written at run time, and a pointer's type does not say which variable it is into.
+    if late
+        .iter()
+        .any(|member| module.variables[member.variable].address_space == spaces::UNIFORM_CONSTANT)
+    {
+        generic_pointers::merge_spaces(
+            module,
+            bodies,
+            spaces::UNIFORM_CONSTANT,
+            spaces::CROSS_WORKGROUP,
+        );
+    }
+    address_spaces::relocate(module, bodies, &misplaced, &options.target, has_flat_pointers);
+    regularize(module, bodies)
 }
 
 /// Starts each function that `is_entry` picks with a call of `helper`, which writes memory.

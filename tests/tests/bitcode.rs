@@ -4,9 +4,9 @@
 use std::path::Path;
 
 use spirv_llc::cli::testing::{stage_outputs, verifying};
-use spirv_llc::{DebugInfo, ErrorKind, Options, compile};
+use spirv_llc::{DebugInfo, ErrorKind, Input, Options, compile, compile_inputs};
 
-const MODULES: [&str; 4] = ["llvm7", "llvm15", "llvm23", "records"];
+const MODULES: [&str; 5] = ["llvm7", "llvm15", "llvm23", "records", "calls"];
 
 fn read(name: &str, extension: &str) -> Vec<u8> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/bitcode");
@@ -73,19 +73,37 @@ fn a_wrapper_and_padding_change_nothing() {
 }
 
 #[test]
-fn a_second_module_is_never_ignored() {
+fn modules_in_one_file_are_linked() {
     let first = read("llvm15", "bc");
-    let second = read("llvm23", "bc");
+    let second = read("calls", "bc");
+    let options = options(None);
+    let inputs = [Input::new("first", &first), Input::new("second", &second)];
+    let linked = compile_inputs(&inputs, &options).unwrap().to_words();
+    assert!(linked != words(&first, &options));
     for (how, joined) in [
         ("cat", [&first[..], &second].concat()),
         ("llvm-cat", [&first[..], &second[4..]].concat()),
         ("padded", [&first[..], &[0; 3], &second].concat()),
         ("first wrapped", [wrap(&first), second.clone()].concat()),
         ("second wrapped", [first.clone(), wrap(&second)].concat()),
-        ("second as text", [first.clone(), read("llvm23", "ll")].concat()),
     ] {
-        let error = compile(&joined, &options(None)).expect_err(how);
-        assert!(error.to_string().contains("more than one module"), "{how}: {error}");
+        assert!(words(&joined, &options) == linked, "{how}");
+    }
+    let error = compile(&[first, read("calls", "ll")].concat(), &options).unwrap_err();
+    assert!(error.to_string().contains("text after its bitcode"), "{error}");
+}
+
+#[test]
+fn versions_of_llvm_link_with_each_other() {
+    let options = options(None);
+    let calls = read("calls", "bc");
+    for name in ["llvm7", "llvm15", "llvm23"] {
+        let [of_text, of_bitcode] = ["ll", "bc"].map(|extension| {
+            let kernel = read(name, extension);
+            let inputs = [Input::new(name, &kernel), Input::new("calls", &calls)];
+            compile_inputs(&inputs, &options).unwrap_or_else(|error| panic!("{error}")).to_words()
+        });
+        assert!(of_text == of_bitcode, "{name}");
     }
 }
 

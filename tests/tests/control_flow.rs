@@ -153,7 +153,11 @@ fn a_loop_may_free_any_number_of_allocas() {
              done: ret void }}"
         )
     };
-    compile(&function(&ends)).unwrap();
+    // The software stack is the only array.
+    let has_stack = |ends: &str| {
+        let globals = compile(&function(ends)).unwrap().types_global_values;
+        globals.iter().any(|global| global.class.opcode == Op::TypeArray)
+    };
     let (_, all_but_one) = ends.split_once('\n').unwrap();
-    assert!(compile(&function(all_but_one)).unwrap_err().contains("from one round to the next"));
+    assert!(!has_stack(&ends) && has_stack(all_but_one));
 }

@@ -12,8 +12,7 @@ static const char kernel[] = "define spir_kernel void @k(ptr addrspace(1) %p) {\
                              "}\n";
 
 /* `text` must be in the assembly after a success, and in the message after a failure. */
-static void expect(const char *input, const void *options, uint32_t status, const char *text) {
-  spirv_llc_result *result = spirv_llc_compile(input, input ? strlen(input) : 1, options);
+static void check(spirv_llc_result *result, uint32_t status, const char *text) {
   fprintf(stderr, "expecting %s: %s\n", text, result->message);
   assert(result->status == status);
   if (status == SPIRV_LLC_SUCCESS)
@@ -21,6 +20,10 @@ static void expect(const char *input, const void *options, uint32_t status, cons
   else
     assert(!result->data && !result->size && strstr(result->message, text));
   spirv_llc_free(result);
+}
+
+static void expect(const char *input, const void *options, uint32_t status, const char *text) {
+  check(spirv_llc_compile(input, input ? strlen(input) : 1, options), status, text);
 }
 
 static void *compile_with_defaults(void *unused) {
@@ -68,7 +71,39 @@ static void other_headers_work(void) {
   expect(kernel, &older, SPIRV_LLC_INVALID_ARGUMENT, "options.size");
 }
 
+static void expect_linked(const spirv_llc_input *inputs, size_t count, const spirv_llc_options *options,
+                          uint32_t status, const char *text) {
+  check(spirv_llc_compile_inputs(inputs, count, options), status, text);
+}
+
+static void inputs_are_linked(void) {
+  static const char user[] = "declare i32 @count()\n"
+                             "define void @run() { %n = call i32 @count() %p = alloca i8, i32 %n ret void }";
+  static const char library[] = "define i32 @count() { ret i32 42 }";
+  const spirv_llc_input inputs[] = {{"user.ll", user, sizeof user - 1},
+                                    {"library.ll", library, sizeof library - 1},
+                                    {NULL, library, sizeof library - 1},
+                                    {"null.ll", NULL, 1}};
+  const char *const entries[] = {"run", NULL};
+  spirv_llc_options options = SPIRV_LLC_OPTIONS_INIT;
+  options.format = SPIRV_LLC_FORMAT_READABLE_TEXT;
+  expect_linked(inputs, 2, &options, SPIRV_LLC_SUCCESS, "\"count\" Export");
+  expect_linked(inputs, 3, &options, SPIRV_LLC_INVALID_INPUT, "in library.ll and in <input>");
+  expect_linked(inputs, 4, &options, SPIRV_LLC_INVALID_ARGUMENT, "NULL");
+  expect_linked(inputs, 0, &options, SPIRV_LLC_INVALID_ARGUMENT, "no input");
+  expect_linked(NULL, 1, &options, SPIRV_LLC_INVALID_ARGUMENT, "no input");
+
+  options.entries = entries;
+  expect_linked(inputs, 2, &options, SPIRV_LLC_SUCCESS, "OpEntryPoint Kernel %run");
+  expect_linked(inputs, 1, &options, SPIRV_LLC_INVALID_INPUT, "`count` is not defined");
+  options.stack_size = 404;
+  expect_linked(inputs, 2, &options, SPIRV_LLC_SUCCESS, "%uint_404");
+  options.stack_size = (size_t)-1;
+  expect_linked(inputs, 2, &options, SPIRV_LLC_LIMIT_EXCEEDED, "1 GiB");
+}
+
 int main(void) {
+  inputs_are_linked();
   options_are_read();
   other_headers_work();
   expect(NULL, NULL, SPIRV_LLC_INVALID_ARGUMENT, "NULL");

@@ -17,7 +17,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ]),
     ("lower", &[
         "helpers", "private_memory", "context", "short_floats",
-        "builtins", "regularizer", "entry_points", "strict_floats", "resources", "spv_intrinsics",
+        "builtins", "regularizer", "entries", "entry_points", "strict_floats", "resources", "spv_intrinsics",
         "legalizer", "addressing", "prepare", "structurizer", "runtime", "program",
     ]),
     ("emit", &[

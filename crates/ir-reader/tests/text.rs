@@ -219,7 +219,7 @@ fn errors_name_the_cause_and_point_at_it() {
         (function("load i32, ptr %p, align 3"), "3", "is not a power of two"),
         (function("load i32, ptr %p, !tbaa !7"), "!7", "is not defined"),
         (function("load <vscale x 2 x i8>, ptr %p"), "<", "scalable vector"),
-        (function("va_arg ptr %p, i32"), "va_arg", "has no meaning on a device"),
+        (function("indirectbr ptr %p, []"), "indirectbr", "has no meaning on a device"),
         (function("store [2 x i8] [i8 1], ptr %p"), "[", "must have 2 members"),
         ("define void @f() {\n ret void".into(), "{", "is never closed"),
         ("@g = global i32".into(), "2", "expected a value of type `i32` after this"),

@@ -64,7 +64,7 @@ impl Callers {
 /// The functions that have the `hlsl.shader` attribute, or those of them that `--entry` names.
 pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<EntryPoint>, Vec<Error>> {
     let target = &options.target;
-    crate::lower::program::entries::find(module, options)?;
+    crate::lower::entries::find(module, options)?;
     let mut entries = Vec::new();
     for (function, data) in module.functions.iter().filter(|(_, data)| data.is_defined) {
         if options.is_whole_program() && !options.entries.iter().any(|name| **name == *data.name) {

@@ -3,6 +3,7 @@
 pub(crate) mod addressing;
 pub(crate) mod builtins;
 pub(crate) mod context;
+pub(crate) mod entries;
 pub(crate) mod entry_points;
 pub(crate) mod helpers;
 pub(crate) mod legalizer;

@@ -8,7 +8,7 @@ use super::runner::{Job, Runner, Stages, Unit};
 use crate::emit::call_lowering;
 use crate::emit::lowered::Lowered;
 use crate::lower::builtins::{self, Builtins};
-use crate::lower::program::entries::{self, PlainPointers};
+use crate::lower::entries::{self, PlainPointers};
 use crate::lower::program::{self, undefined};
 use crate::lower::runtime::{Runtime, quad_floats};
 use crate::lower::spv_intrinsics::Intrinsics;

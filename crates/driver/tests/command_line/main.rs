@@ -6,6 +6,7 @@ mod foreign_input;
 mod output_file;
 #[cfg(target_os = "linux")]
 mod process_limits;
+mod several_inputs;
 
 use std::fs::File;
 use std::process::{Command, Stdio};
@@ -97,7 +98,7 @@ fn bad_command_lines_name_their_fault() {
         ("-no-such-flag k.ll", "no-such-flag"),
         ("--mtripel=spirv64 k.ll", "did you mean -mtriple?"),
         ("k.ll -o", "-o needs a value"),
-        ("k.ll k.ll", "is a second"),
+        ("k.ll k.ll", "`k` is defined twice"),
         ("-filetype=exe k.ll", "choose from asm, obj, null"),
         ("-O7 k.ll", "invalid value \"7\" for -O"),
         ("-j0 k.ll", "invalid value \"0\" for -j"),

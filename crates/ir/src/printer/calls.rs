@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::names::{Namespace, quoted};
 use super::values::{Scope, number};
@@ -64,6 +64,8 @@ enum Callee {
 enum Argument {
     Value(Value),
     Aligned(Value, Align),
+    /// A pointer to what the call copies, with that one's type.
+    ByValue(Value, Type, Align),
     /// A number that is no operand in our IR.
     Immediate(Type, u64),
 }
@@ -94,12 +96,13 @@ impl Scope<'_> {
     pub(super) fn as_call(&self, inst: Value) -> Option<Call> {
         let operands = self.dfg.operands(inst);
         Some(match self.dfg[inst].op {
-            Op::Call(function) => self.direct_call(function, operands),
+            Op::Call(function) => self.with_copies(self.direct_call(function, operands)),
             Op::CallIndirect(signature) => {
                 let (&address, arguments) = operands.split_first()?;
-                Call::new(Callee::Pointer { address, signature }, arguments)
+                self.with_copies(Call::new(Callee::Pointer { address, signature }, arguments))
             }
             Op::InlineAsm(asm) => Call::new(Callee::Assembly(asm), operands),
+            Op::Intrinsic(Intrinsic::VaArg) => return None,
             Op::Intrinsic(intrinsic) => self.intrinsic_call(inst, intrinsic),
             Op::MemCopy(to, from) => self.memory_call(inst, "memcpy", to, Some(from)),
             Op::MemMove(to, from) => self.memory_call(inst, "memmove", to, Some(from)),
@@ -111,6 +114,37 @@ impl Scope<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The readers make a load and a mark of a variadic call's `byval` argument. Given such a mark,
+    /// this gives the load, and the argument as it was.
+    fn copy_behind(&self, marked: Value) -> Option<(Value, Argument)> {
+        if self.op(marked) != Op::Intrinsic(Intrinsic::ByValue) {
+            return None;
+        }
+        let &load = self.dfg.operands(marked).first()?;
+        let Op::Load(access) = self.op(load) else { return None };
+        let &pointer = self.dfg.operands(load).first()?;
+        Some((load, Argument::ByValue(pointer, self.type_of(load), access.align)))
+    }
+
+    fn with_copies(&self, mut call: Call) -> Call {
+        for argument in &mut call.arguments {
+            if let Argument::Value(value) = *argument
+                && let Some((_, copy)) = self.copy_behind(value)
+            {
+                *argument = copy;
+            }
+        }
+        call
+    }
+
+    /// The instructions of a block that its calls spell as `byval`.
+    pub(super) fn spelled_as_copies(&self, insts: &[Value]) -> HashSet<Value> {
+        let is_call = |&&inst: &&Value| matches!(self.op(inst), Op::Call(_) | Op::CallIndirect(_));
+        let arguments = insts.iter().filter(is_call).flat_map(|&call| self.dfg.operands(call));
+        let pair = |&marked: &Value| Some([self.copy_behind(marked)?.0, marked]);
+        arguments.filter_map(pair).flatten().collect()
     }
 
     fn direct_call(&self, function: Function, operands: &[Value]) -> Call {
@@ -256,7 +290,9 @@ impl Scope<'_> {
 
     fn argument_type(&self, argument: Argument) -> Type {
         match argument {
-            Argument::Value(value) | Argument::Aligned(value, _) => self.type_of(value),
+            Argument::Value(value) | Argument::Aligned(value, _) | Argument::ByValue(value, ..) => {
+                self.type_of(value)
+            }
             Argument::Immediate(ty, _) => ty,
         }
     }
@@ -269,6 +305,10 @@ impl Scope<'_> {
                 Argument::Value(value) => self.value(value).fmt(f),
                 Argument::Aligned(value, align) => {
                     write!(f, "align {} {}", align.bytes(), self.value(value))
+                }
+                Argument::ByValue(value, copied, align) => {
+                    let copied = self.printer.ty(copied);
+                    write!(f, "byval({copied}) align {} {}", align.bytes(), self.value(value))
                 }
                 Argument::Immediate(_, bits) => number(ty, bits).fmt(f),
             }

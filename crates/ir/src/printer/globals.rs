@@ -1,12 +1,12 @@
-//! Variables, aliases, and the headers of functions with their attributes.
+//! Variables, aliases, comdats, and the headers of functions with their attributes.
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
-use super::names::quoted;
+use super::names::{quoted, with_sigil};
 use super::values::{Locals, Scope};
 use super::{Printer, commas, when};
 use crate::{
-    AliasData, Body, FunctionData, FunctionFlags, Intrinsic, Linkage, Op, ParamAttributes,
+    AliasData, Body, Comdat, FunctionData, FunctionFlags, Intrinsic, Linkage, Op, ParamAttributes,
     ParamFlags, Type, VariableData, Visibility,
 };
 
@@ -72,6 +72,9 @@ impl Printer<'_> {
             write!(f, " {}", self.ty(data.ty))?;
             if let Some(initializer) = data.initializer {
                 write!(f, " {}", self.constants().value(initializer))?;
+            }
+            if let Some(comdat) = data.comdat.filter(|_| is_defined) {
+                write!(f, ", {}", self.comdat(comdat))?;
             }
             if let Some(align) = data.align {
                 write!(f, ", align {}", align.bytes())?;
@@ -141,7 +144,29 @@ impl Printer<'_> {
         if !group.is_empty() {
             write!(f, " #{}", self.attribute_groups.borrow_mut().number(group))?;
         }
+        if let Some(comdat) = data.comdat.filter(|_| body.is_some()) {
+            write!(f, " {}", self.comdat(comdat))?;
+        }
         Ok(())
+    }
+
+    /// What a member says of its comdat.
+    fn comdat(&self, comdat: Comdat) -> String {
+        let Some(data) = self.module.comdats.get(comdat) else { return "comdat(<badref>)".into() };
+        self.comdats.borrow_mut().number(comdat);
+        format!("comdat({})", with_sigil('$', &data.name))
+    }
+
+    /// A line for each comdat that still has a member.
+    pub(super) fn comdat_definitions(&self) -> impl Display {
+        from_fn(move |f| {
+            let mentioned = self.comdats.borrow();
+            for comdat in (0..).map_while(|number| mentioned.item(number)) {
+                let data = &self.module.comdats[comdat];
+                writeln!(f, "{} = comdat {}", with_sigil('$', &data.name), data.selection)?;
+            }
+            Ok(())
+        })
     }
 
     /// The type of a parameter or result. A pointee that no attribute can hold came from a typed

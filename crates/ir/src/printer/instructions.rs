@@ -7,7 +7,8 @@ use hashbrown::HashSet;
 use super::values::{Locals, Scope};
 use super::{commas, when};
 use crate::{
-    Access, BinaryOp, Block, CastOp, Flags, Op, Ordering, SyncScope, Type, UNDEFINED_LANE, Value,
+    Access, BinaryOp, Block, CastOp, Flags, Intrinsic, Op, Ordering, SyncScope, Type,
+    UNDEFINED_LANE, Value,
 };
 
 /// `fast` comes first, and stands for those after it.
@@ -128,6 +129,7 @@ impl Scope<'_> {
                 write!(f, "{}, {}", self.typed(left), self.value(right))
             }
             (Op::Cast(_), _) => write!(f, "{all} to {}", printer.ty(ty)),
+            (Op::Intrinsic(Intrinsic::VaArg), _) => write!(f, "{all}, {}", printer.ty(ty)),
             (Op::Shuffle(mask), _) => write!(f, "{all}, {}", shuffle_mask(&self.dfg[mask])),
             (Op::ExtractValue(path) | Op::InsertValue(path), _) => {
                 write!(f, "{all}, {}", commas(|| &self.dfg[path]))
@@ -218,6 +220,7 @@ fn mnemonic(op: Op) -> &'static str {
         Op::Fence(..) => "fence",
         Op::AtomicRmw(..) => "atomicrmw",
         Op::CmpXchg(..) => "cmpxchg",
+        Op::Intrinsic(Intrinsic::VaArg) => "va_arg",
         _ => "<no instruction>",
     }
 }

@@ -25,7 +25,7 @@ use self::names::Numbering;
 pub use self::names::display_global;
 use self::types::TypeNames;
 use self::values::{Locals, Scope};
-use crate::{Body, Function, GlobalValue, Md, Module, TargetOp, Type, Value};
+use crate::{Body, Comdat, Function, GlobalValue, Md, Module, TargetOp, Type, Value};
 
 /// What stands in the text for an [`Op::Target`](crate::Op::Target), which LLVM does not have.
 pub enum TargetSpelling {
@@ -69,6 +69,7 @@ struct Printer<'a> {
     implied_globals: RefCell<ImpliedGlobals>,
     type_names: RefCell<TypeNames>,
     attribute_groups: RefCell<Numbering<String>>,
+    comdats: RefCell<Numbering<Comdat>>,
     nodes: RefCell<Numbering<Md>>,
     /// How many constants the one that is being written is inside.
     depth: Cell<u32>,
@@ -85,6 +86,7 @@ impl<'a> Printer<'a> {
             implied_globals: RefCell::default(),
             type_names: RefCell::default(),
             attribute_groups: RefCell::default(),
+            comdats: RefCell::default(),
             nodes: RefCell::default(),
             depth: Cell::new(0),
             bytes_left: Cell::new(max_bytes),

@@ -65,9 +65,10 @@ pub fn module_text(
     let attribute_groups = printer.render(printer.attribute_group_definitions());
     let nodes = printer.render(printer.node_definitions());
     let types = printer.render(printer.type_definitions());
+    let comdats = printer.render(printer.comdat_definitions());
     let target = printer.render(target_lines(module));
 
-    let mut sections = vec![target, types, variables];
+    let mut sections = vec![target, types, comdats, variables];
     sections.extend(functions);
     sections.extend([attribute_groups, named_metadata + &nodes]);
     sections.retain(|section| !section.is_empty());
@@ -206,11 +207,15 @@ impl Scope<'_> {
     ) -> fmt::Result {
         writeln!(f, "{}:", self.block(block))?;
         let insts = &body.blocks[block];
+        let copies = self.spelled_as_copies(insts);
         let mut token = None;
         for (position, &inst) in insts.iter().enumerate() {
             let op = self.dfg[inst].op;
             if let Some(bundled) = self.bundled_token(inst, insts.get(position + 1).copied()) {
                 token = Some(bundled);
+                continue;
+            }
+            if copies.contains(&inst) {
                 continue;
             }
             // Without a location a record has no scope, and nothing reads it.

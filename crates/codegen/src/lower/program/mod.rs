@@ -2,7 +2,6 @@
 //!
 //! The passes are in the crate `transforms`. Here is what the target and the options say of when each is wanted.
 
-pub(crate) mod entries;
 pub(crate) mod undefined;
 
 use spirv_llc_ir::{
@@ -17,6 +16,7 @@ use spirv_llc_transforms::recursion::{self, OpaqueValue};
 use spirv_llc_transforms::{Bodies, software_stack};
 
 use crate::lower::builtins::{is_block_function, plain_name};
+use crate::lower::entries;
 use crate::lower::prepare::is_trap;
 use crate::lower::runtime::quad_floats::QUAD;
 use crate::support::error::{Error, Fault, Result};

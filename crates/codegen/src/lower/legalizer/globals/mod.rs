@@ -23,7 +23,7 @@ use spirv_llc_transforms::Bodies;
 
 pub(crate) use self::signatures::run_on_module;
 use crate::lower::context::Context;
-use crate::lower::program::entries::PlainPointers;
+use crate::lower::entries::PlainPointers;
 use crate::lower::regularizer;
 use crate::support::error::Result;
 use crate::support::options::Options;

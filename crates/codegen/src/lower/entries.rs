@@ -58,7 +58,7 @@ fn no_such_function(module: &Module, name: &str) -> Fault {
 }
 
 /// The entry points, and the constructors that run before them.
-pub(super) fn roots(module: &Module, options: &Options) -> Result<Vec<GlobalValue>> {
+pub(crate) fn roots(module: &Module, options: &Options) -> Result<Vec<GlobalValue>> {
     let entries =
         find(module, options)?.into_iter().map(|(_, function)| GlobalValue::Function(function));
     Ok(entries.chain(Structors::Constructors.array(module).map(GlobalValue::Variable)).collect())

@@ -44,8 +44,8 @@ pub fn is_bitcode(input: &[u8]) -> bool {
     bitcode::is_bitcode(input)
 }
 
-/// Reads everything but the function bodies. The format is told by the content. There is at least one module, and only
-/// bitcode can hold more.
+/// Reads everything but the function bodies. The format is told by the content. There is at least
+/// one module, and only bitcode can hold more.
 pub fn read<'a>(
     input: &'a [u8],
     options: &ReadOptions<'_>,

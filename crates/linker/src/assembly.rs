@@ -8,7 +8,8 @@ use spirv_llc_ir::{
 use crate::resolution::{Resolution, Symbol, is_shared};
 use crate::{Importer, LinkError, Links, Origin, Part, module_flags};
 
-/// The arrays whose entries go with a comdat: each has a priority, a function and perhaps its variable.
+/// The arrays whose entries go with a comdat: each has a priority, a function and perhaps its
+/// variable.
 const STRUCTOR_ARRAYS: [&str; 2] = ["llvm.global_ctors", "llvm.global_dtors"];
 
 struct Assembler<'a> {
@@ -86,8 +87,8 @@ impl<'a> Assembler<'a> {
         self.taken_names =
             not_local.map(|(module, symbol)| module.name(symbol.global).into()).collect();
 
-        // Declarations of one name are one global only if they agree, since an intrinsic's signature may differ
-        // between versions of LLVM.
+        // Declarations of one name are one global only if they agree, since an intrinsic's
+        // signature may differ between versions of LLVM.
         let mut undefined = HashMap::<(&str, Type), GlobalValue>::new();
         let mut references = Vec::new();
         for (module, symbol) in self.symbols() {
@@ -122,7 +123,8 @@ impl<'a> Assembler<'a> {
         self.links.importers[part].transfer(self.parts[part].module, &self.module).ty(ty)
     }
 
-    /// Makes a part's global stand for one of the linked module, which takes the stricter visibility and reference.
+    /// Makes a part's global stand for one of the linked module, which takes the stricter
+    /// visibility and reference.
     fn mean(&mut self, symbol: Symbol, global: GlobalValue) {
         self.links.importers[symbol.part].globals.insert(symbol.global, global);
         let (linkage, seen) = match global {
@@ -245,7 +247,8 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Adds the entries of one part's array, which is `old` in that part and `array` in the linked module.
+    /// Adds the entries of one part's array, which is `old` in that part and `array` in the linked
+    /// module.
     fn append(
         &mut self,
         list: &mut Appended,

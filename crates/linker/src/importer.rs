@@ -1,4 +1,5 @@
-//! Carries types, constants, metadata and bodies from one module into another, whose handles differ.
+//! Carries types, constants, metadata and bodies from one module into another, whose handles
+//! differ.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -105,7 +106,8 @@ impl Transfer<'_> {
         new
     }
 
-    /// Copies a node and all that it refers to. The lock keeps other threads from seeing one half made.
+    /// Copies a node and all that it refers to. The lock keeps other threads from seeing one half
+    /// made.
     pub(crate) fn metadata(&mut self, root: Md) -> Md {
         let mut copies = self.importer.metadata.lock().unwrap_or_else(PoisonError::into_inner);
         let into = &self.into.metadata;

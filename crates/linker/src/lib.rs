@@ -1,7 +1,9 @@
-//! Several modules of LLVM IR as one, by LLVM's rules. Internal to `spirv-llc`: this API may change in any release.
+//! Several modules of LLVM IR as one, by LLVM's rules. Internal to `spirv-llc`: this API may change
+//! in any release.
 //!
-//! [`link`] reads no function body. It settles what each symbol means and builds a module of the declarations and
-//! variables. A body is decoded in its own module when it is needed, and an [`Importer`] then carries it over.
+//! [`link`] reads no function body. It settles what each symbol means and builds a module of the
+//! declarations and variables. A body is decoded in its own module when it is needed, and an
+//! [`Importer`] then carries it over.
 
 mod assembly;
 mod importer;
@@ -19,7 +21,8 @@ pub struct Part<'a> {
     pub name: &'a str,
     /// Its declarations and variables.
     pub module: &'a Module,
-    /// Whether it is a member of an archive, which is linked only if it defines a symbol that is needed.
+    /// Whether it is a member of an archive, which is linked only if it defines a symbol that is
+    /// needed.
     pub is_on_demand: bool,
 }
 
@@ -52,7 +55,8 @@ pub struct Links {
     pub importers: Vec<Importer>,
 }
 
-/// Links `parts`, of which there is at least one. `wanted` are symbols that archives should supply too.
+/// Links `parts`, of which there is at least one. `wanted` are symbols that archives should supply
+/// too.
 pub fn link(parts: &[Part<'_>], wanted: &[String]) -> Result<(Module, Links), LinkError> {
     let resolution = resolution::resolve(parts, wanted)?;
     assembly::assemble(parts, &resolution)

@@ -52,7 +52,8 @@ pub(crate) fn merge(metadata: &Metadata, flags: &[(&str, Md)]) -> Result<Vec<Md>
     Ok(merged.into_iter().map(|(_, flag)| flag).collect())
 }
 
-/// `None` if the two conflict. Behaviours may differ, since versions of LLVM give one key different ones.
+/// `None` if the two conflict. Behaviours may differ, since versions of LLVM give one key different
+/// ones.
 fn combine(metadata: &Metadata, held: Md, new: Md) -> Option<Md> {
     use Behaviour::*;
     let values = [held, new].map(|flag| metadata.element(flag, 2));

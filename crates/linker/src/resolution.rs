@@ -111,7 +111,8 @@ pub(crate) fn resolve<'a>(
     Ok(resolution)
 }
 
-/// The parts that are always linked, and the members of archives that those need, wherever the archives stand.
+/// The parts that are always linked, and the members of archives that those need, wherever the
+/// archives stand.
 fn choose_parts(parts: &[Part<'_>], wanted: &[String]) -> Vec<usize> {
     let (members, mut linked): (Vec<usize>, Vec<usize>) =
         (0..parts.len()).partition(|&part| parts[part].is_on_demand);

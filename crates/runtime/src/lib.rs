@@ -1,7 +1,9 @@
-//! The routines that a device lacks, as LLVM IR. Internal to `spirv-llc`: this API may change in any release.
+//! The routines that a device lacks, as LLVM IR. Internal to `spirv-llc`: this API may change in
+//! any release.
 //!
-//! `library/` has their source, which `cargo xtask gen` compiles to `generated/library.ll`. Each routine is one function
-//! that calls no other and names no variable, so using it costs the reading of its own body.
+//! `library/` has their source, which `cargo xtask gen` compiles to `generated/library.ll`. Each
+//! routine is one function that calls no other and names no variable, so using it costs the reading
+//! of its own body.
 
 use std::sync::LazyLock;
 
@@ -9,7 +11,8 @@ use spirv_llc_ir::{AddressSpace, Body, DataLayout, Module, Type};
 use spirv_llc_ir_reader::{ReadModule, ReadOptions, read};
 use spirv_llc_linker::Importer;
 
-/// The address spaces that stand for those of a routine's first and second pointers. See `library/strings.c`.
+/// The address spaces that stand for those of a routine's first and second pointers. See
+/// `library/strings.c`.
 const PLACEHOLDERS: [AddressSpace; 2] = [AddressSpace::new(64), AddressSpace::new(65)];
 
 static LIBRARY: LazyLock<ReadModule<'static>> = LazyLock::new(|| {

@@ -118,7 +118,8 @@ impl Callers {
     }
 }
 
-/// The largest sets of functions in which each reaches all, itself included. This is Kosaraju's algorithm.
+/// The largest sets of functions in which each reaches all, itself included. This is Kosaraju's
+/// algorithm.
 pub fn cycles(bodies: &Bodies) -> Vec<Vec<Function>> {
     // List the functions as a depth-first walk finishes them.
     let mut unvisited = SecondaryMap::<Function, Option<&Body>>::new();

@@ -1,12 +1,12 @@
-//! Function pointers for targets that have none. An address becomes a number, and a call through one a switch over the
-//! functions that fit it:
+//! Function pointers for targets that have none. An address becomes a number, and a call through
+//! one a switch over the functions that fit it:
 //!
 //! ```text
-//! store ptr @twice, ptr %slot           store ptr inttoptr (i32 16), ptr %slot
-//! %y = call i32 %f(i32 %x)              %y = call i32 @spirv_llc.dispatch0(ptr %f, i32 %x)
+//! store ptr @twice, ptr %slot    store ptr inttoptr (i32 16), ptr %slot
+//! %y = call i32 %f(i32 %x)       %y = call i32 @spirv_llc.dispatch0(ptr %f, i32 %x)
 //!
-//!                                       define i32 @spirv_llc.dispatch0(ptr %f, i32 %x)
-//!                                         switch on %f: 16 => @twice(%x), 32 => @flip(%x), else trap
+//!                                define i32 @spirv_llc.dispatch0(ptr %f, i32 %x)
+//!                                  switch on %f: 16 => @twice(%x), 32 => @flip(%x), else trap
 //! ```
 //!
 //! Afterwards the call graph is exact.
@@ -22,7 +22,8 @@ use spirv_llc_ir::{
 use crate::reachability::CallShape;
 use crate::{Bodies, OWN_PREFIX};
 
-/// Numbers are multiples of this, since programs keep flags in a pointer's low bits, as C++ does for members.
+/// Numbers are multiples of this, since programs keep flags in a pointer's low bits, as C++ does
+/// for members.
 const NUMBER_STEP: u32 = 16;
 
 /// How the numbers are chosen.
@@ -30,7 +31,8 @@ const NUMBER_STEP: u32 = 16;
 pub enum Numbering {
     /// From the lowest up, which gives the best switches. Only a whole program can do so.
     Dense,
-    /// By a hash of the name, so that a number from another module is not taken for a different function.
+    /// By a hash of the name, so that a number from another module is not taken for a different
+    /// function.
     ByName,
 }
 
@@ -39,7 +41,8 @@ pub fn is_dispatcher(function: &FunctionData) -> bool {
     function.name.strip_prefix(OWN_PREFIX).is_some_and(|name| name.starts_with("dispatch"))
 }
 
-/// Replaces the addresses of the `addressed` functions, and every indirect call. No constant in a body holds an address.
+/// Replaces the addresses of the `addressed` functions, and every indirect call. No constant in a
+/// body holds an address.
 pub fn lower(
     module: &mut Module,
     bodies: &mut Bodies,
@@ -81,7 +84,8 @@ pub fn lower(
     }
 }
 
-/// The functions that indirect calls may be to, listed under their signatures, or if variadic under `None`.
+/// The functions that indirect calls may be to, listed under their signatures, or if variadic under
+/// `None`.
 struct Candidates(HashMap<Option<Type>, Vec<Function>>);
 
 impl Candidates {
@@ -123,14 +127,15 @@ fn number(module: &Module, functions: &[Function], numbering: Numbering) -> Hash
     numbers
 }
 
-/// FNV-1a. Modules that are compiled apart must agree on it, which no library's default hasher promises.
+/// FNV-1a. Modules that are compiled apart must agree on it, which no library's default hasher
+/// promises.
 fn hash(texts: &[&str]) -> u32 {
     let bytes = texts.iter().flat_map(|text| text.bytes());
     bytes.fold(0x811C_9DC5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
-/// The number of the function that `value` is the address of, in any address space. A cast of the number itself might
-/// change its bits.
+/// The number of the function that `value` is the address of, in any address space. A cast of the
+/// number itself might change its bits.
 fn number_of(dfg: &Dfg, mut value: Value, numbers: &HashMap<Function, u32>) -> Option<u32> {
     const MAX_CASTS: usize = 8;
     for _ in 0..MAX_CASTS {
@@ -162,7 +167,8 @@ fn replace_in_body(module: &Module, body: &mut Body, numbers: &HashMap<Function,
     body.blocks[entry].splice(..0, unplaced);
 }
 
-/// Makes new constants, since `llvm.global_ctors` and its kin may share the old ones, and must keep them.
+/// Makes new constants, since `llvm.global_ctors` and its kin may share the old ones, and must keep
+/// them.
 fn replace_in_initializers(module: &mut Module, numbers: &HashMap<Function, u32>) {
     let Module { variables, constants, types, .. } = module;
     let mut replacements = HashMap::<Value, Value>::new();
@@ -225,10 +231,11 @@ fn dispatcher_body(
     body
 }
 
-/// For targets that do have function pointers: makes each indirect call test whether it is to one of `callees`, and
-/// call that directly if so. A later pass can then change how those are called.
+/// For targets that do have function pointers: makes each indirect call test whether it is to one
+/// of `callees`, and call that directly if so. A later pass can then change how those are called.
 ///
-/// A callee that `is_stand_in` picks only traps, and fits any call, as the one for a pure virtual function does.
+/// A callee that `is_stand_in` picks only traps, and fits any call, as the one for a pure virtual
+/// function does.
 pub fn call_directly(
     module: &Module,
     bodies: &mut Bodies,

@@ -6,6 +6,7 @@
 pub mod block_order;
 pub mod call_graph;
 pub mod dead_code;
+mod extra_parameters;
 pub mod function_pointers;
 pub mod gathering;
 pub mod inliner;
@@ -17,6 +18,7 @@ pub mod relative_tables;
 pub mod software_stack;
 pub mod ssa;
 pub mod structors;
+pub mod variable_table;
 pub mod variadics;
 
 use spirv_llc_ir::{Body, Function};

@@ -1,7 +1,7 @@
 //! Which functions and variables a module's roots reach.
 //!
-//! Taking a function's address does not by itself reach its code. That needs an indirect call which fits it too, so a
-//! table of virtual functions that nothing calls through brings in none of them.
+//! Taking a function's address does not by itself reach its code. That needs an indirect call which
+//! fits it too, so a table of virtual functions that nothing calls through brings in none of them.
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
@@ -43,9 +43,11 @@ pub struct Uses {
 }
 
 impl Uses {
-    /// For a body whose constants hold no addresses. It may list variables that only removed instructions named.
+    /// For a body whose constants hold no addresses. It may list variables that only removed
+    /// instructions named.
     pub fn of(types: &Types, body: &Body) -> Self {
-        // Most bodies have lost no block and take no function's address, and then one scan of the nodes will do.
+        // Most bodies have lost no block and take no function's address, and then one scan of the
+        // nodes will do.
         let mut uses = Self::default();
         let mut is_plain = body.order.len() == body.blocks.len();
         for (_, node) in body.dfg.iter() {
@@ -93,15 +95,16 @@ impl Uses {
 /// A search in progress. What it reaches does not depend on the order in which it is given bodies.
 pub struct Search<'a> {
     module: &'a Module,
-    /// Whether a function can be called, once its address is taken, in ways that the search does not see.
+    /// Whether a function can be called, once its address is taken, in ways that the search does
+    /// not see.
     is_called_unseen: &'a (dyn Fn(Function) -> bool + Sync),
     reached: Reached,
     /// The definitions that have been reached, and not yet handed out.
     pending: Vec<Function>,
     is_constant_seen: Vec<bool>,
     shapes: HashSet<CallShape>,
-    /// The functions whose address is taken and which no call fits yet, each with what took it. They are listed under
-    /// their signatures, or if variadic under `None`.
+    /// The functions whose address is taken and which no call fits yet, each with what took it.
+    /// They are listed under their signatures, or if variadic under `None`.
     waiting: HashMap<Option<Type>, Vec<(Function, GlobalValue)>>,
 }
 
@@ -116,7 +119,8 @@ pub struct Reached {
 }
 
 impl<'a> Search<'a> {
-    /// Starts from `roots`. All that the initialiser of an `llvm.*` variable among them names is a root too.
+    /// Starts from `roots`. All that the initialiser of an `llvm.*` variable among them names is a
+    /// root too.
     pub fn new(
         module: &'a Module,
         roots: &[GlobalValue],
@@ -142,7 +146,8 @@ impl<'a> Search<'a> {
         search
     }
 
-    /// The definitions that have been reached since the last call. Each one's uses should be [added](Self::add).
+    /// The definitions that have been reached since the last call. Each one's uses should be
+    /// [added](Self::add).
     pub fn take_pending(&mut self) -> Vec<Function> {
         std::mem::take(&mut self.pending)
     }
@@ -281,7 +286,8 @@ impl Reached {
         self.users.contains_key(&global)
     }
 
-    /// The functions whose addresses are taken by what is reached, in the order that they were found.
+    /// The functions whose addresses are taken by what is reached, in the order that they were
+    /// found.
     pub fn addressed(&self) -> &[Function] {
         &self.addressed
     }
@@ -292,8 +298,8 @@ impl Reached {
         std::iter::successors(user(&global), user)
     }
 
-    /// Turns the functions that were not reached into declarations, and such variables into empty ones in `space`.
-    /// Handles stay valid, and nothing is emitted for either.
+    /// Turns the functions that were not reached into declarations, and such variables into empty
+    /// ones in `space`. Handles stay valid, and nothing is emitted for either.
     pub fn drop_the_rest(&self, module: &mut Module, space: AddressSpace) {
         for (function, data) in module.functions.iter_mut() {
             data.is_defined &= self.contains(GlobalValue::Function(function));

@@ -1,6 +1,8 @@
-//! Turns a table of 32-bit distances back into the table of pointers that LLVM's optimiser made it from.
+//! Turns a table of 32-bit distances back into the table of pointers that LLVM's optimiser made it
+//! from.
 //!
-//! That saves relocations on a CPU. On a device, two variables may lie further apart than 32 bits can say.
+//! That saves relocations on a CPU. On a device, two variables may lie further apart than 32 bits
+//! can say.
 //!
 //! ```text
 //! @t = [i32 trunc (sub (@a, @t)), ...]              @t = [ptr @a, ...]

@@ -1,7 +1,7 @@
 //! A stack in private memory, for the `alloca`s whose size or number is known only at run time.
 //!
-//! Each entry point owns one array. The functions that lead to such an `alloca` take its address and the offset of its
-//! top as two more parameters, so returning frees what a function took.
+//! Each entry point owns one array. The functions that lead to such an `alloca` take its address
+//! and the offset of its top as two more parameters, so returning frees what a function took.
 //!
 //! ```text
 //! %p = alloca i32, i32 %n          %start = %top, rounded up to 4
@@ -14,13 +14,13 @@ use std::convert::Infallible;
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    Align, BinaryOp, Body, Builder, CallingConvention, CastOp, Dfg, Edit, EntityRef, FlowBuilder,
-    Function, FunctionData, FunctionFlags, IntPredicate, Intrinsic, Linkage, Module, Op, Type,
-    Value,
+    Align, BinaryOp, Body, Builder, CastOp, Dfg, Edit, FlowBuilder, Function, IntPredicate,
+    Intrinsic, Module, Op, Type, Value,
 };
 
 use crate::Bodies;
-use crate::call_graph::{Callers, addressed};
+use crate::call_graph::Callers;
+use crate::extra_parameters;
 
 /// The largest stack, for which no sum of offsets overflows 32 bits.
 pub const MAX_BYTES: u32 = 1 << 30;
@@ -29,7 +29,8 @@ fn is_counted_alloca(dfg: &Dfg, inst: Value) -> bool {
     matches!(dfg[inst].op, Op::Alloca(..)) && !dfg.is_fixed_alloca(inst)
 }
 
-/// Moves the `alloca`s with a count to a stack of `size` bytes, in the functions that `is_user` picks.
+/// Moves the `alloca`s with a count to a stack of `size` bytes, in the functions that `is_user`
+/// picks.
 pub fn lower(
     module: &mut Module,
     bodies: &mut Bodies,
@@ -53,7 +54,8 @@ pub fn lower(
     }
     let callers = Callers::of(bodies);
     let carriers = callers.closure(users.iter().copied());
-    let receivers = add_parameters(module, bodies, &callers, &carriers);
+    let added = [Type::pointer(module.types.data_layout.alloca_space), Type::I32];
+    let receivers = extra_parameters::add(module, bodies, &callers, &carriers, &added, "stacked");
 
     let with_parameters: HashSet<Function> = receivers.values().copied().collect();
     let users: HashSet<Function> =
@@ -64,47 +66,6 @@ pub fn lower(
             stack.rewrite(module, body, &receivers, users.contains(function));
         }
     }
-}
-
-/// Gives the two parameters to each of the `carriers` that is called, and returns the function that then has its body.
-/// Callers that we cannot see keep the old function, which starts a stack of its own.
-fn add_parameters(
-    module: &mut Module,
-    bodies: &mut Bodies,
-    callers: &Callers,
-    carriers: &HashSet<Function>,
-) -> HashMap<Function, Function> {
-    let addressed = addressed(module, bodies);
-    let added = [Type::pointer(module.types.data_layout.alloca_space), Type::I32];
-    let mut receivers = HashMap::new();
-    let mut outsides = Vec::new();
-    for (function, body) in bodies.iter_mut() {
-        let old = *function;
-        if !carriers.contains(&old) || !callers.is_called(old) {
-            continue;
-        }
-        let signature = module.signature(old).clone();
-        let data = &module.functions[old];
-        if !data.linkage.is_local() || data.is_kernel() || addressed.contains(&old) {
-            let mut outside = Body::forwarding(&module.types, old, &signature);
-            outside.present_as(body);
-            outsides.push((old, outside));
-            *function = module.functions.push(FunctionData {
-                name: format!("{}.stacked{}", data.name, old.index()).into(),
-                linkage: Linkage::Internal,
-                calling_convention: CallingConvention::Function,
-                ..data.clone()
-            });
-        }
-        added.iter().for_each(|&ty| _ = body.append_param(ty));
-        let data = &mut module.functions[*function];
-        data.signature =
-            module.types.function(signature.result, &[&signature.params[..], &added].concat());
-        data.attributes.flags -= FunctionFlags::READ_NONE | FunctionFlags::READ_ONLY;
-        receivers.insert(old, *function);
-    }
-    bodies.append(&mut outsides);
-    receivers
 }
 
 /// The stack, as one function sees it.

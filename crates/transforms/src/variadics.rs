@@ -1,4 +1,5 @@
-//! Variadic functions. The caller packs the spare arguments into a buffer, whose address is one more parameter:
+//! Variadic functions. The caller packs the spare arguments into a buffer, whose address is one
+//! more parameter:
 //!
 //! ```text
 //! call @sum(i32 2, i32 %a, double %b)      store %a and %b in %buffer
@@ -7,7 +8,8 @@
 //! %x = va_arg ptr %list, i32               load %x through %list, and move %list on
 //! ```
 //!
-//! Front ends often expand `va_arg` themselves, so the buffer and the list are laid out as the module's triple says.
+//! Front ends often expand `va_arg` themselves, so the buffer and the list are laid out as the
+//! module's triple says.
 
 use std::convert::Infallible;
 
@@ -31,7 +33,8 @@ struct Convention {
     list_size: Option<u64>,
     /// Where in the list the cursor is.
     cursor_offset: u64,
-    /// The list's `i32` members, each at its offset, with the values that say that no argument is in a register.
+    /// The list's `i32` members, each at its offset, with the values that say that no argument is
+    /// in a register.
     counters: &'static [(u64, u32)],
 }
 
@@ -65,9 +68,10 @@ impl Convention {
         }
     }
 
-    fn align(self, types: &Types, ty: Type) -> Align {
+    /// The alignment in the buffer of an argument that has its `own` elsewhere.
+    fn align(self, own: Align) -> Align {
         let slot = Align::covering(self.slot);
-        if self.aligns_arguments { slot.max(types.align(ty)) } else { slot }
+        if self.aligns_arguments { slot.max(own) } else { slot }
     }
 
     fn size(self, types: &Types, ty: Type) -> u64 {
@@ -100,7 +104,8 @@ impl ListCall {
     }
 }
 
-/// Whether a module's declarations show that [`lower`] has work. A `va_arg` or an indirect call may be work too.
+/// Whether a module's declarations show that [`lower`] has work. A `va_arg` or an indirect call may
+/// be work too.
 pub fn are_declared(module: &Module) -> bool {
     module.functions.iter().any(|(function, data)| {
         if data.is_defined {
@@ -111,7 +116,8 @@ pub fn are_declared(module: &Module) -> bool {
     })
 }
 
-/// Leaves no variadic definition or indirect call. Calls of variadic declarations, such as `printf`, stay.
+/// Leaves no variadic definition or indirect call. Calls of variadic declarations, such as
+/// `printf`, stay.
 pub fn lower(module: &mut Module, bodies: &mut Bodies) {
     let addressed = addressed(module, bodies);
     let buffer_type = Type::pointer(module.types.data_layout.alloca_space);
@@ -125,7 +131,8 @@ pub fn lower(module: &mut Module, bodies: &mut Bodies) {
         takes_buffer: HashSet::new(),
     };
 
-    // One that never reads its spare arguments needs no buffer, unless an indirect call, which cannot know, brings one.
+    // One that never reads its spare arguments needs no buffer, unless an indirect call, which
+    // cannot know, brings one.
     for (function, body) in
         bodies.iter().filter(|(function, _)| module.signature(*function).variadic)
     {
@@ -179,12 +186,22 @@ fn cursor_type(module: &Module, bodies: &Bodies) -> Option<Type> {
     })
 }
 
+/// The alignment that a `byval` argument was given, or `None` for any other argument.
+fn by_value_align(dfg: &Dfg, argument: Value) -> Option<Align> {
+    (dfg[argument].op == Op::Intrinsic(Intrinsic::ByValue)).then(|| {
+        match dfg[dfg.resolve(dfg.operands(argument)[0])].op {
+            Op::Load(access) => access.align,
+            _ => Align::ONE,
+        }
+    })
+}
+
 struct Lowering {
     convention: Convention,
     buffer_type: Type,
     cursor_type: Type,
-    /// Whether the front end leaves `va_arg` to us. Such a one reads a `byval` argument as a pointer to the copy, and
-    /// any other reads the copy from the buffer itself.
+    /// Whether the front end leaves `va_arg` to us. Such a one reads a `byval` argument as a
+    /// pointer to the copy, and any other reads the copy from the buffer itself.
     has_va_arg: bool,
     takes_buffer: HashSet<Function>,
 }
@@ -202,7 +219,8 @@ impl Lowering {
             Op::Call(callee) if let Some(call) = ListCall::of(module, callee) => {
                 match (call, own_buffer) {
                     (ListCall::Start, Some(buffer)) => self.start(b, operands[0], buffer),
-                    // LLVM's verifier allows none in a function that is not variadic. A later stage reports it.
+                    // LLVM's verifier allows none in a function that is not variadic. A later stage
+                    // reports it.
                     (ListCall::Start, None) => return Edit::Keep,
                     (ListCall::Copy, _) => self.copy(b, operands[0], operands[1]),
                     (ListCall::End, _) => {}
@@ -233,12 +251,17 @@ impl Lowering {
         let mut size = 0u64;
         let mut buffer_align = Align::ONE;
         for &(mut argument) in arguments {
-            if self.has_va_arg && b.body.dfg[argument].op == Op::Intrinsic(Intrinsic::ByValue) {
-                let copy = b.alloca(b.ty(argument));
-                b.store(argument, copy, b.types.align(b.ty(argument)));
-                argument = copy;
+            let mut own_align = b.types.align(b.ty(argument));
+            if let Some(asked) = by_value_align(&b.body.dfg, argument) {
+                own_align = own_align.max(asked);
+                if self.has_va_arg {
+                    let copy = b.inst(Op::Alloca(b.ty(argument), own_align), self.buffer_type, &[]);
+                    b.store(argument, copy, own_align);
+                    argument = copy;
+                    own_align = b.types.align(self.buffer_type);
+                }
             }
-            let align = self.convention.align(b.types, b.ty(argument));
+            let align = self.convention.align(own_align);
             let offset = align.round_up(size);
             placed.push((argument, offset, align));
             size = offset.saturating_add(self.convention.size(b.types, b.ty(argument)));
@@ -276,7 +299,7 @@ impl Lowering {
         let place = b.byte_offset(list, self.convention.cursor_offset);
         let mut cursor = b.load(self.cursor_type, place, cursor_align);
 
-        let align = self.convention.align(b.types, ty);
+        let align = self.convention.align(b.types.align(ty));
         if align.bytes() > self.convention.slot {
             let address = b.cast(CastOp::PtrToInt, cursor, Type::I32);
             let negated = b.neg(address);

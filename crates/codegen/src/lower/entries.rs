@@ -1,4 +1,5 @@
-//! `--entry`: the named functions become the module's kernels, and nothing else can be seen from outside.
+//! `--entry`: the named functions become the module's kernels, and nothing else can be seen from
+//! outside.
 //!
 //! ```text
 //! define void @f(ptr %out)        define internal void @f.body(ptr %out)
@@ -8,13 +9,16 @@
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{
-    AttachmentKind, Body, Builder, CallingConvention, CastOp, Function, FunctionData, GlobalValue,
-    Linkage, MdNode, Module, Op, ParamFlags, Type, Value,
+    AttachmentKind, Body, Builder, CallingConvention, CastOp, FlowBuilder, Function, FunctionData,
+    GlobalValue, IntPredicate, Linkage, MdNode, Module, Op, ParamFlags, Type, Value,
 };
+use spirv_llc_mc_desc::BuiltIn;
+use spirv_llc_target_info::Subtarget;
 use spirv_llc_transforms::Bodies;
-use spirv_llc_transforms::call_graph::addressed_in;
+use spirv_llc_transforms::call_graph::{addressed_in, calls};
 use spirv_llc_transforms::structors::Structors;
 
+use crate::lower::builtins::{plain_name, work_items};
 use crate::support::error::{Fault, Result};
 use crate::support::options::Options;
 use crate::target::spaces;
@@ -90,6 +94,7 @@ pub(crate) fn make_kernels(
         }
     }
 
+    let is_guarded = options.target.is_opencl() && !may_synchronize(module, bodies);
     let mut plain_pointers = PlainPointers::Private;
     for ((name, function), was_kernel) in entries.into_iter().zip(was_kernel) {
         let params = host_parameters(module, function);
@@ -102,14 +107,22 @@ pub(crate) fn make_kernels(
             data.calling_convention = CallingConvention::Kernel;
             data.linkage = Linkage::External;
         } else {
-            add_kernel(module, bodies, name, function, &params);
+            add_kernel(
+                module,
+                bodies,
+                name,
+                function,
+                &params,
+                is_guarded.then_some(&options.target),
+            );
         }
     }
     Ok(plain_pointers)
 }
 
 fn hide_everything(module: &mut Module, bodies: &Bodies) {
-    // The builtins that enqueue a kernel name it by its address, and the runtime must still find it.
+    // The builtins that enqueue a kernel name it by its address, and the runtime must still find
+    // it.
     let enqueued: HashSet<Function> =
         bodies.iter().flat_map(|(_, body)| addressed_in(&body.dfg)).collect();
     for (function, data) in module.functions.iter_mut().filter(|(_, data)| data.is_defined) {
@@ -139,13 +152,41 @@ fn host_parameters(module: &Module, function: Function) -> Vec<Type> {
     module.signature(function).params.iter().enumerate().map(host_type).collect()
 }
 
-/// Adds a kernel that calls `function`, and drops any result.
+/// Whether the program may call a builtin that its work-items must reach together.
+fn may_synchronize(module: &Module, bodies: &Bodies) -> bool {
+    let callees: HashSet<Function> =
+        bodies.iter().flat_map(|(_, body)| calls(body)).map(|(_, callee)| callee).collect();
+    let mut imports =
+        callees.iter().map(|&callee| &module.functions[callee]).filter(|data| !data.is_defined);
+    imports.any(|data| {
+        let name = plain_name(&data.name).to_ascii_lowercase();
+        name.contains("barrier") || name.contains("group") && !name.starts_with("get_")
+    })
+}
+
+/// Leaves the kernel under a condition that never holds, but that depends on the work-item.
+///
+/// PoCL adds barriers to the loops that it finds all work-items to reach. If an early return, such
+/// as a trap's, can skip one, it runs a work-group of one work-item twice. After this it finds no
+/// such loop.
+fn seem_to_diverge(b: &mut Builder<'_>, target: &Subtarget) {
+    let builtin = BuiltIn::LocalInvocationId;
+    let ty = work_items::variable_type(target, builtin).expect("it is a compute builtin");
+    let id = work_items::load(b, builtin, ty);
+    let x = b.extract_lane(id, 0);
+    let is_impossible = b.icmp_with(IntPredicate::Eq, x, u32::MAX.into());
+    b.return_if(is_impossible, |_| None);
+}
+
+/// Adds a kernel that calls `function`, and drops any result. Given a target, it first [seems to
+/// diverge](seem_to_diverge).
 fn add_kernel(
     module: &mut Module,
     bodies: &mut Bodies,
     name: &str,
     function: Function,
     params: &[Type],
+    diverging_on: Option<&Subtarget>,
 ) {
     let mut body = Body::new(params);
     if let Some((_, inner)) = bodies.iter().find(|(known, _)| *known == function) {
@@ -154,6 +195,9 @@ fn add_kernel(
     let passed = body.params.clone();
     let entry = body.append_block();
     let b = &mut Builder::new(&mut body, &module.types, entry);
+    if let Some(target) = diverging_on {
+        seem_to_diverge(b, target);
+    }
     let signature = module.signature(function);
     let args: Vec<Value> = passed
         .iter()

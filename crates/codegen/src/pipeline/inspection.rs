@@ -109,10 +109,7 @@ impl<'a> Inspector<'a> {
         first_helper: usize,
     ) -> Result<(), Vec<Error>> {
         let mut copies = std::mem::take(&mut *lock(&self.copies));
-        // Of a stage that ran twice on a function, the later result counts.
-        copies.reverse();
         copies.sort_by_key(|copy| (copy.stage, copy.function));
-        copies.dedup_by_key(|copy| (copy.stage, copy.function));
         for copies in copies.chunk_by(|one, other| one.stage == other.stage) {
             let stage = copies[0].stage;
             let functions = existing_functions(module, copies, first_helper);

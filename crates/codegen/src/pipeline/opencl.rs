@@ -121,6 +121,9 @@ fn whole_module_stages(
     runner.whole_module(Stage::Globals, unit, |unit| {
         legalizer::rewrite_globals(&mut unit.module, &mut unit.bodies, options, plain_pointers)
     })?;
+    if options.is_whole_program() {
+        runner.transform(Stage::VariableTable, unit, program::pass_writable_variables)?;
+    }
     runner.transform(Stage::Traps, unit, |module, bodies| {
         program::expose_indirect_traps(module, bodies);
         prepare::propagate_traps(module, bodies);
@@ -147,14 +150,13 @@ fn function_stages<'a>(
         if !runtime.is_empty() {
             job.run(Stage::Runtime, |body| runtime.lower(cx, body))?;
         }
-        if job.rarities.has_quad_floats {
-            job.run(Stage::QuadFloats, |body| quad_floats::lower(cx, body))?;
-        }
-        job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
-        if job.rarities.has_quad_floats {
+        let has_quad_floats = job.rarities.has_quad_floats;
+        job.run_if(has_quad_floats, Stage::QuadFloats, |body| quad_floats::lower(cx, body))?;
+        job.run(Stage::Prepare, |body| {
+            prepare::run(cx, function, body)?;
             // An operation that has no routine has now been expanded into those that do.
-            job.run(Stage::QuadFloats, |body| quad_floats::lower(cx, body))?;
-        }
+            if has_quad_floats { quad_floats::lower(cx, body) } else { Ok(()) }
+        })?;
         job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
         job.structure(Stage::LoopHints, |body| {
             Ok(structurizer::hint_kernel_loops(cx.plain, body))

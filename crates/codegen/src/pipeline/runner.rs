@@ -87,6 +87,21 @@ impl Job<'_> {
         Ok(result)
     }
 
+    /// Runs a stage if it has work in this function. The module that is printed has the function
+    /// either way.
+    pub(super) fn run_if(
+        &mut self,
+        has_work: bool,
+        stage: Stage,
+        work: impl FnOnce(&mut Body) -> Result<()>,
+    ) -> Result<(), Box<Error>> {
+        if has_work {
+            self.apply(stage, work)?;
+        }
+        self.show(stage);
+        Ok(())
+    }
+
     /// Runs the stage that chooses the function's merge instructions.
     pub(super) fn structure(
         &mut self,
@@ -103,14 +118,10 @@ impl Job<'_> {
         &mut self,
         block_count: usize,
     ) -> Result<(), Box<Error>> {
-        if self.body.blocks.len() > block_count {
-            self.apply(Stage::BlockOrder, |body| {
-                order_blocks(body);
-                Ok(())
-            })?;
-        }
-        self.show(Stage::BlockOrder);
-        Ok(())
+        self.run_if(self.body.blocks.len() > block_count, Stage::BlockOrder, |body| {
+            order_blocks(body);
+            Ok(())
+        })
     }
 
     fn finish(mut self, stages: &impl Stages) -> Result<Lowered, Box<Error>> {

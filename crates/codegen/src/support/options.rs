@@ -37,7 +37,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether the names of C's library mean its functions. `llvm-spirv` leaves them to its caller's linker.
+    /// Whether the names of C's library mean its functions. `llvm-spirv` leaves them to its
+    /// caller's linker.
     pub(crate) fn supplies_libraries(&self) -> bool {
         self.target.has_opencl_source() && (self.dialect == Dialect::Llc || self.is_whole_program())
     }

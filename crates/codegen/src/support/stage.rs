@@ -54,6 +54,8 @@ stages! {
     SoftwareStack = "software-stack",
     /// OpenCL: rewrites the variables, aliases and constructors that SPIR-V cannot declare.
     Globals = "globals",
+    /// With `--entry`: passes the addresses of writable variables down from the kernels.
+    VariableTable = "variable-table",
     /// Vulkan: inlines the functions that pass pointers or handles, and drops those that nothing
     /// reaches.
     Inliner = "inliner",
@@ -73,10 +75,10 @@ stages! {
     Builtins = "builtins",
     /// OpenCL: supplies the functions of C's and the compiler's libraries.
     Runtime = "runtime",
-    /// Expands what has no single SPIR-V instruction.
-    Prepare = "prepare",
     /// OpenCL: turns `fp128` arithmetic into calls of the runtime library.
     QuadFloats = "quad-floats",
+    /// Expands what has no single SPIR-V instruction.
+    Prepare = "prepare",
     /// Rewrites the types that the target lacks.
     Legalizer = "legalizer",
     /// OpenCL: keeps the unrolling hints of loops.

@@ -123,7 +123,8 @@ fn unwrap(input: &[u8]) -> Option<Range<usize>> {
     input.get(offset..)?.get(..size)?.starts_with(MAGIC).then(|| offset..offset + size)
 }
 
-/// The next bitcode in what follows a file's last block, which may be padding, or more files that `cat` put there.
+/// The next bitcode in what follows a file's last block, which may be padding, or more files that
+/// `cat` put there.
 fn next_file(trailer: &[u8]) -> Result<Option<&[u8]>> {
     const SIGNS_OF_TEXT: [&[u8]; 3] = [b"; ModuleID", b"target triple", b"define "];
     if trailer.is_empty() {

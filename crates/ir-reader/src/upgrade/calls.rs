@@ -1,6 +1,7 @@
 //! Exceptions, and the arguments of variadic calls.
 //!
-//! Nothing throws on a device. So an `invoke` is read as a call and a branch, which leaves its landing pad unreachable:
+//! Nothing throws on a device. So an `invoke` is read as a call and a branch, which leaves its
+//! landing pad unreachable:
 //!
 //! ```text
 //! invoke void @f() to label %next unwind label %pad       call void @f()
@@ -11,8 +12,8 @@
 
 use spirv_llc_ir::{Access, Dfg, Flags, Intrinsic, Op, ParamAttributes, ParamFlags, Types, Value};
 
-/// Takes the entries from the phis of a landing pad, since no edge leads there any more. `block` holds what has been
-/// read of it.
+/// Takes the entries from the phis of a landing pad, since no edge leads there any more. `block`
+/// holds what has been read of it.
 pub(crate) fn orphan_phis(dfg: &mut Dfg, block: &[Value]) {
     for &inst in block {
         if let Op::Phi(_) = dfg[inst].op {
@@ -21,8 +22,9 @@ pub(crate) fn orphan_phis(dfg: &mut Dfg, block: &[Value]) {
     }
 }
 
-/// What a variadic call passes for an argument past the fixed ones. No parameter says that it is `byval`, and a call
-/// keeps no attributes, so such an argument is loaded and marked, by instructions that are added to `block`.
+/// What a variadic call passes for an argument past the fixed ones. No parameter says that it is
+/// `byval`, and a call keeps no attributes, so such an argument is loaded and marked, by
+/// instructions that are added to `block`.
 pub(crate) fn variadic_argument(
     dfg: &mut Dfg,
     types: &Types,

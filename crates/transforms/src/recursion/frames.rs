@@ -1,4 +1,5 @@
-//! The frame of a recursive function: where to return to, its local variables, and the values that live across a call.
+//! The frame of a recursive function: where to return to, its local variables, and the values that
+//! live across a call.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
@@ -7,7 +8,8 @@ use spirv_llc_ir::{
 
 use super::{Shared, is_opaque};
 
-/// The most edges that the searches for live values follow. After that, every value that leaves its block is kept.
+/// The most edges that the searches for live values follow. After that, every value that leaves its
+/// block is kept.
 const MAX_STEPS: usize = 1 << 24;
 
 /// A frame starts with the address of the caller's frame, and then the return number.
@@ -63,11 +65,13 @@ impl<'a> Frames<'a> {
         let number = b.byte_offset(frame, self.types.size(self.pointer));
         self.copy(b, Type::I32, self.shared.number, number);
         self.copy(b, self.pointer, self.shared.frame, frame);
-        // The software stack can go back to any of its addresses, so the frame need not hold a saved one.
+        // The software stack can go back to any of its addresses, so the frame need not hold a
+        // saved one.
         b.inst(Op::Intrinsic(Intrinsic::StackRestore), Type::VOID, &[frame]);
     }
 
-    /// Gives a body its frame. Calls come back at `backs`. The error is a type that no frame can hold.
+    /// Gives a body its frame. Calls come back at `backs`. The error is a type that no frame can
+    /// hold.
     pub(super) fn fill(&self, body: &mut Body, backs: &[Block]) -> Result<(), Type> {
         let mut homes = SecondaryMap::<Value, Option<Block>>::new();
         for &block in &body.order {
@@ -170,7 +174,8 @@ impl<'a> Frames<'a> {
     }
 }
 
-/// The values with a use that some path reaches from one of `backs`, without passing their definitions.
+/// The values with a use that some path reaches from one of `backs`, without passing their
+/// definitions.
 fn live_across_calls(
     body: &Body,
     homes: &SecondaryMap<Value, Option<Block>>,

@@ -1,15 +1,17 @@
-//! Recursion, for targets without it. The functions of a cycle become one, in which a call is a branch:
+//! Recursion, for targets without it. The functions of a cycle become one, in which a call is a
+//! branch:
 //!
 //! ```text
-//! define @f(%n) {                     f:     take a frame from the stack, and keep the return number in it
-//!   ...                                      ...
-//!   %r = call @f(%m)                         keep %n in the frame; pass %m and return number 1; br label %f
-//!   ret add %r, %n                    back1: pass %r + %n; free the frame
-//! }                                          switch on its return number: 1 => %back1, else leave
+//! define @f(%n) {       f:     take a frame from the stack, and keep the return number in it
+//!   ...                        ...
+//!   %r = call @f(%m)           keep %n in the frame; pass %m and return number 1; br label %f
+//!   ret add %r, %n      back1: pass %r + %n; free the frame
+//! }                            switch on its return number: 1 => %back1, else leave
 //! ```
 //!
-//! Arguments and results pass through one piece of memory, the *exchange*. A frame is an `alloca` with a count, so the
-//! [software stack](crate::software_stack) must follow. Each old function only calls the new one.
+//! Arguments and results pass through one piece of memory, the *exchange*. A frame is an `alloca`
+//! with a count, so the [software stack](crate::software_stack) must follow. Each old function only
+//! calls the new one.
 
 mod frames;
 
@@ -188,7 +190,8 @@ impl<'a> Cycle<'a> {
         body
     }
 
-    /// Rewrites a function's body and moves it into the merged one. The error is a type that no frame can hold.
+    /// Rewrites a function's body and moves it into the merged one. The error is a type that no
+    /// frame can hold.
     fn add(&mut self, function: Function, mut body: Body) -> Result<(), Type> {
         let types = &self.module.types;
         let signature = self.module.signature(function);
@@ -253,8 +256,8 @@ impl<'a> Cycle<'a> {
         body.dfg.resolve_aliases();
     }
 
-    /// Notes each call within the cycle, and gives the blocks that returned. For now a call jumps straight to where it
-    /// comes back, so that the body still shows which values live across it.
+    /// Notes each call within the cycle, and gives the blocks that returned. For now a call jumps
+    /// straight to where it comes back, so that the body still shows which values live across it.
     fn replace_calls_and_returns(
         &mut self,
         body: &mut Body,
@@ -354,7 +357,8 @@ fn switch(b: &mut Builder<'_>, selector: Value, cases: &[(u32, Block)], default:
     b.inst(Op::Switch(targets), Type::VOID, &operands);
 }
 
-/// Copies the values and blocks of `code` into `body`, without debug info, and says what each has become.
+/// Copies the values and blocks of `code` into `body`, without debug info, and says what each has
+/// become.
 fn append(
     body: &mut Body,
     code: &Body,

@@ -76,7 +76,8 @@ fn unmangled_builtin<'n>(
     let stem = name.strip_suffix('f').filter(|_| takes_float);
     let is_maths =
         |name: &&str| is_unmistakable(name, signature) || is_mixed_maths(name, signature);
-    // In a whole program nothing else could define the name. Only a mangling tells integers' signs, though.
+    // In a whole program nothing else could define the name. Only a mangling tells integers' signs,
+    // though.
     let is_wanted_anyway = options.is_whole_program()
         && (typing::floats(signature.result)
             || name.ends_with("barrier")

@@ -1,7 +1,8 @@
 //! `printf`, and the `puts` and `putchar` that an optimiser makes of it.
 //!
-//! OpenCL wants the format, and each string for `%s`, in constant memory, so constant strings elsewhere are copied there.
-//! Drivers read the format when they compile, so a choice among formats becomes a choice among calls.
+//! OpenCL wants the format, and each string for `%s`, in constant memory, so constant strings
+//! elsewhere are copied there. Drivers read the format when they compile, so a choice among formats
+//! becomes a choice among calls.
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{

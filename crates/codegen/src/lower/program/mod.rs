@@ -1,6 +1,8 @@
-//! The stages that treat a module as a program: what is reached, and what a device lacks of a CPU's calls.
+//! The stages that treat a module as a program: what is reached, and what a device lacks of a CPU's
+//! calls.
 //!
-//! The passes are in the crate `transforms`. Here is what the target and the options say of when each is wanted.
+//! The passes are in the crate `transforms`. Here is what the target and the options say of when
+//! each is wanted.
 
 pub(crate) mod undefined;
 
@@ -13,7 +15,7 @@ use spirv_llc_transforms::call_graph::{Callers, addressed};
 use spirv_llc_transforms::function_pointers::{self, Numbering};
 use spirv_llc_transforms::reachability::{Reached, Search, Uses};
 use spirv_llc_transforms::recursion::{self, OpaqueValue};
-use spirv_llc_transforms::{Bodies, software_stack};
+use spirv_llc_transforms::{Bodies, software_stack, variable_table};
 
 use crate::lower::builtins::{is_block_function, plain_name};
 use crate::lower::entries;
@@ -71,8 +73,8 @@ pub(crate) fn roots(module: &Module, options: &Options) -> Result<Vec<GlobalValu
     }
 }
 
-/// Whether a function's address stays one, so that anything may call through it. A block's function and a kernel are
-/// named by the builtins that enqueue them.
+/// Whether a function's address stays one, so that anything may call through it. A block's function
+/// and a kernel are named by the builtins that enqueue them.
 pub(crate) fn keeps_address(module: &Module, options: &Options, function: Function) -> bool {
     let data = &module.functions[function];
     has_function_pointers(options) || data.is_kernel() || is_block_function(&data.name)
@@ -153,7 +155,8 @@ pub(crate) fn lower_function_pointers(module: &mut Module, bodies: &mut Bodies, 
     if options.is_whole_program() {
         function_pointers::lower(module, bodies, &addressed, Numbering::Dense);
     } else if !addressed.is_empty() {
-        // With no address taken, any pointer comes from another module. The selector then names the extension.
+        // With no address taken, any pointer comes from another module. The selector then names the
+        // extension.
         function_pointers::lower(module, bodies, &addressed, Numbering::ByName);
     }
 }
@@ -193,7 +196,19 @@ pub(crate) fn add_software_stack(module: &mut Module, bodies: &mut Bodies, optio
     });
 }
 
-/// Makes the indirect calls of functions that may trap direct, since only a direct call can report a trap.
+/// Leaves only kernels naming the writable variables in global memory. PoCL can find those only
+/// from code that it has inlined into a kernel, and in a large program it leaves some out and then
+/// fails to load it.
+pub(crate) fn pass_writable_variables(module: &mut Module, bodies: &mut Bodies) {
+    variable_table::lower(module, bodies, |data| {
+        data.address_space == spaces::CROSS_WORKGROUP
+            && !data.is_constant
+            && data.initializer.is_some()
+    });
+}
+
+/// Makes the indirect calls of functions that may trap direct, since only a direct call can report
+/// a trap.
 pub(crate) fn expose_indirect_traps(module: &Module, bodies: &mut Bodies) {
     let holding = |test: fn(Op) -> bool| {
         let holds = move |body: &Body| body.insts().any(|inst| test(body.dfg[inst].op));

@@ -5,8 +5,9 @@
 //! unreachable                            unreachable
 //! ```
 //!
-//! A function that never returns is a trap, and a weak symbol is null. Any other is an error, unless only the way to a
-//! trap needs it, as a panic needs the code that formats its message: calling that is a trap too.
+//! A function that never returns is a trap, and a weak symbol is null. Any other is an error,
+//! unless only the way to a trap needs it, as a panic needs the code that formats its message:
+//! calling that is a trap too.
 
 use std::convert::Infallible;
 
@@ -25,7 +26,8 @@ use crate::support::error::{Error, Fault};
 use crate::support::options::Options;
 use crate::target::spaces;
 
-/// The functions that end a program, or start to throw, whether or not they are declared `noreturn`.
+/// The functions that end a program, or start to throw, whether or not they are declared
+/// `noreturn`.
 const ENDINGS: [&str; 12] = [
     "abort",
     "exit",
@@ -41,6 +43,11 @@ const ENDINGS: [&str; 12] = [
     "_ZSt9terminatev",
 ];
 
+/// Variables of the languages' libraries that are right as zeros: there may be other threads, and
+/// the other two are only tags.
+const ZEROS: [&str; 3] =
+    ["__libc_single_threaded", "_ZSt7nothrow", "__rust_no_alloc_shim_is_unstable"];
+
 /// The longest chain of users that an error shows.
 const MAX_CHAIN: usize = 16;
 
@@ -49,12 +56,19 @@ pub(super) fn is_virtual_stand_in(name: &str) -> bool {
     matches!(name, "__cxa_pure_virtual" | "__cxa_deleted_virtual")
 }
 
+/// Whether a variable is one that C++ compilers name for the sake of code that no device has: the
+/// tag for destructors at exit, and the virtual tables of the kinds of `type_info`.
+fn is_never_read(name: &str) -> bool {
+    name == "__dso_handle" || name.starts_with("_ZTVN10__cxxabiv1")
+}
+
 /// Whether [`resolve`] has work in a module that is no whole program.
 pub(crate) fn declares_stand_in(module: &Module) -> bool {
     module.functions.values().any(|data| !data.is_defined && is_virtual_stand_in(&data.name))
 }
 
-/// The symbols that no input defines and that the compiler does not supply. It must be asked before any is dropped.
+/// The symbols that no input defines and that the compiler does not supply. It must be asked before
+/// any is dropped.
 pub(crate) fn find(module: &Module, is_supplied: impl Fn(Function) -> bool) -> Vec<GlobalValue> {
     let is_missing = |&global: &GlobalValue| match global {
         _ if module.defines(global) || module.name(global).starts_with("llvm.") => false,
@@ -86,9 +100,8 @@ pub(crate) fn resolve(
             .collect();
         stand_ins.into_iter().for_each(|global| define(module, bodies, global));
     } else {
-        // Only its address matters, as a tag for destructors that never run.
         let is_null = |&global: &GlobalValue| {
-            module.linkage(global) == Linkage::ExternWeak || module.name(global) == "__dso_handle"
+            module.linkage(global) == Linkage::ExternWeak || is_never_read(module.name(global))
         };
         let nulls: HashSet<GlobalValue> = missing.iter().copied().filter(is_null).collect();
         let missing_set: HashSet<GlobalValue> = missing.iter().copied().collect();
@@ -104,6 +117,7 @@ pub(crate) fn resolve(
         });
         let errors: Vec<Error> = (missing.iter().copied())
             .filter(|&global| needed.contains(global) && !is_ending(module, global))
+            .filter(|&global| !ZEROS.contains(&module.name(global)))
             .flat_map(|global| undefined_symbol(module, &needed, global))
             .collect();
         if !errors.is_empty() {
@@ -125,7 +139,8 @@ fn is_ending(module: &Module, global: GlobalValue) -> bool {
         || is_virtual_stand_in(&data.name)
 }
 
-/// Turns into a trap each call of a missing function that does not return, and removes what only it needed.
+/// Turns into a trap each call of a missing function that does not return, and removes what only it
+/// needed.
 fn replace_endings(module: &Module, body: &mut Body, missing: &HashSet<GlobalValue>) {
     let mut endings = HashSet::new();
     for &block in &body.order {

@@ -1,6 +1,7 @@
-//! The functions of C's library, apart from `printf` and the maths that OpenCL has under the same names.
+//! The functions of C's library, apart from `printf` and the maths that OpenCL has under the same
+//! names.
 
-use spirv_llc_ir::{Align, Builder, Intrinsic, Op, Type, Value};
+use spirv_llc_ir::{Align, BinaryOp, Builder, Intrinsic, Op, Type, Value};
 
 use super::Supply::{self, Mixed, Routine, With};
 use crate::support::options::Options;
@@ -32,7 +33,6 @@ pub(super) fn find(name: &str, options: &Options) -> Option<(&'static str, Suppl
     if let Some(&(name, pattern)) = ROUTINES.iter().find(|&&(known, _)| known == name) {
         return Some((pattern, Routine(name)));
     }
-    let ignored = With(|b, _, ty| b.zero(ty));
     Some(match name {
         "bcmp" => ("i:ppi", Routine("memcmp")),
         "memcpy" => {
@@ -43,12 +43,35 @@ pub(super) fn find(name: &str, options: &Options) -> Option<(&'static str, Suppl
         }
         "memset" => ("=:pii", With(|b, args, _| fill(b, args[0], args[1], args[2]))),
         "abs" | "labs" | "llabs" => ("=:i", With(absolute)),
-        // A program on a device never exits, so its destructors never run.
-        "__cxa_atexit" if options.is_whole_program() => ("i:ppp", ignored),
-        "atexit" if options.is_whole_program() => ("i:p", ignored),
+        // A program on a device never exits, so its handlers never run.
+        "atexit" if options.is_whole_program() => ("i:p", Supply::IGNORED),
         // Rust's `alloc` calls this only so that linking fails without an allocator.
-        _ if name.ends_with("__rust_no_alloc_shim_is_unstable_v2") => ("v:", ignored),
+        _ if name.ends_with("__rust_no_alloc_shim_is_unstable_v2") => ("v:", Supply::IGNORED),
+        _ if let Some(stem) = name.strip_suffix("f128") => {
+            return exact_maths(stem).or_else(|| maths(stem));
+        }
         _ => return maths(name).or_else(|| maths(name.strip_suffix('f')?)),
+    })
+}
+
+/// The functions that have a routine or an expansion for `fp128`. OpenCL has them for narrower
+/// floats.
+fn exact_maths(name: &str) -> Option<(&'static str, Supply)> {
+    let intrinsic = |intrinsic| Mixed(Op::Intrinsic(intrinsic));
+    Some(match name {
+        "sqrt" => ("=:f", intrinsic(Intrinsic::Sqrt)),
+        "fabs" => ("=:f", intrinsic(Intrinsic::Fabs)),
+        "floor" => ("=:f", intrinsic(Intrinsic::Floor)),
+        "ceil" => ("=:f", intrinsic(Intrinsic::Ceil)),
+        "trunc" => ("=:f", intrinsic(Intrinsic::Trunc)),
+        "round" => ("=:f", intrinsic(Intrinsic::Round)),
+        "rint" => ("=:f", intrinsic(Intrinsic::Rint)),
+        "fmin" => ("=:f=", intrinsic(Intrinsic::MinNum)),
+        "fmax" => ("=:f=", intrinsic(Intrinsic::MaxNum)),
+        "copysign" => ("=:f=", intrinsic(Intrinsic::CopySign)),
+        "fmod" => ("=:f=", Mixed(Op::Binary(BinaryOp::FRem))),
+        "fma" => ("=:f==", intrinsic(Intrinsic::Fma)),
+        _ => return None,
     })
 }
 

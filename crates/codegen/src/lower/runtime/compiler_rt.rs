@@ -1,7 +1,8 @@
 //! The calls that compilers make for arithmetic which a CPU lacks.
 //!
-//! A name is an operation, the modes of its types, and often a count of operands: `__udivti3` divides two of `ti`, the
-//! 128-bit integer. The signature has the types, so only the operation is read.
+//! A name is an operation, the modes of its types, and often a count of operands: `__udivti3`
+//! divides two of `ti`, the 128-bit integer. The signature has the types, so only the operation is
+//! read.
 
 use spirv_llc_ir::{
     BinaryOp, Builder, CastOp, FlowBuilder, IntPredicate, Intrinsic, Op, Type, Value,

@@ -1,13 +1,15 @@
-//! Supplies the functions that C's library and the compiler's own have on a CPU. A call becomes an instruction, or a
-//! call of a routine from the runtime library, which is added once for each use of address spaces:
+//! Supplies the functions that C's library and the compiler's own have on a CPU. A call becomes an
+//! instruction, or a call of a routine from the runtime library, which is added once for each use
+//! of address spaces:
 //!
 //! ```text
-//! call i128 @__udivti3(i128 %a, i128 %b)         udiv i128 %a, %b
-//! call i64 @strlen(ptr addrspace(1) %text)       call i64 @spirv_llc.strlen_p1(ptr addrspace(1) %text)
+//! call i128 @__udivti3(i128 %a, i128 %b)    udiv i128 %a, %b
+//! call i64 @strlen(ptr addrspace(1) %s)     call i64 @spirv_llc.strlen_p1(ptr addrspace(1) %s)
 //! ```
 
 mod c_library;
 mod compiler_rt;
+mod cxx_abi;
 pub(crate) mod quad_floats;
 
 use spirv_llc_ir::{
@@ -35,8 +37,13 @@ enum Supply {
     With(fn(&mut Builder<'_>, &[Value], Type) -> Value),
 }
 
-/// Whether a function has the signature that `pattern` gives as `result:parameters`, in which `v` is `void`, `p` a
-/// pointer, `i` an integer, `f` a float, and `=` the type of the first parameter.
+impl Supply {
+    /// Does nothing, and gives zero.
+    const IGNORED: Self = Self::With(|b, _, ty| b.zero(ty));
+}
+
+/// Whether a function has the signature that `pattern` gives as `result:parameters`, in which `v`
+/// is `void`, `p` a pointer, `i` an integer, `f` a float, and `=` the type of the first parameter.
 fn matches(pattern: &str, signature: &FunctionType) -> bool {
     let types = [signature.result].into_iter().chain(signature.params.iter().copied());
     let letters = pattern.bytes().filter(|&letter| letter != b':');
@@ -63,8 +70,9 @@ impl Runtime {
             .iter()
             .filter(|(_, data)| !data.is_defined && options.supplies_libraries());
         for (function, data) in declared {
-            let found =
-                c_library::find(&data.name, options).or_else(|| compiler_rt::find(&data.name));
+            let found = c_library::find(&data.name, options)
+                .or_else(|| compiler_rt::find(&data.name))
+                .or_else(|| cxx_abi::find(&data.name).filter(|_| options.is_whole_program()));
             if let Some((_, supply)) =
                 found.filter(|(pattern, _)| matches(pattern, module.signature(function)))
             {
@@ -146,6 +154,7 @@ fn call_routine(
     let args: Vec<Value> =
         args.iter().zip(params).map(|(&arg, param)| convert(b, arg, param)).collect();
     let result = b.call(helper, routine.result(), &args);
-    // The only results that are narrower than their callers' are those of comparisons, which are signed.
+    // The only results that are narrower than their callers' are those of comparisons, which are
+    // signed.
     Ok(if ty.is_int() { b.sext_or_trunc(result, ty) } else { convert(b, result, ty) })
 }

@@ -1,7 +1,8 @@
 //! `fp128` arithmetic, as calls of the runtime library's routines on its encodings:
 //!
 //! ```text
-//! %c = fmul fp128 %a, %b        %c = bitcast (call i128 @spirv_llc.quad_multiply(bitcast %a, bitcast %b)) to fp128
+//! %c = fmul fp128 %a, %b    %bits = call i128 @spirv_llc.quad_multiply(bitcast %a, bitcast %b)
+//!                           %c = bitcast i128 %bits to fp128
 //! ```
 
 use spirv_llc_ir::{
@@ -32,6 +33,8 @@ enum Operation {
     /// The routine takes and gives encodings.
     Routine(&'static str),
     Subtract,
+    /// The first operand with the sign of the second, or with none if it is alone.
+    ReplaceSign,
     Compare(FloatPredicate),
     /// The first operand if this holds of the two, or if the second is a NaN; else the second.
     Extreme(FloatPredicate),
@@ -82,6 +85,7 @@ impl Operation {
                 Self::FromInteger { is_signed: op == CastOp::SiToFp }
             }
             Op::Cast(CastOp::FpToSi | CastOp::FpToUi) => Self::ToInteger,
+            Op::Intrinsic(Intrinsic::Fabs | Intrinsic::CopySign) => Self::ReplaceSign,
             Op::Intrinsic(Intrinsic::Sqrt) => Self::Routine("quad_sqrt"),
             Op::Intrinsic(Intrinsic::Fma | Intrinsic::FMulAdd) => Self::Routine("quad_fma"),
             Op::Intrinsic(Intrinsic::MinNum) => Self::Extreme(FloatPredicate::Olt),
@@ -112,6 +116,14 @@ impl Operation {
                 let negated = b.inst(Op::FNeg, QUAD, &[subtrahend]);
                 let addends = [args[0], b.bitcast(negated, BITS)];
                 call_routine(cx, b, "quad_add", &addends, ty)
+            }
+            Self::ReplaceSign => {
+                let shifted = b.binary_with(BinaryOp::Shl, args[0], 1);
+                let magnitude = b.binary_with(BinaryOp::LShr, shifted, 1);
+                let Some(&signed) = args.get(1) else { return Ok(magnitude) };
+                let is_negative = b.binary_with(BinaryOp::LShr, signed, 127);
+                let sign = b.binary_with(BinaryOp::Shl, is_negative, 127);
+                Ok(b.or(magnitude, sign))
             }
             Self::Compare(predicate) => {
                 // A predicate's number has a bit for each relation that satisfies it.

@@ -52,26 +52,37 @@ pub(super) fn run_on_entry(module: &mut Module, bodies: &mut Bodies, constructor
     }
     module.variables[array].initializer = None;
 
+    let helper = add_once(module, bodies, [HELPER_NAME, STATE_NAME], constructors);
+    call_on_entry(module, bodies, helper, |function, data| {
+        (data.is_kernel() || !data.linkage.is_local()) && !in_construction.contains(&function)
+    });
+}
+
+/// Adds a helper that calls `functions` once, however many work-items and launches call it.
+pub(super) fn add_once(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    [helper_name, state_name]: [&str; 2],
+    functions: &[Function],
+) -> Function {
     let state = module.variables.push(VariableData {
         linkage: Linkage::Internal,
         initializer: Some(module.constants.bits_constant(Type::I32, UNTOUCHED.into())),
         align: Some(state_access(Ordering::Monotonic).align),
-        ..VariableData::new(STATE_NAME.into(), Type::I32, spaces::CROSS_WORKGROUP)
+        ..VariableData::new(state_name.into(), Type::I32, spaces::CROSS_WORKGROUP)
     });
     let mut body = Body::new(&[]);
     let state = body
         .dfg
         .leaf(Op::Global(GlobalValue::Variable(state)), Type::pointer(spaces::CROSS_WORKGROUP));
     let entry = body.append_block();
-    build_helper(&mut Builder::new(&mut body, &module.types, entry), state, constructors);
+    build_helper(&mut Builder::new(&mut body, &module.types, entry), state, functions);
 
     let helper = module
         .functions
-        .push(FunctionData::internal(HELPER_NAME.into(), module.types.function(Type::VOID, &[])));
-    call_on_entry(module, bodies, helper, |function, data| {
-        (data.is_kernel() || !data.linkage.is_local()) && !in_construction.contains(&function)
-    });
+        .push(FunctionData::internal(helper_name.into(), module.types.function(Type::VOID, &[])));
     bodies.push((helper, body));
+    helper
 }
 
 /// `roots` and all that they may call. An indirect call may reach any function whose address a

@@ -53,7 +53,8 @@ pub(super) fn convert(
     }
 }
 
-/// Moves all that is in the address space `from` to `to`: variables, pointers, and kernels' parameters too.
+/// Moves all that is in the address space `from` to `to`: variables, pointers, and kernels'
+/// parameters too.
 pub(super) fn merge_spaces(
     module: &mut Module,
     bodies: &mut Bodies,

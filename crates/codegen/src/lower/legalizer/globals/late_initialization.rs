@@ -4,6 +4,10 @@
 //! Such a member starts as a marker. Every kernel and exported function first calls a helper that
 //! swaps each marker for its value, atomically, so that a later launch leaves alone what the
 //! program has stored since.
+//!
+//! In a whole program, the address of any variable that is written is late too, since PoCL loses
+//! those that are inside a struct. There may be many, so one work-item stores them all, as it would
+//! run a constructor.
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
@@ -13,15 +17,18 @@ use spirv_llc_ir::{
 use spirv_llc_mc_desc::StorageClass;
 use spirv_llc_transforms::structors::Structors;
 
-use super::{Bodies, call_on_entry, initializers, is_special};
+use super::{Bodies, call_on_entry, construction, initializers, is_special};
 use crate::support::error::{Fault, Result};
 use crate::support::options::Options;
 use crate::target::rules::{Rules, is_core_int};
+use crate::target::spaces;
 
 /// No address that a program holds: it is odd, and outside the halves of the address space that are
 /// in use.
 const MARKER: u64 = 0xA5C3_96E1_F0D2_B487;
 const HELPER_NAME: &str = "spirv_llc.initialize_variables";
+const STORING_NAME: &str = "spirv_llc.store_addresses";
+const STORING_ONCE_NAMES: [&str; 2] = ["spirv_llc.store_addresses_once", "spirv_llc.storing_state"];
 /// Constants share their parts, so a small module can describe any number of members.
 const MAX_MEMBERS: usize = 1 << 20;
 
@@ -30,6 +37,14 @@ pub(super) struct LateMember {
     pub(super) variable: Variable,
     offset: u64,
     value: Value,
+}
+
+/// Whether one work-item can store a variable's late members, since nothing else can have touched
+/// it.
+fn is_stored_once(variable: &VariableData, options: &Options) -> bool {
+    options.is_whole_program()
+        && variable.linkage.is_local()
+        && ![spaces::UNIFORM_CONSTANT, spaces::WORKGROUP].contains(&variable.address_space)
 }
 
 /// Whether `OpSpecConstantOp` can compute a node from legal constants.
@@ -59,6 +74,9 @@ struct Schedule {
     times: Vec<u32>,
     /// The latest time among the initialisers that each constant needs.
     needs: Vec<u32>,
+    /// In a whole program: the same, where the address of a variable that is written is never
+    /// known.
+    strict_needs: Vec<u32>,
 }
 
 impl Schedule {
@@ -84,29 +102,62 @@ impl Schedule {
                 u32::MAX
             };
         }
-        Self { times, needs }
+        let mut strict_needs = Vec::new();
+        if options.is_whole_program() {
+            strict_needs.clone_from(&needs);
+            for value in initializers::postorder(module, initializer_of) {
+                let op = module.constants[value].op;
+                // An initialiser that has not come up yet is part of a cycle.
+                let has_late_member = initializer_of(op).map(Value::index).is_some_and(|own| {
+                    times[own] > times[value.index()] || strict_needs[own] >= times[own]
+                });
+                let is_writable = matches!(op, Op::Global(GlobalValue::Variable(variable))
+                    if !module.variables[variable].is_constant);
+                let mut operands = module.constants.operands(value).iter();
+                if has_late_member
+                    || is_writable
+                    || operands.any(|operand| strict_needs[operand.index()] == u32::MAX)
+                {
+                    strict_needs[value.index()] = u32::MAX;
+                }
+            }
+        }
+        Self { times, needs, strict_needs }
+    }
+
+    /// The needs that count in the initialiser of `variable`.
+    fn needs_in(&self, variable: &VariableData, options: &Options) -> &[u32] {
+        if is_stored_once(variable, options) { &self.strict_needs } else { &self.needs }
     }
 }
 
 /// Whether [`find`] would find any.
 pub(super) fn is_needed(module: &Module, options: &Options) -> bool {
-    let Schedule { times, needs } = Schedule::of(module, options);
-    let declared = module.variables.values().filter(|data| !is_special(data));
-    let mut initializers = declared.filter_map(|data| data.initializer);
-    initializers.any(|initializer| needs[initializer.index()] >= times[initializer.index()])
+    let schedule = Schedule::of(module, options);
+    module.variables.values().filter(|data| !is_special(data)).any(|data| {
+        data.initializer.is_some_and(|initializer| {
+            schedule.needs_in(data, options)[initializer.index()]
+                >= schedule.times[initializer.index()]
+        })
+    })
 }
 
 /// Finds the late members, and leaves markers in their places.
 pub(super) fn find(module: &mut Module, options: &Options) -> Result<Vec<LateMember>> {
-    let Schedule { times, needs } = Schedule::of(module, options);
+    let schedule = Schedule::of(module, options);
     let rules = Rules::new(&options.target, &module.types);
-    let mut marker =
-        Marker { rules, constants: &mut module.constants, needs: &needs, members: Vec::new() };
+    let mut marker = Marker {
+        rules,
+        constants: &mut module.constants,
+        needs: &schedule.needs,
+        members: Vec::new(),
+    };
     for (variable, data) in module.variables.iter_mut().filter(|(_, data)| !is_special(data)) {
         let Some(initializer) = data.initializer else { continue };
         let first = marker.members.len();
+        marker.needs = schedule.needs_in(data, options);
         data.initializer =
-            Some(marker.mark(variable, initializer, 0, times[initializer.index()])?);
+            Some(marker.mark(variable, initializer, 0, schedule.times[initializer.index()])?);
         for member in &marker.members[first..] {
             check_writable(&rules, options, data, member, marker.constants.ty(member.value))
                 .map_err(|fault| fault.in_variable(&data.name))?;
@@ -137,6 +188,7 @@ fn check_writable(
     let problem = match class {
         Some(StorageClass::Workgroup | StorageClass::Input) => "is not in global memory",
         _ if variable.is_constant
+            || is_stored_once(variable, options)
             || atomic_align(rules.types, variable, member.offset, ty).is_some() =>
         {
             return Ok(());
@@ -198,33 +250,56 @@ fn marker(dfg: &mut Dfg, types: &Types, ty: Type) -> Value {
     }
 }
 
-/// Adds the helper that stores the late members, and calls it wherever the module can be entered.
-pub(super) fn defer(module: &mut Module, bodies: &mut Bodies, members: &[LateMember]) {
-    if members.is_empty() {
-        return;
+/// Adds the helpers that store the late members, and calls them wherever the module can be entered.
+pub(super) fn defer(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    members: &[LateMember],
+    options: &Options,
+) {
+    let (once, always): (Vec<&LateMember>, Vec<&LateMember>) = members
+        .iter()
+        .partition(|member| is_stored_once(&module.variables[member.variable], options));
+    let mut helpers = Vec::new();
+    if !always.is_empty() {
+        helpers.push(add_helper(module, bodies, HELPER_NAME, &always, options));
     }
-    let helper_body = build_helper(module, members);
-    let helper = module
-        .functions
-        .push(FunctionData::internal(HELPER_NAME.into(), module.types.function(Type::VOID, &[])));
+    if !once.is_empty() {
+        let storing = add_helper(module, bodies, STORING_NAME, &once, options);
+        helpers.push(construction::add_once(module, bodies, STORING_ONCE_NAMES, &[storing]));
+    }
     let run_by_runtime: HashSet<Function> =
         Structors::BOTH.iter().flat_map(|list| list.functions(module)).collect();
-    call_on_entry(module, bodies, helper, |function, data| {
-        data.is_kernel() || !data.linkage.is_local() || run_by_runtime.contains(&function)
-    });
-    bodies.push((helper, helper_body));
+    for helper in helpers {
+        call_on_entry(module, bodies, helper, |function, data| {
+            data.is_kernel() || !data.linkage.is_local() || run_by_runtime.contains(&function)
+        });
+    }
     for member in members {
         module.variables[member.variable].is_constant = false;
     }
 }
 
-fn build_helper(module: &Module, members: &[LateMember]) -> Body {
+fn add_helper(
+    module: &mut Module,
+    bodies: &mut Bodies,
+    name: &str,
+    members: &[&LateMember],
+    options: &Options,
+) -> Function {
+    let signature = module.types.function(Type::VOID, &[]);
+    let helper = module.functions.push(FunctionData::internal(name.into(), signature));
+    bodies.push((helper, build_helper(module, members, options)));
+    helper
+}
+
+fn build_helper(module: &Module, members: &[&LateMember], options: &Options) -> Body {
     let types = &module.types;
     let mut body = Body::new(&[]);
     let mut copied = HashMap::new();
     let entry = body.append_block();
     let b = &mut Builder::new(&mut body, types, entry);
-    for &LateMember { variable, offset, value } in members {
+    for &&LateMember { variable, offset, value } in members {
         let data = &module.variables[variable];
         let base = b
             .body
@@ -233,7 +308,7 @@ fn build_helper(module: &Module, members: &[LateMember]) -> Body {
         let pointer = b.byte_offset(base, offset);
         let value = b.body.dfg.import(&module.constants, value, &mut copied);
         let ty = b.ty(value);
-        match atomic_align(types, data, offset, ty) {
+        match atomic_align(types, data, offset, ty).filter(|_| !is_stored_once(data, options)) {
             Some(align) => {
                 let access =
                     Access { align, ordering: Some(Ordering::Monotonic), scope: SyncScope::Device };
@@ -244,7 +319,7 @@ fn build_helper(module: &Module, members: &[LateMember]) -> Body {
                     &operands,
                 )
             }
-            // The variable is constant, so every store is of the same value.
+            // There is one store, or the variable is constant and every store is of one value.
             None => b.store(value, pointer, member_align(types, data, offset)),
         };
     }

@@ -40,7 +40,8 @@ pub(crate) fn simplify_globals(module: &mut Module, options: &Options) {
     initializers::simplify(module, options);
 }
 
-/// Whether a kernel module has variables, aliases or constructors that SPIR-V cannot declare as they stand.
+/// Whether a kernel module has variables, aliases or constructors that SPIR-V cannot declare as
+/// they stand.
 pub(crate) fn has_irregular_globals(module: &Module, options: &Options) -> bool {
     !address_spaces::misplaced(module, &options.target).is_empty()
         || !aliases::exported(module).is_empty()
@@ -72,10 +73,11 @@ pub(crate) fn rewrite_globals(
     aliases::define(module, bodies, &aliases::exported(module));
     // Each puts its call first, so the constructors see the variables' late members.
     construction::run_on_entry(module, bodies, &constructors);
-    late_initialization::defer(module, bodies, &late);
+    late_initialization::defer(module, bodies, &late, options);
     regularize(module, &mut bodies[first_new..])?;
 
-    // Constant memory cannot be written at run time, and a pointer's type does not say which variable it is into.
+    // Constant memory cannot be written at run time, and a pointer's type does not say which
+    // variable it is into.
     if late
         .iter()
         .any(|member| module.variables[member.variable].address_space == spaces::UNIFORM_CONSTANT)

@@ -9,7 +9,7 @@ use spirv_llc_tests::Fixture;
 use super::workbench::is_shader;
 use super::{Case, Workbench};
 
-const BUFFER_BYTES: usize = 256;
+pub(super) const BUFFER_BYTES: usize = 256;
 
 pub(super) fn cases() -> Result<Vec<Case>> {
     let case = |fixture: Fixture| {
@@ -54,15 +54,20 @@ fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
     Ok(())
 }
 
-fn check_on_device(
+/// The bytes of `in`.
+pub(super) fn standard_input() -> Vec<u8> {
+    (0..BUFFER_BYTES).map(|index| (37 * index + 11) as u8).collect()
+}
+
+/// Runs `test(out, in)`, after which `out` must start with the `expected` bytes.
+pub(super) fn check_on_device(
     bench: &Workbench,
     module: &Path,
     work_items: usize,
     expected: &[u8],
 ) -> Result<()> {
     ensure!(expected.len() <= BUFFER_BYTES, "EXPECT has more than {BUFFER_BYTES} bytes");
-    let input = (0..BUFFER_BYTES).map(|index| (37 * index + 11) as u8).collect();
-    let mut buffers = [vec![0; BUFFER_BYTES], input];
+    let mut buffers = [vec![0; BUFFER_BYTES], standard_input()];
     if is_shader(module)? {
         let [output, input] = &mut buffers;
         bench.run_shader(module, output, input)?;

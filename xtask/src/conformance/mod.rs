@@ -9,7 +9,9 @@ mod extensions;
 mod fixtures;
 mod library;
 mod printed_ir;
+mod programs;
 mod random_shaders;
+mod recipes;
 mod versions;
 mod workbench;
 
@@ -22,6 +24,8 @@ pub(crate) use self::workbench::{Workbench, validator};
 use crate::process;
 
 const SUITES: &[fn() -> Result<Vec<Case>>] = &[
+    programs::cases,
+    recipes::cases,
     addressing::cases,
     versions::cases,
     capi::cases,

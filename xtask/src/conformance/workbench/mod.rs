@@ -37,6 +37,11 @@ impl Workbench {
         })
     }
 
+    /// The program under test.
+    pub(crate) fn compiler(&self) -> &Path {
+        &self.compiler
+    }
+
     /// A path in the case's folder.
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)

@@ -4,6 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
+use super::calls::DECLARATIONS;
 use super::program::{OUTPUT_SIZE, Program};
 use super::{input, module};
 use crate::conformance::Workbench;
@@ -55,7 +56,10 @@ impl Device {
         let functions = |convention| module(programs, |program| &program.text, convention);
         match self {
             Self::OpenCl => {
-                format!("target triple = \"spirv64-unknown-unknown\"\n{}", functions("spir_kernel"))
+                format!(
+                    "target triple = \"spirv64-unknown-unknown\"\n{DECLARATIONS}{}",
+                    functions("spir_kernel")
+                )
             }
             Self::Vulkan => {
                 let functions = SHADER_SPACES
@@ -72,7 +76,12 @@ impl Device {
     pub(super) fn run(self, bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
         let ir = bench.path("device.ll");
         fs::write(&ir, self.module(programs))?;
-        let module = bench.compile(&ir, &[])?;
+        // A stack's size asks for recursion to be lowered.
+        let flags = programs
+            .iter()
+            .any(|program| program.needs_stack)
+            .then(|| "--stack-size=16384".to_owned());
+        let module = bench.compile(&ir, flags.as_slice())?;
         bench.validate(&module).context("the module is invalid")?;
         let mut buffers = [vec![0; programs.len() * OUTPUT_SIZE as usize], input()];
         match (self, &mut buffers) {

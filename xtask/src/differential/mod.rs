@@ -1,6 +1,7 @@
 //! `cargo xtask differential`: random programs, run through us on PoCL or lavapipe, and through
 //! LLVM on the host.
 
+mod calls;
 mod composites;
 mod control;
 mod device;
@@ -17,6 +18,7 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use fastrand::Rng;
 
+use self::calls::DECLARATIONS;
 use self::device::Device;
 use self::program::{GLOBAL, INPUT_SIZE, OUTPUT_SIZE, Program, SCRATCH_SIZE};
 use crate::conformance::{self, Case, Workbench};
@@ -177,7 +179,7 @@ define i32 @main(i32 %count, ptr %arguments) {{
     );
     let ir = bench.path("host.ll");
     let executable = bench.path("host");
-    fs::write(&ir, module(programs, |program| &program.host_text, "ccc") + &main)?;
+    fs::write(&ir, module(programs, |program| &program.host_text, "ccc") + DECLARATIONS + &main)?;
     let mut clang = CLANG.command("clang-23")?;
     clang.args(["-w", level, "-fno-crash-diagnostics", "--rtlib=compiler-rt"]).arg(&ir).arg("-lm");
     bench.run(clang.arg("-o").arg(&executable)).context("LLVM failed for the host")?;

@@ -23,6 +23,8 @@ pub(super) struct Program {
     pub(super) text: String,
     /// The same program without the constructs that LLVM gets wrong on the host.
     pub(super) host_text: String,
+    /// Whether it may recurse.
+    pub(super) needs_stack: bool,
     /// The values in the output, in the order that they were made: each one's bytes and its
     /// instruction.
     pub(super) results: Vec<(Range<usize>, String)>,
@@ -67,7 +69,8 @@ impl Program {
         let mut generator = Generator::new(device, seed, false);
         let text = generator.function();
         let host_text = Generator::new(device, seed, true).function();
-        Self { seed, text, host_text, results: generator.results }
+        let needs_stack = generator.has_whole_program_constructs();
+        Self { seed, text, host_text, needs_stack, results: generator.results }
     }
 }
 
@@ -95,6 +98,12 @@ impl Generator {
             "{}define void @seed{}({GLOBAL} %out, {GLOBAL} %in) noinline {{\n{body}}}\n",
             self.globals, self.seed
         )
+    }
+
+    /// Only one batch of kernels in five has them, so that the others still test the pipeline that
+    /// takes one function at a time.
+    fn has_whole_program_constructs(&self) -> bool {
+        self.device == Device::OpenCl && self.seed % 100 >= 80
     }
 
     pub(super) fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -176,6 +185,8 @@ impl Generator {
         let is_for_vulkan = self.device == Device::Vulkan && self.one_in(4);
         let value = if is_for_vulkan {
             self.operation_that_vulkan_lacks()
+        } else if self.has_whole_program_constructs() && self.one_in(3) {
+            self.operation_that_devices_lack()
         } else {
             self.pick(&kinds)(self)
         };

@@ -26,7 +26,7 @@ const TASKS: &[Task] = &[
     Task {
         name: "gen",
         arguments: "[--check]",
-        about: "write mc-desc's tables and docs/extensions.md, or check that they are fresh",
+        about: "write mc-desc's tables, the runtime library and docs/extensions.md, or check that they are fresh",
         run: tablegen::run,
     },
     Task {

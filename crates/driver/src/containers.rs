@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
-use crate::{Diagnostic, ErrorKind, Input, input};
+use crate::{Diagnostic, Error, ErrorKind, Input, input};
 
 /// Where `-fembed-bitcode` and rustc put an object file's IR: in ELF and COFF, and in Mach-O.
 const BITCODE_SECTIONS: [&str; 2] = [".llvmbc", "__bitcode"];
@@ -18,9 +18,9 @@ pub(crate) struct Piece<'a> {
 }
 
 /// The IR that an input holds. What is neither an archive nor an object file is taken for IR.
-pub(crate) fn unpack(input: Input<'_>) -> Result<Vec<Piece<'_>>, Diagnostic> {
+pub(crate) fn unpack(input: Input<'_>) -> Result<Vec<Piece<'_>>, Error> {
     if input.bytes.starts_with(&object::archive::MAGIC) {
-        return members(input).map_err(|diagnostic| diagnostic.in_input(input.name));
+        return members(input);
     }
     // An object file without IR is named as what it is when reading fails.
     let bytes = ir_of(input.bytes).unwrap_or(input.bytes);
@@ -37,9 +37,10 @@ fn ir_of(bytes: &[u8]) -> Option<&[u8]> {
 }
 
 /// Members without IR are passed over, since Rust's libraries keep their metadata in such.
-fn members(input: Input<'_>) -> Result<Vec<Piece<'_>>, Diagnostic> {
+fn members(input: Input<'_>) -> Result<Vec<Piece<'_>>, Error> {
     let damaged = |error: object::Error| {
         Diagnostic::new(ErrorKind::InvalidInput, format!("the archive is damaged: {error}"))
+            .in_input(input.name)
     };
     let mut pieces = Vec::new();
     let mut is_empty = true;
@@ -52,7 +53,8 @@ fn members(input: Input<'_>) -> Result<Vec<Piece<'_>>, Diagnostic> {
         }
     }
     if pieces.is_empty() && !is_empty {
-        return Err(input::not_ir("an archive of machine code", input::EMIT_LLVM));
+        let diagnostic = input::not_ir("an archive of machine code", input::EMIT_LLVM);
+        return Err(diagnostic.in_input(input.name).into());
     }
     Ok(pieces)
 }

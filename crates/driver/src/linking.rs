@@ -6,7 +6,7 @@ use spirv_llc_ir_reader::{self as reader, Bodies, ReadError, ReadOptions};
 use spirv_llc_linker::{self as linker, Links, Origin, Part};
 
 use crate::containers::Piece;
-use crate::{Diagnostic, ErrorKind, excerpt, input};
+use crate::{Diagnostic, Error, ErrorKind, excerpt, input};
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -35,7 +35,7 @@ pub(crate) fn link<'a>(
     pieces: &'a [Piece<'a>],
     options: &ReadOptions<'_>,
     wanted: &[String],
-) -> Result<(ir::Module, Source<'a>), Diagnostic> {
+) -> Result<(ir::Module, Source<'a>), Error> {
     let mut units = Vec::new();
     for piece in pieces {
         let modules = reader::read(piece.bytes, options).map_err(|error| {

@@ -26,9 +26,7 @@ pub(crate) fn run(
     options: &Options,
     inspection: &mut Inspection,
 ) -> Result<Module, Error> {
-    let compiled = unpack(inputs, options)
-        .map_err(Error::from)
-        .and_then(|pieces| compile(&pieces, options, inspection));
+    let compiled = unpack(inputs, options).and_then(|pieces| compile(&pieces, options, inspection));
     compiled.map_err(|mut error| {
         if let [only] = inputs {
             for diagnostic in &mut error.diagnostics {
@@ -40,13 +38,13 @@ pub(crate) fn run(
 }
 
 /// The pieces of IR in the inputs, unless they are refused at a glance.
-fn unpack<'a>(inputs: &[Input<'a>], options: &Options) -> Result<Vec<Piece<'a>>, Diagnostic> {
+fn unpack<'a>(inputs: &[Input<'a>], options: &Options) -> Result<Vec<Piece<'a>>, Error> {
     if inputs.is_empty() {
-        return Err(Diagnostic::new(ErrorKind::InvalidInput, "there is no input"));
+        return Err(Diagnostic::new(ErrorKind::InvalidInput, "there is no input").into());
     }
     if inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > input::MAX_BYTES {
         let message = "the input is larger than the limit of 1 GiB";
-        return Err(Diagnostic::new(ErrorKind::LimitExceeded, message));
+        return Err(Diagnostic::new(ErrorKind::LimitExceeded, message).into());
     }
     let mut pieces = Vec::new();
     for &input in inputs {
@@ -57,10 +55,10 @@ fn unpack<'a>(inputs: &[Input<'a>], options: &Options) -> Result<Vec<Piece<'a>>,
         // end that failed.
         if bytes.is_empty() && options.dialect == Dialect::LlvmSpirv {
             let diagnostic = Diagnostic::new(ErrorKind::InvalidInput, "the input is empty");
-            return Err(diagnostic.in_input(name));
+            return Err(diagnostic.in_input(name).into());
         }
         if let Some(diagnostic) = input::bundle_of_several(bytes) {
-            return Err(diagnostic.in_input(name));
+            return Err(diagnostic.in_input(name).into());
         }
     }
     Ok(pieces)

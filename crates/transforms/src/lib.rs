@@ -11,6 +11,7 @@ pub mod function_pointers;
 pub mod gathering;
 pub mod inliner;
 pub mod limits;
+pub mod narrowing;
 pub mod promotion;
 pub mod reachability;
 pub mod recursion;

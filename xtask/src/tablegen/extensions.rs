@@ -101,7 +101,7 @@ an error that names the flag.
 
 `--avoid-spirv-capabilities` steers the choices: of several capabilities that enable an instruction, an avoided one is the
 last taken, and a hint, a float control or an atomic that has a fallback does without it. A capability that nothing can
-replace is still declared.
+replace is still declared. On Vulkan, `Int8`, `Int16` and `Int64` are [emulated](small-devices.md#emulation).
 ";
 
 const OTHERS: &str = "

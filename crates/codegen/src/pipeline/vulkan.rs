@@ -2,7 +2,7 @@
 
 use spirv_llc_transforms::block_order::order_blocks;
 use spirv_llc_transforms::dead_code::remove_unused;
-use spirv_llc_transforms::variadics;
+use spirv_llc_transforms::{narrowing, variadics};
 
 use super::runner::{Job, Runner, Unit};
 use crate::emit::lowered::Lowered;
@@ -86,6 +86,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         let cx = job.cx;
         let function = job.function;
         job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
+        job.run(Stage::Narrowing, |body| Ok(narrowing::run(cx.types, body)?))?;
         let block_count = job.body.blocks.len();
         job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
         job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;

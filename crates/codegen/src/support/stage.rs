@@ -77,6 +77,8 @@ stages! {
     Runtime = "runtime",
     /// OpenCL: turns `fp128` arithmetic into calls of the runtime library.
     QuadFloats = "quad-floats",
+    /// Vulkan: computes in 32 bits the 64-bit arithmetic that needs no more.
+    Narrowing = "narrowing",
     /// Expands what has no single SPIR-V instruction.
     Prepare = "prepare",
     /// Rewrites the types that the target lacks.

@@ -3,18 +3,18 @@
 
 use spirv_llc_ir::{BinaryOp, CastOp, Type, Value};
 
-use super::parts::{bit_width, word_count};
-use super::wide_integers::top_bits;
+use super::parts::bit_width;
 use super::{Legalizer, Values};
 use crate::support::error::Result;
-use crate::target::rules::{Action, WORD_BITS};
-
-/// The widths of the fields of one lane of `ty`.
-fn field_widths(ty: Type) -> impl Iterator<Item = u32> + Clone {
-    std::iter::repeat_n(WORD_BITS, word_count(ty) - 1).chain([top_bits(ty)])
-}
+use crate::target::rules::Action;
 
 impl Legalizer<'_, '_> {
+    /// The widths of the fields of one lane of `ty`.
+    fn field_widths(&self, ty: Type) -> impl Iterator<Item = u32> + Clone + use<> {
+        std::iter::repeat_n(self.rules.word_bits(), self.rules.word_count(ty) - 1)
+            .chain([self.top_bits(ty)])
+    }
+
     pub(super) fn bitcast(&mut self, inst: Value) -> Result<Value> {
         let [value] = self.b.args(inst);
         let to = self.b.ty(inst);
@@ -37,6 +37,9 @@ impl Legalizer<'_, '_> {
             let bits = self.b.bitcast(value, int);
             return Ok(self.compose(to, &[bits]));
         }
+        if let Some(result) = self.short_float_bitcast(value, to) {
+            return Ok(result);
+        }
         if let Some(words) = self.word_vector(from, to).or_else(|| self.word_vector(to, from)) {
             let words = self.b.bitcast(value, words);
             return Ok(self.b.bitcast(words, to));
@@ -47,29 +50,47 @@ impl Legalizer<'_, '_> {
         self.join_fields(to, &fields)
     }
 
-    /// The vector of words through which one instruction reinterprets a legal vector of narrower
-    /// lanes as `wide`.
+    /// A bitcast between a 16-bit float and a widened `i16`. The float is the first of a pair, which
+    /// is as wide as what holds the integer.
+    fn short_float_bitcast(&mut self, value: Value, to: Type) -> Option<Value> {
+        let from = self.b.ty(value);
+        if from.is_float() && to == Type::I16 {
+            let zeros = self.b.zero(from.vector(2));
+            let pair = self.b.insert_lane(zeros, value, 0);
+            let held = self.b.bitcast(pair, Type::I32);
+            return Some(self.compose(to, &[held]));
+        }
+        (from == Type::I16 && to.is_float()).then(|| {
+            let held = self.held(value);
+            let pair = self.b.bitcast(held, to.vector(2));
+            self.b.extract_lane(pair, 0)
+        })
+    }
+
+    /// The vector of words through which one instruction reinterprets a `double`, or a legal vector
+    /// of other lanes, as `wide`.
     fn word_vector(&self, wide: Type, vector: Type) -> Option<Type> {
-        let words = Some(wide)
-            .filter(|wide| wide.is_int() && top_bits(*wide) == WORD_BITS)
-            .map(word_count)? as u32;
+        if !wide.is_int() || self.top_bits(wide) != self.rules.word_bits() {
+            return None;
+        }
+        let words = self.rules.word_count(wide) as u32;
         let is_direct = self.rules.has_length(words)
             && self.rules.is_legal(vector)
-            && vector.lanes().is_multiple_of(words);
-        (is_direct && vector.scalar() != Type::I64).then(|| Type::I64.vector(words))
+            && (vector.lanes().is_multiple_of(words) || vector.scalar() == Type::DOUBLE);
+        (is_direct && vector.scalar() != self.rules.word).then(|| self.rules.word.vector(words))
     }
 
     /// The bits of a scalar or vector of numbers, as integers of at most a word.
     pub(super) fn fields(&mut self, value: Value) -> Result<Values> {
         let ty = self.b.ty(value);
-        self.check_growth(u64::from(ty.lanes()) * word_count(ty) as u64)?;
+        self.check_growth(u64::from(ty.lanes()) * self.rules.word_count(ty) as u64)?;
         let int = Type::int(bit_width(ty));
         let as_int = |lane| {
             let lane = self.lane(value, lane);
             self.b.bitcast(lane, int)
         };
         let lanes: Values = (0..ty.lanes()).map(as_int).collect();
-        if word_count(ty) == 1 {
+        if self.rules.word_count(ty) == 1 {
             return Ok(lanes);
         }
 
@@ -77,7 +98,7 @@ impl Legalizer<'_, '_> {
         self.settle()?;
         let mut fields = Values::new();
         for lane in lanes {
-            let words = self.parts(lane).into_iter().zip(field_widths(ty));
+            let words = self.parts(lane).into_iter().zip(self.field_widths(ty));
             fields.extend(
                 words.map(|(word, bits)| self.b.cast(CastOp::Trunc, word, Type::int(bits))),
             );
@@ -87,21 +108,23 @@ impl Legalizer<'_, '_> {
 
     /// The scalar or vector of numbers whose bits are the lowest of `fields`.
     pub(super) fn join_fields(&mut self, ty: Type, fields: &[Value]) -> Result<Value> {
-        self.check_growth(u64::from(ty.lanes()) * word_count(ty) as u64)?;
-        let fields = self.repack(fields, (0..ty.lanes()).flat_map(|_| field_widths(ty)));
+        self.check_growth(u64::from(ty.lanes()) * self.rules.word_count(ty) as u64)?;
+        let widths = std::iter::repeat_n(self.field_widths(ty), ty.lanes() as usize).flatten();
+        let fields = self.repack(fields, widths);
+        let count = self.rules.word_count(ty);
         let join = |fields: &[Value]| {
             let int = if let &[only] = fields {
                 only
             } else {
                 let words: Values = fields
                     .iter()
-                    .map(|&field| self.b.cast(CastOp::ZExt, field, Type::I64))
+                    .map(|&field| self.b.cast(CastOp::ZExt, field, self.rules.word))
                     .collect();
                 self.compose(Type::int(bit_width(ty)), &words)
             };
             self.b.bitcast(int, ty.scalar())
         };
-        let lanes: Values = fields.chunks(word_count(ty)).map(join).collect();
+        let lanes: Values = fields.chunks(count).map(join).collect();
         Ok(self.join_lanes(ty, &lanes))
     }
 

@@ -5,7 +5,7 @@ use spirv_llc_ir::{BinaryOp, Body, CastOp, Dfg, IntPredicate, Node, Op, Type, Va
 
 use crate::lower::context::HelperContext;
 use crate::support::type_cache::TypeCache;
-use crate::target::rules::{Rules, is_core_int};
+use crate::target::rules::Rules;
 use crate::target::spirv_op::SpirvOp;
 
 /// Whether a function may have an illegal instruction or parameter.
@@ -20,7 +20,7 @@ pub(super) fn has_work(
     let mut is_legal = |ty| verdicts.get_or_insert_with(ty, || rules.is_legal(ty));
     // Every operand is a node too, so this scan need not look at operands' types.
     let is_suspect = |(value, node): (Value, &Node)| {
-        !is_commonplace(node) && (!is_legal(node.ty) || lacks(cx, rules, &body.dfg, value))
+        !is_commonplace(rules, node) && (!is_legal(node.ty) || lacks(cx, rules, &body.dfg, value))
     };
     let is_passed_otherwise = |&param: &Value| {
         let ty = body.dfg.ty(param);
@@ -34,14 +34,14 @@ pub(super) fn is_illegal(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, in
     let node = &dfg[inst];
     let has_illegal_operand =
         || dfg.operands(inst).iter().any(|&operand| !rules.is_legal(dfg.ty(operand)));
-    !is_commonplace(node)
+    !is_commonplace(rules, node)
         && (!rules.is_legal(node.ty) || has_illegal_operand() || lacks(cx, rules, dfg, inst))
 }
 
-/// Passes most nodes at a glance: those that every target has, whatever their operands.
+/// Passes most nodes at a glance: those that the target has, whatever their operands.
 #[inline]
-fn is_commonplace(node: &Node) -> bool {
-    matches!(node.ty, Type::I32 | Type::I64 | Type::FLOAT)
+fn is_commonplace(rules: &Rules<'_>, node: &Node) -> bool {
+    (matches!(node.ty, Type::I32 | Type::FLOAT) || node.ty == rules.word)
         && matches!(
             node.op,
             Op::Binary(_) | Op::Int(_) | Op::Float(_) | Op::Phi(_) | Op::Load(_) | Op::Replaced(_)
@@ -55,7 +55,7 @@ fn lacks(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bo
     let operand = |index: usize| dfg.ty(dfg.operands(inst)[index]);
     let is_bool = |ty: Type| ty.scalar() == Type::I1;
     let is_emulated = |ty: Type| ty.scalar() == Type::BFLOAT && !rules.has_bfloat_arithmetic;
-    let are_core = |values: &[Value]| values.iter().all(|&value| is_core_int(dfg.ty(value)));
+    let are_core = |values: &[Value]| values.iter().all(|&value| rules.is_core_int(dfg.ty(value)));
     match node.op {
         // Booleans have logic and equality, but no arithmetic, order or conversions to them.
         Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
@@ -80,8 +80,8 @@ fn lacks(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bo
         }
 
         // An extension may bring an integer type that cannot be an index, a size or a selector.
-        Op::ExtractElement => !is_core_int(operand(1)),
-        Op::InsertElement => !is_core_int(operand(2)),
+        Op::ExtractElement => !rules.is_core_int(operand(1)),
+        Op::InsertElement => !rules.is_core_int(operand(2)),
         // A type may be legal as a value and have another form in memory.
         Op::Alloca(ty, _) => rules.memory_type(ty) != ty,
         Op::Load(_) => is_bool(node.ty) && rules.has_physical_memory,
@@ -90,8 +90,8 @@ fn lacks(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bo
             source != Type::I8 && rules.memory_type(source) != source
                 || !are_core(&dfg.operands(inst)[1..])
         }
-        Op::MemCopy(..) => !is_core_int(operand(2)),
-        Op::Switch(_) => !is_core_int(operand(0)),
+        Op::MemCopy(..) => !rules.is_core_int(operand(2)),
+        Op::Switch(_) => !rules.is_core_int(operand(0)),
         // A kernel cannot take a boolean.
         Op::Call(callee) => {
             dfg.operands(inst).iter().any(|&argument| is_bool(dfg.ty(argument)))

@@ -1,20 +1,21 @@
 //! Loads, stores and addresses. An access touches exactly the bytes that the data layout gives its
 //! type.
 //!
-//! Only kernels come here: logical addressing leaves a shader's accesses legal.
+//! Logical addressing leaves its accesses legal. Those of the local variables that are added later
+//! move a whole memory type.
 
 use spirv_llc_ir::{Access, Align, Edit, Op, Type, Value};
 
 use super::parts::bit_width;
 use super::{Legalizer, Values};
 use crate::support::error::Result;
-use crate::target::rules::{Action, WORD_BITS, is_core_int};
+use crate::target::rules::Action;
 
 /// The offsets and types of the fewest integers that cover `size` bytes.
 fn units(size: u64) -> impl Iterator<Item = (u64, Type)> {
     let unit = move |offset: u64| {
         (offset < size)
-            .then(|| (offset, 1u64 << (size - offset).min((WORD_BITS / 8).into()).ilog2()))
+            .then(|| (offset, 1u64 << (size - offset).min(size_of::<u64>() as u64).ilog2()))
     };
     std::iter::successors(unit(0), move |(offset, bytes)| unit(offset + bytes))
         .map(|(offset, bytes)| (offset, Type::int(8 * bytes as u32)))
@@ -47,11 +48,25 @@ impl Legalizer<'_, '_> {
         repeated
     }
 
+    /// Fails unless a load or a store goes to a whole `alloca`, whose type changes with it.
+    fn check_local(&self, inst: Value) -> Result<()> {
+        let dfg = &self.b.body.dfg;
+        match dfg.operands(inst).last() {
+            Some(&pointer) if dfg.is_fixed_alloca(pointer) => Ok(()),
+            _ => Err(self.unsupported_operand(inst)),
+        }
+    }
+
     pub(super) fn load(&mut self, inst: Value, access: Access) -> Result<Value> {
         let ty = self.b.ty(inst);
         let types = self.cx.types;
         if self.rules.is_empty(ty) {
             return Ok(self.b.undef(ty));
+        }
+        if !self.rules.has_physical_memory {
+            self.check_local(inst)?;
+            let stored = self.access_at(inst, access, 0, self.rules.memory_type(ty), None);
+            return self.out_of_memory_form(ty, stored);
         }
         if let Action::Soften(part) | Action::Relayout(part) = self.rules.action(ty) {
             let held = self.access_at(inst, access, 0, part, None);
@@ -76,6 +91,9 @@ impl Legalizer<'_, '_> {
         let ty = self.b.ty(value);
         let stores: Vec<(u64, Value)> = if self.rules.is_empty(ty) {
             Vec::new()
+        } else if !self.rules.has_physical_memory {
+            self.check_local(inst)?;
+            vec![(0, self.in_memory_form(value)?)]
         } else if let Action::Soften(_) | Action::Relayout(_) = self.rules.action(ty) {
             vec![(0, self.held(value))]
         } else if self.has_byte_pieces(ty) {
@@ -115,9 +133,9 @@ impl Legalizer<'_, '_> {
         let types = self.cx.types;
         let ty = self.b.ty(inst);
         let mut operands = self.b.operands(inst);
-        let offset_type = self.rules.widened(types.bits(ty) as u32);
+        let offset_type = self.rules.widened(self.rules.word_bits().min(types.bits(ty) as u32));
         let core_index = |this: &mut Self, index| {
-            if is_core_int(this.b.ty(index)) {
+            if this.rules.is_core_int(this.b.ty(index)) {
                 index
             } else {
                 this.resize(index, offset_type, true)

@@ -17,10 +17,13 @@ mod calls;
 mod constants;
 mod floats;
 mod globals;
+mod groups;
+mod integer_instructions;
 mod legality;
 mod memory;
 mod narrow_integers;
 mod parts;
+mod sparing;
 mod vectors;
 mod wide_helpers;
 mod wide_integers;
@@ -39,14 +42,17 @@ use self::legality::{has_work, is_illegal};
 use self::parts::PendingPhi;
 use crate::lower::context::HelperContext;
 use crate::support::error::{Fault, Result};
-use crate::target::rules::{Action, Rules};
+use crate::target::rules::{Action, OptionalInt, Rules};
 
 type Values = SmallVec<[Value; 8]>;
 
 /// Legalizes a body, its parameters and its calls. The module still has its original signatures and
 /// variables.
 pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) -> Result<()> {
-    let rules = cx.rules();
+    let mut rules = cx.rules();
+    if cx.target.is_vulkan() {
+        sparing::needless_ints(body).for_each(|int| rules.spare(int));
+    }
     let is_kernel = cx.function(function).is_kernel();
     if !has_work(cx, &rules, body, is_kernel) {
         return Ok(());
@@ -166,7 +172,10 @@ impl<'a, 'b> Legalizer<'a, 'b> {
             Op::Switch(_) => return Ok(self.switch(inst)),
             Op::Debug(_) => return Ok(self.debug_record(inst)),
             Op::Target(_) if !(has_split_vector && node.flags.contains(Flags::LANEWISE)) => {
-                return self.spirv_op(inst);
+                match self.emulate_instruction(inst)? {
+                    Some(value) => value,
+                    None => return self.spirv_op(inst),
+                }
             }
 
             // The rest treat each lane alone. A vector is split first, and its pieces come back
@@ -219,10 +228,17 @@ impl<'a, 'b> Legalizer<'a, 'b> {
     fn unsupported_operand(&self, inst: Value) -> Fault {
         let ty =
             self.types_of(inst).find(|&ty| !self.rules.is_legal(ty)).unwrap_or(self.b.ty(inst));
-        Fault::unsupported(format!(
+        let fault = Fault::unsupported(format!(
             "this operation is not available for the type {}",
             self.cx.types.display(ty)
-        ))
+        ));
+        let capability = OptionalInt::holding(ty).map(OptionalInt::capability);
+        match capability.filter(|&it| self.cx.target.is_vulkan() && self.cx.target.avoids(it)) {
+            Some(avoided) => fault.help(format!(
+                "it cannot be emulated: take {avoided} out of --avoid-spirv-capabilities"
+            )),
+            None => fault,
+        }
     }
 
     /// Builds `inst` again, with its flags and metadata, for another type and other operands.

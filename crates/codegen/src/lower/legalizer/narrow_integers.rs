@@ -7,7 +7,7 @@ use spirv_llc_ir::{BinaryOp, CastOp, Edit, IntPredicate, Type, Value};
 
 use super::parts::bit_width;
 use super::{Legalizer, Values};
-use crate::target::rules::{Action, is_core_int};
+use crate::target::rules::Action;
 
 impl Legalizer<'_, '_> {
     /// `value` with all but its low `bits` cleared.
@@ -155,10 +155,11 @@ impl Legalizer<'_, '_> {
     /// An unsigned integer in a type that SPIR-V takes as an index, a length or a selector.
     pub(super) fn core_int(&mut self, value: Value) -> Value {
         let ty = self.b.ty(value);
-        if is_core_int(ty) {
+        if self.rules.is_core_int(ty) {
             value
         } else {
-            self.resize(value, self.rules.widened(bit_width(ty).min(u64::BITS)), false)
+            let bits = bit_width(ty).min(self.rules.word_bits());
+            self.resize(value, self.rules.widened(bits), false)
         }
     }
 }

@@ -3,11 +3,11 @@
 //! A legalized value is an [`Op::Forward`] in no block, of the illegal type, whose operands are its
 //! parts. Nothing legal uses one, so none reaches the selector.
 
-use spirv_llc_ir::{Block, Edit, Flags, Node, Op, Type, Value};
+use spirv_llc_ir::{Block, Edit, Flags, Node, Op, Type, Value, little_endian};
 
 use super::{Legalizer, Values, constants};
 use crate::support::error::Result;
-use crate::target::rules::{Action, WORD_BITS};
+use crate::target::rules::Action;
 
 /// A phi whose entries may not be legalized yet.
 pub(super) struct PendingPhi {
@@ -72,9 +72,11 @@ impl Legalizer<'_, '_> {
                 [constants::retype(dfg, self.cx.types, constant, part)].into_iter().collect()
             }
             Action::SplitWords => {
-                let mut words = dfg.as_big(constant).unwrap_or_default().to_u64_digits();
-                words.resize(word_count(ty), 0);
-                words.into_iter().map(|word| dfg.bits_constant(Type::I64, word)).collect()
+                let word_bytes = self.rules.word_bits() as usize / 8;
+                let mut bytes = dfg.as_big(constant).unwrap_or_default().to_bytes_le();
+                bytes.resize(self.rules.word_count(ty) * word_bytes, 0);
+                let word = |bytes| dfg.bits_constant(self.rules.word, little_endian(bytes));
+                bytes.chunks(word_bytes).map(word).collect()
             }
             Action::SplitVector | Action::Scalarize => self
                 .rules
@@ -101,7 +103,9 @@ impl Legalizer<'_, '_> {
             Action::Widen(part) | Action::Soften(part) | Action::Relayout(part) => {
                 [self.build_from_legal_parts(part, make)].into_iter().collect()
             }
-            Action::SplitWords => (0..word_count(ty)).map(|_| make(self, Type::I64)).collect(),
+            Action::SplitWords => {
+                (0..self.rules.word_count(ty)).map(|_| make(self, self.rules.word)).collect()
+            }
             Action::SplitVector | Action::Scalarize => self
                 .rules
                 .pieces(ty)
@@ -201,11 +205,6 @@ impl Legalizer<'_, '_> {
         self.b.body.dfg.set_operands(inst, kept.as_slice());
         Edit::Keep
     }
-}
-
-/// How many words hold a wide integer.
-pub(super) fn word_count(ty: Type) -> usize {
-    bit_width(ty).div_ceil(WORD_BITS) as usize
 }
 
 /// The width of an integer or float, or of each lane of a vector of them.

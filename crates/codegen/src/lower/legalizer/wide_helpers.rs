@@ -6,13 +6,12 @@ use spirv_llc_ir::{
 };
 
 use super::Legalizer;
-use super::parts::{bit_width, word_count};
+use super::parts::bit_width;
 use crate::lower::helpers::OWN_PREFIX;
 use crate::support::error::Result;
-use crate::target::rules::WORD_BITS;
 
 impl Legalizer<'_, '_> {
-    fn call_helper(
+    pub(super) fn call_helper(
         &mut self,
         name: &str,
         result: Type,
@@ -38,18 +37,19 @@ impl Legalizer<'_, '_> {
     /// Multiplies by one word of `right` at a time.
     pub(super) fn long_multiplication(&mut self, left: Value, right: Value) -> Result<Value> {
         let ty = self.b.ty(left);
+        let rules = self.rules;
         self.call_helper(&format!("mul_{ty:?}"), ty, &[left, right], |b, params| {
             let start = [b.zero(ty), params[0], params[1]];
             let [product, ..] =
-                b.repeat_times(word_count(ty) as u32, start, |b, [product, left, right]| {
-                    let word = b.cast(CastOp::Trunc, right, Type::I64);
+                b.repeat_times(rules.word_count(ty) as u32, start, |b, [product, left, right]| {
+                    let word = b.cast(CastOp::Trunc, right, rules.word);
                     let word = b.cast(CastOp::ZExt, word, ty);
                     let row = b.mul(left, word);
-                    let left = b.binary_with(BinaryOp::Shl, left, WORD_BITS.into());
+                    let left = b.binary_with(BinaryOp::Shl, left, rules.word_bits().into());
                     [
                         b.add(product, row),
                         left,
-                        b.binary_with(BinaryOp::LShr, right, WORD_BITS.into()),
+                        b.binary_with(BinaryOp::LShr, right, rules.word_bits().into()),
                     ]
                 });
             product
@@ -63,11 +63,12 @@ impl Legalizer<'_, '_> {
         right: Value,
     ) -> Result<Value> {
         let ty = self.b.ty(left);
+        let word = self.rules.word;
         self.call_helper(&format!("{op}_{ty:?}"), ty, &[left, right], |b, params| {
             let left = params[0];
             let right = params[1];
             if matches!(op, BinaryOp::UDiv | BinaryOp::URem) {
-                return divide(b, op, left, right);
+                return divide(b, op, word, left, right);
             }
             // Divide the magnitudes. A remainder takes the sign of the dividend.
             let (dividend, left_sign) = magnitude_and_sign(b, left);
@@ -101,6 +102,8 @@ impl Legalizer<'_, '_> {
         self.call_helper(&format!("{op}_f{}_{from:?}", bit_width(to)), to, &[value], |b, params| {
             if is_signed {
                 signed_to_float(b, params[0], to)
+            } else if to == Type::DOUBLE && bit_width(from) <= u64::BITS {
+                halves_to_double(b, params[0])
             } else {
                 unsigned_to_float(b, params[0], to)
             }
@@ -111,6 +114,11 @@ impl Legalizer<'_, '_> {
     pub(super) fn float_to_wide(&mut self, value: Value, to: Type) -> Result<Value> {
         let from = if self.b.ty(value) == Type::DOUBLE { Type::DOUBLE } else { Type::FLOAT };
         let value = self.b.cast(CastOp::FpExt, value, from);
+        // A double's significand needs all of 64 bits.
+        if bit_width(to) < u64::BITS {
+            let whole = self.float_to_wide(value, Type::I64)?;
+            return Ok(self.b.cast(CastOp::Trunc, whole, to));
+        }
         self.call_helper(
             &format!("fptosi_{to:?}_f{}", bit_width(from)),
             to,
@@ -121,13 +129,12 @@ impl Legalizer<'_, '_> {
 }
 
 /// `udiv` or `urem`: one instruction if both operands fit in a word, and else a bit at a time.
-fn divide(b: &mut Builder<'_>, op: BinaryOp, dividend: Value, divisor: Value) -> Value {
+fn divide(b: &mut Builder<'_>, op: BinaryOp, word: Type, dividend: Value, divisor: Value) -> Value {
     let ty = b.ty(dividend);
     let either = b.or(dividend, divisor);
-    let fit = b.icmp_with(IntPredicate::Ule, either, u64::MAX);
+    let fit = b.icmp_with(IntPredicate::Ule, either, u64::MAX >> (u64::BITS - bit_width(word)));
     b.return_if(fit, |b| {
-        let [left, right] =
-            [dividend, divisor].map(|value| b.cast(CastOp::Trunc, value, Type::I64));
+        let [left, right] = [dividend, divisor].map(|value| b.cast(CastOp::Trunc, value, word));
         let result = b.binary(op, left, right);
         Some(b.cast(CastOp::ZExt, result, ty))
     });
@@ -181,21 +188,40 @@ fn format_of(ty: Type) -> Format {
     }
 }
 
-/// Converts the highest 64 bits, with their lowest set if any below are, and scales the result
-/// exactly.
+/// The widest integer whose conversions do not come back to the helpers for `ty`.
+fn simpler_int(ty: Type) -> Type {
+    if bit_width(ty) > u64::BITS { Type::I64 } else { Type::I32 }
+}
+
+/// Each half of at most 64 bits is exact as a `double`, so only their sum rounds.
+fn halves_to_double(b: &mut Builder<'_>, value: Value) -> Value {
+    let Format { fraction_bits, bias } = format_of(Type::DOUBLE);
+    let high = b.binary_with(BinaryOp::LShr, value, u32::BITS.into());
+    let [low, high] = [value, high].map(|half| {
+        let half = b.cast(CastOp::Trunc, half, Type::I32);
+        b.cast(CastOp::UiToFp, half, Type::DOUBLE)
+    });
+    let scale = (bias + u64::from(u32::BITS)) << fraction_bits;
+    let high = b.binary_with(BinaryOp::FMul, high, scale);
+    b.fadd(high, low)
+}
+
+/// Converts the highest 32 or 64 bits, with their lowest set if any below are, and scales the
+/// result exactly.
 fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let ty = b.ty(value);
     let Format { fraction_bits, bias } = format_of(to);
-    let word_bits = u64::from(WORD_BITS);
-    // How many bits lie below the highest 64.
-    let mut excess = b.zero(Type::I64);
+    let unit = simpler_int(ty);
+    let word_bits = u64::from(bit_width(unit));
+    // How many bits lie below the highest `unit`.
+    let mut excess = b.zero(unit);
     let mut rest = value;
     let never_poison = b.zero(Type::I1);
-    for index in 1..word_count(ty) as u64 {
+    for index in 1..u64::from(bit_width(ty)).div_ceil(word_bits) {
         rest = b.binary_with(BinaryOp::LShr, rest, word_bits);
-        let word = b.cast(CastOp::Trunc, rest, Type::I64);
+        let word = b.cast(CastOp::Trunc, rest, unit);
         let zeros = b.intrinsic(Intrinsic::Ctlz, &[word, never_poison]);
-        let most = b.constant(Type::I64, index * word_bits);
+        let most = b.constant(unit, index * word_bits);
         let is_used = b.icmp_with(IntPredicate::Ne, word, 0);
         let here = b.sub(most, zeros);
         excess = b.select(is_used, here, excess);
@@ -207,14 +233,14 @@ fn unsigned_to_float(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let high = b.lshr(value, count);
     let restored = b.shl(high, count);
     let is_inexact = b.icmp(IntPredicate::Ne, restored, value);
-    let high = b.cast(CastOp::Trunc, high, Type::I64);
-    let sticky = b.cast(CastOp::ZExt, is_inexact, Type::I64);
+    let high = b.cast(CastOp::Trunc, high, unit);
+    let sticky = b.cast(CastOp::ZExt, is_inexact, unit);
     let high = b.or(high, sticky);
     let unscaled = b.cast(CastOp::UiToFp, high, to);
 
     // The greatest finite scale is enough to overflow.
     let is_finite = b.icmp_with(IntPredicate::Ult, excess, bias);
-    let greatest = b.constant(Type::I64, bias);
+    let greatest = b.constant(unit, bias);
     let exponent = b.select(is_finite, excess, greatest);
     let exponent = b.add(exponent, greatest);
     let scale = b.binary_with(BinaryOp::Shl, exponent, fraction_bits);
@@ -232,16 +258,38 @@ fn float_to_integer(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let exponent = b.binary_with(BinaryOp::And, exponent, 2 * bias + 1);
     let is_small = b.icmp_with(IntPredicate::Ult, exponent, bias + fraction_bits);
     b.return_if(is_small, |b| {
-        let word = b.cast(CastOp::FpToSi, value, Type::I64);
+        if from == Type::DOUBLE && to == Type::I64 {
+            return Some(whole_part_of_double(b, bits, exponent));
+        }
+        let word = b.cast(CastOp::FpToSi, value, simpler_int(to));
         Some(b.cast(CastOp::SExt, word, to))
     });
 
-    // From here on the number is an integer: its significand, with the hidden bit, shifted left.
-    let fraction = b.binary_with(BinaryOp::And, bits, (1 << fraction_bits) - 1);
-    let significand = b.binary_with(BinaryOp::Or, fraction, 1 << fraction_bits);
+    // From here on the number is an integer: its significand, shifted left.
+    let significand = significand(b, bits, fraction_bits);
     let count = b.binary_with(BinaryOp::Sub, exponent, bias + fraction_bits);
     let [significand, count] = [significand, count].map(|value| b.cast(CastOp::ZExt, value, to));
     let magnitude = b.shl(significand, count);
+    let is_negative = b.icmp_with(IntPredicate::Slt, bits, 0);
+    negate_if(b, is_negative, magnitude)
+}
+
+/// The fraction in a float's `bits`, with the hidden bit.
+fn significand(b: &mut Builder<'_>, bits: Value, fraction_bits: u64) -> Value {
+    let fraction = b.binary_with(BinaryOp::And, bits, (1 << fraction_bits) - 1);
+    b.binary_with(BinaryOp::Or, fraction, 1 << fraction_bits)
+}
+
+/// Shifts the fraction out of a `double` that has one.
+fn whole_part_of_double(b: &mut Builder<'_>, bits: Value, exponent: Value) -> Value {
+    let Format { fraction_bits, bias } = format_of(Type::DOUBLE);
+    let significand = significand(b, bits, fraction_bits);
+    let [point, all] = [bias, 1].map(|more| b.constant(Type::I32, more + fraction_bits));
+    let exponent = b.cast(CastOp::Trunc, exponent, Type::I32);
+    let count = b.sub(point, exponent);
+    let count = b.intrinsic(Intrinsic::UMin, &[count, all]);
+    let count = b.cast(CastOp::ZExt, count, Type::I64);
+    let magnitude = b.lshr(significand, count);
     let is_negative = b.icmp_with(IntPredicate::Slt, bits, 0);
     negate_if(b, is_negative, magnitude)
 }

@@ -1,40 +1,40 @@
-//! Integers past 64 bits, as words. Inline code grows about as the width does; the rest is in
+//! Integers that are wider than a word, as words. Inline code grows about as the width does; the rest is in
 //! [`super::wide_helpers`].
 
 use spirv_llc_ir::{BinaryOp, CastOp, IntPredicate, Op, Type, Value};
 use spirv_llc_mc_desc::{Opcode, opencl_std};
 
-use super::parts::{bit_width, word_count};
+use super::parts::bit_width;
 use super::{Legalizer, Values};
 use crate::support::error::Result;
-use crate::target::rules::{Action, WORD_BITS};
+use crate::target::rules::Action;
 use crate::target::spirv_op::SpirvBuilder;
 
 /// How many products of words a multiplication may take inline, unless one factor is a single word.
 const MAX_INLINE_PRODUCTS: usize = 16;
 
-/// How many bits of a wide integer are in its last word.
-pub(super) fn top_bits(ty: Type) -> u32 {
-    (bit_width(ty) - 1) % WORD_BITS + 1
-}
-
 impl Legalizer<'_, '_> {
+    /// How many bits of a wide integer are in its last word.
+    pub(super) fn top_bits(&self, ty: Type) -> u32 {
+        (bit_width(ty) - 1) % self.rules.word_bits() + 1
+    }
+
     /// The value of `ty` that is in the low bits of `words`.
     pub(super) fn wrap_words(&mut self, ty: Type, mut words: Values) -> Value {
-        words.truncate(word_count(ty));
+        words.truncate(self.rules.word_count(ty));
         let top = words.len() - 1;
-        words[top] = self.mask(words[top], top_bits(ty));
+        words[top] = self.mask(words[top], self.top_bits(ty));
         self.compose(ty, &words)
     }
 
     /// Any integer, extended to whole words.
     fn words(&mut self, value: Value, is_signed: bool) -> Values {
         if self.action(value) != Action::SplitWords {
-            return [self.resize(value, Type::I64, is_signed)].into_iter().collect();
+            return [self.resize(value, self.rules.word, is_signed)].into_iter().collect();
         }
         let mut words = self.parts(value);
         if let (true, Some(top)) = (is_signed, words.last_mut()) {
-            *top = self.extend_sign(*top, top_bits(self.b.ty(value)));
+            *top = self.extend_sign(*top, self.top_bits(self.b.ty(value)));
         }
         words
     }
@@ -42,9 +42,13 @@ impl Legalizer<'_, '_> {
     /// What follows the last of `words` when they are extended.
     fn fill(&mut self, words: &[Value], is_signed: bool) -> Value {
         if is_signed {
-            self.b.binary_with(BinaryOp::AShr, words[words.len() - 1], (WORD_BITS - 1).into())
+            self.b.binary_with(
+                BinaryOp::AShr,
+                words[words.len() - 1],
+                (self.rules.word_bits() - 1).into(),
+            )
         } else {
-            self.b.zero(Type::I64)
+            self.b.zero(self.rules.word)
         }
     }
 
@@ -67,15 +71,15 @@ impl Legalizer<'_, '_> {
                 return self.wide_to_float(value, to, op == CastOp::SiToFp);
             }
             CastOp::FpToUi | CastOp::FpToSi => return self.float_to_wide(value, to),
-            CastOp::PtrToInt => [self.b.cast(op, value, Type::I64)].into_iter().collect(),
+            CastOp::PtrToInt => [self.b.cast(op, value, self.rules.word)].into_iter().collect(),
             _ => self.words(value, is_signed),
         };
         if self.rules.action(to) != Action::SplitWords {
             return Ok(self.b.cast(op, words[0], to));
         }
-        if words.len() < word_count(to) {
+        if words.len() < self.rules.word_count(to) {
             let fill = self.fill(&words, is_signed);
-            words.resize(word_count(to), fill);
+            words.resize(self.rules.word_count(to), fill);
         }
         Ok(if matches!(op, CastOp::Trunc | CastOp::SExt) {
             self.wrap_words(to, words)
@@ -178,7 +182,7 @@ impl Legalizer<'_, '_> {
             // Add the words, then the carry. At most one of the two steps carries out.
             let (partial, first) = self.add_word(op, lefts[index], rights[index], wants_carry);
             let (word, second) = carry.map_or((partial, None), |carry| {
-                let carry = self.b.cast(CastOp::ZExt, carry, Type::I64);
+                let carry = self.b.cast(CastOp::ZExt, carry, self.rules.word);
                 self.add_word(op, partial, carry, wants_carry)
             });
             carry =
@@ -199,7 +203,7 @@ impl Legalizer<'_, '_> {
 
         // Each word of the short factor makes two rows to add: the low halves of its products, and
         // one word further up, their high halves.
-        let zeros = Values::from_elem(self.b.zero(Type::I64), long.len());
+        let zeros = Values::from_elem(self.b.zero(self.rules.word), long.len());
         let mut product = zeros.clone();
         for (place, &factor) in short.iter().enumerate() {
             if self.is_zero(factor) {
@@ -223,11 +227,11 @@ impl Legalizer<'_, '_> {
 
     fn high_product(&mut self, left: Value, right: Value) -> Value {
         if self.cx.target.is_opencl() {
-            return self.b.extended(opencl_std::u_mul_hi, Type::I64, &[left, right]);
+            return self.b.extended(opencl_std::u_mul_hi, self.rules.word, &[left, right]);
         }
         let halves = self.b.spirv(
             Opcode::UMulExtended,
-            self.cx.types.structure(&[Type::I64; 2]),
+            self.cx.types.structure(&[self.rules.word; 2]),
             &[left, right],
         );
         self.b.extract_member(halves, 1)
@@ -258,7 +262,7 @@ impl Legalizer<'_, '_> {
     }
 
     fn shift_by_constant(&mut self, shift: Shift, words: &mut [Value], count: u64) {
-        let word_bits = u64::from(WORD_BITS);
+        let word_bits = u64::from(self.rules.word_bits());
         let skipped = (count / word_bits).min(words.len() as u64) as usize;
         let bits = count % word_bits;
         for index in 0..words.len() {
@@ -279,7 +283,7 @@ impl Legalizer<'_, '_> {
     }
 
     fn shift_by_variable(&mut self, shift: Shift, words: &mut [Value], count: Value) {
-        let word_bits = u64::from(WORD_BITS);
+        let word_bits = u64::from(self.rules.word_bits());
         let length = words.len();
 
         // Each high bit of the count moves the words by a power of two.

@@ -21,8 +21,9 @@ impl Expander<'_, '_> {
         if is_native && Need::Opcode(Opcode::FmaKHR).is_welcome_to(target) {
             return Ok(self.lanewise_core(Opcode::FmaKHR, &args));
         }
+        // Vulkan emulates the integers that it avoids.
         let needed = if lane_bits(ty) == 16 { Capability::Int16 } else { Capability::Int64 };
-        if target.avoids(needed) {
+        if self.is_opencl() && target.avoids(needed) {
             return Ok(self.math((opencl_std::fma, glsl_std::Fma), &args));
         }
         self.call_helper_per_lane("fma", args, |e, args| e.fma_of_encodings(args))

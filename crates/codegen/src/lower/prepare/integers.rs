@@ -184,7 +184,7 @@ impl Expander<'_, '_> {
             return Ok(self
                 .lanewise(sign.pick(opencl_std::s_mul_hi, opencl_std::u_mul_hi), &[left, right]));
         }
-        if has_native_lanes(ty) && lane_bits(ty) >= 32 {
+        if lane_bits(ty) >= 32 && self.cx.rules().is_core_int(ty.scalar()) {
             let halves = self.types.structure(&[ty.scalar(); 2]);
             return Ok(self.per_lane([left, right], |e, factors| {
                 let product = e.spirv(

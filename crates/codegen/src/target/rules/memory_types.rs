@@ -13,14 +13,14 @@
 
 use spirv_llc_ir::{Align, FunctionType, StructType, Type, TypeData};
 
-use super::{Rules, WORD_BITS};
+use super::Rules;
 
 impl Rules<'_> {
     /// The memory type of `ty`: `i8` if it is empty, and `void` if it has no meaning on a device.
     #[inline]
     pub(crate) fn memory_type(&self, ty: Type) -> Type {
         self.types
-            .stand_in(ty, |data| self.derive(ty, data))
+            .stand_in(ty, |data| self.of_target().derive(ty, data))
             .unwrap_or_else(|| self.primitive_memory_type(ty))
     }
 
@@ -81,9 +81,9 @@ impl Rules<'_> {
             let bits = types.bits(lane) as u32;
             return match bits {
                 _ if ty.is_vector() => types.array(self.memory_type(lane), ty.lanes().into()),
-                ..=WORD_BITS if ty.is_float() => Type::int(bits),
-                ..=WORD_BITS => self.widened(bits),
-                _ => types.array(Type::I64, bits.div_ceil(WORD_BITS).into()),
+                _ if ty.is_float() => self.memory_type(Type::int(bits)),
+                _ if bits <= self.word_bits() => self.widened(bits),
+                _ => types.array(self.word, self.word_count(ty) as u64),
             };
         }
 

@@ -8,15 +8,52 @@
 //! <5 x i32>     SplitVector: <4 x i32> and i32
 //! <2 x i128>    Scalarize: two i128, each then split
 //! ```
+//!
+//! A Vulkan device may lack any [`OptionalInt`]. Then `i8` and `i16` are widened too, and words
+//! have 32 bits.
 
 mod memory_types;
 
 use spirv_llc_ir::{FloatKind, Type, TypeKind, Types};
-use spirv_llc_mc_desc::{Extension, Version};
+use spirv_llc_mc_desc::{Capability, Extension, Version};
 use spirv_llc_target_info::Subtarget;
 
-/// The width of the words that wide integers are split into.
-pub(crate) const WORD_BITS: u32 = 64;
+/// An integer type that is a feature of a Vulkan device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OptionalInt {
+    I8,
+    I16,
+    I64,
+}
+
+impl OptionalInt {
+    pub(crate) const ALL: [Self; 3] = [Self::I8, Self::I16, Self::I64];
+
+    /// The one that the lanes of `ty` are, or are split into.
+    pub(crate) fn holding(ty: Type) -> Option<Self> {
+        match ty.int_bits()? {
+            8 => Some(Self::I8),
+            16 => Some(Self::I16),
+            bits => (bits > u32::BITS).then_some(Self::I64),
+        }
+    }
+
+    const fn bits(self) -> u32 {
+        match self {
+            Self::I8 => 8,
+            Self::I16 => 16,
+            Self::I64 => 64,
+        }
+    }
+
+    pub(crate) const fn capability(self) -> Capability {
+        match self {
+            Self::I8 => Capability::Int8,
+            Self::I16 => Capability::Int16,
+            Self::I64 => Capability::Int64,
+        }
+    }
+}
 
 /// A set of small numbers: widths, lengths or formats.
 #[derive(Clone, Copy)]
@@ -36,11 +73,15 @@ impl Sizes {
     fn contains(self, size: u32) -> bool {
         size < u128::BITS && self.0 >> size & 1 != 0
     }
+
+    fn without(self, size: u32) -> Self {
+        Self(self.0 & !(1 << size))
+    }
 }
 
 const CORE_WIDTHS: Sizes = Sizes::of(&[1, 8, 16, 32, 64]);
 const CORE_WIDTHS_AND_4: Sizes = Sizes::of(&[1, 4, 8, 16, 32, 64]);
-const ANY_WIDTH_TO_A_WORD: Sizes = Sizes((1 << (WORD_BITS + 1)) - 2);
+const ANY_WIDTH_TO_A_WORD: Sizes = Sizes((1 << (u64::BITS + 1)) - 2);
 const KERNEL_LENGTHS: Sizes = Sizes::of(&[2, 3, 4, 8, 16]);
 const SHADER_LENGTHS: Sizes = Sizes::of(&[2, 3, 4]);
 
@@ -54,7 +95,7 @@ pub(crate) enum Action {
     Widen(Type),
     /// A float, or each lane, is held as its bits, in this integer type.
     Soften(Type),
-    /// An integer is held as 64-bit words, lowest first. The last is widened.
+    /// An integer is held as [words](Rules::word), lowest first. The last is widened.
     SplitWords,
     /// A vector is held as the longest vectors that the target has, and perhaps one scalar.
     SplitVector,
@@ -74,6 +115,10 @@ pub(crate) struct Rules<'a> {
     /// Runtimes that take any width of integer fail on vectors of the odd ones.
     lane_widths: Sizes,
     lengths: Sizes,
+    /// What integers that are too wide are split into.
+    pub(crate) word: Type,
+    /// Which of [`OptionalInt::ALL`] the target has, though one function does without them.
+    spared: [bool; OptionalInt::ALL.len()],
     /// The least width to widen to. Narrower integers would cost a shader a capability.
     pub(crate) narrowest: u32,
     has_bfloat: bool,
@@ -94,18 +139,75 @@ impl<'a> Rules<'a> {
             if opencl_allows(Extension::SPV_INTEL_int4) { CORE_WIDTHS_AND_4 } else { CORE_WIDTHS };
         let has_any_width = opencl_allows(Extension::SPV_INTEL_arbitrary_precision_integers)
             || opencl_allows(Extension::SPV_ALTERA_arbitrary_precision_integers);
-        Self {
+        let mut rules = Self {
             types,
             widths: if has_any_width { ANY_WIDTH_TO_A_WORD } else { lane_widths },
             lane_widths,
             lengths: if is_opencl { KERNEL_LENGTHS } else { SHADER_LENGTHS },
+            word: Type::I64,
+            spared: [false; _],
             narrowest: if is_opencl { 8 } else { 32 },
             has_bfloat,
             has_bfloat_arithmetic: has_bfloat
                 && opencl_allows(Extension::SPV_INTEL_bfloat16_arithmetic),
             has_composite_select: target.final_version(Version::V1_0) >= Version::V1_4,
             has_physical_memory: target.has_physical_addressing(),
+        };
+        if !is_opencl {
+            let avoided =
+                OptionalInt::ALL.into_iter().filter(|int| target.avoids(int.capability()));
+            avoided.for_each(|int| rules.remove(int));
         }
+        rules
+    }
+
+    fn remove(&mut self, int: OptionalInt) {
+        self.widths = self.widths.without(int.bits());
+        self.lane_widths = self.lane_widths.without(int.bits());
+        if int == OptionalInt::I64 {
+            self.word = Type::I32;
+        }
+    }
+
+    pub(crate) fn has(&self, int: OptionalInt) -> bool {
+        self.widths.contains(int.bits())
+    }
+
+    /// Makes `int` illegal for a function that keeps it out of memory, aggregates and calls. Those
+    /// have the same types in every function.
+    pub(crate) fn spare(&mut self, int: OptionalInt) {
+        self.spared[int as usize] |= self.has(int);
+        self.remove(int);
+    }
+
+    /// The rules with nothing [spared](Self::spare).
+    fn of_target(mut self) -> Self {
+        for int in OptionalInt::ALL {
+            if std::mem::take(&mut self.spared[int as usize]) {
+                self.widths.0 |= 1 << int.bits();
+                self.lane_widths.0 |= 1 << int.bits();
+            }
+        }
+        self.word = if self.has(OptionalInt::I64) { Type::I64 } else { Type::I32 };
+        self
+    }
+
+    /// The width of a [`word`](Self::word).
+    pub(crate) fn word_bits(&self) -> u32 {
+        if self.word == Type::I64 { u64::BITS } else { u32::BITS }
+    }
+
+    /// How many words hold a number, or each lane of a vector.
+    pub(crate) fn word_count(&self, ty: Type) -> usize {
+        ty.scalar_bits().unwrap_or(0).div_ceil(self.word_bits()) as usize
+    }
+
+    /// Whether `ty` is an integer that the target takes as an index, a length or a selector.
+    #[inline]
+    pub(crate) fn is_core_int(&self, ty: Type) -> bool {
+        ty == Type::I32
+            || ty == self.word
+            || matches!(ty, Type::I8 | Type::I16) && self.is_legal(ty)
     }
 
     /// Whether the selector takes values of `ty`.
@@ -135,7 +237,8 @@ impl<'a> Rules<'a> {
         if self.is_legal(ty) {
             return Action::Legal;
         }
-        let is_wide = ty.scalar_bits().is_none_or(|bits| bits > WORD_BITS);
+        let widest = if ty.float_kind().is_some() { u64::BITS } else { self.word_bits() };
+        let is_wide = ty.scalar_bits().is_none_or(|bits| bits > widest);
         match (ty.kind(), ty.scalar().kind()) {
             (_, TypeKind::Pointer(_)) if !self.is_stored_by_lanes(ty) => Action::Refuse,
             (TypeKind::Vector(_, lanes), _) if lanes == 1 || is_wide => Action::Scalarize,
@@ -213,10 +316,4 @@ impl Piece {
 
 fn shaped(scalar: Type, lanes: u32) -> Type {
     if lanes == 1 { scalar } else { scalar.vector(lanes) }
-}
-
-/// Whether `ty` is an integer that SPIR-V takes as an index, a length or a selector.
-#[inline]
-pub(crate) fn is_core_int(ty: Type) -> bool {
-    matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
 }

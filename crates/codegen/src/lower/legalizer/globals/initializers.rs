@@ -7,7 +7,7 @@ use spirv_llc_ir::{
 
 use super::is_special;
 use crate::support::options::Options;
-use crate::target::rules::{Rules, is_core_int};
+use crate::target::rules::Rules;
 
 /// The expressions on numbers that LLVM's text still has. They are evaluated here, since SPIR-V has
 /// none on illegal types.
@@ -64,7 +64,7 @@ pub(super) fn simplify(module: &mut Module, options: &Options) {
         {
             let has_core_indices = constants.operands(value)[1..]
                 .iter()
-                .all(|&index| is_core_int(constants.ty(index)));
+                .all(|&index| rules.is_core_int(constants.ty(index)));
             if rules.memory_type(source) != source || !has_core_indices {
                 fold_indices(constants, &module.types, value);
             }

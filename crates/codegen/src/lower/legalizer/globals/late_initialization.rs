@@ -20,7 +20,7 @@ use spirv_llc_transforms::structors::Structors;
 use super::{Bodies, call_on_entry, construction, initializers, is_special};
 use crate::support::error::{Fault, Result};
 use crate::support::options::Options;
-use crate::target::rules::{Rules, is_core_int};
+use crate::target::rules::Rules;
 use crate::target::spaces;
 
 /// No address that a program holds: it is odd, and outside the halves of the address space that are
@@ -49,7 +49,8 @@ fn is_stored_once(variable: &VariableData, options: &Options) -> bool {
 
 /// Whether `OpSpecConstantOp` can compute a node from legal constants.
 fn is_expressible(rules: &Rules<'_>, constants: &Dfg, value: Value) -> bool {
-    let is_plain = |ty: Type| is_core_int(ty) && rules.memory_type(ty) == ty || ty.is_pointer();
+    let is_plain =
+        |ty: Type| rules.is_core_int(ty) && rules.memory_type(ty) == ty || ty.is_pointer();
     let has_plain_types = || {
         is_plain(constants.ty(value))
             && constants.operands(value).iter().all(|&operand| is_plain(constants.ty(operand)))

@@ -1,0 +1,66 @@
+//! Computes in 32 bits the 64-bit arithmetic whose high bits nobody needs or are plainly known.
+//!
+//! ```text
+//! %id = zext i32 %x to i64             %twice = shl i32 %x, 1
+//! %limit = zext i32 %n to i64          %inside = icmp ult i32 %x, %n
+//! %twice = shl i64 %id, 1
+//! %index = trunc i64 %twice to i32
+//! %inside = icmp ult i64 %id, %limit
+//! ```
+//!
+//! One walk finds each integer's [range](ranges), and from those each instruction's
+//! [recipe](recipes) on 32-bit words. A value stays wide if it has no recipe, or if something that
+//! stays uses it. Every other is replaced by one of its words, so nothing is computed twice.
+
+mod counters;
+mod ranges;
+mod recipes;
+mod rewrite;
+
+use spirv_llc_ir::{Body, Dfg, Op, SecondaryMap, Type, Types, Value};
+
+use self::ranges::Ranges;
+use self::recipes::Recipe;
+use crate::limits::Result;
+
+/// The recipe of each instruction that is to be rewritten.
+type Recipes = SecondaryMap<Value, Option<Recipe>>;
+
+/// Narrows the `i64`s of a function, and vectors of them.
+pub fn run(types: &Types, body: &mut Body) -> Result<()> {
+    if !body.insts().any(|inst| is_long(&body.dfg, inst)) {
+        return Ok(());
+    }
+    let ranges = Ranges::new(body);
+    let mut recipes = Recipes::new();
+    for inst in body.insts() {
+        recipes[inst] = recipes::find(&body.dfg, &ranges, &recipes, inst);
+    }
+    keep_needed_values(body, &mut recipes);
+    rewrite::apply(types, body, &ranges, &recipes)
+}
+
+fn is_long(dfg: &Dfg, value: Value) -> bool {
+    dfg.ty(value).scalar() == Type::I64
+}
+
+/// Takes the recipes from the values whose high words are needed, and then from the instructions
+/// that use only such values.
+fn keep_needed_values(body: &Body, recipes: &mut Recipes) {
+    let dfg = &body.dfg;
+    let stays = |&inst: &Value| recipes[inst].is_none() && !matches!(dfg[inst].op, Op::Debug(_));
+    let mut pending: Vec<Value> = body.insts().filter(stays).collect();
+    while let Some(user) = pending.pop() {
+        for &operand in dfg.operands(user) {
+            if is_long(dfg, operand) && recipes[operand].take().is_some() {
+                pending.push(operand);
+            }
+        }
+    }
+    for inst in body.insts().filter(|&inst| !is_long(dfg, inst)) {
+        let is_narrowed = |&operand: &Value| is_long(dfg, operand) && recipes[operand].is_some();
+        if !dfg.operands(inst).iter().any(is_narrowed) {
+            recipes[inst] = None;
+        }
+    }
+}

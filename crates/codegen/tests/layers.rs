@@ -13,18 +13,18 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("target", &[
         "literals", "spaces", "spirv_op", "structure", "printing", "pointers", "opcodes", "requirements", "rules",
         "spirv_type", "explicit_types",
-        "float_controls", "memory_rules", "atomics", "module_info", "vulkan_builtins", "decorations",
+        "float_controls", "memory_rules", "atomics", "reflection", "module_info", "vulkan_builtins", "decorations",
     ]),
     ("lower", &[
         "helpers", "private_memory", "context", "short_floats",
         "builtins", "regularizer", "entries", "entry_points", "strict_floats", "resources", "spv_intrinsics",
-        "legalizer", "addressing", "prepare", "structurizer", "runtime", "program",
+        "legalizer", "addressing", "prepare", "structurizer", "runtime", "program", "kernels",
     ]),
     ("emit", &[
         "pointee_types", "lowered", "program", "linkage", "fragment", "registry", "debug_info", "call_lowering",
         "selector", "interface", "merge",
     ]),
-    ("pipeline", &["inspection", "runner", "opencl", "vulkan", "emission"]),
+    ("pipeline", &["inspection", "runner", "opencl", "vulkan", "vulkan_kernels", "emission"]),
 ];
 
 /// A path from the crate's root.

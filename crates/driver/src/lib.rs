@@ -47,7 +47,8 @@ mod target_machine;
 pub use error::{Diagnostic, Error, ErrorKind, Position, SourceLocation};
 pub use input::Input;
 pub use options::{
-    Capability, Contraction, DebugInfo, Dialect, Extensions, OptionError, Options, Target, Version,
+    BufferForm, Capability, Contraction, DebugInfo, Dialect, Extensions, OptionError, Options,
+    Target, Version,
 };
 pub use output::{Format, Module};
 

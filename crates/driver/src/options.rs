@@ -49,6 +49,10 @@ pub struct Options {
     /// The bytes of each invocation's software stack, from 1 to 2³⁰; by default, 16 KiB. Giving it
     /// also asks for recursion to be lowered.
     pub stack_size: Option<u32>,
+    /// How kernels on Vulkan are passed their buffers.
+    pub buffer_form: BufferForm,
+    /// Leave the `NonSemantic.ClspvReflection` instructions out of kernels for Vulkan.
+    pub omit_reflection: bool,
     /// The most threads to use; by default, one for each core. Small modules use none. The output
     /// does not depend on it.
     pub threads: Option<NonZeroUsize>,
@@ -93,6 +97,19 @@ pub enum Contraction {
     Off,
     /// Never.
     Fast,
+}
+
+/// How kernels on Vulkan are passed their buffers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BufferForm {
+    /// As bindings, unless some pointer needs device addresses.
+    #[default]
+    Auto,
+    /// As bindings. A pointer that needs a device address is an error.
+    Bindings,
+    /// As device addresses.
+    Addresses,
 }
 
 /// A value that is not valid for its option.

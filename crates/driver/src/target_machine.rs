@@ -5,7 +5,7 @@ use spirv_llc_ir::{self as ir, AddressSpace, DataLayout};
 use spirv_llc_mc_desc::{self as mc, Extension};
 use spirv_llc_target_info::{Arch, Subtarget, Triple, TripleError, VersionPolicy};
 
-use crate::{Contraction, DebugInfo, Diagnostic, Dialect, Error, ErrorKind, Options};
+use crate::{BufferForm, Contraction, DebugInfo, Diagnostic, Dialect, Error, ErrorKind, Options};
 
 const CHOOSE_A_TARGET: &str = "name one with `--mtriple`, such as spirv64-unknown-unknown";
 
@@ -50,7 +50,10 @@ pub(crate) fn configure(
         return Err(Diagnostic::new(ErrorKind::LimitExceeded, message).into());
     }
     let differs = |space| layout.pointer_bits(AddressSpace::new(space)) != target.pointer_width();
-    if target.has_opencl_source() && (0..=4).any(differs) {
+    // On Vulkan the host shares structs with the kernels, so any one width of pointer stands.
+    let is_narrow = |space| layout.pointer_bits(AddressSpace::new(space)) == 32;
+    let keeps_layout = target.is_vulkan() && (0..=4).all(is_narrow);
+    if target.has_opencl_source() && (0..=4).any(differs) && !keeps_layout {
         module.types.replace_data_layout(layout_of(&target.triple));
     }
     Ok(codegen::Options {
@@ -70,11 +73,29 @@ pub(crate) fn configure(
         },
         unknown_intrinsics: options.unknown_intrinsics.clone(),
         kernel_argument_strings: options.kernel_argument_strings,
-        entries: options.entries.clone(),
+        // Vulkan links nothing, so its kernels are always a whole program.
+        entries: match target.has_kernels_on_vulkan() && options.entries.is_empty() {
+            true => kernel_names(module).map(str::to_owned).collect(),
+            false => options.entries.clone(),
+        },
+        buffer_form: match options.buffer_form {
+            BufferForm::Auto => codegen::BufferForm::Cheapest,
+            BufferForm::Bindings => codegen::BufferForm::Bindings,
+            BufferForm::Addresses => codegen::BufferForm::Addresses,
+        },
+        embeds_reflection: !options.omit_reflection,
         stack_size: options.stack_size,
         verify_each: options.verify_each,
         ..codegen::Options::new(target)
     })
+}
+
+fn kernel_names(module: &ir::Module) -> impl Iterator<Item = &str> {
+    module
+        .functions
+        .values()
+        .filter(|data| data.is_defined && data.is_kernel())
+        .map(|data| &*data.name)
 }
 
 fn subtarget(module: &ir::Module, options: &Options) -> Result<Subtarget, Error> {
@@ -94,6 +115,10 @@ fn subtarget(module: &ir::Module, options: &Options) -> Result<Subtarget, Error>
         .values()
         .any(|function| function.attributes.string("hlsl.shader").is_some());
     let mut target = Subtarget::new(triple, has_shader_entry);
+    let has_kernel = !options.entries.is_empty() || kernel_names(module).next().is_some();
+    if target.is_vulkan() && has_kernel && !has_shader_entry {
+        target = target.for_kernels();
+    }
     target.version =
         match (triple.version, options.max_version.map(|version| version.0), options.dialect) {
             (Some(exact), Some(max), _) if exact > max => {
@@ -108,7 +133,10 @@ fn subtarget(module: &ir::Module, options: &Options) -> Result<Subtarget, Error>
             (None, max, _) => VersionPolicy::AtMost(max.unwrap_or(mc::Version::LATEST)),
         };
     target.extensions = options.extensions.applied_to(target.extensions);
-    if matches!(options.debug_info, Some(DebugInfo::Shader100 | DebugInfo::Shader200)) {
+    let has_reflection = target.has_kernels_on_vulkan() && !options.omit_reflection;
+    if has_reflection
+        || matches!(options.debug_info, Some(DebugInfo::Shader100 | DebugInfo::Shader200))
+    {
         target.extensions.insert(Extension::SPV_KHR_non_semantic_info);
     }
     target.avoided_capabilities =

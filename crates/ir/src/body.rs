@@ -103,6 +103,11 @@ impl Body {
         self.param_names[index] = name;
     }
 
+    /// Leaves the parameters without names, for when they are numbered anew.
+    pub fn forget_param_names(&mut self) {
+        self.param_names.clear();
+    }
+
     /// Takes what callers see of a body that this one stands in front of: its parameters' names and
     /// its metadata.
     pub fn present_as(&mut self, inner: &Self) {

@@ -15,12 +15,19 @@ pub enum ExtInstSet {
     OpenClDebugInfo,
     /// `NonSemantic.Shader.DebugInfo.100`; see [`shader_debug`](crate::shader_debug).
     ShaderDebugInfo,
+    /// `NonSemantic.ClspvReflection`; see [`clspv_reflection`](crate::clspv_reflection).
+    ClspvReflection,
 }
 
 impl ExtInstSet {
     /// Every set; `set as usize` is its position.
-    pub const ALL: [Self; 4] =
-        [Self::OpenClStd, Self::GlslStd450, Self::OpenClDebugInfo, Self::ShaderDebugInfo];
+    pub const ALL: [Self; 5] = [
+        Self::OpenClStd,
+        Self::GlslStd450,
+        Self::OpenClDebugInfo,
+        Self::ShaderDebugInfo,
+        Self::ClspvReflection,
+    ];
 
     /// The name that imports it.
     pub const fn name(self) -> &'static str {
@@ -29,6 +36,8 @@ impl ExtInstSet {
             Self::GlslStd450 => "GLSL.std.450",
             Self::OpenClDebugInfo => "OpenCL.DebugInfo.100",
             Self::ShaderDebugInfo => "NonSemantic.Shader.DebugInfo.100",
+            // The oldest revision that has every instruction that we write.
+            Self::ClspvReflection => "NonSemantic.ClspvReflection.5",
         }
     }
 

@@ -99,6 +99,23 @@ impl Subtarget {
         }
     }
 
+    /// The same Vulkan target, for a module of OpenCL's kernels. Unless the triple gives a version,
+    /// it has the newest that its Vulkan takes, since kernels use more of SPIR-V than shaders do.
+    pub fn for_kernels(self) -> Self {
+        let version = match (self.triple.version, self.triple.os) {
+            (None, Os::Vulkan { minor: Some(2) }) => VersionPolicy::Exact(Version::V1_5),
+            (None, Os::Vulkan { minor: Some(3..) }) => VersionPolicy::Exact(Version::V1_6),
+            _ => self.version,
+        };
+        Self { conventions: Conventions::OpenCl, version, ..self }
+    }
+
+    /// Whether OpenCL's kernels are compiled for Vulkan.
+    #[inline]
+    pub fn has_kernels_on_vulkan(&self) -> bool {
+        self.has_opencl_source() && self.is_vulkan()
+    }
+
     /// Whether the input has OpenCL's conventions, not HLSL's.
     #[inline]
     pub fn has_opencl_source(&self) -> bool {
@@ -203,7 +220,9 @@ impl Subtarget {
             11 => StorageClass::StorageBuffer,
             12 => StorageClass::Uniform,
             13 => StorageClass::PushConstant,
-            // No front end writes this one: it is for the texels that atomic operations point to.
+            // No front end writes these: they are for device addresses, and for the texels that
+            // atomic operations point to.
+            254 => StorageClass::PhysicalStorageBuffer,
             255 => StorageClass::Image,
             _ => return None,
         })

@@ -87,6 +87,25 @@ impl<'a> Inspector<'a> {
         if self.options.verify_each { verify(stage, module, &functions) } else { Ok(()) }
     }
 
+    /// Adds comments to what was printed after a stage.
+    pub(super) fn print_remarks(&self, stage: Stage, remarks: &[Error]) {
+        if !self.options.print_after.contains(&stage) {
+            return;
+        }
+        let mut printed = lock(&self.printed);
+        for Error { message, function, instruction, place, .. } in remarks {
+            let lines = [
+                Some(format!("remark: {message}")),
+                function.as_ref().map(|name| format!("  in `{name}`")),
+                place.as_ref().map(|at| format!("  at {}:{}:{}", at.file, at.line, at.column)),
+                instruction.as_ref().map(|text| format!("  {text}")),
+            ];
+            for line in lines.iter().flatten().flat_map(|text| text.lines()) {
+                *printed += &format!("; {line}\n");
+            }
+        }
+    }
+
     /// Remembers the result of a stage on one function, for [`Self::inspect_kept`].
     pub(super) fn keep(&self, stage: Stage, view: FunctionView<'_>) {
         if self.wants(stage) {

@@ -1,4 +1,4 @@
-//! Runs the stages: [`opencl`] and [`vulkan`] list those that rewrite IR, and [`emission`] those
+//! Runs the stages: [`opencl`], [`vulkan`] and [`vulkan_kernels`] list those that rewrite IR, and [`emission`] those
 //! that follow.
 
 mod emission;
@@ -6,6 +6,7 @@ mod inspection;
 mod opencl;
 mod runner;
 mod vulkan;
+mod vulkan_kernels;
 
 use std::time::Duration;
 
@@ -20,11 +21,14 @@ use crate::support::error::{Error, Fault};
 use crate::support::options::Options;
 use crate::support::stage::Stage;
 use crate::target::decorations;
+use crate::target::reflection::Reflection;
 
 /// What a compilation gives.
 pub struct Outcome {
     /// The module, or an error for each function that failed, in the input's order.
     pub module: Result<mc::Module, Vec<Error>>,
+    /// The interface of kernels that were compiled for Vulkan.
+    pub reflection: Option<Reflection>,
     /// The time in each stage, summed over threads, if [`Options::time_stages`] asked.
     pub timings: Vec<(Stage, Duration)>,
     /// The IR that [`Options::print_after`] asked for.
@@ -34,19 +38,21 @@ pub struct Outcome {
 /// Compiles a module.
 pub fn compile(module: Module, bodies: &dyn BodySource, options: &Options) -> Outcome {
     let runner = Runner::new(&module, bodies, options);
-    let module = runner.workers.host(|| run(&runner, Unit::new(module)));
-    runner.finish(module)
+    let mut unit = Unit::new(module);
+    let module = runner.workers.host(|| run(&runner, &mut unit));
+    Outcome { reflection: unit.info.reflection, ..runner.finish(module) }
 }
 
-fn run(runner: &Runner<'_>, mut unit: Unit) -> Result<mc::Module, Vec<Error>> {
+fn run(runner: &Runner<'_>, unit: &mut Unit) -> Result<mc::Module, Vec<Error>> {
     let target = &runner.options.target;
     runner.print_input(&unit.module);
     runner.time(Stage::Verifier, || verify_module(&unit.module)).map_err(Fault::from)?;
     decorations::decorate_globals(&unit.module, target, &mut unit.info)?;
 
     let functions = match target.environment {
-        Environment::OpenCl => opencl::lower(runner, &mut unit),
-        Environment::Vulkan => vulkan::lower(runner, &mut unit),
+        Environment::OpenCl => opencl::lower(runner, unit),
+        Environment::Vulkan if target.has_opencl_source() => vulkan_kernels::lower(runner, unit),
+        Environment::Vulkan => vulkan::lower(runner, unit),
     };
     // Which functions met this limit depends on timing, so it is reported for the module.
     runner.growth.check()?;

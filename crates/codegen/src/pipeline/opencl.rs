@@ -82,6 +82,27 @@ fn whole_module_stages(
     missing: &[GlobalValue],
 ) -> Result<(), Vec<Error>> {
     let options = runner.options;
+    let plain_pointers = program_stages(runner, unit, builtins, missing)?;
+    runner.whole_module(Stage::Globals, unit, |unit| {
+        legalizer::rewrite_globals(&mut unit.module, &mut unit.bodies, options, plain_pointers)
+    })?;
+    if options.is_whole_program() {
+        runner.transform(Stage::VariableTable, unit, program::pass_writable_variables)?;
+    }
+    runner.transform(Stage::Traps, unit, |module, bodies| {
+        program::expose_indirect_traps(module, bodies);
+        prepare::propagate_traps(module, bodies);
+    })
+}
+
+/// Those of them that kernels on Vulkan need too: they give a program what a CPU would.
+pub(super) fn program_stages(
+    runner: &Runner<'_>,
+    unit: &mut Unit,
+    builtins: &Builtins,
+    missing: &[GlobalValue],
+) -> Result<PlainPointers, Vec<Error>> {
+    let options = runner.options;
 
     let mut plain_pointers = PlainPointers::Private;
     if options.is_whole_program() {
@@ -118,16 +139,7 @@ fn whole_module_stages(
     runner.transform(Stage::SoftwareStack, unit, |module, bodies| {
         program::add_software_stack(module, bodies, options);
     })?;
-    runner.whole_module(Stage::Globals, unit, |unit| {
-        legalizer::rewrite_globals(&mut unit.module, &mut unit.bodies, options, plain_pointers)
-    })?;
-    if options.is_whole_program() {
-        runner.transform(Stage::VariableTable, unit, program::pass_writable_variables)?;
-    }
-    runner.transform(Stage::Traps, unit, |module, bodies| {
-        program::expose_indirect_traps(module, bodies);
-        prepare::propagate_traps(module, bodies);
-    })
+    Ok(plain_pointers)
 }
 
 /// The stages that each function goes through alone.

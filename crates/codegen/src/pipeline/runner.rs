@@ -164,12 +164,22 @@ impl<'a> Runner<'a> {
     }
 
     pub(super) fn finish(self, module: Result<mc::Module, Vec<Error>>) -> Outcome {
-        Outcome { module, timings: self.clock.finish(), printed: self.inspector.into_printed() }
+        Outcome {
+            module,
+            reflection: None,
+            timings: self.clock.finish(),
+            printed: self.inspector.into_printed(),
+        }
     }
 
     /// Prints the module as it was read, if that was asked for.
     pub(super) fn print_input(&self, module: &Module) {
         self.inspector.print_input(module, self.source);
+    }
+
+    /// Prints why a stage chose as it did, if its result was asked for.
+    pub(super) fn print_remarks(&self, stage: Stage, remarks: &[Error]) {
+        self.inspector.print_remarks(stage, remarks);
     }
 
     /// Counts work that changes no body towards a stage.
@@ -236,6 +246,34 @@ impl<'a> Runner<'a> {
         let lowered = lowered.and_then(|own| self.add_helpers(cx, own, &stages));
         self.declare_helpers(unit, helpers)?;
         lowered
+    }
+
+    /// The same for stages that others follow, so that the helpers join the module's bodies.
+    pub(super) fn each_body_and_helper(
+        &self,
+        unit: &mut Unit,
+        stages: impl Stages,
+    ) -> Result<(), Vec<Error>> {
+        self.read_all(unit)?;
+        let helpers = Helpers::new(&unit.module);
+        let cx = self.helper_context(&unit.module, &helpers);
+        let run = |bodies: Bodies| {
+            self.each(bodies, |(function, body)| {
+                let mut job = self.job(cx, function, body);
+                stages(&mut job).map(|()| (function, job.body))
+            })
+        };
+        let bodies = run(std::mem::take(&mut unit.bodies)).and_then(|mut bodies| {
+            let first_helper = bodies.len();
+            while let Some(requested) = helpers.take_unlowered() {
+                bodies.extend(run(requested)?);
+            }
+            bodies[first_helper..].sort_by_key(|&(helper, _)| &cx.function(helper).name);
+            Ok(bodies)
+        });
+        self.declare_helpers(unit, helpers)?;
+        unit.bodies = bodies?;
+        Ok(())
     }
 
     /// The same for a module whose bodies are unread: each function that `roots` reach is read and

@@ -1,4 +1,4 @@
-//! The stages that rewrite IR for Vulkan, in order.
+//! The stages that rewrite shaders for Vulkan, in order.
 
 use spirv_llc_transforms::block_order::order_blocks;
 use spirv_llc_transforms::dead_code::remove_unused;
@@ -10,6 +10,8 @@ use crate::lower::addressing::constant_buffers::constant_buffer_members;
 use crate::lower::addressing::{self, flattening, locals};
 use crate::lower::builtins::{self, Builtins};
 use crate::lower::context::Context;
+use crate::lower::kernels::forms;
+use crate::lower::runtime::quad_floats;
 use crate::lower::spv_intrinsics::Intrinsics;
 use crate::lower::{entry_points, legalizer, prepare, strict_floats, structurizer};
 use crate::support::error::Error;
@@ -62,6 +64,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         )
     })?;
     runner.each_body(Stage::Promotion, unit, |cx, _, body| locals::promote(cx, body))?;
+    runner.each_body(Stage::PointerForms, unit, forms::address_shader_pointers)?;
     runner.each_body(Stage::StrictFloats, unit, |cx, _, body| {
         strict_floats::request_modes(cx, body);
         Ok(())
@@ -81,14 +84,30 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         runner.transform(Stage::Traps, unit, prepare::propagate_traps)?;
     }
 
+    last_stages(runner, unit, Some(&builtins))
+}
+
+/// The stages that follow logical addressing. Kernels have had their `builtins` lowered before it.
+pub(super) fn last_stages(
+    runner: &Runner<'_>,
+    unit: &mut Unit,
+    builtins: Option<&Builtins>,
+) -> Result<Vec<Lowered>, Vec<Error>> {
+    let options = runner.options;
+
     // Each function goes through these alone.
     let mut functions = runner.each_function_and_helper(unit, |job: &mut Job<'_>| {
         let cx = job.cx;
         let function = job.function;
-        job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
+        if let Some(builtins) = builtins {
+            job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
+        }
         job.run(Stage::Narrowing, |body| Ok(narrowing::run(cx.types, body)?))?;
         let block_count = job.body.blocks.len();
         job.run(Stage::Prepare, |body| prepare::run(cx, function, body))?;
+        if job.rarities.has_quad_floats && cx.target.has_opencl_source() {
+            job.run(Stage::QuadFloats, |body| quad_floats::lower(cx, body))?;
+        }
         job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
         job.order_blocks_if_more_than(block_count)?;
         job.structure(Stage::Structurizer, |body| structurizer::run(cx.plain, body))

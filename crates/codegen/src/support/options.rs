@@ -26,6 +26,10 @@ pub struct Options {
     pub entries: Vec<String>,
     /// The bytes of each invocation's software stack. Giving it asks for recursion to be lowered.
     pub stack_size: Option<u32>,
+    /// How kernels on Vulkan are passed their buffers.
+    pub buffer_form: BufferForm,
+    /// Whether such a module describes its interface in `NonSemantic.ClspvReflection`.
+    pub embeds_reflection: bool,
     /// The most threads to use; `None` for one a core. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
     /// Whether to measure each stage.
@@ -59,6 +63,8 @@ impl Options {
             kernel_argument_strings: false,
             entries: Vec::new(),
             stack_size: None,
+            buffer_form: BufferForm::Cheapest,
+            embeds_reflection: true,
             threads: None,
             time_stages: false,
             print_after: Vec::new(),
@@ -96,4 +102,15 @@ pub enum Contraction {
     Forbidden,
     /// In every kernel.
     Allowed,
+}
+
+/// How kernels on Vulkan are passed their buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BufferForm {
+    /// As bindings, unless some pointer needs addresses.
+    Cheapest,
+    /// As bindings, or not at all.
+    Bindings,
+    /// As device addresses.
+    Addresses,
 }

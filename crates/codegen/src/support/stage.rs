@@ -61,6 +61,10 @@ stages! {
     Inliner = "inliner",
     /// Vulkan: moves local variables from memory into values.
     Promotion = "promotion",
+    /// Kernels on Vulkan: copies a function for each set of objects that it is passed.
+    Specialization = "specialization",
+    /// Vulkan: makes numbers of the pointers that cannot be traced.
+    PointerForms = "pointer-forms",
     /// Vulkan: asks for NaNs, infinities and signed zeros where the IR needs them.
     StrictFloats = "strict-floats",
     /// OpenCL: removes the phis and selects of images and samplers.

@@ -11,6 +11,7 @@ pub(crate) mod module_info;
 pub(crate) mod opcodes;
 pub(crate) mod pointers;
 pub(crate) mod printing;
+pub mod reflection;
 pub(crate) mod requirements;
 pub(crate) mod rules;
 pub(crate) mod spaces;

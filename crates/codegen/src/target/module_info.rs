@@ -5,6 +5,7 @@ use spirv_llc_ir::{Function, GlobalValue, Type, Variable};
 use spirv_llc_mc_desc::{Decoration, ExecutionMode, ExecutionModel};
 
 use crate::target::literals::Literals;
+use crate::target::reflection::{Binding, Reflection};
 
 /// A function that the host can launch. Its interface is worked out from the variables that it
 /// reaches.
@@ -18,6 +19,17 @@ pub(crate) struct EntryPoint {
     pub(crate) modes: Vec<(ExecutionMode, Literals)>,
 }
 
+/// How a variable of a kernel module is bound as a buffer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct BoundBuffer {
+    pub(crate) binding: Binding,
+    /// Whether it is a uniform buffer, not a storage buffer.
+    pub(crate) is_uniform: bool,
+    pub(crate) is_writable: bool,
+    /// Whether the host may bind its memory to another argument too.
+    pub(crate) may_alias: bool,
+}
+
 #[derive(Default)]
 pub(crate) struct ModuleInfo {
     pub(crate) entry_points: Vec<EntryPoint>,
@@ -27,6 +39,16 @@ pub(crate) struct ModuleInfo {
     pub(crate) writable_resources: Vec<Variable>,
     /// The masks that the input gives `FPFastMathDefault`, by entry point and type.
     pub(crate) fast_math_defaults: HashMap<(Function, Type), u32>,
+    /// The interface of kernels on Vulkan.
+    pub(crate) reflection: Option<Reflection>,
+    /// The descriptor set of their arguments. The module's buffers are in the next.
+    pub(crate) argument_set: u32,
+    /// The variables that stand for their buffers, until logical addressing declares those.
+    pub(crate) bound_buffers: HashMap<Variable, BoundBuffer>,
+    /// Likewise for their local arguments, each with the id of the constant for its length.
+    pub(crate) specialized_lengths: HashMap<Variable, u32>,
+    /// The blocks that device addresses point to.
+    pub(crate) addressed_blocks: Vec<Type>,
 }
 
 impl ModuleInfo {

@@ -64,6 +64,7 @@ fn spell(op: TargetOp, types: &Types) -> TargetSpelling {
         SpirvOp::ConstantVariable(align) => {
             TargetSpelling::Call(format!("spirv.constant_variable.align{}", align.bytes()))
         }
+        SpirvOp::Specialized { id, .. } => TargetSpelling::Call(format!("spirv.specialized.{id}")),
         SpirvOp::Literal(word) => TargetSpelling::Literal(word),
         SpirvOp::TypeId(ty) => TargetSpelling::Type(ty),
         SpirvOp::FunctionId(function) => TargetSpelling::Function(function),

@@ -19,3 +19,5 @@ pub(crate) const UNIFORM: AddressSpace = AddressSpace::new(12);
 pub(crate) const PUSH_CONSTANT: AddressSpace = AddressSpace::new(13);
 /// Ours: the texels that atomic operations point to.
 pub(crate) const IMAGE: AddressSpace = AddressSpace::new(255);
+/// Ours: what a device address points to.
+pub(crate) const DEVICE_ADDRESS: AddressSpace = AddressSpace::new(254);

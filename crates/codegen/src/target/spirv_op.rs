@@ -29,6 +29,9 @@ pub(crate) enum SpirvOp {
     /// initialiser.
     ConstantVariable(Align),
 
+    /// The `i32` specialisation constant of this id, of which a module has one. Its default is
+    /// small.
+    Specialized { id: u32, default: u8 },
     /// In no block: a literal word.
     Literal(u32),
     /// In no block: the id of a type.
@@ -51,6 +54,7 @@ impl SpirvOp {
             Self::TypeId(ty) => (5, 0, ty.to_bits()),
             Self::FunctionId(function) => (6, 0, function.index() as u32),
             Self::BuiltIn(builtin, ty) => (7, builtin.0, ty.to_bits()),
+            Self::Specialized { id, default } => (8, default.into(), id),
         };
         Op::Target(TargetOp(tag << 56 | u64::from(field) << 32 | u64::from(word)))
     }
@@ -69,7 +73,8 @@ impl SpirvOp {
             4 => Self::Literal(word),
             5 => Self::TypeId(Type::from_bits(word)),
             6 => Self::FunctionId(Function::new(word as usize)),
-            _ => Self::BuiltIn(BuiltIn(field), Type::from_bits(word)),
+            7 => Self::BuiltIn(BuiltIn(field), Type::from_bits(word)),
+            _ => Self::Specialized { id: word, default: field as u8 },
         }
     }
 
@@ -119,6 +124,11 @@ pub(crate) trait SpirvBuilder {
     /// The address of a builtin variable that holds `ty`.
     fn builtin_variable(&mut self, builtin: BuiltIn, ty: Type) -> Value {
         self.spirv_leaf(SpirvOp::BuiltIn(builtin, ty))
+    }
+
+    /// The `i32` specialisation constant of this id.
+    fn specialized(&mut self, id: u32, default: u8) -> Value {
+        self.spirv_op(SpirvOp::Specialized { id, default }, Type::I32, Flags::empty(), &[])
     }
 
     /// Decorates the result of an instruction.

@@ -56,6 +56,7 @@ kinds! {
     Literal = "spirv.Literal",
     IntegralConstant = "spirv.IntegralConstant",
     ExplicitArray = "spirv.ExplicitArray",
+    SpecializedArray = "spirv.SpecializedArray",
     ExplicitStruct = "spirv.ExplicitStruct",
     Block = "spirv.Block",
 }
@@ -125,6 +126,11 @@ pub(crate) enum SpirvType<'a> {
         words: &'a [u32],
     },
 
+    /// An array whose length is the specialisation constant of this id.
+    SpecializedArray {
+        element: Type,
+        length_id: u32,
+    },
     /// An array that is declared apart from others like it. A length of 0 makes a runtime array.
     ExplicitArray {
         element: Type,
@@ -179,6 +185,9 @@ impl<'a> SpirvType<'a> {
             (K::ExplicitArray, &[element], &[length, ref stride @ ..]) => {
                 Self::ExplicitArray { element, length, stride: stride.first().copied() }
             }
+            (K::SpecializedArray, &[element], &[length_id]) => {
+                Self::SpecializedArray { element, length_id }
+            }
             (K::ExplicitStruct, members, offsets) if members.len() == offsets.len() => {
                 Self::ExplicitStruct { members, offsets }
             }
@@ -215,6 +224,9 @@ impl<'a> SpirvType<'a> {
             }
             Self::ExplicitArray { element, length, stride: None } => {
                 make(K::ExplicitArray, &[element], &[length])
+            }
+            Self::SpecializedArray { element, length_id } => {
+                make(K::SpecializedArray, &[element], &[length_id])
             }
             Self::ExplicitStruct { members, offsets } => make(K::ExplicitStruct, members, offsets),
             Self::Block { content } => make(K::Block, &[content], &[]),

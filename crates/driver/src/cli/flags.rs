@@ -6,7 +6,7 @@ use spirv_llc_target_info::Arch;
 
 use super::arguments::Value;
 use super::invocation::Settings;
-use crate::{Contraction, DebugInfo, Dialect};
+use crate::{BufferForm, Contraction, DebugInfo, Dialect};
 
 /// The value of `--filetype`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +23,11 @@ const FILE_TYPES: &[(&str, FileType)] =
     &[("asm", FileType::Assembly), ("obj", FileType::Object), ("null", FileType::Null)];
 const CONTRACTIONS: &[(&str, Contraction)] =
     &[("on", Contraction::On), ("off", Contraction::Off), ("fast", Contraction::Fast)];
+const BUFFER_FORMS: &[(&str, BufferForm)] = &[
+    ("auto", BufferForm::Auto),
+    ("bindings", BufferForm::Bindings),
+    ("addresses", BufferForm::Addresses),
+];
 const DEBUG_FLAVOURS: &[(&str, Option<DebugInfo>)] = &[
     ("none", None),
     ("ocl-100", Some(DebugInfo::OpenCl100)),
@@ -207,6 +212,21 @@ const PROGRAMS: &[Flag] = &[
         Takes::Value("BYTES"),
         "Each work-item's stack, for recursion and run-time allocas [default: 16384]",
         |settings, value| value.parse().map(|size| settings.options.stack_size = Some(size)),
+    ),
+    flag(
+        "buffers",
+        Takes::Value("FORM"),
+        "Pass buffers to kernels on Vulkan as: auto, bindings or addresses [default: auto]",
+        |settings, value| {
+            value
+                .one_of(BUFFER_FORMS.iter().copied())
+                .map(|form| settings.options.buffer_form = form)
+        },
+    ),
+    switch!(
+        "omit-reflection",
+        options.omit_reflection,
+        "Leave NonSemantic.ClspvReflection out of kernels for Vulkan"
     ),
 ];
 

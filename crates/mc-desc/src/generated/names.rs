@@ -83,6 +83,7 @@ pub enum OperandKind {
     DebugOperation,
     DebugImportedEntity,
     BuildIdentifierFlags,
+    KernelPropertyFlags,
 }
 
 /// The specification's grouping of instructions.
@@ -2845,6 +2846,12 @@ impl BuildIdentifierFlags {
     pub const IdentifierPossibleDuplicates: Self = Self(0x1);
 }
 
+bit_enum!(KernelPropertyFlags);
+impl KernelPropertyFlags {
+    pub const None: Self = Self(0x0);
+    pub const MayUsePrintf: Self = Self(0x1);
+}
+
 /// The instructions of [`ExtInstSet::OpenClStd`](crate::ExtInstSet::OpenClStd).
 pub mod opencl_std {
     use crate::{ExtInst, ExtInstSet::OpenClStd as SET};
@@ -3191,4 +3198,52 @@ pub mod shader_debug {
     pub const DebugStoragePath: ExtInst = ExtInst { set: SET, number: 106 };
     pub const DebugEntryPoint: ExtInst = ExtInst { set: SET, number: 107 };
     pub const DebugTypeMatrix: ExtInst = ExtInst { set: SET, number: 108 };
+}
+
+/// The instructions of [`ExtInstSet::ClspvReflection`](crate::ExtInstSet::ClspvReflection).
+pub mod clspv_reflection {
+    use crate::{ExtInst, ExtInstSet::ClspvReflection as SET};
+
+    pub const Kernel: ExtInst = ExtInst { set: SET, number: 1 };
+    pub const ArgumentInfo: ExtInst = ExtInst { set: SET, number: 2 };
+    pub const ArgumentStorageBuffer: ExtInst = ExtInst { set: SET, number: 3 };
+    pub const ArgumentUniform: ExtInst = ExtInst { set: SET, number: 4 };
+    pub const ArgumentPodStorageBuffer: ExtInst = ExtInst { set: SET, number: 5 };
+    pub const ArgumentPodUniform: ExtInst = ExtInst { set: SET, number: 6 };
+    pub const ArgumentPodPushConstant: ExtInst = ExtInst { set: SET, number: 7 };
+    pub const ArgumentSampledImage: ExtInst = ExtInst { set: SET, number: 8 };
+    pub const ArgumentStorageImage: ExtInst = ExtInst { set: SET, number: 9 };
+    pub const ArgumentSampler: ExtInst = ExtInst { set: SET, number: 10 };
+    pub const ArgumentWorkgroup: ExtInst = ExtInst { set: SET, number: 11 };
+    pub const SpecConstantWorkgroupSize: ExtInst = ExtInst { set: SET, number: 12 };
+    pub const SpecConstantGlobalOffset: ExtInst = ExtInst { set: SET, number: 13 };
+    pub const SpecConstantWorkDim: ExtInst = ExtInst { set: SET, number: 14 };
+    pub const PushConstantGlobalOffset: ExtInst = ExtInst { set: SET, number: 15 };
+    pub const PushConstantEnqueuedLocalSize: ExtInst = ExtInst { set: SET, number: 16 };
+    pub const PushConstantGlobalSize: ExtInst = ExtInst { set: SET, number: 17 };
+    pub const PushConstantRegionOffset: ExtInst = ExtInst { set: SET, number: 18 };
+    pub const PushConstantNumWorkgroups: ExtInst = ExtInst { set: SET, number: 19 };
+    pub const PushConstantRegionGroupOffset: ExtInst = ExtInst { set: SET, number: 20 };
+    pub const ConstantDataStorageBuffer: ExtInst = ExtInst { set: SET, number: 21 };
+    pub const ConstantDataUniform: ExtInst = ExtInst { set: SET, number: 22 };
+    pub const LiteralSampler: ExtInst = ExtInst { set: SET, number: 23 };
+    pub const PropertyRequiredWorkgroupSize: ExtInst = ExtInst { set: SET, number: 24 };
+    pub const SpecConstantSubgroupMaxSize: ExtInst = ExtInst { set: SET, number: 25 };
+    pub const ArgumentPointerPushConstant: ExtInst = ExtInst { set: SET, number: 26 };
+    pub const ArgumentPointerUniform: ExtInst = ExtInst { set: SET, number: 27 };
+    pub const ProgramScopeVariablesStorageBuffer: ExtInst = ExtInst { set: SET, number: 28 };
+    pub const ProgramScopeVariablePointerRelocation: ExtInst = ExtInst { set: SET, number: 29 };
+    pub const ImageArgumentInfoChannelOrderPushConstant: ExtInst = ExtInst { set: SET, number: 30 };
+    pub const ImageArgumentInfoChannelDataTypePushConstant: ExtInst = ExtInst { set: SET, number: 31 };
+    pub const ImageArgumentInfoChannelOrderUniform: ExtInst = ExtInst { set: SET, number: 32 };
+    pub const ImageArgumentInfoChannelDataTypeUniform: ExtInst = ExtInst { set: SET, number: 33 };
+    pub const ArgumentStorageTexelBuffer: ExtInst = ExtInst { set: SET, number: 34 };
+    pub const ArgumentUniformTexelBuffer: ExtInst = ExtInst { set: SET, number: 35 };
+    pub const ConstantDataPointerPushConstant: ExtInst = ExtInst { set: SET, number: 36 };
+    pub const ProgramScopeVariablePointerPushConstant: ExtInst = ExtInst { set: SET, number: 37 };
+    pub const PrintfInfo: ExtInst = ExtInst { set: SET, number: 38 };
+    pub const PrintfBufferStorageBuffer: ExtInst = ExtInst { set: SET, number: 39 };
+    pub const PrintfBufferPointerPushConstant: ExtInst = ExtInst { set: SET, number: 40 };
+    pub const NormalizedSamplerMaskPushConstant: ExtInst = ExtInst { set: SET, number: 41 };
+    pub const WorkgroupVariableSize: ExtInst = ExtInst { set: SET, number: 42 };
 }

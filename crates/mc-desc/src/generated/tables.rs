@@ -893,7 +893,7 @@ pub(crate) static OPCODES: [OpcodeRow; 878] = [
     OpcodeRow(Class::Reserved, true, true, false), // FDot4MixAcc32VALVE
 ];
 
-pub(crate) static KINDS: [KindRow; 78] = [
+pub(crate) static KINDS: [KindRow; 79] = [
     KindRow(Category::BitEnum, (Span(878, 17), Span(931, 21)), Span(0, 0)), // ImageOperands
     KindRow(Category::BitEnum, (Span(895, 9), Span(952, 11)), Span(0, 0)), // FPFastMathMode
     KindRow(Category::BitEnum, (Span(904, 3), Span(963, 3)), Span(0, 0)), // SelectionControl
@@ -972,229 +972,231 @@ pub(crate) static KINDS: [KindRow; 78] = [
     KindRow(Category::ValueEnum, (Span(2013, 10), Span(2241, 10)), Span(0, 0)), // DebugOperation
     KindRow(Category::ValueEnum, (Span(2023, 2), Span(2251, 2)), Span(0, 0)), // DebugImportedEntity
     KindRow(Category::BitEnum, (Span(2025, 1), Span(2253, 1)), Span(0, 0)), // BuildIdentifierFlags
+    KindRow(Category::BitEnum, (Span(2026, 2), Span(2254, 2)), Span(0, 0)), // KernelPropertyFlags
 ];
 
-pub(crate) static EXT_INST_TABLES: [(Span, Span); 4] = [
-    (Span(2026, 162), Span(2254, 162)), // OpenClStd
-    (Span(2188, 81), Span(2416, 81)), // GlslStd450
-    (Span(2269, 37), Span(2497, 37)), // OpenClDebugInfo
-    (Span(2306, 44), Span(2534, 44)), // ShaderDebugInfo
+pub(crate) static EXT_INST_TABLES: [(Span, Span); 5] = [
+    (Span(2028, 162), Span(2256, 162)), // OpenClStd
+    (Span(2190, 81), Span(2418, 81)), // GlslStd450
+    (Span(2271, 37), Span(2499, 37)), // OpenClDebugInfo
+    (Span(2308, 44), Span(2536, 44)), // ShaderDebugInfo
+    (Span(2352, 42), Span(2580, 42)), // ClspvReflection
 ];
 
 pub(crate) static EXTENSION_NAMES: [Span; 210] = [
-    Span(44325, 42), // SPV_ALTERA_arbitrary_precision_fixed_point
-    Span(44367, 45), // SPV_ALTERA_arbitrary_precision_floating_point
-    Span(44412, 39), // SPV_ALTERA_arbitrary_precision_integers
-    Span(44451, 25), // SPV_ALTERA_blocking_pipes
-    Span(44476, 35), // SPV_ALTERA_fpga_argument_interfaces
-    Span(44511, 31), // SPV_ALTERA_fpga_buffer_location
-    Span(44542, 34), // SPV_ALTERA_fpga_cluster_attributes
-    Span(44576, 27), // SPV_ALTERA_fpga_dsp_control
-    Span(44603, 48), // SPV_ALTERA_fpga_invocation_pipelining_attributes
-    Span(44651, 31), // SPV_ALTERA_fpga_latency_control
-    Span(44682, 29), // SPV_ALTERA_fpga_loop_controls
-    Span(44711, 31), // SPV_ALTERA_fpga_memory_accesses
-    Span(44742, 33), // SPV_ALTERA_fpga_memory_attributes
-    Span(44775, 19), // SPV_ALTERA_fpga_reg
-    Span(44794, 43), // SPV_ALTERA_global_variable_fpga_decorations
-    Span(44837, 19), // SPV_ALTERA_io_pipes
-    Span(44856, 20), // SPV_ALTERA_loop_fuse
-    Span(44876, 26), // SPV_ALTERA_runtime_aligned
-    Span(44902, 24), // SPV_ALTERA_task_sequence
-    Span(44926, 30), // SPV_ALTERA_usm_storage_classes
-    Span(44956, 23), // SPV_AMDX_shader_enqueue
-    Span(44979, 35), // SPV_AMD_gpu_shader_half_float_fetch
-    Span(45014, 21), // SPV_AMD_shader_ballot
-    Span(45035, 44), // SPV_AMD_shader_early_and_late_fragment_tests
-    Span(45079, 40), // SPV_AMD_shader_explicit_vertex_parameter
-    Span(45119, 28), // SPV_AMD_shader_fragment_mask
-    Span(45147, 35), // SPV_AMD_shader_image_load_store_lod
-    Span(45182, 31), // SPV_AMD_texture_gather_bias_lod
-    Span(45213, 20), // SPV_AMD_weak_linkage
-    Span(45233, 34), // SPV_ARM_cooperative_matrix_layouts
-    Span(45267, 21), // SPV_ARM_core_builtins
-    Span(45288, 13), // SPV_ARM_graph
-    Span(45301, 15), // SPV_ARM_tensors
-    Span(45316, 24), // SPV_EXT_arithmetic_fence
-    Span(45340, 35), // SPV_EXT_demote_to_helper_invocation
-    Span(45375, 23), // SPV_EXT_descriptor_heap
-    Span(45398, 27), // SPV_EXT_descriptor_indexing
-    Span(45425, 14), // SPV_EXT_float8
-    Span(45439, 30), // SPV_EXT_fragment_fully_covered
-    Span(45469, 35), // SPV_EXT_fragment_invocation_density
-    Span(45504, 33), // SPV_EXT_fragment_shader_interlock
-    Span(45537, 25), // SPV_EXT_image_raw10_raw12
-    Span(45562, 19), // SPV_EXT_long_vector
-    Span(45581, 19), // SPV_EXT_mesh_shader
-    Span(45600, 30), // SPV_EXT_ocp_microscaling_types
-    Span(45630, 24), // SPV_EXT_opacity_micromap
-    Span(45654, 15), // SPV_EXT_optnone
-    Span(45669, 31), // SPV_EXT_physical_storage_buffer
-    Span(45700, 43), // SPV_EXT_relaxed_printf_string_address_space
-    Span(45743, 29), // SPV_EXT_replicated_composites
-    Span(45772, 29), // SPV_EXT_shader_64bit_indexing
-    Span(45801, 33), // SPV_EXT_shader_atomic_float16_add
-    Span(45834, 31), // SPV_EXT_shader_atomic_float_add
-    Span(45865, 35), // SPV_EXT_shader_atomic_float_min_max
-    Span(45900, 26), // SPV_EXT_shader_image_int64
-    Span(45926, 33), // SPV_EXT_shader_invocation_reorder
-    Span(45959, 29), // SPV_EXT_shader_stencil_export
-    Span(45988, 35), // SPV_EXT_shader_subgroup_partitioned
-    Span(46023, 25), // SPV_EXT_shader_tile_image
-    Span(46048, 35), // SPV_EXT_shader_viewport_index_layer
-    Span(46083, 26), // SPV_GOOGLE_decorate_string
-    Span(46109, 30), // SPV_GOOGLE_hlsl_functionality1
-    Span(46139, 20), // SPV_GOOGLE_user_type
-    Span(46159, 23), // SPV_INTEL_16bit_atomics
-    Span(46182, 21), // SPV_INTEL_2d_block_io
-    Span(46203, 41), // SPV_INTEL_arbitrary_precision_fixed_point
-    Span(46244, 44), // SPV_INTEL_arbitrary_precision_floating_point
-    Span(46288, 38), // SPV_INTEL_arbitrary_precision_integers
-    Span(46326, 26), // SPV_INTEL_arithmetic_fence
-    Span(46352, 29), // SPV_INTEL_bfloat16_arithmetic
-    Span(46381, 29), // SPV_INTEL_bfloat16_conversion
-    Span(46410, 25), // SPV_INTEL_bindless_images
-    Span(46435, 24), // SPV_INTEL_blocking_pipes
-    Span(46459, 24), // SPV_INTEL_cache_controls
-    Span(46483, 31), // SPV_INTEL_complex_float_mul_div
-    Span(46514, 22), // SPV_INTEL_debug_module
-    Span(46536, 24), // SPV_INTEL_device_barrier
-    Span(46560, 43), // SPV_INTEL_device_side_avc_motion_estimation
-    Span(46603, 24), // SPV_INTEL_fast_composite
-    Span(46627, 16), // SPV_INTEL_float4
-    Span(46643, 25), // SPV_INTEL_float_controls2
-    Span(46668, 24), // SPV_INTEL_fp_conversions
-    Span(46692, 27), // SPV_INTEL_fp_fast_math_mode
-    Span(46719, 22), // SPV_INTEL_fp_max_error
-    Span(46741, 34), // SPV_INTEL_fpga_argument_interfaces
-    Span(46775, 30), // SPV_INTEL_fpga_buffer_location
-    Span(46805, 33), // SPV_INTEL_fpga_cluster_attributes
-    Span(46838, 26), // SPV_INTEL_fpga_dsp_control
-    Span(46864, 47), // SPV_INTEL_fpga_invocation_pipelining_attributes
-    Span(46911, 30), // SPV_INTEL_fpga_latency_control
-    Span(46941, 28), // SPV_INTEL_fpga_loop_controls
-    Span(46969, 30), // SPV_INTEL_fpga_memory_accesses
-    Span(46999, 32), // SPV_INTEL_fpga_memory_attributes
-    Span(47031, 18), // SPV_INTEL_fpga_reg
-    Span(47049, 27), // SPV_INTEL_function_pointers
-    Span(47076, 27), // SPV_INTEL_function_variants
-    Span(47103, 37), // SPV_INTEL_global_variable_decorations
-    Span(47140, 42), // SPV_INTEL_global_variable_fpga_decorations
-    Span(47182, 37), // SPV_INTEL_global_variable_host_access
-    Span(47219, 27), // SPV_INTEL_hw_thread_queries
-    Span(47246, 25), // SPV_INTEL_inline_assembly
-    Span(47271, 14), // SPV_INTEL_int4
-    Span(47285, 18), // SPV_INTEL_io_pipes
-    Span(47303, 22), // SPV_INTEL_joint_matrix
-    Span(47325, 27), // SPV_INTEL_kernel_attributes
-    Span(47352, 25), // SPV_INTEL_long_composites
-    Span(47377, 33), // SPV_INTEL_long_constant_composite
-    Span(47410, 19), // SPV_INTEL_loop_fuse
-    Span(47429, 31), // SPV_INTEL_masked_gather_scatter
-    Span(47460, 27), // SPV_INTEL_maximum_registers
-    Span(47487, 24), // SPV_INTEL_media_block_io
-    Span(47511, 32), // SPV_INTEL_memory_access_aliasing
-    Span(47543, 28), // SPV_INTEL_optimization_hints
-    Span(47571, 17), // SPV_INTEL_optnone
-    Span(47588, 23), // SPV_INTEL_predicated_io
-    Span(47611, 29), // SPV_INTEL_rounded_divide_sqrt
-    Span(47640, 25), // SPV_INTEL_runtime_aligned
-    Span(47665, 35), // SPV_INTEL_shader_integer_functions2
-    Span(47700, 17), // SPV_INTEL_sigmoid
-    Span(47717, 23), // SPV_INTEL_split_barrier
-    Span(47740, 34), // SPV_INTEL_subgroup_buffer_prefetch
-    Span(47774, 45), // SPV_INTEL_subgroup_matrix_multiply_accumulate
-    Span(47819, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float4
-    Span(47871, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float8
-    Span(47923, 31), // SPV_INTEL_subgroup_requirements
-    Span(47954, 52), // SPV_INTEL_subgroup_scaled_matrix_multiply_accumulate
-    Span(48006, 19), // SPV_INTEL_subgroups
-    Span(48025, 23), // SPV_INTEL_task_sequence
-    Span(48048, 35), // SPV_INTEL_tensor_float32_conversion
-    Span(48083, 34), // SPV_INTEL_ternary_bitwise_function
-    Span(48117, 20), // SPV_INTEL_token_type
-    Span(48137, 36), // SPV_INTEL_unstructured_loop_controls
-    Span(48173, 29), // SPV_INTEL_usm_storage_classes
-    Span(48202, 31), // SPV_INTEL_variable_length_array
-    Span(48233, 24), // SPV_INTEL_vector_compute
-    Span(48257, 21), // SPV_KHR_16bit_storage
-    Span(48278, 20), // SPV_KHR_8bit_storage
-    Span(48298, 13), // SPV_KHR_abort
-    Span(48311, 16), // SPV_KHR_bfloat16
-    Span(48327, 24), // SPV_KHR_bit_instructions
-    Span(48351, 34), // SPV_KHR_compute_shader_derivatives
-    Span(48385, 21), // SPV_KHR_constant_data
-    Span(48406, 26), // SPV_KHR_cooperative_matrix
-    Span(48432, 20), // SPV_KHR_device_group
-    Span(48452, 21), // SPV_KHR_expect_assume
-    Span(48473, 22), // SPV_KHR_float_controls
-    Span(48495, 23), // SPV_KHR_float_controls2
-    Span(48518, 11), // SPV_KHR_fma
-    Span(48529, 35), // SPV_KHR_fragment_shader_barycentric
-    Span(48564, 29), // SPV_KHR_fragment_shading_rate
-    Span(48593, 27), // SPV_KHR_integer_dot_product
-    Span(48620, 20), // SPV_KHR_linkonce_odr
-    Span(48640, 29), // SPV_KHR_maximal_reconvergence
-    Span(48669, 17), // SPV_KHR_multiview
-    Span(48686, 34), // SPV_KHR_no_integer_wrap_decoration
-    Span(48720, 25), // SPV_KHR_non_semantic_info
-    Span(48745, 31), // SPV_KHR_physical_storage_buffer
-    Span(48776, 21), // SPV_KHR_poison_freeze
-    Span(48797, 27), // SPV_KHR_post_depth_coverage
-    Span(48824, 20), // SPV_KHR_quad_control
-    Span(48844, 21), // SPV_KHR_ray_cull_mask
-    Span(48865, 17), // SPV_KHR_ray_query
-    Span(48882, 19), // SPV_KHR_ray_tracing
-    Span(48901, 34), // SPV_KHR_ray_tracing_position_fetch
-    Span(48935, 36), // SPV_KHR_relaxed_extended_instruction
-    Span(48971, 33), // SPV_KHR_shader_atomic_counter_ops
-    Span(49004, 21), // SPV_KHR_shader_ballot
-    Span(49025, 20), // SPV_KHR_shader_clock
-    Span(49045, 30), // SPV_KHR_shader_draw_parameters
-    Span(49075, 36), // SPV_KHR_storage_buffer_storage_class
-    Span(49111, 23), // SPV_KHR_subgroup_rotate
-    Span(49134, 37), // SPV_KHR_subgroup_uniform_control_flow
-    Span(49171, 21), // SPV_KHR_subgroup_vote
-    Span(49192, 28), // SPV_KHR_terminate_invocation
-    Span(49220, 34), // SPV_KHR_uniform_group_instructions
-    Span(49254, 24), // SPV_KHR_untyped_pointers
-    Span(49278, 25), // SPV_KHR_variable_pointers
-    Span(49303, 27), // SPV_KHR_vulkan_memory_model
-    Span(49330, 40), // SPV_KHR_workgroup_memory_explicit_layout
-    Span(49370, 37), // SPV_NVX_multiview_per_view_attributes
-    Span(49407, 23), // SPV_NV_bindless_texture
-    Span(49430, 37), // SPV_NV_cluster_acceleration_structure
-    Span(49467, 33), // SPV_NV_compute_shader_derivatives
-    Span(49500, 25), // SPV_NV_cooperative_matrix
-    Span(49525, 26), // SPV_NV_cooperative_matrix2
-    Span(49551, 25), // SPV_NV_cooperative_vector
-    Span(49576, 28), // SPV_NV_displacement_micromap
-    Span(49604, 34), // SPV_NV_fragment_shader_barycentric
-    Span(49638, 34), // SPV_NV_geometry_shader_passthrough
-    Span(49672, 27), // SPV_NV_linear_swept_spheres
-    Span(49699, 18), // SPV_NV_mesh_shader
-    Span(49717, 25), // SPV_NV_push_constant_bank
-    Span(49742, 24), // SPV_NV_raw_access_chains
-    Span(49766, 18), // SPV_NV_ray_tracing
-    Span(49784, 30), // SPV_NV_ray_tracing_motion_blur
-    Span(49814, 36), // SPV_NV_sample_mask_override_coverage
-    Span(49850, 32), // SPV_NV_shader_atomic_fp16_vector
-    Span(49882, 29), // SPV_NV_shader_image_footprint
-    Span(49911, 32), // SPV_NV_shader_invocation_reorder
-    Span(49943, 25), // SPV_NV_shader_sm_builtins
-    Span(49968, 34), // SPV_NV_shader_subgroup_partitioned
-    Span(50002, 19), // SPV_NV_shading_rate
-    Span(50021, 28), // SPV_NV_stereo_view_rendering
-    Span(50049, 24), // SPV_NV_tensor_addressing
-    Span(50073, 22), // SPV_NV_viewport_array2
-    Span(50095, 38), // SPV_QCOM_cooperative_matrix_conversion
-    Span(50133, 25), // SPV_QCOM_image_processing
-    Span(50158, 26), // SPV_QCOM_image_processing2
-    Span(50184, 21), // SPV_QCOM_tile_shading
-    Span(50205, 33), // SPV_VALVE_mixed_float_dot_product
+    Span(45365, 42), // SPV_ALTERA_arbitrary_precision_fixed_point
+    Span(45407, 45), // SPV_ALTERA_arbitrary_precision_floating_point
+    Span(45452, 39), // SPV_ALTERA_arbitrary_precision_integers
+    Span(45491, 25), // SPV_ALTERA_blocking_pipes
+    Span(45516, 35), // SPV_ALTERA_fpga_argument_interfaces
+    Span(45551, 31), // SPV_ALTERA_fpga_buffer_location
+    Span(45582, 34), // SPV_ALTERA_fpga_cluster_attributes
+    Span(45616, 27), // SPV_ALTERA_fpga_dsp_control
+    Span(45643, 48), // SPV_ALTERA_fpga_invocation_pipelining_attributes
+    Span(45691, 31), // SPV_ALTERA_fpga_latency_control
+    Span(45722, 29), // SPV_ALTERA_fpga_loop_controls
+    Span(45751, 31), // SPV_ALTERA_fpga_memory_accesses
+    Span(45782, 33), // SPV_ALTERA_fpga_memory_attributes
+    Span(45815, 19), // SPV_ALTERA_fpga_reg
+    Span(45834, 43), // SPV_ALTERA_global_variable_fpga_decorations
+    Span(45877, 19), // SPV_ALTERA_io_pipes
+    Span(45896, 20), // SPV_ALTERA_loop_fuse
+    Span(45916, 26), // SPV_ALTERA_runtime_aligned
+    Span(45942, 24), // SPV_ALTERA_task_sequence
+    Span(45966, 30), // SPV_ALTERA_usm_storage_classes
+    Span(45996, 23), // SPV_AMDX_shader_enqueue
+    Span(46019, 35), // SPV_AMD_gpu_shader_half_float_fetch
+    Span(46054, 21), // SPV_AMD_shader_ballot
+    Span(46075, 44), // SPV_AMD_shader_early_and_late_fragment_tests
+    Span(46119, 40), // SPV_AMD_shader_explicit_vertex_parameter
+    Span(46159, 28), // SPV_AMD_shader_fragment_mask
+    Span(46187, 35), // SPV_AMD_shader_image_load_store_lod
+    Span(46222, 31), // SPV_AMD_texture_gather_bias_lod
+    Span(46253, 20), // SPV_AMD_weak_linkage
+    Span(46273, 34), // SPV_ARM_cooperative_matrix_layouts
+    Span(46307, 21), // SPV_ARM_core_builtins
+    Span(46328, 13), // SPV_ARM_graph
+    Span(46341, 15), // SPV_ARM_tensors
+    Span(46356, 24), // SPV_EXT_arithmetic_fence
+    Span(46380, 35), // SPV_EXT_demote_to_helper_invocation
+    Span(46415, 23), // SPV_EXT_descriptor_heap
+    Span(46438, 27), // SPV_EXT_descriptor_indexing
+    Span(46465, 14), // SPV_EXT_float8
+    Span(46479, 30), // SPV_EXT_fragment_fully_covered
+    Span(46509, 35), // SPV_EXT_fragment_invocation_density
+    Span(46544, 33), // SPV_EXT_fragment_shader_interlock
+    Span(46577, 25), // SPV_EXT_image_raw10_raw12
+    Span(46602, 19), // SPV_EXT_long_vector
+    Span(46621, 19), // SPV_EXT_mesh_shader
+    Span(46640, 30), // SPV_EXT_ocp_microscaling_types
+    Span(46670, 24), // SPV_EXT_opacity_micromap
+    Span(46694, 15), // SPV_EXT_optnone
+    Span(46709, 31), // SPV_EXT_physical_storage_buffer
+    Span(46740, 43), // SPV_EXT_relaxed_printf_string_address_space
+    Span(46783, 29), // SPV_EXT_replicated_composites
+    Span(46812, 29), // SPV_EXT_shader_64bit_indexing
+    Span(46841, 33), // SPV_EXT_shader_atomic_float16_add
+    Span(46874, 31), // SPV_EXT_shader_atomic_float_add
+    Span(46905, 35), // SPV_EXT_shader_atomic_float_min_max
+    Span(46940, 26), // SPV_EXT_shader_image_int64
+    Span(46966, 33), // SPV_EXT_shader_invocation_reorder
+    Span(46999, 29), // SPV_EXT_shader_stencil_export
+    Span(47028, 35), // SPV_EXT_shader_subgroup_partitioned
+    Span(47063, 25), // SPV_EXT_shader_tile_image
+    Span(47088, 35), // SPV_EXT_shader_viewport_index_layer
+    Span(47123, 26), // SPV_GOOGLE_decorate_string
+    Span(47149, 30), // SPV_GOOGLE_hlsl_functionality1
+    Span(47179, 20), // SPV_GOOGLE_user_type
+    Span(47199, 23), // SPV_INTEL_16bit_atomics
+    Span(47222, 21), // SPV_INTEL_2d_block_io
+    Span(47243, 41), // SPV_INTEL_arbitrary_precision_fixed_point
+    Span(47284, 44), // SPV_INTEL_arbitrary_precision_floating_point
+    Span(47328, 38), // SPV_INTEL_arbitrary_precision_integers
+    Span(47366, 26), // SPV_INTEL_arithmetic_fence
+    Span(47392, 29), // SPV_INTEL_bfloat16_arithmetic
+    Span(47421, 29), // SPV_INTEL_bfloat16_conversion
+    Span(47450, 25), // SPV_INTEL_bindless_images
+    Span(47475, 24), // SPV_INTEL_blocking_pipes
+    Span(47499, 24), // SPV_INTEL_cache_controls
+    Span(47523, 31), // SPV_INTEL_complex_float_mul_div
+    Span(47554, 22), // SPV_INTEL_debug_module
+    Span(47576, 24), // SPV_INTEL_device_barrier
+    Span(47600, 43), // SPV_INTEL_device_side_avc_motion_estimation
+    Span(47643, 24), // SPV_INTEL_fast_composite
+    Span(47667, 16), // SPV_INTEL_float4
+    Span(47683, 25), // SPV_INTEL_float_controls2
+    Span(47708, 24), // SPV_INTEL_fp_conversions
+    Span(47732, 27), // SPV_INTEL_fp_fast_math_mode
+    Span(47759, 22), // SPV_INTEL_fp_max_error
+    Span(47781, 34), // SPV_INTEL_fpga_argument_interfaces
+    Span(47815, 30), // SPV_INTEL_fpga_buffer_location
+    Span(47845, 33), // SPV_INTEL_fpga_cluster_attributes
+    Span(47878, 26), // SPV_INTEL_fpga_dsp_control
+    Span(47904, 47), // SPV_INTEL_fpga_invocation_pipelining_attributes
+    Span(47951, 30), // SPV_INTEL_fpga_latency_control
+    Span(47981, 28), // SPV_INTEL_fpga_loop_controls
+    Span(48009, 30), // SPV_INTEL_fpga_memory_accesses
+    Span(48039, 32), // SPV_INTEL_fpga_memory_attributes
+    Span(48071, 18), // SPV_INTEL_fpga_reg
+    Span(48089, 27), // SPV_INTEL_function_pointers
+    Span(48116, 27), // SPV_INTEL_function_variants
+    Span(48143, 37), // SPV_INTEL_global_variable_decorations
+    Span(48180, 42), // SPV_INTEL_global_variable_fpga_decorations
+    Span(48222, 37), // SPV_INTEL_global_variable_host_access
+    Span(48259, 27), // SPV_INTEL_hw_thread_queries
+    Span(48286, 25), // SPV_INTEL_inline_assembly
+    Span(48311, 14), // SPV_INTEL_int4
+    Span(48325, 18), // SPV_INTEL_io_pipes
+    Span(48343, 22), // SPV_INTEL_joint_matrix
+    Span(48365, 27), // SPV_INTEL_kernel_attributes
+    Span(48392, 25), // SPV_INTEL_long_composites
+    Span(48417, 33), // SPV_INTEL_long_constant_composite
+    Span(48450, 19), // SPV_INTEL_loop_fuse
+    Span(48469, 31), // SPV_INTEL_masked_gather_scatter
+    Span(48500, 27), // SPV_INTEL_maximum_registers
+    Span(48527, 24), // SPV_INTEL_media_block_io
+    Span(48551, 32), // SPV_INTEL_memory_access_aliasing
+    Span(48583, 28), // SPV_INTEL_optimization_hints
+    Span(48611, 17), // SPV_INTEL_optnone
+    Span(48628, 23), // SPV_INTEL_predicated_io
+    Span(48651, 29), // SPV_INTEL_rounded_divide_sqrt
+    Span(48680, 25), // SPV_INTEL_runtime_aligned
+    Span(48705, 35), // SPV_INTEL_shader_integer_functions2
+    Span(48740, 17), // SPV_INTEL_sigmoid
+    Span(48757, 23), // SPV_INTEL_split_barrier
+    Span(48780, 34), // SPV_INTEL_subgroup_buffer_prefetch
+    Span(48814, 45), // SPV_INTEL_subgroup_matrix_multiply_accumulate
+    Span(48859, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float4
+    Span(48911, 52), // SPV_INTEL_subgroup_matrix_multiply_accumulate_float8
+    Span(48963, 31), // SPV_INTEL_subgroup_requirements
+    Span(48994, 52), // SPV_INTEL_subgroup_scaled_matrix_multiply_accumulate
+    Span(49046, 19), // SPV_INTEL_subgroups
+    Span(49065, 23), // SPV_INTEL_task_sequence
+    Span(49088, 35), // SPV_INTEL_tensor_float32_conversion
+    Span(49123, 34), // SPV_INTEL_ternary_bitwise_function
+    Span(49157, 20), // SPV_INTEL_token_type
+    Span(49177, 36), // SPV_INTEL_unstructured_loop_controls
+    Span(49213, 29), // SPV_INTEL_usm_storage_classes
+    Span(49242, 31), // SPV_INTEL_variable_length_array
+    Span(49273, 24), // SPV_INTEL_vector_compute
+    Span(49297, 21), // SPV_KHR_16bit_storage
+    Span(49318, 20), // SPV_KHR_8bit_storage
+    Span(49338, 13), // SPV_KHR_abort
+    Span(49351, 16), // SPV_KHR_bfloat16
+    Span(49367, 24), // SPV_KHR_bit_instructions
+    Span(49391, 34), // SPV_KHR_compute_shader_derivatives
+    Span(49425, 21), // SPV_KHR_constant_data
+    Span(49446, 26), // SPV_KHR_cooperative_matrix
+    Span(49472, 20), // SPV_KHR_device_group
+    Span(49492, 21), // SPV_KHR_expect_assume
+    Span(49513, 22), // SPV_KHR_float_controls
+    Span(49535, 23), // SPV_KHR_float_controls2
+    Span(49558, 11), // SPV_KHR_fma
+    Span(49569, 35), // SPV_KHR_fragment_shader_barycentric
+    Span(49604, 29), // SPV_KHR_fragment_shading_rate
+    Span(49633, 27), // SPV_KHR_integer_dot_product
+    Span(49660, 20), // SPV_KHR_linkonce_odr
+    Span(49680, 29), // SPV_KHR_maximal_reconvergence
+    Span(49709, 17), // SPV_KHR_multiview
+    Span(49726, 34), // SPV_KHR_no_integer_wrap_decoration
+    Span(49760, 25), // SPV_KHR_non_semantic_info
+    Span(49785, 31), // SPV_KHR_physical_storage_buffer
+    Span(49816, 21), // SPV_KHR_poison_freeze
+    Span(49837, 27), // SPV_KHR_post_depth_coverage
+    Span(49864, 20), // SPV_KHR_quad_control
+    Span(49884, 21), // SPV_KHR_ray_cull_mask
+    Span(49905, 17), // SPV_KHR_ray_query
+    Span(49922, 19), // SPV_KHR_ray_tracing
+    Span(49941, 34), // SPV_KHR_ray_tracing_position_fetch
+    Span(49975, 36), // SPV_KHR_relaxed_extended_instruction
+    Span(50011, 33), // SPV_KHR_shader_atomic_counter_ops
+    Span(50044, 21), // SPV_KHR_shader_ballot
+    Span(50065, 20), // SPV_KHR_shader_clock
+    Span(50085, 30), // SPV_KHR_shader_draw_parameters
+    Span(50115, 36), // SPV_KHR_storage_buffer_storage_class
+    Span(50151, 23), // SPV_KHR_subgroup_rotate
+    Span(50174, 37), // SPV_KHR_subgroup_uniform_control_flow
+    Span(50211, 21), // SPV_KHR_subgroup_vote
+    Span(50232, 28), // SPV_KHR_terminate_invocation
+    Span(50260, 34), // SPV_KHR_uniform_group_instructions
+    Span(50294, 24), // SPV_KHR_untyped_pointers
+    Span(50318, 25), // SPV_KHR_variable_pointers
+    Span(50343, 27), // SPV_KHR_vulkan_memory_model
+    Span(50370, 40), // SPV_KHR_workgroup_memory_explicit_layout
+    Span(50410, 37), // SPV_NVX_multiview_per_view_attributes
+    Span(50447, 23), // SPV_NV_bindless_texture
+    Span(50470, 37), // SPV_NV_cluster_acceleration_structure
+    Span(50507, 33), // SPV_NV_compute_shader_derivatives
+    Span(50540, 25), // SPV_NV_cooperative_matrix
+    Span(50565, 26), // SPV_NV_cooperative_matrix2
+    Span(50591, 25), // SPV_NV_cooperative_vector
+    Span(50616, 28), // SPV_NV_displacement_micromap
+    Span(50644, 34), // SPV_NV_fragment_shader_barycentric
+    Span(50678, 34), // SPV_NV_geometry_shader_passthrough
+    Span(50712, 27), // SPV_NV_linear_swept_spheres
+    Span(50739, 18), // SPV_NV_mesh_shader
+    Span(50757, 25), // SPV_NV_push_constant_bank
+    Span(50782, 24), // SPV_NV_raw_access_chains
+    Span(50806, 18), // SPV_NV_ray_tracing
+    Span(50824, 30), // SPV_NV_ray_tracing_motion_blur
+    Span(50854, 36), // SPV_NV_sample_mask_override_coverage
+    Span(50890, 32), // SPV_NV_shader_atomic_fp16_vector
+    Span(50922, 29), // SPV_NV_shader_image_footprint
+    Span(50951, 32), // SPV_NV_shader_invocation_reorder
+    Span(50983, 25), // SPV_NV_shader_sm_builtins
+    Span(51008, 34), // SPV_NV_shader_subgroup_partitioned
+    Span(51042, 19), // SPV_NV_shading_rate
+    Span(51061, 28), // SPV_NV_stereo_view_rendering
+    Span(51089, 24), // SPV_NV_tensor_addressing
+    Span(51113, 22), // SPV_NV_viewport_array2
+    Span(51135, 38), // SPV_QCOM_cooperative_matrix_conversion
+    Span(51173, 25), // SPV_QCOM_image_processing
+    Span(51198, 26), // SPV_QCOM_image_processing2
+    Span(51224, 21), // SPV_QCOM_tile_shading
+    Span(51245, 33), // SPV_VALVE_mixed_float_dot_product
 ];
 
-pub(crate) static ENTRIES: [EntryRow; 2350] = [
+pub(crate) static ENTRIES: [EntryRow; 2394] = [
     EntryRow(0, Span(0, 3), Span(0, 0), 0), // Nop
     EntryRow(1, Span(3, 5), Span(0, 2), 0), // Undef
     EntryRow(2, Span(8, 15), Span(2, 1), 0), // SourceContinued
@@ -3221,333 +3223,377 @@ pub(crate) static ENTRIES: [EntryRow; 2350] = [
     EntryRow(0, Span(41770, 14), Span(0, 0), 0), // ImportedModule
     EntryRow(1, Span(41784, 19), Span(0, 0), 0), // ImportedDeclaration
     EntryRow(1, Span(41803, 28), Span(0, 0), 0), // IdentifierPossibleDuplicates
-    EntryRow(0, Span(41831, 4), Span(184, 1), 0), // acos
-    EntryRow(1, Span(41835, 5), Span(184, 1), 0), // acosh
-    EntryRow(2, Span(41840, 6), Span(184, 1), 0), // acospi
-    EntryRow(3, Span(41846, 4), Span(184, 1), 0), // asin
-    EntryRow(4, Span(41850, 5), Span(184, 1), 0), // asinh
-    EntryRow(5, Span(41855, 6), Span(184, 1), 0), // asinpi
-    EntryRow(6, Span(41861, 4), Span(184, 1), 0), // atan
-    EntryRow(7, Span(41865, 5), Span(299, 2), 0), // atan2
-    EntryRow(8, Span(41870, 5), Span(184, 1), 0), // atanh
-    EntryRow(9, Span(41875, 6), Span(184, 1), 0), // atanpi
-    EntryRow(10, Span(41881, 7), Span(299, 2), 0), // atan2pi
-    EntryRow(11, Span(41888, 4), Span(184, 1), 0), // cbrt
-    EntryRow(12, Span(41892, 4), Span(184, 1), 0), // ceil
-    EntryRow(13, Span(41896, 8), Span(299, 2), 0), // copysign
-    EntryRow(14, Span(41904, 3), Span(184, 1), 0), // cos
-    EntryRow(15, Span(41907, 4), Span(184, 1), 0), // cosh
-    EntryRow(16, Span(41911, 5), Span(184, 1), 0), // cospi
-    EntryRow(17, Span(41916, 4), Span(184, 1), 0), // erfc
-    EntryRow(18, Span(41920, 3), Span(184, 1), 0), // erf
-    EntryRow(19, Span(41923, 3), Span(184, 1), 0), // exp
-    EntryRow(20, Span(41926, 4), Span(184, 1), 0), // exp2
-    EntryRow(21, Span(41930, 5), Span(184, 1), 0), // exp10
-    EntryRow(22, Span(41935, 5), Span(184, 1), 0), // expm1
-    EntryRow(23, Span(41940, 4), Span(184, 1), 0), // fabs
-    EntryRow(24, Span(41944, 4), Span(299, 2), 0), // fdim
-    EntryRow(25, Span(41948, 5), Span(184, 1), 0), // floor
-    EntryRow(26, Span(41953, 3), Span(301, 3), 0), // fma
-    EntryRow(27, Span(41956, 4), Span(299, 2), 0), // fmax
-    EntryRow(28, Span(41960, 4), Span(299, 2), 0), // fmin
-    EntryRow(29, Span(41964, 4), Span(299, 2), 0), // fmod
-    EntryRow(30, Span(41968, 5), Span(299, 2), 0), // fract
-    EntryRow(31, Span(41973, 5), Span(299, 2), 0), // frexp
-    EntryRow(32, Span(41978, 5), Span(299, 2), 0), // hypot
-    EntryRow(33, Span(41983, 5), Span(184, 1), 0), // ilogb
-    EntryRow(34, Span(41988, 5), Span(299, 2), 0), // ldexp
-    EntryRow(35, Span(41993, 6), Span(184, 1), 0), // lgamma
-    EntryRow(36, Span(41999, 8), Span(299, 2), 0), // lgamma_r
-    EntryRow(37, Span(42007, 3), Span(184, 1), 0), // log
-    EntryRow(38, Span(42010, 4), Span(184, 1), 0), // log2
-    EntryRow(39, Span(42014, 5), Span(184, 1), 0), // log10
-    EntryRow(40, Span(42019, 5), Span(184, 1), 0), // log1p
-    EntryRow(41, Span(42024, 4), Span(184, 1), 0), // logb
-    EntryRow(42, Span(42028, 3), Span(301, 3), 0), // mad
-    EntryRow(43, Span(42031, 6), Span(299, 2), 0), // maxmag
-    EntryRow(44, Span(42037, 6), Span(299, 2), 0), // minmag
-    EntryRow(45, Span(42043, 4), Span(299, 2), 0), // modf
-    EntryRow(46, Span(42047, 3), Span(184, 1), 0), // nan
-    EntryRow(47, Span(42050, 9), Span(299, 2), 0), // nextafter
-    EntryRow(48, Span(42059, 3), Span(299, 2), 0), // pow
-    EntryRow(49, Span(42062, 4), Span(299, 2), 0), // pown
-    EntryRow(50, Span(42066, 4), Span(299, 2), 0), // powr
-    EntryRow(51, Span(42070, 9), Span(299, 2), 0), // remainder
-    EntryRow(52, Span(42079, 6), Span(301, 3), 0), // remquo
-    EntryRow(53, Span(42085, 4), Span(184, 1), 0), // rint
-    EntryRow(54, Span(42089, 5), Span(299, 2), 0), // rootn
-    EntryRow(55, Span(42094, 5), Span(184, 1), 0), // round
-    EntryRow(56, Span(42099, 5), Span(184, 1), 0), // rsqrt
-    EntryRow(57, Span(42104, 3), Span(184, 1), 0), // sin
-    EntryRow(58, Span(42107, 6), Span(299, 2), 0), // sincos
-    EntryRow(59, Span(42113, 4), Span(184, 1), 0), // sinh
-    EntryRow(60, Span(42117, 5), Span(184, 1), 0), // sinpi
-    EntryRow(61, Span(42122, 4), Span(184, 1), 0), // sqrt
-    EntryRow(62, Span(42126, 3), Span(184, 1), 0), // tan
-    EntryRow(63, Span(42129, 4), Span(184, 1), 0), // tanh
-    EntryRow(64, Span(42133, 5), Span(184, 1), 0), // tanpi
-    EntryRow(65, Span(42138, 6), Span(184, 1), 0), // tgamma
-    EntryRow(66, Span(42144, 5), Span(184, 1), 0), // trunc
-    EntryRow(67, Span(42149, 8), Span(184, 1), 0), // half_cos
-    EntryRow(68, Span(42157, 11), Span(299, 2), 0), // half_divide
-    EntryRow(69, Span(42168, 8), Span(184, 1), 0), // half_exp
-    EntryRow(70, Span(42176, 9), Span(184, 1), 0), // half_exp2
-    EntryRow(71, Span(42185, 10), Span(184, 1), 0), // half_exp10
-    EntryRow(72, Span(42195, 8), Span(184, 1), 0), // half_log
-    EntryRow(73, Span(42203, 9), Span(184, 1), 0), // half_log2
-    EntryRow(74, Span(42212, 10), Span(184, 1), 0), // half_log10
-    EntryRow(75, Span(42222, 9), Span(299, 2), 0), // half_powr
-    EntryRow(76, Span(42231, 10), Span(184, 1), 0), // half_recip
-    EntryRow(77, Span(42241, 10), Span(184, 1), 0), // half_rsqrt
-    EntryRow(78, Span(42251, 8), Span(184, 1), 0), // half_sin
-    EntryRow(79, Span(42259, 9), Span(184, 1), 0), // half_sqrt
-    EntryRow(80, Span(42268, 8), Span(184, 1), 0), // half_tan
-    EntryRow(81, Span(42276, 10), Span(184, 1), 0), // native_cos
-    EntryRow(82, Span(42286, 13), Span(299, 2), 0), // native_divide
-    EntryRow(83, Span(42299, 10), Span(184, 1), 0), // native_exp
-    EntryRow(84, Span(42309, 11), Span(184, 1), 0), // native_exp2
-    EntryRow(85, Span(42320, 12), Span(184, 1), 0), // native_exp10
-    EntryRow(86, Span(42332, 10), Span(184, 1), 0), // native_log
-    EntryRow(87, Span(42342, 11), Span(184, 1), 0), // native_log2
-    EntryRow(88, Span(42353, 12), Span(184, 1), 0), // native_log10
-    EntryRow(89, Span(42365, 11), Span(299, 2), 0), // native_powr
-    EntryRow(90, Span(42376, 12), Span(184, 1), 0), // native_recip
-    EntryRow(91, Span(42388, 12), Span(184, 1), 0), // native_rsqrt
-    EntryRow(92, Span(42400, 10), Span(184, 1), 0), // native_sin
-    EntryRow(93, Span(42410, 11), Span(184, 1), 0), // native_sqrt
-    EntryRow(94, Span(42421, 10), Span(184, 1), 0), // native_tan
-    EntryRow(95, Span(42431, 6), Span(301, 3), 0), // fclamp
-    EntryRow(96, Span(42437, 7), Span(184, 1), 0), // degrees
-    EntryRow(97, Span(42444, 11), Span(299, 2), 0), // fmax_common
-    EntryRow(98, Span(42455, 11), Span(299, 2), 0), // fmin_common
-    EntryRow(99, Span(42466, 3), Span(301, 3), 0), // mix
-    EntryRow(100, Span(42469, 7), Span(184, 1), 0), // radians
-    EntryRow(101, Span(42476, 4), Span(299, 2), 0), // step
-    EntryRow(102, Span(42480, 10), Span(301, 3), 0), // smoothstep
-    EntryRow(103, Span(42490, 4), Span(184, 1), 0), // sign
-    EntryRow(104, Span(42494, 5), Span(299, 2), 0), // cross
-    EntryRow(105, Span(42499, 8), Span(299, 2), 0), // distance
-    EntryRow(106, Span(42507, 6), Span(184, 1), 0), // length
-    EntryRow(107, Span(42513, 9), Span(184, 1), 0), // normalize
-    EntryRow(108, Span(42522, 13), Span(299, 2), 0), // fast_distance
-    EntryRow(109, Span(42535, 11), Span(184, 1), 0), // fast_length
-    EntryRow(110, Span(42546, 14), Span(184, 1), 0), // fast_normalize
-    EntryRow(141, Span(42560, 5), Span(184, 1), 0), // s_abs
-    EntryRow(142, Span(42565, 10), Span(299, 2), 0), // s_abs_diff
-    EntryRow(143, Span(42575, 9), Span(299, 2), 0), // s_add_sat
-    EntryRow(144, Span(42584, 9), Span(299, 2), 0), // u_add_sat
-    EntryRow(145, Span(42593, 6), Span(299, 2), 0), // s_hadd
-    EntryRow(146, Span(42599, 6), Span(299, 2), 0), // u_hadd
-    EntryRow(147, Span(42605, 7), Span(299, 2), 0), // s_rhadd
-    EntryRow(148, Span(42612, 7), Span(299, 2), 0), // u_rhadd
-    EntryRow(149, Span(42619, 7), Span(301, 3), 0), // s_clamp
-    EntryRow(150, Span(42626, 7), Span(301, 3), 0), // u_clamp
-    EntryRow(151, Span(42633, 3), Span(184, 1), 0), // clz
-    EntryRow(152, Span(42636, 3), Span(184, 1), 0), // ctz
-    EntryRow(153, Span(42639, 8), Span(301, 3), 0), // s_mad_hi
-    EntryRow(154, Span(42647, 9), Span(301, 3), 0), // u_mad_sat
-    EntryRow(155, Span(42656, 9), Span(301, 3), 0), // s_mad_sat
-    EntryRow(156, Span(42665, 5), Span(299, 2), 0), // s_max
-    EntryRow(157, Span(42670, 5), Span(299, 2), 0), // u_max
-    EntryRow(158, Span(42675, 5), Span(299, 2), 0), // s_min
-    EntryRow(159, Span(42680, 5), Span(299, 2), 0), // u_min
-    EntryRow(160, Span(42685, 8), Span(299, 2), 0), // s_mul_hi
-    EntryRow(161, Span(42693, 6), Span(299, 2), 0), // rotate
-    EntryRow(162, Span(42699, 9), Span(299, 2), 0), // s_sub_sat
-    EntryRow(163, Span(42708, 9), Span(299, 2), 0), // u_sub_sat
-    EntryRow(164, Span(42717, 10), Span(299, 2), 0), // u_upsample
-    EntryRow(165, Span(42727, 10), Span(299, 2), 0), // s_upsample
-    EntryRow(166, Span(42737, 8), Span(184, 1), 0), // popcount
-    EntryRow(167, Span(42745, 7), Span(301, 3), 0), // s_mad24
-    EntryRow(168, Span(42752, 7), Span(301, 3), 0), // u_mad24
-    EntryRow(169, Span(42759, 7), Span(299, 2), 0), // s_mul24
-    EntryRow(170, Span(42766, 7), Span(299, 2), 0), // u_mul24
-    EntryRow(171, Span(42773, 6), Span(835, 3), 0), // vloadn
-    EntryRow(172, Span(42779, 7), Span(301, 3), 0), // vstoren
-    EntryRow(173, Span(42786, 10), Span(299, 2), 0), // vload_half
-    EntryRow(174, Span(42796, 11), Span(835, 3), 0), // vload_halfn
-    EntryRow(175, Span(42807, 11), Span(301, 3), 0), // vstore_half
-    EntryRow(176, Span(42818, 13), Span(838, 4), 0), // vstore_half_r
-    EntryRow(177, Span(42831, 12), Span(301, 3), 0), // vstore_halfn
-    EntryRow(178, Span(42843, 14), Span(838, 4), 0), // vstore_halfn_r
-    EntryRow(179, Span(42857, 12), Span(835, 3), 0), // vloada_halfn
-    EntryRow(180, Span(42869, 13), Span(301, 3), 0), // vstorea_halfn
-    EntryRow(181, Span(42882, 15), Span(838, 4), 0), // vstorea_halfn_r
-    EntryRow(182, Span(42897, 7), Span(299, 2), 0), // shuffle
-    EntryRow(183, Span(42904, 8), Span(301, 3), 0), // shuffle2
-    EntryRow(184, Span(42912, 6), Span(131, 2), 0), // printf
-    EntryRow(185, Span(42918, 8), Span(299, 2), 0), // prefetch
-    EntryRow(186, Span(42926, 9), Span(301, 3), 0), // bitselect
-    EntryRow(187, Span(42935, 6), Span(301, 3), 0), // select
-    EntryRow(201, Span(42941, 5), Span(184, 1), 0), // u_abs
-    EntryRow(202, Span(42946, 10), Span(299, 2), 0), // u_abs_diff
-    EntryRow(203, Span(42956, 8), Span(299, 2), 0), // u_mul_hi
-    EntryRow(204, Span(42964, 8), Span(301, 3), 0), // u_mad_hi
-    EntryRow(1, Span(42972, 5), Span(184, 1), 0), // Round
-    EntryRow(2, Span(42977, 9), Span(184, 1), 0), // RoundEven
-    EntryRow(3, Span(42986, 5), Span(184, 1), 0), // Trunc
-    EntryRow(4, Span(42991, 4), Span(184, 1), 0), // FAbs
-    EntryRow(5, Span(42995, 4), Span(184, 1), 0), // SAbs
-    EntryRow(6, Span(42999, 5), Span(184, 1), 0), // FSign
-    EntryRow(7, Span(43004, 5), Span(184, 1), 0), // SSign
-    EntryRow(8, Span(43009, 5), Span(184, 1), 0), // Floor
-    EntryRow(9, Span(43014, 4), Span(184, 1), 0), // Ceil
-    EntryRow(10, Span(43018, 5), Span(184, 1), 0), // Fract
-    EntryRow(11, Span(43023, 7), Span(184, 1), 0), // Radians
-    EntryRow(12, Span(43030, 7), Span(184, 1), 0), // Degrees
-    EntryRow(13, Span(43037, 3), Span(184, 1), 0), // Sin
-    EntryRow(14, Span(43040, 3), Span(184, 1), 0), // Cos
-    EntryRow(15, Span(43043, 3), Span(184, 1), 0), // Tan
-    EntryRow(16, Span(43046, 4), Span(184, 1), 0), // Asin
-    EntryRow(17, Span(43050, 4), Span(184, 1), 0), // Acos
-    EntryRow(18, Span(43054, 4), Span(184, 1), 0), // Atan
-    EntryRow(19, Span(43058, 4), Span(184, 1), 0), // Sinh
-    EntryRow(20, Span(43062, 4), Span(184, 1), 0), // Cosh
-    EntryRow(21, Span(43066, 4), Span(184, 1), 0), // Tanh
-    EntryRow(22, Span(43070, 5), Span(184, 1), 0), // Asinh
-    EntryRow(23, Span(43075, 5), Span(184, 1), 0), // Acosh
-    EntryRow(24, Span(43080, 5), Span(184, 1), 0), // Atanh
-    EntryRow(25, Span(43085, 5), Span(299, 2), 0), // Atan2
-    EntryRow(26, Span(43090, 3), Span(299, 2), 0), // Pow
-    EntryRow(27, Span(43093, 3), Span(184, 1), 0), // Exp
-    EntryRow(28, Span(43096, 3), Span(184, 1), 0), // Log
-    EntryRow(29, Span(43099, 4), Span(184, 1), 0), // Exp2
-    EntryRow(30, Span(43103, 4), Span(184, 1), 0), // Log2
-    EntryRow(31, Span(43107, 4), Span(184, 1), 0), // Sqrt
-    EntryRow(32, Span(43111, 11), Span(184, 1), 0), // InverseSqrt
-    EntryRow(33, Span(43122, 11), Span(184, 1), 0), // Determinant
-    EntryRow(34, Span(43133, 13), Span(184, 1), 0), // MatrixInverse
-    EntryRow(35, Span(43146, 4), Span(299, 2), 0), // Modf
-    EntryRow(36, Span(43150, 10), Span(184, 1), 0), // ModfStruct
-    EntryRow(37, Span(43160, 4), Span(299, 2), 0), // FMin
-    EntryRow(38, Span(43164, 4), Span(299, 2), 0), // UMin
-    EntryRow(39, Span(43168, 4), Span(299, 2), 0), // SMin
-    EntryRow(40, Span(43172, 4), Span(299, 2), 0), // FMax
-    EntryRow(41, Span(43176, 4), Span(299, 2), 0), // UMax
-    EntryRow(42, Span(43180, 4), Span(299, 2), 0), // SMax
-    EntryRow(43, Span(43184, 6), Span(301, 3), 0), // FClamp
-    EntryRow(44, Span(43190, 6), Span(301, 3), 0), // UClamp
-    EntryRow(45, Span(43196, 6), Span(301, 3), 0), // SClamp
-    EntryRow(46, Span(43202, 4), Span(301, 3), 0), // FMix
-    EntryRow(47, Span(43206, 4), Span(301, 3), 0), // IMix
-    EntryRow(48, Span(43210, 4), Span(299, 2), 0), // Step
-    EntryRow(49, Span(43214, 10), Span(301, 3), 0), // SmoothStep
-    EntryRow(50, Span(43224, 3), Span(301, 3), 0), // Fma
-    EntryRow(51, Span(43227, 5), Span(299, 2), 0), // Frexp
-    EntryRow(52, Span(43232, 11), Span(184, 1), 0), // FrexpStruct
-    EntryRow(53, Span(43243, 5), Span(299, 2), 0), // Ldexp
-    EntryRow(54, Span(43248, 12), Span(184, 1), 0), // PackSnorm4x8
-    EntryRow(55, Span(43260, 12), Span(184, 1), 0), // PackUnorm4x8
-    EntryRow(56, Span(43272, 13), Span(184, 1), 0), // PackSnorm2x16
-    EntryRow(57, Span(43285, 13), Span(184, 1), 0), // PackUnorm2x16
-    EntryRow(58, Span(43298, 12), Span(184, 1), 0), // PackHalf2x16
-    EntryRow(59, Span(43310, 14), Span(184, 1), 472), // PackDouble2x32
-    EntryRow(60, Span(43324, 15), Span(184, 1), 0), // UnpackSnorm2x16
-    EntryRow(61, Span(43339, 15), Span(184, 1), 0), // UnpackUnorm2x16
-    EntryRow(62, Span(43354, 14), Span(184, 1), 0), // UnpackHalf2x16
-    EntryRow(63, Span(43368, 14), Span(184, 1), 0), // UnpackSnorm4x8
-    EntryRow(64, Span(43382, 14), Span(184, 1), 0), // UnpackUnorm4x8
-    EntryRow(65, Span(43396, 16), Span(184, 1), 472), // UnpackDouble2x32
-    EntryRow(66, Span(43412, 6), Span(184, 1), 0), // Length
-    EntryRow(67, Span(43418, 8), Span(299, 2), 0), // Distance
-    EntryRow(68, Span(43426, 5), Span(299, 2), 0), // Cross
-    EntryRow(69, Span(43431, 9), Span(184, 1), 0), // Normalize
-    EntryRow(70, Span(43440, 11), Span(301, 3), 0), // FaceForward
-    EntryRow(71, Span(43451, 7), Span(299, 2), 0), // Reflect
-    EntryRow(72, Span(43458, 7), Span(301, 3), 0), // Refract
-    EntryRow(73, Span(43465, 8), Span(184, 1), 0), // FindILsb
-    EntryRow(74, Span(43473, 8), Span(184, 1), 0), // FindSMsb
-    EntryRow(75, Span(43481, 8), Span(184, 1), 0), // FindUMsb
-    EntryRow(76, Span(43489, 21), Span(184, 1), 473), // InterpolateAtCentroid
-    EntryRow(77, Span(43510, 19), Span(299, 2), 473), // InterpolateAtSample
-    EntryRow(78, Span(43529, 19), Span(299, 2), 473), // InterpolateAtOffset
-    EntryRow(79, Span(43548, 4), Span(299, 2), 0), // NMin
-    EntryRow(80, Span(43552, 4), Span(299, 2), 0), // NMax
-    EntryRow(81, Span(43556, 6), Span(301, 3), 0), // NClamp
-    EntryRow(0, Span(43562, 13), Span(0, 0), 0), // DebugInfoNone
-    EntryRow(1, Span(43575, 20), Span(842, 4), 0), // DebugCompilationUnit
-    EntryRow(2, Span(43595, 14), Span(846, 3), 0), // DebugTypeBasic
-    EntryRow(3, Span(43609, 16), Span(849, 3), 0), // DebugTypePointer
-    EntryRow(4, Span(43625, 18), Span(852, 2), 0), // DebugTypeQualifier
-    EntryRow(5, Span(43643, 14), Span(131, 2), 0), // DebugTypeArray
-    EntryRow(6, Span(43657, 15), Span(228, 2), 0), // DebugTypeVector
-    EntryRow(7, Span(43672, 12), Span(854, 6), 0), // DebugTypedef
-    EntryRow(8, Span(43684, 17), Span(860, 3), 0), // DebugTypeFunction
-    EntryRow(9, Span(43701, 13), Span(863, 9), 0), // DebugTypeEnum
-    EntryRow(10, Span(43714, 18), Span(872, 10), 0), // DebugTypeComposite
-    EntryRow(11, Span(43732, 15), Span(882, 10), 0), // DebugTypeMember
-    EntryRow(12, Span(43747, 20), Span(892, 5), 0), // DebugTypeInheritance
-    EntryRow(13, Span(43767, 20), Span(299, 2), 0), // DebugTypePtrToMember
-    EntryRow(14, Span(43787, 17), Span(131, 2), 0), // DebugTypeTemplate
-    EntryRow(15, Span(43804, 26), Span(897, 6), 0), // DebugTypeTemplateParameter
-    EntryRow(16, Span(43830, 34), Span(903, 5), 0), // DebugTypeTemplateTemplateParameter
-    EntryRow(17, Span(43864, 30), Span(908, 5), 0), // DebugTypeTemplateParameterPack
-    EntryRow(18, Span(43894, 19), Span(882, 10), 0), // DebugGlobalVariable
-    EntryRow(19, Span(43913, 24), Span(913, 8), 0), // DebugFunctionDeclaration
-    EntryRow(20, Span(43937, 13), Span(921, 11), 0), // DebugFunction
-    EntryRow(21, Span(43950, 17), Span(932, 5), 0), // DebugLexicalBlock
-    EntryRow(22, Span(43967, 30), Span(937, 3), 0), // DebugLexicalBlockDiscriminator
-    EntryRow(23, Span(43997, 10), Span(940, 2), 0), // DebugScope
-    EntryRow(24, Span(44007, 12), Span(0, 0), 0), // DebugNoScope
-    EntryRow(25, Span(44019, 14), Span(942, 3), 0), // DebugInlinedAt
-    EntryRow(26, Span(44033, 18), Span(945, 8), 0), // DebugLocalVariable
-    EntryRow(27, Span(44051, 20), Span(299, 2), 0), // DebugInlinedVariable
-    EntryRow(28, Span(44071, 12), Span(301, 3), 0), // DebugDeclare
-    EntryRow(29, Span(44083, 10), Span(953, 4), 0), // DebugValue
-    EntryRow(30, Span(44093, 14), Span(957, 2), 0), // DebugOperation
-    EntryRow(31, Span(44107, 15), Span(711, 1), 0), // DebugExpression
-    EntryRow(32, Span(44122, 13), Span(959, 4), 0), // DebugMacroDef
-    EntryRow(33, Span(44135, 15), Span(937, 3), 0), // DebugMacroUndef
-    EntryRow(34, Span(44150, 19), Span(963, 7), 0), // DebugImportedEntity
-    EntryRow(35, Span(44169, 11), Span(940, 2), 0), // DebugSource
-    EntryRow(36, Span(44180, 16), Span(970, 8), 0), // DebugModuleINTEL
-    EntryRow(0, Span(43562, 13), Span(0, 0), 0), // DebugInfoNone
-    EntryRow(1, Span(43575, 20), Span(263, 4), 0), // DebugCompilationUnit
-    EntryRow(2, Span(43595, 14), Span(263, 4), 0), // DebugTypeBasic
-    EntryRow(3, Span(43609, 16), Span(301, 3), 0), // DebugTypePointer
-    EntryRow(4, Span(43625, 18), Span(299, 2), 0), // DebugTypeQualifier
-    EntryRow(5, Span(43643, 14), Span(131, 2), 0), // DebugTypeArray
-    EntryRow(6, Span(43657, 15), Span(299, 2), 0), // DebugTypeVector
-    EntryRow(7, Span(43672, 12), Span(495, 6), 0), // DebugTypedef
-    EntryRow(8, Span(43684, 17), Span(347, 3), 0), // DebugTypeFunction
-    EntryRow(9, Span(43701, 13), Span(978, 9), 0), // DebugTypeEnum
-    EntryRow(10, Span(43714, 18), Span(987, 10), 0), // DebugTypeComposite
-    EntryRow(11, Span(43732, 15), Span(997, 9), 0), // DebugTypeMember
-    EntryRow(12, Span(43747, 20), Span(263, 4), 0), // DebugTypeInheritance
-    EntryRow(13, Span(43767, 20), Span(299, 2), 0), // DebugTypePtrToMember
-    EntryRow(14, Span(43787, 17), Span(131, 2), 0), // DebugTypeTemplate
-    EntryRow(15, Span(43804, 26), Span(495, 6), 0), // DebugTypeTemplateParameter
-    EntryRow(16, Span(43830, 34), Span(638, 5), 0), // DebugTypeTemplateTemplateParameter
-    EntryRow(17, Span(43864, 30), Span(1006, 5), 0), // DebugTypeTemplateParameterPack
-    EntryRow(18, Span(43894, 19), Span(1011, 10), 0), // DebugGlobalVariable
-    EntryRow(19, Span(43913, 24), Span(438, 8), 0), // DebugFunctionDeclaration
-    EntryRow(20, Span(43937, 13), Span(1011, 10), 0), // DebugFunction
-    EntryRow(21, Span(43950, 17), Span(1021, 5), 0), // DebugLexicalBlock
-    EntryRow(22, Span(43967, 30), Span(301, 3), 0), // DebugLexicalBlockDiscriminator
-    EntryRow(23, Span(43997, 10), Span(940, 2), 0), // DebugScope
-    EntryRow(24, Span(44007, 12), Span(0, 0), 0), // DebugNoScope
-    EntryRow(25, Span(44019, 14), Span(1026, 3), 0), // DebugInlinedAt
-    EntryRow(26, Span(44033, 18), Span(1029, 8), 0), // DebugLocalVariable
-    EntryRow(27, Span(44051, 20), Span(299, 2), 0), // DebugInlinedVariable
-    EntryRow(28, Span(44071, 12), Span(953, 4), 0), // DebugDeclare
-    EntryRow(29, Span(44083, 10), Span(953, 4), 0), // DebugValue
-    EntryRow(30, Span(44093, 14), Span(131, 2), 0), // DebugOperation
-    EntryRow(31, Span(44107, 15), Span(711, 1), 0), // DebugExpression
-    EntryRow(32, Span(44122, 13), Span(547, 4), 0), // DebugMacroDef
-    EntryRow(33, Span(44135, 15), Span(301, 3), 0), // DebugMacroUndef
-    EntryRow(34, Span(44150, 19), Span(476, 7), 0), // DebugImportedEntity
-    EntryRow(35, Span(44169, 11), Span(940, 2), 0), // DebugSource
-    EntryRow(101, Span(44196, 23), Span(299, 2), 0), // DebugFunctionDefinition
-    EntryRow(102, Span(44219, 20), Span(184, 1), 0), // DebugSourceContinued
-    EntryRow(103, Span(44239, 9), Span(638, 5), 0), // DebugLine
-    EntryRow(104, Span(44248, 11), Span(0, 0), 0), // DebugNoLine
-    EntryRow(105, Span(44259, 20), Span(299, 2), 0), // DebugBuildIdentifier
-    EntryRow(106, Span(44279, 16), Span(184, 1), 0), // DebugStoragePath
-    EntryRow(107, Span(44295, 15), Span(263, 4), 0), // DebugEntryPoint
-    EntryRow(108, Span(44310, 15), Span(301, 3), 0), // DebugTypeMatrix
+    EntryRow(0, Span(20679, 4), Span(0, 0), 0), // None
+    EntryRow(1, Span(41831, 12), Span(0, 0), 0), // MayUsePrintf
+    EntryRow(0, Span(41843, 4), Span(184, 1), 0), // acos
+    EntryRow(1, Span(41847, 5), Span(184, 1), 0), // acosh
+    EntryRow(2, Span(41852, 6), Span(184, 1), 0), // acospi
+    EntryRow(3, Span(41858, 4), Span(184, 1), 0), // asin
+    EntryRow(4, Span(41862, 5), Span(184, 1), 0), // asinh
+    EntryRow(5, Span(41867, 6), Span(184, 1), 0), // asinpi
+    EntryRow(6, Span(41873, 4), Span(184, 1), 0), // atan
+    EntryRow(7, Span(41877, 5), Span(299, 2), 0), // atan2
+    EntryRow(8, Span(41882, 5), Span(184, 1), 0), // atanh
+    EntryRow(9, Span(41887, 6), Span(184, 1), 0), // atanpi
+    EntryRow(10, Span(41893, 7), Span(299, 2), 0), // atan2pi
+    EntryRow(11, Span(41900, 4), Span(184, 1), 0), // cbrt
+    EntryRow(12, Span(41904, 4), Span(184, 1), 0), // ceil
+    EntryRow(13, Span(41908, 8), Span(299, 2), 0), // copysign
+    EntryRow(14, Span(41916, 3), Span(184, 1), 0), // cos
+    EntryRow(15, Span(41919, 4), Span(184, 1), 0), // cosh
+    EntryRow(16, Span(41923, 5), Span(184, 1), 0), // cospi
+    EntryRow(17, Span(41928, 4), Span(184, 1), 0), // erfc
+    EntryRow(18, Span(41932, 3), Span(184, 1), 0), // erf
+    EntryRow(19, Span(41935, 3), Span(184, 1), 0), // exp
+    EntryRow(20, Span(41938, 4), Span(184, 1), 0), // exp2
+    EntryRow(21, Span(41942, 5), Span(184, 1), 0), // exp10
+    EntryRow(22, Span(41947, 5), Span(184, 1), 0), // expm1
+    EntryRow(23, Span(41952, 4), Span(184, 1), 0), // fabs
+    EntryRow(24, Span(41956, 4), Span(299, 2), 0), // fdim
+    EntryRow(25, Span(41960, 5), Span(184, 1), 0), // floor
+    EntryRow(26, Span(41965, 3), Span(301, 3), 0), // fma
+    EntryRow(27, Span(41968, 4), Span(299, 2), 0), // fmax
+    EntryRow(28, Span(41972, 4), Span(299, 2), 0), // fmin
+    EntryRow(29, Span(41976, 4), Span(299, 2), 0), // fmod
+    EntryRow(30, Span(41980, 5), Span(299, 2), 0), // fract
+    EntryRow(31, Span(41985, 5), Span(299, 2), 0), // frexp
+    EntryRow(32, Span(41990, 5), Span(299, 2), 0), // hypot
+    EntryRow(33, Span(41995, 5), Span(184, 1), 0), // ilogb
+    EntryRow(34, Span(42000, 5), Span(299, 2), 0), // ldexp
+    EntryRow(35, Span(42005, 6), Span(184, 1), 0), // lgamma
+    EntryRow(36, Span(42011, 8), Span(299, 2), 0), // lgamma_r
+    EntryRow(37, Span(42019, 3), Span(184, 1), 0), // log
+    EntryRow(38, Span(42022, 4), Span(184, 1), 0), // log2
+    EntryRow(39, Span(42026, 5), Span(184, 1), 0), // log10
+    EntryRow(40, Span(42031, 5), Span(184, 1), 0), // log1p
+    EntryRow(41, Span(42036, 4), Span(184, 1), 0), // logb
+    EntryRow(42, Span(42040, 3), Span(301, 3), 0), // mad
+    EntryRow(43, Span(42043, 6), Span(299, 2), 0), // maxmag
+    EntryRow(44, Span(42049, 6), Span(299, 2), 0), // minmag
+    EntryRow(45, Span(42055, 4), Span(299, 2), 0), // modf
+    EntryRow(46, Span(42059, 3), Span(184, 1), 0), // nan
+    EntryRow(47, Span(42062, 9), Span(299, 2), 0), // nextafter
+    EntryRow(48, Span(42071, 3), Span(299, 2), 0), // pow
+    EntryRow(49, Span(42074, 4), Span(299, 2), 0), // pown
+    EntryRow(50, Span(42078, 4), Span(299, 2), 0), // powr
+    EntryRow(51, Span(42082, 9), Span(299, 2), 0), // remainder
+    EntryRow(52, Span(42091, 6), Span(301, 3), 0), // remquo
+    EntryRow(53, Span(42097, 4), Span(184, 1), 0), // rint
+    EntryRow(54, Span(42101, 5), Span(299, 2), 0), // rootn
+    EntryRow(55, Span(42106, 5), Span(184, 1), 0), // round
+    EntryRow(56, Span(42111, 5), Span(184, 1), 0), // rsqrt
+    EntryRow(57, Span(42116, 3), Span(184, 1), 0), // sin
+    EntryRow(58, Span(42119, 6), Span(299, 2), 0), // sincos
+    EntryRow(59, Span(42125, 4), Span(184, 1), 0), // sinh
+    EntryRow(60, Span(42129, 5), Span(184, 1), 0), // sinpi
+    EntryRow(61, Span(42134, 4), Span(184, 1), 0), // sqrt
+    EntryRow(62, Span(42138, 3), Span(184, 1), 0), // tan
+    EntryRow(63, Span(42141, 4), Span(184, 1), 0), // tanh
+    EntryRow(64, Span(42145, 5), Span(184, 1), 0), // tanpi
+    EntryRow(65, Span(42150, 6), Span(184, 1), 0), // tgamma
+    EntryRow(66, Span(42156, 5), Span(184, 1), 0), // trunc
+    EntryRow(67, Span(42161, 8), Span(184, 1), 0), // half_cos
+    EntryRow(68, Span(42169, 11), Span(299, 2), 0), // half_divide
+    EntryRow(69, Span(42180, 8), Span(184, 1), 0), // half_exp
+    EntryRow(70, Span(42188, 9), Span(184, 1), 0), // half_exp2
+    EntryRow(71, Span(42197, 10), Span(184, 1), 0), // half_exp10
+    EntryRow(72, Span(42207, 8), Span(184, 1), 0), // half_log
+    EntryRow(73, Span(42215, 9), Span(184, 1), 0), // half_log2
+    EntryRow(74, Span(42224, 10), Span(184, 1), 0), // half_log10
+    EntryRow(75, Span(42234, 9), Span(299, 2), 0), // half_powr
+    EntryRow(76, Span(42243, 10), Span(184, 1), 0), // half_recip
+    EntryRow(77, Span(42253, 10), Span(184, 1), 0), // half_rsqrt
+    EntryRow(78, Span(42263, 8), Span(184, 1), 0), // half_sin
+    EntryRow(79, Span(42271, 9), Span(184, 1), 0), // half_sqrt
+    EntryRow(80, Span(42280, 8), Span(184, 1), 0), // half_tan
+    EntryRow(81, Span(42288, 10), Span(184, 1), 0), // native_cos
+    EntryRow(82, Span(42298, 13), Span(299, 2), 0), // native_divide
+    EntryRow(83, Span(42311, 10), Span(184, 1), 0), // native_exp
+    EntryRow(84, Span(42321, 11), Span(184, 1), 0), // native_exp2
+    EntryRow(85, Span(42332, 12), Span(184, 1), 0), // native_exp10
+    EntryRow(86, Span(42344, 10), Span(184, 1), 0), // native_log
+    EntryRow(87, Span(42354, 11), Span(184, 1), 0), // native_log2
+    EntryRow(88, Span(42365, 12), Span(184, 1), 0), // native_log10
+    EntryRow(89, Span(42377, 11), Span(299, 2), 0), // native_powr
+    EntryRow(90, Span(42388, 12), Span(184, 1), 0), // native_recip
+    EntryRow(91, Span(42400, 12), Span(184, 1), 0), // native_rsqrt
+    EntryRow(92, Span(42412, 10), Span(184, 1), 0), // native_sin
+    EntryRow(93, Span(42422, 11), Span(184, 1), 0), // native_sqrt
+    EntryRow(94, Span(42433, 10), Span(184, 1), 0), // native_tan
+    EntryRow(95, Span(42443, 6), Span(301, 3), 0), // fclamp
+    EntryRow(96, Span(42449, 7), Span(184, 1), 0), // degrees
+    EntryRow(97, Span(42456, 11), Span(299, 2), 0), // fmax_common
+    EntryRow(98, Span(42467, 11), Span(299, 2), 0), // fmin_common
+    EntryRow(99, Span(42478, 3), Span(301, 3), 0), // mix
+    EntryRow(100, Span(42481, 7), Span(184, 1), 0), // radians
+    EntryRow(101, Span(42488, 4), Span(299, 2), 0), // step
+    EntryRow(102, Span(42492, 10), Span(301, 3), 0), // smoothstep
+    EntryRow(103, Span(42502, 4), Span(184, 1), 0), // sign
+    EntryRow(104, Span(42506, 5), Span(299, 2), 0), // cross
+    EntryRow(105, Span(42511, 8), Span(299, 2), 0), // distance
+    EntryRow(106, Span(42519, 6), Span(184, 1), 0), // length
+    EntryRow(107, Span(42525, 9), Span(184, 1), 0), // normalize
+    EntryRow(108, Span(42534, 13), Span(299, 2), 0), // fast_distance
+    EntryRow(109, Span(42547, 11), Span(184, 1), 0), // fast_length
+    EntryRow(110, Span(42558, 14), Span(184, 1), 0), // fast_normalize
+    EntryRow(141, Span(42572, 5), Span(184, 1), 0), // s_abs
+    EntryRow(142, Span(42577, 10), Span(299, 2), 0), // s_abs_diff
+    EntryRow(143, Span(42587, 9), Span(299, 2), 0), // s_add_sat
+    EntryRow(144, Span(42596, 9), Span(299, 2), 0), // u_add_sat
+    EntryRow(145, Span(42605, 6), Span(299, 2), 0), // s_hadd
+    EntryRow(146, Span(42611, 6), Span(299, 2), 0), // u_hadd
+    EntryRow(147, Span(42617, 7), Span(299, 2), 0), // s_rhadd
+    EntryRow(148, Span(42624, 7), Span(299, 2), 0), // u_rhadd
+    EntryRow(149, Span(42631, 7), Span(301, 3), 0), // s_clamp
+    EntryRow(150, Span(42638, 7), Span(301, 3), 0), // u_clamp
+    EntryRow(151, Span(42645, 3), Span(184, 1), 0), // clz
+    EntryRow(152, Span(42648, 3), Span(184, 1), 0), // ctz
+    EntryRow(153, Span(42651, 8), Span(301, 3), 0), // s_mad_hi
+    EntryRow(154, Span(42659, 9), Span(301, 3), 0), // u_mad_sat
+    EntryRow(155, Span(42668, 9), Span(301, 3), 0), // s_mad_sat
+    EntryRow(156, Span(42677, 5), Span(299, 2), 0), // s_max
+    EntryRow(157, Span(42682, 5), Span(299, 2), 0), // u_max
+    EntryRow(158, Span(42687, 5), Span(299, 2), 0), // s_min
+    EntryRow(159, Span(42692, 5), Span(299, 2), 0), // u_min
+    EntryRow(160, Span(42697, 8), Span(299, 2), 0), // s_mul_hi
+    EntryRow(161, Span(42705, 6), Span(299, 2), 0), // rotate
+    EntryRow(162, Span(42711, 9), Span(299, 2), 0), // s_sub_sat
+    EntryRow(163, Span(42720, 9), Span(299, 2), 0), // u_sub_sat
+    EntryRow(164, Span(42729, 10), Span(299, 2), 0), // u_upsample
+    EntryRow(165, Span(42739, 10), Span(299, 2), 0), // s_upsample
+    EntryRow(166, Span(42749, 8), Span(184, 1), 0), // popcount
+    EntryRow(167, Span(42757, 7), Span(301, 3), 0), // s_mad24
+    EntryRow(168, Span(42764, 7), Span(301, 3), 0), // u_mad24
+    EntryRow(169, Span(42771, 7), Span(299, 2), 0), // s_mul24
+    EntryRow(170, Span(42778, 7), Span(299, 2), 0), // u_mul24
+    EntryRow(171, Span(42785, 6), Span(835, 3), 0), // vloadn
+    EntryRow(172, Span(42791, 7), Span(301, 3), 0), // vstoren
+    EntryRow(173, Span(42798, 10), Span(299, 2), 0), // vload_half
+    EntryRow(174, Span(42808, 11), Span(835, 3), 0), // vload_halfn
+    EntryRow(175, Span(42819, 11), Span(301, 3), 0), // vstore_half
+    EntryRow(176, Span(42830, 13), Span(838, 4), 0), // vstore_half_r
+    EntryRow(177, Span(42843, 12), Span(301, 3), 0), // vstore_halfn
+    EntryRow(178, Span(42855, 14), Span(838, 4), 0), // vstore_halfn_r
+    EntryRow(179, Span(42869, 12), Span(835, 3), 0), // vloada_halfn
+    EntryRow(180, Span(42881, 13), Span(301, 3), 0), // vstorea_halfn
+    EntryRow(181, Span(42894, 15), Span(838, 4), 0), // vstorea_halfn_r
+    EntryRow(182, Span(42909, 7), Span(299, 2), 0), // shuffle
+    EntryRow(183, Span(42916, 8), Span(301, 3), 0), // shuffle2
+    EntryRow(184, Span(42924, 6), Span(131, 2), 0), // printf
+    EntryRow(185, Span(42930, 8), Span(299, 2), 0), // prefetch
+    EntryRow(186, Span(42938, 9), Span(301, 3), 0), // bitselect
+    EntryRow(187, Span(42947, 6), Span(301, 3), 0), // select
+    EntryRow(201, Span(42953, 5), Span(184, 1), 0), // u_abs
+    EntryRow(202, Span(42958, 10), Span(299, 2), 0), // u_abs_diff
+    EntryRow(203, Span(42968, 8), Span(299, 2), 0), // u_mul_hi
+    EntryRow(204, Span(42976, 8), Span(301, 3), 0), // u_mad_hi
+    EntryRow(1, Span(42984, 5), Span(184, 1), 0), // Round
+    EntryRow(2, Span(42989, 9), Span(184, 1), 0), // RoundEven
+    EntryRow(3, Span(42998, 5), Span(184, 1), 0), // Trunc
+    EntryRow(4, Span(43003, 4), Span(184, 1), 0), // FAbs
+    EntryRow(5, Span(43007, 4), Span(184, 1), 0), // SAbs
+    EntryRow(6, Span(43011, 5), Span(184, 1), 0), // FSign
+    EntryRow(7, Span(43016, 5), Span(184, 1), 0), // SSign
+    EntryRow(8, Span(43021, 5), Span(184, 1), 0), // Floor
+    EntryRow(9, Span(43026, 4), Span(184, 1), 0), // Ceil
+    EntryRow(10, Span(43030, 5), Span(184, 1), 0), // Fract
+    EntryRow(11, Span(43035, 7), Span(184, 1), 0), // Radians
+    EntryRow(12, Span(43042, 7), Span(184, 1), 0), // Degrees
+    EntryRow(13, Span(43049, 3), Span(184, 1), 0), // Sin
+    EntryRow(14, Span(43052, 3), Span(184, 1), 0), // Cos
+    EntryRow(15, Span(43055, 3), Span(184, 1), 0), // Tan
+    EntryRow(16, Span(43058, 4), Span(184, 1), 0), // Asin
+    EntryRow(17, Span(43062, 4), Span(184, 1), 0), // Acos
+    EntryRow(18, Span(43066, 4), Span(184, 1), 0), // Atan
+    EntryRow(19, Span(43070, 4), Span(184, 1), 0), // Sinh
+    EntryRow(20, Span(43074, 4), Span(184, 1), 0), // Cosh
+    EntryRow(21, Span(43078, 4), Span(184, 1), 0), // Tanh
+    EntryRow(22, Span(43082, 5), Span(184, 1), 0), // Asinh
+    EntryRow(23, Span(43087, 5), Span(184, 1), 0), // Acosh
+    EntryRow(24, Span(43092, 5), Span(184, 1), 0), // Atanh
+    EntryRow(25, Span(43097, 5), Span(299, 2), 0), // Atan2
+    EntryRow(26, Span(43102, 3), Span(299, 2), 0), // Pow
+    EntryRow(27, Span(43105, 3), Span(184, 1), 0), // Exp
+    EntryRow(28, Span(43108, 3), Span(184, 1), 0), // Log
+    EntryRow(29, Span(43111, 4), Span(184, 1), 0), // Exp2
+    EntryRow(30, Span(43115, 4), Span(184, 1), 0), // Log2
+    EntryRow(31, Span(43119, 4), Span(184, 1), 0), // Sqrt
+    EntryRow(32, Span(43123, 11), Span(184, 1), 0), // InverseSqrt
+    EntryRow(33, Span(43134, 11), Span(184, 1), 0), // Determinant
+    EntryRow(34, Span(43145, 13), Span(184, 1), 0), // MatrixInverse
+    EntryRow(35, Span(43158, 4), Span(299, 2), 0), // Modf
+    EntryRow(36, Span(43162, 10), Span(184, 1), 0), // ModfStruct
+    EntryRow(37, Span(43172, 4), Span(299, 2), 0), // FMin
+    EntryRow(38, Span(43176, 4), Span(299, 2), 0), // UMin
+    EntryRow(39, Span(43180, 4), Span(299, 2), 0), // SMin
+    EntryRow(40, Span(43184, 4), Span(299, 2), 0), // FMax
+    EntryRow(41, Span(43188, 4), Span(299, 2), 0), // UMax
+    EntryRow(42, Span(43192, 4), Span(299, 2), 0), // SMax
+    EntryRow(43, Span(43196, 6), Span(301, 3), 0), // FClamp
+    EntryRow(44, Span(43202, 6), Span(301, 3), 0), // UClamp
+    EntryRow(45, Span(43208, 6), Span(301, 3), 0), // SClamp
+    EntryRow(46, Span(43214, 4), Span(301, 3), 0), // FMix
+    EntryRow(47, Span(43218, 4), Span(301, 3), 0), // IMix
+    EntryRow(48, Span(43222, 4), Span(299, 2), 0), // Step
+    EntryRow(49, Span(43226, 10), Span(301, 3), 0), // SmoothStep
+    EntryRow(50, Span(43236, 3), Span(301, 3), 0), // Fma
+    EntryRow(51, Span(43239, 5), Span(299, 2), 0), // Frexp
+    EntryRow(52, Span(43244, 11), Span(184, 1), 0), // FrexpStruct
+    EntryRow(53, Span(43255, 5), Span(299, 2), 0), // Ldexp
+    EntryRow(54, Span(43260, 12), Span(184, 1), 0), // PackSnorm4x8
+    EntryRow(55, Span(43272, 12), Span(184, 1), 0), // PackUnorm4x8
+    EntryRow(56, Span(43284, 13), Span(184, 1), 0), // PackSnorm2x16
+    EntryRow(57, Span(43297, 13), Span(184, 1), 0), // PackUnorm2x16
+    EntryRow(58, Span(43310, 12), Span(184, 1), 0), // PackHalf2x16
+    EntryRow(59, Span(43322, 14), Span(184, 1), 472), // PackDouble2x32
+    EntryRow(60, Span(43336, 15), Span(184, 1), 0), // UnpackSnorm2x16
+    EntryRow(61, Span(43351, 15), Span(184, 1), 0), // UnpackUnorm2x16
+    EntryRow(62, Span(43366, 14), Span(184, 1), 0), // UnpackHalf2x16
+    EntryRow(63, Span(43380, 14), Span(184, 1), 0), // UnpackSnorm4x8
+    EntryRow(64, Span(43394, 14), Span(184, 1), 0), // UnpackUnorm4x8
+    EntryRow(65, Span(43408, 16), Span(184, 1), 472), // UnpackDouble2x32
+    EntryRow(66, Span(43424, 6), Span(184, 1), 0), // Length
+    EntryRow(67, Span(43430, 8), Span(299, 2), 0), // Distance
+    EntryRow(68, Span(43438, 5), Span(299, 2), 0), // Cross
+    EntryRow(69, Span(43443, 9), Span(184, 1), 0), // Normalize
+    EntryRow(70, Span(43452, 11), Span(301, 3), 0), // FaceForward
+    EntryRow(71, Span(43463, 7), Span(299, 2), 0), // Reflect
+    EntryRow(72, Span(43470, 7), Span(301, 3), 0), // Refract
+    EntryRow(73, Span(43477, 8), Span(184, 1), 0), // FindILsb
+    EntryRow(74, Span(43485, 8), Span(184, 1), 0), // FindSMsb
+    EntryRow(75, Span(43493, 8), Span(184, 1), 0), // FindUMsb
+    EntryRow(76, Span(43501, 21), Span(184, 1), 473), // InterpolateAtCentroid
+    EntryRow(77, Span(43522, 19), Span(299, 2), 473), // InterpolateAtSample
+    EntryRow(78, Span(43541, 19), Span(299, 2), 473), // InterpolateAtOffset
+    EntryRow(79, Span(43560, 4), Span(299, 2), 0), // NMin
+    EntryRow(80, Span(43564, 4), Span(299, 2), 0), // NMax
+    EntryRow(81, Span(43568, 6), Span(301, 3), 0), // NClamp
+    EntryRow(0, Span(43574, 13), Span(0, 0), 0), // DebugInfoNone
+    EntryRow(1, Span(43587, 20), Span(842, 4), 0), // DebugCompilationUnit
+    EntryRow(2, Span(43607, 14), Span(846, 3), 0), // DebugTypeBasic
+    EntryRow(3, Span(43621, 16), Span(849, 3), 0), // DebugTypePointer
+    EntryRow(4, Span(43637, 18), Span(852, 2), 0), // DebugTypeQualifier
+    EntryRow(5, Span(43655, 14), Span(131, 2), 0), // DebugTypeArray
+    EntryRow(6, Span(43669, 15), Span(228, 2), 0), // DebugTypeVector
+    EntryRow(7, Span(43684, 12), Span(854, 6), 0), // DebugTypedef
+    EntryRow(8, Span(43696, 17), Span(860, 3), 0), // DebugTypeFunction
+    EntryRow(9, Span(43713, 13), Span(863, 9), 0), // DebugTypeEnum
+    EntryRow(10, Span(43726, 18), Span(872, 10), 0), // DebugTypeComposite
+    EntryRow(11, Span(43744, 15), Span(882, 10), 0), // DebugTypeMember
+    EntryRow(12, Span(43759, 20), Span(892, 5), 0), // DebugTypeInheritance
+    EntryRow(13, Span(43779, 20), Span(299, 2), 0), // DebugTypePtrToMember
+    EntryRow(14, Span(43799, 17), Span(131, 2), 0), // DebugTypeTemplate
+    EntryRow(15, Span(43816, 26), Span(897, 6), 0), // DebugTypeTemplateParameter
+    EntryRow(16, Span(43842, 34), Span(903, 5), 0), // DebugTypeTemplateTemplateParameter
+    EntryRow(17, Span(43876, 30), Span(908, 5), 0), // DebugTypeTemplateParameterPack
+    EntryRow(18, Span(43906, 19), Span(882, 10), 0), // DebugGlobalVariable
+    EntryRow(19, Span(43925, 24), Span(913, 8), 0), // DebugFunctionDeclaration
+    EntryRow(20, Span(43949, 13), Span(921, 11), 0), // DebugFunction
+    EntryRow(21, Span(43962, 17), Span(932, 5), 0), // DebugLexicalBlock
+    EntryRow(22, Span(43979, 30), Span(937, 3), 0), // DebugLexicalBlockDiscriminator
+    EntryRow(23, Span(44009, 10), Span(940, 2), 0), // DebugScope
+    EntryRow(24, Span(44019, 12), Span(0, 0), 0), // DebugNoScope
+    EntryRow(25, Span(44031, 14), Span(942, 3), 0), // DebugInlinedAt
+    EntryRow(26, Span(44045, 18), Span(945, 8), 0), // DebugLocalVariable
+    EntryRow(27, Span(44063, 20), Span(299, 2), 0), // DebugInlinedVariable
+    EntryRow(28, Span(44083, 12), Span(301, 3), 0), // DebugDeclare
+    EntryRow(29, Span(44095, 10), Span(953, 4), 0), // DebugValue
+    EntryRow(30, Span(44105, 14), Span(957, 2), 0), // DebugOperation
+    EntryRow(31, Span(44119, 15), Span(711, 1), 0), // DebugExpression
+    EntryRow(32, Span(44134, 13), Span(959, 4), 0), // DebugMacroDef
+    EntryRow(33, Span(44147, 15), Span(937, 3), 0), // DebugMacroUndef
+    EntryRow(34, Span(44162, 19), Span(963, 7), 0), // DebugImportedEntity
+    EntryRow(35, Span(44181, 11), Span(940, 2), 0), // DebugSource
+    EntryRow(36, Span(44192, 16), Span(970, 8), 0), // DebugModuleINTEL
+    EntryRow(0, Span(43574, 13), Span(0, 0), 0), // DebugInfoNone
+    EntryRow(1, Span(43587, 20), Span(263, 4), 0), // DebugCompilationUnit
+    EntryRow(2, Span(43607, 14), Span(263, 4), 0), // DebugTypeBasic
+    EntryRow(3, Span(43621, 16), Span(301, 3), 0), // DebugTypePointer
+    EntryRow(4, Span(43637, 18), Span(299, 2), 0), // DebugTypeQualifier
+    EntryRow(5, Span(43655, 14), Span(131, 2), 0), // DebugTypeArray
+    EntryRow(6, Span(43669, 15), Span(299, 2), 0), // DebugTypeVector
+    EntryRow(7, Span(43684, 12), Span(495, 6), 0), // DebugTypedef
+    EntryRow(8, Span(43696, 17), Span(347, 3), 0), // DebugTypeFunction
+    EntryRow(9, Span(43713, 13), Span(978, 9), 0), // DebugTypeEnum
+    EntryRow(10, Span(43726, 18), Span(987, 10), 0), // DebugTypeComposite
+    EntryRow(11, Span(43744, 15), Span(997, 9), 0), // DebugTypeMember
+    EntryRow(12, Span(43759, 20), Span(263, 4), 0), // DebugTypeInheritance
+    EntryRow(13, Span(43779, 20), Span(299, 2), 0), // DebugTypePtrToMember
+    EntryRow(14, Span(43799, 17), Span(131, 2), 0), // DebugTypeTemplate
+    EntryRow(15, Span(43816, 26), Span(495, 6), 0), // DebugTypeTemplateParameter
+    EntryRow(16, Span(43842, 34), Span(638, 5), 0), // DebugTypeTemplateTemplateParameter
+    EntryRow(17, Span(43876, 30), Span(1006, 5), 0), // DebugTypeTemplateParameterPack
+    EntryRow(18, Span(43906, 19), Span(1011, 10), 0), // DebugGlobalVariable
+    EntryRow(19, Span(43925, 24), Span(438, 8), 0), // DebugFunctionDeclaration
+    EntryRow(20, Span(43949, 13), Span(1011, 10), 0), // DebugFunction
+    EntryRow(21, Span(43962, 17), Span(1021, 5), 0), // DebugLexicalBlock
+    EntryRow(22, Span(43979, 30), Span(301, 3), 0), // DebugLexicalBlockDiscriminator
+    EntryRow(23, Span(44009, 10), Span(940, 2), 0), // DebugScope
+    EntryRow(24, Span(44019, 12), Span(0, 0), 0), // DebugNoScope
+    EntryRow(25, Span(44031, 14), Span(1026, 3), 0), // DebugInlinedAt
+    EntryRow(26, Span(44045, 18), Span(1029, 8), 0), // DebugLocalVariable
+    EntryRow(27, Span(44063, 20), Span(299, 2), 0), // DebugInlinedVariable
+    EntryRow(28, Span(44083, 12), Span(953, 4), 0), // DebugDeclare
+    EntryRow(29, Span(44095, 10), Span(953, 4), 0), // DebugValue
+    EntryRow(30, Span(44105, 14), Span(131, 2), 0), // DebugOperation
+    EntryRow(31, Span(44119, 15), Span(711, 1), 0), // DebugExpression
+    EntryRow(32, Span(44134, 13), Span(547, 4), 0), // DebugMacroDef
+    EntryRow(33, Span(44147, 15), Span(301, 3), 0), // DebugMacroUndef
+    EntryRow(34, Span(44162, 19), Span(476, 7), 0), // DebugImportedEntity
+    EntryRow(35, Span(44181, 11), Span(940, 2), 0), // DebugSource
+    EntryRow(101, Span(44208, 23), Span(299, 2), 0), // DebugFunctionDefinition
+    EntryRow(102, Span(44231, 20), Span(184, 1), 0), // DebugSourceContinued
+    EntryRow(103, Span(44251, 9), Span(638, 5), 0), // DebugLine
+    EntryRow(104, Span(44260, 11), Span(0, 0), 0), // DebugNoLine
+    EntryRow(105, Span(44271, 20), Span(299, 2), 0), // DebugBuildIdentifier
+    EntryRow(106, Span(44291, 16), Span(184, 1), 0), // DebugStoragePath
+    EntryRow(107, Span(44307, 15), Span(263, 4), 0), // DebugEntryPoint
+    EntryRow(108, Span(44322, 15), Span(301, 3), 0), // DebugTypeMatrix
+    EntryRow(1, Span(22501, 6), Span(371, 5), 0), // Kernel
+    EntryRow(2, Span(44337, 12), Span(1037, 5), 0), // ArgumentInfo
+    EntryRow(3, Span(44349, 21), Span(1021, 5), 0), // ArgumentStorageBuffer
+    EntryRow(4, Span(44370, 15), Span(1021, 5), 0), // ArgumentUniform
+    EntryRow(5, Span(44385, 24), Span(524, 7), 0), // ArgumentPodStorageBuffer
+    EntryRow(6, Span(44409, 18), Span(524, 7), 0), // ArgumentPodUniform
+    EntryRow(7, Span(44427, 23), Span(1021, 5), 0), // ArgumentPodPushConstant
+    EntryRow(8, Span(44450, 20), Span(1021, 5), 0), // ArgumentSampledImage
+    EntryRow(9, Span(44470, 20), Span(1021, 5), 0), // ArgumentStorageImage
+    EntryRow(10, Span(44490, 15), Span(1021, 5), 0), // ArgumentSampler
+    EntryRow(11, Span(44505, 17), Span(1021, 5), 0), // ArgumentWorkgroup
+    EntryRow(12, Span(44522, 25), Span(301, 3), 0), // SpecConstantWorkgroupSize
+    EntryRow(13, Span(44547, 24), Span(301, 3), 0), // SpecConstantGlobalOffset
+    EntryRow(14, Span(44571, 19), Span(184, 1), 0), // SpecConstantWorkDim
+    EntryRow(15, Span(44590, 24), Span(299, 2), 0), // PushConstantGlobalOffset
+    EntryRow(16, Span(44614, 29), Span(299, 2), 0), // PushConstantEnqueuedLocalSize
+    EntryRow(17, Span(44643, 22), Span(299, 2), 0), // PushConstantGlobalSize
+    EntryRow(18, Span(44665, 24), Span(299, 2), 0), // PushConstantRegionOffset
+    EntryRow(19, Span(44689, 25), Span(299, 2), 0), // PushConstantNumWorkgroups
+    EntryRow(20, Span(44714, 29), Span(299, 2), 0), // PushConstantRegionGroupOffset
+    EntryRow(21, Span(44743, 25), Span(301, 3), 0), // ConstantDataStorageBuffer
+    EntryRow(22, Span(44768, 19), Span(301, 3), 0), // ConstantDataUniform
+    EntryRow(23, Span(32408, 14), Span(301, 3), 0), // LiteralSampler
+    EntryRow(24, Span(44787, 29), Span(263, 4), 0), // PropertyRequiredWorkgroupSize
+    EntryRow(25, Span(44816, 27), Span(184, 1), 0), // SpecConstantSubgroupMaxSize
+    EntryRow(26, Span(44843, 27), Span(1021, 5), 0), // ArgumentPointerPushConstant
+    EntryRow(27, Span(44870, 22), Span(524, 7), 0), // ArgumentPointerUniform
+    EntryRow(28, Span(44892, 34), Span(301, 3), 0), // ProgramScopeVariablesStorageBuffer
+    EntryRow(29, Span(44926, 37), Span(301, 3), 0), // ProgramScopeVariablePointerRelocation
+    EntryRow(30, Span(44963, 41), Span(263, 4), 0), // ImageArgumentInfoChannelOrderPushConstant
+    EntryRow(31, Span(45004, 44), Span(263, 4), 0), // ImageArgumentInfoChannelDataTypePushConstant
+    EntryRow(32, Span(45048, 36), Span(495, 6), 0), // ImageArgumentInfoChannelOrderUniform
+    EntryRow(33, Span(45084, 39), Span(495, 6), 0), // ImageArgumentInfoChannelDataTypeUniform
+    EntryRow(34, Span(45123, 26), Span(1021, 5), 0), // ArgumentStorageTexelBuffer
+    EntryRow(35, Span(45149, 26), Span(1021, 5), 0), // ArgumentUniformTexelBuffer
+    EntryRow(36, Span(45175, 31), Span(301, 3), 0), // ConstantDataPointerPushConstant
+    EntryRow(37, Span(45206, 39), Span(301, 3), 0), // ProgramScopeVariablePointerPushConstant
+    EntryRow(38, Span(45245, 10), Span(347, 3), 0), // PrintfInfo
+    EntryRow(39, Span(45255, 25), Span(301, 3), 0), // PrintfBufferStorageBuffer
+    EntryRow(40, Span(45280, 31), Span(301, 3), 0), // PrintfBufferPointerPushConstant
+    EntryRow(41, Span(45311, 33), Span(263, 4), 0), // NormalizedSamplerMaskPushConstant
+    EntryRow(42, Span(45344, 21), Span(299, 2), 0), // WorkgroupVariableSize
 ];
 
-pub(crate) static NAMES: [NameRow; 2578] = [
+pub(crate) static NAMES: [NameRow; 2622] = [
     NameRow(Span(6791, 8), 5121), // AbortKHR
     NameRow(Span(10864, 12), 5587), // AbsISubINTEL
     NameRow(Span(10876, 12), 5588), // AbsUSubINTEL
@@ -5802,333 +5848,377 @@ pub(crate) static NAMES: [NameRow; 2578] = [
     NameRow(Span(41784, 19), 1), // ImportedDeclaration
     NameRow(Span(41770, 14), 0), // ImportedModule
     NameRow(Span(41803, 28), 1), // IdentifierPossibleDuplicates
-    NameRow(Span(41831, 4), 0), // acos
-    NameRow(Span(41835, 5), 1), // acosh
-    NameRow(Span(41840, 6), 2), // acospi
-    NameRow(Span(41846, 4), 3), // asin
-    NameRow(Span(41850, 5), 4), // asinh
-    NameRow(Span(41855, 6), 5), // asinpi
-    NameRow(Span(41861, 4), 6), // atan
-    NameRow(Span(41865, 5), 7), // atan2
-    NameRow(Span(41881, 7), 10), // atan2pi
-    NameRow(Span(41870, 5), 8), // atanh
-    NameRow(Span(41875, 6), 9), // atanpi
-    NameRow(Span(42926, 9), 186), // bitselect
-    NameRow(Span(41888, 4), 11), // cbrt
-    NameRow(Span(41892, 4), 12), // ceil
-    NameRow(Span(42633, 3), 151), // clz
-    NameRow(Span(41896, 8), 13), // copysign
-    NameRow(Span(41904, 3), 14), // cos
-    NameRow(Span(41907, 4), 15), // cosh
-    NameRow(Span(41911, 5), 16), // cospi
-    NameRow(Span(42494, 5), 104), // cross
-    NameRow(Span(42636, 3), 152), // ctz
-    NameRow(Span(42437, 7), 96), // degrees
-    NameRow(Span(42499, 8), 105), // distance
-    NameRow(Span(41920, 3), 18), // erf
-    NameRow(Span(41916, 4), 17), // erfc
-    NameRow(Span(41923, 3), 19), // exp
-    NameRow(Span(41930, 5), 21), // exp10
-    NameRow(Span(41926, 4), 20), // exp2
-    NameRow(Span(41935, 5), 22), // expm1
-    NameRow(Span(41940, 4), 23), // fabs
-    NameRow(Span(42522, 13), 108), // fast_distance
-    NameRow(Span(42535, 11), 109), // fast_length
-    NameRow(Span(42546, 14), 110), // fast_normalize
-    NameRow(Span(42431, 6), 95), // fclamp
-    NameRow(Span(41944, 4), 24), // fdim
-    NameRow(Span(41948, 5), 25), // floor
-    NameRow(Span(41953, 3), 26), // fma
-    NameRow(Span(41956, 4), 27), // fmax
-    NameRow(Span(42444, 11), 97), // fmax_common
-    NameRow(Span(41960, 4), 28), // fmin
-    NameRow(Span(42455, 11), 98), // fmin_common
-    NameRow(Span(41964, 4), 29), // fmod
-    NameRow(Span(41968, 5), 30), // fract
-    NameRow(Span(41973, 5), 31), // frexp
-    NameRow(Span(42149, 8), 67), // half_cos
-    NameRow(Span(42157, 11), 68), // half_divide
-    NameRow(Span(42168, 8), 69), // half_exp
-    NameRow(Span(42185, 10), 71), // half_exp10
-    NameRow(Span(42176, 9), 70), // half_exp2
-    NameRow(Span(42195, 8), 72), // half_log
-    NameRow(Span(42212, 10), 74), // half_log10
-    NameRow(Span(42203, 9), 73), // half_log2
-    NameRow(Span(42222, 9), 75), // half_powr
-    NameRow(Span(42231, 10), 76), // half_recip
-    NameRow(Span(42241, 10), 77), // half_rsqrt
-    NameRow(Span(42251, 8), 78), // half_sin
-    NameRow(Span(42259, 9), 79), // half_sqrt
-    NameRow(Span(42268, 8), 80), // half_tan
-    NameRow(Span(41978, 5), 32), // hypot
-    NameRow(Span(41983, 5), 33), // ilogb
-    NameRow(Span(41988, 5), 34), // ldexp
-    NameRow(Span(42507, 6), 106), // length
-    NameRow(Span(41993, 6), 35), // lgamma
-    NameRow(Span(41999, 8), 36), // lgamma_r
-    NameRow(Span(42007, 3), 37), // log
-    NameRow(Span(42014, 5), 39), // log10
-    NameRow(Span(42019, 5), 40), // log1p
-    NameRow(Span(42010, 4), 38), // log2
-    NameRow(Span(42024, 4), 41), // logb
-    NameRow(Span(42028, 3), 42), // mad
-    NameRow(Span(42031, 6), 43), // maxmag
-    NameRow(Span(42037, 6), 44), // minmag
-    NameRow(Span(42466, 3), 99), // mix
-    NameRow(Span(42043, 4), 45), // modf
-    NameRow(Span(42047, 3), 46), // nan
-    NameRow(Span(42276, 10), 81), // native_cos
-    NameRow(Span(42286, 13), 82), // native_divide
-    NameRow(Span(42299, 10), 83), // native_exp
-    NameRow(Span(42320, 12), 85), // native_exp10
-    NameRow(Span(42309, 11), 84), // native_exp2
-    NameRow(Span(42332, 10), 86), // native_log
-    NameRow(Span(42353, 12), 88), // native_log10
-    NameRow(Span(42342, 11), 87), // native_log2
-    NameRow(Span(42365, 11), 89), // native_powr
-    NameRow(Span(42376, 12), 90), // native_recip
-    NameRow(Span(42388, 12), 91), // native_rsqrt
-    NameRow(Span(42400, 10), 92), // native_sin
-    NameRow(Span(42410, 11), 93), // native_sqrt
-    NameRow(Span(42421, 10), 94), // native_tan
-    NameRow(Span(42050, 9), 47), // nextafter
-    NameRow(Span(42513, 9), 107), // normalize
-    NameRow(Span(42737, 8), 166), // popcount
-    NameRow(Span(42059, 3), 48), // pow
-    NameRow(Span(42062, 4), 49), // pown
-    NameRow(Span(42066, 4), 50), // powr
-    NameRow(Span(42918, 8), 185), // prefetch
-    NameRow(Span(42912, 6), 184), // printf
-    NameRow(Span(42469, 7), 100), // radians
-    NameRow(Span(42070, 9), 51), // remainder
-    NameRow(Span(42079, 6), 52), // remquo
-    NameRow(Span(42085, 4), 53), // rint
-    NameRow(Span(42089, 5), 54), // rootn
-    NameRow(Span(42693, 6), 161), // rotate
-    NameRow(Span(42094, 5), 55), // round
-    NameRow(Span(42099, 5), 56), // rsqrt
-    NameRow(Span(42560, 5), 141), // s_abs
-    NameRow(Span(42565, 10), 142), // s_abs_diff
-    NameRow(Span(42575, 9), 143), // s_add_sat
-    NameRow(Span(42619, 7), 149), // s_clamp
-    NameRow(Span(42593, 6), 145), // s_hadd
-    NameRow(Span(42745, 7), 167), // s_mad24
-    NameRow(Span(42639, 8), 153), // s_mad_hi
-    NameRow(Span(42656, 9), 155), // s_mad_sat
-    NameRow(Span(42665, 5), 156), // s_max
-    NameRow(Span(42675, 5), 158), // s_min
-    NameRow(Span(42759, 7), 169), // s_mul24
-    NameRow(Span(42685, 8), 160), // s_mul_hi
-    NameRow(Span(42605, 7), 147), // s_rhadd
-    NameRow(Span(42699, 9), 162), // s_sub_sat
-    NameRow(Span(42727, 10), 165), // s_upsample
-    NameRow(Span(42935, 6), 187), // select
-    NameRow(Span(42897, 7), 182), // shuffle
-    NameRow(Span(42904, 8), 183), // shuffle2
-    NameRow(Span(42490, 4), 103), // sign
-    NameRow(Span(42104, 3), 57), // sin
-    NameRow(Span(42107, 6), 58), // sincos
-    NameRow(Span(42113, 4), 59), // sinh
-    NameRow(Span(42117, 5), 60), // sinpi
-    NameRow(Span(42480, 10), 102), // smoothstep
-    NameRow(Span(42122, 4), 61), // sqrt
-    NameRow(Span(42476, 4), 101), // step
-    NameRow(Span(42126, 3), 62), // tan
-    NameRow(Span(42129, 4), 63), // tanh
-    NameRow(Span(42133, 5), 64), // tanpi
-    NameRow(Span(42138, 6), 65), // tgamma
-    NameRow(Span(42144, 5), 66), // trunc
-    NameRow(Span(42941, 5), 201), // u_abs
-    NameRow(Span(42946, 10), 202), // u_abs_diff
-    NameRow(Span(42584, 9), 144), // u_add_sat
-    NameRow(Span(42626, 7), 150), // u_clamp
-    NameRow(Span(42599, 6), 146), // u_hadd
-    NameRow(Span(42752, 7), 168), // u_mad24
-    NameRow(Span(42964, 8), 204), // u_mad_hi
-    NameRow(Span(42647, 9), 154), // u_mad_sat
-    NameRow(Span(42670, 5), 157), // u_max
-    NameRow(Span(42680, 5), 159), // u_min
-    NameRow(Span(42766, 7), 170), // u_mul24
-    NameRow(Span(42956, 8), 203), // u_mul_hi
-    NameRow(Span(42612, 7), 148), // u_rhadd
-    NameRow(Span(42708, 9), 163), // u_sub_sat
-    NameRow(Span(42717, 10), 164), // u_upsample
-    NameRow(Span(42786, 10), 173), // vload_half
-    NameRow(Span(42796, 11), 174), // vload_halfn
-    NameRow(Span(42857, 12), 179), // vloada_halfn
-    NameRow(Span(42773, 6), 171), // vloadn
-    NameRow(Span(42807, 11), 175), // vstore_half
-    NameRow(Span(42818, 13), 176), // vstore_half_r
-    NameRow(Span(42831, 12), 177), // vstore_halfn
-    NameRow(Span(42843, 14), 178), // vstore_halfn_r
-    NameRow(Span(42869, 13), 180), // vstorea_halfn
-    NameRow(Span(42882, 15), 181), // vstorea_halfn_r
-    NameRow(Span(42779, 7), 172), // vstoren
-    NameRow(Span(43050, 4), 17), // Acos
-    NameRow(Span(43075, 5), 23), // Acosh
-    NameRow(Span(43046, 4), 16), // Asin
-    NameRow(Span(43070, 5), 22), // Asinh
-    NameRow(Span(43054, 4), 18), // Atan
-    NameRow(Span(43085, 5), 25), // Atan2
-    NameRow(Span(43080, 5), 24), // Atanh
-    NameRow(Span(43014, 4), 9), // Ceil
-    NameRow(Span(43040, 3), 14), // Cos
-    NameRow(Span(43062, 4), 20), // Cosh
-    NameRow(Span(43426, 5), 68), // Cross
-    NameRow(Span(43030, 7), 12), // Degrees
-    NameRow(Span(43122, 11), 33), // Determinant
-    NameRow(Span(43418, 8), 67), // Distance
-    NameRow(Span(43093, 3), 27), // Exp
-    NameRow(Span(43099, 4), 29), // Exp2
-    NameRow(Span(42991, 4), 4), // FAbs
-    NameRow(Span(43184, 6), 43), // FClamp
-    NameRow(Span(43172, 4), 40), // FMax
-    NameRow(Span(43160, 4), 37), // FMin
-    NameRow(Span(43202, 4), 46), // FMix
-    NameRow(Span(42999, 5), 6), // FSign
-    NameRow(Span(43440, 11), 70), // FaceForward
-    NameRow(Span(43465, 8), 73), // FindILsb
-    NameRow(Span(43473, 8), 74), // FindSMsb
-    NameRow(Span(43481, 8), 75), // FindUMsb
-    NameRow(Span(43009, 5), 8), // Floor
-    NameRow(Span(43224, 3), 50), // Fma
-    NameRow(Span(43018, 5), 10), // Fract
-    NameRow(Span(43227, 5), 51), // Frexp
-    NameRow(Span(43232, 11), 52), // FrexpStruct
-    NameRow(Span(43206, 4), 47), // IMix
-    NameRow(Span(43489, 21), 76), // InterpolateAtCentroid
-    NameRow(Span(43529, 19), 78), // InterpolateAtOffset
-    NameRow(Span(43510, 19), 77), // InterpolateAtSample
-    NameRow(Span(43111, 11), 32), // InverseSqrt
-    NameRow(Span(43243, 5), 53), // Ldexp
-    NameRow(Span(43412, 6), 66), // Length
-    NameRow(Span(43096, 3), 28), // Log
-    NameRow(Span(43103, 4), 30), // Log2
-    NameRow(Span(43133, 13), 34), // MatrixInverse
-    NameRow(Span(43146, 4), 35), // Modf
-    NameRow(Span(43150, 10), 36), // ModfStruct
-    NameRow(Span(43556, 6), 81), // NClamp
-    NameRow(Span(43552, 4), 80), // NMax
-    NameRow(Span(43548, 4), 79), // NMin
-    NameRow(Span(43431, 9), 69), // Normalize
-    NameRow(Span(43310, 14), 59), // PackDouble2x32
-    NameRow(Span(43298, 12), 58), // PackHalf2x16
-    NameRow(Span(43272, 13), 56), // PackSnorm2x16
-    NameRow(Span(43248, 12), 54), // PackSnorm4x8
-    NameRow(Span(43285, 13), 57), // PackUnorm2x16
-    NameRow(Span(43260, 12), 55), // PackUnorm4x8
-    NameRow(Span(43090, 3), 26), // Pow
-    NameRow(Span(43023, 7), 11), // Radians
-    NameRow(Span(43451, 7), 71), // Reflect
-    NameRow(Span(43458, 7), 72), // Refract
-    NameRow(Span(42972, 5), 1), // Round
-    NameRow(Span(42977, 9), 2), // RoundEven
-    NameRow(Span(42995, 4), 5), // SAbs
-    NameRow(Span(43196, 6), 45), // SClamp
-    NameRow(Span(43180, 4), 42), // SMax
-    NameRow(Span(43168, 4), 39), // SMin
-    NameRow(Span(43004, 5), 7), // SSign
-    NameRow(Span(43037, 3), 13), // Sin
-    NameRow(Span(43058, 4), 19), // Sinh
-    NameRow(Span(43214, 10), 49), // SmoothStep
-    NameRow(Span(43107, 4), 31), // Sqrt
-    NameRow(Span(43210, 4), 48), // Step
-    NameRow(Span(43043, 3), 15), // Tan
-    NameRow(Span(43066, 4), 21), // Tanh
-    NameRow(Span(42986, 5), 3), // Trunc
-    NameRow(Span(43190, 6), 44), // UClamp
-    NameRow(Span(43176, 4), 41), // UMax
-    NameRow(Span(43164, 4), 38), // UMin
-    NameRow(Span(43396, 16), 65), // UnpackDouble2x32
-    NameRow(Span(43354, 14), 62), // UnpackHalf2x16
-    NameRow(Span(43324, 15), 60), // UnpackSnorm2x16
-    NameRow(Span(43368, 14), 63), // UnpackSnorm4x8
-    NameRow(Span(43339, 15), 61), // UnpackUnorm2x16
-    NameRow(Span(43382, 14), 64), // UnpackUnorm4x8
-    NameRow(Span(43575, 20), 1), // DebugCompilationUnit
-    NameRow(Span(44071, 12), 28), // DebugDeclare
-    NameRow(Span(44107, 15), 31), // DebugExpression
-    NameRow(Span(43937, 13), 20), // DebugFunction
-    NameRow(Span(43913, 24), 19), // DebugFunctionDeclaration
-    NameRow(Span(43894, 19), 18), // DebugGlobalVariable
-    NameRow(Span(44150, 19), 34), // DebugImportedEntity
-    NameRow(Span(43562, 13), 0), // DebugInfoNone
-    NameRow(Span(44019, 14), 25), // DebugInlinedAt
-    NameRow(Span(44051, 20), 27), // DebugInlinedVariable
-    NameRow(Span(43950, 17), 21), // DebugLexicalBlock
-    NameRow(Span(43967, 30), 22), // DebugLexicalBlockDiscriminator
-    NameRow(Span(44033, 18), 26), // DebugLocalVariable
-    NameRow(Span(44122, 13), 32), // DebugMacroDef
-    NameRow(Span(44135, 15), 33), // DebugMacroUndef
-    NameRow(Span(44180, 16), 36), // DebugModuleINTEL
-    NameRow(Span(44007, 12), 24), // DebugNoScope
-    NameRow(Span(44093, 14), 30), // DebugOperation
-    NameRow(Span(43997, 10), 23), // DebugScope
-    NameRow(Span(44169, 11), 35), // DebugSource
-    NameRow(Span(43643, 14), 5), // DebugTypeArray
-    NameRow(Span(43595, 14), 2), // DebugTypeBasic
-    NameRow(Span(43714, 18), 10), // DebugTypeComposite
-    NameRow(Span(43701, 13), 9), // DebugTypeEnum
-    NameRow(Span(43684, 17), 8), // DebugTypeFunction
-    NameRow(Span(43747, 20), 12), // DebugTypeInheritance
-    NameRow(Span(43732, 15), 11), // DebugTypeMember
-    NameRow(Span(43609, 16), 3), // DebugTypePointer
-    NameRow(Span(43767, 20), 13), // DebugTypePtrToMember
-    NameRow(Span(43625, 18), 4), // DebugTypeQualifier
-    NameRow(Span(43787, 17), 14), // DebugTypeTemplate
-    NameRow(Span(43804, 26), 15), // DebugTypeTemplateParameter
-    NameRow(Span(43864, 30), 17), // DebugTypeTemplateParameterPack
-    NameRow(Span(43830, 34), 16), // DebugTypeTemplateTemplateParameter
-    NameRow(Span(43657, 15), 6), // DebugTypeVector
-    NameRow(Span(43672, 12), 7), // DebugTypedef
-    NameRow(Span(44083, 10), 29), // DebugValue
-    NameRow(Span(44259, 20), 105), // DebugBuildIdentifier
-    NameRow(Span(43575, 20), 1), // DebugCompilationUnit
-    NameRow(Span(44071, 12), 28), // DebugDeclare
-    NameRow(Span(44295, 15), 107), // DebugEntryPoint
-    NameRow(Span(44107, 15), 31), // DebugExpression
-    NameRow(Span(43937, 13), 20), // DebugFunction
-    NameRow(Span(43913, 24), 19), // DebugFunctionDeclaration
-    NameRow(Span(44196, 23), 101), // DebugFunctionDefinition
-    NameRow(Span(43894, 19), 18), // DebugGlobalVariable
-    NameRow(Span(44150, 19), 34), // DebugImportedEntity
-    NameRow(Span(43562, 13), 0), // DebugInfoNone
-    NameRow(Span(44019, 14), 25), // DebugInlinedAt
-    NameRow(Span(44051, 20), 27), // DebugInlinedVariable
-    NameRow(Span(43950, 17), 21), // DebugLexicalBlock
-    NameRow(Span(43967, 30), 22), // DebugLexicalBlockDiscriminator
-    NameRow(Span(44239, 9), 103), // DebugLine
-    NameRow(Span(44033, 18), 26), // DebugLocalVariable
-    NameRow(Span(44122, 13), 32), // DebugMacroDef
-    NameRow(Span(44135, 15), 33), // DebugMacroUndef
-    NameRow(Span(44248, 11), 104), // DebugNoLine
-    NameRow(Span(44007, 12), 24), // DebugNoScope
-    NameRow(Span(44093, 14), 30), // DebugOperation
-    NameRow(Span(43997, 10), 23), // DebugScope
-    NameRow(Span(44169, 11), 35), // DebugSource
-    NameRow(Span(44219, 20), 102), // DebugSourceContinued
-    NameRow(Span(44279, 16), 106), // DebugStoragePath
-    NameRow(Span(43643, 14), 5), // DebugTypeArray
-    NameRow(Span(43595, 14), 2), // DebugTypeBasic
-    NameRow(Span(43714, 18), 10), // DebugTypeComposite
-    NameRow(Span(43701, 13), 9), // DebugTypeEnum
-    NameRow(Span(43684, 17), 8), // DebugTypeFunction
-    NameRow(Span(43747, 20), 12), // DebugTypeInheritance
-    NameRow(Span(44310, 15), 108), // DebugTypeMatrix
-    NameRow(Span(43732, 15), 11), // DebugTypeMember
-    NameRow(Span(43609, 16), 3), // DebugTypePointer
-    NameRow(Span(43767, 20), 13), // DebugTypePtrToMember
-    NameRow(Span(43625, 18), 4), // DebugTypeQualifier
-    NameRow(Span(43787, 17), 14), // DebugTypeTemplate
-    NameRow(Span(43804, 26), 15), // DebugTypeTemplateParameter
-    NameRow(Span(43864, 30), 17), // DebugTypeTemplateParameterPack
-    NameRow(Span(43830, 34), 16), // DebugTypeTemplateTemplateParameter
-    NameRow(Span(43657, 15), 6), // DebugTypeVector
-    NameRow(Span(43672, 12), 7), // DebugTypedef
-    NameRow(Span(44083, 10), 29), // DebugValue
+    NameRow(Span(41831, 12), 1), // MayUsePrintf
+    NameRow(Span(20679, 4), 0), // None
+    NameRow(Span(41843, 4), 0), // acos
+    NameRow(Span(41847, 5), 1), // acosh
+    NameRow(Span(41852, 6), 2), // acospi
+    NameRow(Span(41858, 4), 3), // asin
+    NameRow(Span(41862, 5), 4), // asinh
+    NameRow(Span(41867, 6), 5), // asinpi
+    NameRow(Span(41873, 4), 6), // atan
+    NameRow(Span(41877, 5), 7), // atan2
+    NameRow(Span(41893, 7), 10), // atan2pi
+    NameRow(Span(41882, 5), 8), // atanh
+    NameRow(Span(41887, 6), 9), // atanpi
+    NameRow(Span(42938, 9), 186), // bitselect
+    NameRow(Span(41900, 4), 11), // cbrt
+    NameRow(Span(41904, 4), 12), // ceil
+    NameRow(Span(42645, 3), 151), // clz
+    NameRow(Span(41908, 8), 13), // copysign
+    NameRow(Span(41916, 3), 14), // cos
+    NameRow(Span(41919, 4), 15), // cosh
+    NameRow(Span(41923, 5), 16), // cospi
+    NameRow(Span(42506, 5), 104), // cross
+    NameRow(Span(42648, 3), 152), // ctz
+    NameRow(Span(42449, 7), 96), // degrees
+    NameRow(Span(42511, 8), 105), // distance
+    NameRow(Span(41932, 3), 18), // erf
+    NameRow(Span(41928, 4), 17), // erfc
+    NameRow(Span(41935, 3), 19), // exp
+    NameRow(Span(41942, 5), 21), // exp10
+    NameRow(Span(41938, 4), 20), // exp2
+    NameRow(Span(41947, 5), 22), // expm1
+    NameRow(Span(41952, 4), 23), // fabs
+    NameRow(Span(42534, 13), 108), // fast_distance
+    NameRow(Span(42547, 11), 109), // fast_length
+    NameRow(Span(42558, 14), 110), // fast_normalize
+    NameRow(Span(42443, 6), 95), // fclamp
+    NameRow(Span(41956, 4), 24), // fdim
+    NameRow(Span(41960, 5), 25), // floor
+    NameRow(Span(41965, 3), 26), // fma
+    NameRow(Span(41968, 4), 27), // fmax
+    NameRow(Span(42456, 11), 97), // fmax_common
+    NameRow(Span(41972, 4), 28), // fmin
+    NameRow(Span(42467, 11), 98), // fmin_common
+    NameRow(Span(41976, 4), 29), // fmod
+    NameRow(Span(41980, 5), 30), // fract
+    NameRow(Span(41985, 5), 31), // frexp
+    NameRow(Span(42161, 8), 67), // half_cos
+    NameRow(Span(42169, 11), 68), // half_divide
+    NameRow(Span(42180, 8), 69), // half_exp
+    NameRow(Span(42197, 10), 71), // half_exp10
+    NameRow(Span(42188, 9), 70), // half_exp2
+    NameRow(Span(42207, 8), 72), // half_log
+    NameRow(Span(42224, 10), 74), // half_log10
+    NameRow(Span(42215, 9), 73), // half_log2
+    NameRow(Span(42234, 9), 75), // half_powr
+    NameRow(Span(42243, 10), 76), // half_recip
+    NameRow(Span(42253, 10), 77), // half_rsqrt
+    NameRow(Span(42263, 8), 78), // half_sin
+    NameRow(Span(42271, 9), 79), // half_sqrt
+    NameRow(Span(42280, 8), 80), // half_tan
+    NameRow(Span(41990, 5), 32), // hypot
+    NameRow(Span(41995, 5), 33), // ilogb
+    NameRow(Span(42000, 5), 34), // ldexp
+    NameRow(Span(42519, 6), 106), // length
+    NameRow(Span(42005, 6), 35), // lgamma
+    NameRow(Span(42011, 8), 36), // lgamma_r
+    NameRow(Span(42019, 3), 37), // log
+    NameRow(Span(42026, 5), 39), // log10
+    NameRow(Span(42031, 5), 40), // log1p
+    NameRow(Span(42022, 4), 38), // log2
+    NameRow(Span(42036, 4), 41), // logb
+    NameRow(Span(42040, 3), 42), // mad
+    NameRow(Span(42043, 6), 43), // maxmag
+    NameRow(Span(42049, 6), 44), // minmag
+    NameRow(Span(42478, 3), 99), // mix
+    NameRow(Span(42055, 4), 45), // modf
+    NameRow(Span(42059, 3), 46), // nan
+    NameRow(Span(42288, 10), 81), // native_cos
+    NameRow(Span(42298, 13), 82), // native_divide
+    NameRow(Span(42311, 10), 83), // native_exp
+    NameRow(Span(42332, 12), 85), // native_exp10
+    NameRow(Span(42321, 11), 84), // native_exp2
+    NameRow(Span(42344, 10), 86), // native_log
+    NameRow(Span(42365, 12), 88), // native_log10
+    NameRow(Span(42354, 11), 87), // native_log2
+    NameRow(Span(42377, 11), 89), // native_powr
+    NameRow(Span(42388, 12), 90), // native_recip
+    NameRow(Span(42400, 12), 91), // native_rsqrt
+    NameRow(Span(42412, 10), 92), // native_sin
+    NameRow(Span(42422, 11), 93), // native_sqrt
+    NameRow(Span(42433, 10), 94), // native_tan
+    NameRow(Span(42062, 9), 47), // nextafter
+    NameRow(Span(42525, 9), 107), // normalize
+    NameRow(Span(42749, 8), 166), // popcount
+    NameRow(Span(42071, 3), 48), // pow
+    NameRow(Span(42074, 4), 49), // pown
+    NameRow(Span(42078, 4), 50), // powr
+    NameRow(Span(42930, 8), 185), // prefetch
+    NameRow(Span(42924, 6), 184), // printf
+    NameRow(Span(42481, 7), 100), // radians
+    NameRow(Span(42082, 9), 51), // remainder
+    NameRow(Span(42091, 6), 52), // remquo
+    NameRow(Span(42097, 4), 53), // rint
+    NameRow(Span(42101, 5), 54), // rootn
+    NameRow(Span(42705, 6), 161), // rotate
+    NameRow(Span(42106, 5), 55), // round
+    NameRow(Span(42111, 5), 56), // rsqrt
+    NameRow(Span(42572, 5), 141), // s_abs
+    NameRow(Span(42577, 10), 142), // s_abs_diff
+    NameRow(Span(42587, 9), 143), // s_add_sat
+    NameRow(Span(42631, 7), 149), // s_clamp
+    NameRow(Span(42605, 6), 145), // s_hadd
+    NameRow(Span(42757, 7), 167), // s_mad24
+    NameRow(Span(42651, 8), 153), // s_mad_hi
+    NameRow(Span(42668, 9), 155), // s_mad_sat
+    NameRow(Span(42677, 5), 156), // s_max
+    NameRow(Span(42687, 5), 158), // s_min
+    NameRow(Span(42771, 7), 169), // s_mul24
+    NameRow(Span(42697, 8), 160), // s_mul_hi
+    NameRow(Span(42617, 7), 147), // s_rhadd
+    NameRow(Span(42711, 9), 162), // s_sub_sat
+    NameRow(Span(42739, 10), 165), // s_upsample
+    NameRow(Span(42947, 6), 187), // select
+    NameRow(Span(42909, 7), 182), // shuffle
+    NameRow(Span(42916, 8), 183), // shuffle2
+    NameRow(Span(42502, 4), 103), // sign
+    NameRow(Span(42116, 3), 57), // sin
+    NameRow(Span(42119, 6), 58), // sincos
+    NameRow(Span(42125, 4), 59), // sinh
+    NameRow(Span(42129, 5), 60), // sinpi
+    NameRow(Span(42492, 10), 102), // smoothstep
+    NameRow(Span(42134, 4), 61), // sqrt
+    NameRow(Span(42488, 4), 101), // step
+    NameRow(Span(42138, 3), 62), // tan
+    NameRow(Span(42141, 4), 63), // tanh
+    NameRow(Span(42145, 5), 64), // tanpi
+    NameRow(Span(42150, 6), 65), // tgamma
+    NameRow(Span(42156, 5), 66), // trunc
+    NameRow(Span(42953, 5), 201), // u_abs
+    NameRow(Span(42958, 10), 202), // u_abs_diff
+    NameRow(Span(42596, 9), 144), // u_add_sat
+    NameRow(Span(42638, 7), 150), // u_clamp
+    NameRow(Span(42611, 6), 146), // u_hadd
+    NameRow(Span(42764, 7), 168), // u_mad24
+    NameRow(Span(42976, 8), 204), // u_mad_hi
+    NameRow(Span(42659, 9), 154), // u_mad_sat
+    NameRow(Span(42682, 5), 157), // u_max
+    NameRow(Span(42692, 5), 159), // u_min
+    NameRow(Span(42778, 7), 170), // u_mul24
+    NameRow(Span(42968, 8), 203), // u_mul_hi
+    NameRow(Span(42624, 7), 148), // u_rhadd
+    NameRow(Span(42720, 9), 163), // u_sub_sat
+    NameRow(Span(42729, 10), 164), // u_upsample
+    NameRow(Span(42798, 10), 173), // vload_half
+    NameRow(Span(42808, 11), 174), // vload_halfn
+    NameRow(Span(42869, 12), 179), // vloada_halfn
+    NameRow(Span(42785, 6), 171), // vloadn
+    NameRow(Span(42819, 11), 175), // vstore_half
+    NameRow(Span(42830, 13), 176), // vstore_half_r
+    NameRow(Span(42843, 12), 177), // vstore_halfn
+    NameRow(Span(42855, 14), 178), // vstore_halfn_r
+    NameRow(Span(42881, 13), 180), // vstorea_halfn
+    NameRow(Span(42894, 15), 181), // vstorea_halfn_r
+    NameRow(Span(42791, 7), 172), // vstoren
+    NameRow(Span(43062, 4), 17), // Acos
+    NameRow(Span(43087, 5), 23), // Acosh
+    NameRow(Span(43058, 4), 16), // Asin
+    NameRow(Span(43082, 5), 22), // Asinh
+    NameRow(Span(43066, 4), 18), // Atan
+    NameRow(Span(43097, 5), 25), // Atan2
+    NameRow(Span(43092, 5), 24), // Atanh
+    NameRow(Span(43026, 4), 9), // Ceil
+    NameRow(Span(43052, 3), 14), // Cos
+    NameRow(Span(43074, 4), 20), // Cosh
+    NameRow(Span(43438, 5), 68), // Cross
+    NameRow(Span(43042, 7), 12), // Degrees
+    NameRow(Span(43134, 11), 33), // Determinant
+    NameRow(Span(43430, 8), 67), // Distance
+    NameRow(Span(43105, 3), 27), // Exp
+    NameRow(Span(43111, 4), 29), // Exp2
+    NameRow(Span(43003, 4), 4), // FAbs
+    NameRow(Span(43196, 6), 43), // FClamp
+    NameRow(Span(43184, 4), 40), // FMax
+    NameRow(Span(43172, 4), 37), // FMin
+    NameRow(Span(43214, 4), 46), // FMix
+    NameRow(Span(43011, 5), 6), // FSign
+    NameRow(Span(43452, 11), 70), // FaceForward
+    NameRow(Span(43477, 8), 73), // FindILsb
+    NameRow(Span(43485, 8), 74), // FindSMsb
+    NameRow(Span(43493, 8), 75), // FindUMsb
+    NameRow(Span(43021, 5), 8), // Floor
+    NameRow(Span(43236, 3), 50), // Fma
+    NameRow(Span(43030, 5), 10), // Fract
+    NameRow(Span(43239, 5), 51), // Frexp
+    NameRow(Span(43244, 11), 52), // FrexpStruct
+    NameRow(Span(43218, 4), 47), // IMix
+    NameRow(Span(43501, 21), 76), // InterpolateAtCentroid
+    NameRow(Span(43541, 19), 78), // InterpolateAtOffset
+    NameRow(Span(43522, 19), 77), // InterpolateAtSample
+    NameRow(Span(43123, 11), 32), // InverseSqrt
+    NameRow(Span(43255, 5), 53), // Ldexp
+    NameRow(Span(43424, 6), 66), // Length
+    NameRow(Span(43108, 3), 28), // Log
+    NameRow(Span(43115, 4), 30), // Log2
+    NameRow(Span(43145, 13), 34), // MatrixInverse
+    NameRow(Span(43158, 4), 35), // Modf
+    NameRow(Span(43162, 10), 36), // ModfStruct
+    NameRow(Span(43568, 6), 81), // NClamp
+    NameRow(Span(43564, 4), 80), // NMax
+    NameRow(Span(43560, 4), 79), // NMin
+    NameRow(Span(43443, 9), 69), // Normalize
+    NameRow(Span(43322, 14), 59), // PackDouble2x32
+    NameRow(Span(43310, 12), 58), // PackHalf2x16
+    NameRow(Span(43284, 13), 56), // PackSnorm2x16
+    NameRow(Span(43260, 12), 54), // PackSnorm4x8
+    NameRow(Span(43297, 13), 57), // PackUnorm2x16
+    NameRow(Span(43272, 12), 55), // PackUnorm4x8
+    NameRow(Span(43102, 3), 26), // Pow
+    NameRow(Span(43035, 7), 11), // Radians
+    NameRow(Span(43463, 7), 71), // Reflect
+    NameRow(Span(43470, 7), 72), // Refract
+    NameRow(Span(42984, 5), 1), // Round
+    NameRow(Span(42989, 9), 2), // RoundEven
+    NameRow(Span(43007, 4), 5), // SAbs
+    NameRow(Span(43208, 6), 45), // SClamp
+    NameRow(Span(43192, 4), 42), // SMax
+    NameRow(Span(43180, 4), 39), // SMin
+    NameRow(Span(43016, 5), 7), // SSign
+    NameRow(Span(43049, 3), 13), // Sin
+    NameRow(Span(43070, 4), 19), // Sinh
+    NameRow(Span(43226, 10), 49), // SmoothStep
+    NameRow(Span(43119, 4), 31), // Sqrt
+    NameRow(Span(43222, 4), 48), // Step
+    NameRow(Span(43055, 3), 15), // Tan
+    NameRow(Span(43078, 4), 21), // Tanh
+    NameRow(Span(42998, 5), 3), // Trunc
+    NameRow(Span(43202, 6), 44), // UClamp
+    NameRow(Span(43188, 4), 41), // UMax
+    NameRow(Span(43176, 4), 38), // UMin
+    NameRow(Span(43408, 16), 65), // UnpackDouble2x32
+    NameRow(Span(43366, 14), 62), // UnpackHalf2x16
+    NameRow(Span(43336, 15), 60), // UnpackSnorm2x16
+    NameRow(Span(43380, 14), 63), // UnpackSnorm4x8
+    NameRow(Span(43351, 15), 61), // UnpackUnorm2x16
+    NameRow(Span(43394, 14), 64), // UnpackUnorm4x8
+    NameRow(Span(43587, 20), 1), // DebugCompilationUnit
+    NameRow(Span(44083, 12), 28), // DebugDeclare
+    NameRow(Span(44119, 15), 31), // DebugExpression
+    NameRow(Span(43949, 13), 20), // DebugFunction
+    NameRow(Span(43925, 24), 19), // DebugFunctionDeclaration
+    NameRow(Span(43906, 19), 18), // DebugGlobalVariable
+    NameRow(Span(44162, 19), 34), // DebugImportedEntity
+    NameRow(Span(43574, 13), 0), // DebugInfoNone
+    NameRow(Span(44031, 14), 25), // DebugInlinedAt
+    NameRow(Span(44063, 20), 27), // DebugInlinedVariable
+    NameRow(Span(43962, 17), 21), // DebugLexicalBlock
+    NameRow(Span(43979, 30), 22), // DebugLexicalBlockDiscriminator
+    NameRow(Span(44045, 18), 26), // DebugLocalVariable
+    NameRow(Span(44134, 13), 32), // DebugMacroDef
+    NameRow(Span(44147, 15), 33), // DebugMacroUndef
+    NameRow(Span(44192, 16), 36), // DebugModuleINTEL
+    NameRow(Span(44019, 12), 24), // DebugNoScope
+    NameRow(Span(44105, 14), 30), // DebugOperation
+    NameRow(Span(44009, 10), 23), // DebugScope
+    NameRow(Span(44181, 11), 35), // DebugSource
+    NameRow(Span(43655, 14), 5), // DebugTypeArray
+    NameRow(Span(43607, 14), 2), // DebugTypeBasic
+    NameRow(Span(43726, 18), 10), // DebugTypeComposite
+    NameRow(Span(43713, 13), 9), // DebugTypeEnum
+    NameRow(Span(43696, 17), 8), // DebugTypeFunction
+    NameRow(Span(43759, 20), 12), // DebugTypeInheritance
+    NameRow(Span(43744, 15), 11), // DebugTypeMember
+    NameRow(Span(43621, 16), 3), // DebugTypePointer
+    NameRow(Span(43779, 20), 13), // DebugTypePtrToMember
+    NameRow(Span(43637, 18), 4), // DebugTypeQualifier
+    NameRow(Span(43799, 17), 14), // DebugTypeTemplate
+    NameRow(Span(43816, 26), 15), // DebugTypeTemplateParameter
+    NameRow(Span(43876, 30), 17), // DebugTypeTemplateParameterPack
+    NameRow(Span(43842, 34), 16), // DebugTypeTemplateTemplateParameter
+    NameRow(Span(43669, 15), 6), // DebugTypeVector
+    NameRow(Span(43684, 12), 7), // DebugTypedef
+    NameRow(Span(44095, 10), 29), // DebugValue
+    NameRow(Span(44271, 20), 105), // DebugBuildIdentifier
+    NameRow(Span(43587, 20), 1), // DebugCompilationUnit
+    NameRow(Span(44083, 12), 28), // DebugDeclare
+    NameRow(Span(44307, 15), 107), // DebugEntryPoint
+    NameRow(Span(44119, 15), 31), // DebugExpression
+    NameRow(Span(43949, 13), 20), // DebugFunction
+    NameRow(Span(43925, 24), 19), // DebugFunctionDeclaration
+    NameRow(Span(44208, 23), 101), // DebugFunctionDefinition
+    NameRow(Span(43906, 19), 18), // DebugGlobalVariable
+    NameRow(Span(44162, 19), 34), // DebugImportedEntity
+    NameRow(Span(43574, 13), 0), // DebugInfoNone
+    NameRow(Span(44031, 14), 25), // DebugInlinedAt
+    NameRow(Span(44063, 20), 27), // DebugInlinedVariable
+    NameRow(Span(43962, 17), 21), // DebugLexicalBlock
+    NameRow(Span(43979, 30), 22), // DebugLexicalBlockDiscriminator
+    NameRow(Span(44251, 9), 103), // DebugLine
+    NameRow(Span(44045, 18), 26), // DebugLocalVariable
+    NameRow(Span(44134, 13), 32), // DebugMacroDef
+    NameRow(Span(44147, 15), 33), // DebugMacroUndef
+    NameRow(Span(44260, 11), 104), // DebugNoLine
+    NameRow(Span(44019, 12), 24), // DebugNoScope
+    NameRow(Span(44105, 14), 30), // DebugOperation
+    NameRow(Span(44009, 10), 23), // DebugScope
+    NameRow(Span(44181, 11), 35), // DebugSource
+    NameRow(Span(44231, 20), 102), // DebugSourceContinued
+    NameRow(Span(44291, 16), 106), // DebugStoragePath
+    NameRow(Span(43655, 14), 5), // DebugTypeArray
+    NameRow(Span(43607, 14), 2), // DebugTypeBasic
+    NameRow(Span(43726, 18), 10), // DebugTypeComposite
+    NameRow(Span(43713, 13), 9), // DebugTypeEnum
+    NameRow(Span(43696, 17), 8), // DebugTypeFunction
+    NameRow(Span(43759, 20), 12), // DebugTypeInheritance
+    NameRow(Span(44322, 15), 108), // DebugTypeMatrix
+    NameRow(Span(43744, 15), 11), // DebugTypeMember
+    NameRow(Span(43621, 16), 3), // DebugTypePointer
+    NameRow(Span(43779, 20), 13), // DebugTypePtrToMember
+    NameRow(Span(43637, 18), 4), // DebugTypeQualifier
+    NameRow(Span(43799, 17), 14), // DebugTypeTemplate
+    NameRow(Span(43816, 26), 15), // DebugTypeTemplateParameter
+    NameRow(Span(43876, 30), 17), // DebugTypeTemplateParameterPack
+    NameRow(Span(43842, 34), 16), // DebugTypeTemplateTemplateParameter
+    NameRow(Span(43669, 15), 6), // DebugTypeVector
+    NameRow(Span(43684, 12), 7), // DebugTypedef
+    NameRow(Span(44095, 10), 29), // DebugValue
+    NameRow(Span(44337, 12), 2), // ArgumentInfo
+    NameRow(Span(44427, 23), 7), // ArgumentPodPushConstant
+    NameRow(Span(44385, 24), 5), // ArgumentPodStorageBuffer
+    NameRow(Span(44409, 18), 6), // ArgumentPodUniform
+    NameRow(Span(44843, 27), 26), // ArgumentPointerPushConstant
+    NameRow(Span(44870, 22), 27), // ArgumentPointerUniform
+    NameRow(Span(44450, 20), 8), // ArgumentSampledImage
+    NameRow(Span(44490, 15), 10), // ArgumentSampler
+    NameRow(Span(44349, 21), 3), // ArgumentStorageBuffer
+    NameRow(Span(44470, 20), 9), // ArgumentStorageImage
+    NameRow(Span(45123, 26), 34), // ArgumentStorageTexelBuffer
+    NameRow(Span(44370, 15), 4), // ArgumentUniform
+    NameRow(Span(45149, 26), 35), // ArgumentUniformTexelBuffer
+    NameRow(Span(44505, 17), 11), // ArgumentWorkgroup
+    NameRow(Span(45175, 31), 36), // ConstantDataPointerPushConstant
+    NameRow(Span(44743, 25), 21), // ConstantDataStorageBuffer
+    NameRow(Span(44768, 19), 22), // ConstantDataUniform
+    NameRow(Span(45004, 44), 31), // ImageArgumentInfoChannelDataTypePushConstant
+    NameRow(Span(45084, 39), 33), // ImageArgumentInfoChannelDataTypeUniform
+    NameRow(Span(44963, 41), 30), // ImageArgumentInfoChannelOrderPushConstant
+    NameRow(Span(45048, 36), 32), // ImageArgumentInfoChannelOrderUniform
+    NameRow(Span(22501, 6), 1), // Kernel
+    NameRow(Span(32408, 14), 23), // LiteralSampler
+    NameRow(Span(45311, 33), 41), // NormalizedSamplerMaskPushConstant
+    NameRow(Span(45280, 31), 40), // PrintfBufferPointerPushConstant
+    NameRow(Span(45255, 25), 39), // PrintfBufferStorageBuffer
+    NameRow(Span(45245, 10), 38), // PrintfInfo
+    NameRow(Span(45206, 39), 37), // ProgramScopeVariablePointerPushConstant
+    NameRow(Span(44926, 37), 29), // ProgramScopeVariablePointerRelocation
+    NameRow(Span(44892, 34), 28), // ProgramScopeVariablesStorageBuffer
+    NameRow(Span(44787, 29), 24), // PropertyRequiredWorkgroupSize
+    NameRow(Span(44614, 29), 16), // PushConstantEnqueuedLocalSize
+    NameRow(Span(44590, 24), 15), // PushConstantGlobalOffset
+    NameRow(Span(44643, 22), 17), // PushConstantGlobalSize
+    NameRow(Span(44689, 25), 19), // PushConstantNumWorkgroups
+    NameRow(Span(44714, 29), 20), // PushConstantRegionGroupOffset
+    NameRow(Span(44665, 24), 18), // PushConstantRegionOffset
+    NameRow(Span(44547, 24), 13), // SpecConstantGlobalOffset
+    NameRow(Span(44816, 27), 25), // SpecConstantSubgroupMaxSize
+    NameRow(Span(44571, 19), 14), // SpecConstantWorkDim
+    NameRow(Span(44522, 25), 12), // SpecConstantWorkgroupSize
+    NameRow(Span(45344, 21), 42), // WorkgroupVariableSize
 ];
 
-pub(crate) static OPERANDS: [OperandSpec; 1037] = [
+pub(crate) static OPERANDS: [OperandSpec; 1042] = [
     op(K::IdResultType, One), op(K::IdResult, One),
     op(K::LiteralString, One),
     op(K::SourceLanguage, One), op(K::LiteralInteger, One), op(K::IdRef, Optional), op(K::LiteralString, Optional),
@@ -6344,6 +6434,7 @@ pub(crate) static OPERANDS: [OperandSpec; 1037] = [
     op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, Optional),
     op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, Optional),
     op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, One), op(K::IdRef, Optional),
+    op(K::IdRef, One), op(K::IdRef, Optional), op(K::IdRef, Optional), op(K::IdRef, Optional), op(K::IdRef, Optional),
 ];
 
 pub(crate) static CONDITIONS: [Conditions; 474] = [
@@ -9452,6 +9543,7 @@ pub(crate) static TEXT: &str = "\
     ImportedModule\
     ImportedDeclaration\
     IdentifierPossibleDuplicates\
+    MayUsePrintf\
     acos\
     acosh\
     acospi\
@@ -9740,6 +9832,46 @@ pub(crate) static TEXT: &str = "\
     DebugStoragePath\
     DebugEntryPoint\
     DebugTypeMatrix\
+    ArgumentInfo\
+    ArgumentStorageBuffer\
+    ArgumentUniform\
+    ArgumentPodStorageBuffer\
+    ArgumentPodUniform\
+    ArgumentPodPushConstant\
+    ArgumentSampledImage\
+    ArgumentStorageImage\
+    ArgumentSampler\
+    ArgumentWorkgroup\
+    SpecConstantWorkgroupSize\
+    SpecConstantGlobalOffset\
+    SpecConstantWorkDim\
+    PushConstantGlobalOffset\
+    PushConstantEnqueuedLocalSize\
+    PushConstantGlobalSize\
+    PushConstantRegionOffset\
+    PushConstantNumWorkgroups\
+    PushConstantRegionGroupOffset\
+    ConstantDataStorageBuffer\
+    ConstantDataUniform\
+    PropertyRequiredWorkgroupSize\
+    SpecConstantSubgroupMaxSize\
+    ArgumentPointerPushConstant\
+    ArgumentPointerUniform\
+    ProgramScopeVariablesStorageBuffer\
+    ProgramScopeVariablePointerRelocation\
+    ImageArgumentInfoChannelOrderPushConstant\
+    ImageArgumentInfoChannelDataTypePushConstant\
+    ImageArgumentInfoChannelOrderUniform\
+    ImageArgumentInfoChannelDataTypeUniform\
+    ArgumentStorageTexelBuffer\
+    ArgumentUniformTexelBuffer\
+    ConstantDataPointerPushConstant\
+    ProgramScopeVariablePointerPushConstant\
+    PrintfInfo\
+    PrintfBufferStorageBuffer\
+    PrintfBufferPointerPushConstant\
+    NormalizedSamplerMaskPushConstant\
+    WorkgroupVariableSize\
     SPV_ALTERA_arbitrary_precision_fixed_point\
     SPV_ALTERA_arbitrary_precision_floating_point\
     SPV_ALTERA_arbitrary_precision_integers\

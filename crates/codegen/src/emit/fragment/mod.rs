@@ -88,6 +88,11 @@ pub(crate) enum Request {
     /// A read-only variable, with its type and initialiser.
     ConstantVariable(TypeRef, AddressSpace, Ref, Align),
     BuiltIn(BuiltIn, Type),
+    /// The `i32` specialisation constant of this id.
+    Specialized {
+        id: u32,
+        default: u8,
+    },
     Function(Function),
     Import(ExtInstSet),
     /// An instruction, with its operands but for the result. Equal ones are shared, except

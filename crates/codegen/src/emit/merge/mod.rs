@@ -14,6 +14,7 @@ mod coherence;
 mod entry_points;
 mod float_modes;
 mod preamble;
+mod reflection;
 
 use spirv_llc_ir::{Function, Linkage};
 use spirv_llc_mc_desc::{self as mc, Opcode, SectionKind};
@@ -79,6 +80,7 @@ pub(crate) fn merge<'a>(
     }
 
     // The preamble declares what everything else has required, so it is made last.
+    let reflection = reflection::emit(&mut registry)?;
     debug_info::finish(&mut registry, &mut described)?;
     preamble::emit(program, &mut registry)?;
 
@@ -117,6 +119,7 @@ pub(crate) fn merge<'a>(
             module[SectionKind::FunctionDeclarations] = code;
         }
     }
+    module.push_definitions(reflection);
     Ok(module)
 }
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use spirv_llc_ir::Metadata;
-use spirv_llc_mc_desc::{Capability, MemoryModel, Opcode, SectionKind, SourceLanguage};
+use spirv_llc_mc_desc::{
+    AddressingModel, Capability, MemoryModel, Opcode, SectionKind, SourceLanguage,
+};
 use spirv_llc_target_info::Subtarget;
 
 use crate::emit::program::Program;
@@ -16,7 +18,10 @@ use crate::target::requirements::Need;
 pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<()> {
     let target = program.target;
     let metadata = &program.module.metadata;
-    let (addressing, usual) = target.memory_model();
+    let (mut addressing, usual) = target.memory_model();
+    if !program.info.addressed_blocks.is_empty() {
+        addressing = AddressingModel::PhysicalStorageBuffer64;
+    }
     let memory = listed_memory_model(metadata, target).unwrap_or(usual);
     registry.emit(Opcode::MemoryModel, &[addressing.0, memory.0])?;
     if program.info.entry_points.is_empty() {

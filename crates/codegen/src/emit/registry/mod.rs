@@ -78,6 +78,8 @@ pub(crate) struct Registry<'a> {
     /// The variables of the module that have been defined.
     pub(crate) variables: SecondaryMap<Variable, Option<Id>>,
     constant_variables: HashMap<[u32; 3], Id>,
+    /// Our own specialisation constants, by their ids.
+    specialized: HashMap<u32, Id>,
     pub(crate) builtins: HashMap<(BuiltIn, Type), Id>,
     /// Whether a cooperative matrix spans a work-group, whose size every kernel must then state.
     pub(crate) has_workgroup_matrix: bool,
@@ -103,6 +105,7 @@ impl<'a> Registry<'a> {
             functions: SecondaryMap::new(),
             variables: SecondaryMap::new(),
             constant_variables: HashMap::new(),
+            specialized: HashMap::new(),
             builtins: HashMap::new(),
             has_workgroup_matrix: false,
             alias_declarations: HashMap::new(),
@@ -134,6 +137,7 @@ impl<'a> Registry<'a> {
                 align,
             )?,
             Request::BuiltIn(builtin, ty) => self.builtin_variable(builtin, ty)?,
+            Request::Specialized { id, default } => self.specialized(id, default)?,
             Request::Function(function) => self.function(function),
             Request::Import(set) => self.import(set)?,
             Request::Instruction(opcode, ref words) => {
@@ -161,6 +165,17 @@ impl<'a> Registry<'a> {
             self.named_functions.push(function);
             self.module.fresh_id()
         })
+    }
+
+    /// The `i32` specialisation constant of this id.
+    pub(crate) fn specialized(&mut self, id: u32, default: u8) -> Result<Id> {
+        if let Some(&constant) = self.specialized.get(&id) {
+            return Ok(constant);
+        }
+        let ty = self.ty(Type::I32)?;
+        let constant = self.define(Opcode::SpecConstant, &[ty.0, default.into()])?;
+        self.specialized.insert(id, constant);
+        self.decorate(constant, Decoration::SpecId, &[id]).map(|()| constant)
     }
 
     pub(crate) fn import(&mut self, set: ExtInstSet) -> Result<Id> {

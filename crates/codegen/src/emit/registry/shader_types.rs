@@ -15,6 +15,9 @@ impl Registry<'_> {
             SpirvType::ExplicitArray { element, length, stride } => {
                 self.explicit_array(element, length, stride)
             }
+            SpirvType::SpecializedArray { element, length_id } => {
+                self.specialized_array(element, length_id)
+            }
             SpirvType::ExplicitStruct { members, offsets } => {
                 self.explicit_struct(members, offsets)
             }
@@ -40,6 +43,11 @@ impl Registry<'_> {
         stride
             .map_or(Ok(()), |stride| self.decorate(id, Decoration::ArrayStride, &[stride]))
             .map(|()| id)
+    }
+
+    fn specialized_array(&mut self, element: Type, length_id: u32) -> Result<Id> {
+        let words = [self.ty(element)?.0, self.specialized(length_id, 1)?.0];
+        self.share(Opcode::TypeArray, &words)
     }
 
     fn explicit_struct(&mut self, members: &[Type], offsets: &[u32]) -> Result<Id> {

@@ -8,6 +8,7 @@ use super::{Selected, Selector};
 use crate::emit::fragment::TypeRef;
 use crate::emit::pointee_types::{as_pointer, pointer_to};
 use crate::target::literals::alignment_word;
+use crate::target::spaces;
 
 type AccessWords = SmallVec<[u32; 8]>;
 
@@ -78,7 +79,9 @@ impl Selector<'_, '_> {
 
     fn push_memory_operands(&mut self, words: &mut AccessWords, inst: Value, align: Align) {
         let flags = self.dfg[inst].flags;
-        let has_addresses = self.program.target.has_physical_addressing();
+        let is_device_address = |&operand: &Value| self.space(operand) == spaces::DEVICE_ADDRESS;
+        let has_addresses = self.program.target.has_physical_addressing()
+            || self.dfg.operands(inst).iter().any(is_device_address);
         let mut mask = if has_addresses { MemoryAccess::Aligned } else { MemoryAccess::None };
         if flags.contains(Flags::VOLATILE) {
             mask |= MemoryAccess::Volatile;

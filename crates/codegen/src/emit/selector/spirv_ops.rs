@@ -52,6 +52,9 @@ impl Selector<'_, '_> {
                 self.decorate_result(inst, selected.id);
                 selected
             }
+            SpirvOp::Specialized { id, default } => {
+                self.out.request(Request::Specialized { id, default }).into()
+            }
             SpirvOp::View(pointee) => Selected { id: self.pointer(operands[0], pointee), pointee },
             SpirvOp::ConstantVariable(align) => {
                 let held = self.dfg.ty(operands[0]);

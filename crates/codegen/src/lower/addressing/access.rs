@@ -39,6 +39,10 @@ impl Lowering<'_, '_> {
         if let Some(Resource::Image(image)) = self.objects[root].resource() {
             return self.access_texel(b, inst, place, root, image, request);
         }
+        // It is undefined for a kernel's store to reach a constant.
+        if !self.objects[root].is_writable() && !matches!(b.body.dfg[inst].op, Op::Load(_)) {
+            return Ok((b.ty(inst) != Type::VOID).then(|| b.undef(b.ty(inst))));
+        }
         let site = Site { root, element: self.element(b, place), flags: b.body.dfg[inst].flags };
         let op = b.body.dfg[inst].op;
         let first = b.body.dfg.operands(inst)[0];
@@ -107,7 +111,10 @@ impl Lowering<'_, '_> {
         request: Request,
     ) -> Result<(View, Plan)> {
         let unit = self.objects.choose_unit(site.root, offset, request);
-        let offset = offset.aligned(request.align, b);
+        let unit_size =
+            unit.filter(|_| self.objects.is_untyped(site.root)).map(|it| b.types.size(it));
+        let promised = unit_size.map_or(0, |size| request.vector_align.min(size as u32));
+        let offset = offset.aligned(request.align.max(promised), b);
         let region = self.objects.region(site.root, unit, &offset, request.ty);
         let plan = self.objects.shapes.plan(region, b);
         let is_opaque = |ty: Type| !ty.scalar().is_scalar();
@@ -131,6 +138,14 @@ impl Lowering<'_, '_> {
             content.into_iter().chain(piece.indices.iter().copied()),
             piece.ty,
         )
+    }
+
+    /// Only an access through a device address states its alignment.
+    fn access_of(&self, site: Site, piece: &Piece) -> Access {
+        match self.objects[site.root].space {
+            spaces::DEVICE_ADDRESS => Access::plain(Align::covering(self.cx.types.size(piece.ty))),
+            _ => UNALIGNED,
+        }
     }
 
     fn is_taken_apart(&mut self, site: Site, offset: &Offset, request: Request) -> bool {
@@ -159,7 +174,8 @@ impl Lowering<'_, '_> {
         let mut fragments = Fragments::default();
         for piece in &plan {
             let pointer = self.pointer(b, site, view, piece);
-            let mut value = b.flagged(Op::Load(UNALIGNED), piece.ty, site.flags, &[pointer]);
+            let mut value =
+                b.flagged(Op::Load(self.access_of(site, piece)), piece.ty, site.flags, &[pointer]);
             match &piece.within {
                 None if piece.ty == request.ty => return Ok(value),
                 None if piece.ty == Type::I1 => {
@@ -204,7 +220,12 @@ impl Lowering<'_, '_> {
             };
             let Some(within) = &piece.within else {
                 let part = read(b, piece.ty);
-                b.flagged(Op::Store(UNALIGNED), Type::VOID, site.flags, &[part, pointer]);
+                b.flagged(
+                    Op::Store(self.access_of(site, piece)),
+                    Type::VOID,
+                    site.flags,
+                    &[part, pointer],
+                );
                 continue;
             };
             let part = read(b, Type::int(8 * piece.length));

@@ -11,6 +11,6 @@ pub(super) fn is_address(types: &Types, ty: Type) -> bool {
 }
 
 /// Whether a value of `ty` is, or has in it, a pointer or a handle.
-pub(super) fn holds_address(types: &Types, ty: Type) -> bool {
+pub(crate) fn holds_address(types: &Types, ty: Type) -> bool {
     !types.holds_only_numbers(ty) && types.has_leaf(ty, |leaf| is_address(types, leaf))
 }

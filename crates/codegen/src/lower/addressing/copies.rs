@@ -2,8 +2,8 @@
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{
-    Access, Align, BinaryOp, Body, Builder, Dfg, Edit, Flags, FlowBuilder, IntPredicate, Op, Type,
-    Value,
+    Access, Align, BinaryOp, Body, Builder, CastOp, Dfg, Edit, Flags, FlowBuilder, IntPredicate,
+    Op, Type, Value,
 };
 
 use super::addresses::{Addresses, Place};
@@ -17,6 +17,21 @@ const MAX_UNROLLED: u64 = 512;
 
 pub(super) fn is_copy(dfg: &Dfg, inst: Value) -> bool {
     matches!(dfg[inst].op, Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_))
+}
+
+/// Whether an instruction is a `memmove` that needs a loop, and so a direction.
+pub(crate) fn is_long_move(dfg: &Dfg, inst: Value) -> bool {
+    matches!(dfg[inst].op, Op::MemMove(..))
+        && dfg.as_unsigned(dfg.operands(inst)[2]).is_none_or(|size| size > MAX_UNROLLED)
+}
+
+/// Builds the loop for one, from what the instruction itself promises.
+pub(crate) fn expand_long_move(b: &mut Builder<'_>, inst: Value) {
+    let node = b.body.dfg[inst];
+    let Op::MemMove(to, from) = node.op else { return };
+    let [destination, source, length] = b.args(inst);
+    let align = to.min(from).bytes().min(4) as u32;
+    Copy { destination, source, align, flags: node.flags }.in_a_loop(b, length, true);
 }
 
 /// Bytes that are moved as one value.
@@ -160,8 +175,10 @@ impl Copy {
 
         // A move to a higher address starts at the end, so that it reads each unit before
         // overwriting it.
-        let is_backwards =
-            may_overlap.then(|| b.icmp(IntPredicate::Ugt, self.destination, self.source));
+        let is_backwards = may_overlap.then(|| {
+            let source = b.cast(CastOp::AddrSpaceCast, self.source, b.ty(self.destination));
+            b.icmp(IntPredicate::Ugt, self.destination, source)
+        });
         let zero = b.i32(0);
         b.while_loop(
             [zero],

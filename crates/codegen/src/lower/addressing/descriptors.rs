@@ -52,13 +52,16 @@ impl Objects<'_> {
             let Some(views) = memory_of(bound).map(|memory| views_of[&memory]) else { continue };
             let decorations = [
                 (Decoration::NonWritable, !bound.object.is_writable()),
-                (Decoration::Aliased, views.has_writer && views.count > 1),
+                (
+                    Decoration::Aliased,
+                    views.has_writer && views.count > 1 || bound.object.may_alias,
+                ),
                 (Decoration::Volatile, bound.object.has_volatile_texels),
             ];
             for (decoration, _) in decorations.into_iter().filter(|(_, applies)| *applies) {
                 info.decorate(global, decoration, &[]);
             }
-            if views.has_writer {
+            if views.has_writer || bound.object.may_alias {
                 info.writable_resources.push(bound.variable);
             }
         }

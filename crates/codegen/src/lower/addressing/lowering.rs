@@ -104,6 +104,11 @@ impl Lowering<'_, '_> {
             // Each access builds its own chain, so what only derives an address goes.
             _ if self.addresses.contains(inst) => None,
             Op::ICmp(predicate) => Some(self.compare(b, predicate, operands[0], operands[1])?),
+            Op::Cast(CastOp::PtrToInt)
+                if node.ty == Type::I32 && self.cx.target.has_opencl_source() =>
+            {
+                Some(self.describe(b, operands[0])?[1])
+            }
             // The object's number goes in the high word, and the offset in the low one.
             Op::Cast(CastOp::PtrToInt) => {
                 let [tag, offset] =

@@ -13,10 +13,10 @@
 //! function is surveyed before any is rewritten.
 
 mod access;
-mod address_types;
+pub(crate) mod address_types;
 mod addresses;
 pub(crate) mod constant_buffers;
-mod copies;
+pub(crate) mod copies;
 mod descriptors;
 pub(crate) mod flattening;
 mod fragments;
@@ -31,6 +31,7 @@ mod shape;
 mod survey;
 mod texels;
 mod tracer;
+mod units;
 mod variables;
 
 use hashbrown::{HashMap, HashSet};
@@ -73,7 +74,7 @@ pub(crate) fn run(
     info: &mut ModuleInfo,
 ) -> Result<(), Vec<Error>> {
     let cx = Context::new(module, options);
-    let mut objects = Objects::new(cx, facts.members);
+    let mut objects = Objects::new(cx, facts.members, info);
 
     // An access in any function may change how a variable is declared, so all are surveyed first.
     let analyses = each(module, growth, bodies, |function, body| {

@@ -3,13 +3,14 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{AddressSpace, Builder, EntityRef, GlobalValue, Op, Type, Value, Variable};
-use spirv_llc_mc_desc::{Capability, Decoration, Opcode};
+use spirv_llc_mc_desc::{Capability, Decoration, Opcode, StorageClass};
 
 use super::shape::{MAX_SIZE, Shape, Shapes};
 use crate::lower::addressing::constant_buffers::Member;
 use crate::lower::context::Context;
 use crate::lower::resources::{Descriptor, Resource};
 use crate::support::error::{Fault, Result};
+use crate::target::module_info::{BoundBuffer, ModuleInfo};
 use crate::target::spirv_op::SpirvBuilder;
 use crate::target::spirv_type::SpirvType;
 use crate::target::vulkan_builtins::is_boolean_builtin;
@@ -33,6 +34,8 @@ pub(super) enum Origin {
     Parameter(Value),
     Global(Variable),
     Descriptor(Descriptor, Resource),
+    /// What this integer is the device address of. It is a multiple of four.
+    Address(Value),
 }
 
 pub(super) struct Object {
@@ -51,6 +54,10 @@ pub(super) struct Object {
     pub(super) has_volatile_texels: bool,
     /// The constant that a resource's name is in.
     pub(super) name: Option<Variable>,
+    /// Whether another binding may be the same memory.
+    pub(super) may_alias: bool,
+    /// For a kernel's local argument, the id of the specialisation constant for its length.
+    pub(super) length_id: Option<u32>,
 }
 
 /// An object as it is declared, or as an array of one scalar type.
@@ -72,6 +79,10 @@ pub(super) struct Objects<'a> {
     pub(super) shapes: Shapes<'a>,
     pub(super) objects: Vec<Object>,
     members: &'a HashMap<Variable, Member>,
+    bound_buffers: HashMap<Variable, BoundBuffer>,
+    specialized_lengths: HashMap<Variable, u32>,
+    /// The blocks that device addresses point to.
+    pub(super) addressed_blocks: Vec<Type>,
     globals: HashMap<Variable, u32>,
     descriptors: HashMap<Descriptor, u32>,
     views: HashMap<View, (Option<Variable>, Shape)>,
@@ -114,11 +125,18 @@ impl Object {
             is_used: false,
             has_volatile_texels: false,
             name: None,
+            may_alias: false,
+            length_id: None,
         }
     }
 
     pub(super) fn resource(&self) -> Option<Resource> {
         if let Origin::Descriptor(_, resource) = self.origin { Some(resource) } else { None }
+    }
+
+    /// Whether each access may declare it as it likes, so that it is never flattened.
+    pub(super) fn has_views(&self) -> bool {
+        matches!(self.origin, Origin::Descriptor(..) | Origin::Address(_))
     }
 
     pub(super) fn is_array_of_resources(&self) -> bool {
@@ -127,12 +145,18 @@ impl Object {
 
     /// Whether it is wrapped in a block and has offsets and strides.
     pub(super) fn is_laid_out(&self) -> bool {
-        matches!(self.space, spaces::STORAGE_BUFFER | spaces::UNIFORM | spaces::PUSH_CONSTANT)
+        matches!(
+            self.space,
+            spaces::STORAGE_BUFFER
+                | spaces::UNIFORM
+                | spaces::PUSH_CONSTANT
+                | spaces::DEVICE_ADDRESS
+        )
     }
 
     /// Whether other invocations may write next to what this one writes.
     pub(super) fn is_shared(&self) -> bool {
-        matches!(self.space, spaces::STORAGE_BUFFER | spaces::WORKGROUP)
+        matches!(self.space, spaces::STORAGE_BUFFER | spaces::WORKGROUP | spaces::DEVICE_ADDRESS)
     }
 
     /// Whether other code relies on its type.
@@ -150,12 +174,19 @@ impl Object {
 }
 
 impl<'a> Objects<'a> {
-    pub(super) fn new(cx: Context<'a>, members: &'a HashMap<Variable, Member>) -> Self {
+    pub(super) fn new(
+        cx: Context<'a>,
+        members: &'a HashMap<Variable, Member>,
+        info: &mut ModuleInfo,
+    ) -> Self {
         Self {
             cx,
             shapes: Shapes::new(cx.types),
             objects: vec![Object::new(Origin::Null, spaces::FUNCTION, Type::VOID, None)],
             members,
+            bound_buffers: std::mem::take(&mut info.bound_buffers),
+            specialized_lengths: std::mem::take(&mut info.specialized_lengths),
+            addressed_blocks: Vec::new(),
             globals: HashMap::new(),
             descriptors: HashMap::new(),
             views: HashMap::new(),
@@ -201,6 +232,9 @@ impl<'a> Objects<'a> {
         if let Some(&object) = self.globals.get(&variable) {
             return Ok(Root { object, member: None });
         }
+        if let Some(&buffer) = self.bound_buffers.get(&variable) {
+            return self.kernel_buffer(variable, buffer);
+        }
         let data = &self.cx.module.variables[variable];
         let space = match data.address_space {
             space
@@ -231,7 +265,19 @@ impl<'a> Objects<'a> {
         {
             self[root].shape = Some(self.shapes.leaf(Type::I1, self.cx.types.size(ty) as u32));
         }
+        self[root].length_id = self.specialized_lengths.get(&variable).copied();
         self.globals.insert(variable, root.object);
+        Ok(root)
+    }
+
+    fn kernel_buffer(&mut self, variable: Variable, buffer: BoundBuffer) -> Result<Root> {
+        let BoundBuffer { binding, is_uniform, is_writable, may_alias } = buffer;
+        let class = if is_uniform { StorageClass::Uniform } else { StorageClass::StorageBuffer };
+        let content = self.cx.module.variables[variable].ty;
+        let handle = SpirvType::Buffer { content, class, is_writable }.intern(self.cx.types);
+        let root =
+            self.descriptor(Descriptor::at(binding.set, binding.binding, handle), Some(variable))?;
+        self[root].may_alias |= may_alias;
         Ok(root)
     }
 
@@ -271,11 +317,9 @@ impl<'a> Objects<'a> {
         let (_, shape) = self.views.entry(view).or_insert_with(|| {
             let declared = object.shape.map_or(0, |shape| self.shapes[shape].size.into());
             let size = types.size(object.ty).max(declared);
-            let length = if object.space == spaces::STORAGE_BUFFER {
-                0
-            } else {
-                size.div_ceil(types.size(unit)).max(1)
-            };
+            let is_unsized = object.length_id.is_some()
+                || matches!(object.space, spaces::STORAGE_BUFFER | spaces::DEVICE_ADDRESS);
+            let length = if is_unsized { 0 } else { size.div_ceil(types.size(unit)).max(1) };
             let element = self.shapes.of(unit).expect("a unit holds data");
             (None, self.shapes.sequence(element, types.size(unit) as u32, length as u32))
         });
@@ -295,7 +339,11 @@ impl<'a> Objects<'a> {
 
     pub(super) fn variable_type(&self, view: View, shape: Shape) -> Type {
         let ty = self.element_type(view, shape);
-        match self.objects[view.object as usize].origin {
+        let object = &self.objects[view.object as usize];
+        if let Some((length_id, element)) = object.length_id.zip(view.unit) {
+            return SpirvType::SpecializedArray { element, length_id }.intern(self.cx.types);
+        }
+        match object.origin {
             Origin::Descriptor(Descriptor { count, .. }, _) if count != 1 => {
                 explicit_types::array(self.cx.types, ty, count, None)
             }
@@ -312,13 +360,8 @@ impl<'a> Objects<'a> {
             Origin::Parameter(parameter) => return b.view(parameter, self.shapes[shape].plain),
             _ => {}
         }
-        let variable =
-            *self.views.entry(view).or_insert((None, shape)).0.get_or_insert_with(|| {
-                self.variables.push((view, shape));
-                Variable::new(self.variables.len() - 1)
-            });
         let narrow_access = match object.space {
-            spaces::STORAGE_BUFFER => [
+            spaces::STORAGE_BUFFER | spaces::DEVICE_ADDRESS => [
                 Some(Capability::StorageBuffer8BitAccess),
                 Some(Capability::StorageBuffer16BitAccess),
             ],
@@ -337,7 +380,30 @@ impl<'a> Objects<'a> {
                 .filter(|_| self.shapes[shape].scalar_sizes & size != 0)
                 .inspect(|&needed| b.require(needed));
         }
+        if let Origin::Address(address) = object.origin {
+            return self.at_address(b, address, self.element_type(view, shape));
+        }
+        let variable =
+            *self.views.entry(view).or_insert((None, shape)).0.get_or_insert_with(|| {
+                self.variables.push((view, shape));
+                Variable::new(self.variables.len() - 1)
+            });
         b.body.dfg.leaf(Op::Global(GlobalValue::Variable(variable)), Type::pointer(object.space))
+    }
+
+    /// A pointer to the `block` at a device address.
+    fn at_address(&mut self, b: &mut Builder<'_>, address: Value, block: Type) -> Value {
+        if !self.addressed_blocks.contains(&block) {
+            self.addressed_blocks.push(block);
+        }
+        let ty = b.types.typed_pointer(block, spaces::DEVICE_ADDRESS);
+        let address = b.body.dfg.resolve(address);
+        if self.cx.target.avoids(Capability::Int64) {
+            let words = b.bitcast(address, Type::I32.vector(2));
+            b.spirv(Opcode::Bitcast, ty, &[words])
+        } else {
+            b.spirv(Opcode::ConvertUToPtr, ty, &[address])
+        }
     }
 
     /// A pointer to the `ty` that `indices` reach. In a buffer they start at the block.

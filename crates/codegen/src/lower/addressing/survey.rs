@@ -7,6 +7,7 @@ use super::Analysis;
 use super::objects::{Object, Objects, Root, View};
 use super::offset::{DryRun, Offset};
 use super::plan::{Piece, Region};
+use super::units::MAX_UNIT;
 use crate::lower::addressing::address_types::holds_address;
 use crate::lower::context::Context;
 use crate::lower::entry_points::Callers;
@@ -34,6 +35,8 @@ pub(super) struct Request {
     pub(super) ty: Type,
     /// The alignment that it promises, as far as that matters.
     pub(super) align: u32,
+    /// The same, up to the size of the widest vector.
+    pub(super) vector_align: u32,
     /// Whether it only moves padding along, which an object need not have.
     pub(super) is_padding: bool,
 }
@@ -55,15 +58,27 @@ impl Request {
             _ => return None,
         };
         let Access { align, ordering, .. } = access;
+        let vector_align = align.bytes().min(MAX_UNIT.into()) as u32;
         let is_atomic = ordering.is_some() || mode == Mode::Atomic;
         let (mode, align) =
             if is_atomic { (Mode::Atomic, types.size(ty)) } else { (mode, align.bytes().min(4)) };
-        Some((pointer, Self { mode, ty, align: align as u32, is_padding: padding.contains(&inst) }))
+        Some((
+            pointer,
+            Self {
+                mode,
+                ty,
+                align: align as u32,
+                vector_align,
+                is_padding: padding.contains(&inst),
+            },
+        ))
     }
 
     /// The same access to a member that starts `at` bytes in.
     pub(super) fn member(self, ty: Type, at: u32) -> Self {
-        Self { ty, align: 1 << (self.align | at).trailing_zeros(), ..self }
+        let [align, vector_align] =
+            [self.align, self.vector_align].map(|align| 1 << (align | at).trailing_zeros());
+        Self { ty, align, vector_align, ..self }
     }
 }
 
@@ -165,8 +180,11 @@ impl Objects<'_> {
         offset: &Offset,
         request: Request,
     ) -> Option<Type> {
-        if self[root].resource().is_none() {
+        if !self[root].has_views() {
             return self[root].flat_unit;
+        }
+        if self.is_untyped(root) {
+            return Some(self.natural_unit(root, offset, request));
         }
         let size = self.cx.types.store_size(request.ty) as u32;
         let align = if offset.terms.is_empty() {
@@ -247,9 +265,11 @@ impl Objects<'_> {
                 "loads and stores of aggregates have more than {MAX_MEMBERS} members in all"
             )));
         }
+        let is_kernel = self.cx.target.has_opencl_source();
         let object = &mut self[root];
         object.is_used = true;
-        if is_write && !object.is_writable() {
+        // A kernel's pointer may choose between a constant and other memory, and be written.
+        if is_write && !object.is_writable() && !is_kernel {
             return Err(Fault::invalid("a store to memory that a shader can only read"));
         }
         if object.space == spaces::WORKGROUP {
@@ -262,6 +282,7 @@ impl Objects<'_> {
 
             // A buffer or an image is never flattened: each access picks its own view.
             Some(_) => return Ok(()),
+            None if object.has_views() => return Ok(()),
             None => {}
         }
         // What no other invocation sees needs no atomics.
@@ -299,8 +320,7 @@ impl Objects<'_> {
     /// A buffer or a flat variable keeps its padding, so whatever is copied into that must keep its
     /// own.
     pub(super) fn keep_copied_padding(&mut self) {
-        let keeps_padding =
-            |object: &Object| object.flat_unit.is_some() || object.resource().is_some();
+        let keeps_padding = |object: &Object| object.flat_unit.is_some() || object.has_views();
         let mut pending: Vec<u32> = self.padding_sources.keys().copied().collect();
         pending.retain(|&object| keeps_padding(&self.objects[object as usize]));
         while let Some(object) = pending.pop() {

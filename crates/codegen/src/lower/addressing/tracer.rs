@@ -204,6 +204,11 @@ impl Tracer<'_, '_> {
                 return Ok(Address::default());
             }
             Op::Phi(_) | Op::Select => return Ok(self.addresses.add_merge(inst)),
+            Op::Cast(CastOp::IntToPtr) if dfg.ty(inst) == Type::pointer(spaces::DEVICE_ADDRESS) => {
+                let origin = Origin::Address(dfg.operands(inst)[0]);
+                let bytes = types.array(Type::I8, 0);
+                return self.objects.add(origin, spaces::DEVICE_ADDRESS, bytes).map(start_of);
+            }
             Op::Cast(CastOp::IntToPtr) | Op::Intrinsic(Intrinsic::PtrMask) => {
                 "made from an integer"
             }

@@ -11,6 +11,7 @@ use super::objects::{Objects, Origin};
 use super::shape::{Form, Shape, Shapes};
 use crate::support::error::{Fault, Result};
 use crate::target::module_info::ModuleInfo;
+use crate::target::reflection::ArgumentKind;
 use crate::target::spaces;
 
 /// The most bytes that a module's initialisers may have, apart from those that are all zeros.
@@ -110,13 +111,17 @@ impl Objects<'_> {
                         ..source.clone()
                     }
                 }
-                Origin::Null | Origin::Local(_) | Origin::Parameter(_) => {
+                Origin::Null | Origin::Address(_) | Origin::Local(_) | Origin::Parameter(_) => {
                     unreachable!("these have no variable")
                 }
             };
             declared.variables.push(data);
+            if let Some((length_id, unit)) = object.length_id.zip(view.unit) {
+                set_element_size(info, length_id, types.size(unit) as u32);
+            }
         }
         self.decorate_resources(info);
+        info.addressed_blocks.clone_from(&self.addressed_blocks);
         Ok(declared)
     }
 
@@ -154,6 +159,18 @@ impl Objects<'_> {
             ))
         })?;
         Ok(read_bytes(constants, types, &self.shapes, shape, &bytes))
+    }
+}
+
+/// Tells the host in what units the local arguments with this length are counted.
+fn set_element_size(info: &mut ModuleInfo, id: u32, size: u32) {
+    let kernels = info.reflection.iter_mut().flat_map(|reflection| &mut reflection.kernels);
+    for argument in kernels.flat_map(|kernel| &mut kernel.arguments) {
+        if let ArgumentKind::Local { length_id, element_size } = &mut argument.kind
+            && *length_id == id
+        {
+            *element_size = size;
+        }
     }
 }
 

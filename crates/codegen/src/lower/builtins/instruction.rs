@@ -92,7 +92,7 @@ impl Call<'_, '_> {
         result: Type,
         args: &[Value],
     ) -> Result<Value> {
-        if self.cx.target.is_vulkan() {
+        if !self.cx.target.has_opencl_source() {
             return Err(Fault::unsupported(format!(
                 "the OpenCL builtin `{}` cannot be used in a shader",
                 self.name()
@@ -154,9 +154,9 @@ impl Call<'_, '_> {
         ))
     }
 
-    /// Refuses what logical addressing lacks.
+    /// Refuses in a shader what only a kernel's pointers can do.
     pub(super) fn need_addresses(&self) -> Result<()> {
-        if self.cx.target.has_physical_addressing() {
+        if self.cx.target.has_opencl_source() {
             return Ok(());
         }
         Err(Fault::unsupported(format!(

@@ -33,7 +33,7 @@ const KEEPING_ARRAYS: [&str; 4] =
     ["llvm.global_ctors", "llvm.global_dtors", "llvm.used", "llvm.compiler.used"];
 
 fn has_function_pointers(options: &Options) -> bool {
-    options.target.allows(Extension::SPV_INTEL_function_pointers)
+    options.target.is_opencl() && options.target.allows(Extension::SPV_INTEL_function_pointers)
 }
 
 /// What the host or another module can name.
@@ -142,7 +142,9 @@ fn needs_software_stack(module: &Module, options: &Options, dfg: &Dfg, value: Va
             .is_some_and(|data| plain_name(&data.name).starts_with("__spirv_SpecConstant")),
         _ => false,
     };
-    !is_specialized && !options.target.allows(Extension::SPV_INTEL_variable_length_array)
+    let target = &options.target;
+    target.is_vulkan()
+        || !is_specialized && !target.allows(Extension::SPV_INTEL_variable_length_array)
 }
 
 /// Replaces function pointers by numbers, unless the target has them.

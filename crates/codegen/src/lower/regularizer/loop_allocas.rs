@@ -29,7 +29,7 @@ pub(super) fn mark_carried(
     let entry = body.entry();
     let b = &mut Builder::new(body, cx.types, entry);
     for alloca in carried {
-        if !cx.target.has_physical_addressing() {
+        if !cx.target.has_opencl_source() {
             return Err(carried_alloca().at(alloca));
         }
         let one = b.i32(1);

@@ -47,6 +47,12 @@ impl Descriptor {
         })
     }
 
+    /// One resource with an explicit binding.
+    pub(crate) fn at(set: u32, binding: u32, handle: Type) -> Self {
+        let slot = Slot { set, number: binding, is_implicit: false };
+        Self { slot, handle, count: 1, counted: None }
+    }
+
     /// The counter that a call of `counterhandlefrombinding` or its implicit form gives this
     /// buffer.
     pub(crate) fn counter(self, dfg: &Dfg, call: Value, is_implicit: bool) -> Result<Self> {

@@ -69,7 +69,7 @@ pub(super) fn explicit_cast(call: &mut Call<'_, '_>) -> Result<Value> {
     let target = call.cx.target;
     let class =
         b.ty(call.args[0]).address_space().and_then(|space| target.storage_class(space.number()));
-    let bytes = (target.is_opencl() && class == Some(StorageClass::Generic))
+    let bytes = (target.has_opencl_source() && class == Some(StorageClass::Generic))
         .then(|| b.view(call.args[0], Type::I8));
     bytes.and_then(|bytes| cast_generic_pointer(b, target, bytes, call.ty)).ok_or_else(|| {
         Fault::unsupported(

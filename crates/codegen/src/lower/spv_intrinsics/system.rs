@@ -15,7 +15,7 @@ pub(super) fn read_builtin(call: &mut Call<'_, '_>, mut builtin: BuiltIn) -> Res
         .expect("the table names only compute builtins");
     // Vulkan lacks some of OpenCL's variables.
     match builtin {
-        _ if call.cx.target.is_opencl() => {}
+        _ if call.cx.target.has_opencl_source() => {}
         BuiltIn::GlobalOffset => return Ok(call.b.zero(ty)),
         BuiltIn::WorkgroupSize => {
             let threads = call.callers.threads;

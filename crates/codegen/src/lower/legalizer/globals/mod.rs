@@ -93,6 +93,12 @@ pub(crate) fn rewrite_globals(
     regularize(module, bodies)
 }
 
+/// Runs the constructors from the kernels. On Vulkan, no variable needs more than that.
+pub(crate) fn call_constructors(module: &mut Module, bodies: &mut Bodies) {
+    let constructors = construction::find(module);
+    construction::run_on_entry(module, bodies, &constructors);
+}
+
 /// Starts each function that `is_entry` picks with a call of `helper`, which writes memory.
 fn call_on_entry(
     module: &mut Module,

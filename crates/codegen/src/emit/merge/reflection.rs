@@ -1,0 +1,186 @@
+//! The interface of kernels on Vulkan, as `NonSemantic.ClspvReflection`. Its instructions name
+//! functions, so they end the module.
+
+use spirv_llc_ir::Type;
+use spirv_llc_mc_desc::{
+    BuiltIn, Decoration, ExtInst, ExtInstSet, Extension, Id, Opcode, Section, Version,
+    clspv_reflection as clspv,
+};
+
+use crate::emit::registry::Registry;
+use crate::support::error::Result;
+use crate::target::literals::string_words;
+use crate::target::module_info::EntryPoint;
+use crate::target::reflection::{
+    Argument, ArgumentKind, Binding, BufferContents, BufferPlace, Kernel, ModuleBuffer, Reflection,
+    Slot,
+};
+use crate::target::requirements::Need;
+
+/// The size of a device address.
+const ADDRESS_SIZE: u32 = 8;
+
+/// Declares the size of a work-group, and gives the instructions of the reflection.
+pub(super) fn emit(registry: &mut Registry<'_>) -> Result<Section> {
+    let program = registry.program;
+    let mut writer = Writer { registry, section: Section::default() };
+    let Some(reflection) = &program.info.reflection else { return Ok(writer.section) };
+    if let Some(ids) = reflection.workgroup_size_ids {
+        declare_workgroup_size(writer.registry, ids)?;
+    }
+    if program.options.embeds_reflection {
+        if program.target.final_version(Version::V1_0) < Version::V1_6 {
+            writer
+                .registry
+                .requirements
+                .require(Need::Extension(Extension::SPV_KHR_non_semantic_info))?;
+        }
+        writer.module(reflection, &program.info.entry_points)?;
+    }
+    Ok(writer.section)
+}
+
+fn declare_workgroup_size(registry: &mut Registry<'_>, ids: [u32; 3]) -> Result<()> {
+    let mut words = vec![registry.ty(Type::I32.vector(3))?.0];
+    for id in ids {
+        words.push(registry.specialized(id, 1)?.0);
+    }
+    let size = registry.define(Opcode::SpecConstantComposite, &words)?;
+    registry.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize.0])
+}
+
+#[derive(Clone, Copy)]
+enum Operand<'a> {
+    Id(Id),
+    Number(u32),
+    Text(&'a str),
+}
+
+fn numbers<'a>(numbers: &[u32]) -> Vec<Operand<'a>> {
+    numbers.iter().copied().map(Operand::Number).collect()
+}
+
+struct Writer<'r, 'a> {
+    registry: &'r mut Registry<'a>,
+    section: Section,
+}
+
+impl Writer<'_, '_> {
+    fn write(&mut self, instruction: ExtInst, operands: &[Operand<'_>]) -> Result<Id> {
+        let registry = &mut *self.registry;
+        let void = registry.ty(Type::VOID)?;
+        let set = registry.import(ExtInstSet::ClspvReflection)?;
+        let id = registry.module.fresh_id();
+        let mut words = vec![void.0, id.0, set.0, instruction.number()];
+        for &operand in operands {
+            let operand = match operand {
+                Operand::Id(id) => id,
+                Operand::Number(number) => registry.number(Type::I32, number.into())?,
+                Operand::Text(text) => registry.share(Opcode::String, &string_words(text))?,
+            };
+            words.push(operand.0);
+        }
+        self.section.push(Opcode::ExtInst, &words);
+        Ok(id)
+    }
+
+    fn module(&mut self, reflection: &Reflection, entries: &[EntryPoint]) -> Result<()> {
+        let constants = [
+            (clspv::SpecConstantWorkgroupSize, reflection.workgroup_size_ids.map(Vec::from)),
+            (clspv::SpecConstantGlobalOffset, reflection.global_offset_ids.map(Vec::from)),
+            (clspv::SpecConstantWorkDim, reflection.work_dim_id.map(|id| vec![id])),
+        ];
+        for (instruction, ids) in constants {
+            if let Some(ids) = ids {
+                self.write(instruction, &numbers(&ids))?;
+            }
+        }
+        reflection.buffers.iter().try_for_each(|buffer| self.buffer(buffer))?;
+        reflection
+            .kernels
+            .iter()
+            .zip(entries)
+            .try_for_each(|(kernel, entry)| self.kernel(kernel, entry))
+    }
+
+    fn buffer(&mut self, buffer: &ModuleBuffer) -> Result<()> {
+        let (bytes, relocations, [bound, addressed]) = match &buffer.contents {
+            BufferContents::Constants(bytes) => (
+                bytes,
+                &[][..],
+                [clspv::ConstantDataStorageBuffer, clspv::ConstantDataPointerPushConstant],
+            ),
+            BufferContents::Variables { bytes, relocations } => (
+                bytes,
+                &relocations[..],
+                [
+                    clspv::ProgramScopeVariablesStorageBuffer,
+                    clspv::ProgramScopeVariablePointerPushConstant,
+                ],
+            ),
+        };
+        let (instruction, mut operands) = match buffer.place {
+            BufferPlace::Binding(Binding { set, binding }) => (bound, numbers(&[set, binding])),
+            BufferPlace::PushConstant { offset } => (addressed, numbers(&[offset, ADDRESS_SIZE])),
+        };
+        let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
+        let text: String = digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect();
+        operands.push(Operand::Text(&text));
+        self.write(instruction, &operands)?;
+        for relocation in relocations {
+            let operands = numbers(&[relocation.target, relocation.offset, relocation.size]);
+            self.write(clspv::ProgramScopeVariablePointerRelocation, &operands)?;
+        }
+        Ok(())
+    }
+
+    fn kernel(&mut self, kernel: &Kernel, entry: &EntryPoint) -> Result<()> {
+        // Hosts read the size of a sub-group from the kernel's attributes, as the source has them.
+        let attributes = (kernel.required_subgroup_size)
+            .map_or_else(String::new, |size| format!("intel_reqd_sub_group_size({size})"));
+        let operands = [
+            Operand::Id(self.registry.function(entry.function)),
+            Operand::Text(&kernel.name),
+            Operand::Number(kernel.arguments.len() as u32),
+            Operand::Number(0),
+            Operand::Text(&attributes),
+        ];
+        let id = self.write(clspv::Kernel, &operands)?;
+        if let Some(size) = kernel.required_size {
+            let operands = [vec![Operand::Id(id)], numbers(&size)].concat();
+            self.write(clspv::PropertyRequiredWorkgroupSize, &operands)?;
+        }
+        (0..)
+            .zip(&kernel.arguments)
+            .try_for_each(|(ordinal, argument)| self.argument(id, ordinal, argument))
+    }
+
+    fn argument(&mut self, kernel: Id, ordinal: u32, argument: &Argument) -> Result<()> {
+        let in_slot = |Slot { buffer, offset, size }, pushed, in_buffer| match buffer {
+            None => (pushed, vec![offset, size]),
+            Some(Binding { set, binding }) => (in_buffer, vec![set, binding, offset, size]),
+        };
+        let (instruction, place) = match argument.kind {
+            ArgumentKind::Buffer(Binding { set, binding }) => {
+                (clspv::ArgumentStorageBuffer, vec![set, binding])
+            }
+            ArgumentKind::Address(slot) => {
+                in_slot(slot, clspv::ArgumentPointerPushConstant, clspv::ArgumentPointerUniform)
+            }
+            ArgumentKind::Value(slot) => {
+                in_slot(slot, clspv::ArgumentPodPushConstant, clspv::ArgumentPodUniform)
+            }
+            ArgumentKind::Local { length_id, element_size } => {
+                (clspv::ArgumentWorkgroup, vec![length_id, element_size])
+            }
+        };
+        let mut operands =
+            [vec![Operand::Id(kernel), Operand::Number(ordinal)], numbers(&place)].concat();
+        if !argument.name.is_empty() {
+            operands.push(Operand::Id(
+                self.write(clspv::ArgumentInfo, &[Operand::Text(&argument.name)])?,
+            ));
+        }
+        self.write(instruction, &operands).map(drop)
+    }
+}

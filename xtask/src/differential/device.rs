@@ -72,16 +72,26 @@ impl Device {
         }
     }
 
+    /// Every other seed stands for a small Vulkan device, which lacks some of the integers.
+    fn avoided_capabilities(self, seed: u64) -> Option<&'static str> {
+        const SMALL_DEVICES: [&str; 5] =
+            ["Int8,Int16,Int64", "Int64", "Int8,Int16", "Int8,Int64", "Int16"];
+        let is_small = self != Self::OpenCl && !seed.is_multiple_of(2);
+        is_small.then(|| SMALL_DEVICES[(seed / 2) as usize % SMALL_DEVICES.len()])
+    }
+
     /// The programs' outputs, one after another.
     pub(super) fn run(self, bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
         let ir = bench.path("device.ll");
         fs::write(&ir, self.module(programs))?;
+        let avoided = self.avoided_capabilities(programs[0].seed);
+        let mut flags: Vec<String> =
+            avoided.iter().map(|name| format!("--avoid-spirv-capabilities={name}")).collect();
         // A stack's size asks for recursion to be lowered.
-        let flags = programs
-            .iter()
-            .any(|program| program.needs_stack)
-            .then(|| "--stack-size=16384".to_owned());
-        let module = bench.compile(&ir, flags.as_slice())?;
+        if programs.iter().any(|program| program.needs_stack) {
+            flags.push("--stack-size=16384".to_owned());
+        }
+        let module = bench.compile(&ir, &flags)?;
         bench.validate(&module).context("the module is invalid")?;
         let mut buffers = [vec![0; programs.len() * OUTPUT_SIZE as usize], input()];
         match (self, &mut buffers) {

@@ -181,7 +181,7 @@ impl<'a> Objects<'a> {
     ) -> Self {
         Self {
             cx,
-            shapes: Shapes::new(cx.types),
+            shapes: Shapes::new(cx.rules()),
             objects: vec![Object::new(Origin::Null, spaces::FUNCTION, Type::VOID, None)],
             members,
             bound_buffers: std::mem::take(&mut info.bound_buffers),
@@ -217,6 +217,7 @@ impl<'a> Objects<'a> {
                 .map(|shape| self.shapes.sequence(shape, types.size(element) as u32, 0)),
             _ => self.shapes.of(ty),
         };
+        let shape = shape.filter(|&shape| self.shapes[shape].is_declarable);
         let mut object = Object::new(origin, space, ty, shape);
         object.shape =
             shape.filter(|&shape| !object.is_laid_out() || self.shapes[shape].explicit.is_some());

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use spirv_llc_ir::{EntityRef, FloatKind, StructType, Type, TypeData, TypeKind, Types};
 
 use crate::target::explicit_types;
+use crate::target::rules::Rules;
 use crate::target::spirv_type::SpirvType;
 
 /// Offsets are 32-bit and signed.
@@ -47,6 +48,8 @@ pub(super) struct ShapeData {
     align: u32,
     /// The sizes of its scalars, as a mask.
     pub(super) scalar_sizes: u32,
+    /// Whether the target has all its scalars. If not, its memory is declared as words.
+    pub(super) is_declarable: bool,
     /// Its type in memory that has no layout.
     pub(super) plain: Type,
     /// Its type with offsets and strides, unless Vulkan allows none such.
@@ -55,6 +58,7 @@ pub(super) struct ShapeData {
 
 pub(super) struct Shapes<'a> {
     types: &'a Types,
+    rules: Rules<'a>,
     shapes: Vec<ShapeData>,
     by_type: HashMap<Type, Option<Shape>>,
 }
@@ -68,8 +72,8 @@ impl std::ops::Index<Shape> for Shapes<'_> {
 }
 
 impl<'a> Shapes<'a> {
-    pub(super) fn new(types: &'a Types) -> Self {
-        Self { types, shapes: Vec::new(), by_type: HashMap::new() }
+    pub(super) fn new(rules: Rules<'a>) -> Self {
+        Self { types: rules.types, rules, shapes: Vec::new(), by_type: HashMap::new() }
     }
 
     fn push(&mut self, data: ShapeData) -> Shape {
@@ -91,6 +95,7 @@ impl<'a> Shapes<'a> {
         let types = self.types;
         let size = types.store_size(ty) as u32;
         match (ty.kind(), types.data(ty)) {
+            (TypeKind::Int(64), _) if !self.rules.is_legal(ty) => self.of(Type::I32.vector(2)),
             (TypeKind::Int(8 | 16 | 32 | 64), _)
             | (TypeKind::Float(FloatKind::Half | FloatKind::Float | FloatKind::Double), _) => {
                 Some(self.leaf(ty, size))
@@ -141,6 +146,7 @@ impl<'a> Shapes<'a> {
             size,
             align,
             scalar_sizes,
+            is_declarable: !ty.is_int() || self.rules.is_legal(ty),
             plain: ty,
             explicit: Some(ty),
         })
@@ -148,7 +154,8 @@ impl<'a> Shapes<'a> {
 
     /// `length` elements; with a length of zero, as many as the buffer has.
     pub(super) fn sequence(&mut self, element: Shape, stride: u32, length: u32) -> Shape {
-        let ShapeData { size, align, scalar_sizes, plain, explicit, .. } = self[element];
+        let ShapeData { size, align, scalar_sizes, is_declarable, plain, explicit, .. } =
+            self[element];
         let explicit = explicit.filter(|_| stride.is_multiple_of(align) && stride >= size);
         self.push(ShapeData {
             form: Form::Sequence { element, stride, length },
@@ -157,6 +164,7 @@ impl<'a> Shapes<'a> {
                 .map_or(MAX_SIZE, |last| last.saturating_mul(stride).saturating_add(size)),
             align,
             scalar_sizes,
+            is_declarable,
             plain: self.types.array(plain, length.into()),
             explicit: explicit
                 .map(|element| explicit_types::array(self.types, element, length, Some(stride))),
@@ -205,6 +213,7 @@ impl<'a> Shapes<'a> {
             size: last.offset.saturating_add(self[last.shape].size),
             align: shapes().map(|shape| shape.align).max()?,
             scalar_sizes: shapes().fold(0, |sizes, shape| sizes | shape.scalar_sizes),
+            is_declarable: shapes().all(|shape| shape.is_declarable),
             plain: self.types.intern(TypeData::Struct(plain)),
             explicit: explicit.map(|members| explicit_types::structure(self.types, &members)),
             form: Form::Struct(members),

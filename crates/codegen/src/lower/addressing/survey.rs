@@ -196,7 +196,10 @@ impl Objects<'_> {
             _ if self.fits(root, offset, Request { is_padding: false, ..request }) => None,
             Mode::Atomic => Some(request.ty),
             // A buffer may end in the middle of a word.
-            _ if (align | size) % 4 == 2 && self[root].space == spaces::STORAGE_BUFFER => {
+            _ if (align | size) % 4 == 2
+                && self[root].space == spaces::STORAGE_BUFFER
+                && self.cx.rules().is_legal(Type::I16) =>
+            {
                 Some(Type::I16)
             }
             _ => Some(Type::I32),
@@ -266,6 +269,7 @@ impl Objects<'_> {
             )));
         }
         let is_kernel = self.cx.target.has_opencl_source();
+        let rules = self.cx.rules();
         let object = &mut self[root];
         object.is_used = true;
         // A kernel's pointer may choose between a constant and other memory, and be written.
@@ -274,6 +278,10 @@ impl Objects<'_> {
         }
         if object.space == spaces::WORKGROUP {
             callers.need_workgroup("group-shared memory")?;
+        }
+        if request.mode == Mode::Atomic && object.is_shared() && !rules.is_legal(request.ty) {
+            return Err(Fault::unsupported("atomic operations on `i64` cannot be emulated")
+                .help("take Int64 out of --avoid-spirv-capabilities"));
         }
         match object.resource() {
             Some(Resource::Opaque(_)) => {

@@ -16,6 +16,8 @@ pub struct Importer {
     pub(crate) globals: HashMap<GlobalValue, GlobalValue>,
     /// The address spaces that change, each with its replacement.
     spaces: Vec<(AddressSpace, AddressSpace)>,
+    /// Whether a call goes on naming a function of the first module.
+    leaves_callees: bool,
     /// The nodes that have been copied. A node is shared by every body that names it.
     metadata: Mutex<HashMap<Md, Md>>,
 }
@@ -24,6 +26,11 @@ impl Importer {
     /// An importer for bodies that name no global, which also replaces address spaces.
     pub fn moving_spaces(spaces: Vec<(AddressSpace, AddressSpace)>) -> Self {
         Self { spaces, ..Self::default() }
+    }
+
+    /// An importer for bodies that name globals only as callees, which its user must replace.
+    pub fn leaving_callees() -> Self {
+        Self { leaves_callees: true, ..Self::default() }
     }
 
     /// Makes a body that was decoded in `from` a body of `into`.
@@ -156,7 +163,7 @@ impl Transfer<'_> {
                     record.expression = self.metadata(record.expression);
                 }
                 &mut Op::Global(global) => self.address(dfg, value, global),
-                &mut Op::Call(callee) => {
+                &mut Op::Call(callee) if !self.importer.leaves_callees => {
                     let signature = self.ty(self.from.functions[callee].signature);
                     self.call(dfg, value, GlobalValue::Function(callee), signature);
                 }

@@ -3,7 +3,9 @@
 //!
 //! `library/` has their source, which `cargo xtask gen` compiles to `generated/library.ll`. Each
 //! routine is one function that calls no other and names no variable, so using it costs the reading
-//! of its own body.
+//! of its own body. [`maths`] is a library apart.
+
+pub mod maths;
 
 use std::sync::LazyLock;
 
@@ -15,11 +17,13 @@ use spirv_llc_linker::Importer;
 /// `library/strings.c`.
 const PLACEHOLDERS: [AddressSpace; 2] = [AddressSpace::new(64), AddressSpace::new(65)];
 
-static LIBRARY: LazyLock<ReadModule<'static>> = LazyLock::new(|| {
+static LIBRARY: LazyLock<ReadModule<'static>> =
+    LazyLock::new(|| read_library(include_bytes!("generated/library.ll")));
+
+fn read_library(text: &'static [u8]) -> ReadModule<'static> {
     let options = ReadOptions { debug_info: false, default_layout: &|_| DataLayout::default() };
-    let modules = read(include_bytes!("generated/library.ll"), &options);
-    modules.expect("the library is valid IR").remove(0)
-});
+    read(text, &options).expect("the library is valid IR").remove(0)
+}
 
 /// One routine, for pointers into given address spaces.
 pub struct Routine {

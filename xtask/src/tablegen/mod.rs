@@ -34,6 +34,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         ),
         ("docs/extensions.md", extensions::render(&grammar)?),
         ("crates/runtime/src/generated/library.ll", runtime::render()?),
+        ("crates/runtime/src/generated/maths_f32.ll", runtime::render_maths(32)?),
+        ("crates/runtime/src/generated/maths_f64.ll", runtime::render_maths(64)?),
     ];
     for (file, fresh) in files {
         let path = workspace_root().join(file);

@@ -8,6 +8,7 @@ pub(crate) mod entry_points;
 pub(crate) mod helpers;
 pub(crate) mod kernels;
 pub(crate) mod legalizer;
+pub(crate) mod maths;
 pub(crate) mod prepare;
 pub(crate) mod private_memory;
 pub(crate) mod program;

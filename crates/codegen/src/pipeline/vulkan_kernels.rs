@@ -12,7 +12,7 @@ use crate::lower::kernels::{arguments, forms, inlining, launch, specialization};
 use crate::lower::program::{self, undefined};
 use crate::lower::runtime::{Runtime, quad_floats};
 use crate::lower::spv_intrinsics::Intrinsics;
-use crate::lower::{legalizer, prepare, strict_floats};
+use crate::lower::{legalizer, maths, prepare, strict_floats};
 use crate::support::error::Error;
 use crate::support::stage::Stage;
 
@@ -43,6 +43,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         if job.rarities.has_quad_floats {
             job.run(Stage::QuadFloats, |body| quad_floats::lower(cx, body))?;
         }
+        job.run(Stage::Maths, |body| maths::run(cx, body))?;
         job.run(Stage::Promotion, |body| {
             order_blocks(body);
             inlining::simplify(cx.plain, body)

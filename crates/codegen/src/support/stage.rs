@@ -81,6 +81,8 @@ stages! {
     Runtime = "runtime",
     /// OpenCL: turns `fp128` arithmetic into calls of the runtime library.
     QuadFloats = "quad-floats",
+    /// Kernels on Vulkan: calls the maths library where Vulkan is less precise than OpenCL.
+    Maths = "maths",
     /// Vulkan: computes in 32 bits the 64-bit arithmetic that needs no more.
     Narrowing = "narrowing",
     /// Expands what has no single SPIR-V instruction.

@@ -104,7 +104,7 @@ impl Expander<'_, '_> {
                 self.types.display(ty)
             )));
         }
-        if self.cx.target.is_vulkan() && !matches!(builtin, FpBuiltin::Arithmetic(_)) {
+        if !self.cx.target.has_opencl_source() && !matches!(builtin, FpBuiltin::Arithmetic(_)) {
             return Err(Fault::unsupported(
                 "only a kernel has the maths functions of `llvm.fpbuiltin`",
             ));
@@ -199,8 +199,11 @@ impl Expander<'_, '_> {
 
     /// The greatest error that the environment allows the operation in `ty`.
     fn promised_error(&self, builtin: FpBuiltin, ty: Type) -> f32 {
-        let is_double = self.is_opencl() && ty.scalar() == Type::DOUBLE;
+        let is_kernel = self.cx.target.has_opencl_source();
+        let is_double = is_kernel && ty.scalar() == Type::DOUBLE;
         match builtin {
+            // The stage `maths` rounds these correctly unless `!fpmath` allows more.
+            _ if is_kernel && !self.is_opencl() && builtin.is_basic() => ROUNDED,
             FpBuiltin::Arithmetic(BinaryOp::FDiv) if !is_double => DIVISION,
             FpBuiltin::Function { inst, ulps, .. } if !(is_double && inst == cl::sqrt) => ulps,
             _ => ROUNDED,
@@ -213,8 +216,8 @@ impl Expander<'_, '_> {
         if builtin.is_basic() && promised == ROUNDED {
             return ROUNDED.into();
         }
-        // Vulkan's `double` need be no more precise than its `float`.
-        let precise = if self.is_opencl() { wide } else { Type::FLOAT };
+        // A shader's `double` need be no more precise than its `float`.
+        let precise = if self.cx.target.has_opencl_source() { wide } else { Type::FLOAT };
         let extra_bits = Format::of(precise).fraction_bits - Format::of(ty).fraction_bits;
         f64::from(ROUNDED) + f64::from(promised) / f64::from(1u32 << extra_bits)
     }

@@ -119,6 +119,23 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
     Ok(())
 }
 
+/// Expands only `llvm.fpbuiltin.*`, into arithmetic and instructions of `OpenCL.std`.
+pub(crate) fn expand_fp_builtins(cx: HelperContext<'_>, body: &mut Body) -> Result<()> {
+    let builtin_of = |dfg: &Dfg, inst: Value| match dfg[inst].op {
+        Op::Call(callee) => FpBuiltin::named(&cx.function(callee).name),
+        _ => None,
+    };
+    cx.rewrite(
+        body,
+        |dfg, inst| builtin_of(dfg, inst).is_some(),
+        |b, call| {
+            let builtin = builtin_of(&b.body.dfg, call).expect("only such calls are visited");
+            let flags = b.body.dfg[call].flags;
+            Expander::new(cx, b, flags).fp_builtin(builtin, call)
+        },
+    )
+}
+
 #[inline]
 fn needs_expansion(cx: HelperContext<'_>, dfg: &Dfg, inst: Value) -> bool {
     match dfg[inst].op {

@@ -65,7 +65,14 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         specialization::run(&mut unit.module, &mut unit.bodies, &mut memory, entries, growth)
     })?;
     let remarks = runner.whole_module(Stage::PointerForms, unit, |unit| {
-        forms::run(&mut unit.module, &mut unit.bodies, options, memory, &mut unit.info)
+        forms::run(
+            &mut unit.module,
+            &mut unit.bodies,
+            options,
+            &runner.workers,
+            memory,
+            &mut unit.info,
+        )
     })?;
     runner.print_remarks(Stage::PointerForms, &remarks);
 

@@ -111,8 +111,11 @@ impl Lowering<'_, '_> {
         request: Request,
     ) -> Result<(View, Plan)> {
         let unit = self.objects.choose_unit(site.root, offset, request);
-        let unit_size =
-            unit.filter(|_| self.objects.is_untyped(site.root)).map(|it| b.types.size(it));
+        let unit_size = unit
+            .filter(|_| {
+                self.objects.is_untyped(site.root) || self.objects[site.root].length_id.is_some()
+            })
+            .map(|it| b.types.size(it));
         let promised = unit_size.map_or(0, |size| request.vector_align.min(size as u32));
         let offset = offset.aligned(request.align.max(promised), b);
         let region = self.objects.region(site.root, unit, &offset, request.ty);

@@ -303,6 +303,13 @@ impl Objects<'_> {
         if request.mode == Mode::Atomic {
             self.atomic_types.entry(root.object).or_insert(request.ty);
         }
+        // A kernel's local argument has no type, and takes that of its accesses if they agree.
+        if self[root].length_id.is_some() {
+            let unit = self.natural_unit(root, offset, request);
+            if *self[root].flat_unit.get_or_insert(unit) == unit {
+                return Ok(());
+            }
+        }
         if self[root].flat_unit.is_none() && self.fits(root, offset, request) {
             return Ok(());
         }

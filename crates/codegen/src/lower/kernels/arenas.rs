@@ -3,7 +3,9 @@
 //! An address in one is its region's tag, in the top bits, plus an offset. With 64 bits, the tags
 //! lie in the middle of the address space, where no device has memory.
 
-use spirv_llc_ir::{AddressSpace, Function, Module, Op, SecondaryMap, Type, Variable};
+use spirv_llc_ir::{
+    AddressSpace, BinaryOp, Builder, Function, Module, Op, SecondaryMap, Type, Value, Variable,
+};
 
 use super::memory::{Class, Memory, Placement, Placements, add_variable, align_of};
 use crate::support::error::{Fault, Result};
@@ -28,6 +30,21 @@ impl Encoding {
         match number {
             Type::I64 => Self { number, offset_bits: 32, private_tag: 0x7F00_0000 },
             _ => Self { number, offset_bits: 24, private_tag: 1 },
+        }
+    }
+
+    /// The tag in a pointer's number, as an `i32`.
+    pub(super) fn tag(self, b: &mut Builder<'_>, number: Value) -> Value {
+        let tag = b.binary_with(BinaryOp::LShr, number, self.offset_bits.into());
+        b.zext_or_trunc(tag, Type::I32)
+    }
+
+    /// The offset in a pointer's number, as an `i32`.
+    pub(super) fn offset(self, b: &mut Builder<'_>, number: Value) -> Value {
+        let low = b.zext_or_trunc(number, Type::I32);
+        match self.offset_bits {
+            u32::BITS => low,
+            bits => b.binary_with(BinaryOp::And, low, (1 << bits) - 1),
         }
     }
 }

@@ -8,7 +8,8 @@
 //! The answer comes from the pointer's object if that is known, and else from its tag.
 
 use spirv_llc_ir::{
-    BinaryOp, Body, Builder, CastOp, Dfg, Edit, Function, IntPredicate, Type, Value,
+    AddressSpace, BinaryOp, Body, Builder, CastOp, Dfg, Edit, Function, IntPredicate, Type,
+    TypeData, Value,
 };
 use spirv_llc_mc_desc::{MemorySemantics, Opcode};
 
@@ -70,9 +71,9 @@ pub(super) fn lower(
 }
 
 /// The address space of a cast's result, which is a typed pointer.
-fn pointee_space(b: &Builder<'_>, inst: Value) -> Option<spirv_llc_ir::AddressSpace> {
+fn pointee_space(b: &Builder<'_>, inst: Value) -> Option<AddressSpace> {
     match b.types.data(b.ty(inst)) {
-        Some(&spirv_llc_ir::TypeData::TypedPointer(_, space)) => Some(space),
+        Some(&TypeData::TypedPointer(_, space)) => Some(space),
         _ => b.ty(inst).address_space(),
     }
 }
@@ -80,8 +81,7 @@ fn pointee_space(b: &Builder<'_>, inst: Value) -> Option<spirv_llc_ir::AddressSp
 /// Whether a pointer is to private memory, and whether it is to local memory.
 fn test_tag(b: &mut Builder<'_>, encoding: Encoding, pointer: Value) -> [Value; 2] {
     let number = b.cast(CastOp::PtrToInt, pointer, encoding.number);
-    let tag = b.binary_with(BinaryOp::LShr, number, encoding.offset_bits.into());
-    let tag = b.zext_or_trunc(tag, Type::I32);
+    let tag = encoding.tag(b, number);
     let rank = b.binary_with(BinaryOp::Sub, tag, (encoding.private_tag + 1).into());
     [
         b.icmp_with(IntPredicate::Eq, tag, encoding.private_tag.into()),

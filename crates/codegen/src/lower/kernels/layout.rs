@@ -8,7 +8,6 @@
 //! ```
 
 use spirv_llc_ir::{Align, Body, Function, Module, SecondaryMap, Type, Variable};
-use spirv_llc_transforms::Bodies;
 
 use super::memory::{Memory, Placement, Placements, add_variable, address_of, align_of};
 use crate::support::error::{Error, Fault};
@@ -178,13 +177,7 @@ impl Layout<'_> {
 }
 
 impl Prologues {
-    pub(super) fn build(&self, module: &Module, bodies: &mut Bodies) {
-        for (function, body) in bodies {
-            self.build_one(module, *function, body);
-        }
-    }
-
-    fn build_one(&self, module: &Module, function: Function, body: &mut Body) {
+    pub(super) fn build(&self, module: &Module, function: Function, body: &mut Body) {
         let align = Align::covering(ADDRESS_SIZE.into());
         body.build_at_entry(&module.types, |b| {
             for &(holder, Placement { host, offset }) in &self.0[function] {

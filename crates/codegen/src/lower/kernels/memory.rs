@@ -27,6 +27,13 @@ pub(crate) enum Class {
     Data,
 }
 
+impl Class {
+    /// Whether its address, if it needs one, is a device address.
+    pub(super) fn is_in_buffer(self) -> bool {
+        matches!(self, Self::Argument(_) | Self::Data)
+    }
+}
+
 /// What the stages for kernels know beyond the IR.
 #[derive(Default)]
 pub(crate) struct Memory {

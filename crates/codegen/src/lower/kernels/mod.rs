@@ -24,4 +24,5 @@ pub(crate) mod memory;
 mod numbers;
 mod plain_pointers;
 pub(crate) mod specialization;
+mod survey;
 mod webs;

@@ -110,36 +110,51 @@ pub(super) struct Numbering<'a> {
 
 impl Numbering<'_> {
     pub(super) fn rewrite(&self, function: Function, body: &mut Body) -> Result<()> {
-        let old_types: Vec<Type> = body.dfg.iter().map(|(_, node)| node.ty).collect();
-        self.retype(&mut body.dfg)?;
-
-        let involves_pointer = |dfg: &Dfg, inst: Value| {
-            let mut values = dfg.operands(inst).iter().chain([&inst]);
-            values.any(|value| {
-                let ty = old_types.get(value.index());
-                ty.is_none_or(|ty| ty.address_space().is_some())
-            })
-        };
-        // Replacements must not hide which value an operand was.
+        // A rewrite hides which value an operand was, so all that depends on that is noted first.
+        let dfg = &body.dfg;
+        let old_count = dfg.len();
+        let mut is_wanted = vec![false; old_count];
         let mut spaces_of = HashMap::new();
-        for inst in body.insts().filter(|&inst| !accessed_operands(body.dfg[inst].op).is_empty()) {
-            let pointers = &body.dfg.operands(inst)[accessed_operands(body.dfg[inst].op)];
-            for (at, pointer) in pointers.iter().enumerate() {
-                if self.escapes.is_number(*pointer) {
-                    spaces_of.insert((inst, at), old_types[pointer.index()].address_space());
+        for inst in body.insts() {
+            let op = dfg[inst].op;
+            let values = || dfg.operands(inst).iter().copied().chain([inst]);
+            let has_number = values().any(|value| self.escapes.is_number(value));
+            is_wanted[inst.index()] = values().any(|value| dfg.ty(value).address_space().is_some())
+                && (has_number || !matches!(op, Op::Load(_)));
+            if !has_number {
+                continue;
+            }
+            if self.needs_traced_pointers(op) {
+                let message = "on Vulkan, this needs a pointer that can be traced to its object";
+                return Err(Fault::unsupported(message).at(inst));
+            }
+            for (at, &pointer) in dfg.operands(inst)[accessed_operands(op)].iter().enumerate() {
+                if self.escapes.is_number(pointer) {
+                    spaces_of.insert((inst, at), dfg.ty(pointer).address_space());
                 }
             }
         }
-        let wanted: hashbrown::HashSet<Value> =
-            body.insts().filter(|&inst| involves_pointer(&body.dfg, inst)).collect();
+
+        self.retype(&mut body.dfg)?;
         self.cx.rewrite(
             body,
-            |_, inst| wanted.contains(&inst),
+            |_, inst| is_wanted[inst.index()],
             |b, inst| self.edit(b, inst, |at| spaces_of.get(&(inst, at)).copied().flatten()),
         )?;
         self.complete_phis(body)?;
-        self.bind_leaves(function, body, old_types.len());
+        self.bind_leaves(function, body, old_count);
         Ok(())
+    }
+
+    /// Whether an operation is left to logical addressing, which takes its pointers or refuses it.
+    fn needs_traced_pointers(&self, op: Op) -> bool {
+        match op {
+            Op::Call(callee) => !self.cx.function(callee).is_defined,
+            _ => matches!(
+                op,
+                Op::Target(_) | Op::Masked(..) | Op::CallIndirect(_) | Op::InlineAsm(_)
+            ),
+        }
     }
 
     fn encoding(&self) -> Encoding {
@@ -229,14 +244,7 @@ impl Numbering<'_> {
                     };
                 }
             }
-            Op::Call(_) | Op::Target(_) | Op::Masked(..) | Op::CallIndirect(_) => {
-                let is_number = |&value: &Value| self.escapes.is_number(value);
-                if operands.iter().chain([&inst]).any(is_number) {
-                    let message =
-                        "on Vulkan, this needs a pointer that can be traced to its object";
-                    return Err(Fault::unsupported(message));
-                }
-            }
+            op if self.needs_traced_pointers(op) => return Ok(Edit::Keep),
             op => {
                 let accessed = accessed_operands(op);
                 for (at, operand) in operands.iter_mut().enumerate() {
@@ -284,7 +292,11 @@ impl Numbering<'_> {
 
     fn offset_into(&self, b: &mut Builder<'_>, variable: Variable, pointer: Value) -> Value {
         let start = address_of(b, self.cx.module, variable);
-        let [place, start] = [pointer, start].map(|it| b.cast(CastOp::PtrToInt, it, Type::I32));
+        let start = b.cast(CastOp::PtrToInt, start, Type::I32);
+        let place = match b.ty(pointer).is_pointer() {
+            true => b.cast(CastOp::PtrToInt, pointer, Type::I32),
+            false => self.encoding().offset(b, pointer),
+        };
         b.sub(place, start)
     }
 
@@ -348,24 +360,19 @@ impl Numbering<'_> {
         let may_be_device =
             if is_flat { self.map.has_generic_addresses } else { !is_private && !is_local };
 
-        let offset_bits = self.encoding().offset_bits;
-        let low = b.zext_or_trunc(number, Type::I32);
+        let encoding = self.encoding();
         let ty = Type::pointer(space);
         let mut chosen = may_be_device.then(|| {
-            let pointer = device_pointer(b, number, low, align);
+            let pointer = device_pointer(b, number, align);
             b.cast(CastOp::AddrSpaceCast, pointer, ty)
         });
         for &Region { variable, tag } in private.chain(local) {
             let start = address_of(b, self.cx.module, variable);
-            let offset = match offset_bits {
-                32 => low,
-                _ => b.binary_with(BinaryOp::And, low, (1 << offset_bits) - 1),
-            };
+            let offset = encoding.offset(b, number);
             let pointer = b.gep(Type::I8, start, &[offset]);
             let pointer = b.cast(CastOp::AddrSpaceCast, pointer, ty);
             chosen = Some(chosen.map_or(pointer, |other| {
-                let high = b.binary_with(BinaryOp::LShr, number, offset_bits.into());
-                let high = b.zext_or_trunc(high, Type::I32);
+                let high = encoding.tag(b, number);
                 let has_tag = b.icmp_with(IntPredicate::Eq, high, tag.into());
                 b.select(has_tag, pointer, other)
             }));
@@ -439,13 +446,14 @@ fn promised_alignment(op: Op, at: usize) -> Align {
 
 /// Logical addressing takes each object to start at a word, so a pointer that may not gets an
 /// offset from the word that it is in.
-fn device_pointer(b: &mut Builder<'_>, address: Value, low: Value, align: Align) -> Value {
+fn device_pointer(b: &mut Builder<'_>, address: Value, align: Align) -> Value {
     let ty = Type::pointer(spaces::DEVICE_ADDRESS);
     if align.bytes() >= 4 {
         return b.cast(CastOp::IntToPtr, address, ty);
     }
     let word = b.binary_with(BinaryOp::And, address, !3);
     let word = b.cast(CastOp::IntToPtr, word, ty);
+    let low = b.zext_or_trunc(address, Type::I32);
     let within = b.binary_with(BinaryOp::And, low, 3);
     b.gep(Type::I8, word, &[within])
 }

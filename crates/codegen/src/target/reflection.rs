@@ -15,6 +15,10 @@ pub struct Reflection {
     pub work_dim_id: Option<u32>,
     /// The buffers that the host makes once for the module.
     pub buffers: Vec<ModuleBuffer>,
+    /// The samplers that the host makes once for the module.
+    pub literal_samplers: Vec<LiteralSampler>,
+    /// The formats and strings of `printf`. The position of each is its id.
+    pub printf_strings: Vec<PrintfString>,
 }
 
 /// One kernel.
@@ -28,6 +32,10 @@ pub struct Kernel {
     pub required_subgroup_size: Option<u32>,
     /// Its arguments, in order.
     pub arguments: Vec<Argument>,
+    /// What it must be told of its images and samplers.
+    pub properties: Vec<ArgumentProperty>,
+    /// Whether it may write to the buffer of `printf`.
+    pub may_print: bool,
 }
 
 /// One argument of a kernel.
@@ -57,6 +65,91 @@ pub enum ArgumentKind {
         /// The bytes of an element.
         element_size: u32,
     },
+    /// An image, as a descriptor of this kind.
+    Image(ImageKind, Binding),
+    /// A sampler.
+    Sampler(Binding),
+}
+
+/// The kinds of descriptor for an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    /// A read-only image.
+    Sampled,
+    /// An image that may be written.
+    Storage,
+    /// A read-only `image1d_buffer_t`.
+    UniformTexelBuffer,
+    /// An `image1d_buffer_t` that may be written.
+    StorageTexelBuffer,
+}
+
+/// A fact about an image or a sampler that Vulkan cannot ask it for, as four bytes of the push
+/// constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArgumentProperty {
+    /// The number of the argument.
+    pub ordinal: u32,
+    /// Which fact.
+    pub kind: PropertyKind,
+    /// Where it starts in the push constants.
+    pub offset: u32,
+}
+
+/// The facts about an image or a sampler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PropertyKind {
+    /// An image's `cl_channel_order`.
+    ChannelOrder,
+    /// An image's `cl_channel_type`.
+    ChannelDataType,
+    /// A sampler's [`SamplerMask`]. The host binds one that is like it, but has normalised
+    /// coordinates.
+    SamplerMask,
+}
+
+/// A sampler that the source spells out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LiteralSampler {
+    /// Where it is bound.
+    pub binding: Binding,
+    /// What it does.
+    pub mask: SamplerMask,
+}
+
+/// A sampler, as the `CLK_*` bits of OpenCL C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SamplerMask(pub u32);
+
+impl SamplerMask {
+    /// `CLK_NORMALIZED_COORDS_TRUE`.
+    pub const NORMALIZED: u32 = 0x01;
+    /// The bits of the addressing mode: 0 for none, 2 to clamp to the edge, 4 to clamp to the
+    /// border, 6 to repeat and 8 to mirror.
+    pub const ADDRESSING: u32 = 0x0E;
+    /// `CLK_FILTER_NEAREST`.
+    pub const NEAREST: u32 = 0x10;
+    /// `CLK_FILTER_LINEAR`.
+    pub const LINEAR: u32 = 0x20;
+
+    /// Whether its coordinates run from 0 to 1, and do not count texels.
+    pub fn is_normalized(self) -> bool {
+        self.0 & Self::NORMALIZED != 0
+    }
+
+    /// Whether it blends neighbouring texels.
+    pub fn is_linear(self) -> bool {
+        self.0 & Self::LINEAR != 0
+    }
+}
+
+/// A format of `printf`, or a string that it prints for `%s`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PrintfString {
+    /// Without the final zero.
+    pub text: String,
+    /// The bytes that each argument takes in a record, a multiple of four.
+    pub argument_sizes: Vec<u32>,
 }
 
 /// A descriptor.
@@ -111,6 +204,12 @@ pub enum BufferContents {
         bytes: Vec<u8>,
         /// The addresses that the host writes over those.
         relocations: Vec<Relocation>,
+    },
+    /// What `printf` writes. The first word, which the host zeroes before a launch, counts the
+    /// words of the records after it. A record is the id of a format, then the arguments.
+    Printf {
+        /// The bytes of the buffer.
+        size: u32,
     },
 }
 

@@ -12,13 +12,17 @@ use crate::support::error::Result;
 use crate::target::literals::string_words;
 use crate::target::module_info::EntryPoint;
 use crate::target::reflection::{
-    Argument, ArgumentKind, Binding, BufferContents, BufferPlace, Kernel, ModuleBuffer, Reflection,
-    Slot,
+    Argument, ArgumentKind, Binding, BufferContents, BufferPlace, ImageKind, Kernel, ModuleBuffer,
+    PropertyKind, Reflection, Slot,
 };
 use crate::target::requirements::Need;
 
 /// The size of a device address.
 const ADDRESS_SIZE: u32 = 8;
+/// The size of a fact about an image or a sampler.
+const PROPERTY_SIZE: u32 = 4;
+/// The one flag of a kernel.
+const MAY_USE_PRINTF: u32 = 1;
 
 /// Declares the size of a work-group, and gives the instructions of the reflection.
 pub(super) fn emit(registry: &mut Registry<'_>) -> Result<Section> {
@@ -60,6 +64,11 @@ fn numbers<'a>(numbers: &[u32]) -> Vec<Operand<'a>> {
     numbers.iter().copied().map(Operand::Number).collect()
 }
 
+fn hexadecimal(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
 struct Writer<'r, 'a> {
     registry: &'r mut Registry<'a>,
     section: Section,
@@ -96,6 +105,14 @@ impl Writer<'_, '_> {
             }
         }
         reflection.buffers.iter().try_for_each(|buffer| self.buffer(buffer))?;
+        for sampler in &reflection.literal_samplers {
+            let Binding { set, binding } = sampler.binding;
+            self.write(clspv::LiteralSampler, &numbers(&[set, binding, sampler.mask.0]))?;
+        }
+        for (id, string) in (0..).zip(&reflection.printf_strings) {
+            let head = vec![Operand::Number(id), Operand::Text(&string.text)];
+            self.write(clspv::PrintfInfo, &[head, numbers(&string.argument_sizes)].concat())?;
+        }
         reflection
             .kernels
             .iter()
@@ -104,28 +121,33 @@ impl Writer<'_, '_> {
     }
 
     fn buffer(&mut self, buffer: &ModuleBuffer) -> Result<()> {
-        let (bytes, relocations, [bound, addressed]) = match &buffer.contents {
-            BufferContents::Constants(bytes) => (
-                bytes,
-                &[][..],
-                [clspv::ConstantDataStorageBuffer, clspv::ConstantDataPointerPushConstant],
-            ),
-            BufferContents::Variables { bytes, relocations } => (
-                bytes,
-                &relocations[..],
-                [
+        let text;
+        let (contents, relocations, [bound, addressed]) = match &buffer.contents {
+            BufferContents::Constants(bytes) => {
+                text = hexadecimal(bytes);
+                let forms =
+                    [clspv::ConstantDataStorageBuffer, clspv::ConstantDataPointerPushConstant];
+                (Operand::Text(&text), &[][..], forms)
+            }
+            BufferContents::Variables { bytes, relocations } => {
+                text = hexadecimal(bytes);
+                let forms = [
                     clspv::ProgramScopeVariablesStorageBuffer,
                     clspv::ProgramScopeVariablePointerPushConstant,
-                ],
-            ),
+                ];
+                (Operand::Text(&text), &relocations[..], forms)
+            }
+            &BufferContents::Printf { size } => {
+                let forms =
+                    [clspv::PrintfBufferStorageBuffer, clspv::PrintfBufferPointerPushConstant];
+                (Operand::Number(size), &[][..], forms)
+            }
         };
         let (instruction, mut operands) = match buffer.place {
             BufferPlace::Binding(Binding { set, binding }) => (bound, numbers(&[set, binding])),
             BufferPlace::PushConstant { offset } => (addressed, numbers(&[offset, ADDRESS_SIZE])),
         };
-        let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
-        let text: String = digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect();
-        operands.push(Operand::Text(&text));
+        operands.push(contents);
         self.write(instruction, &operands)?;
         for relocation in relocations {
             let operands = numbers(&[relocation.target, relocation.offset, relocation.size]);
@@ -142,13 +164,24 @@ impl Writer<'_, '_> {
             Operand::Id(self.registry.function(entry.function)),
             Operand::Text(&kernel.name),
             Operand::Number(kernel.arguments.len() as u32),
-            Operand::Number(0),
+            Operand::Number(if kernel.may_print { MAY_USE_PRINTF } else { 0 }),
             Operand::Text(&attributes),
         ];
         let id = self.write(clspv::Kernel, &operands)?;
         if let Some(size) = kernel.required_size {
             let operands = [vec![Operand::Id(id)], numbers(&size)].concat();
             self.write(clspv::PropertyRequiredWorkgroupSize, &operands)?;
+        }
+        for property in &kernel.properties {
+            let instruction = match property.kind {
+                PropertyKind::ChannelOrder => clspv::ImageArgumentInfoChannelOrderPushConstant,
+                PropertyKind::ChannelDataType => {
+                    clspv::ImageArgumentInfoChannelDataTypePushConstant
+                }
+                PropertyKind::SamplerMask => clspv::NormalizedSamplerMaskPushConstant,
+            };
+            let place = numbers(&[property.ordinal, property.offset, PROPERTY_SIZE]);
+            self.write(instruction, &[vec![Operand::Id(id)], place].concat())?;
         }
         (0..)
             .zip(&kernel.arguments)
@@ -172,6 +205,18 @@ impl Writer<'_, '_> {
             }
             ArgumentKind::Local { length_id, element_size } => {
                 (clspv::ArgumentWorkgroup, vec![length_id, element_size])
+            }
+            ArgumentKind::Image(kind, Binding { set, binding }) => {
+                let instruction = match kind {
+                    ImageKind::Sampled => clspv::ArgumentSampledImage,
+                    ImageKind::Storage => clspv::ArgumentStorageImage,
+                    ImageKind::UniformTexelBuffer => clspv::ArgumentUniformTexelBuffer,
+                    ImageKind::StorageTexelBuffer => clspv::ArgumentStorageTexelBuffer,
+                };
+                (instruction, vec![set, binding])
+            }
+            ArgumentKind::Sampler(Binding { set, binding }) => {
+                (clspv::ArgumentSampler, vec![set, binding])
             }
         };
         let mut operands =

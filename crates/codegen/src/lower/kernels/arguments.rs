@@ -196,6 +196,8 @@ impl Interface<'_> {
             required_size,
             required_subgroup_size: sizes(AttachmentKind::ReqdSubGroupSize).map(|sizes| sizes[0]),
             arguments,
+            properties: Vec::new(),
+            may_print: false,
         })
     }
 

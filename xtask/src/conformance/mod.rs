@@ -12,6 +12,7 @@ mod printed_ir;
 mod programs;
 mod random_shaders;
 mod recipes;
+mod small_devices;
 mod versions;
 mod workbench;
 
@@ -35,6 +36,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     library::cases,
     printed_ir::cases,
     random_shaders::cases,
+    small_devices::cases,
     crate::differential::cases,
 ];
 

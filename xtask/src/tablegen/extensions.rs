@@ -88,6 +88,7 @@ const SHADERS: &[Row] = &[
     ("EXT_shader_stencil_export", "the output `FragStencilRefEXT`", Refused),
     ("KHR_16bit_storage KHR_8bit_storage", "narrow members of buffers, below SPIR-V 1.3 and 1.5", Refused),
     ("KHR_maximal_reconvergence", "`\"enable-maximal-reconvergence\"`", Dropped),
+    ("KHR_physical_storage_buffer", "device addresses, below SPIR-V 1.5", Refused),
     ("KHR_storage_buffer_storage_class", "storage buffers, below SPIR-V 1.3", Refused),
 ];
 

@@ -64,45 +64,94 @@ impl Counters {
             [false, true] => (first, second, other),
             _ => return None,
         };
-        let (predicate, tested, bound) = condition_of_edge(body, latch, header, [next, phi])?;
-        let [start, bound] = [start, bound].map(|value| ranges.of(dfg, value));
-        let step = step_of(dfg, phi, next).map(|step| ranges.of(dfg, step));
-        let cannot_wrap = dfg[next].flags.contains(Flags::NSW);
+        let start = ranges.of(dfg, start);
+        let only_shrinks = matches!(
+            dfg[next].op,
+            Op::Binary(BinaryOp::LShr | BinaryOp::AShr | BinaryOp::UDiv | BinaryOp::And)
+        );
+        if only_shrinks && dfg.operands(next)[0] == phi {
+            return start.is_natural().then_some(Range::new(0, start.greatest));
+        }
 
-        // The bounds of `next` where the loop goes on. A test of the phi itself lets it go one step
-        // further.
-        let below = |greatest: i64| {
-            let step = step.filter(|step| step.is_natural());
-            match (tested == next, step) {
-                (true, Some(_)) if cannot_wrap => Some(Range::new(start.least, greatest)),
-                (false, Some(step)) => {
-                    Some(Range::new(start.least, greatest.checked_add(step.greatest)?))
-                }
-                _ => None,
-            }
+        let (predicate, tested, bound) = condition_of_edge(body, latch, header, [next, phi])?;
+        let bound = ranges.of(dfg, bound);
+        if predicate == IntPredicate::Ult && tested == next && bound.is_natural() {
+            return Some(start.join(Range::new(0, bound.greatest - 1)));
+        }
+        let leaves = |&to: &Block| !self.loops.contains(header, to);
+        let counter = Counter {
+            start,
+            step: ranges.of(dfg, step_of(dfg, phi, next)?),
+            bound,
+            tests_next: tested == next,
+            cannot_wrap: dfg[next].flags.contains(Flags::NSW),
+            is_only_exit: self.exits[header] == 1 && body.successors(latch).iter().any(leaves),
         };
-        let continuing = match predicate {
-            IntPredicate::Ult if bound.is_natural() && tested == next => {
-                Range::new(0, bound.greatest - 1)
+        let is_natural = start.is_natural() && bound.is_natural();
+        let is_rising = counter.step.is_natural();
+        let has_no_unsigned_wrap = is_natural && dfg[next].flags.contains(Flags::NUW);
+        match predicate {
+            IntPredicate::Slt => counter.while_below(),
+            IntPredicate::Sgt => counter.negated()?.while_below()?.negated(),
+            // The two orders agree while nothing is negative.
+            IntPredicate::Ult if is_natural => counter.while_below(),
+            IntPredicate::Ugt if is_natural && !counter.tests_next => {
+                counter.negated()?.while_below()?.negated().filter(|range| range.is_natural())
             }
-            IntPredicate::Ult if bound.is_natural() => below(bound.greatest - 1)?,
-            IntPredicate::Slt => below(bound.greatest.checked_sub(1)?)?,
-            // A counter that started past its bound would run on until it wrapped, unless the loop
-            // had another way out.
-            IntPredicate::Ne if step == Some(Range::new(1, 1)) => {
-                let is_only_exit = self.exits[header] == 1
-                    && body.successors(latch).iter().any(|&to| !self.loops.contains(header, to));
-                let is_unsigned = dfg[next].flags.contains(Flags::NUW)
-                    && start.is_natural()
-                    && bound.is_natural();
-                let must_meet = start.greatest < bound.least && bound.least == bound.greatest
-                    || (cannot_wrap || is_unsigned) && is_only_exit;
-                let last = bound.greatest.checked_sub((tested == next).into())?;
-                must_meet.then_some(Range::new(start.least, last))?
+            IntPredicate::Ne if is_rising => {
+                let cannot_wrap = counter.cannot_wrap || has_no_unsigned_wrap;
+                Counter { cannot_wrap, ..counter }.until_equal()
             }
-            _ => return None,
-        };
-        Some(start.join(continuing))
+            IntPredicate::Ne => counter.negated()?.until_equal()?.negated(),
+            _ => None,
+        }
+    }
+}
+
+/// A phi that grows by a step on each trip. One that falls is negated first.
+#[derive(Clone, Copy)]
+struct Counter {
+    start: Range,
+    step: Range,
+    bound: Range,
+    /// Whether the loop tests the next value, and not the phi itself.
+    tests_next: bool,
+    cannot_wrap: bool,
+    /// Whether the loop ends only by that test.
+    is_only_exit: bool,
+}
+
+impl Counter {
+    fn negated(self) -> Option<Self> {
+        let Self { start, step, bound, .. } = self;
+        Some(Self {
+            start: start.negated()?,
+            step: step.negated()?,
+            bound: bound.negated()?,
+            ..self
+        })
+    }
+
+    /// Its range, if each value that passes the test is below the greatest bound.
+    fn below_bound(self) -> Option<Range> {
+        let overshoot = if self.tests_next { 0 } else { self.step.greatest };
+        let last = self.bound.greatest.checked_sub(1)?.checked_add(overshoot)?;
+        Some(Range::new(self.start.least, self.start.greatest.max(last)))
+    }
+
+    fn while_below(self) -> Option<Range> {
+        // A next value that had wrapped would pass the test.
+        let only_grows = self.step.is_natural() && (self.cannot_wrap || !self.tests_next);
+        self.below_bound().filter(|_| only_grows)
+    }
+
+    fn until_equal(self) -> Option<Range> {
+        // A counter that passed its bound would run on until it wrapped, unless the loop had
+        // another way out.
+        let Self { start, bound, .. } = self;
+        let must_meet = start.greatest < bound.least && bound.least == bound.greatest
+            || self.cannot_wrap && self.is_only_exit;
+        self.below_bound().filter(|_| must_meet && self.step == Range::new(1, 1))
     }
 }
 
@@ -129,14 +178,14 @@ fn condition_of_edge(
     let [condition] = dfg.args(branch);
     let Op::ICmp(predicate) = dfg[condition].op else { return None };
     let [left, right] = dfg.args(condition);
-    let condition = match (predicate, if_true == to, if_false == to) {
-        (Ne, true, false) | (Eq, false, true) if candidates.contains(&right) => (Ne, right, left),
-        (Ne, true, false) | (Eq, false, true) => (Ne, left, right),
-        (Ult, true, false) | (Uge, false, true) => (Ult, left, right),
-        (Ugt, true, false) | (Ule, false, true) => (Ult, right, left),
-        (Slt, true, false) | (Sge, false, true) => (Slt, left, right),
-        (Sgt, true, false) | (Sle, false, true) => (Slt, right, left),
-        _ => return None,
-    };
-    candidates.contains(&condition.1).then_some(condition)
+    // Each row has a predicate, its negation, and the two with their operands swapped.
+    let forms = [[Eq, Ne, Eq, Ne], [Ult, Uge, Ugt, Ule], [Slt, Sge, Sgt, Sle]];
+    let row = forms.into_iter().find(|row| row.contains(&predicate))?;
+    let column = row.iter().position(|&form| form == predicate)? ^ usize::from(if_true != to);
+    match [left, right].map(|operand| candidates.contains(&operand)) {
+        _ if if_true == if_false => None,
+        [true, _] => Some((row[column], left, right)),
+        [_, true] => Some((row[column ^ 2], right, left)),
+        _ => None,
+    }
 }

@@ -10,14 +10,15 @@
 //!
 //! One walk finds each integer's [range](ranges), and from those each instruction's
 //! [recipe](recipes) on 32-bit words. A value stays wide if it has no recipe, or if something that
-//! stays uses it. Every other is replaced by one of its words, so nothing is computed twice.
+//! stays uses it. Every other is replaced by one of its words, so nothing is computed twice. A
+//! division that fits is narrowed in any case, and extended again for the users that stay.
 
 mod counters;
 mod ranges;
 mod recipes;
 mod rewrite;
 
-use spirv_llc_ir::{Body, Dfg, Op, SecondaryMap, Type, Types, Value};
+use spirv_llc_ir::{BinaryOp, Body, CastOp, Dfg, Op, SecondaryMap, Type, Types, Value};
 
 use self::ranges::Ranges;
 use self::recipes::Recipe;
@@ -25,6 +26,9 @@ use crate::limits::Result;
 
 /// The recipe of each instruction that is to be rewritten.
 type Recipes = SecondaryMap<Value, Option<Recipe>>;
+
+/// For each narrowed value that is still needed whole, the cast that restores it.
+type Extensions = SecondaryMap<Value, Option<CastOp>>;
 
 /// Narrows the `i64`s of a function, and vectors of them.
 pub fn run(types: &Types, body: &mut Body) -> Result<()> {
@@ -36,8 +40,8 @@ pub fn run(types: &Types, body: &mut Body) -> Result<()> {
     for inst in body.insts() {
         recipes[inst] = recipes::find(&body.dfg, &ranges, &recipes, inst);
     }
-    keep_needed_values(body, &mut recipes);
-    rewrite::apply(types, body, &ranges, &recipes)
+    let extensions = keep_needed_values(body, &ranges, &mut recipes);
+    rewrite::apply(types, body, &recipes, &extensions)
 }
 
 fn is_long(dfg: &Dfg, value: Value) -> bool {
@@ -46,13 +50,24 @@ fn is_long(dfg: &Dfg, value: Value) -> bool {
 
 /// Takes the recipes from the values whose high words are needed, and then from the instructions
 /// that use only such values.
-fn keep_needed_values(body: &Body, recipes: &mut Recipes) {
+fn keep_needed_values(body: &Body, ranges: &Ranges, recipes: &mut Recipes) -> Extensions {
+    use BinaryOp::{SDiv, SRem, UDiv, URem};
     let dfg = &body.dfg;
+    let mut extensions = Extensions::new();
     let stays = |&inst: &Value| recipes[inst].is_none() && !matches!(dfg[inst].op, Op::Debug(_));
     let mut pending: Vec<Value> = body.insts().filter(stays).collect();
     while let Some(user) = pending.pop() {
         for &operand in dfg.operands(user) {
-            if is_long(dfg, operand) && recipes[operand].take().is_some() {
+            if !is_long(dfg, operand) || recipes[operand].is_none() {
+                continue;
+            }
+            // A wide `freeze` could leave the range that it was given.
+            if matches!(dfg[operand].op, Op::Binary(UDiv | SDiv | URem | SRem) | Op::Freeze)
+                && let Some((extension, _)) = ranges.extension(dfg, operand)
+            {
+                extensions[operand] = Some(extension);
+            } else {
+                recipes[operand] = None;
                 pending.push(operand);
             }
         }
@@ -63,4 +78,5 @@ fn keep_needed_values(body: &Body, recipes: &mut Recipes) {
             recipes[inst] = None;
         }
     }
+    extensions
 }

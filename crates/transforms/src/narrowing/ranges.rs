@@ -41,6 +41,10 @@ impl Range {
         Self::new(self.least.min(other.least), self.greatest.max(other.greatest))
     }
 
+    pub(super) fn negated(self) -> Option<Self> {
+        Some(Self::new(self.greatest.checked_neg()?, self.least.checked_neg()?))
+    }
+
     /// The results of an operation that has its extremes where its operands have theirs.
     fn corners(self, other: Self, op: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
         let side = |own| {

@@ -6,9 +6,8 @@ use spirv_llc_ir::{
     Value,
 };
 
-use super::ranges::Ranges;
 use super::recipes::{Outcome, Recipe, Word};
-use super::{Recipes, is_long};
+use super::{Extensions, Recipes, is_long};
 use crate::limits::{self, LimitExceeded, Result};
 
 /// The word that stands for each value that has been narrowed.
@@ -18,19 +17,16 @@ struct Words(SecondaryMap<Value, Option<(Word, Value)>>);
 pub(super) fn apply(
     types: &Types,
     body: &mut Body,
-    ranges: &Ranges,
     recipes: &Recipes,
+    extensions: &Extensions,
 ) -> Result<()> {
     let mut words = Words::default();
     let mut phis = Vec::new();
-    let is_narrowed = |dfg: &Dfg, value: Value| is_long(dfg, value) && recipes[value].is_some();
-    let frozen_extension = |dfg: &Dfg, inst: Value| {
-        let is_frozen = dfg[inst].op == Op::Freeze && is_long(dfg, inst);
-        ranges.extension(dfg, inst).filter(|_| is_frozen).map(|(extension, _)| extension)
+    let is_lost = |dfg: &Dfg, value: Value| {
+        is_long(dfg, value) && recipes[value].is_some() && extensions[value].is_none()
     };
     let has_work = |dfg: &Dfg, inst: Value| match dfg[inst].op {
-        Op::Debug(_) => dfg.operands(inst).iter().any(|&value| is_narrowed(dfg, value)),
-        Op::Freeze if frozen_extension(dfg, inst).is_some() => true,
+        Op::Debug(_) => dfg.operands(inst).iter().any(|&value| is_lost(dfg, value)),
         _ => recipes[inst].is_some(),
     };
     limits::rewrite::<LimitExceeded>(types, body, has_work, |b, inst| {
@@ -42,16 +38,15 @@ pub(super) fn apply(
                 phis.push((inst, phi));
                 Edit::Remove
             }
+            Some(recipe) if let Some(extension) = extensions[inst] => {
+                let word = words.follow(b, recipe, inst);
+                Edit::Replace(b.cast(extension, word, ty))
+            }
             Some(recipe) if is_long(&b.body.dfg, inst) => {
                 words.0[inst] = Some((recipe.word(), words.follow(b, recipe, inst)));
                 Edit::Remove
             }
             Some(recipe) => words.rewrite_user(b, recipe, inst),
-            // A frozen value that stays wide must still be within its range.
-            None if let Some(extension) = frozen_extension(&b.body.dfg, inst) => {
-                let frozen = words.follow(b, Recipe::Plain(Op::Freeze, Word::Low), inst);
-                Edit::Replace(b.cast(extension, frozen, ty))
-            }
             // A debug record loses a value that is no longer whole.
             None => {
                 b.body.dfg.set_operands(inst, &[]);

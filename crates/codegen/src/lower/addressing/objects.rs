@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spirv_llc_ir::{AddressSpace, Builder, EntityRef, GlobalValue, Op, Type, Value, Variable};
-use spirv_llc_mc_desc::{Capability, Decoration, Opcode, StorageClass};
+use spirv_llc_mc_desc::{Capability, Decoration, Extension, Opcode, StorageClass, Version};
 
 use super::shape::{MAX_SIZE, Shape, Shapes};
 use crate::lower::addressing::constant_buffers::Member;
@@ -399,6 +399,9 @@ impl<'a> Objects<'a> {
         }
         let ty = b.types.typed_pointer(block, spaces::DEVICE_ADDRESS);
         let address = b.body.dfg.resolve(address);
+        if self.cx.target.max_version() < Version::V1_5 {
+            b.require_extension(Extension::SPV_KHR_physical_storage_buffer);
+        }
         if self.cx.target.avoids(Capability::Int64) {
             let words = b.bitcast(address, Type::I32.vector(2));
             b.spirv(Opcode::Bitcast, ty, &[words])

@@ -2,7 +2,7 @@
 //! variables need an arena, and why.
 
 use spirv_llc_ir::{AddressSpace, Module, Op, SecondaryMap, Type, Value, Variable};
-use spirv_llc_mc_desc::Capability;
+use spirv_llc_mc_desc::{Capability, Extension, Version};
 use spirv_llc_transforms::Bodies;
 
 use super::arenas::Encoding;
@@ -26,7 +26,12 @@ pub(super) fn check_addresses(module: &Module, options: &Options) -> Result<()> 
     if Encoding::of(module).number != Type::I64 {
         return Err(Fault::unsupported(format!("{SUBJECT} needs pointers of 64 bits")));
     }
-    Requirements::new(&options.target).require_for(Need::from(capability), &SUBJECT)
+    // The older extension of this name cannot make a pointer of two words.
+    let need = match options.target.max_version() < Version::V1_5 {
+        true => Need::Extension(Extension::SPV_KHR_physical_storage_buffer),
+        false => Need::from(capability),
+    };
+    Requirements::new(&options.target).require_for(need, &SUBJECT)
 }
 
 /// What made a dearer form necessary.

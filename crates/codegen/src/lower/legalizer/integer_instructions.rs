@@ -65,6 +65,11 @@ impl Legalizer<'_, '_> {
         };
         Ok(match (opcode, &operands[..]) {
             (Opcode::ExpectKHR, &[value, _]) => Some(value),
+            (Opcode::CompositeConstruct, lanes)
+                if ty.is_vector() && lanes.len() == ty.lanes() as usize =>
+            {
+                Some(self.b.vector(lanes))
+            }
             (Opcode::ReadClockKHR, _) => {
                 let words = self.b.spirv(opcode, Type::I32.vector(2), &operands);
                 Some(self.b.bitcast(words, ty))

@@ -8,7 +8,7 @@ use super::vulkan;
 use crate::emit::lowered::Lowered;
 use crate::lower::addressing;
 use crate::lower::builtins::Builtins;
-use crate::lower::kernels::{arguments, forms, inlining, launch, specialization};
+use crate::lower::kernels::{arguments, forms, images, inlining, launch, printing, specialization};
 use crate::lower::program::{self, undefined};
 use crate::lower::runtime::{Runtime, quad_floats};
 use crate::lower::spv_intrinsics::Intrinsics;
@@ -31,7 +31,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     program_stages(runner, unit, &builtins, &missing)?;
     runner.transform(Stage::Globals, unit, legalizer::call_constructors)?;
 
-    // Builtins become plain IR, so that only plain instructions are left to take pointers.
+    // Builtins become plain IR, so that only plain instructions and `printf` take pointers.
     let intrinsics = Intrinsics::look_up(&unit.module);
     runner.each_body_and_helper(unit, |job: &mut Job<'_>| {
         let cx = job.cx;
@@ -60,10 +60,20 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         inlining::run(&mut unit.module, &mut unit.bodies, &unit.info.entry_points, growth)
     })?;
     runner.each_body(Stage::Promotion, unit, |cx, _, body| inlining::simplify(cx, body))?;
+    if images::are_used(&unit.module.types, &unit.bodies) {
+        runner.whole_module(Stage::Images, unit, |unit| {
+            images::run(&mut unit.module, &mut unit.bodies, &mut memory, &mut unit.info, growth)
+        })?;
+    }
     runner.whole_module(Stage::Specialization, unit, |unit| {
         let entries = &unit.info.entry_points;
         specialization::run(&mut unit.module, &mut unit.bodies, &mut memory, entries, growth)
     })?;
+    if printing::is_used(&unit.bodies) {
+        runner.whole_module(Stage::Printf, unit, |unit| {
+            printing::run(&mut unit.module, &mut unit.bodies, &mut memory, &mut unit.info, growth)
+        })?;
+    }
     let remarks = runner.whole_module(Stage::PointerForms, unit, |unit| {
         forms::run(
             &mut unit.module,

@@ -61,8 +61,12 @@ stages! {
     Inliner = "inliner",
     /// Vulkan: moves local variables from memory into values.
     Promotion = "promotion",
+    /// Kernels on Vulkan: binds images and samplers, and rewrites their instructions.
+    Images = "images",
     /// Kernels on Vulkan: copies a function for each set of objects that it is passed.
     Specialization = "specialization",
+    /// Kernels on Vulkan: makes `printf` append a record to a buffer.
+    Printf = "printf",
     /// Vulkan: makes numbers of the pointers that cannot be traced.
     PointerForms = "pointer-forms",
     /// Vulkan: asks for NaNs, infinities and signed zeros where the IR needs them.

@@ -41,7 +41,7 @@ pub(crate) struct ModuleInfo {
     pub(crate) fast_math_defaults: HashMap<(Function, Type), u32>,
     /// The interface of kernels on Vulkan.
     pub(crate) reflection: Option<Reflection>,
-    /// The descriptor set of their arguments. The module's buffers are in the next.
+    /// The descriptor set of their arguments. The module's buffers come after it.
     pub(crate) argument_set: u32,
     /// The variables that stand for their buffers, until logical addressing declares those.
     pub(crate) bound_buffers: HashMap<Variable, BoundBuffer>,

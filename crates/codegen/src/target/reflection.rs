@@ -96,6 +96,11 @@ pub struct ArgumentProperty {
     pub offset: u32,
 }
 
+impl ArgumentProperty {
+    /// The bytes of each.
+    pub const SIZE: u32 = 4;
+}
+
 /// The facts about an image or a sampler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PropertyKind {

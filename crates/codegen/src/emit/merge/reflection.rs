@@ -12,15 +12,13 @@ use crate::support::error::Result;
 use crate::target::literals::string_words;
 use crate::target::module_info::EntryPoint;
 use crate::target::reflection::{
-    Argument, ArgumentKind, Binding, BufferContents, BufferPlace, ImageKind, Kernel, ModuleBuffer,
-    PropertyKind, Reflection, Slot,
+    Argument, ArgumentKind, ArgumentProperty, Binding, BufferContents, BufferPlace, ImageKind,
+    Kernel, ModuleBuffer, PropertyKind, Reflection, Slot,
 };
 use crate::target::requirements::Need;
 
 /// The size of a device address.
 const ADDRESS_SIZE: u32 = 8;
-/// The size of a fact about an image or a sampler.
-const PROPERTY_SIZE: u32 = 4;
 /// The one flag of a kernel.
 const MAY_USE_PRINTF: u32 = 1;
 
@@ -180,7 +178,7 @@ impl Writer<'_, '_> {
                 }
                 PropertyKind::SamplerMask => clspv::NormalizedSamplerMaskPushConstant,
             };
-            let place = numbers(&[property.ordinal, property.offset, PROPERTY_SIZE]);
+            let place = numbers(&[property.ordinal, property.offset, ArgumentProperty::SIZE]);
             self.write(instruction, &[vec![Operand::Id(id)], place].concat())?;
         }
         (0..)

@@ -5,11 +5,12 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{EntityRef, GlobalValue, Variable};
-use spirv_llc_mc_desc::Decoration;
+use spirv_llc_mc_desc::{AccessQualifier, Decoration};
 
 use super::objects::{Object, Objects, Origin};
 use crate::lower::resources::{Descriptor, Resource, Storage, assign_bindings};
 use crate::target::module_info::ModuleInfo;
+use crate::target::spirv_type::ImageType;
 
 /// A variable that stands for a resource.
 struct Bound<'o> {
@@ -50,7 +51,11 @@ impl Objects<'_> {
             info.decorate(global, Decoration::DescriptorSet, &[slot.set]);
             info.decorate(global, Decoration::Binding, &[bindings[&slot]]);
             let Some(views) = memory_of(bound).map(|memory| views_of[&memory]) else { continue };
+            let image = ImageType::of(self.cx.types, bound.descriptor.handle);
+            let is_write_only = self.cx.target.has_opencl_source()
+                && image.is_some_and(|image| image.access == Some(AccessQualifier::WriteOnly));
             let decorations = [
+                (Decoration::NonReadable, is_write_only),
                 (Decoration::NonWritable, !bound.object.is_writable()),
                 (
                     Decoration::Aliased,

@@ -13,7 +13,7 @@ use super::offset::Arithmetic;
 use super::survey::Request;
 use crate::lower::addressing::address_types::is_address;
 use crate::lower::context::Context;
-use crate::lower::resources::{ImageOp, Resource};
+use crate::lower::resources::{ImageOp, Resource, is_handle};
 use crate::lower::spv_intrinsics::{Intrinsics, ResourceOp};
 use crate::support::error::{Fault, Result};
 
@@ -101,6 +101,10 @@ impl Lowering<'_, '_> {
                 )));
             }
             Op::Call(_) => self.call(b, inst)?,
+            // A kernel's image instructions are built before their handles are loaded.
+            Op::Target(_) if operands.first().is_some_and(|&it| is_handle(b.types, b.ty(it))) => {
+                self.call(b, inst)?
+            }
             // Each access builds its own chain, so what only derives an address goes.
             _ if self.addresses.contains(inst) => None,
             Op::ICmp(predicate) => Some(self.compare(b, predicate, operands[0], operands[1])?),

@@ -10,10 +10,11 @@ use crate::support::error::Result;
 use crate::target::spirv_op::SpirvBuilder;
 use crate::target::spirv_type::{ImageType, SpirvType, TargetKind};
 
+/// `CLK_R` and `CLK_SNORM_INT8`, which SPIR-V both numbers 0.
+pub(crate) const FIRST_CHANNEL_ORDER: u64 = 0x10B0;
+pub(crate) const FIRST_CHANNEL_DATA_TYPE: u64 = 0x10D0;
+
 pub(super) fn find(name: &str) -> Option<Lowering> {
-    /// `CLK_R` and `CLK_SNORM_INT8`, which SPIR-V both numbers 0.
-    const FIRST_ORDER: u64 = 0x10B0;
-    const FIRST_DATA_TYPE: u64 = 0x10D0;
     Some(match name {
         "__translate_sampler_initializer" => with(|call| sampler(call, call.exactly::<1>()?[0])),
         "read_imagef" | "read_imageh" => with(|call| read(call, ImageOperands::None)),
@@ -30,10 +31,10 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
         }
         "get_image_dim" => with(dimensions),
         "get_image_channel_order" => {
-            with(|call| channel(call, Opcode::ImageQueryOrder, FIRST_ORDER))
+            with(|call| channel(call, Opcode::ImageQueryOrder, FIRST_CHANNEL_ORDER))
         }
         "get_image_channel_data_type" => {
-            with(|call| channel(call, Opcode::ImageQueryFormat, FIRST_DATA_TYPE))
+            with(|call| channel(call, Opcode::ImageQueryFormat, FIRST_CHANNEL_DATA_TYPE))
         }
         "get_image_num_mip_levels" => instruction(Opcode::ImageQueryLevels),
         "get_image_num_samples" => instruction(Opcode::ImageQuerySamples),
@@ -127,7 +128,8 @@ fn push_operands(
     sign: ImageOperands,
     ids: &[Value],
 ) {
-    if call.cx.target.max_version() >= Version::V1_4 {
+    // On Vulkan, the sign moves to the image's type.
+    if call.cx.target.max_version() >= Version::V1_4 || call.cx.target.has_kernels_on_vulkan() {
         mask |= sign;
     }
     if mask != ImageOperands::None {

@@ -51,6 +51,7 @@ use self::declaration::Declaration;
 pub(crate) use self::declaration::plain_name;
 pub(crate) use self::enqueue::is_block_function;
 pub(crate) use self::image_choices::{passes_images, remove_image_choices};
+pub(crate) use self::images::{FIRST_CHANNEL_DATA_TYPE, FIRST_CHANNEL_ORDER};
 pub(crate) use self::memory::cast_generic_pointer;
 use self::variables::Variables;
 use crate::lower::context::Context;

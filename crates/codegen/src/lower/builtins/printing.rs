@@ -2,7 +2,8 @@
 //!
 //! OpenCL wants the format, and each string for `%s`, in constant memory, so constant strings
 //! elsewhere are copied there. Drivers read the format when they compile, so a choice among formats
-//! becomes a choice among calls.
+//! becomes a choice among calls. For Vulkan the pointers stay as they are, and `kernels/printing`
+//! finds their strings.
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{
@@ -41,6 +42,10 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
 pub(super) fn printf(call: &mut Call<'_, '_>) -> Result<Value> {
     let mut args = call.args.clone();
     let (&mut format, values) = call.fit(args.split_first_mut())?;
+    if call.cx.target.has_kernels_on_vulkan() {
+        call.ensure(call.ty(format).is_pointer())?;
+        return print(call, format, values);
+    }
     let is_constant =
         call.fit(call.storage_class(call.ty(format)))? == StorageClass::UniformConstant;
     if is_constant || call.cx.target.allows(RELAXED) {
@@ -81,6 +86,11 @@ fn print(call: &mut Call<'_, '_>, format: Value, values: &[Value]) -> Result<Val
         });
     }
     let result = if call.result == Type::VOID { Type::I32 } else { call.result };
+    if call.cx.target.has_kernels_on_vulkan() {
+        call.ensure(result.is_int())?;
+        let status = call.b.extended(opencl_std::printf, Type::I32, &operands);
+        return Ok(call.b.sext_or_trunc(status, result));
+    }
     call.extended(opencl_std::printf, result, &operands)
 }
 
@@ -151,7 +161,7 @@ fn choose(
 
 /// `value`, or its copy in constant memory if it points to a constant string.
 fn in_constant_memory(call: &mut Call<'_, '_>, value: Value) -> Value {
-    let is_pointer = call.ty(value).is_pointer();
+    let is_pointer = call.ty(value).is_pointer() && !call.cx.target.has_kernels_on_vulkan();
     let Some(strings) =
         is_pointer.then(|| strings_of(call.cx.module, &call.b.body.dfg, value)).flatten()
     else {

@@ -19,6 +19,7 @@ use spirv_llc_mc_desc::{Decoration, ExecutionMode, ExecutionModel, Opcode};
 use spirv_llc_transforms::Bodies;
 use spirv_llc_transforms::call_graph::Callers;
 
+use super::images;
 use super::memory::{Class, Memory, add_variable, address_of, unsized_bytes};
 use crate::support::error::{Error, Fault, Result};
 use crate::target::module_info::{BoundBuffer, EntryPoint, ModuleInfo};
@@ -155,6 +156,15 @@ impl Interface<'_> {
             let type_name = listed(AttachmentKind::KernelArgType);
             let attributes = data.attributes.param(index);
             let ty = body.dfg.ty(param);
+            let binding = Binding { set: self.info.argument_set, binding: index as u32 };
+            if let Some(kind) = images::argument_kind(&self.module.types, ty, binding) {
+                let stand_in = |b: &mut Builder<'_>| images::stand_in(b, ty, index as u32);
+                let handle = body.build_at_entry(&self.module.types, stand_in);
+                body.dfg.replace(param, handle);
+                arguments.push(Argument { name, type_name, kind });
+                variables.push(None);
+                continue;
+            }
             let (variable, kind) = match ty.address_space().filter(|_| ty.is_pointer()) {
                 _ if let Some(held) = by_value(attributes) => {
                     self.value(&name, held, attributes)?

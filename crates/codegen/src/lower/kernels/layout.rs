@@ -1,19 +1,26 @@
 //! Settles where the host puts each argument and each of the module's buffers.
 //!
 //! ```text
-//! push constants    the addresses of the module's buffers, then the kernel's values and addresses
-//! the first set     a binding for each buffer, by its argument's number; then one for the values,
-//!                   if they do not fit in the push constants
-//! the next set      the module's buffers
+//! push constants    the addresses of the module's buffers, the properties of the kernel's images
+//!                   and samplers, then its values and addresses
+//! a set             the literal samplers
+//! a set             a binding for each buffer, image and sampler, by its argument's number; then
+//!                   one for the values, if they do not fit in the push constants
+//! a set             the module's data
+//! a set             the buffer of `printf`
 //! ```
+//!
+//! Hosts expect the sets in that order, and no number for one that would be empty.
 
 use spirv_llc_ir::{Align, Body, Function, Module, SecondaryMap, Type, Variable};
 
 use super::memory::{Memory, Placement, Placements, add_variable, address_of, align_of};
+use super::printing;
 use crate::support::error::{Error, Fault};
 use crate::target::module_info::{BoundBuffer, ModuleInfo};
 use crate::target::reflection::{
-    ArgumentKind, Binding, BufferContents, BufferPlace, Kernel, ModuleBuffer, Slot,
+    ArgumentKind, ArgumentProperty, Binding, BufferContents, BufferPlace, Kernel, ModuleBuffer,
+    Slot,
 };
 use crate::target::spaces;
 
@@ -47,24 +54,15 @@ pub(super) struct Prologues(SecondaryMap<Function, Vec<(Variable, Placement)>>);
 impl Layout<'_> {
     pub(super) fn run(
         mut self,
-        buffers: Vec<(Variable, BufferContents)>,
+        mut buffers: Vec<(Variable, BufferContents)>,
     ) -> Result<(AddressHolders, Prologues), Vec<Error>> {
         let mut reflection = self.info.reflection.take().unwrap_or_default();
         let mut holders = AddressHolders::new();
+        let printed = BufferContents::Printf { size: printing::BUFFER_SIZE };
+        buffers.extend(self.memory.printed.map(|variable| (variable, printed)));
         let mut shared = Vec::new();
-        for (number, (variable, contents)) in (0..).zip(buffers) {
-            let place = if self.passes_addresses {
-                shared.push(self.holder(&mut holders, variable));
-                BufferPlace::PushConstant { offset: number * ADDRESS_SIZE }
-            } else {
-                let binding = Binding { set: self.info.argument_set + 1, binding: number };
-                let is_writable = !matches!(contents, BufferContents::Constants(_));
-                let buffer =
-                    BoundBuffer { binding, is_uniform: false, is_writable, may_alias: false };
-                self.info.bound_buffers.insert(variable, buffer);
-                BufferPlace::Binding(binding)
-            };
-            reflection.buffers.push(ModuleBuffer { place, contents });
+        if self.passes_addresses {
+            shared.extend(buffers.iter().map(|&(buffer, _)| self.holder(&mut holders, buffer)));
         }
 
         let mut prologues = Prologues(SecondaryMap::new());
@@ -75,8 +73,34 @@ impl Layout<'_> {
             prologues.0[self.info.entry_points[index].function] =
                 copies.into_iter().map(|copy| (copy.holder, copy.from)).collect();
         }
+        let mut arguments = reflection.kernels.iter().flat_map(|kernel| &kernel.arguments);
+        let has_argument_set = arguments.any(|argument| has_binding(argument.kind));
+        reflection.buffers =
+            self.place_buffers(buffers, self.info.argument_set + u32::from(has_argument_set));
         self.info.reflection = Some(reflection);
         Ok((holders, prologues))
+    }
+
+    fn place_buffers(
+        &mut self,
+        buffers: Vec<(Variable, BufferContents)>,
+        set: u32,
+    ) -> Vec<ModuleBuffer> {
+        let place = |(number, (variable, contents))| {
+            if self.passes_addresses {
+                let place = BufferPlace::PushConstant { offset: number * ADDRESS_SIZE };
+                return ModuleBuffer { place, contents };
+            }
+            let binding = match contents {
+                BufferContents::Printf { .. } if number > 0 => Binding { set: set + 1, binding: 0 },
+                _ => Binding { set, binding: number },
+            };
+            let is_writable = !matches!(contents, BufferContents::Constants(_));
+            let buffer = BoundBuffer { binding, is_uniform: false, is_writable, may_alias: false };
+            self.info.bound_buffers.insert(variable, buffer);
+            ModuleBuffer { place: BufferPlace::Binding(binding), contents }
+        };
+        (0..).zip(buffers).map(place).collect()
     }
 
     fn holder(&mut self, holders: &mut AddressHolders, buffer: Variable) -> Variable {
@@ -103,17 +127,25 @@ impl Layout<'_> {
             }
         }
 
+        let shared_size = shared.len() as u32 * ADDRESS_SIZE;
+        kernel.properties.iter_mut().for_each(|property| property.offset += shared_size);
+        let last_property = kernel.properties.last();
+        let fixed_size = last_property.map_or(shared_size, |it| it.offset + ArgumentProperty::SIZE);
+        let fixed_size = u64::from(fixed_size);
+
         // A kernel's values all go in the push constants, or all in a buffer.
-        let shared_size = shared.len() as u64 * u64::from(ADDRESS_SIZE);
-        let mut push_size = self.pack(kernel, variables, None, shared_size);
+        let mut push_size = self.pack(kernel, variables, None, fixed_size);
         let mut buffer = None;
         if push_size > MAX_PUSH_CONSTANTS {
             let binding = Binding { set: self.info.argument_set, binding: variables.len() as u32 };
-            let size = self.pack(kernel, variables, Some(binding), 0);
-            if size > MAX_UNIFORM_BUFFER || shared_size > MAX_PUSH_CONSTANTS {
+            // clvk keeps the properties and the values in one array, so they must not overlap.
+            let start = if kernel.properties.is_empty() { 0 } else { fixed_size };
+            let size = self.pack(kernel, variables, Some(binding), start);
+            if size > MAX_UNIFORM_BUFFER || fixed_size > MAX_PUSH_CONSTANTS {
                 return Err(Fault::limit(format!(
-                    "Vulkan promises room for only {MAX_UNIFORM_BUFFER} bytes of arguments and 16 \
-                     addresses of a module's data"
+                    "Vulkan promises room for only {MAX_UNIFORM_BUFFER} bytes of arguments, and \
+                     {MAX_PUSH_CONSTANTS} for the addresses of a module's data and the properties \
+                     of images and samplers"
                 )));
             }
             // Without scalar layout, a uniform buffer's arrays must have a stride of 16 bytes.
@@ -123,10 +155,13 @@ impl Layout<'_> {
                 BoundBuffer { binding, is_uniform: true, is_writable: false, may_alias: false };
             self.info.bound_buffers.insert(variable, bound);
             buffer = Some(variable);
-            push_size = shared_size;
+            push_size = fixed_size;
         }
         let words = self.module.types.array(Type::I32, push_size.div_ceil(4));
         let pushed = add_variable(self.module, "arguments", words, spaces::PUSH_CONSTANT);
+        if let Some(properties) = self.memory.properties[self.info.entry_points[index].function] {
+            self.placements[properties] = Some(Placement { host: pushed, offset: shared_size });
+        }
 
         let mut copies = Vec::new();
         for (number, &holder) in (0..).zip(shared) {
@@ -173,6 +208,14 @@ impl Layout<'_> {
             end = offset + u64::from(slot.size);
         }
         end
+    }
+}
+
+fn has_binding(kind: ArgumentKind) -> bool {
+    match kind {
+        ArgumentKind::Buffer(_) | ArgumentKind::Image(..) | ArgumentKind::Sampler(_) => true,
+        ArgumentKind::Address(slot) | ArgumentKind::Value(slot) => slot.buffer.is_some(),
+        ArgumentKind::Local { .. } => false,
     }
 }
 

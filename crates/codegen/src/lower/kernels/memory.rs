@@ -25,12 +25,14 @@ pub(crate) enum Class {
     Private,
     /// A variable or a constant of the program.
     Data,
+    /// The buffer of `printf`.
+    Printed,
 }
 
 impl Class {
     /// Whether its address, if it needs one, is a device address.
     pub(super) fn is_in_buffer(self) -> bool {
-        matches!(self, Self::Argument(_) | Self::Data)
+        matches!(self, Self::Argument(_) | Self::Data | Self::Printed)
     }
 }
 
@@ -41,6 +43,10 @@ pub(crate) struct Memory {
     classes: HashMap<Variable, Class>,
     /// For each kernel, the variable that stands for each of its parameters.
     pub(super) arguments: Vec<Vec<Option<Variable>>>,
+    /// For a kernel, the variable that stands for what it is told of its images and samplers.
+    pub(super) properties: SecondaryMap<Function, Option<Variable>>,
+    /// The buffer of `printf`, if that is called.
+    pub(super) printed: Option<Variable>,
     /// The next id that no specialisation constant has.
     pub(super) next_constant_id: u32,
     /// For a copy of a function, the function.

@@ -6,23 +6,27 @@
 //! | 1 | [`arguments`] | makes each parameter a variable |
 //! | 2 | [`launch`] | computes work sizes from what Vulkan gives |
 //! | 3 | [`inlining`], [`specialization`] | lets each function see which objects it is passed |
-//! | 4 | [`forms`] | finds the pointers that cannot be traced, and makes them numbers |
+//! | 4 | [`images`], [`printing`] | binds images and samplers, and makes `printf` write records |
+//! | 5 | [`forms`] | finds the pointers that cannot be traced, and makes them numbers |
 //!
 //! The last step also settles where the host puts each argument, since it passes buffers as
 //! addresses only if some pointer needs that.
 
 mod arenas;
 pub(crate) mod arguments;
+mod choices;
 mod data;
 mod escapes;
 pub(crate) mod forms;
 mod generic_casts;
+pub(crate) mod images;
 pub(crate) mod inlining;
 pub(crate) mod launch;
 mod layout;
 pub(crate) mod memory;
 mod numbers;
 mod plain_pointers;
+pub(crate) mod printing;
 pub(crate) mod specialization;
 mod survey;
 mod webs;

@@ -6,6 +6,7 @@ pub(crate) mod context;
 pub(crate) mod entries;
 pub(crate) mod entry_points;
 pub(crate) mod helpers;
+pub(crate) mod kernel_builtins;
 pub(crate) mod kernels;
 pub(crate) mod legalizer;
 pub(crate) mod maths;

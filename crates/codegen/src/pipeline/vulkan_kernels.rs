@@ -8,6 +8,7 @@ use super::vulkan;
 use crate::emit::lowered::Lowered;
 use crate::lower::addressing;
 use crate::lower::builtins::Builtins;
+use crate::lower::kernel_builtins::{self, Scratch};
 use crate::lower::kernels::{arguments, forms, images, inlining, launch, printing, specialization};
 use crate::lower::program::{self, undefined};
 use crate::lower::runtime::{Runtime, quad_floats};
@@ -33,10 +34,12 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
 
     // Builtins become plain IR, so that only plain instructions and `printf` take pointers.
     let intrinsics = Intrinsics::look_up(&unit.module);
+    let scratch = Scratch::declare(&mut unit.module);
     runner.each_body_and_helper(unit, |job: &mut Job<'_>| {
         let cx = job.cx;
         job.run(Stage::SpvIntrinsics, |body| intrinsics.lower_in_kernel(cx.plain, body))?;
         job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
+        job.run(Stage::KernelBuiltins, |body| kernel_builtins::run(cx, scratch, body))?;
         if !runtime.is_empty() {
             job.run(Stage::Runtime, |body| runtime.lower(cx, body))?;
         }

@@ -81,6 +81,8 @@ stages! {
     Traps = "traps",
     /// Looks builtins up and lowers their calls.
     Builtins = "builtins",
+    /// Kernels on Vulkan: expands the builtins and the accesses that only OpenCL has.
+    KernelBuiltins = "kernel-builtins",
     /// OpenCL: supplies the functions of C's and the compiler's libraries.
     Runtime = "runtime",
     /// OpenCL: turns `fp128` arithmetic into calls of the runtime library.

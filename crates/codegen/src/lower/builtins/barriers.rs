@@ -40,25 +40,25 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
     })
 }
 
-/// A barrier with constant operands, in Vulkan's terms: it has no sequential consistency, no scope
-/// past the device, and no order without a memory.
+/// A barrier in Vulkan's terms: it has no sequential consistency, no scope past the device, and no
+/// order without a memory. The strongest scope and semantics stand for those known only at run time.
 pub(super) fn build_in_shader(
     call: &mut Call<'_, '_>,
     opcode: Opcode,
     operands: &[Value],
 ) -> Result<Value> {
     use Semantics as S;
-    let words: Option<Vec<u32>> =
+    let words: Vec<Option<u32>> =
         operands.iter().map(|&operand| Some(call.constant(operand)? as u32)).collect();
-    let Some(&[ref group @ .., scope, semantics]) = words.as_deref() else {
-        return Err(call.misfit());
-    };
-    if group.iter().any(|&group| ![Scope::Workgroup, Scope::Subgroup].contains(&Scope(group))) {
-        return Err(call.needs("the scope of a work-group or a sub-group"));
-    }
+    let &[ref group @ .., scope, semantics] = &words[..] else { return Err(call.misfit()) };
+    let is_group = |group: &u32| [Scope::Workgroup, Scope::Subgroup].contains(&Scope(*group));
+    let group: Option<Vec<u32>> = group.iter().map(|group| group.filter(is_group)).collect();
+    let group = group.ok_or_else(|| call.needs("the scope of a work-group or a sub-group"))?;
+    let shared = S::UniformMemory | S::WorkgroupMemory | S::ImageMemory;
+    let scope = scope.unwrap_or(Scope::Device.0);
+    let semantics = semantics.unwrap_or((S::AcquireRelease | shared).0);
     let scope = call.cx.memory_rules().barrier_scope(Scope(scope));
-    let mut memories =
-        Semantics(semantics & (S::UniformMemory | S::WorkgroupMemory | S::ImageMemory).0);
+    let mut memories = Semantics(semantics & shared.0);
     if Semantics(semantics).contains(S::CrossWorkgroupMemory) {
         memories |= S::UniformMemory;
     }

@@ -53,6 +53,7 @@ impl<'a, 'b> Call<'a, 'b> {
     }
 
     pub(super) fn lower(mut self) -> Result<Value> {
+        self.check_feature_on_vulkan()?;
         let value = (self.declaration.lowering)(&mut self)?;
         self.ensure(self.result == Type::VOID || self.ty(value) == self.result)?;
         if let Some(pointer) = self.result_pointer {

@@ -47,7 +47,7 @@ impl Modifiers {
         if let Some(mode) =
             self.rounding.filter(|_| !is_exact && (typing::floats(from) || typing::floats(to)))
         {
-            if call.cx.target.is_opencl() {
+            if call.cx.target.has_opencl_source() {
                 call.b.decorate(conversion, Decoration::FPRoundingMode, &[mode.into()]);
             } else if !(mode == FPRoundingMode::RTZ && typing::ints(to)) {
                 return Err(call.needs("a rounding mode, which a shader's conversions lack"));

@@ -56,12 +56,14 @@ impl Call<'_, '_> {
                 atomic_instructions::build_from_operands(self, opcode, ty, &operands)?
             }
             None if opcode.class() == Class::Barrier && self.cx.target.is_vulkan() => {
+                self.check_instruction_on_vulkan(opcode)?;
                 barriers::build_in_shader(self, opcode, &operands)?
             }
             None if matches!(opcode, Opcode::ControlBarrier | Opcode::MemoryBarrier) => {
                 barriers::build_in_kernel(self, opcode, &operands)
             }
             None => {
+                self.check_instruction_on_vulkan(opcode)?;
                 if let Some(capability) =
                     signatures::capability_for_types(self, opcode, ty, &operands)
                 {

@@ -35,6 +35,7 @@ mod named_handles;
 mod operands;
 mod pipes;
 mod printing;
+mod refusals;
 mod sampled_images;
 mod signatures;
 mod spirv_names;

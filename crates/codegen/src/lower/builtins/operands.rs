@@ -56,7 +56,7 @@ impl Call<'_, '_> {
     /// A scope or memory semantics, as an operand.
     pub(super) fn synchronization(&mut self, arg: Value) -> Result<Value> {
         let word = self.any_int_as_i32(arg)?;
-        if self.cx.target.is_vulkan() && self.constant(word).is_none() {
+        if !self.cx.target.has_opencl_source() && self.constant(word).is_none() {
             return Err(self.needs("constant scopes and memory semantics in a shader"));
         }
         Ok(word)

@@ -92,7 +92,7 @@ impl Expander<'_, '_> {
         let bits = self.types.bits(ty);
         // A shader cannot view its memory as another type.
         if !matches!(bits, 8 | 16 | 32 | 64)
-            || !(self.cx.target.has_physical_addressing() || matches!(ty, Type::I32 | Type::I64))
+            || !(self.has_untyped_memory() || matches!(ty, Type::I32 | Type::I64))
         {
             return Err(self.no_atomic(missing, ty));
         }
@@ -101,6 +101,10 @@ impl Expander<'_, '_> {
         }
         if access.align.bytes() < bits / 8 {
             return Err(Fault::unsupported("an atomic access is not aligned to its size"));
+        }
+
+        if self.precedes_addressing && access.align.bytes() >= 4 {
+            return Ok(Word { pointer, ty: Type::I32, shift: Some(self.i32(0)) });
         }
 
         // The address's low two bits say how far back the word starts, and so which bytes of it

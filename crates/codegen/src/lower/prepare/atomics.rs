@@ -108,9 +108,7 @@ impl Expander<'_, '_> {
         if self.has_atomic(opcode, ty, pointer) {
             return Ok(self.atomic(opcode, access, ty, pointer, Some(value)));
         }
-        if self.cx.target.has_physical_addressing()
-            && self.has_atomic(opcode, self.integer_like(ty), pointer)
-        {
+        if self.has_untyped_memory() && self.has_atomic(opcode, self.integer_like(ty), pointer) {
             let bits = self.as_integer(value);
             let old = self.atomic(opcode, access, self.ty(bits), pointer, Some(bits));
             return Ok(if opcode == Opcode::AtomicStore { old } else { self.reinterpret(old, ty) });
@@ -124,6 +122,16 @@ impl Expander<'_, '_> {
         let has_type = ty.float_kind() != Some(FloatKind::BFloat)
             || target.allows(Extension::SPV_KHR_bfloat16);
         let is_allowed = match support(opcode, ty) {
+            // Vulkan makes a feature of moving floats atomically, and lets only a buffer be seen
+            // both as floats and as integers.
+            Support::Core(_) if self.precedes_addressing => ty.is_int(),
+            Support::Extension(..)
+                if self.precedes_addressing
+                    && (self.storage_class(pointer) != Some(StorageClass::CrossWorkgroup)
+                        || ![Type::FLOAT, Type::DOUBLE].contains(&ty)) =>
+            {
+                false
+            }
             Support::Core(_) => true,
             Support::Extension(extension, capability) => {
                 target.allows(extension)
@@ -224,6 +232,9 @@ impl Expander<'_, '_> {
         pointer: Value,
         value: Option<Value>,
     ) -> Value {
+        if self.precedes_addressing {
+            return self.plain_atomic(opcode, access, ty, pointer, value);
+        }
         let mut operands = self.atomic_operands(opcode, access, ty, pointer);
         let held = self.held_type(pointer, ty);
         operands.extend(value.map(|value| self.retyped(value, held)));
@@ -242,6 +253,9 @@ impl Expander<'_, '_> {
         expected: Value,
         new: Value,
     ) -> Value {
+        if self.precedes_addressing {
+            return self.plain_compare_and_swap(access, failure, [pointer, expected, new]);
+        }
         let ty = self.ty(new);
         let mut operands = self.atomic_operands(Opcode::AtomicCompareExchange, access, ty, pointer);
         let held = self.held_type(pointer, ty);

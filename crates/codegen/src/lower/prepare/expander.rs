@@ -19,6 +19,8 @@ pub(super) struct Expander<'e, 'b> {
     pub(super) cx: HelperContext<'e>,
     /// The flags of that instruction.
     pub(super) flags: Flags,
+    /// Whether logical addressing is still to come, so that atomics must stay LLVM's.
+    pub(super) precedes_addressing: bool,
     builder: &'e mut Builder<'b>,
 }
 
@@ -60,7 +62,12 @@ pub(super) fn with_bits(ty: Type, bits: u32) -> Type {
 
 impl<'e, 'b> Expander<'e, 'b> {
     pub(super) fn new(cx: HelperContext<'e>, builder: &'e mut Builder<'b>, flags: Flags) -> Self {
-        Self { cx, flags, builder }
+        Self { cx, flags, precedes_addressing: false, builder }
+    }
+
+    /// Whether memory can be accessed as any type, at any offset.
+    pub(super) fn has_untyped_memory(&self) -> bool {
+        self.precedes_addressing || self.cx.target.has_physical_addressing()
     }
 
     pub(super) fn is_opencl(&self) -> bool {

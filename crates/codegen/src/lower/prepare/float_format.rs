@@ -8,13 +8,13 @@ use super::integers::{Extreme, Sign};
 
 /// The layout of a binary float of up to 64 bits.
 #[derive(Clone, Copy)]
-pub(super) struct Format {
-    bits: u32,
-    pub(super) fraction_bits: u32,
+pub(crate) struct Format {
+    pub(crate) bits: u32,
+    pub(crate) fraction_bits: u32,
 }
 
 impl Format {
-    pub(super) fn of(ty: Type) -> Self {
+    pub(crate) fn of(ty: Type) -> Self {
         let fraction_bits = match ty.float_kind() {
             Some(FloatKind::BFloat) => 7,
             Some(FloatKind::Half) => 10,
@@ -24,32 +24,32 @@ impl Format {
         Self { bits: lane_bits(ty), fraction_bits }
     }
 
-    pub(super) fn sign(self) -> u64 {
+    pub(crate) fn sign(self) -> u64 {
         1 << (self.bits - 1)
     }
 
-    pub(super) fn least_normal(self) -> u64 {
+    pub(crate) fn least_normal(self) -> u64 {
         1 << self.fraction_bits
     }
 
-    pub(super) fn infinity(self) -> u64 {
+    pub(crate) fn infinity(self) -> u64 {
         self.sign() - self.least_normal()
     }
 
-    pub(super) fn quiet_nan(self) -> u64 {
+    pub(crate) fn quiet_nan(self) -> u64 {
         self.infinity() | self.least_normal() >> 1
     }
 
-    pub(super) fn exponent_bits(self) -> u32 {
+    pub(crate) fn exponent_bits(self) -> u32 {
         self.bits - 1 - self.fraction_bits
     }
 
-    pub(super) fn bias(self) -> u64 {
+    pub(crate) fn bias(self) -> u64 {
         self.infinity() >> (self.fraction_bits + 1)
     }
 
     /// The encoding nearest to a number that is at least as large as the least normal one.
-    pub(super) fn encode(self, number: f64) -> u64 {
+    pub(crate) fn encode(self, number: f64) -> u64 {
         let double = Self::of(Type::DOUBLE);
         let rebiased =
             number.abs().to_bits() - ((double.bias() - self.bias()) << double.fraction_bits);

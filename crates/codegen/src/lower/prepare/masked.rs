@@ -1,6 +1,6 @@
 //! Masked loads and stores, as one guarded access for each lane.
 
-use spirv_llc_ir::{Align, BinaryOp, CastOp, Edit, FlowBuilder, MaskedOp, Type, Value};
+use spirv_llc_ir::{Align, BinaryOp, CastOp, Edit, FlowBuilder, MaskedOp, Op, Type, Value};
 
 use super::expander::{Expander, lane_bits};
 
@@ -26,7 +26,7 @@ impl Expander<'_, '_> {
                     return e.access_bits(is_load, element, pointer, align, u64::from(lane) * bits);
                 }
                 let (address, align) = if is_scattered {
-                    (e.lane(pointer, lane), align)
+                    (e.lane_address(pointer, lane), align)
                 } else if is_packed {
                     (
                         e.gep(ty.scalar(), pointer, &[used]),
@@ -48,6 +48,42 @@ impl Expander<'_, '_> {
             }
         }
         if is_load { Edit::Replace(self.vector(&loaded)) } else { Edit::Remove }
+    }
+
+    /// One of a vector of pointers. Vulkan must see which object it points into, so there it is
+    /// computed alone.
+    fn lane_address(&mut self, pointers: Value, lane: u32) -> Value {
+        let (Op::Gep(source), true) = (self.body.dfg[pointers].op, self.precedes_addressing) else {
+            return self.traced_lane(pointers, lane);
+        };
+        let operands = self.operands(pointers).into_iter();
+        let scalars: Vec<Value> = operands.map(|operand| self.traced_lane(operand, lane)).collect();
+        self.gep(source, scalars[0], &scalars[1..])
+    }
+
+    /// One lane of a vector. Before logical addressing, it is the scalar that was put there.
+    fn traced_lane(&mut self, mut vector: Value, mut lane: u32) -> Value {
+        // No more steps than building a vector takes, so that a long chain costs nothing.
+        let steps = if self.precedes_addressing { 2 * self.ty(vector).lanes() } else { 0 };
+        for _ in 0..steps {
+            let dfg = &self.body.dfg;
+            vector = dfg.resolve(vector);
+            match (dfg[vector].op, dfg.operands(vector)) {
+                (Op::InsertElement, &[rest, element, at]) if let Some(at) = dfg.as_unsigned(at) => {
+                    if at == lane.into() {
+                        return dfg.resolve(element);
+                    }
+                    vector = rest;
+                }
+                (Op::Shuffle(mask), &[first, _])
+                    if dfg[mask][lane as usize] < dfg.ty(first).lanes() =>
+                {
+                    (vector, lane) = (first, dfg[mask][lane as usize]);
+                }
+                _ => break,
+            }
+        }
+        self.lane(vector, lane)
     }
 
     /// Loads or stores an integer like `element` that starts at any bit, through the bytes that

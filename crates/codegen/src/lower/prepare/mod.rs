@@ -17,6 +17,7 @@ mod bits;
 mod calls;
 mod control_flow;
 mod domains;
+mod early_accesses;
 mod elements;
 mod expander;
 mod float_bits;
@@ -41,7 +42,9 @@ mod vectors;
 use spirv_llc_ir::{BinaryOp, Body, Dfg, Edit, Flags, FlowBuilder, Function, Intrinsic, Op, Value};
 use spirv_llc_transforms::block_order::order_blocks;
 
+pub(crate) use self::early_accesses::simplify_accesses;
 use self::expander::Expander;
+pub(crate) use self::float_format::Format;
 use self::fp_builtins::FpBuiltin;
 pub(crate) use self::unwinding::{is_trap, may_trap, propagate_traps};
 use crate::lower::context::HelperContext;

@@ -149,8 +149,11 @@ fn reduce_bit(call: &mut Call<'_, '_>, opcode: Opcode, operands: [Value; 3]) -> 
 
 /// The work-item's id in its sub-group, and the most that a sub-group has.
 fn position(call: &mut Call<'_, '_>) -> [Value; 2] {
-    let size =
-        if call.cx.target.is_opencl() { BuiltIn::SubgroupMaxSize } else { BuiltIn::SubgroupSize };
+    let size = if call.cx.target.has_opencl_source() {
+        BuiltIn::SubgroupMaxSize
+    } else {
+        BuiltIn::SubgroupSize
+    };
     [BuiltIn::SubgroupLocalInvocationId, size]
         .map(|builtin| work_items::load(call.b, builtin, Type::I32))
 }

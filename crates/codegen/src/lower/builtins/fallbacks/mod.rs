@@ -5,10 +5,11 @@ mod arithmetic;
 mod groups;
 
 use spirv_llc_ir::{FlowBuilder, IntPredicate, Intrinsic, Type, Value};
-use spirv_llc_mc_desc::{Capability, Opcode, Version};
+use spirv_llc_mc_desc::{Capability, Class, Opcode, Scope, Version};
 use spirv_llc_target_info::VersionPolicy;
 
 use super::call::Call;
+use super::refusals;
 use crate::lower::short_floats;
 use crate::support::error::Result;
 use crate::target::requirements::Need;
@@ -72,6 +73,11 @@ pub(super) fn expand(
 fn is_usable(call: &Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) -> bool {
     let target = call.cx.target;
     match opcode {
+        _ if target.has_kernels_on_vulkan()
+            && let Some(is_usable) = is_usable_in_vulkan_kernel(call, opcode, ty, operands) =>
+        {
+            is_usable
+        }
         Opcode::Dot if ty == Type::BFLOAT => {
             Need::from(Capability::BFloat16DotProductKHR).is_met_by(target)
         }
@@ -91,4 +97,35 @@ fn is_usable(call: &Call<'_, '_>, opcode: Opcode, ty: Type, operands: &[Value]) 
         }
         _ => opcode.is_always_available() || Need::Opcode(opcode).is_met_by(target),
     }
+}
+
+/// The answer for a kernel on Vulkan, where that differs from a shader's. What `kernel-builtins`
+/// expands counts as usable.
+fn is_usable_in_vulkan_kernel(
+    call: &Call<'_, '_>,
+    opcode: Opcode,
+    ty: Type,
+    operands: &[Value],
+) -> Option<bool> {
+    use Opcode as O;
+    let is_welcome = |capability| Need::from(capability).is_welcome_to(call.cx.target);
+    Some(match opcode {
+        _ if refusals::is_vendors(opcode) => false,
+        O::ExpectKHR | O::AssumeTrueKHR | O::ArithmeticFenceEXT | O::FmaKHR => false,
+        O::BitCount | O::BitReverse | O::PtrEqual | O::PtrNotEqual => false,
+        O::BitFieldInsert | O::BitFieldSExtract | O::BitFieldUExtract => {
+            ty.lanes() <= 4 && operands.iter().all(|&it| call.ty(it).scalar() == Type::I32)
+        }
+        // Only packed bytes need no integer type that the device may lack.
+        O::SDot | O::UDot | O::SUDot | O::SDotAccSat | O::UDotAccSat | O::SUDotAccSat => {
+            [ty, call.ty(operands[0])] == [Type::I32; 2]
+                && is_welcome(Capability::DotProduct)
+                && is_welcome(Capability::DotProductInput4x8BitPacked)
+        }
+        O::Dot => true,
+        _ if opcode.class() == Class::Group => {
+            call.constant(*operands.first()?) != Some(Scope::Subgroup.0.into())
+        }
+        _ => return None,
+    })
 }

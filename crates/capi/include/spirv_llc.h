@@ -29,6 +29,17 @@ enum {
 /* spirv_llc_options.contraction: floating-point operations may be fused as the IR says, never, or always. */
 enum { SPIRV_LLC_CONTRACTION_ON = 0, SPIRV_LLC_CONTRACTION_OFF = 1, SPIRV_LLC_CONTRACTION_FAST = 2 };
 
+/* spirv_llc_options.buffer_form: how kernels on Vulkan are passed their buffers, as --buffers. */
+enum { SPIRV_LLC_BUFFERS_AUTO = 0, SPIRV_LLC_BUFFERS_BINDINGS = 1, SPIRV_LLC_BUFFERS_ADDRESSES = 2 };
+
+/* spirv_llc_options.reflection: where a module for Vulkan is described. */
+enum {
+  SPIRV_LLC_REFLECTION_EMBEDDED = 0, /* in the NonSemantic.ClspvReflection instructions of a module of kernels */
+  SPIRV_LLC_REFLECTION_JSON = 1,     /* in spirv_llc_result.reflection */
+  SPIRV_LLC_REFLECTION_BOTH = 2,
+  SPIRV_LLC_REFLECTION_NONE = 3
+};
+
 /* spirv_llc_result.status. Later releases may add kinds of failure. */
 enum {
   SPIRV_LLC_SUCCESS = 0,
@@ -57,9 +68,11 @@ typedef struct spirv_llc_options {
   uint32_t threads;                 /* the most to use; 0 for one a core */
   const char *const *entries;       /* the entry points of a whole program, as --entry names them; ends with NULL */
   size_t stack_size;                /* the bytes of each work-item's stack, as --stack-size; 0 for the default */
+  uint32_t buffer_form;
+  uint32_t reflection;
 } spirv_llc_options;
 
-#define SPIRV_LLC_OPTIONS_INIT {sizeof(spirv_llc_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, NULL, 0}
+#define SPIRV_LLC_OPTIONS_INIT {sizeof(spirv_llc_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, NULL, 0, 0, 0}
 
 /* Only the library makes these, and later releases may add fields. */
 typedef struct spirv_llc_result {
@@ -67,6 +80,8 @@ typedef struct spirv_llc_result {
   const void *data;    /* the module, aligned for uint32_t and followed by a zero byte; NULL after a failure */
   size_t size;         /* in bytes, without that zero */
   const char *message; /* what went wrong, as UTF-8; "" after a success */
+  /* The JSON of --reflect; NULL unless the options ask for it and there is a module for Vulkan. */
+  const char *reflection;
 } spirv_llc_result;
 
 /* Compiles `input_size` bytes of LLVM IR. `options` may be NULL. The result is never NULL, and refers to none of the
@@ -84,7 +99,7 @@ typedef struct spirv_llc_input {
 spirv_llc_result *spirv_llc_compile_inputs(const spirv_llc_input *inputs, size_t count,
                                            const spirv_llc_options *options);
 
-/* Frees a result with its data and its message. NULL is ignored. */
+/* Frees a result with its data, its message and its reflection. NULL is ignored. */
 void spirv_llc_free(spirv_llc_result *result);
 
 /* The library's version, such as "0.1.0". It is never freed. */

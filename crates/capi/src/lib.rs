@@ -50,8 +50,8 @@ pub unsafe extern "C" fn spirv_llc_compile_inputs(
         let inputs: Vec<Input<'_>> =
             files.iter().map(|(name, bytes)| Input::new(name, bytes)).collect();
         // SAFETY: the caller vouches for the options and their strings.
-        let (options, format) = unsafe { RawOptions::read(options)?.convert() }?;
-        Ok(Output::new(&spirv_llc::compile_inputs(&inputs, &options)?, format))
+        let (options, wanted) = unsafe { RawOptions::read(options)?.convert() }?;
+        Ok(Output::new(&spirv_llc::compile_inputs(&inputs, &options)?, wanted))
     });
     RawResult::allocate(outcome.unwrap_or_else(|payload| {
         let cause = payload

@@ -4,10 +4,10 @@ use std::ffi::c_char;
 use std::num::NonZeroUsize;
 use std::{mem, ptr, slice};
 
-use spirv_llc::{Contraction, DebugInfo, Dialect, Format, Options};
+use spirv_llc::{BufferForm, Contraction, DebugInfo, Dialect, Format, Options};
 
 use crate::input;
-use crate::result::Failure;
+use crate::result::{Failure, Wanted};
 
 // Each is in the order of the header's constants.
 const DIALECTS: &[Dialect] = &[Dialect::Llc, Dialect::LlvmSpirv];
@@ -15,6 +15,10 @@ const FORMATS: &[Format] = &[Format::Binary, Format::Text, Format::ReadableText]
 const DEBUG_INFO: &[Option<DebugInfo>] =
     &[None, Some(DebugInfo::OpenCl100), Some(DebugInfo::Shader100), Some(DebugInfo::Shader200)];
 const CONTRACTIONS: &[Contraction] = &[Contraction::On, Contraction::Off, Contraction::Fast];
+const BUFFER_FORMS: &[BufferForm] =
+    &[BufferForm::Auto, BufferForm::Bindings, BufferForm::Addresses];
+/// Whether the module has the reflection's instructions, and whether the result has its JSON.
+const REFLECTIONS: &[(bool, bool)] = &[(true, false), (false, true), (true, true), (false, false)];
 
 /// No release's options will be this large, so a greater `size` was never set.
 const MAX_SIZE: usize = 4096;
@@ -36,6 +40,8 @@ pub struct RawOptions {
     threads: u32,
     entries: *const *const c_char,
     stack_size: usize,
+    buffer_form: u32,
+    reflection: u32,
 }
 
 impl RawOptions {
@@ -76,7 +82,7 @@ impl RawOptions {
     /// # Safety
     ///
     /// Each string is null or ends with a zero byte, and `entries` is null or ends with a null.
-    pub(crate) unsafe fn convert(&self) -> Result<(Options, Format), Failure> {
+    pub(crate) unsafe fn convert(&self) -> Result<(Options, Wanted), Failure> {
         // SAFETY: the caller vouches for the strings.
         let text = |string| unsafe { input::text(string) };
         let mut options = Options::default();
@@ -105,7 +111,10 @@ impl RawOptions {
         // A size too large for the field is too large for a stack, which is reported later.
         let stack_size = u32::try_from(self.stack_size).unwrap_or(u32::MAX);
         options.stack_size = (stack_size > 0).then_some(stack_size);
-        Ok((options, choose("format", FORMATS, self.format)?))
+        options.buffer_form = choose("buffer_form", BUFFER_FORMS, self.buffer_form)?;
+        let (is_embedded, has_json) = choose("reflection", REFLECTIONS, self.reflection)?;
+        options.omit_reflection = !is_embedded;
+        Ok((options, Wanted { format: choose("format", FORMATS, self.format)?, has_json }))
     }
 }
 

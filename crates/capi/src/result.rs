@@ -47,18 +47,27 @@ impl From<Error> for Failure {
     }
 }
 
+/// What a result is to hold.
+pub(crate) struct Wanted {
+    pub format: Format,
+    pub has_json: bool,
+}
+
 /// A module's bytes and at least one zero, held as words for their alignment.
+#[derive(Default)]
 pub(crate) struct Output {
     words: Vec<u32>,
     size: usize,
+    reflection: Option<String>,
 }
 
 impl Output {
-    pub(crate) fn new(module: &Module, format: Format) -> Self {
-        let bytes = module.to_bytes(format);
+    pub(crate) fn new(module: &Module, wanted: Wanted) -> Self {
+        let bytes = module.to_bytes(wanted.format);
         let mut words = vec![0; bytes.len() / size_of::<u32>() + 1];
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(&bytes);
-        Self { words, size: bytes.len() }
+        let reflection = if wanted.has_json { module.reflection_json() } else { None };
+        Self { words, size: bytes.len(), reflection }
     }
 }
 
@@ -69,25 +78,26 @@ pub struct RawResult {
     data: *const c_void,
     size: usize,
     message: *const c_char,
-    storage: (Vec<u32>, String),
+    reflection: *const c_char,
+    storage: (Vec<u32>, String, Option<String>),
 }
 
 impl RawResult {
     pub(crate) fn allocate(outcome: Result<Output, Failure>) -> *mut Self {
-        let (status, Output { words, size }, message) = match outcome {
+        let (status, Output { words, size, reflection }, message) = match outcome {
             Ok(output) => (Status::Success, output, String::new()),
-            Err(Failure { status, message }) => {
-                (status, Output { words: Vec::new(), size: 0 }, message)
-            }
+            Err(Failure { status, message }) => (status, Output::default(), message),
         };
         let message = message + "\0";
+        let reflection = reflection.map(|json| json + "\0");
         let data = if words.is_empty() { ptr::null() } else { words.as_ptr().cast() };
         Box::into_raw(Box::new(Self {
             status,
             data,
             size,
             message: message.as_ptr().cast(),
-            storage: (words, message),
+            reflection: reflection.as_ref().map_or(ptr::null(), |json| json.as_ptr().cast()),
+            storage: (words, message, reflection),
         }))
     }
 }

@@ -18,7 +18,7 @@ static void check(spirv_llc_result *result, uint32_t status, const char *text) {
   if (status == SPIRV_LLC_SUCCESS)
     assert(strlen(result->data) == result->size && strstr(result->data, text) && !*result->message);
   else
-    assert(!result->data && !result->size && strstr(result->message, text));
+    assert(!result->data && !result->size && !result->reflection && strstr(result->message, text));
   spirv_llc_free(result);
 }
 
@@ -102,7 +102,34 @@ static void inputs_are_linked(void) {
   expect_linked(inputs, 2, &options, SPIRV_LLC_LIMIT_EXCEEDED, "1 GiB");
 }
 
+static void expect_reflected(const spirv_llc_options *options, int is_embedded, const char *json) {
+  spirv_llc_result *result = spirv_llc_compile(kernel, strlen(kernel), options);
+  assert(result->status == SPIRV_LLC_SUCCESS);
+  assert((strstr(result->data, "ClspvReflection") != NULL) == is_embedded);
+  assert(json ? strstr(result->reflection, json) != NULL : !result->reflection);
+  spirv_llc_free(result);
+}
+
+static void kernels_are_reflected(void) {
+  spirv_llc_options options = SPIRV_LLC_OPTIONS_INIT;
+  options.format = SPIRV_LLC_FORMAT_TEXT;
+  options.reflection = SPIRV_LLC_REFLECTION_BOTH;
+  expect_reflected(&options, 0, NULL);
+  options.triple = "spirv1.6-unknown-vulkan1.3-compute";
+  expect_reflected(&options, 1, "\"kind\": \"buffer\"");
+  options.reflection = SPIRV_LLC_REFLECTION_EMBEDDED;
+  expect_reflected(&options, 1, NULL);
+  options.reflection = SPIRV_LLC_REFLECTION_NONE;
+  expect_reflected(&options, 0, NULL);
+  options.reflection = SPIRV_LLC_REFLECTION_JSON;
+  options.buffer_form = SPIRV_LLC_BUFFERS_ADDRESSES;
+  expect_reflected(&options, 0, "bufferDeviceAddress");
+  options.buffer_form = 3;
+  expect(kernel, &options, SPIRV_LLC_INVALID_ARGUMENT, "options.buffer_form");
+}
+
 int main(void) {
+  kernels_are_reflected();
   inputs_are_linked();
   options_are_read();
   other_headers_work();

@@ -41,6 +41,7 @@ mod options;
 mod output;
 mod pipeline;
 mod process_limits;
+mod reflection;
 mod report;
 mod target_machine;
 

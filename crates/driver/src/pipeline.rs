@@ -125,7 +125,11 @@ fn attempt(
         );
         return Err(Diagnostic::new(ErrorKind::LimitExceeded, message).into());
     }
-    Ok(Module(module))
+    Ok(Module {
+        code: module,
+        is_for_vulkan: options.target.is_vulkan(),
+        kernels: outcome.reflection,
+    })
 }
 
 fn describe(error: codegen::Error, source: &Source<'_>) -> Diagnostic {

@@ -35,6 +35,16 @@ impl Stream {
         }
     }
 
+    /// Whether the two names lead to one place, whether or not a file is there yet.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(one), Self::File(other)) => {
+                output_file::resolve(one) == output_file::resolve(other)
+            }
+            _ => self == other,
+        }
+    }
+
     /// Its name in messages.
     pub(super) fn name(&self, standard: &str) -> String {
         match self {

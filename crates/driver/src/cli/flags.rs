@@ -213,6 +213,15 @@ const PROGRAMS: &[Flag] = &[
         "Each work-item's stack, for recursion and run-time allocas [default: 16384]",
         |settings, value| value.parse().map(|size| settings.options.stack_size = Some(size)),
     ),
+];
+
+const VULKAN: &[Flag] = &[
+    flag(
+        "reflect",
+        Takes::Path,
+        "Also write the entry points, their arguments and the device's features, as JSON",
+        |settings, value| value.stream().map(|output| settings.reflection = Some(output)),
+    ),
     flag(
         "buffers",
         Takes::Value("FORM"),
@@ -291,6 +300,7 @@ pub(super) const LISTED: &[(&str, &[Flag])] = &[
     ("Options", GENERAL),
     ("Target", TARGET),
     ("Whole programs", PROGRAMS),
+    ("Vulkan", VULKAN),
     ("Translation", TRANSLATION),
     ("Looking inside", LOOKING_INSIDE),
 ];

@@ -25,6 +25,8 @@ pub(super) struct Job {
     pub output: Stream,
     /// `None` for no output.
     pub format: Option<Format>,
+    /// Where the reflection goes, if it is wanted.
+    pub reflection: Option<Stream>,
     pub options: Options,
     pub inspection: Inspection,
 }
@@ -52,6 +54,7 @@ impl Persona {
 pub(super) struct Settings {
     pub inputs: Vec<Stream>,
     pub output: Option<Stream>,
+    pub reflection: Option<Stream>,
     pub file_type: Option<FileType>,
     pub dialect: Option<Dialect>,
     pub architecture: Option<Arch>,
@@ -122,11 +125,16 @@ impl Settings {
         };
         let inputs = if self.inputs.is_empty() { vec![Stream::Standard] } else { self.inputs };
         let output = self.output.unwrap_or_else(|| inputs[0].output_beside(extension));
+        let reflection = self.reflection;
+        if format.is_some() && reflection.as_ref().is_some_and(|other| other.is_same_as(&output)) {
+            let name = output.name("standard output");
+            return Err(format!("the module and --reflect cannot both be written to {name}"));
+        }
 
         let mut inspection = self.inspection;
         if self.wants_every_stage {
             inspection.print_after = flags::printable_stages().collect();
         }
-        Ok(Job { inputs, output, format, options, inspection })
+        Ok(Job { inputs, output, format, reflection, options, inspection })
     }
 }

@@ -20,10 +20,14 @@ use spirv_llc_ir::stack;
 use self::files::Stream;
 use self::invocation::{Job, Persona, Request};
 use crate::report::{Report, Style, printable};
-use crate::{Error, Input, Options, pipeline, process_limits};
+use crate::{Error, Input, Module, Options, pipeline, process_limits};
 
 /// The newest LLVM whose IR can be read.
 const NEWEST_LLVM: u32 = 23;
+
+const NO_REFLECTION: &str = "--reflect describes modules for Vulkan, and this one is for OpenCL, \
+    whose runtimes read a kernel's interface from the module itself; for Vulkan, add \
+    -mtriple=spirv1.6-unknown-vulkan1.3-compute";
 
 /// Why the program fails.
 enum Failure {
@@ -100,7 +104,32 @@ fn write(
     })
 }
 
-fn compile(Job { inputs, output, format, options, mut inspection }: Job) -> Result<(), Failure> {
+/// Writes the module while the reflection is still a draft, so that if either file cannot be
+/// written, neither changes.
+fn write_with_reflection(
+    module: &Module,
+    reflection: &Stream,
+    write_module: impl FnOnce() -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let json =
+        module.reflection_json().ok_or_else(|| Failure::Message(NO_REFLECTION.to_owned()))?;
+    if *reflection == Stream::Standard {
+        return write_module()
+            .and_then(|()| write(reflection, |out| out.write_all(json.as_bytes())));
+    }
+    let mut of_module = Ok(());
+    let of_reflection = write(reflection, |out| {
+        let drafted = out.write_all(json.as_bytes()).and_then(|()| out.flush());
+        if drafted.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            of_module = write_module();
+        }
+        if of_module.is_ok() { drafted } else { Err(io::ErrorKind::Other.into()) }
+    });
+    of_module.and(of_reflection)
+}
+
+fn compile(job: Job) -> Result<(), Failure> {
+    let Job { inputs, output, format, reflection, options, mut inspection } = job;
     let start = Instant::now();
     let mut files = Vec::new();
     for input in &inputs {
@@ -124,10 +153,15 @@ fn compile(Job { inputs, output, format, options, mut inspection }: Job) -> Resu
     }
     let module = outcome.map_err(Failure::Compile)?;
 
-    if let Some(format) = format {
-        let start = Instant::now();
-        write(&output, |out| module.write(format, out))?;
-        inspection.timings.push(("output", start.elapsed()));
+    let writing = Instant::now();
+    let write_module =
+        || format.map_or(Ok(()), |format| write(&output, |out| module.write(format, out)));
+    match &reflection {
+        Some(reflection) => write_with_reflection(&module, reflection, write_module)?,
+        None => write_module()?,
+    }
+    if format.is_some() || reflection.is_some() {
+        inspection.timings.push(("output", writing.elapsed()));
     }
     if inspection.time_stages {
         tell(timing_table(&inspection.timings, start.elapsed()));

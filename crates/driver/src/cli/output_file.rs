@@ -53,6 +53,15 @@ fn follow_links(path: &Path) -> PathBuf {
     path
 }
 
+/// The one name that all the paths to a place share.
+pub(super) fn resolve(path: &Path) -> PathBuf {
+    let path = follow_links(&Path::new(".").join(path));
+    match (fs::canonicalize(folder_of(&path)), path.file_name()) {
+        (Ok(folder), Some(name)) => folder.join(name),
+        _ => path,
+    }
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }

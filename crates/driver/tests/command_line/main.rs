@@ -6,6 +6,7 @@ mod foreign_input;
 mod output_file;
 #[cfg(target_os = "linux")]
 mod process_limits;
+mod reflection;
 mod several_inputs;
 
 use std::fs::File;

@@ -1,0 +1,173 @@
+//! Puts a kernel's work sizes, its arguments and its module's data where the reflection says.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use ash::vk::DescriptorType;
+use run_kernel::{Buffer, Descriptor, Device, Dispatch, Resource};
+use serde_json::Value;
+
+use crate::data::Data;
+use crate::json::{Members, from_hex};
+
+/// A group's size along the first axis, if nobody chooses one. Every device allows it.
+const DEFAULT_GROUP: u32 = 64;
+
+/// The sizes of `clEnqueueNDRangeKernel`, with one to three axes. Each but `global` may be empty.
+#[derive(Default)]
+pub(crate) struct WorkSizes {
+    pub global: Vec<u32>,
+    pub local: Vec<u32>,
+    pub offset: Vec<u32>,
+}
+
+/// A dispatch, and the buffer that it has for each argument that is one.
+pub(crate) fn prepare(
+    device: &Device,
+    module: &Value,
+    kernel: &Value,
+    sizes: &WorkSizes,
+    arguments: &[Data],
+) -> Result<(Dispatch, Vec<Option<Buffer>>)> {
+    let parameters = kernel.list("arguments");
+    ensure!(
+        arguments.len() == parameters.len(),
+        "the kernel takes {} arguments, not {}",
+        parameters.len(),
+        arguments.len()
+    );
+    let dispatch = Dispatch {
+        entry: kernel.text("name")?.to_owned(),
+        subgroup_size: kernel.optional_number("subgroup_size"),
+        ..Dispatch::default()
+    };
+    let mut launch = Launch { device, dispatch, uniforms: BTreeMap::new() };
+    launch.work_sizes(&module["specialization_ids"], kernel, sizes)?;
+    module.list("buffers").iter().try_for_each(|buffer| launch.module_buffer(buffer))?;
+    let mut buffers = Vec::new();
+    for (index, (parameter, data)) in parameters.iter().zip(arguments).enumerate() {
+        let buffer = launch.argument(parameter, data);
+        buffers.push(buffer.with_context(|| format!("in {}", name_of(index, parameter)))?);
+    }
+    for ((set, binding), bytes) in std::mem::take(&mut launch.uniforms) {
+        launch.bind((set, binding), DescriptorType::UNIFORM_BUFFER, &device.buffer(&bytes)?);
+    }
+    Ok((launch.dispatch, buffers))
+}
+
+/// What an argument is called in the output.
+pub(crate) fn name_of(index: usize, parameter: &Value) -> String {
+    parameter.text("name").map_or_else(|_| format!("argument {index}"), str::to_owned)
+}
+
+struct Launch<'a> {
+    device: &'a Device,
+    dispatch: Dispatch,
+    /// The bytes of each uniform buffer, by its set and binding.
+    uniforms: BTreeMap<(u32, u32), Vec<u8>>,
+}
+
+impl Launch<'_> {
+    fn work_sizes(&mut self, ids: &Value, kernel: &Value, sizes: &WorkSizes) -> Result<()> {
+        let axes = |given: &[u32], rest| [0, 1, 2].map(|at| given.get(at).copied().unwrap_or(rest));
+        let global = axes(&sizes.global, 1);
+        let required = kernel.numbers("workgroup_size");
+        let local = match (&*sizes.local, &*required) {
+            ([], []) => [DEFAULT_GROUP.min(1 << global[0].trailing_zeros().min(31)), 1, 1],
+            ([], size) | (size, _) => axes(size, 1),
+        };
+        ensure!(required.is_empty() || required == local, "the local size must be {required:?}");
+        let limits = &self.device.adapter.properties.limits;
+        let most = limits.max_compute_work_group_invocations;
+        let items = local.iter().fold(1, |items: u32, &size| items.saturating_mul(size));
+        ensure!((1..=most).contains(&items), "a work-group must have 1 to {most} work-items");
+        for axis in 0..3 {
+            let (global, local) = (global[axis], local[axis]);
+            ensure!(global % local == 0, "the local size {local} does not divide {global}");
+            ensure!(
+                local <= limits.max_compute_work_group_size[axis]
+                    && global / local <= limits.max_compute_work_group_count[axis],
+                "the device cannot run {} groups of {local} along axis {axis}",
+                global / local
+            );
+            self.dispatch.groups[axis] = global / local;
+        }
+
+        let constants = &mut self.dispatch.constants;
+        constants.extend(ids.numbers("workgroup_size").into_iter().zip(local));
+        constants.extend(ids.numbers("global_offset").into_iter().zip(axes(&sizes.offset, 0)));
+        constants.extend(ids.optional_number("work_dim").zip(Some(sizes.global.len() as u32)));
+        Ok(())
+    }
+
+    /// A longer-lived host makes these once, so that the variables keep their values.
+    fn module_buffer(&mut self, description: &Value) -> Result<()> {
+        let mut buffer = match description.text("kind")? {
+            "constants" | "variables" => {
+                self.device.buffer(&from_hex(description.text("data")?)?)?
+            }
+            kind => bail!("this host does not know buffers of the kind `{kind}`"),
+        };
+        for relocation in description.list("relocations") {
+            let address = buffer.address + u64::from(relocation.number("target")?);
+            let (offset, size) = (relocation.number("offset")?, relocation.number("size")?);
+            let place = buffer.bytes().iter_mut().skip(offset as usize).take(size as usize);
+            place.zip(address.to_le_bytes()).for_each(|(place, byte)| *place = byte);
+        }
+        if description.get("offset").is_some() {
+            return self.fill_slot(description, &buffer.address.to_le_bytes());
+        }
+        self.bind(binding_of(description)?, DescriptorType::STORAGE_BUFFER, &buffer);
+        Ok(())
+    }
+
+    fn argument(&mut self, parameter: &Value, data: &Data) -> Result<Option<Buffer>> {
+        let is_null = data.bytes.is_empty();
+        match parameter.text("kind")? {
+            // A kernel that is passed bindings never tests them for null.
+            "buffer" => {
+                let buffer = self.device.buffer(&data.bytes)?;
+                self.bind(binding_of(parameter)?, DescriptorType::STORAGE_BUFFER, &buffer);
+                return Ok((!is_null).then_some(buffer));
+            }
+            "address" if is_null => self.fill_slot(parameter, &0_u64.to_le_bytes())?,
+            "address" => {
+                let buffer = self.device.buffer(&data.bytes)?;
+                self.fill_slot(parameter, &buffer.address.to_le_bytes())?;
+                return Ok(Some(buffer));
+            }
+            "value" => self.fill_slot(parameter, &data.bytes)?,
+            "local" => {
+                let most = self.device.adapter.properties.limits.max_compute_shared_memory_size;
+                let size = data.bytes.len();
+                ensure!(size <= most as usize, "the device has only {most} bytes of local memory");
+                let length = (size as u32).div_ceil(parameter.number("element_size")?.max(1));
+                self.dispatch.constants.insert(parameter.number("length_id")?, length.max(1));
+            }
+            kind => bail!("this host does not know arguments of the kind `{kind}`"),
+        }
+        Ok(None)
+    }
+
+    fn bind(&mut self, (set, binding): (u32, u32), ty: DescriptorType, buffer: &Buffer) {
+        let resource = Resource::Buffers(vec![buffer.starting_at(0)]);
+        self.dispatch.descriptors.push(Descriptor { set, binding, ty, resource });
+    }
+
+    /// A slot with a binding is in that uniform buffer, and any other in the push constants.
+    fn fill_slot(&mut self, slot: &Value, bytes: &[u8]) -> Result<()> {
+        let (offset, size) = (slot.number("offset")? as usize, slot.number("size")? as usize);
+        ensure!(bytes.len() == size, "it takes {size} bytes, not {}", bytes.len());
+        let block = match slot.get("binding") {
+            Some(_) => self.uniforms.entry(binding_of(slot)?).or_default(),
+            None => &mut self.dispatch.push_constants,
+        };
+        block.resize(block.len().max(offset + size).next_multiple_of(4), 0);
+        block[offset..][..size].copy_from_slice(bytes);
+        Ok(())
+    }
+}
+
+fn binding_of(place: &Value) -> Result<(u32, u32)> {
+    Ok((place.number("set")?, place.number("binding")?))
+}

@@ -28,6 +28,10 @@ pub struct Directives {
     /// `REFUSED-BY-LLVM`: what `llvm-as` says of a construct that its version of LLVM does not
     /// take.
     pub refused_by_llvm: Option<String>,
+    /// `REFUSED-FOR-VULKAN`: the error that this kernel gets when it is compiled for Vulkan.
+    pub refused_for_vulkan: Option<String>,
+    /// `NOT-RUN-ON-VULKAN`: why lavapipe need not give this kernel's `EXPECT`.
+    pub not_run_on_vulkan: Option<String>,
 }
 
 impl Directives {
@@ -63,6 +67,11 @@ impl Directives {
             "SNAPSHOT" => self.snapshot = true,
             "STAGE" => self.stage = Some(value.to_owned()),
             "REFUSED-BY-LLVM" => self.refused_by_llvm = Some(value.to_owned()),
+            "REFUSED-FOR-VULKAN" | "NOT-RUN-ON-VULKAN" if value.is_empty() => {
+                return Err(format!("{key} takes a reason"));
+            }
+            "REFUSED-FOR-VULKAN" => self.refused_for_vulkan = Some(value.to_owned()),
+            "NOT-RUN-ON-VULKAN" => self.not_run_on_vulkan = Some(value.to_owned()),
             "EXPECT" => self
                 .expected_bytes
                 .extend(parse_hex(value).ok_or("EXPECT takes pairs of hex digits")?),
@@ -118,6 +127,7 @@ mod tests {
         for source in slips.into_iter().chain([
             "; CHECK:",
             "; EXPECT:",
+            "; NOT-RUN-ON-VULKAN:",
             "; EXPECT: 123",
             "; ERROR: x\n; CHECK: y",
         ]) {

@@ -43,8 +43,8 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "differential",
-        arguments: "[--shaders] (FIRST COUNT | --print SEED)",
-        about: "compare random kernels on PoCL, or shaders on lavapipe, with LLVM's code for the host, or print one",
+        arguments: "[--shaders | --vulkan] (FIRST COUNT | --print SEED)",
+        about: "compare random kernels on PoCL, or shaders or kernels on lavapipe, with LLVM's code for the host, or print one",
         run: differential::run,
     },
     Task {

@@ -25,6 +25,8 @@ pub(crate) const POCL: Tool =
     Tool { name: "pocl", packages: &["pocl-cpu=7.1", "llvm-spirv-19=19.1.13"] };
 pub(crate) const LAVAPIPE: Tool =
     Tool { name: "lavapipe", packages: &["mesa-lavapipe=26.2.3", "libvulkan-loader=1.4.357.0"] };
+pub(crate) const VALIDATION_LAYER: Tool =
+    Tool { name: "validation-layer", packages: &["vulkan-validation-layers=1.4.341.0"] };
 
 // Only the benchmarks need these.
 pub(crate) const CLANG_19: Tool = Tool { name: "clang-19", packages: &["clang-19=19.1.7"] };

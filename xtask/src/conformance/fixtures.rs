@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use spirv_llc_tests::Fixture;
 
-use super::workbench::is_shader;
+use super::workbench::reflection_of;
 use super::{Case, Workbench};
 
 pub(super) const BUFFER_BYTES: usize = 256;
@@ -68,11 +68,12 @@ pub(super) fn check_on_device(
 ) -> Result<()> {
     ensure!(expected.len() <= BUFFER_BYTES, "EXPECT has more than {BUFFER_BYTES} bytes");
     let mut buffers = [vec![0; BUFFER_BYTES], standard_input()];
-    if is_shader(module)? {
-        let [output, input] = &mut buffers;
-        bench.run_shader(module, output, input)?;
-    } else {
-        bench.run_kernel(module, "test", work_items, &mut buffers)?;
+    match (reflection_of(module)?, &mut buffers) {
+        (None, buffers) => bench.run_kernel(module, "test", work_items, buffers)?,
+        (Some(reflection), [output, input]) if reflection["source"] == "opencl" => {
+            bench.run_vulkan_kernel(module, output, input, work_items)?;
+        }
+        (Some(_), [output, input]) => bench.run_shader(module, output, input)?,
     }
     let actual = &buffers[0][..expected.len()];
     match actual.iter().zip(expected).position(|(actual, expected)| actual != expected) {

@@ -14,6 +14,7 @@ mod random_shaders;
 mod recipes;
 mod small_devices;
 mod versions;
+mod vulkan_kernels;
 mod workbench;
 
 use std::panic::AssertUnwindSafe;
@@ -21,6 +22,7 @@ use std::panic::AssertUnwindSafe;
 use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 
+pub(crate) use self::vulkan_kernels::TRIPLE as VULKAN_TRIPLE;
 pub(crate) use self::workbench::{Workbench, validator};
 use crate::process;
 
@@ -37,6 +39,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     printed_ir::cases,
     random_shaders::cases,
     small_devices::cases,
+    vulkan_kernels::cases,
     crate::differential::cases,
 ];
 

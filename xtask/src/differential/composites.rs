@@ -48,7 +48,7 @@ impl Generator {
         }
         let op = self.pick(&["fadd", "fmul", "fmin", "fmax", "fminimum", "fmaximum"]);
         // A shader may flush a partial product that is subnormal.
-        let op = if op == "fmul" && self.device == Device::Vulkan { "fadd" } else { op };
+        let op = if op == "fmul" && self.device != Device::OpenCl { "fadd" } else { op };
         let start = if matches!(op, "fadd" | "fmul") {
             format!("{}, ", self.value(lane))
         } else {

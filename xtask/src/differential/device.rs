@@ -1,4 +1,4 @@
-//! The two environments that programs are written for, and how each runs them.
+//! The environments that programs are written for, and how each runs them.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::calls::DECLARATIONS;
 use super::program::{OUTPUT_SIZE, Program};
 use super::{input, module};
-use crate::conformance::Workbench;
+use crate::conformance::{VULKAN_TRIPLE, Workbench};
 
 /// Where a program runs after we compile it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +15,9 @@ pub(super) enum Device {
     /// As a kernel, on PoCL.
     OpenCl,
     /// As a compute shader, on lavapipe.
-    Vulkan,
+    Shader,
+    /// As a kernel, on lavapipe.
+    VulkanKernel,
 }
 
 /// The address spaces that a shader has in place of global and constant memory.
@@ -39,7 +41,8 @@ impl Device {
     pub(super) fn suite(self) -> &'static str {
         match self {
             Self::OpenCl => "differential",
-            Self::Vulkan => "differential_shaders",
+            Self::Shader => "differential_shaders",
+            Self::VulkanKernel => "differential_vulkan",
         }
     }
 
@@ -48,20 +51,20 @@ impl Device {
     pub(super) fn batch_size(self) -> usize {
         match self {
             Self::OpenCl => 20,
-            Self::Vulkan => 1,
+            Self::Shader | Self::VulkanKernel => 1,
         }
     }
 
     pub(super) fn module(self, programs: &[Program]) -> String {
         let functions = |convention| module(programs, |program| &program.text, convention);
         match self {
-            Self::OpenCl => {
+            Self::OpenCl | Self::VulkanKernel => {
                 format!(
                     "target triple = \"spirv64-unknown-unknown\"\n{DECLARATIONS}{}",
                     functions("spir_kernel")
                 )
             }
-            Self::Vulkan => {
+            Self::Shader => {
                 let functions = SHADER_SPACES
                     .iter()
                     .fold(functions("internal"), |text, (old, new)| text.replace(old, new));
@@ -80,25 +83,39 @@ impl Device {
         is_small.then(|| SMALL_DEVICES[(seed / 2) as usize % SMALL_DEVICES.len()])
     }
 
+    fn flags(self, programs: &[Program]) -> Vec<String> {
+        let seed = programs[0].seed;
+        let avoided = self.avoided_capabilities(seed);
+        let mut flags =
+            Vec::from_iter(avoided.map(|it| format!("--avoid-spirv-capabilities={it}")));
+        if self == Self::VulkanKernel {
+            flags.push(VULKAN_TRIPLE.to_owned());
+            if seed.is_multiple_of(4) {
+                flags.push("--buffers=addresses".to_owned());
+            }
+        }
+        // For OpenCL, a stack's size asks for recursion to be lowered.
+        if self == Self::OpenCl && programs.iter().any(|program| program.needs_stack) {
+            flags.push("--stack-size=16384".to_owned());
+        }
+        flags
+    }
+
     /// The programs' outputs, one after another.
     pub(super) fn run(self, bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
         let ir = bench.path("device.ll");
         fs::write(&ir, self.module(programs))?;
-        let avoided = self.avoided_capabilities(programs[0].seed);
-        let mut flags: Vec<String> =
-            avoided.iter().map(|name| format!("--avoid-spirv-capabilities={name}")).collect();
-        // A stack's size asks for recursion to be lowered.
-        if programs.iter().any(|program| program.needs_stack) {
-            flags.push("--stack-size=16384".to_owned());
-        }
-        let module = bench.compile(&ir, &flags)?;
+        let module = bench.compile(&ir, &self.flags(programs))?;
         bench.validate(&module).context("the module is invalid")?;
         let mut buffers = [vec![0; programs.len() * OUTPUT_SIZE as usize], input()];
         match (self, &mut buffers) {
             (Self::OpenCl, buffers) => {
                 bench.run_kernel(&module, "test", 1, buffers).context("PoCL failed")?
             }
-            (Self::Vulkan, [output, input]) => {
+            (Self::VulkanKernel, [output, input]) => {
+                bench.run_vulkan_kernel(&module, output, input, 1).context("lavapipe failed")?
+            }
+            (Self::Shader, [output, input]) => {
                 bench.run_shader(&module, output, input).context("lavapipe failed")?
             }
         }

@@ -178,7 +178,7 @@ impl Generator {
     fn atomic_update(&mut self) -> Value {
         let ty = match self.device {
             Device::OpenCl => self.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]),
-            Device::Vulkan => Type::I32,
+            Device::Shader | Device::VulkanKernel => Type::I32,
         };
         let pointer = self.scratch_pointer(&self.named(GLOBAL_POINTER, "%out"), ty);
         let value = self.value(ty);

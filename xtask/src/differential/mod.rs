@@ -26,10 +26,12 @@ use crate::tools::CLANG;
 
 const CI_KERNEL_SEEDS: Range<u64> = 0..200;
 const CI_SHADER_SEEDS: Range<u64> = 0..30;
+const CI_VULKAN_KERNEL_SEEDS: Range<u64> = 60..90;
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let (device, arguments) = match arguments {
-        [flag, rest @ ..] if flag == "--shaders" => (Device::Vulkan, rest),
+        [flag, rest @ ..] if flag == "--shaders" => (Device::Shader, rest),
+        [flag, rest @ ..] if flag == "--vulkan" => (Device::VulkanKernel, rest),
         _ => (Device::OpenCl, arguments),
     };
     let number =
@@ -55,7 +57,8 @@ pub(crate) fn program(seed: u64) -> String {
 /// The conformance suites.
 pub(crate) fn cases() -> Result<Vec<Case>> {
     let mut cases = cases_of(Device::OpenCl, CI_KERNEL_SEEDS);
-    cases.extend(cases_of(Device::Vulkan, CI_SHADER_SEEDS));
+    cases.extend(cases_of(Device::Shader, CI_SHADER_SEEDS));
+    cases.extend(cases_of(Device::VulkanKernel, CI_VULKAN_KERNEL_SEEDS));
     Ok(cases)
 }
 

@@ -103,7 +103,7 @@ impl Generator {
     /// Only one batch of kernels in five has them, so that the others still test the pipeline that
     /// takes one function at a time.
     fn has_whole_program_constructs(&self) -> bool {
-        self.device == Device::OpenCl && self.seed % 100 >= 80
+        self.device != Device::Shader && self.seed % 100 >= 80
     }
 
     pub(super) fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -182,7 +182,7 @@ impl Generator {
             Self::passage,
             Self::memory_operation,
         ];
-        let is_for_vulkan = self.device == Device::Vulkan && self.one_in(4);
+        let is_for_vulkan = self.device != Device::OpenCl && self.one_in(4);
         let value = if is_for_vulkan {
             self.operation_that_vulkan_lacks()
         } else if self.has_whole_program_constructs() && self.one_in(3) {
@@ -213,7 +213,7 @@ impl Generator {
         // A shader needs atomic operations to store part of a word, and lavapipe is slow to compile
         // so many.
         let (start, align) =
-            if self.device == Device::Vulkan { (start.next_multiple_of(8), 8) } else { (start, 1) };
+            if self.device != Device::OpenCl { (start.next_multiple_of(8), 8) } else { (start, 1) };
         let end = start + self.types.store_size(ty) as usize;
         if end <= OUTPUT_SIZE as usize {
             let extension = self.pick(&["zext", "sext"]);

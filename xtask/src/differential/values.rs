@@ -38,7 +38,7 @@ impl Generator {
     pub(super) fn floats(&self) -> &'static [Type] {
         match self.device {
             Device::OpenCl => KERNEL_FLOATS,
-            Device::Vulkan => SHADER_FLOATS,
+            Device::Shader | Device::VulkanKernel => SHADER_FLOATS,
         }
     }
 
@@ -101,7 +101,7 @@ impl Generator {
             // A shader has no array without elements.
             return self.types.array(
                 element,
-                if self.device == Device::Vulkan { length.max(1) } else { length },
+                if self.device != Device::OpenCl { length.max(1) } else { length },
             );
         }
         let fields = (0..length).map(|_| self.any_type(depth - 1)).collect();
@@ -245,7 +245,7 @@ impl Generator {
         if value.ty.float_kind().is_none() {
             return value;
         }
-        let value = if self.device == Device::Vulkan { self.flush_to_zero(&value) } else { value };
+        let value = if self.device != Device::OpenCl { self.flush_to_zero(&value) } else { value };
         let is_nan = self.binary("fcmp uno", &value, &value);
         // LLVM 23 loses a choice between `bfloat` NaNs, so the host chooses between their bits.
         let ty = if self.is_for_host {

@@ -71,7 +71,8 @@ impl<'a> Listing<'a> {
     }
 
     pub(super) fn is_shader(&self) -> bool {
-        self.all("OpMemoryModel").any(|model| model.operands[0] == "Logical")
+        self.all("OpMemoryModel")
+            .any(|model| matches!(model.operands[0], "Logical" | "PhysicalStorageBuffer64"))
     }
 
     /// The instructions that have an opcode.

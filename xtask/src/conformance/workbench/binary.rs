@@ -23,7 +23,12 @@ pub(crate) fn validator(module: &Path) -> Result<(String, Command)> {
     } else {
         universal_environment(&words)
     };
-    command.args(["--scalar-block-layout", "--target-env", &environment]);
+    command.args(["--target-env", &environment]);
+    // Only HLSL's layouts may need the feature.
+    if String::from_utf8_lossy(&fs::read(module)?).contains("NonSemantic.ClspvReflection") {
+        return Ok((environment + "-kernels", command));
+    }
+    command.arg("--scalar-block-layout");
     Ok((environment, command))
 }
 
@@ -52,8 +57,12 @@ fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
 }
 
 fn has_logical_addressing(words: &[u32]) -> bool {
-    const LOGICAL_MEMORY_MODEL: [u32; 2] = [3 << 16 | 14, 0];
-    instructions(words).any(|rest| rest.starts_with(&LOGICAL_MEMORY_MODEL))
+    const MEMORY_MODEL: u32 = 3 << 16 | 14;
+    const LOGICAL: u32 = 0;
+    /// Logical, with device addresses besides.
+    const PHYSICAL_STORAGE_BUFFER: u32 = 5348;
+    instructions(words)
+        .any(|rest| matches!(rest, [MEMORY_MODEL, LOGICAL | PHYSICAL_STORAGE_BUFFER, ..]))
 }
 
 fn has_entry_point(words: &[u32]) -> bool {

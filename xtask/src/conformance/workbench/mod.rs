@@ -2,6 +2,7 @@
 
 mod binary;
 mod opencl;
+mod reflection;
 mod vulkan;
 
 use std::cell::RefCell;
@@ -14,6 +15,7 @@ use spirv_llc_tests::Language;
 
 use self::binary::{HEADER_WORDS, read_words, universal_environment};
 pub(crate) use self::binary::{is_shader, validator};
+pub(crate) use self::reflection::{reflection_of, targets_vulkan};
 use super::environment::{self, Input};
 use crate::tools::{CLANG, SPIRV_TOOLS};
 use crate::{process, workspace_root};
@@ -92,9 +94,18 @@ impl Workbench {
         Ok(ir)
     }
 
-    /// Compiles to a binary.
+    /// Compiles to a binary. For Vulkan, its reflection is written beside it.
     pub(crate) fn compile(&self, ir: &Path, flags: &[String]) -> Result<PathBuf> {
-        self.compile_to("out.spv", ir, flags, &["--filetype=obj", "--verify-each"])
+        let reflection = self.path("out.json");
+        if reflection.exists() {
+            fs::remove_file(&reflection)?;
+        }
+        let reflect = format!("--reflect={}", reflection.display());
+        let mut format = vec!["--filetype=obj", "--verify-each"];
+        if targets_vulkan(&String::from_utf8_lossy(&fs::read(ir)?), flags) {
+            format.push(&reflect);
+        }
+        self.compile_to("out.spv", ir, flags, &format)
     }
 
     /// What `--print-after-all` writes.
@@ -142,7 +153,11 @@ impl Workbench {
     /// Runs `spirv-val` on the latest module, and then checks the rules of the environment that it
     /// misses.
     pub(crate) fn validate(&self, module: &Path) -> Result<()> {
-        self.run(validator(module)?.1.arg(module))?;
+        // Vulkan itself takes no library of shaders' functions.
+        match reflection_of(module)?.filter(|it| it["entry_points"].get(0).is_some()) {
+            Some(reflection) => self.validate_as_reflected(module, &reflection)?,
+            None => drop(self.run(validator(module)?.1.arg(module))?),
+        }
         let mut disassembler = SPIRV_TOOLS.command("spirv-dis")?;
         let disassembly = self.run(disassembler.args(["--raw-id", "--no-indent"]).arg(module))?;
         environment::check(&disassembly, &self.input.borrow())

@@ -1,15 +1,42 @@
-//! Running compute shaders on lavapipe.
+//! Running compute shaders and kernels on lavapipe.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 
 use super::Workbench;
 use crate::process;
-use crate::tools::LAVAPIPE;
+use crate::tools::{LAVAPIPE, VALIDATION_LAYER};
+
+/// The most work-items that lavapipe has in a work-group.
+const MAX_WORKGROUP: usize = 1024;
+
+/// Has the Vulkan programs that `command` starts find the loader, and lavapipe as the only device.
+pub(crate) fn use_lavapipe(command: &mut Command) -> Result<()> {
+    let lavapipe = LAVAPIPE.prefix()?;
+    let driver = format!("share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+    command.env("LD_LIBRARY_PATH", lavapipe.join("lib"));
+    // The vector width sets the size of a wave, which is then eight lanes on any host.
+    command.env("VK_DRIVER_FILES", lavapipe.join(driver)).env("LP_NATIVE_VECTOR_WIDTH", "256");
+    command.env("MESA_SHADER_CACHE_DISABLE", "true");
+    Ok(())
+}
+
+/// The example host, on lavapipe.
+pub(crate) fn kernel_host() -> Result<Command> {
+    static HOST: OnceLock<Result<PathBuf>> = OnceLock::new();
+    on_lavapipe(&HOST, "run-kernel")
+}
+
+fn on_lavapipe(built: &OnceLock<Result<PathBuf>>, package: &str) -> Result<Command> {
+    let program = built.get_or_init(|| process::build_program(package));
+    let mut command = Command::new(program.as_ref().map_err(|error| anyhow!("{error:#}"))?);
+    use_lavapipe(&mut command)?;
+    Ok(command)
+}
 
 impl Workbench {
     /// Runs the compute shader `main` as one workgroup. It may change `output`, which is the
@@ -21,19 +48,52 @@ impl Workbench {
         input: &[u8],
     ) -> Result<()> {
         static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
-        let runner = RUNNER.get_or_init(|| process::build_program("run-vulkan"));
-        let mut command = Command::new(runner.as_ref().map_err(|error| anyhow!("{error:#}"))?);
-
-        let files = [self.path("out.bin"), self.path("in.bin")];
-        fs::write(&files[0], &output)?;
-        fs::write(&files[1], input)?;
-        let lavapipe = LAVAPIPE.prefix()?;
-        let driver = format!("share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
-        // The vector width sets the size of a wave, which is then eight lanes on any host.
-        command.env("VK_DRIVER_FILES", lavapipe.join(driver)).env("LP_NATIVE_VECTOR_WIDTH", "256");
-        command.env("MESA_SHADER_CACHE_DISABLE", "true");
-        self.run(command.arg(lavapipe.join("lib/libvulkan.so.1")).arg(module).args(&files))?;
+        let files = self.write_buffers(output, input)?;
+        let loader = LAVAPIPE.prefix()?.join("lib/libvulkan.so.1");
+        self.run(on_lavapipe(&RUNNER, "run-vulkan")?.arg(loader).arg(module).args(&files))?;
         *output = fs::read(&files[0])?;
         Ok(())
+    }
+
+    /// Runs the kernel `test(output, input)` as so many work-items: in one work-group, if they fit.
+    pub(crate) fn run_vulkan_kernel(
+        &self,
+        module: &Path,
+        output: &mut Vec<u8>,
+        input: &[u8],
+        items: usize,
+    ) -> Result<()> {
+        let files = self.write_buffers(output, input)?;
+        let mut arguments = vec!["test".to_owned(), "--global".to_owned(), items.to_string()];
+        if items <= MAX_WORKGROUP {
+            arguments.extend(["--local".to_owned(), items.to_string()]);
+        }
+        arguments.extend(["--save".to_owned(), self.folder.display().to_string()]);
+        arguments.extend(files.iter().map(|file| format!("file:{}", file.display())));
+        self.launch(module, &arguments)?;
+        *output = fs::read(self.path("0.bin"))?;
+        Ok(())
+    }
+
+    /// What the example host prints, given a module, its reflection and these arguments. Khronos's
+    /// validation layer sees to it that the reflection's features and bindings suffice.
+    pub(crate) fn launch(&self, module: &Path, arguments: &[String]) -> Result<String> {
+        let layer = VALIDATION_LAYER.prefix()?;
+        let mut host = kernel_host()?;
+        let libraries = [LAVAPIPE.prefix()?, layer.clone()].map(|prefix| prefix.join("lib"));
+        host.env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?);
+        host.env("VK_LAYER_PATH", layer.join("share/vulkan/explicit_layer.d"));
+        host.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+        host.env("VK_LAYER_CHECK_SHADERS_CACHING", "false");
+        let said = self.run(host.arg(module).arg(module.with_extension("json")).args(arguments))?;
+        ensure!(!said.contains("Validation Error"), "{said}");
+        Ok(said)
+    }
+
+    fn write_buffers(&self, output: &[u8], input: &[u8]) -> Result<[PathBuf; 2]> {
+        let files = [self.path("out.bin"), self.path("in.bin")];
+        fs::write(&files[0], output)?;
+        fs::write(&files[1], input)?;
+        Ok(files)
     }
 }

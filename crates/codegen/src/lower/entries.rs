@@ -7,7 +7,7 @@
 //!                                   call @f.body(addrspacecast %out)
 //! ```
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
     AttachmentKind, Body, Builder, CallingConvention, CastOp, FlowBuilder, Function, FunctionData,
     GlobalValue, IntPredicate, Linkage, MdNode, Module, Op, ParamFlags, Type, Value,
@@ -25,24 +25,21 @@ use crate::target::spaces;
 
 /// The function that each `--entry` names, once for each name.
 pub(crate) fn find<'o>(module: &Module, options: &'o Options) -> Result<Vec<(&'o str, Function)>> {
-    let mut entries: Vec<(&str, Function)> = Vec::new();
-    for name in &options.entries {
-        let named = module.globals().filter(|&global| module.name(global) == name);
-        // An optimiser makes one of two equal functions an alias of the other.
-        let function = named.filter_map(|global| module.behind_aliases(global)).find_map(
-            |global| match global {
-                GlobalValue::Function(function) if module.functions[function].is_defined => {
-                    Some(function)
-                }
-                _ => None,
-            },
-        );
-        let function = function.ok_or_else(|| no_such_function(module, name))?;
-        if entries.iter().all(|(known, _)| known != name) {
-            entries.push((name, function));
+    // An optimiser makes one of two equal functions an alias of the other.
+    let definition = |global| match module.behind_aliases(global)? {
+        GlobalValue::Function(function) if module.functions[function].is_defined => {
+            Some((module.name(global), function))
         }
-    }
-    Ok(entries)
+        _ => None,
+    };
+    let definitions: HashMap<&str, Function> = module.globals().filter_map(definition).collect();
+    let mut seen = HashSet::new();
+    let names = options.entries.iter().map(String::as_str).filter(|&name| seen.insert(name));
+    names
+        .map(|name| {
+            Ok((name, *definitions.get(name).ok_or_else(|| no_such_function(module, name))?))
+        })
+        .collect()
 }
 
 fn no_such_function(module: &Module, name: &str) -> Fault {

@@ -58,6 +58,6 @@ fn run(runner: &Runner<'_>, unit: &mut Unit) -> Result<mc::Module, Vec<Error>> {
     runner.growth.check()?;
     let functions = functions?;
 
-    call_lowering::add_listed_modes(&unit.module, &mut unit.info)?;
+    call_lowering::add_listed_modes(&unit.module, target, &mut unit.info)?;
     emission::emit(runner, &unit.module, &unit.info, functions)
 }

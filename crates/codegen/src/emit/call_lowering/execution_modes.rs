@@ -63,6 +63,16 @@ const RIVALS: [&[Mode]; 2] = [
     ],
 ];
 
+/// What a kernel may list and Vulkan has no mode for. The sizes are in the reflection, the hints
+/// change nothing, and each instruction says for itself that it is not to be contracted.
+const KERNEL_MODES: [Mode; 5] = [
+    Mode::LocalSize,
+    Mode::SubgroupSize,
+    Mode::LocalSizeHint,
+    Mode::VecTypeHint,
+    Mode::ContractionOff,
+];
+
 /// The lane types of `VecTypeHint`, by their codes.
 const HINTED_TYPES: [Type; 7] =
     [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
@@ -105,7 +115,11 @@ fn type_of(metadata: &Metadata, constant: Md) -> Option<Type> {
 
 /// Applies `!spirv.ExecutionMode`, which prevails over attachments. Only an entry point can have a
 /// mode.
-pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result<()> {
+pub(crate) fn add_listed_modes(
+    module: &Module,
+    target: &Subtarget,
+    info: &mut ModuleInfo,
+) -> Result<()> {
     let metadata = &module.metadata;
     let listed = module.metadata.named("spirv.ExecutionMode");
     if listed.is_empty() {
@@ -120,6 +134,9 @@ pub(crate) fn add_listed_modes(module: &Module, info: &mut ModuleInfo) -> Result
         let mode = metadata.int_at(node, 1).and_then(|mode| u32::try_from(mode).ok()).map(Mode);
         let mode =
             mode.ok_or_else(|| Fault::invalid("an entry of !spirv.ExecutionMode has no mode"))?;
+        if target.has_kernels_on_vulkan() && KERNEL_MODES.contains(&mode) {
+            continue;
+        }
         // This mode's operands are ids, which only the merge can give.
         if mode == Mode::FPFastMathDefault {
             let ty = metadata

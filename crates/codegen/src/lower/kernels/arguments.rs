@@ -13,7 +13,8 @@ use hashbrown::HashMap;
 use smallvec::smallvec;
 use spirv_llc_ir::{
     AddressSpace, Align, AttachmentKind, Body, Builder, CallingConvention, CastOp, Function,
-    FunctionData, Linkage, Module, Op, ParamAttributes, ParamFlags, Type, Value, Variable,
+    FunctionData, GlobalValue, Linkage, Md, MdNode, Module, Op, ParamAttributes, ParamFlags, Type,
+    Value, Variable,
 };
 use spirv_llc_mc_desc::{Decoration, ExecutionMode, ExecutionModel, Opcode};
 use spirv_llc_transforms::Bodies;
@@ -33,15 +34,18 @@ pub(crate) fn run(
     bodies: &mut Bodies,
     info: &mut ModuleInfo,
 ) -> Result<Memory, Vec<Error>> {
-    separate_called_kernels(module, bodies);
+    let originals = separate_called_kernels(module, bodies);
+    let listed_sizes = listed_sizes(module);
     let mut memory = Memory::default();
     memory.next_constant_id = first_free_constant_id(bodies);
-    let mut interface = Interface { module, info, memory, buffers: HashMap::new(), locals: vec![] };
+    let mut interface =
+        Interface { module, info, memory, listed_sizes, buffers: HashMap::new(), locals: vec![] };
     let mut reflection = Reflection::default();
     for (function, body) in bodies {
         if interface.module.functions[*function].is_kernel() {
+            let declared_as = originals.get(function).unwrap_or(function);
             let kernel = interface
-                .kernel(*function, body)
+                .kernel(*function, *declared_as, body)
                 .map_err(|fault| fault.in_function(&interface.module.functions[*function].name))?;
             reflection.kernels.push(kernel);
         } else {
@@ -53,8 +57,13 @@ pub(crate) fn run(
 }
 
 /// SPIR-V does not let an entry point be called, so such a kernel's code moves to a function.
-fn separate_called_kernels(module: &mut Module, bodies: &mut Bodies) {
+/// Gives that function for each new kernel.
+fn separate_called_kernels(
+    module: &mut Module,
+    bodies: &mut Bodies,
+) -> HashMap<Function, Function> {
     let callers = Callers::of(bodies);
+    let mut originals = HashMap::new();
     let mut kernels = Vec::new();
     for (function, body) in bodies.iter() {
         let data = module.functions[*function].clone();
@@ -68,10 +77,33 @@ fn separate_called_kernels(module: &mut Module, bodies: &mut Bodies) {
                 calling_convention: CallingConvention::Function,
                 ..data.clone()
             };
-            kernels.push((module.functions.push(data), outside));
+            let kernel = module.functions.push(data);
+            originals.insert(kernel, *function);
+            kernels.push((kernel, outside));
         }
     }
     bodies.append(&mut kernels);
+    originals
+}
+
+/// The first operands of each mode in `!spirv.ExecutionMode`, read as sizes.
+fn listed_sizes(module: &Module) -> HashMap<(Function, ExecutionMode), [u32; 3]> {
+    let metadata = &module.metadata;
+    let entry = |&node: &Md| {
+        let MdNode::Global(GlobalValue::Function(function)) =
+            *metadata.node(metadata.element(node, 0)?)
+        else {
+            return None;
+        };
+        let mode = ExecutionMode(metadata.int_at(node, 1)?.try_into().ok()?);
+        Some(((function, mode), sizes_at(module, node, 2)))
+    };
+    metadata.named("spirv.ExecutionMode").iter().filter_map(entry).collect()
+}
+
+/// Three sizes from a node's element `first` on. A missing one is 1.
+fn sizes_at(module: &Module, node: Md, first: usize) -> [u32; 3] {
+    [0, 1, 2].map(|axis| module.metadata.int_at(node, first + axis).unwrap_or(1) as u32)
 }
 
 /// The ids of our specialisation constants follow those of the program's own.
@@ -134,6 +166,7 @@ struct Interface<'a> {
     module: &'a mut Module,
     info: &'a mut ModuleInfo,
     memory: Memory,
+    listed_sizes: HashMap<(Function, ExecutionMode), [u32; 3]>,
     /// The variables for buffers, by what tells them apart.
     buffers: HashMap<BoundBuffer, Variable>,
     /// The variables for each kernel's first local argument, its second, and so on.
@@ -141,7 +174,12 @@ struct Interface<'a> {
 }
 
 impl Interface<'_> {
-    fn kernel(&mut self, function: Function, body: &mut Body) -> Result<Kernel> {
+    fn kernel(
+        &mut self,
+        function: Function,
+        declared_as: Function,
+        body: &mut Body,
+    ) -> Result<Kernel> {
         let data = self.module.functions[function].clone();
         let mut arguments = Vec::new();
         let mut variables = Vec::new();
@@ -188,15 +226,16 @@ impl Interface<'_> {
         entry.signature = self.module.types.function(Type::VOID, &[]);
         entry.attributes.params = Default::default();
 
-        let sizes = |kind| {
-            let node = body.function_attachments.get(kind)?;
-            Some([0, 1, 2].map(|axis| self.module.metadata.int_at(node, axis).unwrap_or(1) as u32))
+        let sizes = |mode, kind| {
+            let attached = || Some(sizes_at(self.module, body.function_attachments.get(kind)?, 0));
+            self.listed_sizes.get(&(declared_as, mode)).copied().or_else(attached)
         };
-        let required_size = sizes(AttachmentKind::ReqdWorkGroupSize);
+        let subgroup_sizes = sizes(ExecutionMode::SubgroupSize, AttachmentKind::ReqdSubGroupSize);
+        let required_size = sizes(ExecutionMode::LocalSize, AttachmentKind::ReqdWorkGroupSize);
         let [x, y, z] = required_size.unwrap_or([1; 3]);
         self.info.entry_points.push(EntryPoint {
             function,
-            declared_as: function,
+            declared_as,
             name: data.name.clone(),
             model: ExecutionModel::GLCompute,
             modes: vec![(ExecutionMode::LocalSize, smallvec![x, y, z])],
@@ -204,7 +243,7 @@ impl Interface<'_> {
         Ok(Kernel {
             name: data.name.into(),
             required_size,
-            required_subgroup_size: sizes(AttachmentKind::ReqdSubGroupSize).map(|sizes| sizes[0]),
+            required_subgroup_size: subgroup_sizes.map(|sizes| sizes[0]),
             arguments,
             properties: Vec::new(),
             may_print: false,

@@ -8,8 +8,7 @@
 //! The answer comes from the pointer's object if that is known, and else from its tag.
 
 use spirv_llc_ir::{
-    AddressSpace, BinaryOp, Body, Builder, CastOp, Dfg, Edit, Function, IntPredicate, Type,
-    TypeData, Value,
+    BinaryOp, Body, Builder, CastOp, Dfg, Edit, Function, IntPredicate, Type, Value,
 };
 use spirv_llc_mc_desc::{MemorySemantics, Opcode};
 
@@ -50,7 +49,7 @@ pub(super) fn lower(
             None => test_tag(b, Encoding::of(cx.module), pointer),
         };
 
-        let Some(space) = pointee_space(b, inst) else {
+        let Some(space) = b.ty(inst).address_space() else {
             let [local, global] =
                 [MemorySemantics::WorkgroupMemory, MemorySemantics::CrossWorkgroupMemory]
                     .map(|memory| b.i32(memory.0));
@@ -68,14 +67,6 @@ pub(super) fn lower(
         let null = b.zero(Type::pointer(space));
         Ok(Edit::Replace(b.select(fits, cast, null)))
     })
-}
-
-/// The address space of a cast's result, which is a typed pointer.
-fn pointee_space(b: &Builder<'_>, inst: Value) -> Option<AddressSpace> {
-    match b.types.data(b.ty(inst)) {
-        Some(&TypeData::TypedPointer(_, space)) => Some(space),
-        _ => b.ty(inst).address_space(),
-    }
 }
 
 /// Whether a pointer is to private memory, and whether it is to local memory.

@@ -7,7 +7,7 @@
 //!
 //! A large function that is called from several places stays, and `specialization` copies it.
 
-use spirv_llc_ir::{Body, Function, Module, SecondaryMap, Type};
+use spirv_llc_ir::{Body, Function, FunctionFlags, Module, SecondaryMap, Type};
 use spirv_llc_transforms::call_graph::{Recursion, callees_first, calls};
 use spirv_llc_transforms::{Bodies, inliner, promotion};
 
@@ -97,13 +97,17 @@ fn choose(
             || signature.params.iter().any(|&ty| holds_address(ty) && !ty.is_pointer());
         let takes_pointer = signature.params.iter().any(|ty| ty.is_pointer());
         let is_cheap = call_counts[function] == 1 || sizes[function] <= SMALL;
+        // Without optimisation, clang marks every function `noinline`.
+        let flags = module.functions[function].attributes.flags;
+        let asks_to_stay =
+            flags.contains(FunctionFlags::NO_INLINE) && !flags.contains(FunctionFlags::OPT_NONE);
         let takes_handle = || {
             let is_handle = |leaf| module.types.as_target(leaf).is_some();
             let mut all = signature.params.iter().chain([&signature.result]);
             all.any(|&ty| module.types.has_leaf(ty, is_handle))
         };
         // A returned pointer can always be a number instead, so it justifies only so much growth.
-        is_inlined[function] = takes_pointer && is_cheap
+        is_inlined[function] = takes_pointer && is_cheap && !asks_to_stay
             || needs_caller && (is_cheap || sizes[function] <= 16 * SMALL || takes_handle());
     }
     is_inlined

@@ -25,7 +25,11 @@ pub(super) fn simplify(cx: Context<'_>, body: &mut Body) -> Result<()> {
         let ty = b.ty(inst);
         let args = b.operands(inst);
         Ok(match b.body.dfg[inst].op {
-            Op::Target(_) => Edit::Replace(args[0]),
+            // The instruction under a view may give a typed pointer, which must now be a plain one.
+            Op::Target(_) => {
+                b.body.dfg[args[0]].ty = ty;
+                Edit::Replace(args[0])
+            }
             // Its direction depends on a comparison, which must be seen like any other.
             Op::MemMove(..) => {
                 expand_long_move(b, inst);

@@ -14,9 +14,10 @@ const FLAGS: &str = "-cc1 -std=c23 -O2 -ffreestanding -fno-builtin -discard-valu
 const LIBRARY: &str = "-triple riscv64 -fno-unroll-loops -fno-jump-tables \
                        -Wno-logical-op-parentheses library.c";
 
-/// SPIR-V passes vectors as they are.
-const MATHS: &str =
-    "-triple spirv32 -ffp-contract=off -Wno-bitwise-instead-of-logical maths/maths.c";
+/// SPIR-V passes vectors as they are. Since a device may flush, a test of bits must not become a
+/// comparison.
+const MATHS: &str = "-triple spirv32 -ffp-contract=off -fdenormal-fp-math=dynamic,dynamic \
+                     -Wno-bitwise-instead-of-logical maths/maths.c";
 
 pub(super) fn render() -> Result<String> {
     compile(LIBRARY)

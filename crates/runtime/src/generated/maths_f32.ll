@@ -4,7 +4,7 @@ source_filename = "maths.c"
 target datalayout = "e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32:64-G1"
 target triple = "spirv32"
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @round_scaled(<2 x float> noundef %0, i32 noundef %1) local_unnamed_addr #0 {
   %3 = extractelement <2 x float> %0, i64 1
   %4 = bitcast float %3 to i32
@@ -41,7 +41,7 @@ define spir_func float @round_scaled(<2 x float> noundef %0, i32 noundef %1) loc
   %27 = shl nsw i32 %22, 23
   %28 = add nsw i32 %27, 1065353216
   %29 = bitcast i32 %28 to float
-  %30 = fmul nnan float %18, %29
+  %30 = fmul float %18, %29
   br label %61
 
 31:                                               ; preds = %24
@@ -49,7 +49,7 @@ define spir_func float @round_scaled(<2 x float> noundef %0, i32 noundef %1) loc
   %33 = shl nsw i32 %32, 23
   %34 = add nsw i32 %33, 2122317824
   %35 = bitcast i32 %34 to float
-  %36 = fmul nnan float %18, %35
+  %36 = fmul float %18, %35
   %37 = fadd float %36, 1.000000e+00
   %38 = fadd float %37, -1.000000e+00
   %39 = fsub float %36, %38
@@ -88,7 +88,7 @@ define spir_func float @round_scaled(<2 x float> noundef %0, i32 noundef %1) loc
   ret float %63
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @ldexp(float noundef %0, i32 noundef %1) local_unnamed_addr #0 {
   %3 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (sub norm) */ i32 408)
   br i1 %3, label %4, label %9
@@ -105,7 +105,7 @@ define spir_func float @ldexp(float noundef %0, i32 noundef %1) local_unnamed_ad
   ret float %10
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func <2 x float> @frexp(float noundef %0) local_unnamed_addr #0 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -149,10 +149,10 @@ define spir_func <2 x float> @frexp(float noundef %0) local_unnamed_addr #0 {
   ret <2 x float> %30
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func range(i32 2147483647, 129) i32 @ilogb(float noundef %0) local_unnamed_addr #0 {
   %2 = bitcast float %0 to i32
-  %3 = fcmp oeq float %0, 0.000000e+00
+  %3 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %3, label %22, label %4
 
 4:                                                ; preds = %1
@@ -186,10 +186,10 @@ define spir_func range(i32 2147483647, 129) i32 @ilogb(float noundef %0) local_u
   ret i32 %23
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @logb(float noundef %0) local_unnamed_addr #0 {
   %2 = bitcast float %0 to i32
-  %3 = fcmp oeq float %0, 0.000000e+00
+  %3 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %3, label %23, label %4
 
 4:                                                ; preds = %1
@@ -224,18 +224,18 @@ define spir_func float @logb(float noundef %0) local_unnamed_addr #0 {
   ret float %24
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func noundef float @nextafter(float noundef %0, float noundef %1) local_unnamed_addr #0 {
   %3 = fcmp uno float %0, %1
   br i1 %3, label %29, label %4
 
 4:                                                ; preds = %2
   %5 = bitcast float %0 to i32
-  %6 = fcmp oeq float %0, 0.000000e+00
+  %6 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %6, label %7, label %11
 
 7:                                                ; preds = %4
-  %8 = fcmp oeq float %1, 0.000000e+00
+  %8 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (zero) */ i32 96)
   br i1 %8, label %29, label %9
 
 9:                                                ; preds = %7
@@ -277,7 +277,7 @@ define spir_func noundef float @nextafter(float noundef %0, float noundef %1) lo
   ret float %30
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func noundef float @maxmag(float noundef %0, float noundef %1) local_unnamed_addr #0 {
   %3 = fcmp uno float %0, %1
   br i1 %3, label %4, label %7
@@ -317,7 +317,7 @@ define spir_func noundef float @maxmag(float noundef %0, float noundef %1) local
   ret float %23
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func noundef float @minmag(float noundef %0, float noundef %1) local_unnamed_addr #0 {
   %3 = fcmp uno float %0, %1
   br i1 %3, label %4, label %7
@@ -357,7 +357,7 @@ define spir_func noundef float @minmag(float noundef %0, float noundef %1) local
   ret float %23
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func noundef float @fdim(float noundef %0, float noundef %1) local_unnamed_addr #0 {
   %3 = fcmp ole float %0, %1
   %4 = fsub float %0, %1
@@ -365,7 +365,7 @@ define spir_func noundef float @fdim(float noundef %0, float noundef %1) local_u
   ret float %5
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func <2 x float> @fract(float noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno float %0, 0.000000e+00
   br i1 %2, label %3, label %6
@@ -373,57 +373,60 @@ define spir_func <2 x float> @fract(float noundef %0) local_unnamed_addr #0 {
 3:                                                ; preds = %1
   %4 = insertelement <2 x float> poison, float %0, i64 0
   %5 = shufflevector <2 x float> %4, <2 x float> poison, <2 x i32> zeroinitializer
-  br label %27
+  br label %30
 
 6:                                                ; preds = %1
   %7 = fcmp oeq float %0, 0.000000e+00
-  br i1 %7, label %8, label %11
+  br i1 %7, label %8, label %14
 
 8:                                                ; preds = %6
-  %9 = insertelement <2 x float> poison, float %0, i64 0
-  %10 = shufflevector <2 x float> %9, <2 x float> poison, <2 x i32> zeroinitializer
-  br label %27
+  %9 = bitcast float %0 to i32
+  %10 = and i32 %9, -2147483648
+  %11 = insertelement <2 x i32> poison, i32 %10, i64 0
+  %12 = bitcast <2 x i32> %11 to <2 x float>
+  %13 = shufflevector <2 x float> %12, <2 x float> poison, <2 x i32> zeroinitializer
+  br label %30
 
-11:                                               ; preds = %6
-  %12 = tail call float @llvm.fabs.f32(float %0)
-  %13 = fcmp oeq float %12, +inf
-  br i1 %13, label %14, label %20
+14:                                               ; preds = %6
+  %15 = tail call float @llvm.fabs.f32(float %0)
+  %16 = fcmp oeq float %15, +inf
+  br i1 %16, label %17, label %23
 
-14:                                               ; preds = %11
-  %15 = bitcast float %0 to i32
-  %16 = and i32 %15, -2147483648
-  %17 = insertelement <2 x i32> poison, i32 %16, i64 0
-  %18 = bitcast <2 x i32> %17 to <2 x float>
-  %19 = insertelement <2 x float> %18, float %0, i64 1
-  br label %27
+17:                                               ; preds = %14
+  %18 = bitcast float %0 to i32
+  %19 = and i32 %18, -2147483648
+  %20 = insertelement <2 x i32> poison, i32 %19, i64 0
+  %21 = bitcast <2 x i32> %20 to <2 x float>
+  %22 = insertelement <2 x float> %21, float %0, i64 1
+  br label %30
 
-20:                                               ; preds = %11
-  %21 = tail call float @llvm.floor.f32(float %0)
-  %22 = fsub float %0, %21
-  %23 = fcmp olt float %22, f0x3F7FFFFF
-  %24 = select i1 %23, float %22, float f0x3F7FFFFF
-  %25 = insertelement <2 x float> poison, float %24, i64 0
-  %26 = insertelement <2 x float> %25, float %21, i64 1
-  br label %27
+23:                                               ; preds = %14
+  %24 = tail call float @llvm.floor.f32(float %0)
+  %25 = fsub float %0, %24
+  %26 = fcmp olt float %25, f0x3F7FFFFF
+  %27 = select i1 %26, float %25, float f0x3F7FFFFF
+  %28 = insertelement <2 x float> poison, float %27, i64 0
+  %29 = insertelement <2 x float> %28, float %24, i64 1
+  br label %30
 
-27:                                               ; preds = %3, %8, %14, %20
-  %28 = phi <2 x float> [ %5, %3 ], [ %10, %8 ], [ %19, %14 ], [ %26, %20 ]
-  ret <2 x float> %28
+30:                                               ; preds = %3, %8, %17, %23
+  %31 = phi <2 x float> [ %5, %3 ], [ %13, %8 ], [ %22, %17 ], [ %29, %23 ]
+  ret <2 x float> %31
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @rounded_quotient(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = bitcast float %0 to i32
   %4 = bitcast float %1 to i32
   %5 = xor i32 %4, %3
   %6 = tail call float @llvm.fabs.f32(float %0)
   %7 = fcmp one float %6, +inf
-  %8 = fcmp oeq float %0, 0.000000e+00
+  %8 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   %9 = xor i1 %8, true
   %10 = and i1 %7, %9
   %11 = tail call float @llvm.fabs.f32(float %1)
   %12 = fcmp one float %11, +inf
-  %13 = fcmp oeq float %1, 0.000000e+00
+  %13 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (zero) */ i32 96)
   %14 = xor i1 %13, true
   %15 = and i1 %12, %14
   %16 = and i1 %10, %15
@@ -558,13 +561,13 @@ define spir_func float @rounded_quotient(float noundef %0, float noundef %1) loc
   ret float %124
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @fma(float noundef %0, float noundef %1, float noundef %2) local_unnamed_addr #0 {
   %4 = bitcast float %0 to i32
   %5 = bitcast float %1 to i32
   %6 = xor i32 %5, %4
-  %7 = fcmp oeq float %0, 0.000000e+00
-  %8 = fcmp oeq float %1, 0.000000e+00
+  %7 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
+  %8 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (zero) */ i32 96)
   %9 = or i1 %7, %8
   %10 = tail call float @llvm.fabs.f32(float %0)
   %11 = fcmp one float %10, +inf
@@ -589,7 +592,7 @@ define spir_func float @fma(float noundef %0, float noundef %1, float noundef %2
   br i1 %9, label %24, label %31
 
 24:                                               ; preds = %23
-  %25 = fcmp oeq float %2, 0.000000e+00
+  %25 = tail call i1 @llvm.is.fpclass.f32(float %2, /* (zero) */ i32 96)
   br i1 %25, label %26, label %156
 
 26:                                               ; preds = %24
@@ -669,7 +672,7 @@ define spir_func float @fma(float noundef %0, float noundef %1, float noundef %2
   %84 = add nsw i32 %83, %64
   %85 = sub nsw i32 %76, %84
   %86 = add nsw i32 %85, %81
-  %87 = fcmp oeq float %2, 0.000000e+00
+  %87 = tail call i1 @llvm.is.fpclass.f32(float %2, /* (zero) */ i32 96)
   %88 = icmp slt i32 %86, 28
   %89 = select i1 %87, i1 true, i1 %88
   br i1 %89, label %90, label %156
@@ -701,7 +704,7 @@ define spir_func float @fma(float noundef %0, float noundef %1, float noundef %2
   %112 = shl nsw i32 %111, 23
   %113 = add nsw i32 %112, 1065353216
   %114 = bitcast i32 %113 to float
-  %115 = fmul nnan float %79, %114
+  %115 = fmul float %79, %114
   %116 = tail call float @llvm.copysign.f32(float %115, float %2)
   br label %117
 
@@ -757,312 +760,316 @@ define spir_func float @fma(float noundef %0, float noundef %1, float noundef %2
   ret float %157
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @fmod(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = tail call float @llvm.fabs.f32(float %0)
   %4 = fcmp ueq float %3, +inf
-  %5 = bitcast float %1 to i32
-  %6 = fcmp ueq float %1, 0.000000e+00
-  %7 = or i1 %6, %4
-  br i1 %7, label %110, label %8
+  %5 = fcmp uno float %1, 0.000000e+00
+  %6 = or i1 %5, %4
+  %7 = bitcast float %1 to i32
+  %8 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (zero) */ i32 96)
+  %9 = or i1 %8, %6
+  br i1 %9, label %112, label %10
 
-8:                                                ; preds = %2
-  %9 = bitcast float %0 to i32
-  %10 = and i32 %9, 2139095040
-  %11 = icmp eq i32 %10, 0
-  br i1 %11, label %12, label %18
+10:                                               ; preds = %2
+  %11 = bitcast float %0 to i32
+  %12 = and i32 %11, 2139095040
+  %13 = icmp eq i32 %12, 0
+  br i1 %13, label %14, label %20
 
-12:                                               ; preds = %8
-  %13 = and i32 %9, 8388607
-  %14 = or disjoint i32 %13, 1065353216
-  %15 = bitcast i32 %14 to float
-  %16 = fadd float %15, -1.000000e+00
-  %17 = bitcast float %16 to i32
-  br label %18
+14:                                               ; preds = %10
+  %15 = and i32 %11, 8388607
+  %16 = or disjoint i32 %15, 1065353216
+  %17 = bitcast i32 %16 to float
+  %18 = fadd float %17, -1.000000e+00
+  %19 = bitcast float %18 to i32
+  br label %20
 
-18:                                               ; preds = %12, %8
-  %19 = phi i32 [ %17, %12 ], [ %9, %8 ]
-  %20 = phi i32 [ -253, %12 ], [ -127, %8 ]
-  %21 = and i32 %19, 8388607
-  %22 = or disjoint i32 %21, 1065353216
-  %23 = bitcast i32 %22 to float
-  %24 = lshr i32 %19, 23
-  %25 = and i32 %24, 255
-  %26 = add nsw i32 %25, %20
-  %27 = and i32 %5, 2139095040
-  %28 = icmp eq i32 %27, 0
-  br i1 %28, label %29, label %35
+20:                                               ; preds = %14, %10
+  %21 = phi i32 [ %19, %14 ], [ %11, %10 ]
+  %22 = phi i32 [ -253, %14 ], [ -127, %10 ]
+  %23 = and i32 %21, 8388607
+  %24 = or disjoint i32 %23, 1065353216
+  %25 = bitcast i32 %24 to float
+  %26 = lshr i32 %21, 23
+  %27 = and i32 %26, 255
+  %28 = add nsw i32 %27, %22
+  %29 = and i32 %7, 2139095040
+  %30 = icmp eq i32 %29, 0
+  br i1 %30, label %31, label %37
 
-29:                                               ; preds = %18
-  %30 = and i32 %5, 8388607
-  %31 = or disjoint i32 %30, 1065353216
-  %32 = bitcast i32 %31 to float
-  %33 = fadd float %32, -1.000000e+00
-  %34 = bitcast float %33 to i32
-  br label %35
+31:                                               ; preds = %20
+  %32 = and i32 %7, 8388607
+  %33 = or disjoint i32 %32, 1065353216
+  %34 = bitcast i32 %33 to float
+  %35 = fadd float %34, -1.000000e+00
+  %36 = bitcast float %35 to i32
+  br label %37
 
-35:                                               ; preds = %29, %18
-  %36 = phi i32 [ %34, %29 ], [ %5, %18 ]
-  %37 = phi i32 [ -253, %29 ], [ -127, %18 ]
-  %38 = and i32 %36, 8388607
-  %39 = or disjoint i32 %38, 1065353216
-  %40 = bitcast i32 %39 to float
-  %41 = lshr i32 %36, 23
-  %42 = and i32 %41, 255
-  %43 = add nsw i32 %42, %37
-  %44 = sub nsw i32 %26, %43
-  %45 = fcmp oeq float %0, 0.000000e+00
-  %46 = tail call float @llvm.fabs.f32(float %1)
-  %47 = fcmp oeq float %46, +inf
-  %48 = or i1 %45, %47
-  %49 = icmp slt i32 %44, -1
-  %50 = or i1 %48, %49
-  br i1 %50, label %51, label %53
+37:                                               ; preds = %31, %20
+  %38 = phi i32 [ %36, %31 ], [ %7, %20 ]
+  %39 = phi i32 [ -253, %31 ], [ -127, %20 ]
+  %40 = and i32 %38, 8388607
+  %41 = or disjoint i32 %40, 1065353216
+  %42 = bitcast i32 %41 to float
+  %43 = lshr i32 %38, 23
+  %44 = and i32 %43, 255
+  %45 = add nsw i32 %44, %39
+  %46 = sub nsw i32 %28, %45
+  %47 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
+  %48 = tail call float @llvm.fabs.f32(float %1)
+  %49 = fcmp oeq float %48, +inf
+  %50 = or i1 %47, %49
+  %51 = icmp slt i32 %46, -1
+  %52 = or i1 %50, %51
+  br i1 %52, label %53, label %55
 
-51:                                               ; preds = %35
-  %52 = insertelement <2 x float> <float poison, float 0.000000e+00>, float %0, i64 0
-  br label %110
+53:                                               ; preds = %37
+  %54 = insertelement <2 x float> <float poison, float 0.000000e+00>, float %0, i64 0
+  br label %112
 
-53:                                               ; preds = %35
-  %54 = tail call spir_func float @device_quotient(float noundef 1.000000e+00, float noundef %40) #6
-  %55 = fmul nnan float %40, 4.097000e+03
-  %56 = fsub float %40, %55
-  %57 = fadd float %55, %56
-  %58 = fsub float %40, %57
-  %59 = icmp slt i32 %44, 0
-  %60 = fmul nnan float %23, 5.000000e-01
-  %61 = select i1 %59, float %60, float %23
-  %62 = icmp sgt i32 %44, -1
-  br i1 %62, label %63, label %84
+55:                                               ; preds = %37
+  %56 = tail call spir_func float @device_quotient(float noundef 1.000000e+00, float noundef %42) #6
+  %57 = fmul nnan float %42, 4.097000e+03
+  %58 = fsub float %42, %57
+  %59 = fadd float %57, %58
+  %60 = fsub float %42, %59
+  %61 = icmp slt i32 %46, 0
+  %62 = fmul nnan float %25, 5.000000e-01
+  %63 = select i1 %61, float %62, float %25
+  %64 = icmp sgt i32 %46, -1
+  br i1 %64, label %65, label %86
 
-63:                                               ; preds = %53, %63
-  %64 = phi i32 [ %81, %63 ], [ %44, %53 ]
-  %65 = phi float [ %76, %63 ], [ %61, %53 ]
-  %66 = phi i32 [ %79, %63 ], [ 0, %53 ]
-  %67 = tail call i32 @llvm.umin.i32(i32 %64, i32 10)
-  %68 = shl nuw nsw i32 %67, 23
-  %69 = add nuw nsw i32 %68, 1065353216
-  %70 = bitcast i32 %69 to float
-  %71 = fmul float %65, %70
-  %72 = fmul float %54, %71
-  %73 = tail call float @llvm.roundeven.f32(float %72)
-  %74 = fneg float %73
-  %75 = tail call float @llvm.fmuladd.f32(float %74, float %57, float %71)
-  %76 = tail call float @llvm.fmuladd.f32(float %74, float %58, float %75)
-  %77 = shl i32 %66, %67
-  %78 = fptosi float %73 to i32
-  %79 = add i32 %77, %78
-  %80 = icmp samesign ugt i32 %64, 10
-  %81 = sub nsw i32 %64, %67
-  %82 = icmp sgt i32 %81, -1
-  %83 = select i1 %80, i1 %82, i1 false
-  br i1 %83, label %63, label %84
+65:                                               ; preds = %55, %65
+  %66 = phi i32 [ %83, %65 ], [ %46, %55 ]
+  %67 = phi float [ %78, %65 ], [ %63, %55 ]
+  %68 = phi i32 [ %81, %65 ], [ 0, %55 ]
+  %69 = tail call i32 @llvm.umin.i32(i32 %66, i32 10)
+  %70 = shl nuw nsw i32 %69, 23
+  %71 = add nuw nsw i32 %70, 1065353216
+  %72 = bitcast i32 %71 to float
+  %73 = fmul float %67, %72
+  %74 = fmul float %56, %73
+  %75 = tail call float @llvm.roundeven.f32(float %74)
+  %76 = fneg float %75
+  %77 = tail call float @llvm.fmuladd.f32(float %76, float %59, float %73)
+  %78 = tail call float @llvm.fmuladd.f32(float %76, float %60, float %77)
+  %79 = shl i32 %68, %69
+  %80 = fptosi float %75 to i32
+  %81 = add i32 %79, %80
+  %82 = icmp samesign ugt i32 %66, 10
+  %83 = sub nsw i32 %66, %69
+  %84 = icmp sgt i32 %83, -1
+  %85 = select i1 %82, i1 %84, i1 false
+  br i1 %85, label %65, label %86
 
-84:                                               ; preds = %63, %53
-  %85 = phi i32 [ 0, %53 ], [ %79, %63 ]
-  %86 = phi float [ %61, %53 ], [ %76, %63 ]
-  %87 = fcmp olt float %86, 0.000000e+00
-  %88 = fadd float %86, %40
-  %89 = sext i1 %87 to i32
-  %90 = add i32 %85, %89
-  %91 = select i1 %87, float %88, float %86
-  %92 = fcmp oeq float %91, 0.000000e+00
-  br i1 %92, label %97, label %93
+86:                                               ; preds = %65, %55
+  %87 = phi i32 [ 0, %55 ], [ %81, %65 ]
+  %88 = phi float [ %63, %55 ], [ %78, %65 ]
+  %89 = fcmp olt float %88, 0.000000e+00
+  %90 = fadd float %88, %42
+  %91 = sext i1 %89 to i32
+  %92 = add i32 %87, %91
+  %93 = select i1 %89, float %90, float %88
+  %94 = fcmp oeq float %93, 0.000000e+00
+  br i1 %94, label %99, label %95
 
-93:                                               ; preds = %84
-  %94 = insertelement <2 x float> <float 0.000000e+00, float poison>, float %91, i64 1
-  %95 = tail call spir_func float @round_scaled(<2 x float> noundef %94, i32 noundef %43) #5
-  %96 = bitcast float %95 to i32
-  br label %97
+95:                                               ; preds = %86
+  %96 = insertelement <2 x float> <float 0.000000e+00, float poison>, float %93, i64 1
+  %97 = tail call spir_func float @round_scaled(<2 x float> noundef %96, i32 noundef %45) #5
+  %98 = bitcast float %97 to i32
+  br label %99
 
-97:                                               ; preds = %93, %84
-  %98 = phi i32 [ %96, %93 ], [ 0, %84 ]
-  %99 = and i32 %90, 127
-  %100 = and i32 %9, -2147483648
-  %101 = xor i32 %98, %100
-  %102 = insertelement <2 x i32> poison, i32 %101, i64 0
-  %103 = bitcast <2 x i32> %102 to <2 x float>
-  %104 = xor i32 %5, %9
-  %105 = icmp slt i32 %104, 0
-  %106 = sub nsw i32 0, %99
-  %107 = select i1 %105, i32 %106, i32 %99
-  %108 = sitofp i32 %107 to float
-  %109 = insertelement <2 x float> %103, float %108, i64 1
-  br label %110
+99:                                               ; preds = %95, %86
+  %100 = phi i32 [ %98, %95 ], [ 0, %86 ]
+  %101 = and i32 %92, 127
+  %102 = and i32 %11, -2147483648
+  %103 = xor i32 %100, %102
+  %104 = insertelement <2 x i32> poison, i32 %103, i64 0
+  %105 = bitcast <2 x i32> %104 to <2 x float>
+  %106 = xor i32 %7, %11
+  %107 = icmp slt i32 %106, 0
+  %108 = sub nsw i32 0, %101
+  %109 = select i1 %107, i32 %108, i32 %101
+  %110 = sitofp i32 %109 to float
+  %111 = insertelement <2 x float> %105, float %110, i64 1
+  br label %112
 
-110:                                              ; preds = %51, %97, %2
-  %111 = phi <2 x float> [ <float +qnan, float 0.000000e+00>, %2 ], [ %52, %51 ], [ %109, %97 ]
-  %112 = extractelement <2 x float> %111, i64 0
-  ret float %112
+112:                                              ; preds = %53, %99, %2
+  %113 = phi <2 x float> [ <float +qnan, float 0.000000e+00>, %2 ], [ %54, %53 ], [ %111, %99 ]
+  %114 = extractelement <2 x float> %113, i64 0
+  ret float %114
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x float> @remquo(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = tail call float @llvm.fabs.f32(float %0)
   %4 = fcmp ueq float %3, +inf
-  %5 = bitcast float %1 to i32
-  %6 = fcmp ueq float %1, 0.000000e+00
-  %7 = or i1 %6, %4
-  br i1 %7, label %123, label %8
+  %5 = fcmp uno float %1, 0.000000e+00
+  %6 = or i1 %5, %4
+  %7 = bitcast float %1 to i32
+  %8 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (zero) */ i32 96)
+  %9 = or i1 %8, %6
+  br i1 %9, label %125, label %10
 
-8:                                                ; preds = %2
-  %9 = bitcast float %0 to i32
-  %10 = and i32 %9, 2139095040
-  %11 = icmp eq i32 %10, 0
-  br i1 %11, label %12, label %18
+10:                                               ; preds = %2
+  %11 = bitcast float %0 to i32
+  %12 = and i32 %11, 2139095040
+  %13 = icmp eq i32 %12, 0
+  br i1 %13, label %14, label %20
 
-12:                                               ; preds = %8
-  %13 = and i32 %9, 8388607
-  %14 = or disjoint i32 %13, 1065353216
-  %15 = bitcast i32 %14 to float
-  %16 = fadd float %15, -1.000000e+00
-  %17 = bitcast float %16 to i32
-  br label %18
+14:                                               ; preds = %10
+  %15 = and i32 %11, 8388607
+  %16 = or disjoint i32 %15, 1065353216
+  %17 = bitcast i32 %16 to float
+  %18 = fadd float %17, -1.000000e+00
+  %19 = bitcast float %18 to i32
+  br label %20
 
-18:                                               ; preds = %12, %8
-  %19 = phi i32 [ %17, %12 ], [ %9, %8 ]
-  %20 = phi i32 [ -253, %12 ], [ -127, %8 ]
-  %21 = and i32 %19, 8388607
-  %22 = or disjoint i32 %21, 1065353216
-  %23 = bitcast i32 %22 to float
-  %24 = lshr i32 %19, 23
-  %25 = and i32 %24, 255
-  %26 = add nsw i32 %25, %20
-  %27 = and i32 %5, 2139095040
-  %28 = icmp eq i32 %27, 0
-  br i1 %28, label %29, label %35
+20:                                               ; preds = %14, %10
+  %21 = phi i32 [ %19, %14 ], [ %11, %10 ]
+  %22 = phi i32 [ -253, %14 ], [ -127, %10 ]
+  %23 = and i32 %21, 8388607
+  %24 = or disjoint i32 %23, 1065353216
+  %25 = bitcast i32 %24 to float
+  %26 = lshr i32 %21, 23
+  %27 = and i32 %26, 255
+  %28 = add nsw i32 %27, %22
+  %29 = and i32 %7, 2139095040
+  %30 = icmp eq i32 %29, 0
+  br i1 %30, label %31, label %37
 
-29:                                               ; preds = %18
-  %30 = and i32 %5, 8388607
-  %31 = or disjoint i32 %30, 1065353216
-  %32 = bitcast i32 %31 to float
-  %33 = fadd float %32, -1.000000e+00
-  %34 = bitcast float %33 to i32
-  br label %35
+31:                                               ; preds = %20
+  %32 = and i32 %7, 8388607
+  %33 = or disjoint i32 %32, 1065353216
+  %34 = bitcast i32 %33 to float
+  %35 = fadd float %34, -1.000000e+00
+  %36 = bitcast float %35 to i32
+  br label %37
 
-35:                                               ; preds = %29, %18
-  %36 = phi i32 [ %34, %29 ], [ %5, %18 ]
-  %37 = phi i32 [ -253, %29 ], [ -127, %18 ]
-  %38 = and i32 %36, 8388607
-  %39 = or disjoint i32 %38, 1065353216
-  %40 = bitcast i32 %39 to float
-  %41 = lshr i32 %36, 23
-  %42 = and i32 %41, 255
-  %43 = add nsw i32 %42, %37
-  %44 = sub nsw i32 %26, %43
-  %45 = fcmp oeq float %0, 0.000000e+00
-  %46 = tail call float @llvm.fabs.f32(float %1)
-  %47 = fcmp oeq float %46, +inf
-  %48 = or i1 %45, %47
-  %49 = icmp slt i32 %44, -1
-  %50 = or i1 %48, %49
-  br i1 %50, label %51, label %53
+37:                                               ; preds = %31, %20
+  %38 = phi i32 [ %36, %31 ], [ %7, %20 ]
+  %39 = phi i32 [ -253, %31 ], [ -127, %20 ]
+  %40 = and i32 %38, 8388607
+  %41 = or disjoint i32 %40, 1065353216
+  %42 = bitcast i32 %41 to float
+  %43 = lshr i32 %38, 23
+  %44 = and i32 %43, 255
+  %45 = add nsw i32 %44, %39
+  %46 = sub nsw i32 %28, %45
+  %47 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
+  %48 = tail call float @llvm.fabs.f32(float %1)
+  %49 = fcmp oeq float %48, +inf
+  %50 = or i1 %47, %49
+  %51 = icmp slt i32 %46, -1
+  %52 = or i1 %50, %51
+  br i1 %52, label %53, label %55
 
-51:                                               ; preds = %35
-  %52 = insertelement <2 x float> <float poison, float 0.000000e+00>, float %0, i64 0
-  br label %123
+53:                                               ; preds = %37
+  %54 = insertelement <2 x float> <float poison, float 0.000000e+00>, float %0, i64 0
+  br label %125
 
-53:                                               ; preds = %35
-  %54 = tail call spir_func float @device_quotient(float noundef 1.000000e+00, float noundef %40) #6
-  %55 = fmul nnan float %40, 4.097000e+03
-  %56 = fsub float %40, %55
-  %57 = fadd float %55, %56
-  %58 = fsub float %40, %57
-  %59 = icmp slt i32 %44, 0
-  %60 = fmul nnan float %23, 5.000000e-01
-  %61 = select i1 %59, float %60, float %23
-  %62 = icmp sgt i32 %44, -1
-  br i1 %62, label %63, label %84
+55:                                               ; preds = %37
+  %56 = tail call spir_func float @device_quotient(float noundef 1.000000e+00, float noundef %42) #6
+  %57 = fmul nnan float %42, 4.097000e+03
+  %58 = fsub float %42, %57
+  %59 = fadd float %57, %58
+  %60 = fsub float %42, %59
+  %61 = icmp slt i32 %46, 0
+  %62 = fmul nnan float %25, 5.000000e-01
+  %63 = select i1 %61, float %62, float %25
+  %64 = icmp sgt i32 %46, -1
+  br i1 %64, label %65, label %86
 
-63:                                               ; preds = %53, %63
-  %64 = phi i32 [ %81, %63 ], [ %44, %53 ]
-  %65 = phi float [ %76, %63 ], [ %61, %53 ]
-  %66 = phi i32 [ %79, %63 ], [ 0, %53 ]
-  %67 = tail call i32 @llvm.umin.i32(i32 %64, i32 10)
-  %68 = shl nuw nsw i32 %67, 23
-  %69 = add nuw nsw i32 %68, 1065353216
-  %70 = bitcast i32 %69 to float
-  %71 = fmul float %65, %70
-  %72 = fmul float %54, %71
-  %73 = tail call float @llvm.roundeven.f32(float %72)
-  %74 = fneg float %73
-  %75 = tail call float @llvm.fmuladd.f32(float %74, float %57, float %71)
-  %76 = tail call float @llvm.fmuladd.f32(float %74, float %58, float %75)
-  %77 = shl i32 %66, %67
-  %78 = fptosi float %73 to i32
-  %79 = add i32 %77, %78
-  %80 = icmp samesign ugt i32 %64, 10
-  %81 = sub nsw i32 %64, %67
-  %82 = icmp sgt i32 %81, -1
-  %83 = select i1 %80, i1 %82, i1 false
-  br i1 %83, label %63, label %84
+65:                                               ; preds = %55, %65
+  %66 = phi i32 [ %83, %65 ], [ %46, %55 ]
+  %67 = phi float [ %78, %65 ], [ %63, %55 ]
+  %68 = phi i32 [ %81, %65 ], [ 0, %55 ]
+  %69 = tail call i32 @llvm.umin.i32(i32 %66, i32 10)
+  %70 = shl nuw nsw i32 %69, 23
+  %71 = add nuw nsw i32 %70, 1065353216
+  %72 = bitcast i32 %71 to float
+  %73 = fmul float %67, %72
+  %74 = fmul float %56, %73
+  %75 = tail call float @llvm.roundeven.f32(float %74)
+  %76 = fneg float %75
+  %77 = tail call float @llvm.fmuladd.f32(float %76, float %59, float %73)
+  %78 = tail call float @llvm.fmuladd.f32(float %76, float %60, float %77)
+  %79 = shl i32 %68, %69
+  %80 = fptosi float %75 to i32
+  %81 = add i32 %79, %80
+  %82 = icmp samesign ugt i32 %66, 10
+  %83 = sub nsw i32 %66, %69
+  %84 = icmp sgt i32 %83, -1
+  %85 = select i1 %82, i1 %84, i1 false
+  br i1 %85, label %65, label %86
 
-84:                                               ; preds = %63, %53
-  %85 = phi i32 [ 0, %53 ], [ %79, %63 ]
-  %86 = phi float [ %61, %53 ], [ %76, %63 ]
-  %87 = fcmp olt float %86, 0.000000e+00
-  %88 = fadd float %86, %40
-  %89 = sext i1 %87 to i32
-  %90 = add i32 %85, %89
-  %91 = select i1 %87, float %88, float %86
-  %92 = and i32 %90, 1
-  %93 = icmp eq i32 %92, 0
-  %94 = fmul float %91, 2.000000e+00
-  br i1 %93, label %97, label %95
+86:                                               ; preds = %65, %55
+  %87 = phi i32 [ 0, %55 ], [ %81, %65 ]
+  %88 = phi float [ %63, %55 ], [ %78, %65 ]
+  %89 = fcmp olt float %88, 0.000000e+00
+  %90 = fadd float %88, %42
+  %91 = sext i1 %89 to i32
+  %92 = add i32 %87, %91
+  %93 = select i1 %89, float %90, float %88
+  %94 = and i32 %92, 1
+  %95 = icmp eq i32 %94, 0
+  %96 = fmul float %93, 2.000000e+00
+  br i1 %95, label %99, label %97
 
-95:                                               ; preds = %84
-  %96 = fcmp ult float %94, %40
-  br i1 %96, label %102, label %99
+97:                                               ; preds = %86
+  %98 = fcmp ult float %96, %42
+  br i1 %98, label %104, label %101
 
-97:                                               ; preds = %84
-  %98 = fcmp ogt float %94, %40
-  br i1 %98, label %99, label %102
+99:                                               ; preds = %86
+  %100 = fcmp ogt float %96, %42
+  br i1 %100, label %101, label %104
 
-99:                                               ; preds = %97, %95
-  %100 = fsub float %91, %40
-  %101 = add i32 %90, 1
-  br label %102
+101:                                              ; preds = %99, %97
+  %102 = fsub float %93, %42
+  %103 = add i32 %92, 1
+  br label %104
 
-102:                                              ; preds = %99, %97, %95
-  %103 = phi i32 [ %101, %99 ], [ %90, %95 ], [ %90, %97 ]
-  %104 = phi float [ %100, %99 ], [ %91, %95 ], [ %91, %97 ]
-  %105 = fcmp oeq float %104, 0.000000e+00
-  br i1 %105, label %110, label %106
+104:                                              ; preds = %101, %99, %97
+  %105 = phi i32 [ %103, %101 ], [ %92, %97 ], [ %92, %99 ]
+  %106 = phi float [ %102, %101 ], [ %93, %97 ], [ %93, %99 ]
+  %107 = fcmp oeq float %106, 0.000000e+00
+  br i1 %107, label %112, label %108
 
-106:                                              ; preds = %102
-  %107 = insertelement <2 x float> <float 0.000000e+00, float poison>, float %104, i64 1
-  %108 = tail call spir_func float @round_scaled(<2 x float> noundef %107, i32 noundef %43) #5
-  %109 = bitcast float %108 to i32
-  br label %110
+108:                                              ; preds = %104
+  %109 = insertelement <2 x float> <float 0.000000e+00, float poison>, float %106, i64 1
+  %110 = tail call spir_func float @round_scaled(<2 x float> noundef %109, i32 noundef %45) #5
+  %111 = bitcast float %110 to i32
+  br label %112
 
-110:                                              ; preds = %106, %102
-  %111 = phi i32 [ %109, %106 ], [ 0, %102 ]
-  %112 = and i32 %103, 127
-  %113 = and i32 %9, -2147483648
-  %114 = xor i32 %111, %113
-  %115 = insertelement <2 x i32> poison, i32 %114, i64 0
-  %116 = bitcast <2 x i32> %115 to <2 x float>
-  %117 = xor i32 %5, %9
-  %118 = icmp slt i32 %117, 0
-  %119 = sub nsw i32 0, %112
-  %120 = select i1 %118, i32 %119, i32 %112
-  %121 = sitofp i32 %120 to float
-  %122 = insertelement <2 x float> %116, float %121, i64 1
-  br label %123
+112:                                              ; preds = %108, %104
+  %113 = phi i32 [ %111, %108 ], [ 0, %104 ]
+  %114 = and i32 %105, 127
+  %115 = and i32 %11, -2147483648
+  %116 = xor i32 %113, %115
+  %117 = insertelement <2 x i32> poison, i32 %116, i64 0
+  %118 = bitcast <2 x i32> %117 to <2 x float>
+  %119 = xor i32 %7, %11
+  %120 = icmp slt i32 %119, 0
+  %121 = sub nsw i32 0, %114
+  %122 = select i1 %120, i32 %121, i32 %114
+  %123 = sitofp i32 %122 to float
+  %124 = insertelement <2 x float> %118, float %123, i64 1
+  br label %125
 
-123:                                              ; preds = %51, %110, %2
-  %124 = phi <2 x float> [ <float +qnan, float 0.000000e+00>, %2 ], [ %52, %51 ], [ %122, %110 ]
-  ret <2 x float> %124
+125:                                              ; preds = %53, %112, %2
+  %126 = phi <2 x float> [ <float +qnan, float 0.000000e+00>, %2 ], [ %54, %53 ], [ %124, %112 ]
+  ret <2 x float> %126
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @remainder(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = tail call spir_func <2 x float> @remquo(float noundef %0, float noundef %1) #5
   %4 = extractelement <2 x float> %3, i64 0
   ret float %4
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @rounded_sqrt(float noundef %0) local_unnamed_addr #1 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -1149,7 +1156,7 @@ define spir_func float @rounded_sqrt(float noundef %0) local_unnamed_addr #1 {
   ret float %73
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @sqrt(float noundef %0) local_unnamed_addr #1 {
   %2 = fcmp olt float %0, f0x1F800000
   %3 = select i1 %2, float f0x5F800000, float 2.500000e-01
@@ -1172,7 +1179,7 @@ define spir_func float @sqrt(float noundef %0) local_unnamed_addr #1 {
   ret float %19
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @rsqrt(float noundef %0) local_unnamed_addr #1 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -1206,7 +1213,7 @@ define spir_func float @rsqrt(float noundef %0) local_unnamed_addr #1 {
   %27 = sub i32 1065353216, %26
   %28 = bitcast i32 %27 to float
   %29 = fmul float %24, %28
-  %30 = fcmp oeq float %0, 0.000000e+00
+  %30 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %30, label %31, label %34
 
 31:                                               ; preds = %11
@@ -1230,7 +1237,7 @@ define spir_func float @rsqrt(float noundef %0) local_unnamed_addr #1 {
   ret float %42
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @cbrt(float noundef %0) local_unnamed_addr #1 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -1264,7 +1271,7 @@ define spir_func float @cbrt(float noundef %0) local_unnamed_addr #1 {
   %27 = shl i32 %26, 23
   %28 = add i32 %27, 1065353216
   %29 = bitcast i32 %28 to float
-  %30 = fmul nnan float %16, %29
+  %30 = fmul float %16, %29
   %31 = icmp eq i32 %26, 0
   %32 = icmp eq i32 %26, 1
   %33 = select i1 %32, float f0x3FA14518, float f0x3FCB2FF5
@@ -1292,11 +1299,13 @@ define spir_func float @cbrt(float noundef %0) local_unnamed_addr #1 {
   ret float %50
 }
 
+; Function Attrs: denormal_fpenv(dynamic)
 declare spir_func i32 @device_high_product(i32 noundef, i32 noundef) local_unnamed_addr #2
 
+; Function Attrs: denormal_fpenv(dynamic)
 declare spir_func float @device_quotient(float noundef, float noundef) local_unnamed_addr #2
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @exp(float noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno float %0, 0.000000e+00
   br i1 %2, label %34, label %3
@@ -1339,7 +1348,7 @@ define spir_func float @exp(float noundef %0) local_unnamed_addr #0 {
   ret float %35
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @exp2(float noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno float %0, 0.000000e+00
   br i1 %2, label %32, label %3
@@ -1380,7 +1389,7 @@ define spir_func float @exp2(float noundef %0) local_unnamed_addr #0 {
   ret float %33
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @exp10(float noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno float %0, 0.000000e+00
   br i1 %2, label %35, label %3
@@ -1424,7 +1433,7 @@ define spir_func float @exp10(float noundef %0) local_unnamed_addr #0 {
   ret float %36
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @expm1(float noundef %0) local_unnamed_addr #0 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ult float %2, f0x33000000
@@ -1479,7 +1488,7 @@ define spir_func float @expm1(float noundef %0) local_unnamed_addr #0 {
   ret float %47
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @log(float noundef %0) local_unnamed_addr #0 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -1524,7 +1533,7 @@ define spir_func float @log(float noundef %0) local_unnamed_addr #0 {
   %38 = tail call float @llvm.fmuladd.f32(float %37, float f0x35BFBE8E, float %36)
   %39 = fadd float %20, %38
   %40 = tail call float @llvm.fmuladd.f32(float %37, float f0x3F317200, float %39)
-  %41 = fcmp oeq float %0, 0.000000e+00
+  %41 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %41, label %47, label %42
 
 42:                                               ; preds = %11
@@ -1541,7 +1550,7 @@ define spir_func float @log(float noundef %0) local_unnamed_addr #0 {
   ret float %48
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @log2(float noundef %0) local_unnamed_addr #0 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -1589,7 +1598,7 @@ define spir_func float @log2(float noundef %0) local_unnamed_addr #0 {
   %41 = tail call float @llvm.fmuladd.f32(float %40, float 0.000000e+00, float %38)
   %42 = fadd float %39, %41
   %43 = fadd float %42, %40
-  %44 = fcmp oeq float %0, 0.000000e+00
+  %44 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %44, label %50, label %45
 
 45:                                               ; preds = %11
@@ -1606,7 +1615,7 @@ define spir_func float @log2(float noundef %0) local_unnamed_addr #0 {
   ret float %51
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @log10(float noundef %0) local_unnamed_addr #0 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -1654,7 +1663,7 @@ define spir_func float @log10(float noundef %0) local_unnamed_addr #0 {
   %41 = tail call float @llvm.fmuladd.f32(float %40, float f0x369A84FC, float %38)
   %42 = fadd float %39, %41
   %43 = tail call float @llvm.fmuladd.f32(float %40, float f0x3E9A2000, float %42)
-  %44 = fcmp oeq float %0, 0.000000e+00
+  %44 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %44, label %50, label %45
 
 45:                                               ; preds = %11
@@ -1671,7 +1680,7 @@ define spir_func float @log10(float noundef %0) local_unnamed_addr #0 {
   ret float %51
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @log_of_pair(<2 x float> noundef %0, i32 noundef %1) local_unnamed_addr #0 {
   %3 = bitcast <2 x float> %0 to <2 x i32>
   %4 = extractelement <2 x i32> %3, i64 1
@@ -1732,7 +1741,7 @@ define spir_func float @log_of_pair(<2 x float> noundef %0, i32 noundef %1) loca
   ret float %54
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @log1p(float noundef %0) local_unnamed_addr #0 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp olt float %2, f0x33000000
@@ -1753,7 +1762,7 @@ define spir_func float @log1p(float noundef %0) local_unnamed_addr #0 {
   %14 = insertelement <2 x float> poison, float %13, i64 0
   %15 = insertelement <2 x float> %14, float %9, i64 1
   %16 = tail call spir_func float @log_of_pair(<2 x float> noundef %15, i32 noundef 0) #5
-  %17 = fcmp oeq float %9, 0.000000e+00
+  %17 = tail call i1 @llvm.is.fpclass.f32(float %9, /* (zero) */ i32 96)
   br i1 %17, label %24, label %18
 
 18:                                               ; preds = %11
@@ -1771,7 +1780,7 @@ define spir_func float @log1p(float noundef %0) local_unnamed_addr #0 {
   ret float %25
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x float> @long_log(float noundef %0) local_unnamed_addr #1 {
   %2 = bitcast float %0 to i32
   %3 = and i32 %2, 2139095040
@@ -1859,11 +1868,11 @@ define spir_func <2 x float> @long_log(float noundef %0) local_unnamed_addr #1 {
   ret <2 x float> %80
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @power_of_magnitude(float noundef %0, <2 x float> noundef %1) local_unnamed_addr #1 {
   %3 = tail call float @llvm.fabs.f32(float %0)
   %4 = fcmp ueq float %3, +inf
-  %5 = fcmp oeq float %0, 0.000000e+00
+  %5 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   %6 = or i1 %5, %4
   br i1 %6, label %7, label %13
 
@@ -1940,14 +1949,16 @@ define spir_func float @power_of_magnitude(float noundef %0, <2 x float> noundef
   ret float %72
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @pow(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = fcmp oeq float %0, 1.000000e+00
-  %4 = fcmp oeq float %1, 0.000000e+00
-  %5 = or i1 %3, %4
+  br i1 %3, label %31, label %4
+
+4:                                                ; preds = %2
+  %5 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (zero) */ i32 96)
   br i1 %5, label %31, label %6
 
-6:                                                ; preds = %2
+6:                                                ; preds = %4
   %7 = tail call float @llvm.trunc.f32(float %1)
   %8 = fcmp une float %7, %1
   %9 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (sub) */ i32 144)
@@ -1976,17 +1987,17 @@ define spir_func float @pow(float noundef %0, float noundef %1) local_unnamed_ad
   %30 = bitcast i32 %29 to float
   br label %31
 
-31:                                               ; preds = %18, %6, %2
-  %32 = phi float [ 1.000000e+00, %2 ], [ +qnan, %6 ], [ %30, %18 ]
+31:                                               ; preds = %18, %6, %2, %4
+  %32 = phi float [ 1.000000e+00, %2 ], [ 1.000000e+00, %4 ], [ %30, %18 ], [ +qnan, %6 ]
   ret float %32
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @powr(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = tail call float @llvm.fabs.f32(float %0)
   %4 = fcmp one float %3, +inf
   %5 = bitcast float %0 to i32
-  %6 = fcmp une float %0, 0.000000e+00
+  %6 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (nan inf sub norm) */ i32 927)
   %7 = and i1 %6, %4
   br i1 %7, label %8, label %13
 
@@ -1998,7 +2009,7 @@ define spir_func float @powr(float noundef %0, float noundef %1) local_unnamed_a
   br label %15
 
 13:                                               ; preds = %2
-  %14 = fcmp oeq float %1, 0.000000e+00
+  %14 = tail call i1 @llvm.is.fpclass.f32(float %1, /* (zero) */ i32 96)
   br label %15
 
 15:                                               ; preds = %13, %8
@@ -2020,7 +2031,7 @@ define spir_func float @powr(float noundef %0, float noundef %1) local_unnamed_a
   ret float %26
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @pown(float noundef %0, i32 noundef %1) local_unnamed_addr #1 {
   %3 = icmp eq i32 %1, 0
   br i1 %3, label %25, label %4
@@ -2055,7 +2066,7 @@ define spir_func float @pown(float noundef %0, i32 noundef %1) local_unnamed_add
   ret float %26
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @rootn(float noundef %0, i32 noundef %1) local_unnamed_addr #1 {
   %3 = icmp eq i32 %1, 0
   %4 = fcmp uno float %0, 0.000000e+00
@@ -2063,7 +2074,7 @@ define spir_func float @rootn(float noundef %0, i32 noundef %1) local_unnamed_ad
   %6 = zext i1 %5 to i32
   %7 = bitcast float %0 to i32
   %8 = icmp slt i32 %7, 0
-  %9 = fcmp une float %0, 0.000000e+00
+  %9 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (nan inf sub norm) */ i32 927)
   %10 = and i1 %9, %8
   %11 = and i32 %1, 1
   %12 = xor i32 %11, 1
@@ -2120,7 +2131,7 @@ define spir_func float @rootn(float noundef %0, i32 noundef %1) local_unnamed_ad
   ret float %58
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <3 x float> @reduce_large(float noundef %0) local_unnamed_addr #1 {
   %2 = bitcast float %0 to i32
   %3 = lshr i32 %2, 23
@@ -2184,73 +2195,74 @@ define spir_func <3 x float> @reduce_large(float noundef %0) local_unnamed_addr 
   %61 = fmul nnan float %60, f0x38000000
   %62 = fsub float 0.000000e+00, %61
   %63 = fadd float %61, %62
-  %64 = and i32 %58, 65535
-  %65 = uitofp nneg i32 %64 to float
-  %66 = fmul nnan float %65, f0x30000000
-  %67 = fadd float %61, %66
-  %68 = fsub float %61, %67
-  %69 = fadd float %66, %68
-  %70 = fadd float %63, %69
-  %71 = xor i32 %46, %57
-  %72 = lshr i32 %71, 16
-  %73 = uitofp nneg i32 %72 to float
-  %74 = fmul nnan float %73, f0x28000000
-  %75 = fadd float %67, %74
-  %76 = fsub float %67, %75
-  %77 = fadd float %74, %76
-  %78 = fadd float %70, %77
-  %79 = and i32 %71, 65535
-  %80 = uitofp nneg i32 %79 to float
-  %81 = fmul nnan float %80, f0x20000000
-  %82 = fadd float %75, %81
-  %83 = fsub float %75, %82
-  %84 = fadd float %81, %83
-  %85 = fadd float %78, %84
-  %86 = xor i32 %43, %57
-  %87 = lshr i32 %86, 16
-  %88 = uitofp nneg i32 %87 to float
-  %89 = fmul nnan float %88, f0x18000000
-  %90 = fadd float %82, %89
-  %91 = fsub float %82, %90
-  %92 = fadd float %89, %91
-  %93 = fadd float %85, %92
-  %94 = and i32 %86, 65535
-  %95 = uitofp nneg i32 %94 to float
-  %96 = fmul nnan float %95, f0x10000000
-  %97 = fadd float %90, %96
-  %98 = fsub float %90, %97
-  %99 = fadd float %96, %98
-  %100 = fadd float %93, %99
-  %101 = lshr i32 %54, 30
-  %102 = fmul float %97, 4.097000e+03
-  %103 = fsub float %102, %97
-  %104 = fsub float %102, %103
-  %105 = fsub float %97, %104
-  %106 = fmul float %97, f0x40490FDB
-  %107 = fneg float %106
-  %108 = tail call float @llvm.fmuladd.f32(float %104, float f0x40491000, float %107)
-  %109 = tail call float @llvm.fmuladd.f32(float %104, float f0xB7140000, float %108)
-  %110 = tail call float @llvm.fmuladd.f32(float %105, float f0x40491000, float %109)
-  %111 = tail call float @llvm.fmuladd.f32(float %105, float f0xB7140000, float %110)
-  %112 = tail call float @llvm.fmuladd.f32(float %100, float f0x40490FDB, float %111)
-  %113 = tail call float @llvm.fmuladd.f32(float %97, float f0xB3BBBD2E, float %112)
-  %114 = fadd float %106, %113
-  %115 = fsub float %114, %106
-  %116 = fsub float %113, %115
-  %117 = bitcast float %114 to i32
-  %118 = and i32 %56, -2147483648
-  %119 = xor i32 %118, %117
-  %120 = insertelement <3 x i32> poison, i32 %119, i64 0
-  %121 = bitcast float %116 to i32
-  %122 = xor i32 %118, %121
-  %123 = insertelement <3 x i32> %120, i32 %122, i64 1
-  %124 = bitcast <3 x i32> %123 to <3 x float>
-  %125 = uitofp nneg i32 %101 to float
-  %126 = insertelement <3 x float> %124, float %125, i64 2
-  ret <3 x float> %126
+  %64 = fadd float %63, 0.000000e+00
+  %65 = and i32 %58, 65535
+  %66 = uitofp nneg i32 %65 to float
+  %67 = fmul nnan float %66, f0x30000000
+  %68 = fadd float %61, %67
+  %69 = fsub float %61, %68
+  %70 = fadd float %67, %69
+  %71 = fadd float %64, %70
+  %72 = xor i32 %46, %57
+  %73 = lshr i32 %72, 16
+  %74 = uitofp nneg i32 %73 to float
+  %75 = fmul nnan float %74, f0x28000000
+  %76 = fadd float %68, %75
+  %77 = fsub float %68, %76
+  %78 = fadd float %75, %77
+  %79 = fadd float %71, %78
+  %80 = and i32 %72, 65535
+  %81 = uitofp nneg i32 %80 to float
+  %82 = fmul nnan float %81, f0x20000000
+  %83 = fadd float %76, %82
+  %84 = fsub float %76, %83
+  %85 = fadd float %82, %84
+  %86 = fadd float %79, %85
+  %87 = xor i32 %43, %57
+  %88 = lshr i32 %87, 16
+  %89 = uitofp nneg i32 %88 to float
+  %90 = fmul nnan float %89, f0x18000000
+  %91 = fadd float %83, %90
+  %92 = fsub float %83, %91
+  %93 = fadd float %90, %92
+  %94 = fadd float %86, %93
+  %95 = and i32 %87, 65535
+  %96 = uitofp nneg i32 %95 to float
+  %97 = fmul nnan float %96, f0x10000000
+  %98 = fadd float %91, %97
+  %99 = fsub float %91, %98
+  %100 = fadd float %97, %99
+  %101 = fadd float %94, %100
+  %102 = lshr i32 %54, 30
+  %103 = fmul float %98, 4.097000e+03
+  %104 = fsub float %103, %98
+  %105 = fsub float %103, %104
+  %106 = fsub float %98, %105
+  %107 = fmul float %98, f0x40490FDB
+  %108 = fneg float %107
+  %109 = tail call float @llvm.fmuladd.f32(float %105, float f0x40491000, float %108)
+  %110 = tail call float @llvm.fmuladd.f32(float %105, float f0xB7140000, float %109)
+  %111 = tail call float @llvm.fmuladd.f32(float %106, float f0x40491000, float %110)
+  %112 = tail call float @llvm.fmuladd.f32(float %106, float f0xB7140000, float %111)
+  %113 = tail call float @llvm.fmuladd.f32(float %101, float f0x40490FDB, float %112)
+  %114 = tail call float @llvm.fmuladd.f32(float %98, float f0xB3BBBD2E, float %113)
+  %115 = fadd float %107, %114
+  %116 = fsub float %115, %107
+  %117 = fsub float %114, %116
+  %118 = bitcast float %115 to i32
+  %119 = and i32 %56, -2147483648
+  %120 = xor i32 %119, %118
+  %121 = insertelement <3 x i32> poison, i32 %120, i64 0
+  %122 = bitcast float %117 to i32
+  %123 = xor i32 %119, %122
+  %124 = insertelement <3 x i32> %121, i32 %123, i64 1
+  %125 = bitcast <3 x i32> %124 to <3 x float>
+  %126 = uitofp nneg i32 %102 to float
+  %127 = insertelement <3 x float> %125, float %126, i64 2
+  ret <3 x float> %127
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x float> @sincos(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ueq float %2, +inf
@@ -2388,21 +2400,21 @@ define spir_func <2 x float> @sincos(float noundef %0) local_unnamed_addr #1 {
   ret <2 x float> %106
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @sin(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x float> @sincos(float noundef %0) #5
   %3 = extractelement <2 x float> %2, i64 0
   ret float %3
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @cos(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x float> @sincos(float noundef %0) #5
   %3 = extractelement <2 x float> %2, i64 1
   ret float %3
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @tan(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ueq float %2, +inf
@@ -2518,7 +2530,7 @@ define spir_func float @tan(float noundef %0) local_unnamed_addr #1 {
   ret float %100
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @sinpi(float noundef %0) local_unnamed_addr #0 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ueq float %2, +inf
@@ -2604,7 +2616,7 @@ define spir_func float @sinpi(float noundef %0) local_unnamed_addr #0 {
   ret float %64
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @cospi(float noundef %0) local_unnamed_addr #0 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ueq float %2, +inf
@@ -2673,7 +2685,7 @@ define spir_func float @cospi(float noundef %0) local_unnamed_addr #0 {
   ret float %55
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @tanpi(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ueq float %2, +inf
@@ -2786,7 +2798,7 @@ define spir_func float @tanpi(float noundef %0) local_unnamed_addr #1 {
   ret float %97
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x float> @upper_direction(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = fcmp uno float %1, %0
   br i1 %3, label %112, label %4
@@ -2869,11 +2881,11 @@ define spir_func <2 x float> @upper_direction(float noundef %0, float noundef %1
   %63 = shl nsw i32 %62, 23
   %64 = add nsw i32 %63, 1065353216
   %65 = bitcast i32 %64 to float
-  %66 = fmul nnan float %38, %65
-  %67 = fmul nnan float %66, 2.000000e+00
+  %66 = fmul float %38, %65
+  %67 = fmul float %66, 2.000000e+00
   %68 = fcmp ogt float %67, %54
-  %69 = select i1 %68, float %54, float 0.000000e+00
-  %70 = fsub float %66, %69
+  %69 = fsub float %66, %54
+  %70 = select i1 %68, float %69, float %66
   %71 = select i1 %68, float %66, float -0.000000e+00
   %72 = fadd float %71, %54
   %73 = tail call spir_func float @device_quotient(float noundef 1.000000e+00, float noundef %72) #6
@@ -2924,7 +2936,7 @@ define spir_func <2 x float> @upper_direction(float noundef %0, float noundef %1
   ret <2 x float> %113
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @asin(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp olt float %2, f0x39000000
@@ -3006,7 +3018,7 @@ define spir_func float @asin(float noundef %0) local_unnamed_addr #1 {
   ret float %62
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @acos(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp olt float %2, 1.000000e+00
@@ -3086,7 +3098,7 @@ define spir_func float @acos(float noundef %0) local_unnamed_addr #1 {
   ret float %64
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @atan(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp olt float %2, f0x39000000
@@ -3106,7 +3118,7 @@ define spir_func float @atan(float noundef %0) local_unnamed_addr #1 {
   ret float %12
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @atan2(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = tail call spir_func <2 x float> @upper_direction(float noundef %0, float noundef %1) #5, !noalias !22
   %4 = extractelement <2 x float> %3, i64 0
@@ -3117,7 +3129,7 @@ define spir_func float @atan2(float noundef %0, float noundef %1) local_unnamed_
   ret float %8
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @asinpi(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp olt float %2, 1.000000e+00
@@ -3190,7 +3202,7 @@ define spir_func float @asinpi(float noundef %0) local_unnamed_addr #1 {
   ret float %57
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @acospi(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp olt float %2, 1.000000e+00
@@ -3270,7 +3282,7 @@ define spir_func float @acospi(float noundef %0) local_unnamed_addr #1 {
   ret float %64
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @atanpi(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x float> @upper_direction(float noundef %0, float noundef 1.000000e+00) #5, !noalias !33
   %3 = extractelement <2 x float> %2, i64 0
@@ -3281,7 +3293,7 @@ define spir_func float @atanpi(float noundef %0) local_unnamed_addr #1 {
   ret float %7
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @atan2pi(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = tail call spir_func <2 x float> @upper_direction(float noundef %0, float noundef %1) #5, !noalias !36
   %4 = extractelement <2 x float> %3, i64 0
@@ -3292,7 +3304,7 @@ define spir_func float @atan2pi(float noundef %0, float noundef %1) local_unname
   ret float %8
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @sinh(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fmul float %0, %0
@@ -3353,7 +3365,7 @@ define spir_func float @sinh(float noundef %0) local_unnamed_addr #1 {
   ret float %49
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @cosh(float noundef %0) local_unnamed_addr #1 {
   %2 = fcmp uno float %0, 0.000000e+00
   br i1 %2, label %40, label %3
@@ -3404,7 +3416,7 @@ define spir_func float @cosh(float noundef %0) local_unnamed_addr #1 {
   ret float %41
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @tanh(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ult float %2, f0x39000000
@@ -3452,7 +3464,7 @@ define spir_func float @tanh(float noundef %0) local_unnamed_addr #1 {
   ret float %40
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @asinh(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp one float %2, +inf
@@ -3489,8 +3501,8 @@ define spir_func float @asinh(float noundef %0) local_unnamed_addr #1 {
   %28 = fadd float %21, 0.000000e+00
   %29 = fadd float %27, %28
   %30 = fadd float %22, %29
-  %31 = fsub float %22, %30
-  %32 = fadd float %29, %31
+  %31 = fsub float %30, %22
+  %32 = fsub float %29, %31
   %33 = tail call spir_func float @device_rsqrt(float noundef %30) #6
   %34 = fmul float %30, %33
   %35 = fmul float %34, 4.097000e+03
@@ -3520,8 +3532,8 @@ define spir_func float @asinh(float noundef %0) local_unnamed_addr #1 {
   %59 = fadd float %52, 0.000000e+00
   %60 = fadd float %59, %58
   %61 = fadd float %53, %60
-  %62 = fsub float %53, %61
-  %63 = fadd float %60, %62
+  %62 = fsub float %61, %53
+  %63 = fsub float %60, %62
   %64 = insertelement <2 x float> poison, float %63, i64 0
   %65 = insertelement <2 x float> %64, float %61, i64 1
   %66 = tail call spir_func float @log_of_pair(<2 x float> noundef %65, i32 noundef 0) #5
@@ -3537,7 +3549,7 @@ define spir_func float @asinh(float noundef %0) local_unnamed_addr #1 {
   ret float %71
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @acosh(float noundef %0) local_unnamed_addr #1 {
   %2 = fcmp ogt float %0, 1.000000e+00
   br i1 %2, label %6, label %3
@@ -3580,8 +3592,8 @@ define spir_func float @acosh(float noundef %0) local_unnamed_addr #1 {
   %30 = fadd float %23, 0.000000e+00
   %31 = fadd float %29, %30
   %32 = fadd float %24, %31
-  %33 = fsub float %24, %32
-  %34 = fadd float %31, %33
+  %33 = fsub float %32, %24
+  %34 = fsub float %31, %33
   %35 = tail call spir_func float @device_rsqrt(float noundef %32) #6
   %36 = fmul float %32, %35
   %37 = fmul float %36, 4.097000e+03
@@ -3611,8 +3623,8 @@ define spir_func float @acosh(float noundef %0) local_unnamed_addr #1 {
   %61 = fadd float %54, 0.000000e+00
   %62 = fadd float %61, %60
   %63 = fadd float %55, %62
-  %64 = fsub float %55, %63
-  %65 = fadd float %62, %64
+  %64 = fsub float %63, %55
+  %65 = fsub float %62, %64
   %66 = insertelement <2 x float> poison, float %65, i64 0
   %67 = insertelement <2 x float> %66, float %63, i64 1
   %68 = tail call spir_func float @log_of_pair(<2 x float> noundef %67, i32 noundef 0) #5
@@ -3623,7 +3635,7 @@ define spir_func float @acosh(float noundef %0) local_unnamed_addr #1 {
   ret float %70
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @atanh(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp olt float %2, 1.000000e+00
@@ -3686,7 +3698,7 @@ define spir_func float @atanh(float noundef %0) local_unnamed_addr #1 {
   ret float %49
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @large_erfc(float noundef %0) local_unnamed_addr #1 {
   %2 = fcmp olt float %0, 1.100000e+01
   %3 = select i1 %2, float %0, float 1.100000e+01
@@ -3757,9 +3769,9 @@ define spir_func float @large_erfc(float noundef %0) local_unnamed_addr #1 {
   ret float %67
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @erf(float noundef %0) local_unnamed_addr #1 {
-  %2 = fcmp oeq float %0, 0.000000e+00
+  %2 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %2, label %19, label %3
 
 3:                                                ; preds = %1
@@ -3789,7 +3801,7 @@ define spir_func float @erf(float noundef %0) local_unnamed_addr #1 {
   ret float %20
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @erfc(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call float @llvm.fabs.f32(float %0)
   %3 = fcmp ult float %2, 5.000000e-01
@@ -3819,7 +3831,7 @@ define spir_func float @erfc(float noundef %0) local_unnamed_addr #1 {
   ret float %20
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @tgamma(float noundef %0) local_unnamed_addr #1 {
   %2 = fcmp ueq float %0, +inf
   br i1 %2, label %280, label %3
@@ -3831,7 +3843,7 @@ define spir_func float @tgamma(float noundef %0) local_unnamed_addr #1 {
 
 6:                                                ; preds = %3
   %7 = bitcast float %0 to i32
-  %8 = fcmp oeq float %0, 0.000000e+00
+  %8 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   br i1 %8, label %9, label %12
 
 9:                                                ; preds = %6
@@ -3997,8 +4009,8 @@ define spir_func float @tgamma(float noundef %0) local_unnamed_addr #1 {
   %155 = fadd float %147, 0.000000e+00
   %156 = fadd float %154, %155
   %157 = fadd float %149, %156
-  %158 = fsub float %149, %157
-  %159 = fadd float %156, %158
+  %158 = fsub float %157, %149
+  %159 = fsub float %156, %158
   %160 = fmul float %125, %128
   %161 = fadd float %160, f0x32864BEB
   %162 = fadd float %161, f0x3F6B3F8E
@@ -4006,15 +4018,15 @@ define spir_func float @tgamma(float noundef %0) local_unnamed_addr #1 {
   %164 = fsub float %161, %163
   %165 = fadd float %157, %162
   %166 = fsub float %165, %157
-  %167 = fsub float %166, %165
-  %168 = fadd float %157, %167
+  %167 = fsub float %165, %166
+  %168 = fsub float %157, %167
   %169 = fsub float %162, %166
   %170 = fadd float %169, %168
   %171 = fadd float %159, %164
   %172 = fadd float %171, %170
   %173 = fadd float %165, %172
-  %174 = fsub float %165, %173
-  %175 = fadd float %172, %174
+  %174 = fsub float %173, %165
+  %175 = fsub float %172, %174
   %176 = fcmp olt float %173, f0x4309EFB1
   %177 = select i1 %176, float %173, float f0x4309EFB1
   %178 = fcmp ogt float %177, f0xC309EFB1
@@ -4132,7 +4144,7 @@ define spir_func float @tgamma(float noundef %0) local_unnamed_addr #1 {
   ret float %281
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x float> @lgamma_r(float noundef %0) local_unnamed_addr #1 {
   %2 = fcmp uno float %0, 0.000000e+00
   br i1 %2, label %3, label %5
@@ -4142,7 +4154,7 @@ define spir_func <2 x float> @lgamma_r(float noundef %0) local_unnamed_addr #1 {
   br label %99
 
 5:                                                ; preds = %1
-  %6 = fcmp oeq float %0, 0.000000e+00
+  %6 = tail call i1 @llvm.is.fpclass.f32(float %0, /* (zero) */ i32 96)
   %7 = fcmp ugt float %0, -1.000000e+00
   br i1 %7, label %12, label %8
 
@@ -4264,14 +4276,14 @@ define spir_func <2 x float> @lgamma_r(float noundef %0) local_unnamed_addr #1 {
   ret <2 x float> %100
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @lgamma(float noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x float> @lgamma_r(float noundef %0) #5
   %3 = extractelement <2 x float> %2, i64 0
   ret float %3
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @length(<4 x float> noundef %0) local_unnamed_addr #1 {
   %2 = extractelement <4 x float> %0, i64 0
   %3 = tail call float @llvm.fabs.f32(float %2)
@@ -4338,7 +4350,7 @@ define spir_func float @length(<4 x float> noundef %0) local_unnamed_addr #1 {
   ret float %59
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func float @hypot(float noundef %0, float noundef %1) local_unnamed_addr #1 {
   %3 = tail call float @llvm.fabs.f32(float %0)
   %4 = fcmp oeq float %3, +inf
@@ -4405,7 +4417,7 @@ define spir_func float @hypot(float noundef %0, float noundef %1) local_unnamed_
   ret float %58
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <4 x float> @normalize(<4 x float> noundef %0) local_unnamed_addr #1 {
   %2 = extractelement <4 x float> %0, i64 0
   %3 = tail call float @llvm.fabs.f32(float %2)
@@ -4549,7 +4561,7 @@ define spir_func <4 x float> @normalize(<4 x float> noundef %0) local_unnamed_ad
   ret <4 x float> %104
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @fma_for_half(float noundef %0, float noundef %1, float noundef %2) local_unnamed_addr #0 {
   %4 = fmul float %0, %1
   %5 = fadd float %4, %2
@@ -4579,7 +4591,7 @@ define spir_func float @fma_for_half(float noundef %0, float noundef %1, float n
   ret float %24
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func <2 x float> @fract_for_half(float noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno float %0, 0.000000e+00
   br i1 %2, label %3, label %6
@@ -4587,45 +4599,48 @@ define spir_func <2 x float> @fract_for_half(float noundef %0) local_unnamed_add
 3:                                                ; preds = %1
   %4 = insertelement <2 x float> poison, float %0, i64 0
   %5 = shufflevector <2 x float> %4, <2 x float> poison, <2 x i32> zeroinitializer
-  br label %27
+  br label %30
 
 6:                                                ; preds = %1
   %7 = fcmp oeq float %0, 0.000000e+00
-  br i1 %7, label %8, label %11
+  br i1 %7, label %8, label %14
 
 8:                                                ; preds = %6
-  %9 = insertelement <2 x float> poison, float %0, i64 0
-  %10 = shufflevector <2 x float> %9, <2 x float> poison, <2 x i32> zeroinitializer
-  br label %27
+  %9 = bitcast float %0 to i32
+  %10 = and i32 %9, -2147483648
+  %11 = insertelement <2 x i32> poison, i32 %10, i64 0
+  %12 = bitcast <2 x i32> %11 to <2 x float>
+  %13 = shufflevector <2 x float> %12, <2 x float> poison, <2 x i32> zeroinitializer
+  br label %30
 
-11:                                               ; preds = %6
-  %12 = tail call float @llvm.fabs.f32(float %0)
-  %13 = fcmp oeq float %12, +inf
-  br i1 %13, label %14, label %20
+14:                                               ; preds = %6
+  %15 = tail call float @llvm.fabs.f32(float %0)
+  %16 = fcmp oeq float %15, +inf
+  br i1 %16, label %17, label %23
 
-14:                                               ; preds = %11
-  %15 = bitcast float %0 to i32
-  %16 = and i32 %15, -2147483648
-  %17 = insertelement <2 x i32> poison, i32 %16, i64 0
-  %18 = bitcast <2 x i32> %17 to <2 x float>
-  %19 = insertelement <2 x float> %18, float %0, i64 1
-  br label %27
+17:                                               ; preds = %14
+  %18 = bitcast float %0 to i32
+  %19 = and i32 %18, -2147483648
+  %20 = insertelement <2 x i32> poison, i32 %19, i64 0
+  %21 = bitcast <2 x i32> %20 to <2 x float>
+  %22 = insertelement <2 x float> %21, float %0, i64 1
+  br label %30
 
-20:                                               ; preds = %11
-  %21 = tail call float @llvm.floor.f32(float %0)
-  %22 = fsub float %0, %21
-  %23 = fcmp olt float %22, f0x3F7FE000
-  %24 = select i1 %23, float %22, float f0x3F7FE000
-  %25 = insertelement <2 x float> poison, float %24, i64 0
-  %26 = insertelement <2 x float> %25, float %21, i64 1
-  br label %27
+23:                                               ; preds = %14
+  %24 = tail call float @llvm.floor.f32(float %0)
+  %25 = fsub float %0, %24
+  %26 = fcmp olt float %25, f0x3F7FE000
+  %27 = select i1 %26, float %25, float f0x3F7FE000
+  %28 = insertelement <2 x float> poison, float %27, i64 0
+  %29 = insertelement <2 x float> %28, float %24, i64 1
+  br label %30
 
-27:                                               ; preds = %3, %8, %14, %20
-  %28 = phi <2 x float> [ %5, %3 ], [ %10, %8 ], [ %19, %14 ], [ %26, %20 ]
-  ret <2 x float> %28
+30:                                               ; preds = %3, %8, %17, %23
+  %31 = phi <2 x float> [ %5, %3 ], [ %13, %8 ], [ %22, %17 ], [ %29, %23 ]
+  ret <2 x float> %31
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func float @nextafter_for_half(float noundef %0, float noundef %1) local_unnamed_addr #0 {
   %3 = fcmp uno float %0, %1
   br i1 %3, label %30, label %4
@@ -4677,6 +4692,7 @@ declare float @llvm.fabs.f32(float) #3
 ; Function Attrs: mustprogress nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none)
 declare float @llvm.floor.f32(float) #3
 
+; Function Attrs: denormal_fpenv(dynamic)
 declare spir_func float @device_rsqrt(float noundef) local_unnamed_addr #2
 
 ; Function Attrs: mustprogress nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none)
@@ -4706,9 +4722,9 @@ declare i32 @llvm.umin.i32(i32, i32) #4
 ; Function Attrs: nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none)
 declare float @llvm.trunc.f32(float) #4
 
-attributes #0 = { mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
-attributes #1 = { noinline nounwind "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
-attributes #2 = { "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
+attributes #0 = { mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
+attributes #1 = { noinline nounwind denormal_fpenv(dynamic) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
+attributes #2 = { denormal_fpenv(dynamic) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
 attributes #3 = { mustprogress nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none) }
 attributes #4 = { nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none) }
 attributes #5 = { nobuiltin "no-builtins" }

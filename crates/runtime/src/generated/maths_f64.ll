@@ -4,7 +4,7 @@ source_filename = "maths.c"
 target datalayout = "e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32:64-G1"
 target triple = "spirv32"
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @round_scaled(<2 x double> noundef %0, i32 noundef %1) local_unnamed_addr #0 {
   %3 = extractelement <2 x double> %0, i64 1
   %4 = bitcast double %3 to <2 x i32>
@@ -109,7 +109,7 @@ define spir_func double @round_scaled(<2 x double> noundef %0, i32 noundef %1) l
   ret double %84
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @ldexp(double noundef %0, i32 noundef %1) local_unnamed_addr #0 {
   %3 = tail call double @llvm.fabs.f64(double %0)
   %4 = fcmp one double %3, +inf
@@ -134,7 +134,7 @@ define spir_func double @ldexp(double noundef %0, i32 noundef %1) local_unnamed_
   ret double %18
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func <2 x double> @frexp(double noundef %0) local_unnamed_addr #0 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -188,7 +188,7 @@ define spir_func <2 x double> @frexp(double noundef %0) local_unnamed_addr #0 {
   ret <2 x double> %44
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func range(i32 2147483647, 1025) i32 @ilogb(double noundef %0) local_unnamed_addr #0 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -225,7 +225,7 @@ define spir_func range(i32 2147483647, 1025) i32 @ilogb(double noundef %0) local
   ret i32 %27
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @logb(double noundef %0) local_unnamed_addr #0 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -263,7 +263,7 @@ define spir_func double @logb(double noundef %0) local_unnamed_addr #0 {
   ret double %28
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @nextafter(double noundef %0, double noundef %1) local_unnamed_addr #0 {
   %3 = fcmp uno double %0, %1
   br i1 %3, label %53, label %4
@@ -344,7 +344,7 @@ define spir_func double @nextafter(double noundef %0, double noundef %1) local_u
   ret double %54
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func noundef double @maxmag(double noundef %0, double noundef %1) local_unnamed_addr #0 {
   %3 = fcmp uno double %0, %1
   br i1 %3, label %4, label %7
@@ -394,7 +394,7 @@ define spir_func noundef double @maxmag(double noundef %0, double noundef %1) lo
   ret double %31
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func noundef double @minmag(double noundef %0, double noundef %1) local_unnamed_addr #0 {
   %3 = fcmp uno double %0, %1
   br i1 %3, label %4, label %7
@@ -444,7 +444,7 @@ define spir_func noundef double @minmag(double noundef %0, double noundef %1) lo
   ret double %31
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func noundef double @fdim(double noundef %0, double noundef %1) local_unnamed_addr #0 {
   %3 = fcmp ole double %0, %1
   %4 = fsub double %0, %1
@@ -452,7 +452,7 @@ define spir_func noundef double @fdim(double noundef %0, double noundef %1) loca
   ret double %5
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func <2 x double> @fract(double noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno double %0, 0.000000e+00
   br i1 %2, label %3, label %6
@@ -505,7 +505,7 @@ define spir_func <2 x double> @fract(double noundef %0) local_unnamed_addr #0 {
   ret <2 x double> %35
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @rounded_quotient(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = bitcast double %0 to <2 x i32>
   %4 = extractelement <2 x i32> %3, i64 1
@@ -669,7 +669,7 @@ define spir_func double @rounded_quotient(double noundef %0, double noundef %1) 
   ret double %149
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @fma(double noundef %0, double noundef %1, double noundef %2) local_unnamed_addr #0 {
   %4 = bitcast double %0 to <2 x i32>
   %5 = extractelement <2 x i32> %4, i64 1
@@ -893,7 +893,7 @@ define spir_func double @fma(double noundef %0, double noundef %1, double nounde
   ret double %194
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @fmod(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = tail call double @llvm.fabs.f64(double %0)
   %4 = fcmp ueq double %3, +inf
@@ -1044,7 +1044,7 @@ define spir_func double @fmod(double noundef %0, double noundef %1) local_unname
   ret double %132
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x double> @remquo(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = tail call double @llvm.fabs.f64(double %0)
   %4 = fcmp ueq double %3, +inf
@@ -1215,14 +1215,14 @@ define spir_func <2 x double> @remquo(double noundef %0, double noundef %1) loca
   ret <2 x double> %144
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @remainder(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = tail call spir_func <2 x double> @remquo(double noundef %0, double noundef %1) #5
   %4 = extractelement <2 x double> %3, i64 0
   ret double %4
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @rounded_sqrt(double noundef %0) local_unnamed_addr #1 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -1321,7 +1321,7 @@ define spir_func double @rounded_sqrt(double noundef %0) local_unnamed_addr #1 {
   ret double %89
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @rsqrt(double noundef %0) local_unnamed_addr #1 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -1391,7 +1391,7 @@ define spir_func double @rsqrt(double noundef %0) local_unnamed_addr #1 {
   ret double %58
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @cbrt(double noundef %0) local_unnamed_addr #1 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -1472,11 +1472,13 @@ define spir_func double @cbrt(double noundef %0) local_unnamed_addr #1 {
   ret double %73
 }
 
+; Function Attrs: denormal_fpenv(dynamic)
 declare spir_func i32 @device_high_product(i32 noundef, i32 noundef) local_unnamed_addr #2
 
+; Function Attrs: denormal_fpenv(dynamic)
 declare spir_func double @device_quotient(double noundef, double noundef) local_unnamed_addr #2
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @exp(double noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno double %0, 0.000000e+00
   br i1 %2, label %41, label %3
@@ -1526,7 +1528,7 @@ define spir_func double @exp(double noundef %0) local_unnamed_addr #0 {
   ret double %42
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @exp2(double noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno double %0, 0.000000e+00
   br i1 %2, label %39, label %3
@@ -1574,7 +1576,7 @@ define spir_func double @exp2(double noundef %0) local_unnamed_addr #0 {
   ret double %40
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @exp10(double noundef %0) local_unnamed_addr #0 {
   %2 = fcmp uno double %0, 0.000000e+00
   br i1 %2, label %42, label %3
@@ -1625,7 +1627,7 @@ define spir_func double @exp10(double noundef %0) local_unnamed_addr #0 {
   ret double %43
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @expm1(double noundef %0) local_unnamed_addr #0 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ult double %2, f0x3C90000000000000
@@ -1688,7 +1690,7 @@ define spir_func double @expm1(double noundef %0) local_unnamed_addr #0 {
   ret double %55
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @log(double noundef %0) local_unnamed_addr #0 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -1763,7 +1765,7 @@ define spir_func double @log(double noundef %0) local_unnamed_addr #0 {
   ret double %65
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @log2(double noundef %0) local_unnamed_addr #0 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -1841,7 +1843,7 @@ define spir_func double @log2(double noundef %0) local_unnamed_addr #0 {
   ret double %68
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @log10(double noundef %0) local_unnamed_addr #0 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -1919,7 +1921,7 @@ define spir_func double @log10(double noundef %0) local_unnamed_addr #0 {
   ret double %68
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @log_of_pair(<2 x double> noundef %0, i32 noundef %1) local_unnamed_addr #0 {
   %3 = extractelement <2 x double> %0, i64 1
   %4 = bitcast double %3 to <2 x i32>
@@ -1990,7 +1992,7 @@ define spir_func double @log_of_pair(<2 x double> noundef %0, i32 noundef %1) lo
   ret double %68
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @log1p(double noundef %0) local_unnamed_addr #0 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp olt double %2, f0x3C90000000000000
@@ -2034,7 +2036,7 @@ define spir_func double @log1p(double noundef %0) local_unnamed_addr #0 {
   ret double %30
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x double> @long_log(double noundef %0) local_unnamed_addr #1 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -2167,7 +2169,7 @@ define spir_func <2 x double> @long_log(double noundef %0) local_unnamed_addr #1
   ret <2 x double> %129
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @power_of_magnitude(double noundef %0, <2 x double> noundef %1) local_unnamed_addr #1 {
   %3 = tail call double @llvm.fabs.f64(double %0)
   %4 = fcmp ueq double %3, +inf
@@ -2260,7 +2262,7 @@ define spir_func double @power_of_magnitude(double noundef %0, <2 x double> noun
   ret double %84
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @pow(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = fcmp oeq double %0, 1.000000e+00
   br i1 %3, label %46, label %4
@@ -2318,7 +2320,7 @@ define spir_func double @pow(double noundef %0, double noundef %1) local_unnamed
   ret double %47
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @powr(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = tail call double @llvm.fabs.f64(double %0)
   %4 = fcmp one double %3, +inf
@@ -2366,7 +2368,7 @@ define spir_func double @powr(double noundef %0, double noundef %1) local_unname
   ret double %35
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @pown(double noundef %0, i32 noundef %1) local_unnamed_addr #1 {
   %3 = icmp eq i32 %1, 0
   br i1 %3, label %28, label %4
@@ -2404,7 +2406,7 @@ define spir_func double @pown(double noundef %0, i32 noundef %1) local_unnamed_a
   ret double %29
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @rootn(double noundef %0, i32 noundef %1) local_unnamed_addr #1 {
   %3 = icmp eq i32 %1, 0
   %4 = fcmp uno double %0, 0.000000e+00
@@ -2480,7 +2482,7 @@ define spir_func double @rootn(double noundef %0, i32 noundef %1) local_unnamed_
   ret double %69
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <3 x double> @reduce_large(double noundef %0) local_unnamed_addr #1 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -2664,123 +2666,124 @@ define spir_func <3 x double> @reduce_large(double noundef %0) local_unnamed_add
   %181 = uitofp nneg i32 %180 to double
   %182 = fmul nnan double %181, f0x3F00000000000000
   %183 = fsub double %182, %182
-  %184 = and i32 %179, 65535
-  %185 = uitofp nneg i32 %184 to double
-  %186 = fmul nnan double %185, f0x3E00000000000000
-  %187 = fadd double %182, %186
-  %188 = fsub double %182, %187
-  %189 = fadd double %186, %188
-  %190 = fadd double %183, %189
-  %191 = xor i32 %167, %178
-  %192 = lshr i32 %191, 16
-  %193 = uitofp nneg i32 %192 to double
-  %194 = fmul nnan double %193, f0x3D00000000000000
-  %195 = fadd double %187, %194
-  %196 = fsub double %187, %195
-  %197 = fadd double %194, %196
-  %198 = fadd double %190, %197
-  %199 = and i32 %191, 65535
-  %200 = uitofp nneg i32 %199 to double
-  %201 = fmul nnan double %200, f0x3C00000000000000
-  %202 = fadd double %195, %201
-  %203 = fsub double %195, %202
-  %204 = fadd double %201, %203
-  %205 = fadd double %198, %204
-  %206 = xor i32 %157, %178
-  %207 = lshr i32 %206, 16
-  %208 = uitofp nneg i32 %207 to double
-  %209 = fmul nnan double %208, f0x3B00000000000000
-  %210 = fadd double %202, %209
-  %211 = fsub double %202, %210
-  %212 = fadd double %209, %211
-  %213 = fadd double %205, %212
-  %214 = and i32 %206, 65535
-  %215 = uitofp nneg i32 %214 to double
-  %216 = fmul nnan double %215, f0x3A00000000000000
-  %217 = fadd double %210, %216
-  %218 = fsub double %210, %217
-  %219 = fadd double %216, %218
-  %220 = fadd double %213, %219
-  %221 = xor i32 %147, %178
-  %222 = lshr i32 %221, 16
-  %223 = uitofp nneg i32 %222 to double
-  %224 = fmul nnan double %223, f0x3900000000000000
-  %225 = fadd double %217, %224
-  %226 = fsub double %217, %225
-  %227 = fadd double %224, %226
-  %228 = fadd double %220, %227
-  %229 = and i32 %221, 65535
-  %230 = uitofp nneg i32 %229 to double
-  %231 = fmul nnan double %230, f0x3800000000000000
-  %232 = fadd double %225, %231
-  %233 = fsub double %225, %232
-  %234 = fadd double %231, %233
-  %235 = fadd double %228, %234
-  %236 = xor i32 %137, %178
-  %237 = lshr i32 %236, 16
-  %238 = uitofp nneg i32 %237 to double
-  %239 = fmul nnan double %238, f0x3700000000000000
-  %240 = fadd double %232, %239
-  %241 = fsub double %232, %240
-  %242 = fadd double %239, %241
-  %243 = fadd double %235, %242
-  %244 = and i32 %236, 65535
-  %245 = uitofp nneg i32 %244 to double
-  %246 = fmul nnan double %245, f0x3600000000000000
-  %247 = fadd double %240, %246
-  %248 = fsub double %240, %247
-  %249 = fadd double %246, %248
-  %250 = fadd double %243, %249
-  %251 = xor i32 %104, %178
-  %252 = lshr i32 %251, 16
-  %253 = uitofp nneg i32 %252 to double
-  %254 = fmul nnan double %253, f0x3500000000000000
-  %255 = fadd double %247, %254
-  %256 = fsub double %247, %255
-  %257 = fadd double %254, %256
-  %258 = fadd double %250, %257
-  %259 = and i32 %251, 65535
-  %260 = uitofp nneg i32 %259 to double
-  %261 = fmul nnan double %260, f0x3400000000000000
-  %262 = fadd double %255, %261
-  %263 = fsub double %255, %262
-  %264 = fadd double %261, %263
-  %265 = fadd double %258, %264
-  %266 = lshr i32 %175, 30
-  %267 = fmul double %262, f0x41A0000002000000
-  %268 = fsub double %267, %262
-  %269 = fsub double %267, %268
-  %270 = fsub double %262, %269
-  %271 = fmul double %262, f0x400921FB54442D18
-  %272 = fneg double %271
-  %273 = tail call double @llvm.fmuladd.f64(double %269, double f0x400921FB58000000, double %272)
-  %274 = tail call double @llvm.fmuladd.f64(double %269, double f0xBE5DDE9740000000, double %273)
-  %275 = tail call double @llvm.fmuladd.f64(double %270, double f0x400921FB58000000, double %274)
-  %276 = tail call double @llvm.fmuladd.f64(double %270, double f0xBE5DDE9740000000, double %275)
-  %277 = tail call double @llvm.fmuladd.f64(double %265, double f0x400921FB54442D18, double %276)
-  %278 = tail call double @llvm.fmuladd.f64(double %262, double f0x3CA1A62633145C07, double %277)
-  %279 = fadd double %271, %278
-  %280 = fsub double %279, %271
-  %281 = fsub double %278, %280
-  %282 = bitcast double %279 to <2 x i32>
-  %283 = extractelement <2 x i32> %282, i64 1
-  %284 = and i32 %177, -2147483648
-  %285 = xor i32 %283, %284
-  %286 = insertelement <2 x i32> %282, i32 %285, i64 1
-  %287 = bitcast <2 x i32> %286 to double
-  %288 = insertelement <3 x double> poison, double %287, i64 0
-  %289 = bitcast double %281 to <2 x i32>
-  %290 = extractelement <2 x i32> %289, i64 1
-  %291 = xor i32 %290, %284
-  %292 = insertelement <2 x i32> %289, i32 %291, i64 1
-  %293 = bitcast <2 x i32> %292 to double
-  %294 = insertelement <3 x double> %288, double %293, i64 1
-  %295 = uitofp nneg i32 %266 to double
-  %296 = insertelement <3 x double> %294, double %295, i64 2
-  ret <3 x double> %296
+  %184 = fadd double %183, 0.000000e+00
+  %185 = and i32 %179, 65535
+  %186 = uitofp nneg i32 %185 to double
+  %187 = fmul nnan double %186, f0x3E00000000000000
+  %188 = fadd double %182, %187
+  %189 = fsub double %182, %188
+  %190 = fadd double %187, %189
+  %191 = fadd double %184, %190
+  %192 = xor i32 %167, %178
+  %193 = lshr i32 %192, 16
+  %194 = uitofp nneg i32 %193 to double
+  %195 = fmul nnan double %194, f0x3D00000000000000
+  %196 = fadd double %188, %195
+  %197 = fsub double %188, %196
+  %198 = fadd double %195, %197
+  %199 = fadd double %191, %198
+  %200 = and i32 %192, 65535
+  %201 = uitofp nneg i32 %200 to double
+  %202 = fmul nnan double %201, f0x3C00000000000000
+  %203 = fadd double %196, %202
+  %204 = fsub double %196, %203
+  %205 = fadd double %202, %204
+  %206 = fadd double %199, %205
+  %207 = xor i32 %157, %178
+  %208 = lshr i32 %207, 16
+  %209 = uitofp nneg i32 %208 to double
+  %210 = fmul nnan double %209, f0x3B00000000000000
+  %211 = fadd double %203, %210
+  %212 = fsub double %203, %211
+  %213 = fadd double %210, %212
+  %214 = fadd double %206, %213
+  %215 = and i32 %207, 65535
+  %216 = uitofp nneg i32 %215 to double
+  %217 = fmul nnan double %216, f0x3A00000000000000
+  %218 = fadd double %211, %217
+  %219 = fsub double %211, %218
+  %220 = fadd double %217, %219
+  %221 = fadd double %214, %220
+  %222 = xor i32 %147, %178
+  %223 = lshr i32 %222, 16
+  %224 = uitofp nneg i32 %223 to double
+  %225 = fmul nnan double %224, f0x3900000000000000
+  %226 = fadd double %218, %225
+  %227 = fsub double %218, %226
+  %228 = fadd double %225, %227
+  %229 = fadd double %221, %228
+  %230 = and i32 %222, 65535
+  %231 = uitofp nneg i32 %230 to double
+  %232 = fmul nnan double %231, f0x3800000000000000
+  %233 = fadd double %226, %232
+  %234 = fsub double %226, %233
+  %235 = fadd double %232, %234
+  %236 = fadd double %229, %235
+  %237 = xor i32 %137, %178
+  %238 = lshr i32 %237, 16
+  %239 = uitofp nneg i32 %238 to double
+  %240 = fmul nnan double %239, f0x3700000000000000
+  %241 = fadd double %233, %240
+  %242 = fsub double %233, %241
+  %243 = fadd double %240, %242
+  %244 = fadd double %236, %243
+  %245 = and i32 %237, 65535
+  %246 = uitofp nneg i32 %245 to double
+  %247 = fmul nnan double %246, f0x3600000000000000
+  %248 = fadd double %241, %247
+  %249 = fsub double %241, %248
+  %250 = fadd double %247, %249
+  %251 = fadd double %244, %250
+  %252 = xor i32 %104, %178
+  %253 = lshr i32 %252, 16
+  %254 = uitofp nneg i32 %253 to double
+  %255 = fmul nnan double %254, f0x3500000000000000
+  %256 = fadd double %248, %255
+  %257 = fsub double %248, %256
+  %258 = fadd double %255, %257
+  %259 = fadd double %251, %258
+  %260 = and i32 %252, 65535
+  %261 = uitofp nneg i32 %260 to double
+  %262 = fmul nnan double %261, f0x3400000000000000
+  %263 = fadd double %256, %262
+  %264 = fsub double %256, %263
+  %265 = fadd double %262, %264
+  %266 = fadd double %259, %265
+  %267 = lshr i32 %175, 30
+  %268 = fmul double %263, f0x41A0000002000000
+  %269 = fsub double %268, %263
+  %270 = fsub double %268, %269
+  %271 = fsub double %263, %270
+  %272 = fmul double %263, f0x400921FB54442D18
+  %273 = fneg double %272
+  %274 = tail call double @llvm.fmuladd.f64(double %270, double f0x400921FB58000000, double %273)
+  %275 = tail call double @llvm.fmuladd.f64(double %270, double f0xBE5DDE9740000000, double %274)
+  %276 = tail call double @llvm.fmuladd.f64(double %271, double f0x400921FB58000000, double %275)
+  %277 = tail call double @llvm.fmuladd.f64(double %271, double f0xBE5DDE9740000000, double %276)
+  %278 = tail call double @llvm.fmuladd.f64(double %266, double f0x400921FB54442D18, double %277)
+  %279 = tail call double @llvm.fmuladd.f64(double %263, double f0x3CA1A62633145C07, double %278)
+  %280 = fadd double %272, %279
+  %281 = fsub double %280, %272
+  %282 = fsub double %279, %281
+  %283 = bitcast double %280 to <2 x i32>
+  %284 = extractelement <2 x i32> %283, i64 1
+  %285 = and i32 %177, -2147483648
+  %286 = xor i32 %284, %285
+  %287 = insertelement <2 x i32> %283, i32 %286, i64 1
+  %288 = bitcast <2 x i32> %287 to double
+  %289 = insertelement <3 x double> poison, double %288, i64 0
+  %290 = bitcast double %282 to <2 x i32>
+  %291 = extractelement <2 x i32> %290, i64 1
+  %292 = xor i32 %291, %285
+  %293 = insertelement <2 x i32> %290, i32 %292, i64 1
+  %294 = bitcast <2 x i32> %293 to double
+  %295 = insertelement <3 x double> %289, double %294, i64 1
+  %296 = uitofp nneg i32 %267 to double
+  %297 = insertelement <3 x double> %295, double %296, i64 2
+  ret <3 x double> %297
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x double> @sincos(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ueq double %2, +inf
@@ -2935,21 +2938,21 @@ define spir_func <2 x double> @sincos(double noundef %0) local_unnamed_addr #1 {
   ret <2 x double> %123
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @sin(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x double> @sincos(double noundef %0) #5
   %3 = extractelement <2 x double> %2, i64 0
   ret double %3
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @cos(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x double> @sincos(double noundef %0) #5
   %3 = extractelement <2 x double> %2, i64 1
   ret double %3
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @tan(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ueq double %2, +inf
@@ -3079,7 +3082,7 @@ define spir_func double @tan(double noundef %0) local_unnamed_addr #1 {
   ret double %114
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @sinpi(double noundef %0) local_unnamed_addr #0 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ueq double %2, +inf
@@ -3176,7 +3179,7 @@ define spir_func double @sinpi(double noundef %0) local_unnamed_addr #0 {
   ret double %75
 }
 
-; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none)
+; Function Attrs: mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none)
 define spir_func double @cospi(double noundef %0) local_unnamed_addr #0 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ueq double %2, +inf
@@ -3253,7 +3256,7 @@ define spir_func double @cospi(double noundef %0) local_unnamed_addr #0 {
   ret double %63
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @tanpi(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ueq double %2, +inf
@@ -3383,7 +3386,7 @@ define spir_func double @tanpi(double noundef %0) local_unnamed_addr #1 {
   ret double %114
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x double> @upper_direction(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = fcmp uno double %1, %0
   br i1 %3, label %144, label %4
@@ -3539,7 +3542,7 @@ define spir_func <2 x double> @upper_direction(double noundef %0, double noundef
   ret <2 x double> %145
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @asin(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp olt double %2, f0x3E40000000000000
@@ -3644,7 +3647,7 @@ define spir_func double @asin(double noundef %0) local_unnamed_addr #1 {
   ret double %85
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @acos(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp olt double %2, 1.000000e+00
@@ -3743,7 +3746,7 @@ define spir_func double @acos(double noundef %0) local_unnamed_addr #1 {
   ret double %83
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @atan(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp olt double %2, f0x3E40000000000000
@@ -3771,7 +3774,7 @@ define spir_func double @atan(double noundef %0) local_unnamed_addr #1 {
   ret double %20
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @atan2(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = tail call spir_func <2 x double> @upper_direction(double noundef %0, double noundef %1) #5, !noalias !22
   %4 = extractelement <2 x double> %3, i64 0
@@ -3790,7 +3793,7 @@ define spir_func double @atan2(double noundef %0, double noundef %1) local_unnam
   ret double %16
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @asinpi(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp olt double %2, 1.000000e+00
@@ -3886,7 +3889,7 @@ define spir_func double @asinpi(double noundef %0) local_unnamed_addr #1 {
   ret double %80
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @acospi(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp olt double %2, 1.000000e+00
@@ -3985,7 +3988,7 @@ define spir_func double @acospi(double noundef %0) local_unnamed_addr #1 {
   ret double %83
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @atanpi(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x double> @upper_direction(double noundef %0, double noundef 1.000000e+00) #5, !noalias !33
   %3 = extractelement <2 x double> %2, i64 0
@@ -4004,7 +4007,7 @@ define spir_func double @atanpi(double noundef %0) local_unnamed_addr #1 {
   ret double %15
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @atan2pi(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = tail call spir_func <2 x double> @upper_direction(double noundef %0, double noundef %1) #5, !noalias !36
   %4 = extractelement <2 x double> %3, i64 0
@@ -4023,7 +4026,7 @@ define spir_func double @atan2pi(double noundef %0, double noundef %1) local_unn
   ret double %16
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @sinh(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fmul double %0, %0
@@ -4107,7 +4110,7 @@ define spir_func double @sinh(double noundef %0) local_unnamed_addr #1 {
   ret double %72
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @cosh(double noundef %0) local_unnamed_addr #1 {
   %2 = fcmp uno double %0, 0.000000e+00
   br i1 %2, label %52, label %3
@@ -4170,7 +4173,7 @@ define spir_func double @cosh(double noundef %0) local_unnamed_addr #1 {
   ret double %53
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @tanh(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ult double %2, f0x3E40000000000000
@@ -4231,7 +4234,7 @@ define spir_func double @tanh(double noundef %0) local_unnamed_addr #1 {
   ret double %53
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @asinh(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp one double %2, +inf
@@ -4277,8 +4280,8 @@ define spir_func double @asinh(double noundef %0) local_unnamed_addr #1 {
   %37 = fmul double %35, -5.000000e-01
   %38 = tail call double @llvm.fmuladd.f64(double %36, double %37, double 5.000000e-01)
   %39 = tail call double @llvm.fmuladd.f64(double %35, double %38, double %35)
-  %40 = fsub double %22, %30
-  %41 = fadd double %29, %40
+  %40 = fsub double %30, %22
+  %41 = fsub double %29, %40
   %42 = fmul double %30, %39
   %43 = fmul double %42, f0x41A0000002000000
   %44 = fsub double %43, %42
@@ -4307,8 +4310,8 @@ define spir_func double @asinh(double noundef %0) local_unnamed_addr #1 {
   %67 = fadd double %60, 0.000000e+00
   %68 = fadd double %67, %66
   %69 = fadd double %61, %68
-  %70 = fsub double %61, %69
-  %71 = fadd double %68, %70
+  %70 = fsub double %69, %61
+  %71 = fsub double %68, %70
   %72 = insertelement <2 x double> poison, double %71, i64 0
   %73 = insertelement <2 x double> %72, double %69, i64 1
   %74 = tail call spir_func double @log_of_pair(<2 x double> noundef %73, i32 noundef 0) #5
@@ -4332,7 +4335,7 @@ define spir_func double @asinh(double noundef %0) local_unnamed_addr #1 {
   ret double %87
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @acosh(double noundef %0) local_unnamed_addr #1 {
   %2 = fcmp ogt double %0, 1.000000e+00
   br i1 %2, label %6, label %3
@@ -4384,8 +4387,8 @@ define spir_func double @acosh(double noundef %0) local_unnamed_addr #1 {
   %39 = fmul double %37, -5.000000e-01
   %40 = tail call double @llvm.fmuladd.f64(double %38, double %39, double 5.000000e-01)
   %41 = tail call double @llvm.fmuladd.f64(double %37, double %40, double %37)
-  %42 = fsub double %24, %32
-  %43 = fadd double %31, %42
+  %42 = fsub double %32, %24
+  %43 = fsub double %31, %42
   %44 = fmul double %32, %41
   %45 = fmul double %44, f0x41A0000002000000
   %46 = fsub double %45, %44
@@ -4414,8 +4417,8 @@ define spir_func double @acosh(double noundef %0) local_unnamed_addr #1 {
   %69 = fadd double %62, 0.000000e+00
   %70 = fadd double %69, %68
   %71 = fadd double %63, %70
-  %72 = fsub double %63, %71
-  %73 = fadd double %70, %72
+  %72 = fsub double %71, %63
+  %73 = fsub double %70, %72
   %74 = insertelement <2 x double> poison, double %73, i64 0
   %75 = insertelement <2 x double> %74, double %71, i64 1
   %76 = tail call spir_func double @log_of_pair(<2 x double> noundef %75, i32 noundef 0) #5
@@ -4426,7 +4429,7 @@ define spir_func double @acosh(double noundef %0) local_unnamed_addr #1 {
   ret double %78
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @atanh(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp olt double %2, 1.000000e+00
@@ -4507,7 +4510,7 @@ define spir_func double @atanh(double noundef %0) local_unnamed_addr #1 {
   ret double %67
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @large_erfc(double noundef %0) local_unnamed_addr #1 {
   %2 = fcmp olt double %0, 2.800000e+01
   %3 = select i1 %2, double %0, double 2.800000e+01
@@ -4607,7 +4610,7 @@ define spir_func double @large_erfc(double noundef %0) local_unnamed_addr #1 {
   ret double %96
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @erf(double noundef %0) local_unnamed_addr #1 {
   %2 = bitcast double %0 to <2 x i32>
   %3 = extractelement <2 x i32> %2, i64 1
@@ -4655,7 +4658,7 @@ define spir_func double @erf(double noundef %0) local_unnamed_addr #1 {
   ret double %36
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @erfc(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call double @llvm.fabs.f64(double %0)
   %3 = fcmp ult double %2, 5.000000e-01
@@ -4690,7 +4693,7 @@ define spir_func double @erfc(double noundef %0) local_unnamed_addr #1 {
   ret double %25
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @tgamma(double noundef %0) local_unnamed_addr #1 {
   %2 = fcmp ueq double %0, +inf
   br i1 %2, label %339, label %3
@@ -4910,8 +4913,8 @@ define spir_func double @tgamma(double noundef %0) local_unnamed_addr #1 {
   %201 = fadd double %193, 0.000000e+00
   %202 = fadd double %200, %201
   %203 = fadd double %195, %202
-  %204 = fsub double %195, %203
-  %205 = fadd double %202, %204
+  %204 = fsub double %203, %195
+  %205 = fsub double %202, %204
   %206 = fmul double %167, %174
   %207 = fadd double %206, f0xBC865B5A1B7FF5DF
   %208 = fadd double %207, f0x3FED67F1C864BEB5
@@ -4919,15 +4922,15 @@ define spir_func double @tgamma(double noundef %0) local_unnamed_addr #1 {
   %210 = fsub double %207, %209
   %211 = fadd double %203, %208
   %212 = fsub double %211, %203
-  %213 = fsub double %212, %211
-  %214 = fadd double %203, %213
+  %213 = fsub double %211, %212
+  %214 = fsub double %203, %213
   %215 = fsub double %208, %212
   %216 = fadd double %215, %214
   %217 = fadd double %205, %210
   %218 = fadd double %217, %216
   %219 = fadd double %211, %218
-  %220 = fsub double %211, %219
-  %221 = fadd double %218, %220
+  %220 = fsub double %219, %211
+  %221 = fsub double %218, %220
   %222 = fcmp olt double %219, f0x40899A665551D5DF
   %223 = select i1 %222, double %219, double f0x40899A665551D5DF
   %224 = fcmp ogt double %223, f0xC0899A665551D5DF
@@ -5058,7 +5061,7 @@ define spir_func double @tgamma(double noundef %0) local_unnamed_addr #1 {
   ret double %340
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <2 x double> @lgamma_r(double noundef %0) local_unnamed_addr #1 {
   %2 = fcmp uno double %0, 0.000000e+00
   br i1 %2, label %3, label %5
@@ -5223,14 +5226,14 @@ define spir_func <2 x double> @lgamma_r(double noundef %0) local_unnamed_addr #1
   ret <2 x double> %133
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @lgamma(double noundef %0) local_unnamed_addr #1 {
   %2 = tail call spir_func <2 x double> @lgamma_r(double noundef %0) #5
   %3 = extractelement <2 x double> %2, i64 0
   ret double %3
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @length(<4 x double> noundef %0) local_unnamed_addr #1 {
   %2 = extractelement <4 x double> %0, i64 0
   %3 = tail call double @llvm.fabs.f64(double %2)
@@ -5311,7 +5314,7 @@ define spir_func double @length(<4 x double> noundef %0) local_unnamed_addr #1 {
   ret double %73
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func double @hypot(double noundef %0, double noundef %1) local_unnamed_addr #1 {
   %3 = tail call double @llvm.fabs.f64(double %0)
   %4 = fcmp oeq double %3, +inf
@@ -5392,7 +5395,7 @@ define spir_func double @hypot(double noundef %0, double noundef %1) local_unnam
   ret double %72
 }
 
-; Function Attrs: noinline nounwind
+; Function Attrs: noinline nounwind denormal_fpenv(dynamic)
 define spir_func <4 x double> @normalize(<4 x double> noundef %0) local_unnamed_addr #1 {
   %2 = extractelement <4 x double> %0, i64 0
   %3 = tail call double @llvm.fabs.f64(double %2)
@@ -5565,6 +5568,7 @@ declare double @llvm.fabs.f64(double) #3
 ; Function Attrs: mustprogress nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none)
 declare double @llvm.floor.f64(double) #3
 
+; Function Attrs: denormal_fpenv(dynamic)
 declare spir_func double @device_rsqrt(double noundef) local_unnamed_addr #2
 
 ; Function Attrs: mustprogress nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none)
@@ -5588,9 +5592,9 @@ declare i32 @llvm.umin.i32(i32, i32) #4
 ; Function Attrs: nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none)
 declare double @llvm.trunc.f64(double) #4
 
-attributes #0 = { mustprogress nofree noinline norecurse nosync nounwind willreturn memory(none) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
-attributes #1 = { noinline nounwind "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
-attributes #2 = { "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
+attributes #0 = { mustprogress nofree noinline norecurse nosync nounwind willreturn denormal_fpenv(dynamic) memory(none) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
+attributes #1 = { noinline nounwind denormal_fpenv(dynamic) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
+attributes #2 = { denormal_fpenv(dynamic) "no-builtins" "no-trapping-math"="true" "stack-protector-buffer-size"="8" }
 attributes #3 = { mustprogress nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none) }
 attributes #4 = { nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none) }
 attributes #5 = { nobuiltin "no-builtins" }

@@ -1,7 +1,9 @@
 //! An instruction's flags and metadata, as decorations and memory operands.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{AttachmentKind, BinaryOp, EntityRef, Flags, MdNode, Module, Op, Type, Value};
+use spirv_llc_ir::{
+    AttachmentKind, BinaryOp, CastOp, EntityRef, Flags, MdNode, Module, Op, Type, Value,
+};
 use spirv_llc_mc_desc::{
     Capability, Class, Decoration, FPFastMathMode, Id, Instructions, MemoryAccess, Opcode, glsl_std,
 };
@@ -56,6 +58,10 @@ impl Selector<'_, '_> {
                 }
             }
             Op::Target(op) if SpirvOp::decode(op) == SpirvOp::Extended(glsl_std::Fma) => {
+                self.forbid_rearranging(flags, id)
+            }
+            // Mesa otherwise cancels it against a widening, and so skips the rounding.
+            Op::Cast(CastOp::FpTrunc) if self.program.target.has_opencl_source() => {
                 self.forbid_rearranging(flags, id)
             }
             Op::Target(op) if !matches!(SpirvOp::decode(op), SpirvOp::Extended(_)) => return,

@@ -20,21 +20,28 @@ impl Maths<'_, '_> {
         if matches!(function, cl::fast_distance | cl::fast_length | cl::fast_normalize) {
             self.flags |= Flags::AFN;
         }
-        let first = self.widened(args[0]);
+        let first = self.point(args[0]);
         let result = match function {
             cl::cross => {
-                let second = self.widened(args[1]);
+                let second = self.point(args[1]);
                 self.cross(first, second)
             }
             cl::distance | cl::fast_distance => {
-                let second = self.widened(args[1]);
+                let second = self.point(args[1]);
                 let difference = self.arithmetic(BinaryOp::FSub, first, second);
                 self.length(difference)?
             }
             cl::length | cl::fast_length => self.length(first)?,
             _ => self.normalize(first)?,
         };
+        let result = self.b.splat(result, ty);
         Ok(self.b.fpext_or_trunc(result, ty))
+    }
+
+    /// A scalar, or a vector of several lanes, in `float` or `double`.
+    fn point(&mut self, value: Value) -> Value {
+        let value = self.widened(value);
+        if self.b.ty(value).lanes() == 1 { self.lane(value, 0) } else { value }
     }
 
     fn cross(&mut self, left: Value, right: Value) -> Value {

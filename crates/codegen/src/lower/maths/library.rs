@@ -62,7 +62,7 @@ impl Maths<'_, '_> {
         }))
     }
 
-    fn lane(&mut self, value: Value, lane: u32) -> Value {
+    pub(super) fn lane(&mut self, value: Value, lane: u32) -> Value {
         if self.b.ty(value).is_vector() { self.b.extract_lane(value, lane) } else { value }
     }
 

@@ -41,13 +41,17 @@ real device_rsqrt(real x);
 unsigned device_high_product(unsigned left, unsigned right);
 
 SHARED real magnitude(real x) { return __builtin_elementwise_abs(x); }
-SHARED real nearest_whole(real x) { return __builtin_elementwise_roundeven(x); }
 SHARED real whole_below(real x) { return __builtin_elementwise_floor(x); }
 
+#ifdef MODEL
+real device_mad(real left, real right, real addend);
+#define mad device_mad
+#else
 SHARED real mad(real left, real right, real addend) {
 #pragma clang fp contract(on)
   return left * right + addend;
 }
+#endif
 
 SHARED real horner(real x, const real *terms, int count) {
   real sum = terms[0];
@@ -94,6 +98,13 @@ SHARED real neighbour(real x, bool is_outwards) {
 SHARED real power_of_two(int exponent) {
   return from_words((unsigned)(exponent + BIAS) << HIGH_FRACTION_BITS, 0);
 }
+
+// For |x| up to 2^(PRECISION - 2). The sum has no places for a fraction.
+SHARED real nearest_whole(real x) {
+  real shift = 3 * power_of_two(PRECISION - 2);
+  return (x + shift) - shift;
+}
+
 SHARED int exponent_field(real x) { return (int)(high_word(x) << 1 >> (HIGH_FRACTION_BITS + 1)); }
 SHARED real significand_field(real x) {
   return with_high_word(x, (high_word(x) & HIGH_FRACTION) | HIGH_WORD_OF_ONE);

@@ -26,9 +26,13 @@ SHARED real norm(real4 v) {
 
 ROUTINE real length(real4 v) { return norm(v); }
 
-// An infinity prevails over a NaN.
+// An infinity prevails over a NaN. C wants the same result for either order, and beside a zero the
+// other operand's magnitude.
 ROUTINE real hypot(real x, real y) {
-  return (is_infinite(x) | is_infinite(y)) ? INFINITY : norm((real4){x, y, 0, 0});
+  if (is_infinite(x) | is_infinite(y)) return INFINITY;
+  bool swaps = has_greater_magnitude(y, x);
+  real longer = swaps ? y : x, shorter = swaps ? x : y;
+  return is_zero(shorter) ? with_sign_of(longer, 0) : norm((real4){longer, shorter, 0, 0});
 }
 
 // OpenCL takes the infinite lanes of a vector for 1, and its other lanes for 0.

@@ -8,8 +8,13 @@
 // - the only integers have 32 bits, and there is no memory.
 
 #define SHARED static inline __attribute__((always_inline))
+#ifdef MODEL
+// `cargo xtask accuracy` runs the routines on the host too, beside its functions of the same names.
+#define ROUTINE static
+#else
 // A module gets one copy of a routine, however many others call it.
 #define ROUTINE __attribute__((noinline))
+#endif
 #define UNROLLED _Pragma("clang loop unroll(full)")
 
 #include "coefficients.h"

@@ -199,17 +199,48 @@ impl Expander<'_, '_> {
 
     /// To a whole number, in the direction that one of the rounding intrinsics names.
     pub(super) fn round(&mut self, intrinsic: Intrinsic, value: Value) -> Value {
+        // Without AVX-512, lavapipe's `Trunc` and `RoundEven` of `double` are wrong.
+        let has_only_floor_and_ceil = !self.is_opencl()
+            && self.cx.target.has_opencl_source()
+            && self.ty(value).scalar() == Type::DOUBLE;
         let insts = match intrinsic {
             Intrinsic::Floor => (opencl::floor, glsl::Floor),
             Intrinsic::Ceil => (opencl::ceil, glsl::Ceil),
+            Intrinsic::Trunc if has_only_floor_and_ceil => return self.round_inwards(value),
             Intrinsic::Trunc => (opencl::trunc, glsl::Trunc),
             Intrinsic::Round if self.is_opencl() => {
                 return self.opencl_math(opencl::round, &[value]);
             }
             Intrinsic::Round => return self.round_half_away(value),
+            _ if has_only_floor_and_ceil => return self.round_half_to_even(value),
             _ => (opencl::rint, glsl::RoundEven),
         };
         self.math(insts, &[value])
+    }
+
+    fn round_inwards(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        let zero = self.zero(ty);
+        let is_negative = self.fcmp(FloatPredicate::Olt, value, zero);
+        let above = self.round(Intrinsic::Ceil, value);
+        let below = self.round(Intrinsic::Floor, value);
+        self.select(is_negative, above, below)
+    }
+
+    /// Chooses between the two neighbours, which also have the right sign when they are zero.
+    fn round_half_to_even(&mut self, value: Value) -> Value {
+        let half = self.float(self.ty(value), 0.5);
+        let below = self.round(Intrinsic::Floor, value);
+        let above = self.round(Intrinsic::Ceil, value);
+        let halved = self.fmul(below, half);
+        let whole_half = self.round(Intrinsic::Floor, halved);
+        let is_below_odd = self.fcmp(FloatPredicate::One, halved, whole_half);
+        // This sum is exact wherever the neighbours differ.
+        let middle = self.fadd(below, half);
+        let is_past_middle = self.fcmp(FloatPredicate::Ogt, value, middle);
+        let reaches_middle = self.fcmp(FloatPredicate::Oge, value, middle);
+        let goes_up = self.select(is_below_odd, reaches_middle, is_past_middle);
+        self.select(goes_up, above, below)
     }
 
     /// GLSL's Round may take a tie either way.

@@ -1,5 +1,6 @@
 //! Development tasks. Run `cargo xtask` for the list.
 
+mod accuracy;
 mod bench;
 mod conformance;
 mod differential;
@@ -34,6 +35,12 @@ const TASKS: &[Task] = &[
         arguments: "[FILTER...]",
         about: "check the compiler with outside tools; a filter keeps the cases whose name holds it",
         run: conformance::run,
+    },
+    Task {
+        name: "accuracy",
+        arguments: "[--samples N] [--device lavapipe|system|model] [FUNCTION...]",
+        about: "measure the worst error of each maths function of kernels on Vulkan, against MPFR",
+        run: accuracy::run,
     },
     Task {
         name: "bench",

@@ -23,7 +23,7 @@ use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 
 pub(crate) use self::vulkan_kernels::TRIPLE as VULKAN_TRIPLE;
-pub(crate) use self::workbench::{Workbench, validator};
+pub(crate) use self::workbench::{Workbench, kernel_host, validator};
 use crate::process;
 
 const SUITES: &[fn() -> Result<Vec<Case>>] = &[
@@ -40,6 +40,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     random_shaders::cases,
     small_devices::cases,
     vulkan_kernels::cases,
+    crate::accuracy::cases,
     crate::differential::cases,
 ];
 

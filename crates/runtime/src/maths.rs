@@ -1,20 +1,24 @@
 //! The maths library: OpenCL's functions of `float` and of `double`, in Vulkan's arithmetic.
 //!
-//! `library/maths` has the source. Each type has its own file of IR, which is read when a module
-//! first needs it. A routine takes and gives numbers and vectors, and may call others.
+//! `library/maths` has the source. Each routine is a module of its own, which is read when it is
+//! first needed. It takes and gives numbers and vectors, and may call other routines.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
-use spirv_llc_ir::{Body, Function, FunctionType, Module};
+use spirv_llc_ir::{Body, EntityRef, Function, FunctionType, Module};
 use spirv_llc_ir_reader::ReadModule;
 use spirv_llc_linker::Importer;
 
 use crate::read_library;
 
-static SINGLE: LazyLock<ReadModule<'static>> =
-    LazyLock::new(|| read_library(include_bytes!("generated/maths_f32.ll")));
-static DOUBLE: LazyLock<ReadModule<'static>> =
-    LazyLock::new(|| read_library(include_bytes!("generated/maths_f64.ll")));
+/// Each routine's name and IR, in order of name.
+type Table = &'static [(&'static str, &'static str)];
+type Slot = OnceLock<Box<ReadModule<'static>>>;
+
+const SINGLE: Table = include!("generated/maths_f32.rs");
+const DOUBLE: Table = include!("generated/maths_f64.rs");
+static READ_SINGLE: [Slot; SINGLE.len()] = [const { Slot::new() }; SINGLE.len()];
+static READ_DOUBLE: [Slot; DOUBLE.len()] = [const { Slot::new() }; DOUBLE.len()];
 
 /// The type that a routine computes in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,10 +30,10 @@ pub enum Precision {
 }
 
 impl Precision {
-    fn library(self) -> &'static ReadModule<'static> {
+    fn library(self) -> (Table, &'static [Slot]) {
         match self {
-            Self::Single => &SINGLE,
-            Self::Double => &DOUBLE,
+            Self::Single => (SINGLE, &READ_SINGLE),
+            Self::Double => (DOUBLE, &READ_DOUBLE),
         }
     }
 }
@@ -38,7 +42,7 @@ impl Precision {
 #[derive(Clone, Copy)]
 pub struct MathsRoutine {
     precision: Precision,
-    function: Function,
+    read: &'static ReadModule<'static>,
 }
 
 /// What a routine calls.
@@ -56,41 +60,45 @@ pub enum Callee {
 impl MathsRoutine {
     /// The routine of this name.
     pub fn named(name: &str, precision: Precision) -> Option<Self> {
-        let mut functions = precision.library().module.functions.iter();
-        let (function, _) = functions.find(|(_, data)| data.is_defined && &*data.name == name)?;
-        Some(Self { precision, function })
+        let (table, slots) = precision.library();
+        let index = table.binary_search_by_key(&name, |&(name, _)| name).ok()?;
+        let read = slots[index].get_or_init(|| Box::new(read_library(table[index].1.as_bytes())));
+        Some(Self { precision, read })
     }
 
-    fn module(self) -> &'static Module {
-        &self.precision.library().module
+    /// Its module defines it, and then declares what it calls.
+    fn function() -> Function {
+        Function::new(0)
     }
 
     /// Its name, with a suffix for its precision.
     pub fn full_name(self) -> String {
         let bits = if self.precision == Precision::Single { 32 } else { 64 };
-        format!("{}_f{bits}", self.module().functions[self.function].name)
+        format!("{}_f{bits}", self.read.module.functions[Self::function()].name)
     }
 
     /// Its types, which mean the same in every module.
     pub fn signature(self) -> &'static FunctionType {
-        self.module().signature(self.function)
+        self.read.module.signature(Self::function())
     }
 
     /// Its code, as a body of `module` but for the calls, which [`callee`](Self::callee) explains.
     pub fn body(self, module: &Module) -> Body {
-        let decoded = self.precision.library().bodies.decode(self.module(), self.function);
+        let decoded = self.read.bodies.decode(&self.read.module, Self::function());
         let mut body = decoded.expect("the library is valid IR");
-        Importer::leaving_callees().import_body(self.module(), module, &mut body);
+        Importer::leaving_callees().import_body(&self.read.module, module, &mut body);
         body
     }
 
     /// What a call in its body means.
     pub fn callee(self, function: Function) -> Callee {
-        match &*self.module().functions[function].name {
+        match &*self.read.module.functions[function].name {
             "device_quotient" => Callee::Quotient,
             "device_rsqrt" => Callee::InverseRoot,
             "device_high_product" => Callee::HighProduct,
-            _ => Callee::Routine(Self { function, ..self }),
+            name => {
+                Callee::Routine(Self::named(name, self.precision).expect("the library is whole"))
+            }
         }
     }
 }
@@ -106,24 +114,26 @@ mod tests {
         for (precision, real) in
             [(Precision::Single, Type::FLOAT), (Precision::Double, Type::DOUBLE)]
         {
-            let library = precision.library();
-            let module = &library.module;
-            assert!(module.variables.is_empty());
-            for (function, data) in module.functions.iter().filter(|(_, data)| data.is_defined) {
-                let body = library.bodies.decode(module, function).unwrap();
+            for &(name, _) in precision.library().0 {
+                let routine = MathsRoutine::named(name, precision).unwrap();
+                let module = &routine.read.module;
+                let function = MathsRoutine::function();
+                assert_eq!(&*module.functions[function].name, name);
+                assert!(module.variables.is_empty());
+                let body = routine.read.bodies.decode(module, function).unwrap();
                 verify_body(module, function, &body).unwrap();
                 for node in body.insts().map(|inst| &body.dfg[inst]) {
                     let types = [Type::VOID, Type::I1, Type::I32, real];
-                    assert!(types.contains(&node.ty.scalar()), "{}", data.name);
+                    assert!(types.contains(&node.ty.scalar()), "{name}");
                     match node.op {
                         // These expand to integers as wide as their floats.
                         Op::Intrinsic(Intrinsic::IsFpClass | Intrinsic::CopySign) => {
-                            assert_eq!(precision, Precision::Single, "{}", data.name);
+                            assert_eq!(precision, Precision::Single, "{name}");
                         }
                         Op::Call(callee) => {
-                            let meaning = MathsRoutine { precision, function }.callee(callee);
-                            let is_routine = matches!(meaning, Callee::Routine(_));
-                            assert_eq!(is_routine, module.functions[callee].is_defined);
+                            if let Callee::Routine(called) = routine.callee(callee) {
+                                assert_eq!(called.signature(), module.signature(callee), "{name}");
+                            }
                         }
                         _ => {}
                     }

@@ -3,6 +3,7 @@
 
 mod extensions;
 mod grammar;
+mod maths;
 mod names;
 mod runtime;
 mod tables;
@@ -34,8 +35,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         ),
         ("docs/extensions.md", extensions::render(&grammar)?),
         ("crates/runtime/src/generated/library.ll", runtime::render()?),
-        ("crates/runtime/src/generated/maths_f32.ll", runtime::render_maths(32)?),
-        ("crates/runtime/src/generated/maths_f64.ll", runtime::render_maths(64)?),
+        ("crates/runtime/src/generated/maths_f32.rs", maths::render(32)?),
+        ("crates/runtime/src/generated/maths_f64.rs", maths::render(64)?),
     ];
     for (file, fresh) in files {
         let path = workspace_root().join(file);

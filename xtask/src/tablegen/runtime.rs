@@ -14,26 +14,17 @@ const FLAGS: &str = "-cc1 -std=c23 -O2 -ffreestanding -fno-builtin -discard-valu
 const LIBRARY: &str = "-triple riscv64 -fno-unroll-loops -fno-jump-tables \
                        -Wno-logical-op-parentheses library.c";
 
-/// SPIR-V passes vectors as they are. Since a device may flush, a test of bits must not become a
-/// comparison.
-const MATHS: &str = "-triple spirv32 -ffp-contract=off -fdenormal-fp-math=dynamic,dynamic \
-                     -Wno-bitwise-instead-of-logical maths/maths.c";
-
 pub(super) fn render() -> Result<String> {
-    compile(LIBRARY)
+    Ok(format!("{HEADER}{}", compile(LIBRARY)?))
 }
 
-/// The maths library for floats of this many bits.
-pub(super) fn render_maths(width: u32) -> Result<String> {
-    compile(&format!("{MATHS} -DWIDTH={width}"))
-}
-
-fn compile(arguments: &str) -> Result<String> {
+/// The IR that clang makes in the library's folder.
+pub(super) fn compile(arguments: &str) -> Result<String> {
     let mut clang = CLANG.command("clang-23")?;
     clang
         .args(FLAGS.split_whitespace().chain(arguments.split_whitespace()))
         .current_dir(workspace_root().join("crates/runtime/library"));
     let output = clang.output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(format!("{HEADER}{}", String::from_utf8(output.stdout)?))
+    Ok(String::from_utf8(output.stdout)?)
 }

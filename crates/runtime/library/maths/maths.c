@@ -1,5 +1,5 @@
 // OpenCL's maths functions, for devices that have only Vulkan's arithmetic. `cargo xtask gen`
-// compiles this file twice, with a WIDTH of 32 and of 64, to ../../src/generated/maths_*.ll.
+// compiles this file twice, with a WIDTH of 32 and of 64, to ../../src/generated/maths_*.rs.
 //
 // The routines count on sums and products that are rounded to nearest, and on little else:
 // - `mad` may round once or twice;

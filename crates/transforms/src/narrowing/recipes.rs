@@ -27,6 +27,9 @@ pub(super) enum Recipe {
     /// An unsigned operation on the low words, unless one operand is negative. That one is extended
     /// with its sign, and the other with zeros.
     Mixed { op: Op, signed_operand: usize, if_negative: Outcome },
+    /// An unsigned comparison of the low words, unless one operand has carried out of its own. That
+    /// one is the sum of `addend` and another unsigned word.
+    Carrying { op: Op, sum_operand: usize, addend: Value, if_carried: bool },
 }
 
 /// What a [`Recipe::Mixed`] gives for a negative operand.
@@ -42,7 +45,7 @@ impl Recipe {
         match self {
             Self::Plain(_, word) | Self::Shift { to: word, .. } => word,
             Self::Scale => Word::High,
-            Self::Extension(_) | Self::Mixed { .. } => Word::Low,
+            Self::Extension(_) | Self::Mixed { .. } | Self::Carrying { .. } => Word::Low,
         }
     }
 }
@@ -110,6 +113,21 @@ impl Operands<'_> {
                 && self.range(1 - at).is_within(Range::UNSIGNED_WORD)
         };
         (0..2).find(is_signed_one).map(Fit::Mixed)
+    }
+
+    /// If one of two operands is an unsigned word and the other a sum of two such, as in the test of
+    /// a loop over `size_t`: the sum's index, and one of its addends.
+    fn sum_of_words(&self) -> Option<(usize, Value)> {
+        let is_word = |value| self.ranges.of(self.dfg, value).is_within(Range::UNSIGNED_WORD);
+        (0..2).find_map(|at| {
+            let sum = self.values[at];
+            let (Op::Binary(BinaryOp::Add), &[left, right]) =
+                (self.dfg[sum].op, self.dfg.operands(sum))
+            else {
+                return None;
+            };
+            [left, right, self.values[1 - at]].into_iter().all(is_word).then_some((at, right))
+        })
     }
 
     fn has_zero_low_word(&self, at: usize) -> bool {
@@ -189,18 +207,18 @@ impl Operands<'_> {
             Sle => Ule,
             unsigned => unsigned,
         });
-        Some(match self.fit()? {
+        let Some(fit) = self.fit() else {
+            let (sum_operand, addend) = self.sum_of_words()?;
+            let if_carried = holds_of_unequal(predicate, sum_operand == 1);
+            return Some(Recipe::Carrying { op: unsigned, sum_operand, addend, if_carried });
+        };
+        Some(match fit {
             Fit::Unsigned => Recipe::Plain(unsigned, Word::Low),
             // Extending signs keeps the unsigned order too.
             Fit::Signed => Recipe::Plain(Op::ICmp(predicate), Word::Low),
             Fit::Mixed(signed_operand) => {
                 let is_left_less = (signed_operand == 0) == predicate.is_signed();
-                let holds = match predicate {
-                    Eq => false,
-                    Ne => true,
-                    Ult | Ule | Slt | Sle => is_left_less,
-                    Ugt | Uge | Sgt | Sge => !is_left_less,
-                };
+                let holds = holds_of_unequal(predicate, is_left_less);
                 let if_negative = Outcome::Constant(holds.into());
                 Recipe::Mixed { op: unsigned, signed_operand, if_negative }
             }
@@ -225,5 +243,16 @@ impl Operands<'_> {
                 })
             }
         }
+    }
+}
+
+/// The result of comparing two numbers that differ, given which is the lesser in its order.
+fn holds_of_unequal(predicate: IntPredicate, is_left_less: bool) -> bool {
+    use IntPredicate::*;
+    match predicate {
+        Eq => false,
+        Ne => true,
+        Ult | Ule | Slt | Sle => is_left_less,
+        Ugt | Uge | Sgt | Sge => !is_left_less,
     }
 }

@@ -135,6 +135,18 @@ impl Words {
                 };
                 b.select(is_negative, outcome, unsigned)
             }
+            Recipe::Carrying { op, sum_operand, addend, if_carried } => {
+                let operands = self.of_operands(b, inst, Word::Low);
+                let unsigned = b.inst(op, ty, &operands);
+                let addend = b.body.dfg.resolve(addend);
+                let addend = self.of(b, addend, Word::Low);
+                let (test, join) = match if_carried {
+                    true => (IntPredicate::Ult, BinaryOp::Or),
+                    false => (IntPredicate::Uge, BinaryOp::And),
+                };
+                let by_carry = b.icmp(test, operands[sum_operand], addend);
+                b.binary(join, unsigned, by_carry)
+            }
         }
     }
 

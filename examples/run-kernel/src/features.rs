@@ -39,6 +39,22 @@ pub(crate) fn open_device(requires: &Value, name: &str) -> Result<Device> {
     adapter.open(info.enabled_extension_names(&extensions), names.contains(&"bufferDeviceAddress"))
 }
 
+/// Fails unless a compute pipeline can ask for sub-groups of `size`.
+pub(crate) fn check_subgroup_size(adapter: &Adapter, size: u32) -> Result<()> {
+    let mut control = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+    let mut query = vk::PhysicalDeviceProperties2::default().push_next(&mut control);
+    // SAFETY: the structures outlive the call.
+    unsafe { adapter.instance.get_physical_device_properties2(adapter.physical, &mut query) };
+    ensure!(
+        control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+            && size.is_power_of_two()
+            && (control.min_subgroup_size..=control.max_subgroup_size).contains(&size),
+        "{} cannot make sub-groups of {size} work-items",
+        adapter.name()
+    );
+    Ok(())
+}
+
 /// Whether ash's `shader_int8` is Vulkan's `shaderInt8`.
 fn is_named(field: &str, name: &str) -> bool {
     field.replace('_', "").eq_ignore_ascii_case(name)

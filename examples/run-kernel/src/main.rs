@@ -96,6 +96,9 @@ fn run() -> Result<()> {
     let arguments = arguments.iter().map(|text| Data::parse(text)).collect::<Result<Vec<_>>>()?;
 
     let device = features::open_device(&reflection["requires"], &line.device)?;
+    if let Some(size) = kernel.optional_number("subgroup_size") {
+        features::check_subgroup_size(&device.adapter, size)?;
+    }
     let (dispatch, buffers) =
         launch::prepare(&device, &reflection, kernel, &line.sizes, &arguments)?;
     let times = dispatch.run(&device, &code, line.timed_launches.unwrap_or(1))?;

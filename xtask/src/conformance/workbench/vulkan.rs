@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::Workbench;
+use super::{Workbench, reflection_of};
 use crate::process;
 use crate::tools::{LAVAPIPE, VALIDATION_LAYER};
 
@@ -25,15 +25,24 @@ pub(crate) fn use_lavapipe(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// The example host, on lavapipe.
-pub(crate) fn kernel_host() -> Result<Command> {
+/// The path of `examples/run-kernel`'s program.
+pub(crate) fn example_host() -> Result<&'static Path> {
     static HOST: OnceLock<Result<PathBuf>> = OnceLock::new();
-    on_lavapipe(&HOST, "run-kernel")
+    build_once(&HOST, "run-kernel")
 }
 
-fn on_lavapipe(built: &OnceLock<Result<PathBuf>>, package: &str) -> Result<Command> {
+/// The example host, on lavapipe.
+pub(crate) fn kernel_host() -> Result<Command> {
+    on_lavapipe(example_host()?)
+}
+
+fn build_once<'a>(built: &'a OnceLock<Result<PathBuf>>, package: &str) -> Result<&'a Path> {
     let program = built.get_or_init(|| process::build_program(package));
-    let mut command = Command::new(program.as_ref().map_err(|error| anyhow!("{error:#}"))?);
+    program.as_deref().map_err(|error| anyhow!("{error:#}"))
+}
+
+fn on_lavapipe(program: &Path) -> Result<Command> {
+    let mut command = Command::new(program);
     use_lavapipe(&mut command)?;
     Ok(command)
 }
@@ -50,7 +59,8 @@ impl Workbench {
         static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
         let files = self.write_buffers(output, input)?;
         let loader = LAVAPIPE.prefix()?.join("lib/libvulkan.so.1");
-        self.run(on_lavapipe(&RUNNER, "run-vulkan")?.arg(loader).arg(module).args(&files))?;
+        let mut runner = on_lavapipe(build_once(&RUNNER, "run-vulkan")?)?;
+        self.run(runner.arg(loader).arg(module).args(&files))?;
         *output = fs::read(&files[0])?;
         Ok(())
     }
@@ -85,6 +95,11 @@ impl Workbench {
         host.env("VK_LAYER_PATH", layer.join("share/vulkan/explicit_layer.d"));
         host.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
         host.env("VK_LAYER_CHECK_SHADERS_CACHING", "false");
+        // lavapipe has sub-groups of only one size, which is that of its vectors.
+        let reflection = reflection_of(module)?.unwrap_or_default();
+        if let Some(size) = reflection["entry_points"][0]["subgroup_size"].as_u64() {
+            host.env("LP_NATIVE_VECTOR_WIDTH", (32 * size).to_string());
+        }
         let said = self.run(host.arg(module).arg(module.with_extension("json")).args(arguments))?;
         ensure!(!said.contains("Validation Error"), "{said}");
         Ok(said)

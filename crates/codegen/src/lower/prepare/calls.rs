@@ -116,7 +116,7 @@ impl Expander<'_, '_> {
         } else if is_named(name, "matrix.column.major.store") && ty == Type::VOID {
             Some(self.store_matrix(args)?)
         } else if ty == Type::VOID
-            && self.cx.target.has_physical_addressing()
+            && (self.cx.target.has_physical_addressing() || self.precedes_addressing)
             && updates_elements(name)
         {
             self.update_elements(name, args)?

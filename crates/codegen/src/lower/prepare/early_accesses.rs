@@ -11,6 +11,7 @@ use spirv_llc_ir::{Access, Body, Dfg, Edit, Op, Ordering, Type, Value};
 use spirv_llc_mc_desc::Opcode;
 
 use super::expander::Expander;
+use super::fp_builtins::FpBuiltin;
 use crate::lower::context::HelperContext;
 use crate::support::error::Result;
 use crate::target::atomics::{opcode_of, operation_of};
@@ -27,7 +28,10 @@ pub(crate) fn simplify_accesses(cx: HelperContext<'_>, body: &mut Body) -> Resul
             Op::CmpXchg(..) => is_odd(operands[1]),
             Op::Masked(..) => true,
             Op::Call(callee) => {
-                cx.function(callee).name.starts_with("llvm.")
+                // `llvm.fpbuiltin.sincos` is left to the stage of maths.
+                let name = &cx.function(callee).name;
+                name.starts_with("llvm.")
+                    && FpBuiltin::named(name).is_none()
                     && operands.iter().any(|&operand| dfg.ty(operand).address_space().is_some())
             }
             _ => false,

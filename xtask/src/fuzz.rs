@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use spirv_llc_tests::Fixture;
 
-use crate::conformance::{Workbench, validator};
+use crate::conformance::{VULKAN_TRIPLE, Workbench, validator};
 use crate::tools::CLANG;
 use crate::{differential, process, workspace_root};
 
@@ -45,6 +45,7 @@ struct Campaign {
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let mut seconds = None;
     let mut first = 0;
+    let mut only = "";
     let mut fixtures = Fixture::all()?;
     for pair in arguments.chunks(2) {
         match pair {
@@ -53,7 +54,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
             }
             [flag, number] if flag == "--first-seed" => first = number.parse()?,
             [flag, folder] if flag == "--corpus" => fixtures.extend(Fixture::under(folder.into())?),
-            _ => bail!("expected --seconds N, --first-seed N or --corpus FOLDER"),
+            [flag, text] if flag == "--only" => only = text,
+            _ => bail!("expected --seconds N, --first-seed N, --only TEXT or --corpus FOLDER"),
         }
     }
     let worker = match seconds {
@@ -61,7 +63,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         None => process::build_program("fuzz-worker")?,
     };
     let folder = process::target_folder()?.join("fuzzing");
-    let excuses = write_corpus(&fixtures, &folder)?;
+    let excuses = write_corpus(&fixtures, only, &folder)?;
     process::empty_folder(&folder.join("faults"))?;
     let mut campaign =
         Campaign { folder, worker, excuses, faults: BTreeMap::new(), inputs: 0, modules: 0 };
@@ -88,13 +90,16 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Writes every fixture as text and as bitcode, and a few random programs. Returns the fixtures'
-/// excuses.
-fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
+/// Writes every fixture as text and as bitcode, and a few random programs, if their names hold
+/// `only`. Returns the fixtures' excuses.
+fn write_corpus(fixtures: &[Fixture], only: &str, folder: &Path) -> Result<Vec<String>> {
     let corpus = folder.join("corpus");
     let mut excuses = Vec::new();
     process::empty_folder(&corpus)?;
     let add = |name: &str, bytes: &[u8], flags: &[String]| {
+        if !name.contains(only) {
+            return Ok(());
+        }
         let path = corpus.join(name.replace(['/', '.'], "_"));
         fs::write(path.with_extension("input"), bytes)?;
         fs::write(path.with_extension("flags"), flags.join(" "))
@@ -105,6 +110,11 @@ fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
         let [text, bitcode] =
             encodings(fixture, &directives.clang_flags, &folder.join("cache").join(&fixture.name))?;
         add(&fixture.name, &text, &directives.flags)?;
+        let has_kernel = String::from_utf8_lossy(&text).contains("spir_kernel");
+        if has_kernel && !directives.expected_bytes.is_empty() {
+            let flags = [&directives.flags[..], &[VULKAN_TRIPLE.to_owned()]].concat();
+            add(&format!("vulkan-kernels/{}", fixture.name), &text, &flags)?;
+        }
         if !bitcode.is_empty() && !String::from_utf8_lossy(&text).contains(INLINE_TYPE) {
             add(&format!("{}.bc", fixture.name), &bitcode, &directives.flags)?;
         }
@@ -116,9 +126,12 @@ fn write_corpus(fixtures: &[Fixture], folder: &Path) -> Result<Vec<String>> {
             add(&entry.file_name().to_string_lossy(), &fs::read(entry.path())?, &[])?;
         }
     }
-    (0..10).try_for_each(|seed| {
-        add(&format!("random{seed}"), differential::program(seed).as_bytes(), &[])
-    })?;
+    for seed in 0..10 {
+        let program = differential::program(seed);
+        add(&format!("random{seed}"), program.as_bytes(), &[])?;
+        add(&format!("vulkan-kernels/random{seed}"), program.as_bytes(), &[VULKAN_TRIPLE.into()])?;
+    }
+    ensure!(fs::read_dir(&corpus)?.next().is_some(), "no input's name holds `{only}`");
     Ok(excuses)
 }
 

@@ -44,7 +44,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "bench",
-        arguments: "[speed] [stages] [latency] [growth]",
+        arguments: "[speed] [stages] [latency] [growth] [device]",
         about: "measure time, memory and size beside llc and llvm-spirv, and draw docs/speed.svg",
         run: bench::run,
     },
@@ -56,7 +56,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "fuzz",
-        arguments: "[--seconds N] [--first-seed N] [--corpus FOLDER]",
+        arguments: "[--seconds N] [--first-seed N] [--only TEXT] [--corpus FOLDER]",
         about: "compile mutants of the fixtures and validate the modules; without --seconds, a short seeded run",
         run: fuzz::run,
     },

@@ -35,6 +35,10 @@ const EXTRA_FLAGS: &[&str] = &[
     "-mtriple=spirv32-unknown-unknown",
     "-mtriple=spirv64v1.6-unknown-unknown",
     "-mtriple=spirv1.6-unknown-vulkan1.3-compute",
+    "-mtriple=spirv-unknown-vulkan1.1-compute",
+    "--avoid-spirv-capabilities=Int8,Int16,Int64",
+    "--buffers=addresses",
+    "--buffers=bindings",
     "--spirv-debug-info-version=ocl-100",
     "--spv-emit-nonsemantic-debug-info",
 ];
@@ -131,13 +135,15 @@ impl Fuzzer<'_> {
         self.heartbeat.send(())?;
         let compile = || match spirv_llc::compile(&input.bytes, options) {
             Ok(module) => {
-                Ok((module.to_bytes(Format::Binary), module.to_bytes(Format::ReadableText)))
+                // The other outputs must not panic either.
+                drop((module.to_bytes(Format::ReadableText), module.reflection_json()));
+                Ok(module.to_bytes(Format::Binary))
             }
             Err(error) if is_broken_stage(&error) => panic!("{error}"),
             Err(error) => Err(error.to_string()),
         };
         match std::panic::catch_unwind(compile) {
-            Ok(Ok((module, _))) if !self.modules.contains(&module) => {
+            Ok(Ok(module)) if !self.modules.contains(&module) => {
                 input.save(path, "spv", &module)?;
                 Ok(self.modules.insert(module))
             }

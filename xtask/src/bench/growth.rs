@@ -4,8 +4,8 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
-use super::shapes::SHAPES;
-use super::{Bench, measure, print_heading};
+use super::{Bench, measure, print_heading, shapes, vulkan_shapes};
+use crate::conformance::VULKAN_TRIPLE;
 
 const SMALL: usize = 10_000;
 const FACTOR: usize = 10;
@@ -18,19 +18,22 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         &["Shape", "Time at n (ms)", "At 10 n (ms)", "Memory at n (MB)", "At 10 n (MB)"],
     );
     let mut steep = Vec::new();
-    for (name, generate) in SHAPES {
+    let own = shapes::SHAPES.iter().map(|&(name, generate)| (name.to_owned(), generate, None));
+    let on_vulkan = (vulkan_shapes::SHAPES.iter())
+        .map(|&(name, generate)| (format!("on Vulkan, {name}"), generate, Some(VULKAN_TRIPLE)));
+    for (name, generate, triple) in own.chain(on_vulkan) {
         let mut commands = Vec::new();
         for size in [SMALL, FACTOR * SMALL] {
             let input = bench.folder.join(format!("shape-{size}.ll"));
             fs::write(&input, generate(size))?;
-            commands.push(
-                bench.ours(&[input.to_str().context("the target folder's name is not UTF-8")?]),
-            );
+            let mut command = bench.ours(triple.as_slice());
+            command.arg(input);
+            commands.push(command);
         }
         let costs = measure::in_turns(commands, &bench.folder)?
             .into_iter()
             .collect::<Result<Vec<_>>>()
-            .context(*name)?;
+            .with_context(|| name.clone())?;
         let [times, peaks] = [
             [costs[0].milliseconds(), costs[1].milliseconds()],
             [costs[0].peak_megabytes, costs[1].peak_megabytes],
@@ -40,7 +43,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
             times[0], times[1], peaks[0], peaks[1]
         );
         if [times, peaks].iter().any(|[small, large]| *large > STEEPEST * small) {
-            steep.push(*name);
+            steep.push(name);
         }
     }
     ensure!(steep.is_empty(), "steeper than linear: {}", steep.join(", "));

@@ -1,11 +1,13 @@
 //! `cargo xtask bench`: prints the tables of `docs/performance.md`, and draws its chart.
 
 mod chart;
+mod device;
 mod growth;
 mod kernels;
 mod measure;
 mod shapes;
 mod speed;
+mod vulkan_shapes;
 
 use std::fs;
 use std::path::PathBuf;
@@ -35,13 +37,14 @@ impl Bench {
     }
 }
 
-type Part = fn(&Bench) -> Result<()>;
+type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 4] = [
-    ("speed", speed::race),
-    ("stages", speed::stages),
+const PARTS: [(&str, Part); 5] = [
+    ("speed", || speed::race(&Bench::new()?)),
+    ("stages", || speed::stages(&Bench::new()?)),
     ("latency", latency),
-    ("growth", growth::run),
+    ("growth", || growth::run(&Bench::new()?)),
+    ("device", device::run),
 ];
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
@@ -50,17 +53,16 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     {
         bail!("no benchmark is named {unknown:?}; there are {:?}", PARTS.map(|part| part.0));
     }
-    let bench = Bench::new()?;
     for (name, part) in PARTS {
         if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {
             println!("\n## {name}\n");
-            part(&bench)?;
+            part()?;
         }
     }
     Ok(())
 }
 
-fn latency(_: &Bench) -> Result<()> {
+fn latency() -> Result<()> {
     run_visibly(cargo().args([
         "bench",
         "--quiet",

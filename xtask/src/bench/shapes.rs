@@ -2,7 +2,7 @@
 
 use spirv_llc_tests::lines;
 
-type Generator = fn(usize) -> String;
+pub(super) type Generator = fn(usize) -> String;
 
 pub(super) const SHAPES: &[(&str, Generator)] = &[
     ("one long block", long_block),
@@ -32,7 +32,7 @@ const KERNEL_TRIPLE: &str = "target triple = \"spirv64\"\n";
 /// Below the limits on nesting.
 const DEPTH: usize = 100;
 
-fn kernel(body: &str) -> String {
+pub(super) fn kernel(body: &str) -> String {
     format!(
         "{KERNEL_TRIPLE}define spir_kernel void @k(ptr addrspace(1) %out, i32 %x0) {{\nentry:\n{body}ret void\n}}\n"
     )
@@ -53,7 +53,7 @@ fn long_block(n: usize) -> String {
 }
 
 /// Only the last function shows what the pointer points to.
-fn call_chain(n: usize) -> String {
+pub(super) fn call_chain(n: usize) -> String {
     let n = n / 2;
     kernel("call void @f0(ptr addrspace(1) %out)\n")
         + &lines(n, |i, j| {
@@ -66,7 +66,7 @@ fn call_chain(n: usize) -> String {
         )
 }
 
-fn pointer_phis(n: usize) -> String {
+pub(super) fn pointer_phis(n: usize) -> String {
     let n = n / 4;
     let steps = lines(n, |i, j| {
         format!(
@@ -90,7 +90,7 @@ fn wide_switch(n: usize) -> String {
     ))
 }
 
-fn many_globals(n: usize) -> String {
+pub(super) fn many_globals(n: usize) -> String {
     let n = n / 4;
     kernel(&lines(n, |i, _| format!("store i32 %x0, ptr addrspace(1) @g{i}")))
         + &lines(n, |i, j| {
@@ -98,14 +98,14 @@ fn many_globals(n: usize) -> String {
         })
 }
 
-fn linked_globals(n: usize) -> String {
+pub(super) fn linked_globals(n: usize) -> String {
     let n = n / 4;
     kernel("store ptr addrspace(1) @g0, ptr addrspace(1) %out\n")
         + &lines(n, |i, j| format!("@g{i} = addrspace(1) global ptr addrspace(1) @g{j}"))
         + &format!("@g{n} = addrspace(1) global i32 7\n")
 }
 
-fn many_kernels(n: usize) -> String {
+pub(super) fn many_kernels(n: usize) -> String {
     let kernels = lines(n / 4, |i, _| {
         format!(
             "define spir_kernel void @k{i}(ptr addrspace(1) %p) {{\nstore i32 {i}, ptr addrspace(1) %p\nret void\n}}"

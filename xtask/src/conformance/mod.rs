@@ -23,7 +23,7 @@ use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 
 pub(crate) use self::vulkan_kernels::TRIPLE as VULKAN_TRIPLE;
-pub(crate) use self::workbench::{Workbench, kernel_host, validator};
+pub(crate) use self::workbench::{Workbench, kernel_host, reflection_of, validator};
 use crate::process;
 
 const SUITES: &[fn() -> Result<Vec<Case>>] = &[

@@ -118,7 +118,11 @@ pub(super) fn program_stages(
     if builtins::declares_abort(&unit.module) {
         runner.each_body(Stage::Aborts, unit, |cx, _, body| builtins::lower_aborts(cx, body))?;
     }
-    if builtins.has_disguised_handles(&unit.module) {
+    // Vulkan's reflection names the kind of every argument, used or not.
+    if builtins.has_disguised_handles(&unit.module)
+        || options.target.has_kernels_on_vulkan()
+            && builtins::has_disguised_arguments(&unit.module, &unit.bodies)
+    {
         runner.whole_module(Stage::Handles, unit, |unit| {
             builtins.recover_handles(&mut unit.module, &mut unit.bodies)
         })?;

@@ -7,7 +7,7 @@ use super::runner::{Job, Runner, Unit};
 use super::vulkan;
 use crate::emit::lowered::Lowered;
 use crate::lower::addressing;
-use crate::lower::builtins::Builtins;
+use crate::lower::builtins::{Builtins, passes_images, split_chosen_samplers};
 use crate::lower::kernel_builtins::{self, Scratch};
 use crate::lower::kernels::{arguments, forms, images, inlining, launch, printing, specialization};
 use crate::lower::program::{self, undefined};
@@ -35,8 +35,12 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     // Builtins become plain IR, so that only plain instructions and `printf` take pointers.
     let intrinsics = Intrinsics::look_up(&unit.module);
     let scratch = Scratch::declare(&mut unit.module);
+    let passes_images = passes_images(&unit.module);
     runner.each_body_and_helper(unit, |job: &mut Job<'_>| {
         let cx = job.cx;
+        if passes_images {
+            job.run(Stage::ImageChoices, |body| split_chosen_samplers(cx.plain, body))?;
+        }
         job.run(Stage::SpvIntrinsics, |body| intrinsics.lower_in_kernel(cx.plain, body))?;
         job.run(Stage::Builtins, |body| builtins.lower(cx.plain, body))?;
         job.run(Stage::KernelBuiltins, |body| kernel_builtins::run(cx, scratch, body))?;

@@ -51,16 +51,16 @@ impl Objects<'_> {
             info.decorate(global, Decoration::DescriptorSet, &[slot.set]);
             info.decorate(global, Decoration::Binding, &[bindings[&slot]]);
             let Some(views) = memory_of(bound).map(|memory| views_of[&memory]) else { continue };
-            let image = ImageType::of(self.cx.types, bound.descriptor.handle);
-            let is_write_only = self.cx.target.has_opencl_source()
-                && image.is_some_and(|image| image.access == Some(AccessQualifier::WriteOnly));
+            let kernel_image = ImageType::of(self.cx.types, bound.descriptor.handle)
+                .filter(|_| self.cx.target.has_opencl_source());
+            let is_write_only =
+                kernel_image.is_some_and(|image| image.access == Some(AccessQualifier::WriteOnly));
+            // Two of a kernel's arguments may be one image.
+            let may_alias = bound.object.may_alias || kernel_image.is_some() && views.has_writer;
             let decorations = [
                 (Decoration::NonReadable, is_write_only),
                 (Decoration::NonWritable, !bound.object.is_writable()),
-                (
-                    Decoration::Aliased,
-                    views.has_writer && views.count > 1 || bound.object.may_alias,
-                ),
+                (Decoration::Aliased, views.has_writer && views.count > 1 || may_alias),
                 (Decoration::Volatile, bound.object.has_volatile_texels),
             ];
             for (decoration, _) in decorations.into_iter().filter(|(_, applies)| *applies) {

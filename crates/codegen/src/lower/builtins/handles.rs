@@ -26,6 +26,16 @@ fn slots(signature: &FunctionType) -> impl Iterator<Item = Type> {
     std::iter::once(signature.result).chain(signature.params.iter().copied())
 }
 
+/// Whether a kernel's metadata says that a plain parameter is a handle. No declaration shows one
+/// that is never used.
+pub(crate) fn has_disguised_arguments(module: &Module, bodies: &[(Function, Body)]) -> bool {
+    bodies.iter().any(|(_, body)| {
+        body.params.iter().enumerate().any(|(index, &param)| {
+            can_disguise(body.dfg.ty(param)) && kernel_handle(module, body, index).is_some()
+        })
+    })
+}
+
 impl Builtins {
     /// Whether the module needs [`recover_handles`](Self::recover_handles).
     pub(crate) fn has_disguised_handles(&self, module: &Module) -> bool {

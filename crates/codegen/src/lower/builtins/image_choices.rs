@@ -19,6 +19,7 @@ use smallvec::SmallVec;
 use spirv_llc_ir::{Body, Builder, Dfg, Edit, Flags, FlowBuilder, Module, Op, Type, Types, Value};
 
 use super::declaration::plain_name;
+use super::sampler_bits::{INITIALIZER, split_chosen_samplers};
 use crate::lower::context::Context;
 use crate::support::error::Result;
 use crate::target::spirv_type::TargetKind;
@@ -29,7 +30,7 @@ const MAX_COPIES: usize = 64;
 const MAX_SEARCHED: usize = 1024;
 
 /// The builtins that make a handle from their arguments alone, and so can be called again anywhere.
-const MAKERS: [&str; 2] = ["__translate_sampler_initializer", "__spirv_SampledImage"];
+const MAKERS: [&str; 2] = [INITIALIZER, "__spirv_SampledImage"];
 
 fn is_image_or_sampler(types: &Types, ty: Type) -> bool {
     use TargetKind::{Image, SampledImage, Sampler, SignedImage};
@@ -51,6 +52,7 @@ pub(crate) fn passes_images(module: &Module) -> bool {
 }
 
 pub(crate) fn remove_image_choices(cx: Context<'_>, body: &mut Body) -> Result<()> {
+    split_chosen_samplers(cx, body)?;
     let choices: Vec<Value> =
         body.insts().filter(|&inst| is_choice(cx.types, &body.dfg, inst)).collect();
     if choices.is_empty() {

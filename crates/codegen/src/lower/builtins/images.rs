@@ -5,6 +5,7 @@ use spirv_llc_mc_desc::{Dim, ImageOperands, Opcode, SamplerAddressingMode, Versi
 
 use super::call::{Call, Values};
 use super::instruction::instruction;
+use super::sampler_bits::INITIALIZER;
 use super::{Lowering, typing, with};
 use crate::support::error::Result;
 use crate::target::spirv_op::SpirvBuilder;
@@ -16,7 +17,7 @@ pub(crate) const FIRST_CHANNEL_DATA_TYPE: u64 = 0x10D0;
 
 pub(super) fn find(name: &str) -> Option<Lowering> {
     Some(match name {
-        "__translate_sampler_initializer" => with(|call| sampler(call, call.exactly::<1>()?[0])),
+        INITIALIZER => with(|call| sampler(call, call.exactly::<1>()?[0])),
         "read_imagef" | "read_imageh" => with(|call| read(call, ImageOperands::None)),
         "read_imagei" => with(|call| read(call, ImageOperands::SignExtend)),
         "read_imageui" => with(|call| read(call, ImageOperands::ZeroExtend)),

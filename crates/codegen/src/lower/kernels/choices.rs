@@ -2,8 +2,8 @@
 //! the strings of `printf`. Each phi and select of them gets a twin that chooses among numbers.
 //!
 //! ```text
-//! %image = select %c, %a, %b    %number = select %c, 1, 2
-//! %texel = read %image          switch %number: 1 => read %a, 2 => read %b
+//! %image = select %c, %a, %b    %number = select %c, 0, 1
+//! %texel = read %image          switch %number: 0 => read %a, 1 => read %b
 //! ```
 
 use hashbrown::{HashMap, HashSet};
@@ -110,7 +110,11 @@ pub(super) fn search(dfg: &Dfg, value: Value) -> Result<(Vec<Value>, Vec<Value>)
 
 /// The twins of one function, which are in no block until they are placed.
 #[derive(Default)]
-pub(super) struct Twins(HashMap<Value, Value>);
+pub(super) struct Twins {
+    of_merges: HashMap<Value, Value>,
+    /// The number of each value that is chosen, in the order that they are met.
+    numbers: HashMap<Value, u32>,
+}
 
 impl Twins {
     /// The choice that `value` is. `identify` says what each source means, or `None` if it is
@@ -122,20 +126,20 @@ impl Twins {
         identify: impl Fn(&Dfg, Value) -> Result<Option<T>>,
     ) -> Result<Choice<T>> {
         let (mut merges, sources) = search(dfg, value)?;
-        merges.retain(|merge| !self.0.contains_key(merge));
+        merges.retain(|merge| !self.of_merges.contains_key(merge));
         for &merge in &merges {
             let op = match dfg[merge].op {
                 Op::Phi(_) => Op::Phi(dfg.block_list(dfg.blocks(merge).to_vec())),
                 op => op,
             };
             let operands = dfg.operands(merge).to_vec();
-            self.0.insert(merge, dfg.push(op, Type::I32, Flags::empty(), &operands));
+            self.of_merges.insert(merge, dfg.push(op, Type::I32, Flags::empty(), &operands));
         }
         // A loop's phi may be its own option, so operands come once all the twins exist.
         for merge in merges {
             for at in first_option(dfg[merge].op).unwrap_or(0)..dfg.operands(merge).len() {
                 let number = self.number(dfg, dfg.operands(merge)[at]);
-                dfg.operands_mut(self.0[&merge])[at] = number;
+                dfg.operands_mut(self.of_merges[&merge])[at] = number;
             }
         }
 
@@ -146,19 +150,22 @@ impl Twins {
         Ok(Choice { selector: self.number(dfg, value), options })
     }
 
-    fn number(&self, dfg: &mut Dfg, value: Value) -> Value {
+    fn number(&mut self, dfg: &mut Dfg, value: Value) -> Value {
         let value = origin(dfg, value);
-        let twin = self.0.get(&value).copied();
-        twin.unwrap_or_else(|| dfg.bits_constant(Type::I32, value.as_u32().into()))
+        self.of_merges.get(&value).copied().unwrap_or_else(|| {
+            let next = self.numbers.len() as u32;
+            dfg.bits_constant(Type::I32, (*self.numbers.entry(value).or_insert(next)).into())
+        })
     }
 
     /// Puts each twin after its original.
     pub(super) fn place(self, body: &mut Body) {
-        if self.0.is_empty() {
+        if self.of_merges.is_empty() {
             return;
         }
         for &block in &body.order {
-            let with_twin = |inst: &Value| [*inst].into_iter().chain(self.0.get(inst).copied());
+            let with_twin =
+                |inst: &Value| [*inst].into_iter().chain(self.of_merges.get(inst).copied());
             body.blocks[block] = body.blocks[block].iter().flat_map(with_twin).collect();
         }
     }

@@ -107,9 +107,10 @@ fn centre(b: &mut Builder<'_>, coordinate: Value) -> Value {
     arithmetic(b, BinaryOp::FAdd, corner, half)
 }
 
-/// Sampling at a NaN or an infinity is undefined, so these ask for no mode of the device.
+/// Sampling at a NaN or an infinity is undefined, so the device need not preserve them.
 fn arithmetic(b: &mut Builder<'_>, op: BinaryOp, left: Value, right: Value) -> Value {
-    b.flagged(Op::Binary(op), Type::FLOAT, Flags::FAST, &[left, right])
+    let flags = Flags::FAST - Flags::REASSOC - Flags::CONTRACT;
+    b.flagged(Op::Binary(op), Type::FLOAT, flags, &[left, right])
 }
 
 fn select_by(b: &mut Builder<'_>, mask: Value, bit: u32, if_set: Value, if_clear: Value) -> Value {

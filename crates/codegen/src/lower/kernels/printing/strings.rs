@@ -140,7 +140,8 @@ pub(super) fn spell_out_tables(module: &Module, body: &mut Body, calls: &[Value]
         let number = b.types.pointer_int(b.ty(start).address_space().unwrap_or_default());
         let [here, start] = [pointer, start].map(|it| b.cast(CastOp::PtrToInt, it, number));
         let offset = b.sub(here, start);
-        let mut chosen = b.zero(b.ty(load));
+        let has_null = entries.iter().any(|entry| entry.target.is_none());
+        let mut chosen = if has_null { b.zero(b.ty(load)) } else { b.undef(b.ty(load)) };
         for (at, (variable, within)) in entries.iter().filter_map(|it| Some((it.at, it.target?))) {
             let string = address_of(b, module, variable);
             let string = b.byte_offset(string, within);

@@ -4,6 +4,9 @@ use std::fs;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
+use crate::image_shape::ImageShape;
+use crate::sampler;
+
 /// Far above what a device takes in one buffer; it stops a slip from filling the memory.
 const MAX_COUNT: usize = 1 << 30;
 
@@ -32,12 +35,32 @@ const FORMATS: &[Format] = formats!(u8 i8 u16 i16 u32 i32 u64 i64 f32 f64);
 #[derive(Default)]
 pub(crate) struct Data {
     pub bytes: Vec<u8>,
+    /// Given if the bytes are texels.
+    pub image: Option<ImageShape>,
+    /// The mask of a sampler, which has no bytes.
+    pub sampler: Option<u32>,
     /// The type of each run of numbers, and how many it has.
     runs: Vec<(&'static Format, usize)>,
 }
 
 impl Data {
     pub(crate) fn parse(text: &str) -> Result<Self> {
+        let place = || format!("in the argument `{text}`");
+        if let Some(words) = text.strip_prefix("sampler:") {
+            let sampler = Some(sampler::parse(words).with_context(place)?);
+            return Ok(Self { sampler, ..Self::default() });
+        }
+        if !text.starts_with("image") {
+            return Self::parse_bytes(text);
+        }
+        let (shape, texels) = ImageShape::parse(text).with_context(place)?;
+        let data = Self::parse_bytes(texels)?;
+        let size = data.bytes.len();
+        ensure!(size == shape.size, "`{text}` must have {} bytes, not {size}", shape.size);
+        Ok(Self { image: Some(shape), ..data })
+    }
+
+    fn parse_bytes(text: &str) -> Result<Self> {
         let mut data = Self::default();
         if let Some(path) = text.strip_prefix("file:") {
             data.bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;

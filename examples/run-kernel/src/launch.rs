@@ -8,10 +8,19 @@ use run_kernel::{Buffer, Descriptor, Device, Dispatch, Resource};
 use serde_json::Value;
 
 use crate::data::Data;
+use crate::image::{self, Image};
 use crate::json::{Members, from_hex};
+use crate::sampler;
 
 /// A group's size along the first axis, if nobody chooses one. Every device allows it.
 const DEFAULT_GROUP: u32 = 64;
+
+const IMAGE_KINDS: [(&str, DescriptorType); 4] = [
+    ("sampled_image", DescriptorType::SAMPLED_IMAGE),
+    ("storage_image", DescriptorType::STORAGE_IMAGE),
+    ("uniform_texel_buffer", DescriptorType::UNIFORM_TEXEL_BUFFER),
+    ("storage_texel_buffer", DescriptorType::STORAGE_TEXEL_BUFFER),
+];
 
 /// The sizes of `clEnqueueNDRangeKernel`, with one to three axes. Each but `global` may be empty.
 #[derive(Default)]
@@ -21,14 +30,24 @@ pub(crate) struct WorkSizes {
     pub offset: Vec<u32>,
 }
 
-/// A dispatch, and the buffer that it has for each argument that is one.
+/// A dispatch, and where its results will be.
+pub(crate) struct Prepared {
+    pub dispatch: Dispatch,
+    /// The bytes of each argument that is a buffer or an image that can be written.
+    pub buffers: Vec<Option<Buffer>>,
+    /// The images that must first be copied to theirs.
+    pub images: Vec<Image>,
+    /// The records of `printf`.
+    pub printed: Option<Buffer>,
+}
+
 pub(crate) fn prepare(
     device: &Device,
     module: &Value,
     kernel: &Value,
     sizes: &WorkSizes,
     arguments: &[Data],
-) -> Result<(Dispatch, Vec<Option<Buffer>>)> {
+) -> Result<Prepared> {
     let parameters = kernel.list("arguments");
     ensure!(
         arguments.len() == parameters.len(),
@@ -41,9 +60,22 @@ pub(crate) fn prepare(
         subgroup_size: kernel.optional_number("subgroup_size"),
         ..Dispatch::default()
     };
-    let mut launch = Launch { device, dispatch, uniforms: BTreeMap::new() };
+    let samples_integers = parameters.iter().zip(arguments).any(|(parameter, data)| {
+        parameter["kind"] == "sampled_image" && data.image.is_some_and(|it| it.has_integers())
+    });
+    let mut launch = Launch {
+        device,
+        dispatch,
+        uniforms: BTreeMap::new(),
+        images: Vec::new(),
+        printed: None,
+        samples_integers,
+    };
     launch.work_sizes(&module["specialization_ids"], kernel, sizes)?;
     module.list("buffers").iter().try_for_each(|buffer| launch.module_buffer(buffer))?;
+    for literal in module.list("samplers") {
+        launch.bind_sampler(literal, literal.number("mask")?)?;
+    }
     let mut buffers = Vec::new();
     for (index, (parameter, data)) in parameters.iter().zip(arguments).enumerate() {
         let buffer = launch.argument(parameter, data);
@@ -52,7 +84,8 @@ pub(crate) fn prepare(
     for ((set, binding), bytes) in std::mem::take(&mut launch.uniforms) {
         launch.bind((set, binding), DescriptorType::UNIFORM_BUFFER, &device.buffer(&bytes)?);
     }
-    Ok((launch.dispatch, buffers))
+    let Launch { dispatch, images, printed, .. } = launch;
+    Ok(Prepared { dispatch, buffers, images, printed })
 }
 
 /// What an argument is called in the output.
@@ -65,6 +98,9 @@ struct Launch<'a> {
     dispatch: Dispatch,
     /// The bytes of each uniform buffer, by its set and binding.
     uniforms: BTreeMap<(u32, u32), Vec<u8>>,
+    images: Vec<Image>,
+    printed: Option<Buffer>,
+    samples_integers: bool,
 }
 
 impl Launch<'_> {
@@ -106,6 +142,7 @@ impl Launch<'_> {
             "constants" | "variables" => {
                 self.device.buffer(&from_hex(description.text("data")?)?)?
             }
+            "printf" => self.device.buffer(&vec![0; description.number("capacity")? as usize])?,
             kind => bail!("this host does not know buffers of the kind `{kind}`"),
         };
         for relocation in description.list("relocations") {
@@ -115,15 +152,25 @@ impl Launch<'_> {
             place.zip(address.to_le_bytes()).for_each(|(place, byte)| *place = byte);
         }
         if description.get("offset").is_some() {
-            return self.fill_slot(description, &buffer.address.to_le_bytes());
+            self.fill_slot(description, &buffer.address.to_le_bytes())?;
+        } else {
+            self.bind(binding_of(description)?, DescriptorType::STORAGE_BUFFER, &buffer);
         }
-        self.bind(binding_of(description)?, DescriptorType::STORAGE_BUFFER, &buffer);
+        if description["kind"] == "printf" {
+            self.printed = Some(buffer);
+        }
         Ok(())
     }
 
     fn argument(&mut self, parameter: &Value, data: &Data) -> Result<Option<Buffer>> {
         let is_null = data.bytes.is_empty();
-        match parameter.text("kind")? {
+        let kind = parameter.text("kind")?;
+        if let Some(&(_, ty)) = IMAGE_KINDS.iter().find(|row| row.0 == kind) {
+            return self.image(parameter, data, ty);
+        }
+        ensure!(data.image.is_none(), "it is no image");
+        ensure!(data.sampler.is_none() || kind == "sampler", "it is no sampler");
+        match kind {
             // A kernel that is passed bindings never tests them for null.
             "buffer" => {
                 let buffer = self.device.buffer(&data.bytes)?;
@@ -144,9 +191,58 @@ impl Launch<'_> {
                 let length = (size as u32).div_ceil(parameter.number("element_size")?.max(1));
                 self.dispatch.constants.insert(parameter.number("length_id")?, length.max(1));
             }
+            // The kernel normalises the coordinates itself, if the mask says that they are not.
+            "sampler" => {
+                let mask = data.sampler.context("it must be a sampler")?;
+                self.property(parameter, "sampler_mask", mask)?;
+                self.bind_sampler(parameter, mask | sampler::NORMALIZED)?;
+            }
             kind => bail!("this host does not know arguments of the kind `{kind}`"),
         }
         Ok(None)
+    }
+
+    fn image(
+        &mut self,
+        parameter: &Value,
+        data: &Data,
+        ty: DescriptorType,
+    ) -> Result<Option<Buffer>> {
+        use DescriptorType as Type;
+        let shape = data.image.context("it must be an image")?;
+        let is_buffer = matches!(ty, Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER);
+        // A typedef hides the name of the type, and the IR may have none.
+        let declared = parameter.text("type").ok().filter(|name| name.starts_with("image"));
+        let declared = declared.and_then(|name| name.strip_suffix("_t"));
+        ensure!(
+            is_buffer == shape.view.is_none()
+                && declared.is_none_or(|name| name.trim_end_matches("_depth") == shape.name),
+            "it is no {}",
+            shape.name
+        );
+        self.property(parameter, "channel_order", shape.channel_order)?;
+        self.property(parameter, "channel_data_type", shape.channel_data_type)?;
+
+        let texels = self.device.buffer(&data.bytes)?;
+        let (resource, image) = image::create(self.device, shape, ty, &texels)?;
+        let (set, binding) = binding_of(parameter)?;
+        self.dispatch.descriptors.push(Descriptor { set, binding, ty, resource });
+        let is_written = matches!(ty, Type::STORAGE_IMAGE | Type::STORAGE_TEXEL_BUFFER);
+        self.images.extend(image.filter(|_| is_written));
+        Ok(is_written.then_some(texels))
+    }
+
+    /// Tells the kernel a fact about an image or a sampler, if it asks.
+    fn property(&mut self, parameter: &Value, key: &str, value: u32) -> Result<()> {
+        parameter.get(key).map_or(Ok(()), |slot| self.fill_slot(slot, &value.to_le_bytes()))
+    }
+
+    fn bind_sampler(&mut self, place: &Value, mask: u32) -> Result<()> {
+        let (set, binding) = binding_of(place)?;
+        let resource = sampler::create(self.device, mask, self.samples_integers)?;
+        let ty = DescriptorType::SAMPLER;
+        self.dispatch.descriptors.push(Descriptor { set, binding, ty, resource });
+        Ok(())
     }
 
     fn bind(&mut self, (set, binding): (u32, u32), ty: DescriptorType, buffer: &Buffer) {

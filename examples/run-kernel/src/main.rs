@@ -5,8 +5,12 @@
 
 mod data;
 mod features;
+mod image;
+mod image_shape;
 mod json;
 mod launch;
+mod printing;
+mod sampler;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -18,7 +22,7 @@ use serde_json::Value;
 
 use self::data::Data;
 use self::json::Members;
-use self::launch::WorkSizes;
+use self::launch::{Prepared, WorkSizes};
 
 const USAGE: &str = "\
 usage: run-kernel MODULE.spv REFLECTION.json KERNEL [OPTION...] ARGUMENT...
@@ -37,7 +41,17 @@ An argument is a value, what a buffer starts with, or the size of local memory:
   f32x256:1,2         256 floats, which repeat the values; f32x256 alone is zeros
   u8:1/u8x3/f32:2     several runs, such as the members and the padding of a struct
   file:PATH           the bytes of a file
-  null                a null pointer";
+  null                a null pointer
+
+Or it is an image or a sampler:
+
+  image2d:4x3:rgba:unorm8:u8x48:1,2
+                      its type, size, channel order and channel type, then its texels as above. An
+                      array's size ends in its layers. The orders are r, rg, rgba and depth, and the
+                      types u8 to u32, i8 to i32, f16, f32, and unorm or snorm 8 or 16
+  sampler:clamp,linear
+                      some of: normalized; clamp_to_edge, clamp, repeat or mirrored_repeat; nearest
+                      or linear";
 
 #[derive(Default)]
 struct CommandLine {
@@ -99,10 +113,14 @@ fn run() -> Result<()> {
     if let Some(size) = kernel.optional_number("subgroup_size") {
         features::check_subgroup_size(&device.adapter, size)?;
     }
-    let (dispatch, buffers) =
+    let Prepared { dispatch, buffers, images, printed } =
         launch::prepare(&device, &reflection, kernel, &line.sizes, &arguments)?;
     let times = dispatch.run(&device, &code, line.timed_launches.unwrap_or(1))?;
 
+    if let Some(mut printed) = printed {
+        out.write_all(&printing::text(reflection.list("printf_strings"), printed.bytes())?)?;
+    }
+    images.iter().try_for_each(|image| image.download(&device))?;
     for (index, buffer) in buffers.into_iter().enumerate() {
         let Some(mut buffer) = buffer else { continue };
         if let Some(folder) = &line.save {

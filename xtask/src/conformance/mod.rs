@@ -7,8 +7,10 @@ mod capi;
 mod environment;
 mod extensions;
 mod fixtures;
+mod images;
 mod library;
 mod printed_ir;
+mod printing;
 mod programs;
 mod random_shaders;
 mod recipes;
@@ -35,8 +37,10 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     environment::cases,
     extensions::cases,
     fixtures::cases,
+    images::cases,
     library::cases,
     printed_ir::cases,
+    printing::cases,
     random_shaders::cases,
     small_devices::cases,
     vulkan_kernels::cases,

@@ -1,5 +1,6 @@
 //! Running kernels on PoCL.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,24 +22,34 @@ impl Workbench {
         items: usize,
         buffers: &mut [Vec<u8>],
     ) -> Result<()> {
-        static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
-        let runner = RUNNER.get_or_init(|| process::build_program("run-opencl"));
-        let mut command = Command::new(runner.as_ref().map_err(|error| anyhow!("{error:#}"))?);
-
         let files: Vec<PathBuf> =
             (0..buffers.len()).map(|index| self.path(&format!("buffer{index}.bin"))).collect();
         for (file, buffer) in files.iter().zip(&*buffers) {
             fs::write(file, buffer)?;
         }
+        self.launch_on_pocl(module, kernel, items, &files)?;
+        for (file, buffer) in files.iter().zip(buffers) {
+            *buffer = fs::read(file)?;
+        }
+        Ok(())
+    }
+
+    /// What a kernel prints, given the arguments of `run-opencl`.
+    pub(crate) fn launch_on_pocl(
+        &self,
+        module: &Path,
+        kernel: &str,
+        items: usize,
+        arguments: &[impl AsRef<OsStr>],
+    ) -> Result<String> {
+        static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
+        let runner = RUNNER.get_or_init(|| process::build_program("run-opencl"));
+        let mut command = Command::new(runner.as_ref().map_err(|error| anyhow!("{error:#}"))?);
         let pocl = POCL.prefix()?;
         command.env("OPENCL_DYLIB_PATH", pocl.join("lib/libOpenCL.so.1"));
         command.env("OCL_ICD_VENDORS", pocl.join("etc/OpenCL/vendors")).env("POCL_DEVICES", "cpu");
         // The cache is keyed by the module's contents, so a second run only builds what changed.
         command.env("POCL_CACHE_DIR", process::target_folder()?.join("pocl-cache"));
-        self.run(command.arg(module).arg(kernel).arg(items.to_string()).args(&files))?;
-        for (file, buffer) in files.iter().zip(buffers) {
-            *buffer = fs::read(file)?;
-        }
-        Ok(())
+        self.run(command.arg(module).arg(kernel).arg(items.to_string()).args(arguments))
     }
 }

@@ -1,6 +1,8 @@
 // Every kind of argument, and formats and strings that are chosen at run time or passed down.
 __attribute__((noinline)) void say(constant char *label, int n) { printf("%s = %d\n", label, n); }
 
+constant char *constant sides[] = {"north", "east", "south", "west"};
+
 kernel void test(global const int *in) {
   int n = in[0];
   float x = n / 8.0f;
@@ -18,6 +20,6 @@ kernel void test(global const int *in) {
       printf("odd %d\n", i);
     else
       printf("even %d\n", i);
-    printf("%s\n", i == n ? "last" : "other");
+    printf("%s %s\n", i == n ? "last" : "other", sides[i & 3]);
   }
 }

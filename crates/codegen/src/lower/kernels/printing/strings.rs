@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    Body, CastOp, Dfg, Edit, GlobalValue, IntPredicate, Module, Op, Type, Types, Value, Variable,
+    BinaryOp, Body, Builder, CastOp, Dfg, Edit, GlobalValue, IntPredicate, Module, Op, Type, Types,
+    Value, Variable,
 };
 use spirv_llc_transforms::dead_code::remove_dead_code;
 use spirv_llc_transforms::limits;
@@ -93,7 +94,7 @@ struct Entry {
 }
 
 /// The pointers that a load may read, if it is of a small table whose pointers are to constants.
-fn entries_read(module: &Module, dfg: &Dfg, load: Value) -> Option<(Variable, Vec<Entry>)> {
+fn entries_read(module: &Module, dfg: &Dfg, load: Value) -> Option<Vec<Entry>> {
     let (Op::Load(_), &[pointer]) = (dfg[load].op, dfg.operands(load)) else { return None };
     let table = place_of(module, dfg, pointer).filter(|_| dfg.ty(load).is_pointer())?;
     let (types, constants) = (&module.types, &module.constants);
@@ -101,7 +102,7 @@ fn entries_read(module: &Module, dfg: &Dfg, load: Value) -> Option<(Variable, Ve
     let mut pending = vec![(table.initializer, 0)];
     for _ in 0..4 * MAX_SEARCHED {
         let Some((constant, at)) = pending.pop() else {
-            return (!entries.is_empty()).then_some((table.variable, entries));
+            return (!entries.is_empty()).then_some(entries);
         };
         let ty = constants.ty(constant);
         match constants[constant].op {
@@ -121,6 +122,25 @@ fn entries_read(module: &Module, dfg: &Dfg, load: Value) -> Option<(Variable, Ve
     None
 }
 
+/// How far into its table a pointer is. The table itself must go unnamed, or the addresses in it
+/// would have to exist.
+fn offset_in_table(b: &mut Builder<'_>, mut pointer: Value) -> Value {
+    let mut offset = b.i32(0);
+    while let Op::Gep(_) | Op::Cast(_) = b.body.dfg[pointer].op {
+        if let Op::Gep(_) = b.body.dfg[pointer].op {
+            let added = b.body.dfg.gep_offset(b.types, pointer);
+            offset = b.binary_with(BinaryOp::Add, offset, u64::from(added.constant as u32));
+            for (index, stride) in added.scaled {
+                let index = b.sext_or_trunc(index, Type::I32);
+                let bytes = b.binary_with(BinaryOp::Mul, index, u64::from(stride as u32));
+                offset = b.add(offset, bytes);
+            }
+        }
+        pointer = b.operands(pointer)[0];
+    }
+    offset
+}
+
 /// Turns each load from a constant table that reaches one of `calls` into a choice among the
 /// table's entries. An optimiser makes such tables of a `switch`.
 pub(super) fn spell_out_tables(module: &Module, body: &mut Body, calls: &[Value]) -> Result<()> {
@@ -134,12 +154,9 @@ pub(super) fn spell_out_tables(module: &Module, body: &mut Body, calls: &[Value]
     }
     let is_wanted = |_: &Dfg, inst| loads.contains_key(&inst);
     limits::rewrite(&module.types, body, is_wanted, |b, load| -> Result<Edit> {
-        let (table, entries) = &loads[&load];
+        let entries = &loads[&load];
         let [pointer] = b.args(load);
-        let start = address_of(b, module, *table);
-        let number = b.types.pointer_int(b.ty(start).address_space().unwrap_or_default());
-        let [here, start] = [pointer, start].map(|it| b.cast(CastOp::PtrToInt, it, number));
-        let offset = b.sub(here, start);
+        let offset = offset_in_table(b, pointer);
         let has_null = entries.iter().any(|entry| entry.target.is_none());
         let mut chosen = if has_null { b.zero(b.ty(load)) } else { b.undef(b.ty(load)) };
         for (at, (variable, within)) in entries.iter().filter_map(|it| Some((it.at, it.target?))) {

@@ -47,7 +47,7 @@ impl Lowering<'_, '_> {
         let op = b.body.dfg[inst].op;
         let first = b.body.dfg.operands(inst)[0];
 
-        // An atomic on shared memory must go to one whole scalar of its own type.
+        // An atomic on shared memory must go to one scalar: of its own type, or a wider integer.
         if request.mode == Mode::Atomic && self.objects[root].is_shared() {
             let (view, plan) = self.plan(b, site, &place.offset, request)?;
             return match &plan[..] {
@@ -55,6 +55,12 @@ impl Lowering<'_, '_> {
                     let pointer = self.pointer(b, site, view, piece);
                     let is_local = self.objects[root].space == spaces::WORKGROUP;
                     Ok(self.repeat_atomic(b, inst, pointer, is_local))
+                }
+                [piece @ Piece { ty: Type::I32 | Type::I64, within: Some(within), .. }]
+                    if request.ty.is_int() =>
+                {
+                    let pointer = self.pointer(b, site, view, piece);
+                    Ok(self.atomic_within(b, inst, pointer, [request.ty, piece.ty], within))
                 }
                 _ => Err(Fault::unsupported(
                     "atomic operations of different types cannot share a variable",
@@ -78,29 +84,6 @@ impl Lowering<'_, '_> {
                 self.store(b, site, &place.offset, plain(Mode::Store), new).map(|()| result)
             }
         }
-    }
-
-    /// A copy of an atomic instruction with another pointer.
-    pub(super) fn repeat_atomic(
-        &self,
-        b: &mut Builder<'_>,
-        inst: Value,
-        pointer: Value,
-        is_local: bool,
-    ) -> Option<Value> {
-        let mut node = b.body.dfg[inst];
-        let mut operands = b.operands(inst);
-        operands[usize::from(matches!(node.op, Op::Store(_)))] = pointer;
-        if let Op::Load(access)
-        | Op::Store(access)
-        | Op::AtomicRmw(_, access)
-        | Op::CmpXchg(access, _) = &mut node.op
-            && is_local
-            && access.ordering <= Some(Ordering::Monotonic)
-        {
-            access.scope = access.scope.min(SyncScope::WorkGroup);
-        }
-        Some(b.flagged(node.op, node.ty, node.flags, &operands)).filter(|_| node.ty != Type::VOID)
     }
 
     fn plan(
@@ -308,7 +291,7 @@ impl Lowering<'_, '_> {
 }
 
 /// The integer type as wide as a scalar, and how many bits into it an offset is.
-fn position(b: &mut Builder<'_>, scalar: Type, within: &Offset) -> (Type, Value) {
+pub(super) fn position(b: &mut Builder<'_>, scalar: Type, within: &Offset) -> (Type, Value) {
     let bits = Type::int(b.types.bits(stored_type(b, scalar)) as u32);
     if within.terms.is_empty() {
         return (bits, b.constant(bits, 8 * u64::from(within.constant as u32)));

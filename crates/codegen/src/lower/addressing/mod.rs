@@ -15,6 +15,7 @@
 mod access;
 pub(crate) mod address_types;
 mod addresses;
+mod atomics;
 pub(crate) mod constant_buffers;
 pub(crate) mod copies;
 mod descriptors;

@@ -74,6 +74,11 @@ impl Request {
         ))
     }
 
+    /// The narrowest type on which Vulkan can carry out this atomic access.
+    pub(super) fn atomic_unit(self) -> Type {
+        if matches!(self.ty, Type::I8 | Type::I16) { Type::I32 } else { self.ty }
+    }
+
     /// The same access to a member that starts `at` bytes in.
     pub(super) fn member(self, ty: Type, at: u32) -> Self {
         let [align, vector_align] =
@@ -157,7 +162,9 @@ impl Objects<'_> {
                 false
             }
             Mode::Atomic => {
-                matches!(&plan[..], [piece] if piece.ty == request.ty && piece.within.is_none())
+                let unit = request.atomic_unit();
+                let is_aligned = |piece: &Piece| piece.within.is_none() || unit != request.ty;
+                matches!(&plan[..], [piece] if piece.ty == unit && is_aligned(piece))
             }
 
             // Writing a part of a scalar rewrites the rest, which another invocation may be
@@ -279,7 +286,10 @@ impl Objects<'_> {
         if object.space == spaces::WORKGROUP {
             callers.need_workgroup("group-shared memory")?;
         }
-        if request.mode == Mode::Atomic && object.is_shared() && !rules.is_legal(request.ty) {
+        if request.mode == Mode::Atomic
+            && object.is_shared()
+            && !rules.is_legal(request.atomic_unit())
+        {
             return Err(Fault::unsupported("atomic operations on `i64` cannot be emulated")
                 .help("take Int64 out of --avoid-spirv-capabilities"));
         }
@@ -301,7 +311,10 @@ impl Objects<'_> {
         };
         let request = if object.is_shared() { request } else { plain };
         if request.mode == Mode::Atomic {
-            self.atomic_types.entry(root.object).or_insert(request.ty);
+            let widest = self.atomic_types.entry(root.object).or_insert(request.atomic_unit());
+            if (*widest, request.ty) == (Type::I32, Type::I64) {
+                *widest = Type::I64;
+            }
         }
         // A kernel's local argument has no type, and takes that of its accesses if they agree.
         if self[root].length_id.is_some() {
@@ -367,7 +380,8 @@ fn check_type(cx: Context<'_>, request: Request) -> Result<()> {
         return Err(fault.help("only local and static variables can hold one"));
     }
     let is_word = [Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE].contains(&ty);
-    if request.mode == Mode::Atomic && !is_word {
+    let is_kernels_part = cx.target.has_opencl_source() && request.atomic_unit() != ty;
+    if request.mode == Mode::Atomic && !is_word && !is_kernels_part {
         return Err(Fault::unsupported(format!(
             "Vulkan has no atomic operations on `{}`",
             types.display(ty)

@@ -32,7 +32,7 @@ impl Objects<'_> {
 
     pub(super) fn natural_unit(&self, root: Root, offset: &Offset, request: Request) -> Type {
         if request.mode == Mode::Atomic {
-            return request.ty;
+            return request.atomic_unit();
         }
         let types = self.cx.types;
         let is_address = matches!(self[root].origin, Origin::Address(_));

@@ -103,8 +103,9 @@ impl Expander<'_, '_> {
             return Err(Fault::unsupported("an atomic access is not aligned to its size"));
         }
 
-        if self.precedes_addressing && access.align.bytes() >= 4 {
-            return Ok(Word { pointer, ty: Type::I32, shift: Some(self.i32(0)) });
+        // Logical addressing finds the word without asking for an address.
+        if self.precedes_addressing {
+            return Ok(Word { pointer, ty: self.integer_like(ty), shift: None });
         }
 
         // The address's low two bits say how far back the word starts, and so which bytes of it

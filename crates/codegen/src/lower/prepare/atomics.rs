@@ -125,6 +125,7 @@ impl Expander<'_, '_> {
             // Vulkan makes a feature of moving floats atomically, and lets only a buffer be seen
             // both as floats and as integers.
             Support::Core(_) if self.precedes_addressing => ty.is_int(),
+            _ if self.precedes_addressing && matches!(ty, Type::I8 | Type::I16) => true,
             Support::Extension(..)
                 if self.precedes_addressing
                     && (self.storage_class(pointer) != Some(StorageClass::CrossWorkgroup)

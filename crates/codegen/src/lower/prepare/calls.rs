@@ -115,10 +115,7 @@ impl Expander<'_, '_> {
             Some(Edit::Replace(self.load_matrix(ty, args)?))
         } else if is_named(name, "matrix.column.major.store") && ty == Type::VOID {
             Some(self.store_matrix(args)?)
-        } else if ty == Type::VOID
-            && (self.cx.target.has_physical_addressing() || self.precedes_addressing)
-            && updates_elements(name)
-        {
+        } else if ty == Type::VOID && self.has_untyped_memory() && updates_elements(name) {
             self.update_elements(name, args)?
         } else if ty == Type::VOID && IGNORED.iter().any(|stem| is_named(name, stem)) {
             Some(Edit::Remove)

@@ -1,9 +1,9 @@
 //! The part of `prepare` that a kernel on Vulkan needs while its pointers still have offsets. It
-//! leaves only plain loads and stores, and the atomics that SPIR-V has on 32 and 64-bit integers.
+//! leaves only plain loads and stores, and the atomics that SPIR-V has for integers.
 //!
 //! ```text
 //! atomicrmw fadd ptr %p, float %x          a loop of `cmpxchg` on `i32`
-//! atomicrmw add ptr %p, i8 %x              the same, on the word that holds the byte
+//! store atomic half %x, ptr %p             store atomic i16
 //! call @llvm.masked.load(ptr %p, %mask)    a load of each lane that is on
 //! ```
 
@@ -21,6 +21,7 @@ pub(crate) fn simplify_accesses(cx: HelperContext<'_>, body: &mut Body) -> Resul
     let is_wanted = |dfg: &Dfg, inst: Value| {
         let is_odd = |value: Value| !matches!(dfg.ty(value), Type::I32 | Type::I64);
         let operands = dfg.operands(inst);
+        let takes_pointer = || operands.iter().any(|&it| dfg.ty(it).address_space().is_some());
         match dfg[inst].op {
             Op::Load(access) => access.ordering.is_some() && is_odd(inst),
             Op::Store(access) => access.ordering.is_some() && is_odd(operands[0]),
@@ -30,10 +31,9 @@ pub(crate) fn simplify_accesses(cx: HelperContext<'_>, body: &mut Body) -> Resul
             Op::Call(callee) => {
                 // `llvm.fpbuiltin.sincos` is left to the stage of maths.
                 let name = &cx.function(callee).name;
-                name.starts_with("llvm.")
-                    && FpBuiltin::named(name).is_none()
-                    && operands.iter().any(|&operand| dfg.ty(operand).address_space().is_some())
+                name.starts_with("llvm.") && FpBuiltin::named(name).is_none() && takes_pointer()
             }
+            Op::InlineAsm(_) => takes_pointer(),
             _ => false,
         }
     };
@@ -53,6 +53,7 @@ pub(crate) fn simplify_accesses(cx: HelperContext<'_>, body: &mut Body) -> Resul
             }
             Op::Masked(op, align) => e.masked(op, align, &args),
             Op::Call(callee) => e.call_by_name(&cx.function(callee).name, node.ty, &args)?,
+            Op::InlineAsm(asm) => e.inline_asm(asm, node.ty, &args)?,
             _ => Edit::Keep,
         })
     })?;

@@ -110,7 +110,8 @@ impl Expander<'_, '_> {
             _ => return Ok(None),
         };
         let mut outcome = Ok(());
-        for (bucket, is_on) in self.lanes(buckets).into_iter().zip(self.lanes(mask)) {
+        for (lane, is_on) in (0..).zip(self.lanes(mask)) {
+            let bucket = self.lane_address(buckets, lane);
             self.when(is_on, None, |e| {
                 let old = e.load(ty, bucket, Align::ONE);
                 let new = match intrinsic {

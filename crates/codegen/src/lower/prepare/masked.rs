@@ -52,7 +52,7 @@ impl Expander<'_, '_> {
 
     /// One of a vector of pointers. Vulkan must see which object it points into, so there it is
     /// computed alone.
-    fn lane_address(&mut self, pointers: Value, lane: u32) -> Value {
+    pub(super) fn lane_address(&mut self, pointers: Value, lane: u32) -> Value {
         let (Op::Gep(source), true) = (self.body.dfg[pointers].op, self.precedes_addressing) else {
             return self.traced_lane(pointers, lane);
         };

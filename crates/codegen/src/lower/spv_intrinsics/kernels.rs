@@ -32,7 +32,7 @@ fn only_in_shaders() -> Fault {
 impl Call<'_, '_> {
     /// The environment's instruction for the operation that `GLSL.std.450` calls `inst`.
     pub(super) fn native(&self, inst: ExtInst) -> Result<ExtInst> {
-        if self.cx.target.is_vulkan() {
+        if !self.cx.target.has_opencl_source() {
             return Ok(inst);
         }
         let found = EQUIVALENTS.into_iter().find(|&(in_glsl, _)| in_glsl == inst);

@@ -53,13 +53,14 @@ pub(super) fn barrier(
         call.callers.need_workgroup("a barrier for a workgroup")?;
     }
     // A kernel's `__gpu_sync_threads` is the group's barrier, and orders global memory too.
-    let memory = if call.cx.target.is_opencl()
-        && (waits || memory.contains(MemorySemantics::UniformMemory))
-    {
-        MemorySemantics(memory.0 & !MemorySemantics::UniformMemory.0)
-            | MemorySemantics::CrossWorkgroupMemory
-    } else {
-        memory
+    let target = call.cx.target;
+    let memory = match waits || memory.contains(MemorySemantics::UniformMemory) {
+        true if target.is_opencl() => {
+            MemorySemantics(memory.0 & !MemorySemantics::UniformMemory.0)
+                | MemorySemantics::CrossWorkgroupMemory
+        }
+        true if target.has_opencl_source() => memory | MemorySemantics::UniformMemory,
+        _ => memory,
     };
     let semantics =
         call.cx.memory_rules().barrier_semantics(memory | MemorySemantics::AcquireRelease);

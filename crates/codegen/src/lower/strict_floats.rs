@@ -89,6 +89,10 @@ fn sensitivity(cx: Context<'_>, dfg: &Dfg, inst: Value) -> Option<Sensitivity> {
         | Op::Intrinsic(
             Fma | FMulAdd | Ldexp | ReduceFAdd | ReduceFMul | MatrixMultiply | FpTruncRound,
         ) => Sensitivity::Rounding,
+        // HLSL has no flags with which to waive this.
+        Op::Cast(CastOp::SiToFp | CastOp::UiToFp) if cx.target.has_opencl_source() => {
+            Sensitivity::Rounding
+        }
         Op::AtomicRmw(RmwOp::Xchg, _)
         | Op::Intrinsic(
             IsFpClass | LRound | LLRound | LRint | LLRint | ArithmeticFence | FakeUse | SsaCopy

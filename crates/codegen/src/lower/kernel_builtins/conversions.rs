@@ -1,7 +1,7 @@
 //! Conversions between numbers, with the saturation and the rounding that decorations ask for.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Body, Builder, CastOp, Dfg, Edit, Intrinsic, Op, Type, Value};
+use spirv_llc_ir::{AttachmentKind, Body, Builder, CastOp, Dfg, Edit, Intrinsic, Op, Type, Value};
 use spirv_llc_mc_desc::{Decoration, FPRoundingMode, Opcode};
 
 use super::float_formats::{float_from_integer, narrowed_bits};
@@ -22,9 +22,13 @@ pub(super) struct Modifiers {
 impl Modifiers {
     /// Takes in a decoration, and tells whether it is one of a conversion's.
     fn note(&mut self, decoration: Decoration, parameter: Option<u32>) -> bool {
-        match decoration {
-            Decoration::SaturatedConversion => self.saturates = true,
-            Decoration::FPRoundingMode => self.rounding = parameter.map(FPRoundingMode),
+        match (decoration, parameter) {
+            (Decoration::SaturatedConversion, _) => self.saturates = true,
+            (Decoration::FPRoundingMode, Some(mode))
+                if FPRoundingMode::KIND.enumerant(mode).is_some() =>
+            {
+                self.rounding = Some(FPRoundingMode(mode));
+            }
             _ => return false,
         }
         true
@@ -47,6 +51,19 @@ pub(super) fn take_modifiers(
         let is_taken = word(1).is_some_and(|kind| modifiers.note(Decoration(kind), word(2)));
         Ok(if is_taken { Edit::Remove } else { Edit::Keep })
     })?;
+
+    // A front end may give them as metadata too.
+    let metadata = &cx.module.metadata;
+    for (&inst, attachments) in &body.attachments {
+        let list = attachments.get(AttachmentKind::Decorations);
+        for &entry in list.iter().flat_map(|&list| metadata.tuple(list)).flatten() {
+            let word = |at| metadata.int_at(entry, at).and_then(|word| word.try_into().ok());
+            let mut modifiers = found.get(&inst).copied().unwrap_or_default();
+            if word(0).is_some_and(|kind| modifiers.note(Decoration(kind), word(1))) {
+                found.insert(inst, modifiers);
+            }
+        }
+    }
     Ok(found)
 }
 
@@ -96,9 +113,10 @@ pub(super) fn cast(
         CastOp::FpToUi => Kind::FloatToInteger(Sign::Unsigned),
         CastOp::SiToFp => Kind::IntegerToFloat(Sign::Signed),
         CastOp::UiToFp => Kind::IntegerToFloat(Sign::Unsigned),
-        CastOp::FpTrunc => Kind::Floats,
+        CastOp::FpTrunc | CastOp::FpExt => Kind::Floats,
+        CastOp::SExt => Kind::Integers([Sign::Signed; 2]),
         // SPIR-V has `trunc` as its unsigned conversion.
-        CastOp::Trunc => Kind::Integers([Sign::Unsigned; 2]),
+        CastOp::Trunc | CastOp::ZExt => Kind::Integers([Sign::Unsigned; 2]),
         _ => return None,
     };
     let fits = [inst.ty, b.ty(inst.args[0])].iter().all(|&ty| (8..=64).contains(&lane_bits(ty)));

@@ -43,8 +43,9 @@ struct Inst<'i> {
 }
 
 pub(crate) fn run(cx: HelperContext<'_>, scratch: Scratch, body: &mut Body) -> Result<()> {
+    let mut took_pointer = prepare::simplify_accesses(cx, body)?;
+    prepare::decorate_constrained_conversions(cx, body)?;
     let modifiers = conversions::take_modifiers(cx.plain, body)?;
-    let mut took_pointer = false;
     let is_wanted = |dfg: &Dfg, inst: Value| {
         matches!(dfg[inst].op, Op::Target(_)) || modifiers.contains_key(&inst)
     };
@@ -66,7 +67,6 @@ pub(crate) fn run(cx: HelperContext<'_>, scratch: Scratch, body: &mut Body) -> R
         Ok(if node.ty == Type::VOID { Edit::Remove } else { Edit::Replace(expansion) })
     })?;
     took_pointer |= events::erase(cx.plain, body)?;
-    took_pointer |= prepare::simplify_accesses(cx, body)?;
 
     // A pointer that is left over could make its object escape.
     if took_pointer {

@@ -155,7 +155,9 @@ impl Expander<'_, '_> {
     /// Whether a conversion between these types can carry a kernel's decorations, which the
     /// legalizer would lose.
     pub(super) fn can_decorate_conversion(&self, from: Type, to: Type) -> bool {
-        self.is_opencl() && has_native_lanes(from) && has_native_lanes(to)
+        (self.is_opencl() || self.precedes_addressing)
+            && has_native_lanes(from)
+            && has_native_lanes(to)
     }
 
     /// A conversion with a decoration, one lane at a time.

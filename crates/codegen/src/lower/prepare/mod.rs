@@ -139,6 +139,32 @@ pub(crate) fn expand_fp_builtins(cx: HelperContext<'_>, body: &mut Body) -> Resu
     )
 }
 
+/// Expands only the constrained conversions from integers, into casts whose decorations give their
+/// rounding. The caller must take those off again.
+pub(crate) fn decorate_constrained_conversions(
+    cx: HelperContext<'_>,
+    body: &mut Body,
+) -> Result<()> {
+    let name_of = |dfg: &Dfg, inst: Value| {
+        let Op::Call(callee) = dfg[inst].op else { return None };
+        let name = &cx.function(callee).name;
+        let operation = calls::first_part(name.strip_prefix("llvm.experimental.constrained.")?);
+        matches!(operation, "sitofp" | "uitofp").then_some(name)
+    };
+    cx.rewrite(
+        body,
+        |dfg, inst| name_of(dfg, inst).is_some(),
+        |b, call| {
+            let name = name_of(&b.body.dfg, call).expect("only such calls are visited");
+            let node = b.body.dfg[call];
+            let args = b.operands(call);
+            let mut e = Expander::new(cx, b, node.flags);
+            e.precedes_addressing = true;
+            e.call_by_name(name, node.ty, &args)
+        },
+    )
+}
+
 #[inline]
 fn needs_expansion(cx: HelperContext<'_>, dfg: &Dfg, inst: Value) -> bool {
     match dfg[inst].op {

@@ -1,0 +1,58 @@
+//! For OpenCL, each module must be valid and import no builtin.
+
+use std::fs;
+
+use anyhow::{Result, bail};
+
+use super::overloads::{Header, Overload};
+use crate::conformance::{Case, Workbench};
+
+/// The extensions whose builtins core SPIR-V cannot express.
+const WITHOUT_FALLBACK: &str =
+    "+SPV_KHR_shader_clock,+SPV_INTEL_subgroups,+SPV_INTEL_media_block_io";
+
+/// Those that have an instruction for a builtin, as far as the validator knows them.
+const NATIVE: &str = "khr,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float16_add,\
+    +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_subgroups,+SPV_INTEL_media_block_io,\
+    +SPV_INTEL_subgroup_buffer_prefetch,+SPV_INTEL_bfloat16_conversion,+SPV_INTEL_split_barrier";
+
+/// A version of OpenCL C, with an architecture and the extensions that the output may use.
+const SWEEPS: [(&str, &str, &str); 3] = [
+    ("1.2", "spirv32", WITHOUT_FALLBACK),
+    ("2.0", "spirv64", NATIVE),
+    ("3.0", "spirv64", WITHOUT_FALLBACK),
+];
+
+pub(super) fn cases() -> impl Iterator<Item = Case> {
+    SWEEPS.into_iter().map(|(version, arch, extensions)| {
+        Case::new(format!("library/opencl-c-{version}"), move |bench| {
+            sweep(bench, Header { version, arch }, extensions)
+        })
+    })
+}
+
+fn sweep(bench: &Workbench, header: Header, extensions: &str) -> Result<()> {
+    let overloads = header.overloads(bench)?;
+    let callers: String = overloads.iter().enumerate().map(caller).collect();
+    let ir = header.compile(bench, &callers)?;
+
+    let flags = [format!("--spirv-ext={extensions}")];
+    bench.validate(&bench.compile(&ir, &flags)?)?;
+    let text = fs::read_to_string(bench.compile_to_text(&ir, &flags)?)?;
+    if let Some(import) =
+        text.lines().find(|line| line.ends_with(" Import") && !line.contains("__spirv_BuiltIn"))
+    {
+        bail!("a builtin is left as an import: {}", import.trim());
+    }
+    println!("OpenCL C {}: {} overloads lowered", header.version, overloads.len());
+    Ok(())
+}
+
+/// A function that passes its parameters on.
+fn caller((number, overload): (usize, &Overload)) -> String {
+    let (params, args): (Vec<String>, Vec<String>) = (overload.params.iter().enumerate())
+        .map(|(index, ty)| (format!("{ty} a{index}"), format!("a{index}")))
+        .unzip();
+    let call = overload.call(args);
+    format!("{} call{number}({}) {{ return {call}; }}\n", overload.result, params.join(", "))
+}

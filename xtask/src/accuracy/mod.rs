@@ -1,7 +1,7 @@
 //! `cargo xtask accuracy`: the worst error of each maths function of a kernel on Vulkan.
 //!
-//! A device evaluates the function on many operands, and `judge.c` compares its results with MPFR's.
-//! Conformance does the same with fewer operands.
+//! A device evaluates the function on many operands, and `judge.c` compares its results with
+//! MPFR's. Conformance does the same with fewer operands.
 
 mod devices;
 mod functions;

@@ -73,7 +73,7 @@ struct Maths<'m, 'b> {
     b: &'m mut Builder<'b>,
     /// The fast-math flags of that instruction.
     flags: Flags,
-    /// What its `!fpmath` allows, in ULPs. Without that, LLVM rounds a quotient or a root correctly.
+    /// What its `!fpmath` allows, in ULPs. Without that, a quotient or a root is rounded correctly.
     allowed_error: f32,
 }
 

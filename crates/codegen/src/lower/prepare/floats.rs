@@ -199,7 +199,7 @@ impl Expander<'_, '_> {
 
     /// To a whole number, in the direction that one of the rounding intrinsics names.
     pub(super) fn round(&mut self, intrinsic: Intrinsic, value: Value) -> Value {
-        // Without AVX-512, lavapipe's `Trunc` and `RoundEven` of `double` are wrong.
+        // On a host with AVX2, lavapipe's `Trunc` and `RoundEven` of `double` are wrong.
         let has_only_floor_and_ceil = !self.is_opencl()
             && self.cx.target.has_opencl_source()
             && self.ty(value).scalar() == Type::DOUBLE;

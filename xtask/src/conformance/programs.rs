@@ -1,5 +1,5 @@
 //! The programs in `tests/programs`: ordinary C, C++ and Rust, built for the host's own triple.
-//! Each must give the same bytes on PoCL as it does on the host.
+//! Each must give the same bytes on PoCL and on lavapipe as it does on the host.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use super::fixtures::{BUFFER_BYTES, check_on_device, standard_input};
+use super::vulkan_kernels::TRIPLE;
 use super::{Case, Workbench};
 use crate::tools::CLANG;
 use crate::workspace_root;
@@ -57,16 +58,20 @@ pub(super) fn cases() -> Result<Vec<Case>> {
             name.display()
         );
     }
-    let case = |(file, variant, build): (&str, &str, Build)| {
-        let source = folder.join(file);
-        Case::new(format!("programs/{file}-{variant}"), move |bench| check(bench, &source, build))
-    };
-    Ok(BUILDS.into_iter().map(case).collect())
+    let mut cases = Vec::new();
+    for (suite, triple) in [("programs", "--mtriple=spirv64"), ("vulkan_programs", TRIPLE)] {
+        for (file, variant, build) in BUILDS {
+            let source = folder.join(file);
+            let name = format!("{suite}/{file}-{variant}");
+            cases.push(Case::new(name, move |bench| check(bench, &source, build, triple)));
+        }
+    }
+    Ok(cases)
 }
 
-fn check(bench: &Workbench, source: &Path, build: Build) -> Result<()> {
+fn check(bench: &Workbench, source: &Path, build: Build, triple: &str) -> Result<()> {
     let bitcode = bench.path("program.bc");
-    let mut arguments = vec!["--mtriple=spirv64".to_owned(), "--entry=test".to_owned()];
+    let mut arguments = vec![triple.to_owned(), "--entry=test".to_owned()];
     match build {
         Build::Clang(flags) => {
             let mut clang = CLANG.command("clang-23")?;

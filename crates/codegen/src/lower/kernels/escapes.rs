@@ -8,6 +8,7 @@ use spirv_llc_ir::{AddressSpace, BinaryOp, Body, CastOp, Dfg, Module, Op, Value}
 
 use super::memory::{Class, Memory};
 use super::webs::{Partition, Root, Source, Webs};
+use crate::target::spaces;
 
 pub(super) struct Escapes {
     pub(super) webs: Webs,
@@ -84,6 +85,14 @@ impl Escapes {
         }
     }
 
+    /// The narrowest address space that a pointer which is a number is known to be in.
+    pub(super) fn accessed_space(&self, dfg: &Dfg, pointer: Value) -> Option<AddressSpace> {
+        match self.webs.is_device_address(pointer) {
+            true => Some(spaces::CROSS_WORKGROUP),
+            false => dfg.ty(pointer).address_space(),
+        }
+    }
+
     /// The accesses through numbers, each with the address space of its pointer.
     pub(super) fn numeric_accesses(
         &self,
@@ -92,7 +101,8 @@ impl Escapes {
         body.insts().flat_map(move |inst| {
             let pointers = &body.dfg.operands(inst)[accessed_operands(body.dfg[inst].op)];
             let numbers = pointers.iter().filter(|&&pointer| self.is_number(pointer));
-            numbers.filter_map(move |&pointer| Some((inst, body.dfg.ty(pointer).address_space()?)))
+            numbers
+                .filter_map(move |&pointer| Some((inst, self.accessed_space(&body.dfg, pointer)?)))
         })
     }
 }

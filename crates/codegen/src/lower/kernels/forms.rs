@@ -11,6 +11,7 @@ use spirv_llc_ir::{
     AddressSpace, Body, CastOp, Function, GlobalValue, Module, Op, SecondaryMap, Type, Value,
     Variable,
 };
+use spirv_llc_mc_desc::Capability;
 use spirv_llc_transforms::Bodies;
 use spirv_llc_transforms::dead_code::remove_dead_code;
 
@@ -50,6 +51,7 @@ pub(crate) fn run(
     let is_private_flat = has_flat_private_pointers(module, bodies, options);
     let survey = Survey { module, bodies, options, memory: &memory, escapes: &escapes };
     let cause = survey.cause_of_addresses(&data, is_private_flat);
+    let has_guarded_loads = cause.is_some() && !options.target.avoids(Capability::GroupNonUniform);
     let passes_addresses = cause.is_some() || options.buffer_form == BufferForm::Addresses;
     if passes_addresses {
         check_addresses(module, options).map_err(|fault| match &cause {
@@ -77,6 +79,7 @@ pub(crate) fn run(
     let mut map = AddressMap {
         has_generic_addresses: passes_addresses,
         is_private_flat,
+        has_guarded_loads,
         ..Default::default()
     };
     map.regions = arenas::assign(module, &memory, &escaped, &mut map.placements)?;

@@ -16,6 +16,7 @@ mod arenas;
 pub(crate) mod arguments;
 mod choices;
 mod data;
+mod device_addresses;
 mod escapes;
 pub(crate) mod forms;
 mod generic_casts;

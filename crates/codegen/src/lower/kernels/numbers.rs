@@ -20,6 +20,7 @@ use spirv_llc_ir::{
 };
 
 use super::arenas::{Encoding, Region, Regions};
+use super::device_addresses::{device_pointer, promised_alignment, varying_zero};
 use super::escapes::{Escapes, accessed_operands};
 use super::layout::AddressHolders;
 use super::memory::{Memory, Placement, Placements, address_of};
@@ -38,6 +39,8 @@ pub(super) struct AddressMap {
     pub(super) has_generic_addresses: bool,
     /// Whether a private pointer may point wherever a generic one can.
     pub(super) is_private_flat: bool,
+    /// Whether a load may hold an address that is valid only when the load is reached.
+    pub(super) has_guarded_loads: bool,
 }
 
 impl AddressMap {
@@ -130,16 +133,18 @@ impl Numbering<'_> {
             }
             for (at, &pointer) in dfg.operands(inst)[accessed_operands(op)].iter().enumerate() {
                 if self.escapes.is_number(pointer) {
-                    spaces_of.insert((inst, at), dfg.ty(pointer).address_space());
+                    spaces_of.insert((inst, at), self.escapes.accessed_space(dfg, pointer));
                 }
             }
         }
 
         self.retype(&mut body.dfg)?;
+        let zero = (self.map.has_guarded_loads && !spaces_of.is_empty())
+            .then(|| body.build_at_entry(self.cx.types, varying_zero));
         self.cx.rewrite(
             body,
-            |_, inst| is_wanted[inst.index()],
-            |b, inst| self.edit(b, inst, |at| spaces_of.get(&(inst, at)).copied().flatten()),
+            |_, inst| is_wanted.get(inst.index()) == Some(&true),
+            |b, inst| self.edit(b, inst, zero, |at| spaces_of.get(&(inst, at)).copied().flatten()),
         )?;
         self.complete_phis(body)?;
         self.bind_leaves(function, body, old_count);
@@ -202,6 +207,7 @@ impl Numbering<'_> {
         &self,
         b: &mut Builder<'_>,
         inst: Value,
+        varying_zero: Option<Value>,
         space_of: impl Fn(usize) -> Option<AddressSpace>,
     ) -> Result<Edit> {
         let node = b.body.dfg[inst];
@@ -251,7 +257,13 @@ impl Numbering<'_> {
                     if !accessed.contains(&at) {
                         *operand = self.number(b, *operand)?;
                     } else if let Some(space) = space_of(at - accessed.start) {
-                        *operand = self.traceable(b, *operand, space, promised_alignment(op, at));
+                        let is_read = matches!(
+                            (op, at),
+                            (Op::Load(_), _) | (Op::MemCopy(..) | Op::MemMove(..), 1)
+                        );
+                        let zero = varying_zero.filter(|_| is_read);
+                        *operand =
+                            self.traceable(b, *operand, space, promised_alignment(op, at), zero);
                     }
                 }
             }
@@ -348,6 +360,7 @@ impl Numbering<'_> {
         number: Value,
         space: AddressSpace,
         align: Align,
+        varying_zero: Option<Value>,
     ) -> Value {
         let target = self.cx.target;
         let is_private = space.number() == target.private_address_space().into();
@@ -363,7 +376,8 @@ impl Numbering<'_> {
         let encoding = self.encoding();
         let ty = Type::pointer(space);
         let mut chosen = may_be_device.then(|| {
-            let pointer = device_pointer(b, number, align);
+            let address = varying_zero.map_or(number, |zero| b.or(number, zero));
+            let pointer = device_pointer(b, address, align);
             b.cast(CastOp::AddrSpaceCast, pointer, ty)
         });
         for &Region { variable, tag } in private.chain(local) {
@@ -429,31 +443,4 @@ impl Numbering<'_> {
         });
         body.dfg.resolve_aliases();
     }
-}
-
-/// The alignment that an access promises of its operand `at`.
-fn promised_alignment(op: Op, at: usize) -> Align {
-    match op {
-        Op::Load(access)
-        | Op::Store(access)
-        | Op::AtomicRmw(_, access)
-        | Op::CmpXchg(access, _) => access.align,
-        Op::MemCopy(to, from) | Op::MemMove(to, from) => [to, from][at],
-        Op::MemSet(to) => to,
-        _ => Align::ONE,
-    }
-}
-
-/// Logical addressing takes each object to start at a word, so a pointer that may not gets an
-/// offset from the word that it is in.
-fn device_pointer(b: &mut Builder<'_>, address: Value, align: Align) -> Value {
-    let ty = Type::pointer(spaces::DEVICE_ADDRESS);
-    if align.bytes() >= 4 {
-        return b.cast(CastOp::IntToPtr, address, ty);
-    }
-    let word = b.binary_with(BinaryOp::And, address, !3);
-    let word = b.cast(CastOp::IntToPtr, word, ty);
-    let low = b.zext_or_trunc(address, Type::I32);
-    let within = b.binary_with(BinaryOp::And, low, 3);
-    b.gep(Type::I8, word, &[within])
 }

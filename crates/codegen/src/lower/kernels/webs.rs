@@ -9,8 +9,10 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    AddressSpace, Body, CastOp, Dfg, GlobalValue, Op, SecondaryMap, Types, Value, Variable,
+    AddressSpace, Body, CastOp, Dfg, GlobalValue, Op, SecondaryMap, Type, Types, Value, Variable,
 };
+
+use crate::target::spaces;
 
 /// An object that pointers can be traced to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,6 +38,8 @@ pub(super) struct Pointer {
     /// How far it is from its source, if that is constant.
     pub(super) offset: Option<i64>,
     node: usize,
+    /// Whether its source, though opaque, is surely in a buffer.
+    is_from_buffer: bool,
 }
 
 /// What the pointers that meet in merges may point to.
@@ -74,16 +78,18 @@ pub(super) struct Webs {
     pub(super) partition: Partition,
     /// For each node, the contents of its web.
     contents: Vec<Contents>,
+    /// For each node, whether its web holds a pointer that may be outside the buffers.
+    leaves_buffers: Vec<bool>,
 }
 
 impl Webs {
     /// `anchors` has the variable that each parameter points into, if that is known. A variable
-    /// that `is_opaque` picks is no root.
+    /// that `is_addressed` picks is in a buffer that is passed as an address, and is no root.
     pub(super) fn of(
         types: &Types,
         body: &Body,
         anchors: &[Option<Variable>],
-        is_opaque: impl Fn(Variable) -> bool,
+        is_addressed: impl Fn(Variable) -> bool,
     ) -> Self {
         let dfg = &body.dfg;
         let mut webs = Self {
@@ -91,28 +97,30 @@ impl Webs {
             sources: Vec::new(),
             partition: Partition::default(),
             contents: Vec::new(),
+            leaves_buffers: Vec::new(),
         };
         let mut nodes = HashMap::new();
-        let of_variable = |variable| match is_opaque(variable) {
-            true => Source::Opaque,
-            false => Source::Root(Root::Variable(variable)),
-        };
         for (value, node) in dfg.iter().filter(|(_, node)| node.ty.is_pointer()) {
-            let (source, offset) = match node.op {
-                Op::Global(GlobalValue::Variable(variable)) => (of_variable(variable), Some(0)),
-                Op::Null => (Source::Null, Some(0)),
-                Op::Undef => (Source::Undefined, None),
+            let (variable, source, offset) = match node.op {
+                Op::Global(GlobalValue::Variable(variable)) => {
+                    (Some(variable), Source::Opaque, Some(0))
+                }
+                Op::Null => (None, Source::Null, Some(0)),
+                Op::Undef => (None, Source::Undefined, None),
                 Op::Param(index) if body.params.get(index as usize) == Some(&value) => {
-                    let anchor = anchors.get(index as usize).copied().flatten();
-                    (anchor.map_or(Source::Opaque, of_variable), None)
+                    (anchors.get(index as usize).copied().flatten(), Source::Opaque, None)
                 }
                 _ => continue,
             };
+            let root = variable.filter(|&variable| !is_addressed(variable)).map(Root::Variable);
+            let source = root.map_or(source, Source::Root);
+            let is_from_buffer =
+                source == Source::Opaque && (variable.is_some() || is_buffer_pointer(node.ty));
             let node = match source {
                 Source::Root(root) => *nodes.entry(root).or_insert_with(|| webs.add(source)),
                 _ => webs.add(source),
             };
-            webs.pointers[value] = Some(Pointer { source, offset, node });
+            webs.pointers[value] = Some(Pointer { source, offset, node, is_from_buffer });
         }
 
         // Blocks follow their dominators, so only a phi can come before what it is derived from.
@@ -178,7 +186,8 @@ impl Webs {
             _ => Source::Opaque,
         };
         let offset = matches!(source, Source::Root(_)).then_some(0);
-        Pointer { source, offset, node: self.add(source) }
+        let is_from_buffer = source == Source::Opaque && is_buffer_pointer(dfg.ty(inst));
+        Pointer { source, offset, node: self.add(source), is_from_buffer }
     }
 
     fn sum_up(&mut self) {
@@ -191,8 +200,16 @@ impl Webs {
                 _ => Contents::Mixed,
             };
         }
+        self.leaves_buffers = vec![false; self.sources.len()];
+        for pointer in self.pointers.values().flatten() {
+            let names_memory = matches!(pointer.source, Source::Root(_) | Source::Opaque);
+            self.leaves_buffers[self.partition.leader(pointer.node)] |=
+                names_memory && !pointer.is_from_buffer;
+        }
         for node in 0..self.sources.len() {
-            self.contents[node] = self.contents[self.partition.leader(node)];
+            let leader = self.partition.leader(node);
+            self.contents[node] = self.contents[leader];
+            self.leaves_buffers[node] = self.leaves_buffers[leader];
         }
     }
 
@@ -206,6 +223,14 @@ impl Webs {
         self.pointers[value].map(|pointer| pointer.node)
     }
 
+    /// Whether a pointer that is a number is surely a device address, whatever its type allows.
+    pub(super) fn is_device_address(&self, value: Value) -> bool {
+        self.pointers[value].is_some_and(|pointer| {
+            pointer.is_from_buffer
+                || pointer.source == Source::Merge && !self.leaves_buffers[pointer.node]
+        })
+    }
+
     /// The one object that a pointer can point into, if there is one.
     pub(super) fn root(&self, value: Value) -> Option<Root> {
         let pointer = self.pointers[value]?;
@@ -214,4 +239,8 @@ impl Webs {
             _ => None,
         }
     }
+}
+
+fn is_buffer_pointer(ty: Type) -> bool {
+    matches!(ty.address_space(), Some(spaces::CROSS_WORKGROUP | spaces::UNIFORM_CONSTANT))
 }

@@ -1,5 +1,6 @@
 //! The programs in `tests/programs`: ordinary C, C++ and Rust, built for the host's own triple.
-//! Each must give the same bytes on PoCL and on lavapipe as it does on the host.
+//! Each must give the same bytes on PoCL as it does on the host, and the C and C++ ones on lavapipe
+//! too. All must be valid for Vulkan.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -87,6 +88,10 @@ fn check(bench: &Workbench, source: &Path, build: Build, triple: &str) -> Result
     let module = bench.compile(&bitcode, &arguments)?;
     bench.validate(&module)?;
 
+    // lavapipe inlines every call, which makes Rust's libraries too large for it to build.
+    if triple == TRIPLE && !matches!(build, Build::Clang(_)) {
+        return Ok(());
+    }
     let expected = on_host(bench, source, build)?;
     ensure!(expected.iter().any(|&byte| byte != 0), "the host's program wrote nothing");
     check_on_device(bench, &module, 1, &expected)

@@ -12,8 +12,8 @@ use super::offset::Offset;
 use crate::target::atomics::strongest;
 
 impl Lowering<'_, '_> {
-    /// An atomic instruction on a part of the integer `whole`. It works on a copy of the part, which a
-    /// compare-and-swap then puts in place.
+    /// An atomic instruction on a part of the integer `whole`. It works on a copy of the part,
+    /// which a compare-and-swap then puts in place.
     pub(super) fn atomic_within(
         &self,
         b: &mut Builder<'_>,

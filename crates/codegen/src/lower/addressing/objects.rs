@@ -86,7 +86,7 @@ pub(super) struct Objects<'a> {
     globals: HashMap<Variable, u32>,
     descriptors: HashMap<Descriptor, u32>,
     views: HashMap<View, (Option<Variable>, Shape)>,
-    /// For an object with atomic accesses, their widest type, which is its unit if it is flattened.
+    /// The widest type of an object's atomic accesses, which is its unit if it is flattened.
     pub(super) atomic_types: HashMap<u32, Type>,
     /// For each object, those whose bytes are copied into its padding.
     pub(super) padding_sources: HashMap<u32, Vec<Root>>,

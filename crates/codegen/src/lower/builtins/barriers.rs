@@ -41,7 +41,7 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
 }
 
 /// A barrier in Vulkan's terms: it has no sequential consistency, no scope past the device, and no
-/// order without a memory. The strongest scope and semantics stand for those known only at run time.
+/// order without a memory. The strongest scope and semantics stand for any that are computed.
 pub(super) fn build_in_shader(
     call: &mut Call<'_, '_>,
     opcode: Opcode,

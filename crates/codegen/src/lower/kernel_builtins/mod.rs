@@ -127,7 +127,7 @@ fn integers_like(ty: Type) -> Type {
     ty.with_scalar(Type::int(lane_bits(ty)))
 }
 
-/// A value of type `ty`, which may be a scalar, from a function that builds each lane by its number.
+/// A vector or a scalar of type `ty`, from a function that builds each lane by its number.
 fn by_lanes(
     b: &mut Builder<'_>,
     ty: Type,

@@ -90,7 +90,7 @@ fn wide_switch(n: usize) -> String {
     ))
 }
 
-pub(super) fn many_globals(n: usize) -> String {
+fn many_globals(n: usize) -> String {
     let n = n / 4;
     kernel(&lines(n, |i, _| format!("store i32 %x0, ptr addrspace(1) @g{i}")))
         + &lines(n, |i, j| {

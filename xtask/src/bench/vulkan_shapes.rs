@@ -9,8 +9,8 @@ pub(super) const SHAPES: &[(&str, Generator)] = &[
     ("many kernels", shapes::many_kernels),
     ("many kernels that share a function", shared_function),
     ("many arguments", many_arguments),
-    ("many variables", shapes::many_globals),
-    ("variables that point to each other", shapes::linked_globals),
+    ("many variables", many_variables),
+    ("variables that point to each other", |n| shapes::linked_globals(n / 2)),
     ("many private objects that escape", escaping_objects),
     ("many generic pointers", generic_pointers),
     ("a chain of pointer phis", shapes::pointer_phis),
@@ -42,6 +42,13 @@ fn many_arguments(n: usize) -> String {
     lines(n / (5 * TRIPLES), |i, _| {
         format!("define spir_kernel void @k{i}({parameters}) {{\n{body}ret void\n}}")
     })
+}
+
+/// These, and the variables that point to each other, stay within the limit on a module's data.
+fn many_variables(n: usize) -> String {
+    let n = n / 4;
+    kernel(&lines(n, |i, _| format!("store i32 %x0, ptr addrspace(1) @g{i}")))
+        + &lines(n, |i, _| format!("@g{i} = addrspace(1) global i32 {i}"))
 }
 
 /// A linked list, which is then entered at a place that only the argument tells.

@@ -272,7 +272,13 @@ impl Rules<'_> {
                     operands.first().is_some_and(|&callee| self.dfg.ty(callee).is_pointer()),
                     "a callee must be a pointer"
                 );
-                self.call(signature, &operands[1..], false)?
+                let result = self.call(signature, &operands[1..], false)?;
+                let is_special = |ty| matches!(ty, Type::TOKEN | Type::METADATA);
+                require!(
+                    !is_special(result) && !operands.iter().any(|&it| is_special(self.dfg.ty(it))),
+                    "an indirect call cannot take or return a token or metadata"
+                );
+                result
             }
             Op::InlineAsm(_) => {
                 all_are_sized()?;

@@ -98,11 +98,7 @@ impl Generator {
         let length = self.pick(&[0, 1, 2, 2, 3]);
         if self.one_in(3) {
             let element = self.any_type(depth - 1);
-            // A shader has no array without elements.
-            return self.types.array(
-                element,
-                if self.device != Device::OpenCl { length.max(1) } else { length },
-            );
+            return self.types.array(element, length);
         }
         let fields = (0..length).map(|_| self.any_type(depth - 1)).collect();
         let packed = self.one_in(3);

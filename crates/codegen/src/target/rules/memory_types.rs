@@ -16,7 +16,8 @@ use spirv_llc_ir::{Align, FunctionType, StructType, Type, TypeData};
 use super::Rules;
 
 impl Rules<'_> {
-    /// The memory type of `ty`: `i8` if it is empty, and `void` if it has no meaning on a device.
+    /// The memory type of `ty`: a placeholder if it is empty, and `void` if it has no meaning on a
+    /// device.
     #[inline]
     pub(crate) fn memory_type(&self, ty: Type) -> Type {
         self.types
@@ -39,9 +40,13 @@ impl Rules<'_> {
         }
     }
 
-    /// Whether `ty` takes no room, and so is left out of memory types.
+    /// Whether `ty` holds nothing, and so is never accessed. A kernel's memory types leave it out.
     pub(crate) fn is_empty(&self, ty: Type) -> bool {
-        self.has_physical_memory && self.types.is_aggregate(ty) && self.types.size(ty) == 0
+        self.types.is_aggregate(ty)
+            && match self.has_physical_memory {
+                true => self.types.size(ty) == 0,
+                false => self.types.member_count(ty) == Some(0),
+            }
     }
 
     /// Whether the memory type of `ty` lists its lanes. If not, it is integers that hold its bits,
@@ -125,7 +130,10 @@ impl Rules<'_> {
             },
             _ if data.parts().any(|part| self.memory_type(part) == Type::VOID) => Type::VOID,
             _ if !types.is_sized(ty) => ty,
-            _ if self.is_empty(ty) => Type::I8,
+            _ if self.is_empty(ty) && self.has_physical_memory => Type::I8,
+            // SPIR-V has no empty array, and Mesa cannot pass an empty struct to a function.
+            &TypeData::Array(element, 0) => types.array(self.memory_type(element), 1),
+            _ if self.is_empty(ty) => types.structure(&[Type::I32]),
             // Members are told apart by their offsets, which saturate.
             _ if types
                 .field_offsets(ty)
@@ -150,7 +158,7 @@ impl Rules<'_> {
         };
         let members = || {
             let all = structure.fields.iter().zip(types.field_offsets(ty));
-            all.filter(|member| !self.is_empty(*member.0))
+            all.filter(|member| !(self.has_physical_memory && self.is_empty(*member.0)))
                 .map(|(&field, &offset)| (self.memory_type(field), offset))
         };
 

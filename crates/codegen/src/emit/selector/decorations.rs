@@ -60,8 +60,10 @@ impl Selector<'_, '_> {
             Op::Target(op) if SpirvOp::decode(op) == SpirvOp::Extended(glsl_std::Fma) => {
                 self.forbid_rearranging(flags, id)
             }
-            // Mesa otherwise cancels it against a widening, and so skips the rounding.
-            Op::Cast(CastOp::FpTrunc) if self.program.target.has_opencl_source() => {
+            // Mesa otherwise cancels it against a conversion back, and so skips the rounding.
+            Op::Cast(CastOp::FpTrunc | CastOp::UiToFp | CastOp::SiToFp)
+                if self.program.target.has_opencl_source() =>
+            {
                 self.forbid_rearranging(flags, id)
             }
             Op::Target(op) if !matches!(SpirvOp::decode(op), SpirvOp::Extended(_)) => return,

@@ -34,6 +34,10 @@ pub(crate) fn run(
     bodies: &mut Bodies,
     info: &mut ModuleInfo,
 ) -> Result<Memory, Vec<Error>> {
+    // Arguments and arenas are arrays of words.
+    if module.types.size(Type::I32) != 4 {
+        return Err(Fault::unsupported("Vulkan cannot follow a data layout that pads `i32`").into());
+    }
     let originals = separate_called_kernels(module, bodies);
     let listed_sizes = listed_sizes(module);
     let mut memory = Memory::default();

@@ -184,6 +184,9 @@ impl Interface<'_> {
         declared_as: Function,
         body: &mut Body,
     ) -> Result<Kernel> {
+        if self.module.signature(function).result != Type::VOID {
+            return Err(Fault::unsupported("a kernel must return void"));
+        }
         let data = self.module.functions[function].clone();
         let mut arguments = Vec::new();
         let mut variables = Vec::new();

@@ -30,7 +30,7 @@ impl Generator {
     }
 
     /// Adds a function, and gives its name. `$self` in its text stands for that.
-    fn define(&mut self, result: Type, text: &str) -> String {
+    pub(super) fn define(&mut self, result: Type, text: &str) -> String {
         let name = format!("@seed{}.{}", self.seed, self.globals.len());
         let text = text.replace("$self", &name);
         writeln!(self.globals, "define internal {} {name}{text}", self.spell(result))

@@ -8,7 +8,7 @@ use spirv_llc_ir::{AddressSpace, RmwOp, Type};
 use super::device::Device;
 use super::program::{GLOBAL, Generator, SCRATCH_SIZE, Value, whole_bytes};
 
-const GLOBAL_POINTER: Type = Type::pointer(AddressSpace::new(1));
+pub(super) const GLOBAL_POINTER: Type = Type::pointer(AddressSpace::new(1));
 const CONSTANT_POINTER: Type = Type::pointer(AddressSpace::new(2));
 
 impl Generator {
@@ -20,6 +20,9 @@ impl Generator {
             self.line(format_args!(
                 "call void @llvm.memcpy({area}, {GLOBAL} %in, i64 {SCRATCH_SIZE}, i1 false)"
             ));
+        }
+        if self.hides_pointers() {
+            self.fill_hidden_areas();
         }
     }
 
@@ -33,7 +36,7 @@ impl Generator {
 
     /// A pointer near the start of an area, so that accesses overlap, at a multiple of `step`'s
     /// size.
-    fn scratch_pointer(&mut self, area: &Value, step: Type) -> Value {
+    pub(super) fn scratch_pointer(&mut self, area: &Value, step: Type) -> Value {
         let index = self.index(32 / self.types.store_size(step));
         self.emit(area.ty, format_args!("getelementptr inbounds {step:?}, {area}, {index}"))
     }
@@ -180,7 +183,11 @@ impl Generator {
             Device::OpenCl => self.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]),
             Device::Shader | Device::VulkanKernel => Type::I32,
         };
-        let pointer = self.scratch_pointer(&self.named(GLOBAL_POINTER, "%out"), ty);
+        let area = match self.hides_pointers() {
+            true => self.hidden_area(),
+            false => self.named(GLOBAL_POINTER, "%out"),
+        };
+        let pointer = self.scratch_pointer(&area, ty);
         let value = self.value(ty);
         let ordering = self.pick(&["monotonic", "acquire", "seq_cst"]);
         if self.one_in(4) {

@@ -8,6 +8,7 @@ mod device;
 mod floats;
 mod integers;
 mod memory;
+mod pointers;
 mod program;
 mod values;
 
@@ -26,7 +27,7 @@ use crate::tools::CLANG;
 
 const CI_KERNEL_SEEDS: Range<u64> = 0..200;
 const CI_SHADER_SEEDS: Range<u64> = 0..30;
-const CI_VULKAN_KERNEL_SEEDS: Range<u64> = 60..90;
+const CI_VULKAN_KERNEL_SEEDS: Range<u64> = 56..86;
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let (device, arguments) = match arguments {

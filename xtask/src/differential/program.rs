@@ -185,6 +185,8 @@ impl Generator {
         let is_for_vulkan = self.device != Device::OpenCl && self.one_in(4);
         let value = if is_for_vulkan {
             self.operation_that_vulkan_lacks()
+        } else if self.hides_pointers() && self.one_in(4) {
+            self.pointer_operation()
         } else if self.has_whole_program_constructs() && self.one_in(3) {
             self.operation_that_devices_lack()
         } else {

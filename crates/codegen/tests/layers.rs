@@ -18,7 +18,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("lower", &[
         "helpers", "private_memory", "context", "short_floats",
         "builtins", "regularizer", "entries", "entry_points", "strict_floats", "resources", "spv_intrinsics",
-        "legalizer", "addressing", "prepare", "kernel_builtins", "maths", "structurizer", "runtime", "program", "kernels",
+        "legalizer", "addressing", "prepare", "kernel_builtins", "maths", "clean_up", "structurizer", "runtime", "program", "kernels",
     ]),
     ("emit", &[
         "pointee_types", "lowered", "program", "linkage", "fragment", "registry", "debug_info", "call_lowering",

@@ -10,6 +10,7 @@ mod extra_parameters;
 pub mod function_pointers;
 pub mod gathering;
 pub mod inliner;
+pub mod lanes;
 pub mod limits;
 pub mod narrowing;
 pub mod promotion;
@@ -19,6 +20,7 @@ pub mod relative_tables;
 pub mod software_stack;
 pub mod ssa;
 pub mod structors;
+pub mod value_numbering;
 pub mod variable_table;
 pub mod variadics;
 

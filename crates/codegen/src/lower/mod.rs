@@ -2,6 +2,7 @@
 
 pub(crate) mod addressing;
 pub(crate) mod builtins;
+pub(crate) mod clean_up;
 pub(crate) mod context;
 pub(crate) mod entries;
 pub(crate) mod entry_points;

@@ -13,7 +13,7 @@ use crate::lower::context::Context;
 use crate::lower::kernels::forms;
 use crate::lower::runtime::quad_floats;
 use crate::lower::spv_intrinsics::Intrinsics;
-use crate::lower::{entry_points, legalizer, prepare, strict_floats, structurizer};
+use crate::lower::{clean_up, entry_points, legalizer, prepare, strict_floats, structurizer};
 use crate::support::error::Error;
 use crate::support::stage::Stage;
 
@@ -110,6 +110,7 @@ pub(super) fn last_stages(
         }
         job.run(Stage::Legalizer, |body| legalizer::run(cx, function, body))?;
         job.order_blocks_if_more_than(block_count)?;
+        job.run(Stage::CleanUp, |body| clean_up::run(cx.plain, body))?;
         job.structure(Stage::Structurizer, |body| structurizer::run(cx.plain, body))
     })?;
 

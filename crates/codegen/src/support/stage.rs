@@ -99,6 +99,8 @@ stages! {
     LoopHints = "loop-hints",
     /// Orders the blocks of a function that has gained some.
     BlockOrder = "block-order",
+    /// Vulkan: builds each vector in one step, and removes what is repeated or unused.
+    CleanUp = "clean-up",
     /// Vulkan: structures control flow.
     Structurizer = "structurizer",
     /// Gives signatures and variables the types that legalized bodies expect.

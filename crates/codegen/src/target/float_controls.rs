@@ -138,3 +138,11 @@ impl Fusing {
 
 /// The types that `FPFastMathDefault` can be set for.
 pub(crate) const CONTROLLED_TYPES: [Type; 3] = [Type::HALF, Type::FLOAT, Type::DOUBLE];
+
+/// Whether arithmetic with these flags may become an instruction whose order of operations is the
+/// driver's, and which takes no `NoContraction`.
+pub(crate) fn may_rearrange(flags: Flags, options: &Options) -> bool {
+    flags.contains(Flags::REASSOC)
+        && !flags.contains(Flags::ATTACHED)
+        && options.contraction != Contraction::Forbidden
+}

@@ -143,6 +143,9 @@ impl Expander<'_, '_> {
             ));
         }
         // GLSL's Pow is undefined for a negative base, so square and multiply.
+        if let Some(exponent) = self.body.dfg.as_signed(exponent) {
+            return Ok(self.constant_power(base, exponent));
+        }
         self.call_helper(
             "powi",
             &[ty, exponent_type],
@@ -163,6 +166,26 @@ impl Expander<'_, '_> {
                 Some(e.select(is_negative, reciprocal, power))
             },
         )
+    }
+
+    fn constant_power(&mut self, base: Value, exponent: i64) -> Value {
+        let magnitude = exponent.unsigned_abs();
+        let mut square = base;
+        let mut power = None;
+        for bit in 0..u64::BITS - magnitude.leading_zeros() {
+            if bit > 0 {
+                square = self.relaxed(BinaryOp::FMul, square, square);
+            }
+            if magnitude >> bit & 1 == 1 {
+                power =
+                    Some(power.map_or(square, |power| self.relaxed(BinaryOp::FMul, power, square)));
+            }
+        }
+        let one = self.float(self.ty(base), 1.0);
+        match power {
+            Some(power) if exponent < 0 => self.relaxed(BinaryOp::FDiv, one, power),
+            power => power.unwrap_or(one),
+        }
     }
 
     /// Fused or not, as the device prefers.

@@ -13,11 +13,13 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("target", &[
         "literals", "spaces", "spirv_op", "structure", "printing", "pointers", "opcodes", "requirements", "rules",
         "spirv_type", "explicit_types",
-        "float_controls", "memory_rules", "atomics", "reflection", "module_info", "vulkan_builtins", "decorations",
+        "float_controls", "memory_rules", "atomics", "reflection", "module_info", "shader_stages",
+        "vulkan_builtins", "decorations",
     ]),
     ("lower", &[
         "helpers", "private_memory", "context", "short_floats",
-        "builtins", "regularizer", "entries", "entry_points", "strict_floats", "resources", "spv_intrinsics",
+        "builtins", "regularizer", "entries", "entry_points", "stage_instructions", "strict_floats",
+        "resources", "spv_intrinsics",
         "legalizer", "addressing", "prepare", "kernel_builtins", "maths", "clean_up", "structurizer", "runtime", "program", "kernels",
     ]),
     ("emit", &[

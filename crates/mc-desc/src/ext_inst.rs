@@ -17,16 +17,19 @@ pub enum ExtInstSet {
     ShaderDebugInfo,
     /// `NonSemantic.ClspvReflection`; see [`clspv_reflection`](crate::clspv_reflection).
     ClspvReflection,
+    /// `NonSemantic.DebugPrintf`; see [`debug_printf`](crate::debug_printf).
+    DebugPrintf,
 }
 
 impl ExtInstSet {
     /// Every set; `set as usize` is its position.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::OpenClStd,
         Self::GlslStd450,
         Self::OpenClDebugInfo,
         Self::ShaderDebugInfo,
         Self::ClspvReflection,
+        Self::DebugPrintf,
     ];
 
     /// The name that imports it.
@@ -38,6 +41,7 @@ impl ExtInstSet {
             Self::ShaderDebugInfo => "NonSemantic.Shader.DebugInfo.100",
             // The oldest revision that has every instruction that we write.
             Self::ClspvReflection => "NonSemantic.ClspvReflection.5",
+            Self::DebugPrintf => "NonSemantic.DebugPrintf",
         }
     }
 

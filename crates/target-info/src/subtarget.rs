@@ -220,6 +220,7 @@ impl Subtarget {
             11 => StorageClass::StorageBuffer,
             12 => StorageClass::Uniform,
             13 => StorageClass::PushConstant,
+            14 => StorageClass::TaskPayloadWorkgroupEXT,
             // No front end writes these: they are for device addresses, and for the texels that
             // atomic operations point to.
             254 => StorageClass::PhysicalStorageBuffer,

@@ -73,7 +73,7 @@ const KERNELS: &[Row] = &[
     ("KHR_integer_dot_product", "dot-product builtins, below SPIR-V 1.6", Emulated("products and sums")),
     ("KHR_linkonce_odr", "`linkonce_odr`", Emulated("an export")),
     ("KHR_no_integer_wrap_decoration", "`nsw` and `nuw`, below SPIR-V 1.4", Dropped),
-    ("KHR_non_semantic_info", "[debug info](debug-info.md) in a non-semantic set, below SPIR-V 1.6", Refused),
+    ("KHR_non_semantic_info", "[debug info](debug-info.md) in a non-semantic set, and a shader's `printf`, below SPIR-V 1.6", Refused),
     ("KHR_shader_clock", "clock builtins and `llvm.readcyclecounter`, which otherwise gives 0", Refused),
     ("KHR_subgroup_rotate", "rotation builtins", Emulated("a shuffle")),
     ("KHR_uniform_group_instructions", "bitwise, logical and product reductions", Emulated("other reductions, except for a work-group's product")),
@@ -84,6 +84,7 @@ const KERNELS: &[Row] = &[
 const SHADERS: &[Row] = &[
     ("EXT_demote_to_helper_invocation", "`discard`, below SPIR-V 1.6", Emulated("an instruction that ends the invocation")),
     ("EXT_descriptor_indexing", "arrays of resources with no length or a non-uniform index, below SPIR-V 1.5", Refused),
+    ("EXT_mesh_shader", "[mesh and task shaders](shader-stages.md)", Refused),
     ("EXT_shader_image_int64", "images of 64-bit integers", Refused),
     ("EXT_shader_stencil_export", "the output `FragStencilRefEXT`", Refused),
     ("KHR_16bit_storage KHR_8bit_storage", "narrow members of buffers, below SPIR-V 1.3 and 1.5", Refused),

@@ -8,12 +8,13 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 /// The extended sets, in the order of `ExtInstSet`: variant, module of constants, grammar file.
-const EXTENDED_SETS: [(&str, &str, &str); 5] = [
+const EXTENDED_SETS: [(&str, &str, &str); 6] = [
     ("OpenClStd", "opencl_std", "opencl.std.100"),
     ("GlslStd450", "glsl_std", "glsl.std.450"),
     ("OpenClDebugInfo", "opencl_debug", "opencl.debuginfo.100"),
     ("ShaderDebugInfo", "shader_debug", "nonsemantic.shader.debuginfo.100"),
     ("ClspvReflection", "clspv_reflection", "nonsemantic.clspvreflection"),
+    ("DebugPrintf", "debug_printf", "nonsemantic.debugprintf"),
 ];
 
 pub(super) struct Grammar {

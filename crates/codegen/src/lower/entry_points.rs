@@ -9,21 +9,32 @@
 use std::fmt;
 
 use smallvec::smallvec;
-use spirv_llc_ir::{Function, Module, Type};
-use spirv_llc_mc_desc::{ExecutionMode, ExecutionModel, Extension};
+use spirv_llc_ir::{AddressSpace, Function, Module, Type};
+use spirv_llc_mc_desc::{ExecutionMode, ExecutionModel, Extension, Version};
 use spirv_llc_target_info::{ShaderStage, Subtarget};
 
 use crate::support::error::{Error, Fault, Result};
 use crate::support::options::Options;
 use crate::target::module_info::EntryPoint;
+use crate::target::shader_stages::has_workgroups;
+use crate::target::spaces;
+
+const STAGES: [ExecutionModel; 8] = [
+    ExecutionModel::GLCompute,
+    ExecutionModel::Vertex,
+    ExecutionModel::TessellationControl,
+    ExecutionModel::TessellationEvaluation,
+    ExecutionModel::Geometry,
+    ExecutionModel::TaskEXT,
+    ExecutionModel::MeshEXT,
+    ExecutionModel::Fragment,
+];
 
 /// What is known of the entry points that reach a function.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Callers {
-    /// A stage among them that has no workgroups.
-    without_workgroup: Option<ExecutionModel>,
-    /// A stage among them that has no pixels.
-    without_pixels: Option<ExecutionModel>,
+    /// Whether each of [`STAGES`] is among them.
+    has_stage: [bool; STAGES.len()],
     /// The size of a workgroup, if the function is itself an entry point that has one.
     pub(crate) threads: Option<[u32; 3]>,
 }
@@ -32,33 +43,68 @@ impl Callers {
     pub(crate) fn of(entry: &EntryPoint) -> Self {
         let size = entry.modes.iter().find(|(mode, _)| *mode == ExecutionMode::LocalSize);
         Self {
-            without_workgroup: size.is_none().then_some(entry.model),
-            without_pixels: Some(entry.model).filter(|&model| model != ExecutionModel::Fragment),
+            has_stage: STAGES.map(|stage| stage == entry.model),
             threads: size.and_then(|(_, sizes)| sizes[..].try_into().ok()),
         }
     }
 
     /// Takes in the callers of a function that calls this one.
     pub(crate) fn absorb(&mut self, caller: Self) {
-        self.without_workgroup = self.without_workgroup.or(caller.without_workgroup);
-        self.without_pixels = self.without_pixels.or(caller.without_pixels);
+        self.has_stage.iter_mut().zip(caller.has_stage).for_each(|(own, more)| *own |= more);
+    }
+
+    pub(crate) fn stages(&self) -> impl Iterator<Item = ExecutionModel> {
+        STAGES.into_iter().zip(self.has_stage).filter_map(|(stage, has)| has.then_some(stage))
+    }
+
+    /// Refuses `what` if any stage reaches it that is not of the `kind` which `has_it`.
+    fn need(
+        &self,
+        what: impl fmt::Display,
+        kind: impl fmt::Display,
+        has_it: impl Fn(ExecutionModel) -> bool,
+    ) -> Result<()> {
+        self.stages().find(|&stage| !has_it(stage)).map_or(Ok(()), |stage| {
+            Err(Fault::unsupported(format!(
+                "{what} needs a {kind} shader, but is reached from a {stage:?} shader"
+            )))
+        })
     }
 
     pub(crate) fn need_workgroup(&self, what: impl fmt::Display) -> Result<()> {
-        self.without_workgroup.map_or(Ok(()), |model| {
-            Err(Fault::unsupported(format!(
-                "{what} needs a compute shader, but is reached from a {model:?} shader"
-            )))
-        })
+        self.need(what, "compute, task or mesh", has_workgroups)
     }
 
     pub(crate) fn need_pixels(&self, what: &str) -> Result<()> {
-        self.without_pixels.map_or(Ok(()), |model| {
-            Err(Fault::unsupported(format!(
-                "{what} needs a pixel shader, but is reached from a {model:?} shader"
-            )))
-        })
+        self.need(what, "pixel", |stage| stage == ExecutionModel::Fragment)
     }
+
+    pub(crate) fn need_stage(&self, wanted: ExecutionModel, what: impl fmt::Display) -> Result<()> {
+        self.need(what, format_args!("{wanted:?}"), |stage| stage == wanted)
+    }
+
+    /// Refuses an access that some stage among them cannot make to memory in `space`.
+    pub(crate) fn check_access(&self, space: AddressSpace, access: Access) -> Result<()> {
+        let task = ExecutionModel::TaskEXT;
+        let mesh = ExecutionModel::MeshEXT;
+        match (space, access) {
+            (spaces::WORKGROUP, _) => self.need_workgroup("group-shared memory"),
+            (spaces::TASK_PAYLOAD, Access::Write) => self.need_stage(task, "writing a payload"),
+            (spaces::TASK_PAYLOAD, Access::Read) => {
+                self.need("a payload", "task or mesh", |stage| [task, mesh].contains(&stage))
+            }
+            (spaces::OUTPUT, Access::Read) if self.stages().any(|stage| stage == mesh) => {
+                Err(Fault::invalid("a mesh shader cannot read its outputs"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Access {
+    Read,
+    Write,
 }
 
 /// The functions that have the `hlsl.shader` attribute, or those of them that `--entry` names.
@@ -98,8 +144,16 @@ fn describe(
     }
     let model = ShaderStage::from_name(stage).and_then(ShaderStage::execution_model);
     let model = model.ok_or_else(|| Fault::invalid(format!("`{stage}` is no shader stage")))?;
+    // The grammar does not say what version an extension builds on.
+    if matches!(model, ExecutionModel::TaskEXT | ExecutionModel::MeshEXT)
+        && target.max_version() < Version::V1_4
+    {
+        let fault = Fault::unsupported(format!("a {model:?} shader needs SPIR-V 1.4"));
+        return Err(fault.help("ask for it with a triple that starts spirv1.4, through -mtriple"));
+    }
+    // `!spirv.ExecutionMode` adds to these later.
     let mut modes = match model {
-        ExecutionModel::GLCompute => {
+        _ if has_workgroups(model) => {
             let sizes = data.attributes.string("hlsl.numthreads").unwrap_or("1,1,1").split(',');
             let sizes = sizes
                 .map(|size| size.trim().parse().ok().filter(|&size| size > 0))
@@ -111,13 +165,8 @@ fn describe(
             vec![(ExecutionMode::LocalSize, sizes.into())]
         }
         ExecutionModel::Fragment => vec![(ExecutionMode::OriginUpperLeft, smallvec![])],
-        ExecutionModel::Vertex => Vec::new(),
-        _ => {
-            let fault = Fault::unsupported(format!(
-                "a {stage} shader needs execution modes that LLVM IR has no way to give"
-            ));
-            return Err(fault.help("compute, vertex and pixel shaders are supported"));
-        }
+        ExecutionModel::Geometry => vec![(ExecutionMode::Invocations, smallvec![1])],
+        _ => Vec::new(),
     };
     // It is a request, which a target without the extension passes over as LLVM does.
     if data.attributes.string("enable-maximal-reconvergence") == Some("true")

@@ -19,5 +19,6 @@ pub(crate) mod resources;
 pub(crate) mod runtime;
 mod short_floats;
 pub(crate) mod spv_intrinsics;
+pub(crate) mod stage_instructions;
 pub(crate) mod strict_floats;
 pub(crate) mod structurizer;

@@ -13,6 +13,7 @@ use crate::lower::context::Context;
 use crate::lower::kernels::forms;
 use crate::lower::runtime::quad_floats;
 use crate::lower::spv_intrinsics::Intrinsics;
+use crate::lower::stage_instructions::StageInstructions;
 use crate::lower::{clean_up, entry_points, legalizer, prepare, strict_floats, structurizer};
 use crate::support::error::Error;
 use crate::support::stage::Stage;
@@ -26,6 +27,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         runner.time(Stage::Builtins, || Builtins::look_up(&mut unit.module, options));
     let has_disguised_handles = builtins.has_disguised_handles(&unit.module);
     let may_abort = builtins::declares_abort(&unit.module);
+    let stage_instructions = StageInstructions::look_up(&unit.module);
     let may_trap = may_abort || prepare::may_trap(&unit.module);
 
     if may_abort {
@@ -64,6 +66,9 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         )
     })?;
     runner.each_body(Stage::Promotion, unit, |cx, _, body| locals::promote(cx, body))?;
+    if builtins.has_printing() {
+        runner.each_body(Stage::Printf, unit, |cx, _, body| builtins.lower_printing(cx, body))?;
+    }
     runner.each_body(Stage::PointerForms, unit, forms::address_shader_pointers)?;
     runner.each_body(Stage::StrictFloats, unit, |cx, _, body| {
         strict_floats::request_modes(cx, body);
@@ -80,6 +85,11 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
             addressing::Facts { intrinsics: &intrinsics, members: &members, callers: &callers };
         addressing::run(&mut unit.module, &mut unit.bodies, options, facts, growth, &mut unit.info)
     })?;
+    if let Some(declared) = &stage_instructions {
+        runner.each_body(Stage::StageInstructions, unit, |cx, function, body| {
+            declared.lower(cx, body, &callers[function])
+        })?;
+    }
     if may_trap {
         runner.transform(Stage::Traps, unit, prepare::propagate_traps)?;
     }

@@ -65,7 +65,7 @@ stages! {
     Images = "images",
     /// Kernels on Vulkan: copies a function for each set of objects that it is passed.
     Specialization = "specialization",
-    /// Kernels on Vulkan: makes `printf` append a record to a buffer.
+    /// Vulkan: makes a kernel's `printf` append a record to a buffer, and a shader's `DebugPrintf`.
     Printf = "printf",
     /// Vulkan: makes numbers of the pointers that cannot be traced.
     PointerForms = "pointer-forms",
@@ -77,6 +77,8 @@ stages! {
     SpvIntrinsics = "spv-intrinsics",
     /// Vulkan: removes pointer casts and pointer arithmetic.
     LogicalAddressing = "logical-addressing",
+    /// Vulkan: lowers the calls that only a geometry, mesh or task shader can make.
+    StageInstructions = "stage-instructions",
     /// Carries traps up to the entry points.
     Traps = "traps",
     /// Looks builtins up and lowers their calls.

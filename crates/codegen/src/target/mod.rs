@@ -14,6 +14,7 @@ pub(crate) mod printing;
 pub mod reflection;
 pub(crate) mod requirements;
 pub(crate) mod rules;
+pub(crate) mod shader_stages;
 pub(crate) mod spaces;
 pub(crate) mod spirv_op;
 pub(crate) mod spirv_type;

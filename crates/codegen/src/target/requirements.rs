@@ -115,7 +115,10 @@ impl Need {
         if !is_core(&availability, target)
             && !availability.extensions.iter().chain(brought).any(|&name| target.allows(name))
         {
-            match (availability.extensions.first(), availability.first_version) {
+            // `SPV_NV_mesh_shader` comes first in the grammar, but no stage of ours is its.
+            let extension =
+                availability.extensions.iter().find(|&&name| name != Extension::SPV_NV_mesh_shader);
+            match (extension.or(availability.extensions.first()), availability.first_version) {
                 (Some(&extension), _) => return Some(Obstacle::Extension(extension)),
                 (None, Some(version)) => return Some(Obstacle::Version(version)),
                 (None, None) => {}
@@ -280,19 +283,17 @@ impl<'a> Requirements<'a> {
         };
 
         // What is needed by name is declared first, so that the choices can count on it.
-        let mut choices = Vec::new();
+        let mut implied = Vec::new();
         for &need in &self.needs {
             match need {
                 Need::Enumerant(OperandKind::Capability, value) => {
                     declared.add(Capability(value), self.target)
                 }
                 Need::Extension(extension) => declared.extensions.insert(extension),
-                _ => choices.extend(need.availability().map(|availability| {
-                    declared.enable(&availability, self.target);
-                    availability.capabilities
-                })),
+                _ => implied.extend(need.availability()),
             }
         }
+        let mut choices: Vec<_> = implied.iter().map(|found| found.capabilities).collect();
 
         // The needs with the fewest options go first, since what they declare may serve the others.
         // Sorting also undoes the order of the hash set.
@@ -305,6 +306,16 @@ impl<'a> Requirements<'a> {
                 options.iter().copied().filter(|&option| Need::from(option).is_met_by(self.target));
             if let Some(choice) = usable.min_by_key(|&option| self.target.avoids(option)) {
                 declared.add(choice, self.target);
+            }
+        }
+
+        // Of the extensions that bring an instruction or an enumerant, its capability's is enough.
+        let brought = declared.extensions;
+        for availability in &implied {
+            if is_core(availability, self.target)
+                || !availability.extensions.iter().any(|&name| brought.contains(name))
+            {
+                declared.enable(availability, self.target);
             }
         }
         declared.version = self.target.final_version(declared.version);

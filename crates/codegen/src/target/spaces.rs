@@ -17,6 +17,8 @@ pub(crate) const PRIVATE: AddressSpace = AddressSpace::new(10);
 pub(crate) const STORAGE_BUFFER: AddressSpace = AddressSpace::new(11);
 pub(crate) const UNIFORM: AddressSpace = AddressSpace::new(12);
 pub(crate) const PUSH_CONSTANT: AddressSpace = AddressSpace::new(13);
+/// Ours: what a task shader passes to its mesh shaders.
+pub(crate) const TASK_PAYLOAD: AddressSpace = AddressSpace::new(14);
 /// Ours: the texels that atomic operations point to.
 pub(crate) const IMAGE: AddressSpace = AddressSpace::new(255);
 /// Ours: what a device address points to.

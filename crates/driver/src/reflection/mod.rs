@@ -24,6 +24,11 @@ const ADDRESS_SIZE: u32 = 8;
 const STAGES: &[(ExecutionModel, &str)] = &[
     (ExecutionModel::GLCompute, "compute"),
     (ExecutionModel::Vertex, "vertex"),
+    (ExecutionModel::TessellationControl, "tessellation_control"),
+    (ExecutionModel::TessellationEvaluation, "tessellation_evaluation"),
+    (ExecutionModel::Geometry, "geometry"),
+    (ExecutionModel::TaskEXT, "task"),
+    (ExecutionModel::MeshEXT, "mesh"),
     (ExecutionModel::Fragment, "fragment"),
 ];
 

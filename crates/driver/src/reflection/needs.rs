@@ -83,6 +83,11 @@ impl Needs {
         match (instruction.opcode, instruction.words) {
             (Opcode::Capability, &[capability]) => self.add_capability(Capability(capability)),
             (Opcode::Extension, words) => self.add_spirv_extension(text(words)),
+            (Opcode::EntryPoint, &[model, ..]) => match ExecutionModel(model) {
+                ExecutionModel::TaskEXT => self.add_feature("taskShader"),
+                ExecutionModel::MeshEXT => self.add_feature("meshShader"),
+                _ => {}
+            },
             (Opcode::ExecutionMode | Opcode::ExecutionModeId, [_, mode, operands @ ..]) => {
                 self.add_mode(ExecutionMode(*mode), operands);
             }
@@ -175,7 +180,10 @@ impl Needs {
         for entry in module[SectionKind::EntryPoints].instructions() {
             match ExecutionModel(entry.words[0]) {
                 ExecutionModel::Fragment => self.add_feature("fragmentStoresAndAtomics"),
-                ExecutionModel::Vertex => self.add_feature("vertexPipelineStoresAndAtomics"),
+                ExecutionModel::Vertex
+                | ExecutionModel::TessellationControl
+                | ExecutionModel::TessellationEvaluation
+                | ExecutionModel::Geometry => self.add_feature("vertexPipelineStoresAndAtomics"),
                 _ => {}
             }
         }

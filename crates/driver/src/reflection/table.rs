@@ -63,6 +63,14 @@ pub(super) fn gate(capability: Capability) -> Option<Gate> {
         | C::RoundingModeRTE
         | C::RoundingModeRTZ
         | C::FMAKHR => ByUse,
+        C::Geometry => Feature("geometryShader"),
+        C::Tessellation => Feature("tessellationShader"),
+        C::GeometryPointSize | C::TessellationPointSize => {
+            Feature("shaderTessellationAndGeometryPointSize")
+        }
+        C::GeometryStreams => Feature("geometryStreams"),
+        C::TransformFeedback => Feature("transformFeedback"),
+        C::MeshShadingEXT => Extension("VK_EXT_mesh_shader"),
         C::Float64 => Feature("shaderFloat64"),
         C::Int64 => Feature("shaderInt64"),
         C::Int64ImageEXT => Feature("shaderImageInt64Atomics"),
@@ -160,6 +168,7 @@ pub(super) fn gate(capability: Capability) -> Option<Gate> {
 pub(super) const SPIRV_EXTENSIONS: &[(&str, &str)] = &[
     ("SPV_EXT_demote_to_helper_invocation", "VK_EXT_shader_demote_to_helper_invocation"),
     ("SPV_EXT_descriptor_indexing", "VK_EXT_descriptor_indexing"),
+    ("SPV_EXT_mesh_shader", "VK_EXT_mesh_shader"),
     ("SPV_EXT_shader_atomic_float16_add", "VK_EXT_shader_atomic_float2"),
     ("SPV_EXT_shader_atomic_float_add", "VK_EXT_shader_atomic_float"),
     ("SPV_EXT_shader_atomic_float_min_max", "VK_EXT_shader_atomic_float2"),
@@ -204,6 +213,8 @@ pub(super) fn extension_of_feature(feature: &str) -> Option<&'static str> {
         | "shaderUniformTexelBufferArrayNonUniformIndexing"
         | "shaderStorageTexelBufferArrayNonUniformIndexing"
         | "runtimeDescriptorArray" => "VK_EXT_descriptor_indexing",
+        "taskShader" | "meshShader" => "VK_EXT_mesh_shader",
+        "geometryStreams" | "transformFeedback" => "VK_EXT_transform_feedback",
         "scalarBlockLayout" => "VK_EXT_scalar_block_layout",
         "shaderBufferFloat32Atomics"
         | "shaderBufferFloat32AtomicAdd"

@@ -3247,3 +3247,10 @@ pub mod clspv_reflection {
     pub const NormalizedSamplerMaskPushConstant: ExtInst = ExtInst { set: SET, number: 41 };
     pub const WorkgroupVariableSize: ExtInst = ExtInst { set: SET, number: 42 };
 }
+
+/// The instructions of [`ExtInstSet::DebugPrintf`](crate::ExtInstSet::DebugPrintf).
+pub mod debug_printf {
+    use crate::{ExtInst, ExtInstSet::DebugPrintf as SET};
+
+    pub const DebugPrintf: ExtInst = ExtInst { set: SET, number: 1 };
+}

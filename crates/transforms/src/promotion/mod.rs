@@ -17,13 +17,14 @@
 
 mod addresses;
 mod cells;
+mod debug_values;
 mod fold;
 mod leaves;
 mod opaque_values;
 mod rewrite;
 
 use leaves::Leaves;
-use spirv_llc_ir::{Body, Types};
+use spirv_llc_ir::{Body, Module};
 
 use crate::dead_code::remove_dead_code;
 use crate::limits::Result;
@@ -33,7 +34,8 @@ const MAX_ROUNDS: u32 = 64;
 
 /// Afterwards a pointer or handle is in local memory only if that memory's address escapes, and no
 /// phi or select is of an aggregate that holds one. The body is and stays regularized.
-pub fn run(types: &Types, body: &mut Body) -> Result<()> {
+pub fn run(module: &Module, body: &mut Body) -> Result<()> {
+    let types = &module.types;
     let mut leaves = Leaves::new(types);
     let mut searches = fold::Searches::new();
     for _ in 0..MAX_ROUNDS {
@@ -43,7 +45,7 @@ pub fn run(types: &Types, body: &mut Body) -> Result<()> {
 
         // What was in memory may prove to be a constant index or a known branch. Folding those, and
         // dropping dead uses of addresses, is what lets the next round go further.
-        let promoted = rewrite::promote(types, body, &mut leaves)?;
+        let promoted = rewrite::promote(module, body, &mut leaves)?;
         let folded = fold::run(types, body, &mut searches)?;
         let removed = remove_dead_code(body);
         if !(spilled || retyped || promoted || folded || removed) {

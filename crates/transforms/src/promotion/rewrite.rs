@@ -15,12 +15,13 @@ use std::rc::Rc;
 
 use num_bigint::BigUint;
 use spirv_llc_ir::{
-    Align, BinaryOp, Block, Body, Builder, Dfg, Edit, EntityRef, IntPredicate, Op, Type, Types,
-    Value,
+    Align, BinaryOp, Block, Body, Builder, Dfg, Edit, EntityRef, IntPredicate, Module, Op, Type,
+    Types, Value,
 };
 
 use super::addresses::{Address, Addresses};
 use super::cells::{Cell, Cells, MAX_PLAIN_CELLS, Piece, Pieces, Place};
+use super::debug_values::{Declaration, Watcher};
 use super::leaves::{Leaf, Leaves, is_opaque};
 use crate::limits::{self, LimitExceeded, Result};
 use crate::ssa::{OverBudget, Point, SsaBuilder, Variable};
@@ -29,6 +30,8 @@ use crate::ssa::{OverBudget, Point, SsaBuilder, Variable};
 const MAX_PHI_ENTRIES: usize = 1 << 24;
 /// The most cells that a round's large allocas may have, and its large accesses may touch.
 const MAX_LARGE_CELLS: usize = 1 << 21;
+/// The most source variables that one cell is reported for. Inlining can give it a few.
+const MAX_WATCHERS: usize = 4;
 
 /// What this round does with a group. Where its accesses disagree, the later variant prevails.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -154,6 +157,34 @@ impl<'a> Plan<'a> {
         )
     }
 
+    /// If `inst` declares a source variable in an alloca that is promoted, has its cells watched.
+    fn watch(
+        &self,
+        module: &Module,
+        body: &Body,
+        inst: Value,
+        histories: &mut [Vec<History>],
+    ) -> Option<()> {
+        let Op::Debug(record) = body.dfg[inst].op else { return None };
+        let (group, address) = self.locate_if(*body.dfg.operands(inst).first()?, Fate::Promote)?;
+        let object = address.object as usize;
+        let start =
+            Some(self.bases[object]).filter(|&at| (at, 0) == (address.offset, address.stride))?;
+        let end = start + self.types.size(self.addresses.objects[object].ty) as i64;
+        let declaration = Declaration::of(&module.metadata, record, body.locations[inst])?;
+        let cells = &self.groups[group].1.cells;
+        let [first, last] = [start, end].map(|at| cells.partition_point(|cell| cell.offset < at));
+        for index in (first..last).take(MAX_PLAIN_CELLS) {
+            let cell = cells[index];
+            let watchers = &mut histories[group][index].watchers;
+            if !is_opaque(cell.ty) && watchers.len() < MAX_WATCHERS {
+                let offset = (cell.offset - start) as u64;
+                watchers.push(declaration.watcher(module, cell, offset, last - first == 1));
+            }
+        }
+        Some(())
+    }
+
     /// Replaces a copy or fill by an access for each cell of one side, by preference a side with a
     /// pointer or handle.
     fn expand_bulk(&self, b: &mut Builder<'_>, inst: Value) -> Option<()> {
@@ -201,6 +232,7 @@ struct History {
     latest: Option<(Value, Block)>,
     writes: Vec<(Value, Block)>,
     reads: Vec<(Value, Point)>,
+    watchers: Vec<Watcher>,
 }
 
 /// The cells of the group that an access goes to.
@@ -265,6 +297,7 @@ impl Memory<'_> {
             let history = &mut self.histories[place.cell];
             history.latest = Some((whole, b.block()));
             history.writes.push((whole, b.block()));
+            history.watchers.iter().for_each(|watcher| watcher.report(b, whole));
         }
     }
 
@@ -297,7 +330,8 @@ impl Memory<'_> {
 }
 
 /// Runs one round, and returns whether it changed anything.
-pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -> Result<bool> {
+pub(super) fn promote(module: &Module, body: &mut Body, leaves: &mut Leaves<'_>) -> Result<bool> {
+    let types = &module.types;
     let plan = Plan::new(types, body, leaves)?;
     if plan.groups.iter().all(|group| group.0 == Fate::Stay) {
         return Ok(false);
@@ -326,6 +360,9 @@ pub(super) fn promote(types: &Types, body: &mut Body, leaves: &mut Leaves<'_>) -
         |(fate, cells): &(Fate, Cells)| if *fate == Fate::Promote { cells.cells.len() } else { 0 };
     let mut histories: Vec<_> =
         plan.groups.iter().map(|group| vec![History::default(); promoted(group)]).collect();
+    for inst in body.insts() {
+        plan.watch(module, body, inst, &mut histories);
+    }
     limits::rewrite(
         types,
         body,

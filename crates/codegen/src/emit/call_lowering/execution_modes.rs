@@ -18,6 +18,7 @@ use crate::target::float_controls::spelled_out;
 use crate::target::literals::Literals;
 use crate::target::module_info::ModuleInfo;
 use crate::target::requirements::Need;
+use crate::target::shader_stages::mode_group;
 
 /// Whether a kernel can do without a mode that the target lacks.
 #[derive(PartialEq, Eq)]
@@ -48,19 +49,6 @@ const WIDTH_MODES: [Mode; 9] = [
     Mode::RoundingModeRTNINTEL,
     Mode::FloatingPointModeALTINTEL,
     Mode::FloatingPointModeIEEEINTEL,
-];
-
-/// A pixel shader has at most one mode of each of these sets.
-const RIVALS: [&[Mode]; 2] = [
-    &[Mode::DepthGreater, Mode::DepthLess, Mode::DepthUnchanged],
-    &[
-        Mode::PixelInterlockOrderedEXT,
-        Mode::PixelInterlockUnorderedEXT,
-        Mode::SampleInterlockOrderedEXT,
-        Mode::SampleInterlockUnorderedEXT,
-        Mode::ShadingRateInterlockOrderedEXT,
-        Mode::ShadingRateInterlockUnorderedEXT,
-    ],
 ];
 
 /// What a kernel may list and Vulkan has no mode for. The sizes are in the reflection, the hints
@@ -163,8 +151,7 @@ pub(crate) fn add_listed_modes(
         }
         // A later mode replaces an earlier one that cannot stand beside it.
         if !WIDTH_MODES.contains(&mode) {
-            let rivals =
-                RIVALS.into_iter().find(|rivals| rivals.contains(&mode)).unwrap_or_default();
+            let rivals = mode_group(entry.model, mode).map_or(&[][..], |group| group.modes);
             entry.modes.retain(|earlier| earlier.0 != mode && !rivals.contains(&earlier.0));
         }
         entry.modes.push(listed);
@@ -178,13 +165,6 @@ fn suits(mode: Mode, model: ExecutionModel) -> bool {
     match mode {
         _ if model == ExecutionModel::Kernel || WIDTH_MODES.contains(&mode) => true,
         Mode::MaximallyReconvergesKHR | Mode::SubgroupUniformControlFlowKHR => true,
-        Mode::Xfb => model == ExecutionModel::Vertex,
-        Mode::EarlyFragmentTests
-        | Mode::PostDepthCoverage
-        | Mode::DepthReplacing
-        | Mode::StencilRefReplacingEXT => model == ExecutionModel::Fragment,
-        _ => {
-            model == ExecutionModel::Fragment && RIVALS.iter().any(|rivals| rivals.contains(&mode))
-        }
+        _ => mode_group(model, mode).is_some(),
     }
 }

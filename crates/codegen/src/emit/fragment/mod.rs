@@ -116,8 +116,10 @@ pub(crate) struct Uses {
     pub(crate) globals: Vec<Ref>,
     pub(crate) modes: Vec<(ExecutionMode, Literals)>,
     pub(crate) fusing: Fusing,
-    /// Whether it is a shader function that synchronises with a work-group.
+    /// Whether it is a shader function that orders memory within a work-group.
     pub(crate) needs_workgroup: bool,
+    /// Whether it waits for one, which a hull shader's patch counts as too.
+    pub(crate) waits_for_workgroup: bool,
     /// Whether it is a shader function that orders accesses to buffers or images.
     pub(crate) orders_resources: bool,
 }

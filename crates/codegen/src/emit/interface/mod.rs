@@ -4,112 +4,25 @@
 //! point reaches.
 
 mod locations;
+mod ports;
 
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Module, Type, VariableData};
+use spirv_llc_ir::{Type, Types};
 use spirv_llc_mc_desc::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Id, StorageClass,
 };
 
 use self::locations::{COMPONENTS, Footprint};
+use self::ports::{Link, Port};
 use crate::emit::registry::Registry;
 use crate::support::error::{Fault, Result};
 use crate::target::literals::Literals;
 use crate::target::module_info::EntryPoint;
-use crate::target::vulkan_builtins::{Rule, declared_builtin, decoration};
-
-/// What only a vertex shader's outputs and a pixel shader's inputs may have.
-const INTERPOLATIONS: [Decoration; 4] =
-    [Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
-
-/// How the pipeline finds an input or output.
-enum Link {
-    BuiltIn(BuiltIn, Rule),
-    /// With the `Index` of a pixel shader's output for blending.
-    Location(Footprint, u32),
-}
-
-/// An input or output.
-struct Port<'a> {
-    name: &'a str,
-    class: StorageClass,
-    ty: Type,
-    link: Link,
-    interpolation: Option<Decoration>,
-}
-
-impl<'a> Port<'a> {
-    fn of_variable(
-        module: &'a Module,
-        data: &'a VariableData,
-        class: StorageClass,
-    ) -> Result<Self> {
-        let name = &*data.name;
-        let ty = data.ty;
-        let given = |wanted| decoration(module, data, wanted);
-        let link = match (
-            declared_builtin(module, data),
-            given(Decoration::Location),
-            given(Decoration::Component),
-        ) {
-            (Some(builtin), None, None) => Link::of_builtin(builtin)?,
-            (Some(_), ..) => {
-                return Err(Fault::invalid(format!(
-                    "`{name}` is a builtin, and so has no location"
-                )));
-            }
-            (None, Some(location), component) => {
-                let footprint = Footprint::new(&module.types, ty, location, component);
-                let misfit = || {
-                    Fault::invalid(format!(
-                        "the type of `{name}` does not fit its location and component"
-                    ))
-                };
-                Link::Location(footprint.ok_or_else(misfit)?, given(Decoration::Index).unwrap_or(0))
-            }
-            (None, None, _) => {
-                let fault = Fault::invalid(format!(
-                    "the input or output `{name}` has no location and is no builtin"
-                ));
-                return Err(
-                    fault.help("give it a Location or BuiltIn decoration in !spirv.Decorations")
-                );
-            }
-        };
-        let interpolation = INTERPOLATIONS.into_iter().find(|&one| given(one).is_some());
-        Ok(Self { name, class, ty, link, interpolation })
-    }
-
-    /// Refuses a builtin of the wrong type or direction, or in a stage that lacks it.
-    fn check_builtin(&self, module: &Module, stage: Option<ExecutionModel>) -> Result<()> {
-        let Link::BuiltIn(builtin, rule) = &self.link else { return Ok(()) };
-        let has_role = rule
-            .roles
-            .iter()
-            .any(|role| role.1 == self.class && stage.is_none_or(|stage| stage == role.0));
-        if has_role && rule.has_type(&module.types, self.ty) {
-            return Ok(());
-        }
-        Err(Fault::invalid(format!(
-            "`{}` is the builtin {builtin}, which must be {}",
-            self.name,
-            rule.describe()
-        )))
-    }
-}
-
-impl Link {
-    fn of_builtin(builtin: BuiltIn) -> Result<Self> {
-        let missing = || {
-            Fault::unsupported(format!(
-                "Vulkan's compute, vertex and pixel shaders have no variable for {builtin}"
-            ))
-        };
-        Ok(Self::BuiltIn(builtin, Rule::of(builtin).ok_or_else(missing)?))
-    }
-}
+use crate::target::requirements::Need;
+use crate::target::shader_stages::has_workgroups;
+use crate::target::vulkan_builtins::Rate;
 
 /// The inputs and outputs of a module of shaders.
 pub(crate) struct Interface<'a> {
@@ -133,14 +46,12 @@ impl<'a> Interface<'a> {
             registry.builtins.iter().map(|(&(builtin, ty), &id)| (id, builtin, ty)).collect();
         implied.sort_unstable_by_key(|entry| entry.0);
         for (id, builtin, ty) in implied {
-            let name = BuiltIn::KIND.enumerant(builtin.0).map_or("", |found| found.name());
-            let link = Link::of_builtin(builtin)?;
-            ports.push((
-                id,
-                Port { name, class: StorageClass::Input, ty, link, interpolation: None },
-            ));
+            ports.push((id, Port::of_builtin(builtin, ty)?));
         }
-        ports.iter().try_for_each(|(_, port)| port.check_builtin(module, None))?;
+        for (_, port) in &ports {
+            port.footprint(&module.types, None)?;
+            port.check_builtin(&module.types, None)?;
+        }
         Ok(Self { ports: ports.into_iter().rev().collect(), readers: HashMap::new() })
     }
 
@@ -160,21 +71,14 @@ impl<'a> Interface<'a> {
         for (id, port) in ports() {
             let name = port.name;
             let is_input = port.class == StorageClass::Input;
-            port.check_builtin(module, Some(stage))?;
-            if let Some(interpolation) =
-                port.interpolation.filter(|_| is_input != (stage == ExecutionModel::Fragment))
-            {
-                return Err(Fault::invalid(format!(
-                    "`{name}` is not interpolated, and so cannot be {interpolation}"
-                )));
-            }
+            port.check_in(&module.types, entry)?;
 
             // Vulkan interpolates no integers or doubles, so a pixel shader's must be `Flat`. A
             // vertex shader's input may not be, so the two cannot share the variable.
             let is_discrete =
                 |ty: Type| ![Type::I1, Type::HALF, Type::FLOAT].contains(&ty.scalar());
             if is_input
-                && stage != ExecutionModel::GLCompute
+                && matches!(stage, ExecutionModel::Vertex | ExecutionModel::Fragment)
                 && module.types.has_leaf(port.ty, is_discrete)
             {
                 if *self.readers.entry(id).or_insert(stage) != stage {
@@ -189,33 +93,59 @@ impl<'a> Interface<'a> {
                 }
             }
 
-            // Some builtins need a mode, a decoration or a capability beside them.
-            match port.link {
-                Link::BuiltIn(BuiltIn::FragDepth, _) => {
-                    modes.insert((ExecutionMode::DepthReplacing.0, Literals::new()));
-                }
-                Link::BuiltIn(BuiltIn::FragStencilRefEXT, _) => {
-                    modes.insert((ExecutionMode::StencilRefReplacingEXT.0, Literals::new()));
-                }
-                // `discard` changes it while the shader runs.
-                Link::BuiltIn(BuiltIn::HelperInvocation, _) => {
-                    registry.decorate(id, Decoration::Volatile, &[])?
-                }
-                Link::BuiltIn(BuiltIn::Layer, _) if !is_input => {
-                    require_in_vertex(registry, Capability::ShaderLayer)?
-                }
-                Link::BuiltIn(BuiltIn::ViewportIndex, _) if !is_input => {
-                    require_in_vertex(registry, Capability::ShaderViewportIndex)?;
-                }
-                _ => {}
-            }
+            complete(registry, stage, id, port, modes)?;
         }
-        check_overlaps(ports().map(|entry| entry.1))
+        check_overlaps(&module.types, stage, ports().map(|entry| entry.1))
     }
 }
 
+/// Some builtins need a mode, a decoration or a capability beside them.
+fn complete(
+    registry: &mut Registry<'_>,
+    stage: ExecutionModel,
+    id: Id,
+    port: &Port<'_>,
+    modes: &mut BTreeSet<(u32, Literals)>,
+) -> Result<()> {
+    use ExecutionModel as Model;
+
+    // In a pixel shader, the grammar's first choice for this decoration would be NVIDIA's.
+    if port.has(Decoration::PerPrimitiveEXT)
+        && Need::from(Capability::MeshShadingEXT).is_met_by(registry.program.target)
+    {
+        registry.require(Capability::MeshShadingEXT)?;
+    }
+    let Link::BuiltIn(builtin, _) = port.link else { return Ok(()) };
+    match (builtin, stage) {
+        (BuiltIn::FragDepth, _) => {
+            modes.insert((ExecutionMode::DepthReplacing.0, Literals::new()));
+        }
+        (BuiltIn::FragStencilRefEXT, _) => {
+            modes.insert((ExecutionMode::StencilRefReplacingEXT.0, Literals::new()));
+        }
+        // `discard` changes it while the shader runs.
+        (BuiltIn::HelperInvocation, _) => registry.decorate(id, Decoration::Volatile, &[])?,
+        (BuiltIn::Layer, Model::Vertex | Model::TessellationEvaluation) => {
+            require_before_geometry(registry, Capability::ShaderLayer)?;
+        }
+        (BuiltIn::ViewportIndex, Model::Vertex | Model::TessellationEvaluation) => {
+            require_before_geometry(registry, Capability::ShaderViewportIndex)?;
+        }
+        (BuiltIn::PointSize, Model::Geometry) => registry.require(Capability::GeometryPointSize)?,
+        (BuiltIn::PointSize, Model::TessellationControl | Model::TessellationEvaluation) => {
+            registry.require(Capability::TessellationPointSize)?;
+        }
+        _ if port.rate() == Rate::Patch => registry.decorate(id, Decoration::Patch, &[])?,
+        (_, Model::MeshEXT) if port.rate() == Rate::Primitive && !port.is_indices() => {
+            registry.decorate(id, Decoration::PerPrimitiveEXT, &[])?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
 /// The grammar's first choice for these two builtins serves only a geometry shader's output.
-fn require_in_vertex(registry: &mut Registry<'_>, capability: Capability) -> Result<()> {
+fn require_before_geometry(registry: &mut Registry<'_>, capability: Capability) -> Result<()> {
     registry
         .require(capability)
         .or_else(|_| registry.require(Capability::ShaderViewportIndexLayerEXT))
@@ -223,15 +153,19 @@ fn require_in_vertex(registry: &mut Registry<'_>, capability: Capability) -> Res
 
 fn check_classes(registry: &Registry<'_>, stage: ExecutionModel, variables: &[Id]) -> Result<()> {
     let count = |class| variables.iter().filter(|id| registry.class_of(**id) == class).count();
-    let foreign = if stage == ExecutionModel::GLCompute {
-        StorageClass::Output
-    } else {
-        StorageClass::Workgroup
-    };
-    if count(foreign) > 0 {
+    let is_task = stage == ExecutionModel::TaskEXT;
+    let foreign = [
+        (StorageClass::Output, is_task || stage == ExecutionModel::GLCompute),
+        (StorageClass::Workgroup, !has_workgroups(stage)),
+        (StorageClass::TaskPayloadWorkgroupEXT, !is_task && stage != ExecutionModel::MeshEXT),
+    ];
+    if let Some((class, _)) = foreign.into_iter().find(|&(class, is)| is && count(class) > 0) {
         return Err(Fault::invalid(format!(
-            "a {stage:?} shader cannot use a variable in the storage class {foreign}"
+            "a {stage:?} shader cannot use a variable in the storage class {class}"
         )));
+    }
+    if count(StorageClass::TaskPayloadWorkgroupEXT) > 1 {
+        return Err(Fault::invalid("a shader can use only one payload"));
     }
     if count(StorageClass::PushConstant) > 1 {
         return Err(Fault::unsupported("a shader can use only one push constant"));
@@ -239,22 +173,27 @@ fn check_classes(registry: &Registry<'_>, stage: ExecutionModel, variables: &[Id
     Ok(())
 }
 
-fn check_overlaps<'p>(ports: impl Iterator<Item = &'p Port<'p>>) -> Result<()> {
+fn check_overlaps<'p>(
+    types: &Types,
+    stage: ExecutionModel,
+    ports: impl Iterator<Item = &'p Port<'p>>,
+) -> Result<()> {
     // Each claim is a run of numbers in one series: the builtins, or one component of the
     // locations.
     let mut claims = Vec::new();
     for port in ports {
-        match &port.link {
-            Link::BuiltIn(builtin, _) => {
+        match (&port.link, port.footprint(types, Some(stage))?) {
+            (Link::BuiltIn(builtin, _), _) => {
                 claims.push(((port.class, COMPONENTS, 0), builtin.0..builtin.0 + 1, port))
             }
-            Link::Location(Footprint { locations, components }, index) => {
+            (Link::Location { index, .. }, Some(Footprint { locations, components })) => {
+                // A patch's variables are numbered apart from its vertices'.
+                let index = if port.rate() == Rate::Patch { u32::MAX } else { *index };
                 claims.extend(
-                    components
-                        .clone()
-                        .map(|at| ((port.class, at, *index), locations.clone(), port)),
+                    components.map(|at| ((port.class, at, index), locations.clone(), port)),
                 );
             }
+            (Link::Location { .. }, None) => unreachable!("a location has a footprint"),
         }
     }
 
@@ -272,5 +211,14 @@ fn check_overlaps<'p>(ports: impl Iterator<Item = &'p Port<'p>>) -> Result<()> {
     } else {
         "have the same location"
     };
-    Err(Fault::invalid(format!("`{}` and `{}` {what}", first.name, second.name)))
+    let fault = Fault::invalid(format!("`{}` and `{}` {what}", first.name, second.name));
+    if pair[0].1.start == pair[1].1.start {
+        return Err(fault);
+    }
+    Err(fault.help(format!(
+        "`{}` takes {} locations; if it is a matrix, clang gave it only one, so pass an array of \
+         its rows instead",
+        first.name,
+        pair[0].1.len()
+    )))
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use spirv_llc_ir::EntityRef;
-use spirv_llc_mc_desc::{Capability, ExecutionMode, Id, Opcode, StorageClass, Version};
+use spirv_llc_mc_desc::{
+    Capability, ExecutionMode, ExecutionModel, Id, Opcode, StorageClass, Version,
+};
 use spirv_llc_transforms::gathering::{Graph, TooManySteps};
 
 use super::float_modes;
@@ -27,6 +29,7 @@ enum Item<'f> {
     Mode(u32, &'f Literals),
     Fusing(Fusing),
     Workgroup,
+    WorkgroupWait,
 }
 
 /// What an entry point has of its own and from its callees.
@@ -53,7 +56,8 @@ pub(super) fn emit(
         let connect = |interface: &mut Interface<'_>| {
             interface.connect(registry, entry, &reached.variables, &mut reached.modes)
         };
-        let connected = interface.as_mut().map_or(Ok(()), connect);
+        let connected =
+            entry.check_modes().and_then(|()| interface.as_mut().map_or(Ok(()), connect));
         connected
             .and_then(|()| emit_modes(registry, entry, reached))
             .map_err(|fault| fault.in_function(&entry.name))?;
@@ -136,14 +140,16 @@ fn gather(
                 Item::Variable(id) => variables.push(id),
                 Item::Mode(mode, literals) => _ = modes.insert((mode, literals.clone())),
                 Item::Fusing(own) => fusing = fusing.max(own),
-                Item::Workgroup => {}
+                Item::Workgroup | Item::WorkgroupWait => {}
             }
         }
+        let has_patch = entries[all.len()].model == ExecutionModel::TessellationControl;
         all.push(Reached {
             variables,
             modes,
             fusing,
-            needs_workgroup: items.contains(&Item::Workgroup),
+            needs_workgroup: items.contains(&Item::Workgroup)
+                || items.contains(&Item::WorkgroupWait) && !has_patch,
         });
     };
     graph_of_uses(registry, fragments, relocations).gather(&roots, MAX_STEPS, take).map_err(
@@ -172,6 +178,7 @@ fn graph_of_uses<'f>(
             let items =
                 modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
             let items = items.chain(uses.needs_workgroup.then_some(Item::Workgroup));
+            let items = items.chain(uses.waits_for_workgroup.then_some(Item::WorkgroupWait));
             let variables = uses.globals.iter().map(|&global| node_of(Id(relocation.word(global))));
             graph.set(
                 function.index(),

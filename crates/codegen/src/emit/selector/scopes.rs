@@ -39,11 +39,18 @@ impl Selector<'_, '_> {
         let target = self.program.target;
         let specs = opcode.operands();
         let after_result = usize::from(opcode.has_type()) + usize::from(opcode.has_result());
-        for (spec, &operand) in specs[after_result..].iter().zip(operands) {
+        for (at, (spec, &operand)) in specs[after_result..].iter().zip(operands).enumerate() {
             let Op::Int(word) = self.dfg[operand].op else { continue };
             match (spec.kind, word as u32) {
                 (OperandKind::IdScope, word) if !takes_scope(opcode, Scope(word), target) => {
                     self.refuse(format!("{opcode} cannot have the scope {:?}", Scope(word)));
+                }
+                (OperandKind::IdScope, word)
+                    if target.is_vulkan()
+                        && (opcode, at, Scope(word))
+                            == (Opcode::ControlBarrier, 0, Scope::Workgroup) =>
+                {
+                    self.uses.waits_for_workgroup = true;
                 }
                 (OperandKind::IdScope, word) if target.is_vulkan() => {
                     self.note_shader_scope(opcode, Scope(word))

@@ -53,7 +53,10 @@ impl Lowering<'_, '_> {
             return match &plan[..] {
                 [piece @ Piece { within: None, .. }] if piece.ty == request.ty => {
                     let pointer = self.pointer(b, site, view, piece);
-                    let is_local = self.objects[root].space == spaces::WORKGROUP;
+                    let is_local = matches!(
+                        self.objects[root].space,
+                        spaces::WORKGROUP | spaces::TASK_PAYLOAD
+                    );
                     Ok(self.repeat_atomic(b, inst, pointer, is_local))
                 }
                 [piece @ Piece { ty: Type::I32 | Type::I64, within: Some(within), .. }]

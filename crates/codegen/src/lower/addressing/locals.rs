@@ -82,12 +82,12 @@ pub(crate) fn localize_variables(
 
 /// Promotes the local variables of a function whose callees are inlined.
 pub(crate) fn promote(cx: Context<'_>, body: &mut Body) -> Result<()> {
-    promotion::run(cx.types, body)?;
+    promotion::run(cx.module, body)?;
     if body.insts().any(|inst| {
         matches!(body.dfg[inst].op, Op::Load(_)) && holds_address(cx.types, body.dfg.ty(inst))
     }) {
         separate_handles(cx, body)?;
-        promotion::run(cx.types, body)?;
+        promotion::run(cx.module, body)?;
     }
     Ok(())
 }

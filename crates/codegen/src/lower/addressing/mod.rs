@@ -89,7 +89,7 @@ pub(crate) fn run(
     each(module, growth, bodies, |_, body| {
         let analysis = analyses.next().expect("there is one for each function");
         lowering::rewrite(facts.intrinsics, &mut objects, analysis, body)?;
-        Ok(promotion::run(cx.types, body)?)
+        Ok(promotion::run(cx.module, body)?)
     })?;
 
     // The bodies now name the new variables only.

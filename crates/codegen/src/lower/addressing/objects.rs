@@ -156,12 +156,18 @@ impl Object {
 
     /// Whether other invocations may write next to what this one writes.
     pub(super) fn is_shared(&self) -> bool {
-        matches!(self.space, spaces::STORAGE_BUFFER | spaces::WORKGROUP | spaces::DEVICE_ADDRESS)
+        matches!(
+            self.space,
+            spaces::STORAGE_BUFFER
+                | spaces::WORKGROUP
+                | spaces::TASK_PAYLOAD
+                | spaces::DEVICE_ADDRESS
+        )
     }
 
     /// Whether other code relies on its type.
     pub(super) fn is_interface(&self) -> bool {
-        matches!(self.space, spaces::INPUT | spaces::OUTPUT)
+        matches!(self.space, spaces::INPUT | spaces::OUTPUT | spaces::TASK_PAYLOAD)
             || matches!(self.origin, Origin::Parameter(_))
     }
 
@@ -238,8 +244,11 @@ impl<'a> Objects<'a> {
         }
         let data = &self.cx.module.variables[variable];
         let space = match data.address_space {
-            space
-            @ (spaces::WORKGROUP | spaces::INPUT | spaces::OUTPUT | spaces::PUSH_CONSTANT) => space,
+            space @ (spaces::WORKGROUP
+            | spaces::INPUT
+            | spaces::OUTPUT
+            | spaces::PUSH_CONSTANT
+            | spaces::TASK_PAYLOAD) => space,
             spaces::STORAGE_BUFFER | spaces::UNIFORM => {
                 return Err(Fault::unsupported(format!(
                     "the variable `{}` is in no buffer that has a binding",
@@ -265,6 +274,15 @@ impl<'a> Objects<'a> {
             || ty.is_int() && is_boolean_builtin(self.cx.module, data)
         {
             self[root].shape = Some(self.shapes.leaf(Type::I1, self.cx.types.size(ty) as u32));
+        }
+        // A mesh shader's output has one for each primitive.
+        if let Some((element, length)) = self.cx.types.as_array(ty)
+            && element.is_int()
+            && is_boolean_builtin(self.cx.module, data)
+        {
+            let size = self.cx.types.size(element) as u32;
+            let boolean = self.shapes.leaf(Type::I1, size);
+            self[root].shape = Some(self.shapes.sequence(boolean, size, length as u32));
         }
         self[root].length_id = self.specialized_lengths.get(&variable).copied();
         self.globals.insert(variable, root.object);

@@ -10,7 +10,7 @@ use super::plan::{Piece, Region};
 use super::units::MAX_UNIT;
 use crate::lower::addressing::address_types::holds_address;
 use crate::lower::context::Context;
-use crate::lower::entry_points::Callers;
+use crate::lower::entry_points::{self, Callers};
 use crate::lower::resources::Resource;
 use crate::support::error::{Fault, Result};
 use crate::target::spaces;
@@ -283,9 +283,9 @@ impl Objects<'_> {
         if is_write && !object.is_writable() && !is_kernel {
             return Err(Fault::invalid("a store to memory that a shader can only read"));
         }
-        if object.space == spaces::WORKGROUP {
-            callers.need_workgroup("group-shared memory")?;
-        }
+        let access =
+            if is_write { entry_points::Access::Write } else { entry_points::Access::Read };
+        callers.check_access(object.space, access)?;
         if request.mode == Mode::Atomic
             && object.is_shared()
             && !rules.is_legal(request.atomic_unit())

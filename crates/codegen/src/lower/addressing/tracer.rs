@@ -212,6 +212,15 @@ impl Tracer<'_, '_> {
             Op::Cast(CastOp::IntToPtr) | Op::Intrinsic(Intrinsic::PtrMask) => {
                 "made from an integer"
             }
+            // Clang declares an entry point's `out` or `inout` parameter as an input that holds its
+            // address.
+            Op::Load(_) if dfg.ty(dfg.operands(inst)[0]) == Type::pointer(spaces::INPUT) => {
+                let fault = Fault::unsupported(format!("a shader's input cannot be a {what}"));
+                return Err(fault.help(
+                    "clang writes this for an entry point's `out` or `inout` parameter; return \
+                     the value instead, or a struct whose members have the semantics",
+                ));
+            }
             Op::Load(_) | Op::AtomicRmw(..) => "loaded from memory",
             Op::ExtractValue(_) | Op::ExtractElement => "taken from an aggregate",
             _ => "returned by a call",

@@ -13,6 +13,8 @@ use crate::support::options::Options;
 /// A builtin that a module declares.
 pub(super) struct Declaration {
     pub(super) lowering: Lowering,
+    /// Whether it is `printf`, or what an optimiser makes of that.
+    pub(super) prints: bool,
     /// Empty if the name is not mangled. A result that is returned through a pointer is not among
     /// them.
     pub(super) params: SmallVec<[Param; 4]>,
@@ -44,7 +46,7 @@ impl Declaration {
             None if mangled.is_some() || name.starts_with("__") || name == "printf" => {
                 opencl_builtin(name)
             }
-            None if options.supplies_libraries()
+            None if (options.supplies_libraries() || !options.target.has_opencl_source())
                 && let Some(lowering) = printing::find(name) =>
             {
                 Some(lowering)
@@ -57,6 +59,7 @@ impl Declaration {
         }?;
         Some(Self {
             lowering,
+            prints: matches!(name, "printf" | "puts" | "putchar" | "__spirv_ocl_printf"),
             params: mangled.map(|mangled| Param::all(&module.types, mangled)).unwrap_or_default(),
         })
     }

@@ -18,10 +18,12 @@ mod atomics;
 mod barriers;
 mod call;
 mod conversions;
+mod debug_printf;
 mod declaration;
 mod demangle;
 mod enqueue;
 mod fallbacks;
+pub(crate) mod format;
 mod groups;
 mod handles;
 mod image_choices;
@@ -142,13 +144,32 @@ impl Builtins {
         })
     }
 
+    pub(crate) fn has_printing(&self) -> bool {
+        self.functions.iter().flatten().any(|declaration| declaration.prints)
+    }
+
+    /// Replaces the calls that print now, before a stage that rewrites their strings.
+    pub(crate) fn lower_printing(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
+        self.lower_calls(cx, body, |declaration| declaration.prints)
+    }
+
     /// Replaces each call of a builtin, and each use of a builtin variable.
     pub(crate) fn lower(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
         self.variables.lower(cx, body)?;
+        self.lower_calls(cx, body, |_| true)?;
+        if self.has_blocks { enqueue::drop_block_addresses(cx, body) } else { Ok(()) }
+    }
+
+    fn lower_calls(
+        &self,
+        cx: Context<'_>,
+        body: &mut Body,
+        is_wanted: impl Fn(&Declaration) -> bool,
+    ) -> Result<()> {
         let mut makes_sampled_images = false;
         cx.rewrite(
             body,
-            |dfg, inst| self.callee(dfg, inst).is_some(),
+            |dfg, inst| self.callee(dfg, inst).is_some_and(|(_, callee)| is_wanted(callee)),
             |b, inst| {
                 let Some((function, declaration)) = self.callee(&b.body.dfg, inst) else {
                     return Ok(Edit::Keep);
@@ -162,6 +183,6 @@ impl Builtins {
         if makes_sampled_images {
             sampled_images::bring_to_uses(cx, body)?;
         }
-        if self.has_blocks { enqueue::drop_block_addresses(cx, body) } else { Ok(()) }
+        Ok(())
     }
 }

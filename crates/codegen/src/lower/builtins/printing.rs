@@ -3,7 +3,7 @@
 //! OpenCL wants the format, and each string for `%s`, in constant memory, so constant strings
 //! elsewhere are copied there. Drivers read the format when they compile, so a choice among formats
 //! becomes a choice among calls. For Vulkan the pointers stay as they are, and `kernels/printing`
-//! finds their strings.
+//! finds their strings. A shader's calls go to `debug_printf`.
 
 use hashbrown::HashSet;
 use spirv_llc_ir::{
@@ -12,7 +12,7 @@ use spirv_llc_ir::{
 use spirv_llc_mc_desc::{Extension, StorageClass, opencl_std};
 
 use super::call::Call;
-use super::{Lowering, with};
+use super::{Lowering, debug_printf, with};
 use crate::support::error::Result;
 use crate::target::pointers::{Offsets, base_of};
 use crate::target::spaces;
@@ -31,15 +31,22 @@ pub(super) fn find(name: &str) -> Option<Lowering> {
     };
     Some(with(move |call| {
         let argument = *call.fit(call.args.first())?;
-        let argument = in_constant_memory(call, argument);
-        let format = constant_copy(call, format);
-        let status = print(call, format, &[argument])?;
+        let status = if call.cx.target.has_opencl_source() {
+            let argument = in_constant_memory(call, argument);
+            let format = constant_copy(call, format);
+            print(call, format, &[argument])?
+        } else {
+            debug_printf::print(call, format, &[argument])?
+        };
         // `putchar` gives its character, and `puts` any number that is not negative.
         Ok(if call.ty(argument) == call.result { argument } else { status })
     }))
 }
 
 pub(super) fn printf(call: &mut Call<'_, '_>) -> Result<Value> {
+    if !call.cx.target.has_opencl_source() {
+        return debug_printf::printf(call);
+    }
     let mut args = call.args.clone();
     let (&mut format, values) = call.fit(args.split_first_mut())?;
     if call.cx.target.has_kernels_on_vulkan() {
@@ -98,7 +105,7 @@ fn print(call: &mut Call<'_, '_>, format: Value, values: &[Value]) -> Result<Val
 type ConstantString<'m> = (Variable, &'m [u8]);
 
 /// The strings that `pointer` may point to, if all are constant. There is at least one.
-fn strings_of<'m>(
+pub(super) fn strings_of<'m>(
     module: &'m Module,
     dfg: &Dfg,
     pointer: Value,
@@ -142,7 +149,7 @@ fn strings_of<'m>(
 }
 
 /// The one of `results` that goes with the string that `pointer` points to.
-fn choose(
+pub(super) fn choose(
     call: &mut Call<'_, '_>,
     pointer: Value,
     strings: &[ConstantString<'_>],

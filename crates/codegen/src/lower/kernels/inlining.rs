@@ -24,7 +24,7 @@ const SMALL: usize = 64;
 /// Readies a body for the decisions on its pointers.
 pub(crate) fn simplify(cx: Context<'_>, body: &mut Body) -> Result<()> {
     plain_pointers::simplify(cx, body)?;
-    Ok(promotion::run(cx.types, body)?)
+    Ok(promotion::run(cx.module, body)?)
 }
 
 /// Keeps, in their order, the functions that the kernels still reach.

@@ -1,6 +1,7 @@
 //! Resources: what their handles' types say, where they are bound, and the operations on images.
 
 mod bindings;
+mod constant_arguments;
 mod images;
 mod sampling;
 
@@ -8,6 +9,7 @@ use spirv_llc_ir::{AddressSpace, Type, Types};
 use spirv_llc_mc_desc::{Capability, Dim, StorageClass};
 
 pub(crate) use self::bindings::{Descriptor, assign_bindings};
+pub(crate) use self::constant_arguments::fold_arguments;
 pub(crate) use self::images::Image;
 pub(crate) use self::sampling::{Argument, ImageOp};
 use crate::support::error::{Fault, Result};

@@ -190,8 +190,11 @@ impl Image {
                 }
                 Argument::Offset if gathers => (ImageOperands::Offset, value),
                 Argument::Offset => {
-                    return Err(Fault::unsupported(
-                        "the texel offset of a sample must be a constant",
+                    let fault =
+                        Fault::unsupported("the texel offset of a sample must be a constant");
+                    return Err(fault.help(
+                        "add it to the coordinate instead; or, if it comes from a loop that is to \
+                         be unrolled, let clang optimise",
                     ));
                 }
             };

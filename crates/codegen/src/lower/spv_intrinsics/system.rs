@@ -1,7 +1,7 @@
 //! Ids, sizes, barriers and what only pixel shaders do.
 
 use spirv_llc_ir::{Op, Type, Value};
-use spirv_llc_mc_desc::{BuiltIn, Capability, MemorySemantics, Opcode, Scope};
+use spirv_llc_mc_desc::{BuiltIn, Capability, ExecutionModel, MemorySemantics, Opcode, Scope};
 
 use super::Call;
 use crate::lower::builtins::work_items;
@@ -19,8 +19,9 @@ pub(super) fn read_builtin(call: &mut Call<'_, '_>, mut builtin: BuiltIn) -> Res
         BuiltIn::GlobalOffset => return Ok(call.b.zero(ty)),
         BuiltIn::WorkgroupSize => {
             let threads = call.callers.threads;
-            let threads = threads
-                .ok_or_else(|| Fault::unsupported("only a compute shader has a workgroup size"))?;
+            let threads = threads.ok_or_else(|| {
+                Fault::unsupported("only a compute, task or mesh shader has a workgroup size")
+            })?;
             let lanes = threads.map(|count| call.b.i32(count));
             return Ok(call.b.body.dfg.aggregate(ty, &lanes));
         }
@@ -49,6 +50,9 @@ pub(super) fn barrier(
     memory: MemorySemantics,
     waits: bool,
 ) -> Result<Value> {
+    if waits && call.callers.stages().eq([ExecutionModel::TessellationControl]) {
+        return Ok(patch_barrier(call, scope, memory));
+    }
     if waits || scope == Scope::Workgroup {
         call.callers.need_workgroup("a barrier for a workgroup")?;
     }
@@ -70,6 +74,18 @@ pub(super) fn barrier(
     } else {
         call.b.spirv(Opcode::MemoryBarrier, Type::VOID, &operands[1..])
     })
+}
+
+/// A hull shader's group is its patch, which has no shared memory. The wait alone orders outputs.
+fn patch_barrier(call: &mut Call<'_, '_>, scope: Scope, memory: MemorySemantics) -> Value {
+    let resources = MemorySemantics(memory.0 & !MemorySemantics::WorkgroupMemory.0);
+    let (scope, semantics) = if scope == Scope::Workgroup {
+        (Scope::Invocation, MemorySemantics::Relaxed)
+    } else {
+        (scope, resources | MemorySemantics::AcquireRelease)
+    };
+    let operands = [Scope::Workgroup.0, scope.0, semantics.0].map(|word| call.b.i32(word));
+    call.b.spirv(Opcode::ControlBarrier, Type::VOID, &operands)
 }
 
 /// Vulkan takes derivatives of 32-bit floats only.

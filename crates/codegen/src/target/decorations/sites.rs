@@ -74,8 +74,8 @@ impl Site {
             | D::ArrayStride => false,
             D::RowMajor | D::ColMajor | D::MatrixStride | D::SpecId => false,
             D::Binding | D::DescriptorSet | D::InputAttachmentIndex | D::NonReadable => false,
-            // These belong to stages and to an addressing model that no module of ours has.
-            D::Patch | D::Stream | D::RestrictPointer | D::AliasedPointer => false,
+            // These are for variables that hold pointers, which no module of ours has.
+            D::RestrictPointer | D::AliasedPointer => false,
 
             D::Location
             | D::Component
@@ -83,10 +83,12 @@ impl Site {
             | D::Flat
             | D::NoPerspective
             | D::Centroid
+            | D::Patch
+            | D::PerPrimitiveEXT
             | D::Sample => is_port,
             D::BuiltIn => is_port || target.is_opencl() && matches!(self, Self::Global { .. }),
-            D::PerVertexKHR | D::PerPrimitiveEXT => self.is_in(S::Input),
-            D::Index | D::Offset | D::XfbBuffer | D::XfbStride => self.is_in(S::Output),
+            D::PerVertexKHR => self.is_in(S::Input),
+            D::Index | D::Stream | D::Offset | D::XfbBuffer | D::XfbStride => self.is_in(S::Output),
 
             D::Restrict | D::Aliased | D::Volatile | D::Coherent => {
                 matches!(

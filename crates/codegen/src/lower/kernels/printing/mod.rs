@@ -9,7 +9,6 @@
 //! The strings go in the reflection. This runs once functions have been copied for their
 //! arguments, when a format that is passed down has become a constant.
 
-mod format;
 mod strings;
 
 use hashbrown::HashMap;
@@ -22,9 +21,9 @@ use spirv_llc_transforms::call_graph::Callers;
 use spirv_llc_transforms::dead_code::remove_unused;
 use spirv_llc_transforms::{Bodies, limits};
 
-use self::format::{Conversion, conversions};
 use super::choices::{Choice, Twins};
 use super::memory::{Class, Memory, add_variable, address_of, unsized_bytes};
+use crate::lower::builtins::format::{Conversion, conversions};
 use crate::support::error::{Error, Fault, Result};
 use crate::support::growth::Growth;
 use crate::target::module_info::ModuleInfo;

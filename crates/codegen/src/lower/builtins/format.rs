@@ -1,23 +1,35 @@
 //! Which arguments a format of `printf` takes.
 
+use std::ops::Range;
+
 /// What a format does with an argument, as far as its record depends on that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Conversion {
+pub(crate) enum Conversion {
     String,
     Signed,
     Other,
 }
 
 /// One for each argument, in order.
-pub(super) fn conversions(format: &str) -> Vec<Conversion> {
+pub(crate) fn conversions(format: &str) -> Vec<Conversion> {
+    specifications(format).into_iter().map(|(_, conversion)| conversion).collect()
+}
+
+/// Each conversion, with the bytes from its `%` to the character that takes the argument.
+pub(super) fn specifications(format: &str) -> Vec<(Range<usize>, Conversion)> {
     let mut found = Vec::new();
     let mut is_open = false;
-    for character in format.chars() {
+    let mut start = 0;
+    for (at, character) in format.char_indices() {
+        let span = start..at + character.len_utf8();
         match character {
-            '%' => is_open = !is_open,
+            '%' => {
+                is_open = !is_open;
+                start = at;
+            }
             _ if !is_open => {}
             // A width or a precision that is an argument.
-            '*' => found.push(Conversion::Signed),
+            '*' => found.push((span, Conversion::Signed)),
             // Flags, the width and the precision, a vector's length, and sizes.
             '-'
             | '+'
@@ -35,11 +47,12 @@ pub(super) fn conversions(format: &str) -> Vec<Conversion> {
             | 't' => {}
             _ => {
                 is_open = false;
-                found.push(match character {
+                let conversion = match character {
                     's' => Conversion::String,
                     'd' | 'i' => Conversion::Signed,
                     _ => Conversion::Other,
-                });
+                };
+                found.push((span, conversion));
             }
         }
     }

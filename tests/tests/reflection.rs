@@ -39,12 +39,20 @@ fn collect_words(json: &Value, words: &mut BTreeSet<String>) {
     }
 }
 
+fn reflect_fixture(name: &str) -> Value {
+    let fixture =
+        Fixture::all().unwrap().into_iter().find(|it| it.name.starts_with(name)).expect(name);
+    reflect(&std::fs::read(&fixture.path).unwrap(), &fixture.directives().unwrap().flags).unwrap()
+}
+
 #[test]
-fn the_example_on_the_page_is_true() {
-    let (_, rest) = PAGE.split_once("```json").unwrap();
-    let (example, _) = rest.split_once("```").unwrap();
-    let ir = include_bytes!("../../fixtures/examples/saxpy.ll");
-    assert_eq!(reflect(ir, &[VULKAN_1_3.to_owned()]), Some(serde_json::from_str(example).unwrap()));
+fn the_examples_on_the_page_are_true() {
+    let examples = PAGE.split("```json").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let examples: Vec<Value> = examples.map(|text| serde_json::from_str(text).unwrap()).collect();
+    let kernel = include_bytes!("../../fixtures/examples/saxpy.ll");
+    let shader = include_bytes!("../../fixtures/examples/lit_vertex.ll");
+    let reflected = [reflect(kernel, &[VULKAN_1_3.to_owned()]), reflect(shader, &[])];
+    assert_eq!(examples, reflected.map(Option::unwrap));
 }
 
 #[test]
@@ -105,6 +113,32 @@ fn a_shader_has_its_entry_points() {
     assert_eq!(json["source"], "hlsl");
     assert_eq!(
         json["entry_points"],
-        json!([{ "name": "main", "stage": "compute", "workgroup_size": [1, 1, 1] }])
+        json!([{ "name": "main", "stage": "compute", "workgroup_size": [1, 1, 1], "inputs": [], "outputs": [] }])
     );
+}
+
+#[test]
+fn a_subscript_leaves_a_block_standard_and_whole() {
+    for name in ["vulkan/uniform_member_chosen_at_run_time", "vulkan/uniform_as_rows"] {
+        let json = reflect_fixture(name);
+        assert_eq!(json["requires"]["features"], json!([]), "{name}");
+        assert_eq!(json["bindings"].as_array().unwrap().len(), 2, "{name}");
+        assert_eq!(json["bindings"][1]["kind"], "uniform_buffer", "{name}");
+        assert_eq!(json["bindings"][1]["type"]["kind"], "struct", "{name}");
+    }
+}
+
+#[test]
+fn a_push_constant_has_its_name_and_size() {
+    assert_eq!(
+        reflect_fixture("vulkan/push_constant_chosen_at_run_time")["push_constants"],
+        json!([{ "name": "push", "size": 40, "type": { "kind": "struct", "index": 0 } }])
+    );
+}
+
+#[test]
+fn an_image_has_its_kind_and_format() {
+    let image = &reflect_fixture("vulkan/whole_texels")["bindings"][1];
+    assert_eq!(image["kind"], "storage_texel_buffer");
+    assert_eq!(image["format"], "Rg32f");
 }

@@ -15,6 +15,7 @@ pub use pipeline::{Outcome, compile};
 pub use spirv_llc_transforms::software_stack::MAX_BYTES as MAX_STACK_SIZE;
 pub use support::body_source::BodySource;
 pub use support::error::{BROKEN_STAGE_HELP, Error, SourcePlace};
+pub use support::member_names::MemberNames;
 pub use support::options::{BufferForm, Contraction, DebugFlavour, Dialect, Options};
 pub use support::stage::Stage;
 pub use target::reflection;

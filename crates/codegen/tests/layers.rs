@@ -9,7 +9,7 @@ use syn::{ItemMod, ItemUse, UseTree};
 /// The layers from the bottom up, and the modules of each likewise.
 #[rustfmt::skip]
 const LAYERS: &[(&str, &[&str])] = &[
-    ("support", &["body_source", "stage", "error", "growth", "number_map", "parallel", "options", "type_cache"]),
+    ("support", &["body_source", "stage", "error", "growth", "number_map", "parallel", "member_names", "options", "type_cache"]),
     ("target", &[
         "literals", "spaces", "spirv_op", "structure", "printing", "pointers", "opcodes", "requirements", "rules",
         "spirv_type", "explicit_types",

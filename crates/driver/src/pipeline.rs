@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use spirv_llc_codegen::{self as codegen, Stage};
+use spirv_llc_codegen::{self as codegen, BodySource, MemberNames, Stage};
+use spirv_llc_ir as ir;
 use spirv_llc_ir_reader::ReadOptions;
 
 use crate::containers::{self, Piece};
@@ -101,15 +102,7 @@ fn attempt(
         linking::link(pieces, &ReadOptions { debug_info, default_layout }, &options.entries)?;
     inspection.timings.push(("module-reader", start.elapsed()));
 
-    let options = codegen::Options {
-        time_stages: inspection.time_stages,
-        print_after: inspection.print_after.clone(),
-        threads: process_limits::threads(
-            options.threads,
-            pieces.iter().map(|piece| piece.bytes.len()).sum(),
-        ),
-        ..target_machine::configure(&mut module, options)?
-    };
+    let options = configure(&mut module, pieces, options, inspection)?;
     let outcome = codegen::compile(module, &source, &options);
     inspection
         .timings
@@ -130,6 +123,52 @@ fn attempt(
         is_for_vulkan: options.target.is_vulkan(),
         kernels: outcome.reflection,
     })
+}
+
+/// The code generator's options.
+fn configure(
+    module: &mut ir::Module,
+    pieces: &[Piece<'_>],
+    options: &Options,
+    inspection: &Inspection,
+) -> Result<codegen::Options, Error> {
+    let mut configured = codegen::Options {
+        time_stages: inspection.time_stages,
+        print_after: inspection.print_after.clone(),
+        threads: process_limits::threads(
+            options.threads,
+            pieces.iter().map(|piece| piece.bytes.len()).sum(),
+        ),
+        ..target_machine::configure(module, options)?
+    };
+    if !configured.target.has_opencl_source() && has_debug_info(module) {
+        configured.member_names = read_member_names(pieces, options).unwrap_or_default();
+    }
+    Ok(configured)
+}
+
+/// Debug info names a shader's members even if it is not kept. It is read apart, so that it can
+/// neither change the code nor refuse it.
+fn read_member_names(pieces: &[Piece<'_>], options: &Options) -> Option<MemberNames> {
+    let default_layout = &|triple: &str| target_machine::default_layout(options, triple);
+    let reading = ReadOptions { debug_info: true, default_layout };
+    let (module, source) = linking::link(pieces, &reading, &options.entries).ok()?;
+    // A type that only a local variable has is decoded with its function.
+    for (function, _) in module.functions.iter().filter(|(_, data)| data.is_defined) {
+        source.decode(&module, function).ok()?;
+    }
+    Some(MemberNames::of(&module.metadata))
+}
+
+/// Whether a module's flags announce debug info, which they do even where it was skipped.
+fn has_debug_info(module: &ir::Module) -> bool {
+    let metadata = &module.metadata;
+    let key = |&flag| metadata.string(metadata.element(flag, 1)?);
+    metadata
+        .named("llvm.module.flags")
+        .iter()
+        .filter_map(key)
+        .any(|key| key == "Debug Info Version")
 }
 
 fn describe(error: codegen::Error, source: &Source<'_>) -> Diagnostic {

@@ -6,14 +6,18 @@ use crate::debug_info::{SP_DEFINITION, SP_LOCAL_TO_UNIT, SP_OPTIMIZED};
 
 /// `DW_TAG_base_type`.
 pub const TAG_BASE_TYPE: u64 = 0x24;
+/// `DW_TAG_member`.
+pub const TAG_MEMBER: u64 = 0x0D;
+/// `DW_TAG_inheritance`.
+pub const TAG_INHERITANCE: u64 = 0x1C;
 
 type Names = &'static [(&'static str, u64)];
 
 #[rustfmt::skip]
 const TAGS: Names = &[
-    ("member", 0x0D), ("pointer_type", 0x0F), ("typedef", 0x16), ("const_type", 0x26), ("structure_type", 0x13),
+    ("member", TAG_MEMBER), ("pointer_type", 0x0F), ("typedef", 0x16), ("const_type", 0x26), ("structure_type", 0x13),
     ("array_type", 0x01), ("class_type", 0x02), ("enumeration_type", 0x04), ("reference_type", 0x10),
-    ("string_type", 0x12), ("subroutine_type", 0x15), ("union_type", 0x17), ("variant", 0x19), ("inheritance", 0x1C),
+    ("string_type", 0x12), ("subroutine_type", 0x15), ("union_type", 0x17), ("variant", 0x19), ("inheritance", TAG_INHERITANCE),
     ("ptr_to_member_type", 0x1F), ("set_type", 0x20), ("subrange_type", 0x21), ("base_type", TAG_BASE_TYPE),
     ("friend", 0x2A), ("namelist", 0x2B), ("template_type_parameter", 0x2F),
     ("template_value_parameter", 0x30), ("variant_part", 0x33), ("variable", 0x34),

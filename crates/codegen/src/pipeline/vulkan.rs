@@ -7,7 +7,7 @@ use spirv_llc_transforms::{narrowing, variadics};
 use super::runner::{Job, Runner, Unit};
 use crate::emit::lowered::Lowered;
 use crate::lower::addressing::constant_buffers::constant_buffer_members;
-use crate::lower::addressing::{self, flattening, locals};
+use crate::lower::addressing::{self, flattening, locals, names};
 use crate::lower::builtins::{self, Builtins};
 use crate::lower::context::Context;
 use crate::lower::kernels::forms;
@@ -46,6 +46,9 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     }
     unit.info.entry_points = runner
         .whole_module(Stage::EntryPoints, unit, |unit| entry_points::find(&unit.module, options))?;
+
+    let bodies = unit.bodies.iter().map(|(_, body)| body);
+    unit.info.specialization_names = names::of_specialization_constants(&unit.module, bodies);
 
     // Logical addressing must see where each pointer comes from, so pointers first leave calls and
     // local memory.

@@ -3,6 +3,7 @@
 pub(crate) mod body_source;
 pub(crate) mod error;
 pub(crate) mod growth;
+pub(crate) mod member_names;
 pub(crate) mod number_map;
 pub(crate) mod options;
 pub(crate) mod parallel;

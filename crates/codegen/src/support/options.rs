@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use spirv_llc_target_info::Subtarget;
 
+use crate::support::member_names::MemberNames;
 use crate::support::stage::Stage;
 
 /// How to compile a module.
@@ -15,6 +16,8 @@ pub struct Options {
     pub dialect: Dialect,
     /// The form in which to keep debug info, if at all.
     pub debug_info: Option<DebugFlavour>,
+    /// What to call the members of the structs in a shader's buffers.
+    pub member_names: MemberNames,
     /// When kernels get `ContractionOff`.
     pub contraction: Contraction,
     /// An intrinsic that we cannot expand is imported if its name starts with one of these. With
@@ -58,6 +61,7 @@ impl Options {
             target,
             dialect: Dialect::Llc,
             debug_info: None,
+            member_names: MemberNames::default(),
             contraction: Contraction::AsWritten,
             unknown_intrinsics: Vec::new(),
             kernel_argument_strings: false,

@@ -12,9 +12,9 @@ pub(crate) fn array(types: &Types, element: Type, length: u32, stride: Option<u3
 }
 
 /// A struct of members after their offsets.
-pub(crate) fn structure(types: &Types, members: &[(u32, Type)]) -> Type {
+pub(crate) fn structure(types: &Types, names: u32, members: &[(u32, Type)]) -> Type {
     let (offsets, members): (Vec<u32>, Vec<Type>) = members.iter().copied().unzip();
-    SpirvType::ExplicitStruct { members: &members, offsets: &offsets }.intern(types)
+    SpirvType::ExplicitStruct { names, members: &members, offsets: &offsets }.intern(types)
 }
 
 pub(crate) fn block(types: &Types, content: Type) -> Type {

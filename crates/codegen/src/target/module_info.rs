@@ -30,6 +30,13 @@ pub(crate) struct BoundBuffer {
     pub(crate) may_alias: bool,
 }
 
+/// What the source calls a struct and its members. A name that is not known is empty.
+#[derive(Clone)]
+pub(crate) struct StructNames {
+    pub(crate) name: Box<str>,
+    pub(crate) members: Vec<Box<str>>,
+}
+
 #[derive(Default)]
 pub(crate) struct ModuleInfo {
     pub(crate) entry_points: Vec<EntryPoint>,
@@ -37,6 +44,10 @@ pub(crate) struct ModuleInfo {
     pub(crate) decorations: HashMap<GlobalValue, Vec<(Decoration, Literals)>>,
     /// A shader's buffers and images that another invocation may write.
     pub(crate) writable_resources: Vec<Variable>,
+    /// The names of the structs that have a layout, whose types hold their numbers here.
+    pub(crate) struct_names: Vec<StructNames>,
+    /// The names of a shader's specialisation constants, by their ids.
+    pub(crate) specialization_names: HashMap<u32, Box<str>>,
     /// The masks that the input gives `FPFastMathDefault`, by entry point and type.
     pub(crate) fast_math_defaults: HashMap<(Function, Type), u32>,
     /// The interface of kernels on Vulkan.

@@ -139,10 +139,12 @@ pub(crate) enum SpirvType<'a> {
     },
     /// A struct with an offset for each member.
     ExplicitStruct {
+        /// Its entry in the module's table of names, which also tells it from others like it.
+        names: u32,
         members: &'a [Type],
         offsets: &'a [u32],
     },
-    /// The struct around what a buffer holds.
+    /// What a buffer holds: an explicit struct itself, and anything else as a struct's one member.
     Block {
         content: Type,
     },
@@ -188,8 +190,10 @@ impl<'a> SpirvType<'a> {
             (K::SpecializedArray, &[element], &[length_id]) => {
                 Self::SpecializedArray { element, length_id }
             }
-            (K::ExplicitStruct, members, offsets) if members.len() == offsets.len() => {
-                Self::ExplicitStruct { members, offsets }
+            (K::ExplicitStruct, members, &[names, ref offsets @ ..])
+                if members.len() == offsets.len() =>
+            {
+                Self::ExplicitStruct { names, members, offsets }
             }
             (K::Block, &[content], []) => Self::Block { content },
             _ => return None,
@@ -228,7 +232,9 @@ impl<'a> SpirvType<'a> {
             Self::SpecializedArray { element, length_id } => {
                 make(K::SpecializedArray, &[element], &[length_id])
             }
-            Self::ExplicitStruct { members, offsets } => make(K::ExplicitStruct, members, offsets),
+            Self::ExplicitStruct { names, members, offsets } => {
+                make(K::ExplicitStruct, members, &[&[names], offsets].concat())
+            }
             Self::Block { content } => make(K::Block, &[content], &[]),
         }
     }

@@ -4,10 +4,14 @@ use std::collections::HashMap;
 
 use spirv_llc_mc_desc::{self as mc, Decoration, Instruction, Opcode, SectionKind, StorageClass};
 
+use super::text;
+
 pub(super) struct Declarations<'a> {
     definitions: Vec<Option<Instruction<'a>>>,
     /// By the target, the member and the decoration: its first operand, or zero.
     decorations: HashMap<(u32, Option<u32>, Decoration), u32>,
+    /// By the target and the member.
+    names: HashMap<(u32, Option<u32>), &'a [u32]>,
 }
 
 impl<'a> Declarations<'a> {
@@ -30,7 +34,17 @@ impl<'a> Declarations<'a> {
         };
         let decorations =
             module[SectionKind::Annotations].instructions().filter_map(decoration).collect();
-        Self { definitions, decorations }
+        let name = |instruction: Instruction<'a>| match (instruction.opcode, instruction.words) {
+            (Opcode::Name, [target, name @ ..]) => Some(((*target, None), name)),
+            (Opcode::MemberName, [target, at, name @ ..]) => Some(((*target, Some(*at)), name)),
+            _ => None,
+        };
+        let names = module[SectionKind::DebugNames].instructions().filter_map(name).collect();
+        Self { definitions, decorations, names }
+    }
+
+    pub(super) fn name(&self, id: u32, member: Option<u32>) -> Option<String> {
+        self.names.get(&(id, member)).map(|words| text(words))
     }
 
     /// The opcode that defines an id, and the words after that id.

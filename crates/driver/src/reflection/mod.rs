@@ -1,19 +1,20 @@
 //! What a host must know to run a module on Vulkan, as the JSON of `docs/reflection.md`.
 
 mod block_layout;
+mod data_types;
 mod declarations;
 mod needs;
+mod shaders;
 mod table;
-
-use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use spirv_llc_codegen::reflection::{
     Argument, ArgumentKind, ArgumentProperty, Binding, BufferContents, BufferPlace, ImageKind,
     Kernel, LiteralSampler, ModuleBuffer, PrintfString, PropertyKind, Reflection, Relocation, Slot,
 };
-use spirv_llc_mc_desc::{self as mc, ExecutionMode, ExecutionModel, SectionKind};
+use spirv_llc_mc_desc::{self as mc, ExecutionModel};
 
+use self::declarations::Declarations;
 use self::needs::Needs;
 
 /// It changes only if a host that follows the docs would misread the output.
@@ -34,7 +35,8 @@ const STAGES: &[(ExecutionModel, &str)] = &[
 
 /// `kernels` is `None` for shaders.
 pub(crate) fn to_json(module: &mc::Module, kernels: Option<&Reflection>) -> String {
-    let mut needs = Needs::of(module);
+    let ids = Declarations::of(module);
+    let mut needs = Needs::of(module, &ids);
     let description = match kernels {
         Some(reflection) => {
             if reflection.kernels.iter().any(|kernel| kernel.required_subgroup_size.is_some()) {
@@ -42,7 +44,7 @@ pub(crate) fn to_json(module: &mc::Module, kernels: Option<&Reflection>) -> Stri
             }
             module_of_kernels(reflection)
         }
-        None => json!({ "source": "hlsl", "entry_points": shaders(module) }),
+        None => shaders::describe(module, &ids),
     };
     let mut json =
         joined(description, json!({ "version": FORMAT_VERSION, "requires": needs.to_json() }));
@@ -72,22 +74,6 @@ fn remove_nulls(json: &mut Value) {
 
 fn text(words: &[u32]) -> String {
     String::from_utf8_lossy(&mc::decode_string(words).collect::<Vec<_>>()).into_owned()
-}
-
-fn shaders(module: &mc::Module) -> Vec<Value> {
-    let sizes: HashMap<u32, &[u32]> = module[SectionKind::ExecutionModes]
-        .instructions()
-        .filter(|mode| mode.words[1] == ExecutionMode::LocalSize.0)
-        .map(|mode| (mode.words[0], &mode.words[2..]))
-        .collect();
-    let shader = |entry: mc::Instruction<'_>| {
-        json!({
-            "name": text(&entry.words[2..]),
-            "stage": STAGES.iter().find(|row| row.0.0 == entry.words[0]).map(|row| row.1),
-            "workgroup_size": sizes.get(&entry.words[1]),
-        })
-    };
-    module[SectionKind::EntryPoints].instructions().map(shader).collect()
 }
 
 fn module_of_kernels(reflection: &Reflection) -> Value {

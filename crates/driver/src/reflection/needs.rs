@@ -14,7 +14,7 @@ use super::table::{self, Gate, Vulkan};
 use super::{block_layout, text};
 
 /// The `Sampled` operand of an image type that can be written.
-const STORAGE_IMAGE: u32 = 2;
+pub(super) const STORAGE_IMAGE: u32 = 2;
 
 pub(super) struct Needs {
     vulkan: Vulkan,
@@ -27,7 +27,7 @@ pub(super) struct Needs {
 }
 
 impl Needs {
-    pub(super) fn of(module: &mc::Module) -> Self {
+    pub(super) fn of(module: &mc::Module, ids: &Declarations<'_>) -> Self {
         let mut needs = Self {
             vulkan: match module.version {
                 version if version <= Version::V1_3 => Vulkan::V1_1,
@@ -40,14 +40,13 @@ impl Needs {
             subgroup_operations: BTreeSet::new(),
             unmapped: BTreeSet::new(),
         };
-        let ids = Declarations::of(module);
         for instruction in module.instructions() {
-            needs.add_instruction(instruction, &ids);
+            needs.add_instruction(instruction, ids);
         }
-        if let Some(feature) = block_layout::feature(module, &ids) {
+        if let Some(feature) = block_layout::feature(module, ids) {
             needs.add_feature(feature);
         }
-        needs.add_graphics_stores(module, &ids);
+        needs.add_graphics_stores(module, ids);
         needs
     }
 

@@ -20,7 +20,7 @@ mod rewrite;
 
 use spirv_llc_ir::{BinaryOp, Body, CastOp, Dfg, Op, SecondaryMap, Type, Types, Value};
 
-use self::ranges::Ranges;
+pub use self::ranges::Ranges;
 use self::recipes::Recipe;
 use crate::limits::Result;
 

@@ -62,10 +62,12 @@ impl Range {
     }
 }
 
-pub(super) struct Ranges(SecondaryMap<Value, Option<Range>>);
+/// What the integers of a function lie between.
+pub struct Ranges(SecondaryMap<Value, Option<Range>>);
 
 impl Ranges {
-    pub(super) fn new(body: &Body) -> Self {
+    /// The blocks must follow their dominators.
+    pub fn new(body: &Body) -> Self {
         let mut ranges = Self(SecondaryMap::new());
         let counters = Counters::new(body);
         for &block in &body.order {
@@ -87,6 +89,12 @@ impl Ranges {
             Some(number) => Range::new(number, number),
             None => self.0[value].unwrap_or_else(|| Range::of_type(dfg.ty(value))),
         }
+    }
+
+    /// The greatest value of an integer that is never negative, if that fits in 32 bits.
+    pub fn greatest_if_natural(&self, dfg: &Dfg, value: Value) -> Option<u32> {
+        let range = self.of(dfg, value);
+        range.greatest.try_into().ok().filter(|_| range.is_natural())
     }
 
     /// The extension of 32 bits that gives all of a value, if one does.

@@ -6,7 +6,7 @@
 mod locations;
 mod ports;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{Type, Types};
@@ -75,8 +75,6 @@ impl<'a> Interface<'a> {
 
             // Vulkan interpolates no integers or doubles, so a pixel shader's must be `Flat`. A
             // vertex shader's input may not be, so the two cannot share the variable.
-            let is_discrete =
-                |ty: Type| ![Type::I1, Type::HALF, Type::FLOAT].contains(&ty.scalar());
             if is_input
                 && matches!(stage, ExecutionModel::Vertex | ExecutionModel::Fragment)
                 && module.types.has_leaf(port.ty, is_discrete)
@@ -97,6 +95,39 @@ impl<'a> Interface<'a> {
         }
         check_overlaps(&module.types, stage, ports().map(|entry| entry.1))
     }
+
+    /// Makes `Flat` the outputs that a pixel shader could only read so. Vulkan ignores it, but GLSL
+    /// and WGSL want both sides to agree. `users` are the stages, with the variables of each.
+    pub(crate) fn flatten_outputs<'v>(
+        &self,
+        registry: &mut Registry<'_>,
+        users: impl Iterator<Item = (ExecutionModel, &'v [Id])>,
+    ) -> Result<()> {
+        let types = &registry.program.module.types;
+        let needs_flat = |port: &Port<'_>| {
+            port.class == StorageClass::Output
+                && matches!(port.link, Link::Location { .. })
+                && !port.has_interpolation()
+                && types.has_leaf(port.ty, is_discrete)
+        };
+        // A pixel shader's own outputs may not be, and a hull shader's never reach one.
+        let mut outputs = BTreeMap::new();
+        for (stage, variables) in users {
+            for &id in variables.iter().filter(|id| self.ports.get(*id).is_some_and(needs_flat)) {
+                *outputs.entry(id).or_insert(true) &= !matches!(
+                    stage,
+                    ExecutionModel::Fragment | ExecutionModel::TessellationControl
+                );
+            }
+        }
+        outputs.retain(|_, is_allowed| *is_allowed);
+        outputs.into_keys().try_for_each(|id| registry.decorate(id, Decoration::Flat, &[]))
+    }
+}
+
+/// Whether Vulkan cannot interpolate a number or a vector.
+fn is_discrete(ty: Type) -> bool {
+    ![Type::I1, Type::HALF, Type::FLOAT].contains(&ty.scalar())
 }
 
 /// Some builtins need a mode, a decoration or a capability beside them.

@@ -108,6 +108,10 @@ impl<'a> Port<'a> {
         self.decorations.contains(&decoration)
     }
 
+    pub(super) fn has_interpolation(&self) -> bool {
+        INTERPOLATIONS.into_iter().any(|one| self.has(one))
+    }
+
     pub(super) fn rate(&self) -> Rate {
         match &self.link {
             Link::BuiltIn(_, rule) => rule.rate,

@@ -62,6 +62,10 @@ pub(super) fn emit(
             .and_then(|()| emit_modes(registry, entry, reached))
             .map_err(|fault| fault.in_function(&entry.name))?;
     }
+    if let Some(interface) = interface {
+        let users = entries.iter().zip(&reached).map(|(entry, it)| (entry.model, &*it.variables));
+        interface.flatten_outputs(registry, users)?;
+    }
     // From 1.4 on, the interface lists every variable, and before it only inputs and outputs.
     let lists_all = registry.requirements.finish().version >= Version::V1_4;
     for (entry, Reached { variables, .. }) in entries.iter().zip(reached) {

@@ -250,6 +250,11 @@ impl<'a> Registry<'a> {
         if !self.decorations.insert(id.0, decoration, operands) {
             return Ok(());
         }
+        if let (Decoration::SpecId, [number]) = (decoration, operands)
+            && let Some(name) = self.program.info.specialization_names.get(number)
+        {
+            self.name(id, name);
+        }
         let mut words = Words::from_slice(&[id.0, decoration.0]);
         words.extend_from_slice(operands);
         self.emit(Opcode::Decorate, &words)

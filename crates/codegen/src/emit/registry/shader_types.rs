@@ -1,7 +1,7 @@
 //! Types with an explicit layout, which only shaders have, and inline SPIR-V types.
 
 use spirv_llc_ir::Type;
-use spirv_llc_mc_desc::{Capability, Class, Decoration, Id, Opcode, Quantifier};
+use spirv_llc_mc_desc::{Capability, Class, Decoration, Id, Opcode, Quantifier, SectionKind};
 
 use super::{Registry, Words};
 use crate::support::error::{Fault, Result};
@@ -18,12 +18,10 @@ impl Registry<'_> {
             SpirvType::SpecializedArray { element, length_id } => {
                 self.specialized_array(element, length_id)
             }
-            SpirvType::ExplicitStruct { members, offsets } => {
-                self.explicit_struct(members, offsets)
+            SpirvType::ExplicitStruct { names, members, offsets } => {
+                self.named_struct(names, members, offsets)
             }
-            SpirvType::Block { content } => self
-                .explicit_struct(&[content], &[0])
-                .and_then(|id| self.decorate(id, Decoration::Block, &[]).map(|()| id)),
+            SpirvType::Block { content } => self.block(content),
             // Only a value has padding as a member: memory leaves it out.
             SpirvType::Padding { bytes } => {
                 self.ty(types.array(Type::I32, bytes.div_ceil(4).max(1).into()))
@@ -56,6 +54,30 @@ impl Registry<'_> {
             self.emit(Opcode::MemberDecorate, &[id.0, index, Decoration::Offset.0, offset])?;
         }
         Ok(id)
+    }
+
+    fn named_struct(&mut self, names: u32, members: &[Type], offsets: &[u32]) -> Result<Id> {
+        let id = self.explicit_struct(members, offsets)?;
+        if let Some(names) = self.program.info.struct_names.get(names as usize) {
+            self.name(id, &names.name);
+            let known = (0..members.len() as u32).zip(&names.members);
+            for (index, name) in known.filter(|(_, name)| !name.is_empty()) {
+                let section = &mut self.module[SectionKind::DebugNames];
+                section.begin(Opcode::MemberName).word(id).word(index).string(name.as_bytes());
+            }
+        }
+        Ok(id)
+    }
+
+    /// A block cannot be a member of another, so a struct is declared anew for it.
+    fn block(&mut self, content: Type) -> Result<Id> {
+        let id = match SpirvType::of(self.program.types, content) {
+            Some(SpirvType::ExplicitStruct { names, members, offsets }) => {
+                self.named_struct(names, members, offsets)?
+            }
+            _ => self.explicit_struct(&[content], &[0])?,
+        };
+        self.decorate(id, Decoration::Block, &[]).map(|()| id)
     }
 
     /// Each operand is a type, a `spirv.IntegralConstant`, or the words of a `spirv.Literal`.

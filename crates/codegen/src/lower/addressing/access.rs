@@ -6,6 +6,7 @@ use spirv_llc_ir::{
 };
 
 use super::addresses::Place;
+use super::cases::Case;
 use super::fragments::{Fragments, stored_type};
 use super::lowering::Lowering;
 use super::objects::{Element, Root, View};
@@ -119,7 +120,7 @@ impl Lowering<'_, '_> {
     }
 
     fn pointer(&mut self, b: &mut Builder<'_>, site: Site, view: View, piece: &Piece) -> Value {
-        let content = self.objects[site.root].is_laid_out().then(|| b.i32(0));
+        let content = self.objects.is_wrapped(view).then(|| b.i32(0));
         self.objects.chain(
             b,
             view,
@@ -158,7 +159,60 @@ impl Lowering<'_, '_> {
             return Ok(aggregate);
         }
 
-        // Load each member that holds some of the bytes, and join them.
+        match self.cases(b, site.root, offset, request) {
+            Some(cases) => self.load_cases(b, site, cases, request),
+            None => self.load_pieces(b, site, offset, request),
+        }
+    }
+
+    /// The places that a load must choose among, if no one access chain serves it.
+    fn cases(
+        &mut self,
+        b: &mut Builder<'_>,
+        root: Root,
+        offset: &Offset,
+        request: Request,
+    ) -> Option<Vec<Case>> {
+        if !self.objects[root].is_constant_block() || self.objects.fits(root, offset, request) {
+            return None;
+        }
+        if let Some((condition, [chosen, other])) = offset.as_choice(&b.body.dfg) {
+            let chosen = Case { conditions: [condition].into_iter().collect(), offset: chosen };
+            return Some(vec![chosen, Case { offset: other, ..Case::default() }]);
+        }
+        self.objects.has_cases(root, offset, request).then_some(())?;
+        self.objects.cases(root, &offset.aligned(request.align, b), request.ty, b)
+    }
+
+    fn load_cases(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        cases: Vec<Case>,
+        request: Request,
+    ) -> Result<Value> {
+        let mut result = None;
+        for Case { conditions, offset } in cases.into_iter().rev() {
+            let value = self.load_pieces(b, site, &offset, Request { align: 1, ..request })?;
+            result = Some(match result {
+                Some(later) => {
+                    let holds = conditions.into_iter().reduce(|all, next| b.and(all, next));
+                    holds.map_or(value, |holds| b.select(holds, value, later))
+                }
+                None => value,
+            });
+        }
+        Ok(result.expect("a load has at least one case"))
+    }
+
+    /// Loads each member that holds some of the bytes, and joins them.
+    fn load_pieces(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        offset: &Offset,
+        request: Request,
+    ) -> Result<Value> {
         let (view, plan) = self.plan(b, site, offset, request)?;
         let mut fragments = Fragments::default();
         for piece in &plan {
@@ -284,10 +338,13 @@ impl Lowering<'_, '_> {
         let (indices, shape) = found.ok_or_else(|| {
             Fault::unsupported("a pointer that a call takes must point to a whole member")
         })?;
-        let data = &self.objects.shapes[shape];
-        let ty = data.explicit.filter(|_| is_laid_out).unwrap_or(data.plain);
         let indices: SmallVec<[Value; 4]> =
-            is_laid_out.then(|| b.i32(0)).into_iter().chain(indices).collect();
+            self.objects.is_wrapped(view).then(|| b.i32(0)).into_iter().chain(indices).collect();
+        let data = &self.objects.shapes[shape];
+        let ty = match data.explicit.filter(|_| is_laid_out) {
+            Some(_) if indices.is_empty() => self.objects.element_type(view, shape),
+            explicit => explicit.unwrap_or(data.plain),
+        };
         let element = self.element(b, place);
         Ok(self.objects.chain(b, view, element, indices, ty))
     }

@@ -164,7 +164,7 @@ impl Copy {
     fn in_a_loop(&self, b: &mut Builder<'_>, length: Value, may_overlap: bool) {
         // Each round moves the widest unit that divides the length and suits both pointers.
         let mut bytes = Offset::default();
-        bytes.add_expression(&b.body.dfg, length, 1);
+        bytes.add_expression(&b.body.dfg, length, 1, false);
         let unit = bytes.alignment(self.align);
         let length = if b.ty(length).int_bits() > Some(32) {
             narrow(b, length, 2)

@@ -11,6 +11,7 @@ use super::addresses::Addresses;
 use super::objects::{Objects, Root, View};
 use super::offset::Arithmetic;
 use super::survey::Request;
+use super::texels::TexelStores;
 use crate::lower::addressing::address_types::is_address;
 use crate::lower::context::Context;
 use crate::lower::resources::{ImageOp, Resource, is_handle};
@@ -26,8 +27,16 @@ pub(super) fn rewrite(
     let cx = objects.cx;
     let old_values = body.dfg.len();
     let Analysis { addresses, padding } = analysis;
-    let mut lowering =
-        Lowering { cx, intrinsics, objects, addresses, padding, tags: HashMap::new() };
+    let texel_stores = TexelStores::find(body, &addresses);
+    let mut lowering = Lowering {
+        cx,
+        intrinsics,
+        objects,
+        addresses,
+        padding,
+        texel_stores,
+        tags: HashMap::new(),
+    };
     let involves_address = |dfg: &Dfg, inst: Value| {
         // A builtin variable is already read as it is declared.
         let is_traced = |&value: &Value| {
@@ -54,6 +63,7 @@ pub(super) struct Lowering<'a, 'o> {
     pub(super) objects: &'a mut Objects<'o>,
     pub(super) addresses: Addresses,
     padding: HashSet<Value>,
+    pub(super) texel_stores: TexelStores,
     /// The numbers by which roots are told apart at run time.
     pub(super) tags: HashMap<Root, u32>,
 }

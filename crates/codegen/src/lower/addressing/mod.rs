@@ -9,13 +9,15 @@
 //!
 //! Each pointer is reduced to a root and a byte offset. Each access then finds the members of the
 //! root's declared type that hold its bytes, and its value is cut up or joined to suit. Where the
-//! member is known only at run time, the memory is declared as an array of words instead. So every
-//! function is surveyed before any is rewritten.
+//! member is known only at run time, a load from a constant buffer has [a case](cases) for each, and
+//! other memory is declared as an array of words. So every function is surveyed before any is
+//! rewritten.
 
 mod access;
 pub(crate) mod address_types;
 mod addresses;
 mod atomics;
+mod cases;
 pub(crate) mod constant_buffers;
 pub(crate) mod copies;
 mod descriptors;
@@ -25,6 +27,7 @@ mod handles;
 pub(crate) mod locals;
 mod lowering;
 mod merges;
+pub(crate) mod names;
 mod objects;
 mod offset;
 mod plan;

@@ -5,12 +5,14 @@ use smallvec::SmallVec;
 use spirv_llc_ir::{AddressSpace, Builder, EntityRef, GlobalValue, Op, Type, Value, Variable};
 use spirv_llc_mc_desc::{Capability, Decoration, Extension, Opcode, StorageClass, Version};
 
-use super::shape::{MAX_SIZE, Shape, Shapes};
+use super::names;
+use super::shape::{Form, MAX_SIZE, Shape, Shapes};
 use crate::lower::addressing::constant_buffers::Member;
 use crate::lower::context::Context;
 use crate::lower::resources::{Descriptor, Resource};
 use crate::support::error::{Fault, Result};
 use crate::target::module_info::{BoundBuffer, ModuleInfo};
+use crate::target::rules::OptionalInt;
 use crate::target::spirv_op::SpirvBuilder;
 use crate::target::spirv_type::SpirvType;
 use crate::target::vulkan_builtins::is_boolean_builtin;
@@ -48,6 +50,8 @@ pub(super) struct Object {
     /// Set if the accesses do not fit `shape`, so that the object is declared as an array of this
     /// type instead.
     pub(super) flat_unit: Option<Type>,
+    /// Whether it is a shader's constant buffer or push constant, and all its data is in members.
+    has_only_constant_members: bool,
     pub(super) is_used: bool,
     /// Whether it is an image with a volatile access, which an image instruction has no operand
     /// for.
@@ -79,6 +83,8 @@ pub(super) struct Objects<'a> {
     pub(super) shapes: Shapes<'a>,
     pub(super) objects: Vec<Object>,
     members: &'a HashMap<Variable, Member>,
+    /// The same members, by their buffers and offsets.
+    members_by_place: HashMap<(Descriptor, u32), Variable>,
     bound_buffers: HashMap<Variable, BoundBuffer>,
     specialized_lengths: HashMap<Variable, u32>,
     /// The blocks that device addresses point to.
@@ -122,6 +128,7 @@ impl Object {
             ty,
             shape,
             flat_unit: None,
+            has_only_constant_members: false,
             is_used: false,
             has_volatile_texels: false,
             name: None,
@@ -143,7 +150,7 @@ impl Object {
         matches!(self.origin, Origin::Descriptor(descriptor, _) if descriptor.count != 1)
     }
 
-    /// Whether it is wrapped in a block and has offsets and strides.
+    /// Whether it is in a block and has offsets and strides.
     pub(super) fn is_laid_out(&self) -> bool {
         matches!(
             self.space,
@@ -152,6 +159,11 @@ impl Object {
                 | spaces::PUSH_CONSTANT
                 | spaces::DEVICE_ADDRESS
         )
+    }
+
+    /// Whether a load from it may have [several cases](super::cases), and may skip its padding.
+    pub(super) fn is_constant_block(&self) -> bool {
+        self.has_only_constant_members && self.flat_unit.is_none()
     }
 
     /// Whether other invocations may write next to what this one writes.
@@ -185,9 +197,15 @@ impl<'a> Objects<'a> {
         members: &'a HashMap<Variable, Member>,
         info: &mut ModuleInfo,
     ) -> Self {
+        // In order, so that the same one stands if two have one place.
+        let listed = cx.module.variables.iter().filter_map(|(variable, _)| {
+            let member = members.get(&variable)?;
+            Some(((member.buffer, member.offset), variable))
+        });
         Self {
             cx,
-            shapes: Shapes::new(cx.rules()),
+            members_by_place: listed.collect(),
+            shapes: Shapes::new(cx),
             objects: vec![Object::new(Origin::Null, spaces::FUNCTION, Type::VOID, None)],
             members,
             bound_buffers: std::mem::take(&mut info.bound_buffers),
@@ -227,6 +245,10 @@ impl<'a> Objects<'a> {
         let mut object = Object::new(origin, space, ty, shape);
         object.shape =
             shape.filter(|&shape| !object.is_laid_out() || self.shapes[shape].explicit.is_some());
+        object.has_only_constant_members = matches!(space, spaces::UNIFORM | spaces::PUSH_CONSTANT)
+            && !self.cx.target.has_opencl_source()
+            && object.shape.is_some()
+            && self.shapes.marks_its_padding(ty);
         self.objects.push(object);
         Ok(Root { object: self.objects.len() as u32 - 1, member: None })
     }
@@ -284,6 +306,15 @@ impl<'a> Objects<'a> {
             let boolean = self.shapes.leaf(Type::I1, size);
             self[root].shape = Some(self.shapes.sequence(boolean, size, length as u32));
         }
+        // The optimiser picks the width of the table that it makes of a `switch`. As words, it asks
+        // no feature of the device.
+        let is_table = space == spaces::PRIVATE && data.is_constant && data.linkage.is_local();
+        if is_table
+            && !self.cx.target.has_opencl_source()
+            && self.cx.types.has_leaf(ty, |leaf| OptionalInt::holding(leaf).is_some())
+        {
+            self[root].shape = None;
+        }
         self[root].length_id = self.specialized_lengths.get(&variable).copied();
         self.globals.insert(variable, root.object);
         Ok(root)
@@ -316,8 +347,29 @@ impl<'a> Objects<'a> {
             Resource::Opaque(ty) => self.add_opaque(origin, ty),
         };
         self[root].name = name;
+        self.name_members(root, descriptor);
         self.descriptors.insert(descriptor, root.object);
         Ok(root)
+    }
+
+    /// A `cbuffer`'s members are named after the variables that stand for them.
+    fn name_members(&mut self, root: Root, buffer: Descriptor) {
+        let Some(shape) = self[root].shape else { return };
+        let Form::Struct(members) = &self.shapes[shape].form else { return };
+        let variables = &self.cx.module.variables;
+        let at = |offset| self.members_by_place.get(&(buffer, offset));
+        if members.iter().any(|member| at(member.offset).is_some()) {
+            let name_at =
+                |offset| at(offset).map_or("", |&it| names::of_variable(&variables[it].name));
+            self[root].shape = self.shapes.with_members_named(shape, name_at).or(Some(shape));
+        }
+    }
+
+    /// Whether a view is the one member of its block. A struct is a block itself.
+    pub(super) fn is_wrapped(&mut self, view: View) -> bool {
+        let shape = self.shape(view);
+        self.objects[view.object as usize].is_laid_out()
+            && !matches!(self.shapes[shape].form, Form::Struct(_))
     }
 
     fn add_opaque(&mut self, origin: Origin, ty: Type) -> Root {

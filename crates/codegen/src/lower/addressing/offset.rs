@@ -2,7 +2,9 @@
 
 use num_integer::gcd;
 use smallvec::SmallVec;
-use spirv_llc_ir::{BinaryOp, Builder, CastOp, Dfg, EntityRef, Flags, Op, Type, Types, Value};
+use spirv_llc_ir::{
+    BinaryOp, Builder, CastOp, Dfg, EntityRef, Flags, IntPredicate, Op, Type, Types, Value,
+};
 
 /// How many instructions deep an index is examined.
 const MAX_DEPTH: u32 = 6;
@@ -73,6 +75,20 @@ impl Offset {
         }
     }
 
+    /// If its one index is a choice of two constants: the condition, and the offset for each.
+    pub(super) fn as_choice(&self, dfg: &Dfg) -> Option<(Value, [Self; 2])> {
+        let &[Term { index, stride, .. }] = &self.terms[..] else { return None };
+        let index = dfg.resolve(index);
+        let (Op::Select, &[condition, first, second]) = (dfg[index].op, dfg.operands(index)) else {
+            return None;
+        };
+        let with = |choice| {
+            let number = dfg.as_signed(dfg.resolve(choice))? as u32;
+            Some(Self::at(self.constant as u32).plus(number.wrapping_mul(stride)))
+        };
+        Some((dfg.resolve(condition), [with(first)?, with(second)?]))
+    }
+
     /// Adds `index * stride`.
     pub(super) fn add_term(&mut self, dfg: &Dfg, index: Value, stride: u32, max: Option<u32>) {
         match dfg.as_signed(index) {
@@ -91,7 +107,13 @@ impl Offset {
 
     /// Adds `index * stride`, taking constant factors and summands out of the index where they
     /// cannot wrap.
-    pub(super) fn add_expression(&mut self, dfg: &Dfg, mut index: Value, mut stride: u32) {
+    pub(super) fn add_expression(
+        &mut self,
+        dfg: &Dfg,
+        mut index: Value,
+        mut stride: u32,
+        mut is_unsigned: bool,
+    ) {
         let mut exact = Flags::NSW;
         for _ in 0..MAX_DEPTH {
             let node = &dfg[index];
@@ -102,6 +124,7 @@ impl Offset {
                     if dfg.ty(source) == Type::I32 =>
                 {
                     index = source;
+                    is_unsigned |= cast == CastOp::ZExt;
                     exact = if cast == CastOp::SExt { Flags::NSW } else { Flags::NUW };
                 }
                 (Op::Binary(op), &[left, right]) if cannot_wrap => {
@@ -120,12 +143,15 @@ impl Offset {
                         self.add_term(dfg, right, stride, None);
                     }
                     index = left;
+                    is_unsigned &= node.flags.contains(Flags::NUW);
                     stride = next;
                 }
                 _ => break,
             }
         }
-        self.add_term(dfg, index, stride, None);
+        // An index without a sign is at least known not to go backwards.
+        let max = u32::MAX.checked_div(stride).filter(|_| is_unsigned);
+        self.add_term(dfg, index, stride, bound(dfg, index, MAX_DEPTH).or(max));
     }
 
     /// Adds what a `getelementptr` adds.
@@ -138,7 +164,10 @@ impl Offset {
                 max @ Some(_) if dfg[gep].flags.contains(Flags::INBOUNDS) => {
                     self.add_term(dfg, index, stride as u32, max)
                 }
-                _ => self.add_expression(dfg, index, stride as u32),
+                _ => {
+                    let is_unsigned = dfg[gep].flags.contains(Flags::NUW);
+                    self.add_expression(dfg, index, stride as u32, is_unsigned)
+                }
             }
         }
     }
@@ -183,6 +212,10 @@ pub(super) trait Arithmetic {
     fn evaluate(&mut self, offset: &Offset) -> Value;
     fn divide(&mut self, value: Value, divisor: u32) -> Value;
     fn remainder(&mut self, value: Value, divisor: u32) -> Value;
+    /// Compares without a sign.
+    fn is_at_most(&mut self, value: Value, max: u32) -> Value;
+    /// `value`, or zero unless `condition` holds.
+    fn or_zero(&mut self, condition: Value, value: Value) -> Value;
 }
 
 /// Builds nothing. The values that it gives mean nothing.
@@ -198,6 +231,14 @@ impl Arithmetic for DryRun {
     }
 
     fn remainder(&mut self, value: Value, _: u32) -> Value {
+        value
+    }
+
+    fn is_at_most(&mut self, value: Value, _: u32) -> Value {
+        value
+    }
+
+    fn or_zero(&mut self, _: Value, value: Value) -> Value {
         value
     }
 }
@@ -235,6 +276,15 @@ impl Arithmetic for Builder<'_> {
         } else {
             self.binary_with(BinaryOp::URem, value, divisor.into())
         }
+    }
+
+    fn is_at_most(&mut self, value: Value, max: u32) -> Value {
+        self.icmp_with(IntPredicate::Ule, value, max.into())
+    }
+
+    fn or_zero(&mut self, condition: Value, value: Value) -> Value {
+        let zero = self.i32(0);
+        self.select(condition, value, zero)
     }
 }
 

@@ -180,7 +180,11 @@ impl Shapes<'_> {
 }
 
 /// Takes the index of an element out of `offset`, leaving the offset within the element.
-fn split_index(offset: &mut Offset, stride: u32, arithmetic: &mut impl Arithmetic) -> Value {
+pub(super) fn split_index(
+    offset: &mut Offset,
+    stride: u32,
+    arithmetic: &mut impl Arithmetic,
+) -> Value {
     let remainder = |unit: u32| i64::from(offset.constant).rem_euclid(unit.into()) as i32;
     let (outer, inner) =
         offset.terms.iter().copied().partition(|term| term.stride.is_multiple_of(stride));

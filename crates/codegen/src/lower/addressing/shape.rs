@@ -4,7 +4,11 @@
 use hashbrown::HashMap;
 use spirv_llc_ir::{EntityRef, FloatKind, StructType, Type, TypeData, TypeKind, Types};
 
+use super::names;
+use crate::lower::context::Context;
+use crate::support::member_names::MemberNames;
 use crate::target::explicit_types;
+use crate::target::module_info::StructNames;
 use crate::target::rules::Rules;
 use crate::target::spirv_type::SpirvType;
 
@@ -24,6 +28,7 @@ impl EntityRef for Shape {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Form {
     /// A scalar or an opaque type.
     Leaf,
@@ -40,6 +45,7 @@ pub(super) struct Field {
     pub(super) shape: Shape,
 }
 
+#[derive(Clone)]
 pub(super) struct ShapeData {
     pub(super) form: Form,
     /// Where its last byte of data ends.
@@ -61,6 +67,10 @@ pub(super) struct Shapes<'a> {
     rules: Rules<'a>,
     shapes: Vec<ShapeData>,
     by_type: HashMap<Type, Option<Shape>>,
+    /// The answers of [`marks_its_padding`](Self::marks_its_padding).
+    marking: HashMap<Type, bool>,
+    member_names: &'a MemberNames,
+    pub(super) struct_names: Vec<StructNames>,
 }
 
 impl std::ops::Index<Shape> for Shapes<'_> {
@@ -72,8 +82,16 @@ impl std::ops::Index<Shape> for Shapes<'_> {
 }
 
 impl<'a> Shapes<'a> {
-    pub(super) fn new(rules: Rules<'a>) -> Self {
-        Self { types: rules.types, rules, shapes: Vec::new(), by_type: HashMap::new() }
+    pub(super) fn new(cx: Context<'a>) -> Self {
+        Self {
+            types: cx.types,
+            rules: cx.rules(),
+            shapes: Vec::new(),
+            by_type: HashMap::new(),
+            marking: HashMap::new(),
+            member_names: &cx.options.member_names,
+            struct_names: Vec::new(),
+        }
     }
 
     fn push(&mut self, data: ShapeData) -> Shape {
@@ -89,6 +107,26 @@ impl<'a> Shapes<'a> {
         let shape = self.derive(ty);
         self.by_type.insert(ty, shape);
         shape
+    }
+
+    /// Whether the type says of each byte that no member has that it is padding, as clang's types
+    /// for constant buffers do. Any other gap is memory like the rest.
+    pub(super) fn marks_its_padding(&mut self, ty: Type) -> bool {
+        if let Some(&known) = self.marking.get(&ty) {
+            return known;
+        }
+        let types = self.types;
+        let marks = match types.data(ty) {
+            Some(&TypeData::Array(element, _)) => self.marks_its_padding(element),
+            Some(TypeData::Struct(StructType { fields, .. })) => {
+                fields.iter().map(|&field| types.size(field)).sum::<u64>() == types.size(ty)
+                    && fields.iter().all(|&field| self.marks_its_padding(field))
+            }
+            Some(_) => true,
+            None => types.store_size(ty) == types.size(ty),
+        };
+        self.marking.insert(ty, marks);
+        marks
     }
 
     fn derive(&mut self, ty: Type) -> Option<Shape> {
@@ -195,11 +233,14 @@ impl<'a> Shapes<'a> {
         {
             return self.of(element);
         }
-        let members: Box<[Field]> = offsets
+        let source = names::of_struct(self.types, self.member_names, structure);
+        let (members, names): (Vec<Field>, Vec<Box<str>>) = offsets
             .zip(&structure.fields)
-            .filter_map(|(offset, &field)| Some(Field { offset, shape: self.of(field)? }))
-            .collect();
+            .zip(source.members)
+            .filter_map(|((offset, &ty), name)| Some((Field { offset, shape: self.of(ty)? }, name)))
+            .unzip();
         let last = *members.last()?;
+        let names = self.add_names(StructNames { name: source.name, members: names });
         let shapes = || members.iter().map(|member| &self[member.shape]);
         let fields = shapes().map(|shape| shape.plain).collect();
         let plain = StructType { name: structure.name.clone(), fields, packed: false };
@@ -215,9 +256,35 @@ impl<'a> Shapes<'a> {
             scalar_sizes: shapes().fold(0, |sizes, shape| sizes | shape.scalar_sizes),
             is_declarable: shapes().all(|shape| shape.is_declarable),
             plain: self.types.intern(TypeData::Struct(plain)),
-            explicit: explicit.map(|members| explicit_types::structure(self.types, &members)),
-            form: Form::Struct(members),
+            explicit: explicit
+                .map(|members| explicit_types::structure(self.types, names, &members)),
+            form: Form::Struct(members.into()),
         };
         Some(self.push(data))
+    }
+
+    fn add_names(&mut self, names: StructNames) -> u32 {
+        self.struct_names.push(names);
+        self.struct_names.len() as u32 - 1
+    }
+
+    /// A struct like `shape`, whose members are named by their offsets. `None` for any other shape.
+    pub(super) fn with_members_named<'n>(
+        &mut self,
+        shape: Shape,
+        name_at: impl Fn(u32) -> &'n str,
+    ) -> Option<Shape> {
+        let types = self.types;
+        let SpirvType::ExplicitStruct { names, members, offsets } =
+            SpirvType::of(types, self[shape].explicit?)?
+        else {
+            return None;
+        };
+        let names = self.add_names(StructNames {
+            name: self.struct_names.get(names as usize)?.name.clone(),
+            members: offsets.iter().map(|&offset| name_at(offset).into()).collect(),
+        });
+        let explicit = Some(SpirvType::ExplicitStruct { names, members, offsets }.intern(types));
+        Some(self.push(ShapeData { explicit, ..self[shape].clone() }))
     }
 }

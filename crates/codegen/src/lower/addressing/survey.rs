@@ -1,5 +1,7 @@
 //! Decides how each access reaches its object, and which objects must be declared as flat arrays.
 
+use std::slice;
+
 use hashbrown::HashSet;
 use spirv_llc_ir::{Access, Body, Dfg, Op, Type, Types, Value};
 
@@ -134,7 +136,7 @@ impl Objects<'_> {
     }
 
     /// Whether the object's declared type can serve a request.
-    fn fits(&mut self, root: Root, offset: &Offset, request: Request) -> bool {
+    pub(super) fn fits(&mut self, root: Root, offset: &Offset, request: Request) -> bool {
         let types = self.cx.types;
         if self[root].shape.is_none() {
             return false;
@@ -143,14 +145,15 @@ impl Objects<'_> {
             return self.holds_whole(root, offset, request)
                 || members(types, request.ty).all(|(_, at, ty)| {
                     self.members_surveyed += 1;
-                    self.fits(root, &offset.plus(at), request.member(ty, at))
+                    self.serves(root, &offset.plus(at), request.member(ty, at))
                 });
         }
         let offset = offset.aligned(request.align, &mut DryRun);
         let region = self.region(root, None, &offset, request.ty);
         let Some(plan) = self.shapes.plan(region, &mut DryRun) else { return false };
-        let is_complete =
-            request.is_padding || plan.iter().map(|piece| piece.length).sum::<u32>() == region.size;
+        let is_complete = request.is_padding
+            || self[root].is_constant_block()
+            || plan.iter().map(|piece| piece.length).sum::<u32>() == region.size;
         let is_boolean = matches!(&plan[..], [Piece { ty: Type::I1, .. }, ..]);
         match request.mode {
             // A variable that is declared as a boolean has no parts, and can be given only a
@@ -174,6 +177,22 @@ impl Objects<'_> {
             }
             Mode::Load | Mode::Store => is_complete,
         }
+    }
+
+    /// Whether a load of a number or a vector has a few cases, which the declared type can serve.
+    pub(super) fn has_cases(&mut self, root: Root, offset: &Offset, request: Request) -> bool {
+        if !self[root].is_constant_block() || !request.ty.scalar().is_scalar() {
+            return false;
+        }
+        let offset = offset.aligned(request.align, &mut DryRun);
+        let request = Request { align: 1, ..request };
+        self.cases(root, &offset, request.ty, &mut DryRun)
+            .is_some_and(|cases| cases.iter().all(|case| self.fits(root, &case.offset, request)))
+    }
+
+    /// Whether a request needs no flat view.
+    fn serves(&mut self, root: Root, offset: &Offset, request: Request) -> bool {
+        self.fits(root, offset, request) || self.has_cases(root, offset, request)
     }
 
     /// The unit of the flat view that serves a request for a number or a vector; `None` for the
@@ -202,6 +221,8 @@ impl Objects<'_> {
         match request.mode {
             _ if self.fits(root, offset, Request { is_padding: false, ..request }) => None,
             Mode::Atomic => Some(request.ty),
+            // The standard layout of a uniform block allows no shorter stride.
+            _ if self[root].space == spaces::UNIFORM => Some(Type::I32.vector(4)),
             // A buffer may end in the middle of a word.
             _ if (align | size) % 4 == 2
                 && self[root].space == spaces::STORAGE_BUFFER
@@ -242,8 +263,11 @@ impl Objects<'_> {
             let is_write = !matches!(dfg[inst].op, Op::Load(_));
             check_type(cx, request).map_err(|fault| fault.at(inst))?;
             for &root in place.roots.iter().filter(|&&root| root != Root::NULL) {
-                self.admit(root, &place.offset, request, is_write, callers)
-                    .map_err(|fault| fault.at(inst))?;
+                let choice = place.offset.as_choice(dfg).filter(|_| self[root].is_constant_block());
+                for offset in choice.as_ref().map_or(slice::from_ref(&place.offset), |it| &it.1) {
+                    self.admit(root, offset, request, is_write, callers)
+                        .map_err(|fault| fault.at(inst))?;
+                }
             }
 
             // Whether copied padding matters is known only once every object's form is.
@@ -323,7 +347,7 @@ impl Objects<'_> {
                 return Ok(());
             }
         }
-        if self[root].flat_unit.is_none() && self.fits(root, offset, request) {
+        if self[root].flat_unit.is_none() && self.serves(root, offset, request) {
             return Ok(());
         }
         if self[root].is_interface() {

@@ -1,9 +1,10 @@
 //! Accesses through a pointer into an image.
 
-use spirv_llc_ir::{Builder, Flags, Op, Type, Value};
+use hashbrown::HashSet;
+use spirv_llc_ir::{Access, Body, Builder, Flags, Op, Type, Value};
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
-use super::addresses::Place;
+use super::addresses::{Addresses, Base, Place};
 use super::fragments::Fragments;
 use super::lowering::Lowering;
 use super::objects::{Root, View};
@@ -44,22 +45,27 @@ impl Lowering<'_, '_> {
 
         let channels = Channels::covered_by(b, image, &place.offset, request)?;
         self.objects[root].has_volatile_texels |= b.body.dfg[inst].flags.contains(Flags::VOLATILE);
-        let (handle, _) = self.load_descriptor(b, place, root)?;
+        if request.mode == Mode::Load {
+            let (handle, _) = self.load_descriptor(b, place, root)?;
+            let texel = image.read(b, handle, coordinate, None)?;
+            return Ok(Some(channels.extract(b, texel, request.ty)));
+        }
+        let [value] = b.args(inst);
+        self.texel_stores.waiting.push((channels, value));
+        if self.texel_stores.continued.contains(&inst) {
+            return Ok(None);
+        }
 
         // A texel is written whole, so a store to some channels must read the others first.
-        let overwrites_all = request.mode == Mode::Store
-            && channels.first.is_zero()
-            && channels.count >= image.channels();
-        let texel = if overwrites_all {
+        let stores = std::mem::take(&mut self.texel_stores.waiting);
+        let (handle, _) = self.load_descriptor(b, place, root)?;
+        let texel = if overwrite_all(&stores, image) {
             b.undef(image.channel.vector(CHANNELS))
         } else {
             image.read(b, handle, coordinate, None)?
         };
-        if request.mode == Mode::Load {
-            return Ok(Some(channels.extract(b, texel, request.ty)));
-        }
-        let [value] = b.args(inst);
-        let texel = channels.insert(b, texel, value);
+        let texel =
+            stores.iter().fold(texel, |texel, (channels, value)| channels.insert(b, texel, *value));
         image.write(b, handle, coordinate, texel)?;
         Ok(None)
     }
@@ -98,6 +104,58 @@ impl Lowering<'_, '_> {
         }
         Ok(pointer)
     }
+}
+
+/// Joins the stores to one texel that follow each other, as those of a swizzle do, into one write.
+#[derive(Default)]
+pub(super) struct TexelStores {
+    /// The stores that are not the last of such a run.
+    continued: HashSet<Value>,
+    /// What the current run has stored so far.
+    waiting: Vec<(Channels, Value)>,
+}
+
+impl TexelStores {
+    pub(super) fn find(body: &Body, addresses: &Addresses) -> Self {
+        let dfg = &body.dfg;
+        let texel_of = |inst: Value| {
+            let Op::Store(Access { ordering: None, .. }) = dfg[inst].op else { return None };
+            let address = addresses.get(dfg.operands(inst)[1])?;
+            let Base::Root(root) = address.base else { return None };
+            let texel = (root, address.selectors.element, address.selectors.coordinate?);
+            (!dfg[inst].flags.contains(Flags::VOLATILE)).then_some(texel)
+        };
+        let is_unseen = |inst: Value| {
+            dfg[inst].op.is_pure()
+                || matches!(dfg[inst].op, Op::Debug(_))
+                || addresses.contains(inst)
+        };
+        let mut stores = Self::default();
+        // Each block ends in an instruction that is seen, and so ends any run.
+        let mut previous = None;
+        for inst in body.insts().filter(|&inst| !is_unseen(inst)) {
+            let current = texel_of(inst).map(|texel| (inst, texel));
+            if let Some(((earlier, its_texel), (_, texel))) = previous.zip(current)
+                && its_texel == texel
+            {
+                stores.continued.insert(earlier);
+            }
+            previous = current;
+        }
+        stores
+    }
+}
+
+/// Whether some stores leave none of a texel's channels as it was.
+fn overwrite_all(stores: &[(Channels, Value)], image: Image) -> bool {
+    let runs = || stores.iter().map(|store| &store.0).filter(|run| run.first.terms.is_empty());
+    let is_stored = |channel: u32| {
+        runs().any(|run| channel.wrapping_sub(run.first.constant as u32) < run.count)
+    };
+    // Clang stores a swizzle lane by lane. So a vector is the whole of a texel that has no format
+    // to say otherwise.
+    let is_whole = |run: &Channels| run.first.is_zero() && run.count > 1;
+    (0..image.channels()).all(is_stored) || !image.has_format() && runs().any(is_whole)
 }
 
 /// A run of a texel's channels.

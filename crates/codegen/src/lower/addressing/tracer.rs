@@ -11,6 +11,7 @@
 use spirv_llc_ir::{
     AddressSpace, Body, CastOp, Dfg, GlobalValue, Intrinsic, Op, SecondaryMap, Type, Types, Value,
 };
+use spirv_llc_transforms::narrowing::Ranges;
 
 use super::addresses::{Address, Addresses, Base, Selectors};
 use super::objects::{Object, Objects, Origin, Root};
@@ -33,8 +34,15 @@ pub(super) fn trace(
 ) -> Result<Addresses> {
     let cx = objects.cx;
     let pointees = guess_pointees(objects.cx.types, body);
-    let mut tracer =
-        Tracer { cx, intrinsics, objects, body, pointees, addresses: Addresses::default() };
+    let mut tracer = Tracer {
+        cx,
+        intrinsics,
+        objects,
+        body,
+        pointees,
+        ranges: None,
+        addresses: Addresses::default(),
+    };
 
     // Blocks follow their dominators, so an operand's address is known before its use. Only a phi's
     // may not be, and a merge starts out knowing nothing.
@@ -82,6 +90,8 @@ struct Tracer<'a, 'o> {
     body: &'a Body,
     /// The largest type that each parameter is used as a pointer to.
     pointees: SecondaryMap<Value, Option<Type>>,
+    /// Found when they are first needed.
+    ranges: Option<Ranges>,
     addresses: Addresses,
 }
 
@@ -187,6 +197,10 @@ impl Tracer<'_, '_> {
             Op::Gep(_) => {
                 let mut address = self.operand(inst);
                 address.offset.add_gep(dfg, types, inst);
+                if matches!(address.base, Base::Root(root) if self.objects[root].is_constant_block())
+                {
+                    self.bound_indices(&mut address.offset);
+                }
                 return Ok(address);
             }
             Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast)
@@ -230,6 +244,15 @@ impl Tracer<'_, '_> {
             "under Vulkan's logical addressing, each one must be traceable to a variable or a \
              binding",
         ))
+    }
+
+    /// Gives indices such as loops' counters their bounds, so that a load has fewer cases.
+    fn bound_indices(&mut self, offset: &mut Offset) {
+        for term in &mut offset.terms {
+            let ranges = self.ranges.get_or_insert_with(|| Ranges::new(self.body));
+            let known = ranges.greatest_if_natural(&self.body.dfg, term.index);
+            term.max = known.into_iter().chain(term.max).min();
+        }
     }
 
     /// The address that an intrinsic on a resource gives.
@@ -290,7 +313,7 @@ fn add_element(
 ) -> Result<()> {
     match types.as_array(content) {
         // In a byte-address buffer, only the arithmetic behind the index tells how it is aligned.
-        Some((Type::I8, _)) => offset.add_expression(dfg, index, 1),
+        Some((Type::I8, _)) => offset.add_expression(dfg, index, 1, false),
         Some((element, _)) => offset.add_term(dfg, index, types.size(element) as u32, None),
         None => *offset = offset.plus(member_offset(types, content, dfg.as_unsigned(index))?),
     }

@@ -7,6 +7,7 @@ use spirv_llc_ir::{
     little_endian,
 };
 
+use super::names;
 use super::objects::{Objects, Origin};
 use super::shape::{Form, Shape, Shapes};
 use crate::support::error::{Fault, Result};
@@ -103,7 +104,12 @@ impl Objects<'_> {
                     } else {
                         Linkage::Internal
                     };
+                    let name = match object.space {
+                        spaces::PUSH_CONSTANT => names::of_variable(&source.name),
+                        _ => &source.name,
+                    };
                     VariableData {
+                        name: name.into(),
                         ty,
                         address_space: object.space,
                         linkage,
@@ -122,6 +128,7 @@ impl Objects<'_> {
         }
         self.decorate_resources(info);
         info.addressed_blocks.clone_from(&self.addressed_blocks);
+        info.struct_names.clone_from(&self.shapes.struct_names);
         Ok(declared)
     }
 

@@ -51,7 +51,7 @@ type Values = SmallVec<[Value; 8]>;
 pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) -> Result<()> {
     let mut rules = cx.rules();
     if cx.target.is_vulkan() {
-        sparing::needless_ints(body).for_each(|int| rules.spare(int));
+        sparing::needless_ints(cx.target, body).for_each(|int| rules.spare(int));
     }
     let is_kernel = cx.function(function).is_kernel();
     if !has_work(cx, &rules, body, is_kernel) {

@@ -9,13 +9,14 @@
 //! A type is needed if it is in memory, in an aggregate or in a call, or if emulating it is dear.
 
 use spirv_llc_ir::{BinaryOp, Body, CastOp, Dfg, Op, Type, Value};
+use spirv_llc_target_info::Subtarget;
 
 use super::integer_instructions::is_comparing_instruction;
 use crate::target::rules::OptionalInt;
 use crate::target::spirv_op::SpirvOp;
 
-/// How many operations on 64 bits a function may have split into words, counting each lane. One
-/// with more means to compute in 64 bits.
+/// How many operations on 64 bits a kernel's function may have split into words, counting each
+/// lane. One with more means to compute in 64 bits.
 const MAX_SPLIT_OPERATIONS: u32 = 64;
 
 /// How a function uses a type. The greatest of its uses decides.
@@ -27,7 +28,13 @@ enum Usage {
 }
 
 /// The types that a function uses, and is better off without.
-pub(super) fn needless_ints(body: &Body) -> impl Iterator<Item = OptionalInt> + use<> {
+pub(super) fn needless_ints(
+    target: &Subtarget,
+    body: &Body,
+) -> impl Iterator<Item = OptionalInt> + use<> {
+    // A shader's source seldom computes in 64 bits, and the optimiser often does: it tests a bit of a
+    // mask in place of a `switch`, and copies small structs as integers.
+    let is_shader = !target.has_opencl_source();
     let dfg = &body.dfg;
     let mut usages = [Usage::None; OptionalInt::ALL.len()];
     let mut split_operations = 0u32;
@@ -39,7 +46,8 @@ pub(super) fn needless_ints(body: &Body) -> impl Iterator<Item = OptionalInt> + 
         let mut split_lanes = 0;
         for ty in types_named_by(dfg, value) {
             let Some(int) = OptionalInt::holding(as_held(ty)) else { continue };
-            let is_needless = ty.float_kind().is_none() && is_cheap_without(int, dfg, value);
+            let is_needless = ty.float_kind().is_none()
+                && (is_cheap_without(int, dfg, value) || is_shader && is_shift(dfg, value));
             let usage = if is_needless { Usage::Needless } else { Usage::Needed };
             usages[int as usize] = usages[int as usize].max(usage);
             if int == OptionalInt::I64 {
@@ -48,7 +56,7 @@ pub(super) fn needless_ints(body: &Body) -> impl Iterator<Item = OptionalInt> + 
         }
         split_operations = split_operations.saturating_add(split_lanes);
     }
-    if split_operations > MAX_SPLIT_OPERATIONS {
+    if split_operations > MAX_SPLIT_OPERATIONS && !is_shader {
         usages[OptionalInt::I64 as usize] = Usage::Needed;
     }
     OptionalInt::ALL.into_iter().filter(move |&int| usages[int as usize] == Usage::Needless)
@@ -83,12 +91,16 @@ fn as_held(ty: Type) -> Type {
     }
 }
 
+fn is_shift(dfg: &Dfg, value: Value) -> bool {
+    matches!(dfg[value].op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr))
+}
+
 /// Whether a few instructions do what `value` does with `int`.
 fn is_cheap_without(int: OptionalInt, dfg: &Dfg, value: Value) -> bool {
     use BinaryOp::*;
     let is_widened = int != OptionalInt::I64;
     match dfg[value].op {
-        Op::Binary(Shl | LShr | AShr) => is_widened || dfg[dfg.operands(value)[1]].op.is_constant(),
+        _ if is_shift(dfg, value) => is_widened || dfg[dfg.operands(value)[1]].op.is_constant(),
         Op::Binary(Mul) => dfg.ty(value).int_bits() <= Some(u64::BITS),
         Op::Binary(UDiv | SDiv | URem | SRem)
         | Op::Cast(CastOp::UiToFp | CastOp::SiToFp | CastOp::FpToUi | CastOp::FpToSi) => is_widened,

@@ -100,6 +100,10 @@ impl Expander<'_, '_> {
 
     pub(super) fn byte_swap(&mut self, value: Value) -> Result<Value> {
         let ty = self.ty(value);
+        // The optimiser makes these of 32-bit shifts, and a call would need `shaderInt16`.
+        if self.cx.target.is_vulkan() && ty.scalar() == Type::I16 {
+            return Ok(self.swap_groups(value, 8));
+        }
         self.call_helper("bswap", &[ty], ty, [value], |e, [value]| {
             Some(e.reverse(value, |e, word| e.swap_groups(word, 8)))
         })

@@ -136,6 +136,10 @@ impl Image {
         )))
     }
 
+    pub(crate) fn has_format(self) -> bool {
+        self.format != ImageFormat::Unknown
+    }
+
     /// How many channels a texel may have.
     pub(crate) fn channels(self) -> u32 {
         use ImageFormat as F;

@@ -150,10 +150,13 @@ impl Job<'_> {
 
 impl<'a> Runner<'a> {
     pub(super) fn new(module: &Module, source: &'a dyn BodySource, options: &'a Options) -> Self {
-        let instructions = definitions(module).map(|function| source.size_hint(function)).sum();
+        let instructions: usize =
+            definitions(module).map(|function| source.size_hint(function)).sum();
+        // Vulkan's stages do several times as much for each instruction.
+        let work = if options.target.is_vulkan() { instructions * 4 } else { instructions };
         Self {
             options,
-            workers: Workers::new(options.threads, instructions),
+            workers: Workers::new(options.threads, work),
             growth: Growth::default(),
             source,
             captures: Captures::new(source),

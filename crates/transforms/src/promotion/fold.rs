@@ -126,6 +126,13 @@ fn small_number(dfg: &Dfg, value: Value) -> Option<u64> {
     dfg.as_unsigned(value).filter(|_| ty.is_int() && ty.int_bits() <= Some(u64::BITS))
 }
 
+/// Whether a phi has only one value. All else is folded in one walk, but a phi is visited before
+/// what its back edges bring.
+pub(super) fn has_needless_phi(body: &Body) -> bool {
+    let mut phis = body.order.iter().flat_map(|&block| body.phis(block));
+    phis.any(|&phi| only_value(&body.dfg, phi).is_some())
+}
+
 fn fold(b: &mut Builder<'_>, inst: Value, searches: &mut Searches) -> Option<Value> {
     let dfg = &b.body.dfg;
     let operands = dfg.operands(inst);

@@ -24,7 +24,7 @@ mod opaque_values;
 mod rewrite;
 
 use leaves::Leaves;
-use spirv_llc_ir::{Body, Module};
+use spirv_llc_ir::{Body, Module, Op};
 
 use crate::dead_code::remove_dead_code;
 use crate::limits::Result;
@@ -41,16 +41,22 @@ pub fn run(module: &Module, body: &mut Body) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
         // Promotion follows a pointer only where it is stored and loaded as one.
         let spilled = opaque_values::spill_aggregates(types, body, &mut leaves)?;
-        let retyped = opaque_values::retype_copies(types, body, &mut leaves)?;
+        let has_memory = has_allocas(body);
+        let retyped = has_memory && opaque_values::retype_copies(types, body, &mut leaves)?;
 
         // What was in memory may prove to be a constant index or a known branch. Folding those, and
         // dropping dead uses of addresses, is what lets the next round go further.
-        let promoted = rewrite::promote(module, body, &mut leaves)?;
+        let promoted = has_memory && rewrite::promote(module, body, &mut leaves)?;
         let folded = fold::run(types, body, &mut searches)?;
         let removed = remove_dead_code(body);
-        if !(spilled || retyped || promoted || folded || removed) {
+        let has_changed = spilled || retyped || promoted || folded || removed;
+        if !(has_changed && (has_memory && has_allocas(body) || fold::has_needless_phi(body))) {
             break;
         }
     }
     Ok(())
+}
+
+fn has_allocas(body: &Body) -> bool {
+    body.insts().any(|inst| matches!(body.dfg[inst].op, Op::Alloca(..)))
 }

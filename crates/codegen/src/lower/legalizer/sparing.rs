@@ -45,6 +45,9 @@ pub(super) fn needless_ints(
         }
         let mut split_lanes = 0;
         for ty in types_named_by(dfg, value) {
+            if matches!(ty, Type::I32 | Type::FLOAT | Type::VOID) {
+                continue;
+            }
             let Some(int) = OptionalInt::holding(as_held(ty)) else { continue };
             let is_needless = ty.float_kind().is_none()
                 && (is_cheap_without(int, dfg, value) || is_shader && is_shift(dfg, value));

@@ -122,7 +122,9 @@ impl Call<'_, '_> {
         {
             return false;
         }
-        let has_it = Need::from(Capability::BFloat16ArithmeticINTEL).is_met_by(self.cx.target);
+        let target = self.cx.target;
+        let has_it =
+            target.is_opencl() && Need::from(Capability::BFloat16ArithmeticINTEL).is_met_by(target);
         if has_it {
             self.b.require(Capability::BFloat16ArithmeticINTEL);
         }

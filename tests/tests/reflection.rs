@@ -113,7 +113,13 @@ fn a_shader_has_its_entry_points() {
     assert_eq!(json["source"], "hlsl");
     assert_eq!(
         json["entry_points"],
-        json!([{ "name": "main", "stage": "compute", "workgroup_size": [1, 1, 1], "inputs": [], "outputs": [] }])
+        json!([{
+            "name": "main",
+            "stage": "compute",
+            "workgroup_size": [1, 1, 1],
+            "inputs": [],
+            "outputs": [],
+        }])
     );
 }
 

@@ -140,8 +140,8 @@ impl Shaders<'_> {
         }
         let binding = |(((set, binding), kind, name), resource): (_, Resource)| {
             let count = resource.count;
-            let json = json!({ "name": name, "set": set, "binding": binding, "kind": kind, "count": count });
-            joined(json, self.details(&resource))
+            let place = json!({ "set": set, "binding": binding, "count": count });
+            joined(joined(place, json!({ "name": name, "kind": kind })), self.details(&resource))
         };
         resources.into_iter().map(binding).collect()
     }

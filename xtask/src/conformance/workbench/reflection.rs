@@ -8,7 +8,6 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::Workbench;
-use crate::process;
 use crate::tools::SPIRV_TOOLS;
 
 /// The features for layouts, from the strictest rules on, and `spirv-val`'s flags for them.
@@ -32,8 +31,9 @@ pub(crate) fn reflection_of(module: &Path) -> Result<Option<Value>> {
 }
 
 impl Workbench {
-    /// The module must be valid with the version and the layout that it asks for, and not with a
-    /// stricter layout. Kernels must ask for none.
+    /// The module must be valid with the version and the layout that it asks for. Kernels must
+    /// ask for none. It may pass with a stricter one too: `spirv-val` aligns a struct to its
+    /// vectors' lanes, and Vulkan to the whole vectors.
     pub(super) fn validate_as_reflected(&self, module: &Path, reflection: &Value) -> Result<()> {
         let requires = &reflection["requires"];
         let validator = |level: usize| -> Result<Command> {
@@ -49,8 +49,6 @@ impl Workbench {
         self.run(&mut validator(level)?)?;
         if let Some(feature) = LAYOUTS[level].0 {
             ensure!(reflection["source"] != "opencl", "a kernel needs {feature}");
-            let stricter = process::attempt(&mut validator(level - 1)?, &self.folder)?;
-            ensure!(!stricter.status.success(), "the module is valid without {feature}");
         }
         Ok(())
     }

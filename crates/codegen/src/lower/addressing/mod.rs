@@ -9,8 +9,8 @@
 //!
 //! Each pointer is reduced to a root and a byte offset. Each access then finds the members of the
 //! root's declared type that hold its bytes, and its value is cut up or joined to suit. Where the
-//! member is known only at run time, a load from a constant buffer has [a case](cases) for each, and
-//! other memory is declared as an array of words. So every function is surveyed before any is
+//! member is known only at run time, a load from a constant buffer has [a case](cases) for each,
+//! and other memory is declared as an array of words. So every function is surveyed before any is
 //! rewritten.
 
 mod access;

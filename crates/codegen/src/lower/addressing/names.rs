@@ -7,9 +7,13 @@
 //! ```
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Body, CastOp, GlobalValue, Module, Op, StructType, Types};
+use spirv_llc_ir::{Body, CastOp, GlobalValue, Module, Op, StructType, Types, Variable};
 
+use super::constant_buffers::Member;
+use super::objects::{Objects, Root};
+use super::shape::Form;
 use crate::lower::builtins::plain_name;
+use crate::lower::resources::Descriptor;
 use crate::support::member_names::{Base, MemberNames};
 use crate::target::module_info::StructNames;
 
@@ -31,6 +35,33 @@ pub(super) fn of_struct(types: &Types, known: &MemberNames, structure: &StructTy
     let member = |&field| if types.is_padding(field) { None } else { members.next().cloned() };
     let members = structure.fields.iter().map(member).map(Option::unwrap_or_default).collect();
     StructNames { name, members }
+}
+
+/// The variable that stands for each member of a `cbuffer`, by its buffer and its offset.
+pub(super) fn members_by_place(
+    module: &Module,
+    members: &HashMap<Variable, Member>,
+) -> HashMap<(Descriptor, u32), Variable> {
+    // In the module's order, so that the same one stands if two have one place.
+    let place = |(variable, _)| {
+        let member: &Member = members.get(&variable)?;
+        Some(((member.buffer, member.offset), variable))
+    };
+    module.variables.iter().filter_map(place).collect()
+}
+
+impl Objects<'_> {
+    /// A `cbuffer`'s members are named after the variables that stand for them.
+    pub(super) fn name_members(&mut self, root: Root, buffer: Descriptor) {
+        let Some(shape) = self[root].shape else { return };
+        let Form::Struct(members) = &self.shapes[shape].form else { return };
+        let variables = &self.cx.module.variables;
+        let at = |offset| self.members_by_place.get(&(buffer, offset));
+        if members.iter().any(|member| at(member.offset).is_some()) {
+            let name_at = |offset| at(offset).map_or("", |&it| of_variable(&variables[it].name));
+            self[root].shape = self.shapes.with_members_named(shape, name_at).or(Some(shape));
+        }
+    }
 }
 
 /// A variable's name without its mangling and its namespaces.

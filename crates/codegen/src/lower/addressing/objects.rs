@@ -84,7 +84,7 @@ pub(super) struct Objects<'a> {
     pub(super) objects: Vec<Object>,
     members: &'a HashMap<Variable, Member>,
     /// The same members, by their buffers and offsets.
-    members_by_place: HashMap<(Descriptor, u32), Variable>,
+    pub(super) members_by_place: HashMap<(Descriptor, u32), Variable>,
     bound_buffers: HashMap<Variable, BoundBuffer>,
     specialized_lengths: HashMap<Variable, u32>,
     /// The blocks that device addresses point to.
@@ -197,14 +197,9 @@ impl<'a> Objects<'a> {
         members: &'a HashMap<Variable, Member>,
         info: &mut ModuleInfo,
     ) -> Self {
-        // In order, so that the same one stands if two have one place.
-        let listed = cx.module.variables.iter().filter_map(|(variable, _)| {
-            let member = members.get(&variable)?;
-            Some(((member.buffer, member.offset), variable))
-        });
         Self {
             cx,
-            members_by_place: listed.collect(),
+            members_by_place: names::members_by_place(cx.module, members),
             shapes: Shapes::new(cx),
             objects: vec![Object::new(Origin::Null, spaces::FUNCTION, Type::VOID, None)],
             members,
@@ -350,19 +345,6 @@ impl<'a> Objects<'a> {
         self.name_members(root, descriptor);
         self.descriptors.insert(descriptor, root.object);
         Ok(root)
-    }
-
-    /// A `cbuffer`'s members are named after the variables that stand for them.
-    fn name_members(&mut self, root: Root, buffer: Descriptor) {
-        let Some(shape) = self[root].shape else { return };
-        let Form::Struct(members) = &self.shapes[shape].form else { return };
-        let variables = &self.cx.module.variables;
-        let at = |offset| self.members_by_place.get(&(buffer, offset));
-        if members.iter().any(|member| at(member.offset).is_some()) {
-            let name_at =
-                |offset| at(offset).map_or("", |&it| names::of_variable(&variables[it].name));
-            self[root].shape = self.shapes.with_members_named(shape, name_at).or(Some(shape));
-        }
     }
 
     /// Whether a view is the one member of its block. A struct is a block itself.

@@ -197,7 +197,8 @@ impl Tracer<'_, '_> {
             Op::Gep(_) => {
                 let mut address = self.operand(inst);
                 address.offset.add_gep(dfg, types, inst);
-                if matches!(address.base, Base::Root(root) if self.objects[root].is_constant_block())
+                if let Base::Root(root) = address.base
+                    && self.objects[root].is_constant_block()
                 {
                     self.bound_indices(&mut address.offset);
                 }

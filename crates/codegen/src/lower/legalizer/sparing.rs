@@ -32,8 +32,8 @@ pub(super) fn needless_ints(
     target: &Subtarget,
     body: &Body,
 ) -> impl Iterator<Item = OptionalInt> + use<> {
-    // A shader's source seldom computes in 64 bits, and the optimiser often does: it tests a bit of a
-    // mask in place of a `switch`, and copies small structs as integers.
+    // A shader's source seldom computes in 64 bits, and the optimiser often does: it tests a bit of
+    // a mask in place of a `switch`, and copies small structs as integers.
     let is_shader = !target.has_opencl_source();
     let dfg = &body.dfg;
     let mut usages = [Usage::None; OptionalInt::ALL.len()];

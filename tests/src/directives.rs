@@ -20,6 +20,10 @@ pub struct Directives {
     pub stage: Option<String>,
     /// `EXPECT`: the first bytes of `out`.
     pub expected_bytes: Vec<u8>,
+    /// `PRINTS`: on what a shader's `printf` prints.
+    pub printed: Checks,
+    /// `LAYOUT`: the feature of Vulkan that a shader's blocks need.
+    pub layout: Option<String>,
     /// `WORK-ITEMS`: the size of the one work-group, if not 1.
     pub work_items: Option<usize>,
     /// `UNKNOWN-TO-TOOLS`: what SPIRV-Tools says when it refuses an extension that it does not
@@ -64,6 +68,8 @@ impl Directives {
             "CHECK" => self.checks.expect_next(value)?,
             "CHECK-NOT" => self.checks.expect_count(value, 0)?,
             "ERROR" => self.errors.expect_next(value)?,
+            "PRINTS" => self.printed.expect_next(value)?,
+            "LAYOUT" => self.layout = Some(value.to_owned()),
             "SNAPSHOT" => self.snapshot = true,
             "STAGE" => self.stage = Some(value.to_owned()),
             "REFUSED-BY-LLVM" => self.refused_by_llvm = Some(value.to_owned()),
@@ -86,7 +92,7 @@ impl Directives {
                 )?;
             }
             // A slip would otherwise be a comment, and its fixture would pass.
-            _ if ["CHECK", "CLANG", "ERROR", "EXPECT", "FLAG", "SNAPSHOT", "STAGE"]
+            _ if ["CHECK", "CLANG", "ERROR", "EXPECT", "FLAG", "PRINT", "SNAPSHOT", "STAGE"]
                 .iter()
                 .any(|stem| key.starts_with(stem)) =>
             {

@@ -100,6 +100,13 @@ impl Tracker {
         if self.is_used_whole[inst.index()] {
             return Edit::Replace(self.build(b, b.ty(inst), &lanes));
         }
+        // A vector that is only put together again is its source, so a debug record keeps its value.
+        if let Lane::Of(source, _) = lanes[0]
+            && b.ty(source) == b.ty(inst)
+            && (0..).zip(&lanes).all(|(at, &lane)| lane == Lane::Of(source, at))
+        {
+            return Edit::Replace(source);
+        }
         self.known.insert(inst, lanes);
         Edit::Keep
     }

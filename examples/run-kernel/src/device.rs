@@ -157,6 +157,7 @@ impl Device {
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
+            | Usage::VERTEX_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
         if self.has_addresses {

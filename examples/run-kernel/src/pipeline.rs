@@ -67,7 +67,7 @@ pub struct Dispatch {
 impl Dispatch {
     /// Runs the module `code` so many `times`, and gives how long each took.
     pub fn run(&self, device: &Device, code: &[u32], times: u32) -> Result<Vec<Duration>> {
-        let (layout, sets) = self.bind(&device.raw)?;
+        let (layout, sets) = self.bind(&device.raw, STAGE)?;
         let pipeline = self.build(&device.raw, code, layout)?;
         let point = vk::PipelineBindPoint::COMPUTE;
         let [x, y, z] = self.groups;
@@ -85,20 +85,24 @@ impl Dispatch {
         (0..times).map(|_| device.submit(record)).collect()
     }
 
-    /// The pipeline's layout, and its sets with their descriptors written.
-    fn bind(&self, device: &ash::Device) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSet>)> {
+    /// The layout of a pipeline with these `stages`, and its sets with their descriptors written.
+    pub fn bind(
+        &self,
+        device: &ash::Device,
+        stages: vk::ShaderStageFlags,
+    ) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSet>)> {
         let count = self.descriptors.iter().map(|it| it.set + 1).max().unwrap_or(0);
         let mut declared = vec![Vec::new(); count as usize];
         let mut sizes = Vec::new();
         for it in &self.descriptors {
             let binding = vk::DescriptorSetLayoutBinding::default().binding(it.binding);
-            let binding = binding.stage_flags(STAGE).descriptor_type(it.ty);
+            let binding = binding.stage_flags(stages).descriptor_type(it.ty);
             declared[it.set as usize].push(binding.descriptor_count(it.count()));
             sizes.push(vk::DescriptorPoolSize { ty: it.ty, descriptor_count: it.count() });
         }
         let size = self.push_constants.len() as u32;
         let range =
-            (size > 0).then_some(vk::PushConstantRange { stage_flags: STAGE, offset: 0, size });
+            (size > 0).then_some(vk::PushConstantRange { stage_flags: stages, offset: 0, size });
         // SAFETY: each structure outlives the call that reads it.
         unsafe {
             let mut layouts = Vec::new();

@@ -4,11 +4,12 @@ use anyhow::Result;
 use ash::vk;
 use run_kernel::{Adapter, Buffer, Device};
 
-/// The width and height of the texture, whose texels have four bytes.
-const TEXTURE_SIDE: u32 = 8;
+/// The width and height of the texture and of a draw's target.
+pub(crate) const SIDE: u32 = 8;
+pub(crate) const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
-/// A device with every feature of Vulkan 1.3 that it has.
-pub(crate) fn open(loader: &str) -> Result<Device> {
+/// A device with every feature of Vulkan 1.3 that it has, and with mesh shaders if asked.
+pub(crate) fn open(loader: &str, with_meshes: bool) -> Result<Device> {
     // SAFETY: the library is Vulkan's loader.
     let loader = unsafe { ash::Entry::load_from(loader) }?;
     let adapter = Adapter::find(loader, vk::API_VERSION_1_3, "")?;
@@ -21,7 +22,14 @@ pub(crate) fn open(loader: &str) -> Result<Device> {
         .push_next(&mut v13);
     // SAFETY: the structures outlive the call.
     unsafe { adapter.instance.get_physical_device_features2(adapter.physical, &mut features) };
-    adapter.open(vk::DeviceCreateInfo::default().push_next(&mut features), true)
+    let mut info = vk::DeviceCreateInfo::default().push_next(&mut features);
+    let mut meshes =
+        vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true).task_shader(true);
+    let extensions = [ash::ext::mesh_shader::NAME.as_ptr()];
+    if with_meshes {
+        info = info.enabled_extension_names(&extensions).push_next(&mut meshes);
+    }
+    adapter.open(info, true)
 }
 
 pub(crate) fn texels(
@@ -39,16 +47,28 @@ pub(crate) fn texels(
 
 /// A square of normalised RGBA texels, filled row by row.
 pub(crate) fn texture(device: &Device, bytes: &[u8]) -> Result<vk::ImageView> {
-    let format = vk::Format::R8G8B8A8_UNORM;
+    square(device, vk::ImageUsageFlags::SAMPLED, bytes).map(|(_, view)| view)
+}
+
+/// Such a square to draw into.
+pub(crate) fn target(device: &Device) -> Result<(vk::Image, vk::ImageView)> {
+    square(device, vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC, &[])
+}
+
+fn square(
+    device: &Device,
+    usage: vk::ImageUsageFlags,
+    bytes: &[u8],
+) -> Result<(vk::Image, vk::ImageView)> {
     let info = vk::ImageCreateInfo::default()
         .image_type(vk::ImageType::TYPE_2D)
-        .format(format)
-        .extent(vk::Extent3D { width: TEXTURE_SIDE, height: TEXTURE_SIDE, depth: 1 })
+        .format(FORMAT)
+        .extent(vk::Extent3D { width: SIDE, height: SIDE, depth: 1 })
         .mip_levels(1)
         .array_layers(1)
         .samples(vk::SampleCountFlags::TYPE_1)
         .tiling(vk::ImageTiling::LINEAR)
-        .usage(vk::ImageUsageFlags::SAMPLED)
+        .usage(usage)
         .initial_layout(vk::ImageLayout::PREINITIALIZED);
     // SAFETY: the memory is allocated to the image's requirements, and a linear image may be
     // written by the host.
@@ -58,7 +78,7 @@ pub(crate) fn texture(device: &Device, bytes: &[u8]) -> Result<vk::ImageView> {
         device.raw.bind_image_memory(image, memory, 0)?;
         let level = vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR);
         let layout = device.raw.get_image_subresource_layout(image, level);
-        for (row, texels) in (0..TEXTURE_SIDE.into()).zip(bytes.chunks(4 * TEXTURE_SIDE as usize)) {
+        for (row, texels) in (0..SIDE.into()).zip(bytes.chunks(4 * SIDE as usize)) {
             mapped[(layout.offset + layout.row_pitch * row) as usize..][..texels.len()]
                 .copy_from_slice(texels);
         }
@@ -73,9 +93,8 @@ pub(crate) fn texture(device: &Device, bytes: &[u8]) -> Result<vk::ImageView> {
         })?;
         let view =
             vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D);
-        Ok(device
-            .raw
-            .create_image_view(&view.format(format).subresource_range(whole_image()), None)?)
+        let view = view.format(FORMAT).subresource_range(whole_image());
+        Ok((image, device.raw.create_image_view(&view, None)?))
     }
 }
 

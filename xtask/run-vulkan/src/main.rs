@@ -1,10 +1,14 @@
 //! `run-vulkan LOADER MODULE OUT IN` runs the compute shader `main` as one workgroup. `OUT` and
 //! `IN` are files that hold two buffers' bytes, and `OUT` gets its bytes back afterwards.
 //! `CONTRIBUTING.md` lists where they are bound.
+//!
+//! With further arguments such as `vertex=vs fragment=ps`, it draws with those entry points instead,
+//! and `OUT` gets the pixels.
 
 #![allow(unsafe_code)]
 
 mod device;
+mod draw;
 
 use std::fs::{self, File};
 
@@ -12,20 +16,23 @@ use anyhow::{Result, bail, ensure};
 use ash::vk::{self, DescriptorType};
 use run_kernel::{Buffer, Descriptor, Dispatch, Resource};
 
+use self::draw::Pipeline;
+
 const PUSH_CONSTANT_BYTES: usize = 128;
 /// The array of buffers has this many, each starting this many bytes further into `IN`.
 const ARRAY: (u64, u64) = (4, 64);
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [loader, module, output, input] = &arguments[..] else {
-        bail!("usage: run-vulkan LOADER MODULE OUT IN")
+    let [loader, module, output, input, stages @ ..] = &arguments[..] else {
+        bail!("usage: run-vulkan LOADER MODULE OUT IN [STAGE=ENTRY...]")
     };
     let code = ash::util::read_spv(&mut File::open(module)?)?;
     let bytes = fs::read(input)?;
     ensure!(bytes.len() >= 256, "IN must have at least 256 bytes");
 
-    let device = device::open(loader)?;
+    let pipeline = Pipeline::parse(stages)?;
+    let device = device::open(loader, pipeline.has(vk::ShaderStageFlags::MESH_EXT))?;
     let mut out = device.buffer(&fs::read(output)?)?;
     let input = device.buffer(&bytes)?;
     let whole = |buffer: &Buffer| Resource::Buffers(vec![buffer.starting_at(0)]);
@@ -55,6 +62,11 @@ fn main() -> Result<()> {
         groups: [1; 3],
         ..Dispatch::default()
     };
-    dispatch.run(&device, &code, 1)?;
+    if stages.is_empty() {
+        dispatch.run(&device, &code, 1)?;
+    } else {
+        ensure!(out.bytes().len() >= 256, "OUT must have at least 256 bytes");
+        pipeline.draw(&device, &code, &dispatch, &out)?;
+    }
     Ok(fs::write(output, out.bytes())?)
 }

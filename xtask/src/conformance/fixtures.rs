@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use spirv_llc_tests::Fixture;
 
-use super::workbench::reflection_of;
+use super::workbench::{layout_feature, reflection_of};
 use super::{Case, Workbench};
 
 pub(super) const BUFFER_BYTES: usize = 256;
@@ -38,6 +38,12 @@ fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
             if !complaint.is_empty() && error.to_string().contains(complaint) => {}
         (Err(error), _) => return Err(error),
     }
+    let layout = reflection_of(&module)?.as_ref().and_then(layout_feature);
+    ensure!(
+        layout == directives.layout.as_deref(),
+        "its blocks need the layout {layout:?}, but LAYOUT gives {:?}",
+        directives.layout
+    );
     if !directives.checks.is_empty() {
         let text = bench.compile_to_text(&ir, flags)?;
         let outcome = directives.checks.run(&String::from_utf8_lossy(&fs::read(&text)?));
@@ -51,6 +57,11 @@ fn check(fixture: &Fixture, bench: &Workbench) -> Result<()> {
             &directives.expected_bytes,
         )?;
     }
+    if !directives.printed.is_empty() {
+        let mut output = vec![0; BUFFER_BYTES];
+        let said = bench.run_validated_shaders(&module, &mut output, &standard_input(), true)?;
+        directives.printed.run(&said).map_err(|error| anyhow!("{error} in:\n{said}"))?;
+    }
     Ok(())
 }
 
@@ -59,7 +70,7 @@ pub(super) fn standard_input() -> Vec<u8> {
     (0..BUFFER_BYTES).map(|index| (37 * index + 11) as u8).collect()
 }
 
-/// Runs `test(out, in)`, after which `out` must start with the `expected` bytes.
+/// Runs `test(out, in)` or the shaders, after which `out` must start with the `expected` bytes.
 pub(super) fn check_on_device(
     bench: &Workbench,
     module: &Path,
@@ -72,6 +83,11 @@ pub(super) fn check_on_device(
         (None, buffers) => bench.run_kernel(module, "test", work_items, buffers)?,
         (Some(reflection), [output, input]) if reflection["source"] == "opencl" => {
             bench.run_vulkan_kernel(module, output, input, work_items)?;
+        }
+        (Some(reflection), [output, input])
+            if reflection["entry_points"][0]["stage"] != "compute" =>
+        {
+            bench.run_validated_shaders(module, output, input, false)?;
         }
         (Some(_), [output, input]) => bench.run_shader(module, output, input)?,
     }

@@ -4,6 +4,7 @@
 
 mod addressing;
 mod capi;
+mod consumers;
 mod environment;
 mod extensions;
 mod fixtures;
@@ -34,6 +35,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     addressing::cases,
     versions::cases,
     capi::cases,
+    consumers::cases,
     environment::cases,
     extensions::cases,
     fixtures::cases,

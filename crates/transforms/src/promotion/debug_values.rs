@@ -3,35 +3,41 @@
 //! ```text
 //! %p = alloca { i32, float }
 //! #dbg_declare(ptr %p, "p", !DIExpression())
-//! store i32 %n, ptr %p           #dbg_value(i32 %n, "p", !DIExpression(DW_OP_LLVM_fragment, 0, 32))
+//! store i32 %n, ptr %p          #dbg_value(i32 %n, "p", !DIExpression(DW_OP_LLVM_fragment, 0, 32))
 //! ```
+//!
+//! A struct that is passed or returned is declared through a slot that holds its address. That
+//! becomes a declaration of the address itself, for the next round.
 
 use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind};
 use spirv_llc_ir::{
-    Builder, DebugKind, DebugRecord, Location, Md, MdNode, Metadata, Module, Op, Type, Value,
+    Builder, DebugKind, DebugRecord, Location, Md, MdNode, Metadata, Op, Type, Value,
 };
 
-use super::cells::Cell;
+use super::leaves::is_opaque;
 
+const DEREF: u64 = 0x06;
 const CONSTU: u64 = 0x10;
 const SWAP: u64 = 0x16;
 const XDEREF: u64 = 0x18;
 const FRAGMENT: u64 = 0x1000;
 
-/// A part of a source variable that one cell holds.
+/// What an alloca holds of a source variable.
 #[derive(Clone, Copy)]
-pub(super) struct Watcher {
-    record: DebugRecord,
-    /// That of the declaration, whose scope is the variable's.
-    location: Option<Location>,
+enum Held {
+    Whole,
+    /// Its bits from the first on, and how many.
+    Fragment([u64; 2]),
+    Address,
 }
 
-/// What a `#dbg_declare` says of a whole alloca.
+/// A `#dbg_declare` of an alloca.
+#[derive(Clone, Copy)]
 pub(super) struct Declaration {
     variable: Md,
+    /// Its scope is the variable's, which a store's need not be.
     location: Option<Location>,
-    /// The bits of the variable that the alloca holds, unless it holds all: the first, and how many.
-    fragment: Option<[u64; 2]>,
+    held: Held,
 }
 
 impl Declaration {
@@ -49,39 +55,43 @@ impl Declaration {
         let numbers: Vec<u64> = expression.fields.iter().map(number).collect::<Option<_>>()?;
         // Clang names the address space in this way.
         let ([CONSTU, _, SWAP, XDEREF, rest @ ..] | rest) = &numbers[..];
-        let fragment = match *rest {
-            [] => None,
-            [FRAGMENT, first, count] => Some([first, count]),
+        let held = match *rest {
+            [] => Held::Whole,
+            [FRAGMENT, first, count] => Held::Fragment([first, count]),
+            [DEREF] => Held::Address,
             _ => return None,
         };
         let variable = record.variable;
-        (record.kind == DebugKind::Declare).then_some(Self { variable, location, fragment })
+        (record.kind == DebugKind::Declare).then_some(Self { variable, location, held })
     }
 
-    /// For a cell that starts `offset` bytes into the alloca, and may be its only one.
-    pub(super) fn watcher(
-        &self,
-        module: &Module,
-        cell: Cell,
-        offset: u64,
-        is_only: bool,
-    ) -> Watcher {
-        let first = self.fragment.map_or(0, |[first, _]| first).saturating_add(8 * offset);
-        let part = [first, 8 * module.types.store_size(cell.ty)];
-        let fragment = if is_only { self.fragment } else { Some(part) };
+    /// Says that `value` has been stored: so many bytes into the alloca, or as all that it holds.
+    pub(super) fn report(
+        self,
+        metadata: &Metadata,
+        b: &mut Builder<'_>,
+        value: Value,
+        offset: Option<u64>,
+    ) {
+        let ty = b.ty(value);
+        let part = |first: u64, offset: u64| {
+            Some([first.saturating_add(8 * offset), 8 * b.types.store_size(ty)])
+        };
+        let (kind, fragment) = match (self.held, offset) {
+            (Held::Address, None) if ty.is_pointer() => (DebugKind::Declare, None),
+            (Held::Address, _) => return,
+            _ if is_opaque(ty) => return,
+            (Held::Whole, None) => (DebugKind::Value, None),
+            (Held::Whole, Some(offset)) => (DebugKind::Value, part(0, offset)),
+            (Held::Fragment(fragment), None) => (DebugKind::Value, Some(fragment)),
+            (Held::Fragment([first, _]), Some(offset)) => (DebugKind::Value, part(first, offset)),
+        };
         let numbers = fragment.into_iter().flat_map(|[first, count]| [FRAGMENT, first, count]);
         let fields = numbers.map(|number| (Field::Operation, FieldValue::Int(number))).collect();
         let node = DebugNode { kind: NodeKind::Expression, fields };
-        let expression = module.metadata.push(MdNode::Debug(node));
-        let record = DebugRecord { kind: DebugKind::Value, variable: self.variable, expression };
-        Watcher { record, location: self.location }
-    }
-}
-
-impl Watcher {
-    /// Says that the cell now holds `value`.
-    pub(super) fn report(self, b: &mut Builder<'_>, value: Value) {
-        let record = b.inst(Op::Debug(self.record), Type::VOID, &[value]);
+        let expression = metadata.push(MdNode::Debug(node));
+        let record = DebugRecord { kind, variable: self.variable, expression };
+        let record = b.inst(Op::Debug(record), Type::VOID, &[value]);
         b.body.locations[record] = self.location;
     }
 }

@@ -15,13 +15,13 @@ use std::rc::Rc;
 
 use num_bigint::BigUint;
 use spirv_llc_ir::{
-    Align, BinaryOp, Block, Body, Builder, Dfg, Edit, EntityRef, IntPredicate, Module, Op, Type,
-    Types, Value,
+    Align, BinaryOp, Block, Body, Builder, Dfg, Edit, EntityRef, IntPredicate, Metadata, Module,
+    Op, Type, Types, Value,
 };
 
 use super::addresses::{Address, Addresses};
 use super::cells::{Cell, Cells, MAX_PLAIN_CELLS, Piece, Pieces, Place};
-use super::debug_values::{Declaration, Watcher};
+use super::debug_values::Declaration;
 use super::leaves::{Leaf, Leaves, is_opaque};
 use crate::limits::{self, LimitExceeded, Result};
 use crate::ssa::{OverBudget, Point, SsaBuilder, Variable};
@@ -160,26 +160,22 @@ impl<'a> Plan<'a> {
     /// If `inst` declares a source variable in an alloca that is promoted, has its cells watched.
     fn watch(
         &self,
-        module: &Module,
+        metadata: &Metadata,
         body: &Body,
         inst: Value,
         histories: &mut [Vec<History>],
     ) -> Option<()> {
         let Op::Debug(record) = body.dfg[inst].op else { return None };
-        let (group, address) = self.locate_if(*body.dfg.operands(inst).first()?, Fate::Promote)?;
-        let object = address.object as usize;
-        let start =
-            Some(self.bases[object]).filter(|&at| (at, 0) == (address.offset, address.stride))?;
-        let end = start + self.types.size(self.addresses.objects[object].ty) as i64;
-        let declaration = Declaration::of(&module.metadata, record, body.locations[inst])?;
+        let alloca = *body.dfg.operands(inst).first()?;
+        let Op::Alloca(ty, _) = body.dfg[alloca].op else { return None };
+        let (group, Address { offset: start, .. }) = self.locate_if(alloca, Fate::Promote)?;
+        let declaration = Declaration::of(metadata, record, body.locations[inst])?;
         let cells = &self.groups[group].1.cells;
-        let [first, last] = [start, end].map(|at| cells.partition_point(|cell| cell.offset < at));
-        for index in (first..last).take(MAX_PLAIN_CELLS) {
-            let cell = cells[index];
-            let watchers = &mut histories[group][index].watchers;
-            if !is_opaque(cell.ty) && watchers.len() < MAX_WATCHERS {
-                let offset = (cell.offset - start) as u64;
-                watchers.push(declaration.watcher(module, cell, offset, last - first == 1));
+        let [first, last] = [start, start + self.types.size(ty) as i64]
+            .map(|at| cells.partition_point(|cell| cell.offset < at));
+        for history in histories[group][first..last].iter_mut().take(MAX_PLAIN_CELLS) {
+            if history.watchers.len() < MAX_WATCHERS {
+                history.watchers.push(Watcher { declaration, start, is_only: last - first == 1 });
             }
         }
         Some(())
@@ -225,6 +221,16 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// A source variable that a cell belongs to.
+#[derive(Clone, Copy)]
+struct Watcher {
+    declaration: Declaration,
+    /// Where its alloca starts in the group.
+    start: i64,
+    /// Whether that has no other cell.
+    is_only: bool,
+}
+
 /// The writes of one cell, and the reads that find none before them in their block.
 #[derive(Clone, Default)]
 struct History {
@@ -237,6 +243,7 @@ struct History {
 
 /// The cells of the group that an access goes to.
 struct Memory<'a> {
+    metadata: &'a Metadata,
     cells: &'a [Cell],
     histories: &'a mut [History],
     /// The access's pointer, which has become an offset in the group.
@@ -289,7 +296,7 @@ impl Memory<'_> {
             let whole = match place.lane {
                 Some(lane) => {
                     let old = self.current(b, place.cell);
-                    let value = b.bitcast(value, ty.scalar());
+                    value = b.bitcast(value, ty.scalar());
                     b.insert_lane(old, value, lane)
                 }
                 None => b.bitcast(value, ty),
@@ -297,7 +304,17 @@ impl Memory<'_> {
             let history = &mut self.histories[place.cell];
             history.latest = Some((whole, b.block()));
             history.writes.push((whole, b.block()));
-            history.watchers.iter().for_each(|watcher| watcher.report(b, whole));
+
+            // A lane is reported alone, since nothing may need the vector that it goes into.
+            for &Watcher { declaration, start, is_only } in &history.watchers {
+                let lane = u64::from(place.lane.unwrap_or(0)) * b.types.store_size(ty.scalar());
+                let offset = (self.cells[place.cell].offset - start) as u64 + lane;
+                let (stored, offset) = match place.lane {
+                    Some(_) => (value, Some(offset)),
+                    None => (whole, (!is_only).then_some(offset)),
+                };
+                declaration.report(self.metadata, b, stored, offset);
+            }
         }
     }
 
@@ -361,7 +378,7 @@ pub(super) fn promote(module: &Module, body: &mut Body, leaves: &mut Leaves<'_>)
     let mut histories: Vec<_> =
         plan.groups.iter().map(|group| vec![History::default(); promoted(group)]).collect();
     for inst in body.insts() {
-        plan.watch(module, body, inst, &mut histories);
+        plan.watch(&module.metadata, body, inst, &mut histories);
     }
     limits::rewrite(
         types,
@@ -379,6 +396,7 @@ pub(super) fn promote(module: &Module, body: &mut Body, leaves: &mut Leaves<'_>)
             let operands = b.operands(inst);
             let cells = &plan.groups[group].1.cells;
             let mut memory = Memory {
+                metadata: &module.metadata,
                 cells,
                 histories: &mut histories[group],
                 address: operands[operands.len() - 1],

@@ -30,6 +30,17 @@ pub(crate) fn reflection_of(module: &Path) -> Result<Option<Value>> {
     path.exists().then(|| Ok(serde_json::from_slice(&fs::read(&path)?)?)).transpose()
 }
 
+/// The feature that a module's blocks need, if their layout is not the standard one.
+pub(crate) fn layout_feature(reflection: &Value) -> Option<&'static str> {
+    LAYOUTS[layout_level(reflection)].0
+}
+
+fn layout_level(reflection: &Value) -> usize {
+    let features = reflection["requires"]["features"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_listed = |name| features.iter().any(|feature| feature.as_str() == name);
+    LAYOUTS.iter().rposition(|layout| is_listed(layout.0)).unwrap_or(0)
+}
+
 impl Workbench {
     /// The module must be valid with the version and the layout that it asks for. Kernels must
     /// ask for none. It may pass with a stricter one too: `spirv-val` aligns a struct to its
@@ -43,9 +54,7 @@ impl Workbench {
             command.args(LAYOUTS[level].1).arg(module);
             Ok(command)
         };
-        let features = requires["features"].as_array().map_or(&[][..], Vec::as_slice);
-        let is_listed = |name| features.iter().any(|feature| feature.as_str() == name);
-        let level = LAYOUTS.iter().rposition(|layout| is_listed(layout.0)).unwrap_or(0);
+        let level = layout_level(reflection);
         self.run(&mut validator(level)?)?;
         if let Some(feature) = LAYOUTS[level].0 {
             ensure!(reflection["source"] != "opencl", "a kernel needs {feature}");

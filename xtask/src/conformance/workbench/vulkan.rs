@@ -1,4 +1,4 @@
-//! Running compute shaders and kernels on lavapipe.
+//! Running shaders and kernels on lavapipe.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -36,7 +36,11 @@ pub(crate) fn kernel_host() -> Result<Command> {
     on_lavapipe(example_host()?)
 }
 
-fn build_once<'a>(built: &'a OnceLock<Result<PathBuf>>, package: &str) -> Result<&'a Path> {
+/// The path of a package's program, which is built at the first call.
+pub(crate) fn build_once<'a>(
+    built: &'a OnceLock<Result<PathBuf>>,
+    package: &str,
+) -> Result<&'a Path> {
     let program = built.get_or_init(|| process::build_program(package));
     program.as_deref().map_err(|error| anyhow!("{error:#}"))
 }
@@ -45,6 +49,21 @@ fn on_lavapipe(program: &Path) -> Result<Command> {
     let mut command = Command::new(program);
     use_lavapipe(&mut command)?;
     Ok(command)
+}
+
+fn runner() -> Result<Command> {
+    static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
+    on_lavapipe(build_once(&RUNNER, "run-vulkan")?)
+}
+
+fn use_validation_layer(command: &mut Command) -> Result<()> {
+    let layer = VALIDATION_LAYER.prefix()?;
+    let libraries = [LAVAPIPE.prefix()?, layer.clone()].map(|prefix| prefix.join("lib"));
+    command.env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?);
+    command.env("VK_LAYER_PATH", layer.join("share/vulkan/explicit_layer.d"));
+    command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+    command.env("VK_LAYER_CHECK_SHADERS_CACHING", "false");
+    Ok(())
 }
 
 impl Workbench {
@@ -56,13 +75,49 @@ impl Workbench {
         output: &mut Vec<u8>,
         input: &[u8],
     ) -> Result<()> {
-        static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
+        self.run_runner(&mut runner()?, module, output, input, &[]).map(drop)
+    }
+
+    /// Draws with the module's entry points, or else runs its compute shader as above, under
+    /// Khronos's validation layer. A draw's pixels go to `output`. Gives what the layer prints for
+    /// the shaders, if `prints` asks for that.
+    pub(crate) fn run_validated_shaders(
+        &self,
+        module: &Path,
+        output: &mut Vec<u8>,
+        input: &[u8],
+        prints: bool,
+    ) -> Result<String> {
+        let reflection = reflection_of(module)?.unwrap_or_default();
+        let entries = reflection["entry_points"].as_array().into_iter().flatten();
+        let stages: Vec<String> = entries
+            .filter_map(|entry| entry["stage"].as_str().zip(entry["name"].as_str()))
+            .filter(|&(stage, _)| stage != "compute")
+            .map(|(stage, name)| format!("{stage}={name}"))
+            .collect();
+        let mut runner = runner()?;
+        use_validation_layer(&mut runner)?;
+        if prints {
+            runner.env("VK_LAYER_PRINTF_ENABLE", "1").env("VK_LAYER_PRINTF_TO_STDOUT", "1");
+        }
+        let said = self.run_runner(&mut runner, module, output, input, &stages)?;
+        ensure!(!said.contains("Validation Error"), "{said}");
+        Ok(said)
+    }
+
+    fn run_runner(
+        &self,
+        runner: &mut Command,
+        module: &Path,
+        output: &mut Vec<u8>,
+        input: &[u8],
+        stages: &[String],
+    ) -> Result<String> {
         let files = self.write_buffers(output, input)?;
         let loader = LAVAPIPE.prefix()?.join("lib/libvulkan.so.1");
-        let mut runner = on_lavapipe(build_once(&RUNNER, "run-vulkan")?)?;
-        self.run(runner.arg(loader).arg(module).args(&files))?;
+        let said = self.run(runner.arg(loader).arg(module).args(&files).args(stages))?;
         *output = fs::read(&files[0])?;
-        Ok(())
+        Ok(said)
     }
 
     /// Runs the kernel `test(output, input)` as so many work-items: in one work-group, if they fit.
@@ -88,13 +143,8 @@ impl Workbench {
     /// What the example host prints, given a module, its reflection and these arguments. Khronos's
     /// validation layer sees to it that the reflection's features and bindings suffice.
     pub(crate) fn launch(&self, module: &Path, arguments: &[String]) -> Result<String> {
-        let layer = VALIDATION_LAYER.prefix()?;
         let mut host = kernel_host()?;
-        let libraries = [LAVAPIPE.prefix()?, layer.clone()].map(|prefix| prefix.join("lib"));
-        host.env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?);
-        host.env("VK_LAYER_PATH", layer.join("share/vulkan/explicit_layer.d"));
-        host.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
-        host.env("VK_LAYER_CHECK_SHADERS_CACHING", "false");
+        use_validation_layer(&mut host)?;
         // lavapipe has sub-groups of only one size, which is that of its vectors.
         let reflection = reflection_of(module)?.unwrap_or_default();
         if let Some(size) = reflection["entry_points"][0]["subgroup_size"].as_u64() {

@@ -30,6 +30,7 @@ enum Item<'f> {
     Fusing(Fusing),
     Workgroup,
     WorkgroupWait,
+    MeshCount(u32, u64),
 }
 
 /// What an entry point has of its own and from its callees.
@@ -39,6 +40,7 @@ struct Reached {
     modes: BTreeSet<(u32, Literals)>,
     fusing: Fusing,
     needs_workgroup: bool,
+    mesh_counts: Vec<(ExecutionMode, u64)>,
 }
 
 pub(super) fn emit(
@@ -102,6 +104,13 @@ fn emit_modes(
             return Err(fault.help("give the kernel !reqd_work_group_size"));
         }
     }
+    for &(mode, count) in &reached.mesh_counts {
+        if let Some(limit) = entry.count(mode).filter(|&limit| u64::from(limit) < count) {
+            return Err(Fault::invalid(format!(
+                "OpSetMeshOutputsEXT asks for {count}, but the mode {mode} allows {limit}"
+            )));
+        }
+    }
     float_modes::complete(registry.program, registry, entry, reached.fusing, &mut reached.modes)?;
     let id = registry.function(entry.function);
     for (mode, literals) in &reached.modes {
@@ -139,11 +148,13 @@ fn gather(
         let mut variables = Vec::new();
         let mut modes = BTreeSet::from_iter(own_modes);
         let mut fusing = Fusing::Moot;
+        let mut mesh_counts = Vec::new();
         for &item in items {
             match item {
                 Item::Variable(id) => variables.push(id),
                 Item::Mode(mode, literals) => _ = modes.insert((mode, literals.clone())),
                 Item::Fusing(own) => fusing = fusing.max(own),
+                Item::MeshCount(mode, count) => mesh_counts.push((ExecutionMode(mode), count)),
                 Item::Workgroup | Item::WorkgroupWait => {}
             }
         }
@@ -152,6 +163,7 @@ fn gather(
             variables,
             modes,
             fusing,
+            mesh_counts,
             needs_workgroup: items.contains(&Item::Workgroup)
                 || items.contains(&Item::WorkgroupWait) && !has_patch,
         });
@@ -183,6 +195,9 @@ fn graph_of_uses<'f>(
                 modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
             let items = items.chain(uses.needs_workgroup.then_some(Item::Workgroup));
             let items = items.chain(uses.waits_for_workgroup.then_some(Item::WorkgroupWait));
+            let items = items.chain(
+                uses.mesh_counts.iter().map(|&(mode, count)| Item::MeshCount(mode.0, count)),
+            );
             let variables = uses.globals.iter().map(|&global| node_of(Id(relocation.word(global))));
             graph.set(
                 function.index(),

@@ -104,6 +104,14 @@ impl Selector<'_, '_> {
             self.out.require(Capability::Int64Atomics);
         }
         self.check_scopes(opcode, operands);
+        if opcode == Opcode::SetMeshOutputsEXT {
+            let limits = [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT];
+            for (limit, &count) in limits.into_iter().zip(operands) {
+                self.uses
+                    .mesh_counts
+                    .extend(self.dfg.as_unsigned(count).map(|count| (limit, count)));
+            }
+        }
         if !opcode.has_type() {
             self.out.emit(opcode, &words);
             return Ref::NONE;

@@ -6,6 +6,7 @@ use spirv_llc_mc_desc::{Dim, ImageOperands, Opcode};
 
 use super::Image;
 use crate::support::error::{Fault, Result};
+use crate::target::explicit_types;
 use crate::target::spirv_op::SpirvBuilder;
 
 /// What follows the image, the sampler and the coordinate in a call that samples.
@@ -186,7 +187,7 @@ impl Image {
                     return Err(Fault::invalid("the texel offset does not fit the image"));
                 }
                 Argument::Offset if b.body.dfg[value].op.is_constant() => {
-                    (ImageOperands::ConstOffset, value)
+                    (ImageOperands::ConstOffset, signed_constant(b, value))
                 }
                 Argument::Offset if gathers => (ImageOperands::Offset, value),
                 Argument::Offset => {
@@ -242,6 +243,24 @@ impl Image {
         let last = b.spirv(last, Type::I32, &[image]);
         Ok(b.insert_lane(size, last, wanted))
     }
+}
+
+/// A constant offset in signed integers, which are the only ones that naga takes there.
+fn signed_constant(b: &mut Builder<'_>, offset: Value) -> Value {
+    let ty = b.ty(offset);
+    let mut lanes = SmallVec::<[Value; 3]>::new();
+    for lane in 0..ty.lanes() {
+        let dfg = &mut b.body.dfg;
+        let number = dfg.constant_member(b.types, offset, lane.into()).unwrap_or(offset);
+        let word = dfg.as_unsigned(number).unwrap_or(0) as u32;
+        let word = b.literal(word);
+        lanes.push(b.spirv(Opcode::Constant, explicit_types::signed(b.types, Type::I32), &[word]));
+    }
+    if !ty.is_vector() {
+        return lanes[0];
+    }
+    let signed = explicit_types::signed(b.types, ty.with_scalar(Type::I32));
+    b.spirv(Opcode::ConstantComposite, signed, &lanes)
 }
 
 /// A coordinate plus an offset, which has no lane for an array's layer.

@@ -169,7 +169,7 @@ pub(super) fn geometric(call: &mut Call<'_, '_>, inst: ExtInst) -> Result<Value>
 pub(super) fn packed_dot(call: &mut Call<'_, '_>, opcode: Opcode) -> Value {
     let b = &mut *call.b;
     let args = call.args;
-    if Need::from(Capability::DotProductInput4x8BitPacked).is_met_by(call.cx.target) {
+    if Need::from(Capability::DotProductInput4x8BitPacked).is_welcome_to(call.cx.target) {
         b.require(Capability::DotProductInput4x8BitPacked);
         let operands = [args[1], args[2], b.literal(PackedVectorFormat::PackedVectorFormat4x8Bit)];
         let product = b.spirv(opcode, Type::I32, &operands);

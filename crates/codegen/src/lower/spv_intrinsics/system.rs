@@ -101,7 +101,7 @@ pub(super) fn derivative(call: &mut Call<'_, '_>, opcode: Opcode) -> Result<Valu
 pub(super) fn discard(call: &mut Call<'_, '_>) -> Result<Value> {
     call.callers.need_pixels("`discard`")?;
     let b = &mut *call.b;
-    if Need::from(Capability::DemoteToHelperInvocation).is_met_by(call.cx.target) {
+    if Need::from(Capability::DemoteToHelperInvocation).is_welcome_to(call.cx.target) {
         return Ok(b.spirv(Opcode::DemoteToHelperInvocation, Type::VOID, &[]));
     }
     let kill = b.spirv(Opcode::Kill, Type::VOID, &[]);

@@ -272,7 +272,17 @@ impl Layout<'_> {
         Ok(self.plain_branch(block, targets))
     }
 
-    fn start_loop(&mut self, first: Block, flow: Flow, depth: u32) -> Result<Flow> {
+    fn start_loop(&mut self, first: Block, mut flow: Flow, depth: u32) -> Result<Flow> {
+        // naga would take the back edge for a `break` if the header were the merge of a loop or of
+        // a switch.
+        let has_breaks = |header: Block| {
+            matches!(self.structure[header], Some(Merge::Loop { .. }))
+                || matches!(self.body.dfg[self.body.terminator(header)].op, Op::Switch(_))
+        };
+        if flow.header.is_some_and(has_breaks) {
+            flow = Flow { edges: flow.edges, slots: self.close(flow), header: None };
+        }
+
         // The loop gets a header and a continue target that do nothing else, so that its first
         // block is free to head a selection.
         let header = self.land_in_new_block(flow);

@@ -15,12 +15,13 @@ use crate::workspace_root;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The crates that the program is made of.
-const CRATES: [&str; 10] = [
+const CRATES: [&str; 11] = [
     "spirv-llc",
     "spirv-llc-asm-printer",
     "spirv-llc-codegen",
     "spirv-llc-ir",
     "spirv-llc-ir-reader",
+    "spirv-llc-ir-writer",
     "spirv-llc-linker",
     "spirv-llc-mc-desc",
     "spirv-llc-runtime",

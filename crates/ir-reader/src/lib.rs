@@ -11,6 +11,7 @@ mod upgrade;
 
 use spirv_llc_ir::{Body, DataLayout, Function, Module};
 
+pub use bitcode::codes;
 pub use error::{Position, ReadError};
 
 /// How to read a module.

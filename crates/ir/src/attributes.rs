@@ -8,7 +8,7 @@ use crate::{Align, Type};
 
 bitflags! {
     /// A function's attributes that take no value.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct FunctionFlags: u8 {
         /// `alwaysinline`.
         const ALWAYS_INLINE = 1 << 0;
@@ -25,7 +25,7 @@ bitflags! {
     }
 
     /// A parameter's or result's attributes that take no value.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct ParamFlags: u16 {
         /// `zeroext`.
         const ZERO_EXT = 1 << 0;
@@ -51,7 +51,7 @@ bitflags! {
 }
 
 /// What is known of a parameter or result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ParamAttributes {
     /// The attributes without a value.
     pub flags: ParamFlags,
@@ -64,7 +64,7 @@ pub struct ParamAttributes {
 }
 
 /// The attributes of a function. Those of a call are not kept.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FunctionAttributes {
     /// The attributes without a value.
     pub flags: FunctionFlags,
@@ -81,7 +81,7 @@ pub type StringAttribute = (Box<str>, Box<str>);
 
 /// A list that the functions of one attribute group share. It is sorted, so that each can search it
 /// however long it is.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct StringAttributes(Arc<[StringAttribute]>);
 
 impl StringAttributes {

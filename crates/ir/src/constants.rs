@@ -14,7 +14,7 @@ pub fn little_endian(bytes: &[u8]) -> u64 {
 
 /// The low `width` bits, from 1 to 64, as a signed number.
 #[inline]
-pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
+pub fn sign_extend(bits: u64, width: u32) -> i64 {
     (bits << (64 - width)) as i64 >> (64 - width)
 }
 

@@ -63,6 +63,17 @@ impl DebugNode {
         self.fields.iter().find(|entry| entry.0 == field).map(|entry| entry.1)
     }
 
+    /// Whether LLVM must keep it apart from a node that looks the same.
+    pub fn is_distinct(&self) -> bool {
+        match self.kind {
+            NodeKind::Subprogram => self.int(Field::SpFlags) & SP_DEFINITION != 0,
+            NodeKind::CompileUnit | NodeKind::LexicalBlock | NodeKind::GlobalVariable => true,
+            // Two calls on one line are still two calls.
+            NodeKind::Location => true,
+            _ => false,
+        }
+    }
+
     /// The number in a field, or 0.
     pub fn int(&self, field: Field) -> u64 {
         if let Some(FieldValue::Int(number)) = self.get(field) { number } else { 0 }

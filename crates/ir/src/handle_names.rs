@@ -2,7 +2,19 @@
 
 use smallvec::SmallVec;
 
-use crate::{Type, Types};
+use crate::{AddressSpace, TargetType, Type, Types};
+
+impl TargetType {
+    /// The pointer that stood for it before LLVM had target types.
+    pub fn as_pointer(&self) -> Type {
+        Type::pointer(AddressSpace::new(match self.name.trim_start_matches("spirv.") {
+            "Image" | "SignedImage" | "SampledImage" | "VmeImageINTEL" => 1,
+            "Pipe" | "PipeStorage" | "CooperativeMatrixKHR" | "JointMatrixINTEL" => 1,
+            "Sampler" => 2,
+            _ => 0,
+        }))
+    }
+}
 
 impl Types {
     /// The target type that an opaque struct's name stands for, such as `opencl.image2d_ro_t` or

@@ -29,6 +29,7 @@ mod handle_names;
 mod intrinsic;
 mod layout;
 pub mod limits;
+pub mod llvm_form;
 mod loops;
 mod metadata;
 mod module;
@@ -50,7 +51,7 @@ pub use attributes::{
 pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
 pub use builder::Builder;
 pub use cfg::{Cfg, reverse_postorder};
-pub use constants::little_endian;
+pub use constants::{little_endian, sign_extend};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use data_layout::{DataLayout, DataLayoutError};
 pub use dfg::{BlockList, ByteList, Dfg, IndexList, Node, UNDEFINED_LANE, Value};
@@ -72,6 +73,7 @@ pub use op::{
 };
 pub use printer::{
     Definition, Remark, TargetNames, TargetSpelling, display_global, instruction_text, module_text,
+    module_text_in,
 };
 pub use rewrite::Edit;
 pub use type_table::{FunctionType, StructType, TargetType, TypeData, Types};

@@ -11,10 +11,11 @@ use spirv_llc_ir::stack;
 const INSTRUCTIONS_PER_THREAD: usize = 8_000;
 
 /// The threads of one compilation. With none, work runs on the caller's.
-pub(crate) struct Workers(Option<ThreadPool>);
+pub struct Workers(Option<ThreadPool>);
 
 impl Workers {
-    pub(crate) fn new(most: Option<NonZeroUsize>, instructions: usize) -> Self {
+    /// As many threads as so many instructions are worth, up to `most` or one a core.
+    pub fn new(most: Option<NonZeroUsize>, instructions: usize) -> Self {
         let useful = instructions / INSTRUCTIONS_PER_THREAD;
         if useful < 2 {
             return Self(None);
@@ -30,7 +31,7 @@ impl Workers {
 
     /// Runs the whole compilation on one of the threads. They read bodies that nest to any depth,
     /// which the caller's [stack] could not follow.
-    pub(crate) fn host<R: Send>(&self, compile: impl FnOnce() -> R + Send) -> R {
+    pub fn host<R: Send>(&self, compile: impl FnOnce() -> R + Send) -> R {
         match &self.0 {
             Some(pool) => pool.install(compile),
             None => compile(),
@@ -42,7 +43,7 @@ impl Workers {
     }
 
     /// The result of `work` on each item, in order.
-    pub(crate) fn map<T: Send, R: Send>(
+    pub fn map<T: Send, R: Send>(
         &self,
         items: Vec<T>,
         work: impl Fn(T) -> R + Send + Sync,

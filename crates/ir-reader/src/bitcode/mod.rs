@@ -7,7 +7,7 @@ mod abbreviation;
 mod attributes;
 mod body;
 mod calls;
-mod codes;
+pub mod codes;
 mod constants;
 mod cursor;
 mod debug_info;

@@ -8,10 +8,10 @@ use hashbrown::{HashMap, HashSet};
 use super::names::{Namespace, quoted};
 use super::values::{Scope, number};
 use super::{Printer, TargetSpelling, commas, when};
-use crate::verifier::overloaded_types;
+use crate::llvm_form::{Argument, Call, Callee, Forms};
 use crate::{
-    AddressSpace, Align, Flags, FloatKind, Function, FunctionType, GlobalValue, InlineAsmRef,
-    Intrinsic, MaskedOp, Op, Type, TypeData, TypeKind, Value,
+    AddressSpace, FunctionData, FunctionType, GlobalValue, InlineAsmRef, Op, ParamAttributes, Type,
+    TypeData, Value,
 };
 
 /// A global that the text needs and the module does not have.
@@ -47,180 +47,25 @@ impl Printer<'_> {
     }
 }
 
-enum Callee {
-    Function(Function),
-    Pointer {
-        address: Value,
-        signature: Type,
-    },
-    Assembly(InlineAsmRef),
-    /// A function of this name, whose parameters are the call's arguments.
-    Implied(String),
-    /// The same, but it takes any arguments.
-    ImpliedVariadic(String),
-}
-
-#[derive(Clone, Copy)]
-enum Argument {
-    Value(Value),
-    Aligned(Value, Align),
-    /// A pointer to what the call copies, with that one's type.
-    ByValue(Value, Type, Align),
-    /// A number that is no operand in our IR.
-    Immediate(Type, u64),
-}
-
-/// An instruction as a call.
-pub(super) struct Call {
-    callee: Callee,
-    arguments: Vec<Argument>,
-    /// The token of a `convergencectrl` bundle that is one of the instruction's operands.
-    token: Option<Value>,
-}
-
-impl Call {
-    fn new(callee: Callee, operands: &[Value]) -> Self {
-        let arguments = operands.iter().copied().map(Argument::Value).collect();
-        Self { callee, arguments, token: None }
-    }
-
-    fn align(&mut self, index: usize, align: Align) {
-        if let Some(&Argument::Value(pointer)) = self.arguments.get(index) {
-            self.arguments[index] = Argument::Aligned(pointer, align);
-        }
-    }
-}
-
 impl Scope<'_> {
+    pub(super) fn forms(&self) -> Forms<'_, impl Fn(Value) -> Type> {
+        let Printer { module, syntax, .. } = *self.printer;
+        Forms { module, dfg: self.dfg, syntax, type_of: |value| self.type_of(value) }
+    }
+
     /// `None` for an instruction that LLVM has a keyword for.
     pub(super) fn as_call(&self, inst: Value) -> Option<Call> {
-        let operands = self.dfg.operands(inst);
-        Some(match self.dfg[inst].op {
-            Op::Call(function) => self.with_copies(self.direct_call(function, operands)),
-            Op::CallIndirect(signature) => {
-                let (&address, arguments) = operands.split_first()?;
-                self.with_copies(Call::new(Callee::Pointer { address, signature }, arguments))
-            }
-            Op::InlineAsm(asm) => Call::new(Callee::Assembly(asm), operands),
-            Op::Intrinsic(Intrinsic::VaArg) => return None,
-            Op::Intrinsic(intrinsic) => self.intrinsic_call(inst, intrinsic),
-            Op::MemCopy(to, from) => self.memory_call(inst, "memcpy", to, Some(from)),
-            Op::MemMove(to, from) => self.memory_call(inst, "memmove", to, Some(from)),
-            Op::MemSet(to) => self.memory_call(inst, "memset", to, None),
-            Op::Masked(op, align) => self.masked_call(inst, op, align),
-            Op::Target(op) => {
-                let TargetSpelling::Call(name) = (self.printer.targets)(op) else { return None };
-                Call::new(Callee::Implied(name), operands)
-            }
-            _ => return None,
-        })
-    }
-
-    /// The readers make a load and a mark of a variadic call's `byval` argument. Given such a mark,
-    /// this gives the load, and the argument as it was.
-    fn copy_behind(&self, marked: Value) -> Option<(Value, Argument)> {
-        if self.op(marked) != Op::Intrinsic(Intrinsic::ByValue) {
-            return None;
-        }
-        let &load = self.dfg.operands(marked).first()?;
-        let Op::Load(access) = self.op(load) else { return None };
-        let &pointer = self.dfg.operands(load).first()?;
-        Some((load, Argument::ByValue(pointer, self.type_of(load), access.align)))
-    }
-
-    fn with_copies(&self, mut call: Call) -> Call {
-        for argument in &mut call.arguments {
-            if let Argument::Value(value) = *argument
-                && let Some((_, copy)) = self.copy_behind(value)
-            {
-                *argument = copy;
-            }
-        }
-        call
+        let Op::Target(op) = self.dfg[inst].op else { return self.forms().call(inst) };
+        let TargetSpelling::Call(name) = (self.printer.targets)(op) else { return None };
+        Some(Call::new(Callee::Implied(name), self.dfg.operands(inst)))
     }
 
     /// The instructions of a block that its calls spell as `byval`.
     pub(super) fn spelled_as_copies(&self, insts: &[Value]) -> HashSet<Value> {
         let is_call = |&&inst: &&Value| matches!(self.op(inst), Op::Call(_) | Op::CallIndirect(_));
         let arguments = insts.iter().filter(is_call).flat_map(|&call| self.dfg.operands(call));
-        let pair = |&marked: &Value| Some([self.copy_behind(marked)?.0, marked]);
+        let pair = |&marked: &Value| Some([self.forms().copy_behind(marked)?.0, marked]);
         arguments.filter_map(pair).flatten().collect()
-    }
-
-    fn direct_call(&self, function: Function, operands: &[Value]) -> Call {
-        let mut call = Call::new(Callee::Function(function), operands);
-        // A call's attributes are not kept, and LLVM demands that the pointers of an atomic copy or
-        // fill are aligned to its elements.
-        let name = self.printer.module.functions.get(function).map_or("", |data| &data.name);
-        if name.starts_with("llvm.mem")
-            && name.contains(".element.unordered.atomic")
-            && let &[_, source, _, element_size] = operands
-            && let Op::Int(bytes) = self.op(element_size)
-        {
-            call.align(0, Align::covering(bytes));
-            if self.type_of(source).is_pointer() {
-                call.align(1, Align::covering(bytes));
-            }
-        }
-        call
-    }
-
-    fn operand_types(&self, inst: Value) -> Vec<Type> {
-        self.dfg.operands(inst).iter().map(|&operand| self.type_of(operand)).collect()
-    }
-
-    fn intrinsic_call(&self, inst: Value, intrinsic: Intrinsic) -> Call {
-        let types = &self.printer.module.types;
-        let operands = self.dfg.operands(inst);
-        let overloads =
-            overloaded_types(types, intrinsic, self.dfg.ty(inst), &self.operand_types(inst));
-        let name = intrinsic_name(intrinsic.name(), overloads);
-        match (intrinsic, operands) {
-            (Intrinsic::ConvergenceLoop, &[token]) => {
-                Call { token: Some(token), ..Call::new(Callee::Implied(name), &[]) }
-            }
-            (Intrinsic::FakeUse, _) => Call::new(Callee::ImpliedVariadic(name), operands),
-            // Since LLVM 22 these take only an `alloca`. The older form, with a size that may be
-            // unknown, takes any pointer and is still read.
-            (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, &[pointer])
-                if !matches!(self.op(pointer), Op::Alloca(..)) =>
-            {
-                let mut call = Call::new(Callee::Implied(name), operands);
-                call.arguments.insert(0, Argument::Immediate(Type::I64, u64::MAX));
-                call
-            }
-            _ => Call::new(Callee::Implied(name), operands),
-        }
-    }
-
-    /// A copy, which has a source to align, or a fill.
-    fn memory_call(&self, inst: Value, stem: &str, to: Align, from: Option<Align>) -> Call {
-        let mut overloads = self.operand_types(inst);
-        if from.is_none() && overloads.len() > 1 {
-            // A fill's byte is always an `i8`.
-            overloads.remove(1);
-        }
-        let callee = Callee::Implied(intrinsic_name(stem, overloads));
-        let mut call = Call::new(callee, self.dfg.operands(inst));
-        call.align(0, to);
-        if let Some(from) = from {
-            call.align(1, from);
-        }
-        let is_volatile = self.dfg[inst].flags.contains(Flags::VOLATILE);
-        call.arguments.push(Argument::Immediate(Type::I1, is_volatile.into()));
-        call
-    }
-
-    fn masked_call(&self, inst: Value, op: MaskedOp, align: Align) -> Call {
-        let result = self.dfg.ty(inst);
-        let is_store = result == Type::VOID;
-        // The name has the type of the data and then the pointer's. A store's operands start so.
-        let loaded = (!is_store).then_some(result);
-        let overloads = loaded.into_iter().chain(self.operand_types(inst)).take(2);
-        let callee = Callee::Implied(intrinsic_name(op.name(), overloads));
-        let mut call = Call::new(callee, self.dfg.operands(inst));
-        call.align(is_store.into(), align);
-        call
     }
 
     /// `token` is that of the [`Intrinsic::ConvergenceUse`] before the call.
@@ -232,12 +77,31 @@ impl Scope<'_> {
         token: Option<Value>,
     ) -> fmt::Result {
         write!(f, "call{} ", self.flags(inst))?;
-        self.callee(f, call, self.result_type(inst))?;
-        write!(f, "({})", commas(|| call.arguments.iter().map(|&one| self.argument(one))))?;
+        let result = self.result_type(inst);
+        let repeated = self.repeated_declaration(call);
+        if let Some(data) = repeated {
+            f.write_str(self.printer.convention(&data.name, data.is_kernel()))?;
+            for word in self.printer.attribute_words(result, data.attributes.result) {
+                write!(f, "{word} ")?;
+            }
+        } else if matches!(call.callee, Callee::Pointer { .. } | Callee::Assembly(_)) {
+            f.write_str(self.printer.convention("", false))?;
+        }
+        self.callee(f, call, result)?;
+        let argument = |(index, &argument): (usize, &Argument)| {
+            self.argument(argument, repeated.map(|data| data.attributes.param(index)))
+        };
+        write!(f, "({})", commas(|| call.arguments.iter().enumerate().map(argument)))?;
         match call.token.or(token) {
             Some(token) => write!(f, " convergent [ \"convergencectrl\"({}) ]", self.typed(token)),
             None => Ok(()),
         }
+    }
+
+    /// The callee, if the call must repeat its convention and attributes.
+    fn repeated_declaration(&self, call: &Call) -> Option<&FunctionData> {
+        let Callee::Function(function) = call.callee else { return None };
+        self.printer.module.functions.get(function).filter(|_| self.printer.syntax.is_portable())
     }
 
     /// All that stands between a call's flags and its arguments.
@@ -267,8 +131,8 @@ impl Scope<'_> {
             Callee::Assembly(asm) => write(None, usual_space, &self.assembly(asm)),
             Callee::Implied(ref name) | Callee::ImpliedVariadic(ref name) => {
                 let variadic = matches!(call.callee, Callee::ImpliedVariadic(_));
-                let fixed = if variadic { &[][..] } else { &call.arguments };
-                let params = fixed.iter().map(|&one| self.argument_type(one)).collect();
+                let fixed = if variadic { &[][..] } else { &call.arguments[..] };
+                let params = fixed.iter().map(|&one| self.forms().argument_type(one)).collect();
                 let signature =
                     types.intern(TypeData::Function(FunctionType { result, params, variadic }));
                 let function = Implied::Function { signature };
@@ -288,21 +152,20 @@ impl Scope<'_> {
         })
     }
 
-    fn argument_type(&self, argument: Argument) -> Type {
-        match argument {
-            Argument::Value(value) | Argument::Aligned(value, _) | Argument::ByValue(value, ..) => {
-                self.type_of(value)
-            }
-            Argument::Immediate(ty, _) => ty,
-        }
-    }
-
-    fn argument(&self, argument: Argument) -> impl Display {
+    fn argument(&self, argument: Argument, repeated: Option<ParamAttributes>) -> impl Display {
         from_fn(move |f| {
-            let ty = self.argument_type(argument);
+            let ty = self.forms().argument_type(argument);
             write!(f, "{} ", self.printer.ty(ty))?;
             match argument {
-                Argument::Value(value) => self.value(value).fmt(f),
+                Argument::Value(value) => {
+                    for word in self.printer.attribute_words(ty, repeated.unwrap_or_default()) {
+                        write!(f, "{word} ")?;
+                    }
+                    self.value(value).fmt(f)
+                }
+                Argument::Metadata(md) => self.metadata(md).fmt(f),
+                Argument::Described(Some(value)) => self.typed(value).fmt(f),
+                Argument::Described(None) => f.write_str("!{}"),
                 Argument::Aligned(value, align) => {
                     write!(f, "align {} {}", align.bytes(), self.value(value))
                 }
@@ -314,23 +177,4 @@ impl Scope<'_> {
             }
         })
     }
-}
-
-/// For example `llvm.memset.p1.i64`.
-fn intrinsic_name(stem: &str, overloads: impl IntoIterator<Item = Type>) -> String {
-    let suffixes = overloads.into_iter().filter_map(type_suffix);
-    suffixes.fold(format!("llvm.{stem}"), |name, suffix| name + "." + &suffix)
-}
-
-/// `None` for an aggregate or a target type. LLVM completes a name that lacks a suffix.
-fn type_suffix(ty: Type) -> Option<String> {
-    Some(match ty.kind() {
-        TypeKind::Int(bits) => format!("i{bits}"),
-        TypeKind::Float(FloatKind::BFloat) => "bf16".to_owned(),
-        TypeKind::Float(FloatKind::PpcFp128) => "ppcf128".to_owned(),
-        TypeKind::Float(kind) => format!("f{}", kind.bits()),
-        TypeKind::Pointer(space) => format!("p{}", space.number()),
-        TypeKind::Vector(scalar, lanes) => format!("v{lanes}{}", type_suffix(scalar)?),
-        _ => return None,
-    })
 }

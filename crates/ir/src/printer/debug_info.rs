@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use super::names::quoted;
 use super::values::{Locals, Scope};
 use super::{Printer, commas, when};
-use crate::debug_info::{DebugNode, Field, FieldValue, NodeKind, SP_DEFINITION};
+use crate::debug_info::{DebugNode, Field, FieldValue, NodeKind};
 use crate::dwarf::{self, Family};
 use crate::{DebugRecord, Location, Md, MdNode, Value};
 
@@ -29,21 +29,10 @@ fn demanded_fields(kind: NodeKind) -> &'static [(&'static str, &'static str)] {
     }
 }
 
-/// Whether LLVM must keep a node apart from one that looks the same.
-fn is_distinct(node: &DebugNode) -> bool {
-    match node.kind {
-        NodeKind::Subprogram => node.int(Field::SpFlags) & SP_DEFINITION != 0,
-        NodeKind::CompileUnit | NodeKind::LexicalBlock | NodeKind::GlobalVariable => true,
-        // Two calls on one line are still two calls.
-        NodeKind::Location => true,
-        _ => false,
-    }
-}
-
 impl Printer<'_> {
     pub(super) fn debug_node(&self, node: &DebugNode) -> impl Display {
         from_fn(move |f| {
-            write!(f, "{}!{}(", when(is_distinct(node), "distinct "), node.kind)?;
+            write!(f, "{}!{}(", when(node.is_distinct(), "distinct "), node.kind)?;
             if node.kind == NodeKind::Expression {
                 write_operations(f, node)?;
             } else {

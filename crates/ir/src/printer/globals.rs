@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use super::names::{quoted, with_sigil};
 use super::values::{Locals, Scope};
 use super::{Printer, commas, when};
+use crate::llvm_form::Syntax;
 use crate::{
     AliasData, Body, Comdat, FunctionData, FunctionFlags, Intrinsic, Linkage, Op, ParamAttributes,
     ParamFlags, Type, VariableData, Visibility,
@@ -35,6 +36,15 @@ const POINTEE_FLAGS: [(ParamFlags, &str); 3] = [
     (ParamFlags::BY_REF, "byref"),
     (ParamFlags::STRUCT_RET, "sret"),
 ];
+
+/// Attributes with the names that they had first.
+const OLDER_NAMES: [(&str, &str); 3] =
+    [("memory(read)", "readonly"), ("memory(none)", "readnone"), ("captures(none)", "nocapture")];
+
+fn spelled(attribute: &str, syntax: Syntax) -> &str {
+    let older = OLDER_NAMES.iter().find(|row| syntax.is_portable() && row.0 == attribute);
+    older.map_or(attribute, |row| row.1)
+}
 
 /// A linkage and a visibility other than the defaults, each followed by a space.
 fn linkage_words(linkage: Linkage, visibility: Visibility, is_defined: bool) -> impl Display {
@@ -113,7 +123,7 @@ impl Printer<'_> {
         let body = scope.and_then(Scope::body);
 
         write!(f, "{}", linkage_words(data.linkage, data.visibility, body.is_some()))?;
-        f.write_str(when(data.is_kernel(), "spir_kernel "))?;
+        f.write_str(self.convention(name.trim_start_matches(['@', '"']), data.is_kernel()))?;
         for word in self.attribute_words(signature.result, attributes.result) {
             write!(f, "{word} ")?;
         }
@@ -140,7 +150,7 @@ impl Printer<'_> {
         if data.address_space != types.data_layout.program_space {
             write!(f, " addrspace({})", data.address_space.number())?;
         }
-        let group = self.render(function_attributes(data, body));
+        let group = self.render(function_attributes(data, body, self.syntax));
         if !group.is_empty() {
             write!(f, " #{}", self.attribute_groups.borrow_mut().number(group))?;
         }
@@ -148,6 +158,12 @@ impl Printer<'_> {
             write!(f, " {}", self.comdat(comdat))?;
         }
         Ok(())
+    }
+
+    /// The calling convention of a function of this name, followed by a space.
+    pub(super) fn convention(&self, name: &str, is_kernel: bool) -> &'static str {
+        let is_spir = self.syntax.is_portable() && !name.starts_with("llvm.");
+        if is_kernel { "spir_kernel " } else { when(is_spir, "spir_func ") }
     }
 
     /// What a member says of its comdat.
@@ -174,6 +190,7 @@ impl Printer<'_> {
     fn passed_type(&self, ty: Type, attributes: ParamAttributes) -> impl Display {
         let is_held = POINTEE_FLAGS.iter().any(|&(flag, _)| attributes.flags.contains(flag));
         let hint = attributes.pointee.filter(|&pointee| !is_held && pointee != Type::VOID);
+        let hint = hint.filter(|_| !self.syntax.is_portable());
         from_fn(move |f| match (hint, ty.address_space()) {
             (Some(pointee), Some(space)) if ty.is_pointer() => {
                 self.typed_pointer(pointee, space).fmt(f)
@@ -184,10 +201,10 @@ impl Printer<'_> {
 
     /// The attributes of a parameter or result that suit its type, which the reader or a stage may
     /// have changed.
-    fn attribute_words(&self, ty: Type, attributes: ParamAttributes) -> Vec<String> {
+    pub(super) fn attribute_words(&self, ty: Type, attributes: ParamAttributes) -> Vec<String> {
         let names_in = |table: &[(ParamFlags, &str)]| -> Vec<String> {
             let set = table.iter().filter(|&&(flag, _)| attributes.flags.contains(flag));
-            set.map(|&(_, name)| name.to_owned()).collect()
+            set.map(|&(_, name)| spelled(name, self.syntax).to_owned()).collect()
         };
         let mut words = names_in(&[(ParamFlags::NO_UNDEF, "noundef")]);
         if ty.int_bits().is_some() {
@@ -224,7 +241,7 @@ impl Printer<'_> {
 }
 
 /// A function's own attributes, each after a space.
-fn function_attributes(data: &FunctionData, body: Option<&Body>) -> impl Display {
+fn function_attributes(data: &FunctionData, body: Option<&Body>, syntax: Syntax) -> impl Display {
     // `convergent` is not kept, but LLVM demands it of a function that takes its caller's token.
     let takes_token = |body: &Body| {
         body.dfg.iter().any(|(_, node)| node.op == Op::Intrinsic(Intrinsic::ConvergenceEntry))
@@ -233,9 +250,10 @@ fn function_attributes(data: &FunctionData, body: Option<&Body>) -> impl Display
         f.write_str(when(body.is_some_and(takes_token), " convergent"))?;
         for (flag, name) in FUNCTION_FLAGS {
             if data.attributes.flags.contains(flag) {
-                write!(f, " {name}")?;
+                write!(f, " {}", spelled(name, syntax))?;
             }
         }
+        f.write_str(when(syntax.is_portable(), " nounwind"))?;
         for (key, value) in data.attributes.strings.pairs() {
             write!(f, " {}", quoted(key))?;
             if !value.is_empty() {

@@ -7,8 +7,7 @@ use hashbrown::HashSet;
 use super::values::{Locals, Scope};
 use super::{commas, when};
 use crate::{
-    Access, BinaryOp, Block, CastOp, Flags, Intrinsic, Op, Ordering, SyncScope, Type,
-    UNDEFINED_LANE, Value,
+    Access, Block, Flags, Intrinsic, Op, Ordering, SyncScope, Type, UNDEFINED_LANE, Value,
 };
 
 /// `fast` comes first, and stands for those after it.
@@ -53,7 +52,9 @@ impl Scope<'_> {
                 _ => write!(f, "{inst} = ")?,
             }
             match self.dfg[inst].op {
-                Op::Debug(record) => self.debug_record(f, inst, record),
+                Op::Debug(record) if !self.printer.syntax.is_portable() => {
+                    self.debug_record(f, inst, record)
+                }
                 Op::Phi(_) => self.phi(f, inst, placement.map(|placement| placement.block)),
                 op if op.is_terminator() => self.terminator(f, inst),
                 _ if let Some(call) = self.as_call(inst) => {
@@ -70,26 +71,8 @@ impl Scope<'_> {
 
     /// The flags of `inst` that LLVM allows on it, each after a space. A stage may leave others.
     pub(super) fn flags(&self, inst: Value) -> impl Display {
-        let node = &self.dfg[inst];
-        let holds_floats =
-            || self.printer.module.types.has_leaf(node.ty, |leaf| leaf.float_kind().is_some());
-        let allowed = match node.op {
-            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl)
-            | Op::Cast(CastOp::Trunc) => Flags::NUW | Flags::NSW,
-            Op::Gep(_) => Flags::INBOUNDS,
-            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) => Flags::VOLATILE,
-            Op::CmpXchg(..) => Flags::WEAK | Flags::VOLATILE,
-            Op::Cast(CastOp::Bitcast) | Op::Freeze | Op::Shuffle(_) => Flags::empty(),
-            // Only LLVM 23 has flags on these, and they change no SPIR-V.
-            Op::Cast(CastOp::SiToFp | CastOp::UiToFp) => Flags::empty(),
-            Op::ExtractElement | Op::InsertElement => Flags::empty(),
-            Op::ExtractValue(_) | Op::InsertValue(_) => Flags::empty(),
-            Op::FCmp(_) => Flags::FAST,
-            _ if holds_floats() => Flags::FAST,
-            _ => Flags::empty(),
-        };
         from_fn(move |f| {
-            let mut unwritten = node.flags & allowed;
+            let mut unwritten = self.forms().flags(inst);
             for (flags, name) in FLAG_NAMES {
                 if unwritten.contains(flags) {
                     unwritten -= flags;

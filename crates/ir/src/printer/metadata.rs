@@ -104,7 +104,8 @@ impl Scope<'_> {
         from_fn(move |f| {
             let node = &self.dfg[inst];
             // A debug record has its location among its arguments.
-            let Some(body) = self.body().filter(|_| !matches!(node.op, Op::Debug(_))) else {
+            let is_record = matches!(node.op, Op::Debug(_)) && !self.printer.syntax.is_portable();
+            let Some(body) = self.body().filter(|_| !is_record) else {
                 return Ok(());
             };
             if let Some(location) = body.locations[inst] {

@@ -20,11 +20,12 @@ use std::fmt::{self, Display, Write, from_fn};
 use hashbrown::{HashMap, HashSet};
 
 use self::calls::ImpliedGlobals;
-pub use self::module::{Definition, Remark, module_text};
+pub use self::module::{Definition, Remark, module_text, module_text_in};
 use self::names::Numbering;
 pub use self::names::display_global;
 use self::types::TypeNames;
 use self::values::{Locals, Scope};
+use crate::llvm_form::Syntax;
 use crate::{Body, Comdat, Function, GlobalValue, Md, Module, TargetOp, Type, Value};
 
 /// What stands in the text for an [`Op::Target`](crate::Op::Target), which LLVM does not have.
@@ -53,7 +54,7 @@ pub fn instruction_text(
     targets: TargetNames<'_>,
 ) -> String {
     const MAX_BYTES: usize = 4096;
-    let printer = Printer::new(module, targets, MAX_BYTES);
+    let printer = Printer::new(module, targets, Syntax::Newest, MAX_BYTES);
     let scope = Scope { printer: &printer, dfg: &body.dfg, locals: Locals::ByIndex(body) };
     printer.render(scope.instruction(inst, None))
 }
@@ -63,6 +64,7 @@ pub fn instruction_text(
 struct Printer<'a> {
     module: &'a Module,
     targets: TargetNames<'a>,
+    syntax: Syntax,
     /// With their `@`. Empty in a quote.
     global_names: HashMap<GlobalValue, String>,
     mentioned_functions: RefCell<HashSet<Function>>,
@@ -77,10 +79,11 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(module: &'a Module, targets: TargetNames<'a>, max_bytes: usize) -> Self {
+    fn new(module: &'a Module, targets: TargetNames<'a>, syntax: Syntax, max_bytes: usize) -> Self {
         Self {
             module,
             targets,
+            syntax,
             global_names: HashMap::new(),
             mentioned_functions: RefCell::default(),
             implied_globals: RefCell::default(),

@@ -8,7 +8,8 @@ use super::calls::Implied;
 use super::instructions::Placement;
 use super::names::{LocalNames, Namespace, quoted};
 use super::values::{Locals, Scope};
-use super::{Printer, TargetNames};
+use super::{Printer, TargetNames, TargetSpelling};
+use crate::llvm_form::Syntax;
 use crate::{
     Block, Body, Function, FunctionData, GlobalValue, Intrinsic, Module, Op, Value, VariableData,
 };
@@ -48,8 +49,30 @@ pub fn module_text(
     definitions: &[Definition<'_>],
     targets: TargetNames<'_>,
 ) -> String {
+    render_module(module, definitions, targets, Syntax::Newest).0
+}
+
+/// As [`module_text`], for IR that has no operation of a backend's. `None` if the text would be
+/// past the limit on its length.
+pub fn module_text_in(
+    syntax: Syntax,
+    module: &Module,
+    definitions: &[Definition<'_>],
+) -> Option<String> {
+    let targets = |_| TargetSpelling::Call("target.operation".to_owned());
+    let (text, is_whole) = render_module(module, definitions, &targets, syntax);
+    is_whole.then_some(text)
+}
+
+/// The text, and whether it is whole.
+fn render_module(
+    module: &Module,
+    definitions: &[Definition<'_>],
+    targets: TargetNames<'_>,
+    syntax: Syntax,
+) -> (String, bool) {
     let functions = functions_in_order(module, definitions);
-    let mut printer = Printer::new(module, targets, MAX_BYTES);
+    let mut printer = Printer::new(module, targets, syntax, MAX_BYTES);
     printer.name_globals(&functions);
 
     // These fill the printer's tables, so they are written before what defines their entries.
@@ -72,7 +95,8 @@ pub fn module_text(
     sections.extend(functions);
     sections.extend([attribute_groups, named_metadata + &nodes]);
     sections.retain(|section| !section.is_empty());
-    sections.join("\n")
+    // A cut leaves less room than a character takes.
+    (sections.join("\n"), printer.bytes_left.get() >= size_of::<char>())
 }
 
 fn functions_in_order(module: &Module, definitions: &[Definition<'_>]) -> Vec<Function> {

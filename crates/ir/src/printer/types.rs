@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 
 use super::Printer;
 use super::names::{Namespace, quoted};
+use crate::llvm_form::Syntax;
 use crate::{AddressSpace, StructType, Type, TypeData, Types};
 
 /// The named types that a text has mentioned.
@@ -35,7 +36,8 @@ impl Types {
         // size.
         const MAX_PARTS: usize = 256;
         from_fn(move |f| {
-            TypeWriter { types: self, names: None, parts_left: Cell::new(MAX_PARTS) }.write(f, ty)
+            let parts_left = Cell::new(MAX_PARTS);
+            TypeWriter { types: self, names: None, syntax: Syntax::Newest, parts_left }.write(f, ty)
         })
     }
 }
@@ -44,7 +46,12 @@ impl Printer<'_> {
     fn type_writer(&self) -> TypeWriter<'_> {
         // The printer has a limit of its own.
         let parts_left = Cell::new(usize::MAX);
-        TypeWriter { types: &self.module.types, names: Some(&self.type_names), parts_left }
+        TypeWriter {
+            types: &self.module.types,
+            names: Some(&self.type_names),
+            syntax: self.syntax,
+            parts_left,
+        }
     }
 
     pub(super) fn ty(&self, ty: Type) -> impl Display {
@@ -77,6 +84,7 @@ struct TypeWriter<'a> {
     types: &'a Types,
     /// Without them, a name is written as it is.
     names: Option<&'a RefCell<TypeNames>>,
+    syntax: Syntax,
     parts_left: Cell<usize>,
 }
 
@@ -105,6 +113,9 @@ impl TypeWriter<'_> {
                     (true, true) => "...)",
                     (true, false) => ", ...)",
                 })
+            }
+            TypeData::Target(target) if self.syntax == Syntax::PortableWithPointers => {
+                self.write(f, target.as_pointer())
             }
             TypeData::Target(target) => {
                 write!(f, "target({}", quoted(&target.name))?;

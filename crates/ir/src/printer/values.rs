@@ -52,11 +52,7 @@ impl Scope<'_> {
 
     /// What a value computes; [`Op::Forward`] for one that the graph does not have.
     pub(super) fn op(&self, value: Value) -> Op {
-        if value.index() < self.dfg.len() {
-            self.dfg[self.dfg.resolve(value)].op
-        } else {
-            Op::Forward
-        }
+        self.forms().op(value)
     }
 
     /// The type that an operand has in the text.
@@ -138,8 +134,13 @@ impl Scope<'_> {
 
     fn constant(&self, f: &mut Formatter<'_>, value: Value) -> fmt::Result {
         let ty = self.dfg.ty(value);
+        let is_portable = self.printer.syntax.is_portable();
         match self.dfg[value].op {
             Op::Int(0) | Op::Float(0) if ty.is_vector() => f.write_str("zeroinitializer"),
+            Op::Int(_) | Op::Float(_) | Op::Wide(_) if ty.is_vector() && is_portable => {
+                let lane = |_| from_fn(|f| write!(f, "{:?} {}", ty.scalar(), self.lane(value)));
+                write!(f, "<{}>", commas(|| (0..ty.lanes()).map(lane)))
+            }
             Op::Int(_) | Op::Float(_) | Op::Wide(_) if ty.is_vector() => {
                 write!(f, "splat ({:?} {})", ty.scalar(), self.lane(value))
             }

@@ -2,8 +2,8 @@
 
 use crate::{Diagnostic, ErrorKind};
 
-/// One of the files to compile: LLVM IR as text or bitcode, an object file with embedded bitcode,
-/// or an `ar` archive of those.
+/// One of the files to compile: LLVM IR as text or bitcode, a SPIR-V kernel module, an object file
+/// with embedded bitcode, or an `ar` archive of those.
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
     pub(crate) name: &'a str,
@@ -28,8 +28,7 @@ pub(crate) fn strip_byte_order_mark(input: &[u8]) -> &[u8] {
 
 pub(crate) const EMIT_LLVM: &str =
     "compile with `clang -c -emit-llvm --target=spirv64` to get LLVM IR";
-const ONE_WAY: &str =
-    "this program turns LLVM IR into SPIR-V; `spirv-dis` and `spirv-as` convert SPIR-V itself";
+const ASSEMBLE: &str = "assemble it with `spirv-as`: a SPIR-V binary can be read";
 const UNBUNDLE: &str = "extract the device's IR with `clang-offload-bundler --unbundle`";
 
 /// A format that its first bytes give away.
@@ -62,7 +61,6 @@ const COFF: &[&[u8]] =
     &[b"\x4C\x01", b"\x64\x86", b"\xC4\x01", b"\x64\xAA", b"\x41\xA6", b"\0\0\xFF\xFF"];
 
 const SIGNATURES: &[Signature] = &[
-    signature(&[b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"], "a SPIR-V binary", ONE_WAY),
     signature(&[b"\x7FELF"], "an ELF object file", EMIT_LLVM),
     signature(MACH_O, "a Mach-O object file", EMIT_LLVM),
     signature(COFF, "a COFF object file", EMIT_LLVM),
@@ -141,7 +139,7 @@ pub(crate) fn foreign_format(input: &[u8]) -> Option<Diagnostic> {
         return Some(not_ir(&format!("{} text", encoding.trim_end_matches(['L', 'B', 'E'])), help));
     }
     match first_line_of_code(input)? {
-        line if line.starts_with(b"OpCapability") => Some(not_ir("SPIR-V assembly", ONE_WAY)),
+        line if line.starts_with(b"OpCapability") => Some(not_ir("SPIR-V assembly", ASSEMBLE)),
         [b'/', b'/', b' ', comment @ ..] | [b'#', b' ', comment @ ..]
             if comment.starts_with(BUNDLE_START) =>
         {

@@ -2,8 +2,9 @@
 
 use spirv_llc_codegen::BodySource;
 use spirv_llc_ir as ir;
-use spirv_llc_ir_reader::{self as reader, Bodies, ReadError, ReadOptions};
+use spirv_llc_ir_reader::{self as reader, Bodies, ReadError, ReadModule, ReadOptions};
 use spirv_llc_linker::{self as linker, Links, Origin, Part};
+use spirv_llc_spirv_reader as spirv_reader;
 
 use crate::containers::Piece;
 use crate::{Diagnostic, Error, ErrorKind, excerpt, input};
@@ -38,11 +39,11 @@ pub(crate) fn link<'a>(
 ) -> Result<(ir::Module, Source<'a>), Error> {
     let mut units = Vec::new();
     for piece in pieces {
-        let modules = reader::read(piece.bytes, options).map_err(|error| {
+        let modules = read(piece.bytes, options).map_err(|error| {
             let foreign = input::foreign_format(piece.bytes);
             foreign.map_or_else(|| describe(&error, piece), |known| known.in_input(&piece.name))
         })?;
-        let unit = |reader::ReadModule { module, bodies }| Unit { piece, module, bodies };
+        let unit = |ReadModule { module, bodies }| Unit { piece, module, bodies };
         units.extend(modules.into_iter().map(unit));
     }
     if units.len() < 2 {
@@ -54,6 +55,14 @@ pub(crate) fn link<'a>(
     let (module, links) = linker::link(&parts, wanted)
         .map_err(|error| Diagnostic::new(ErrorKind::InvalidInput, error.to_string()))?;
     Ok((module, Source { units, links: Some(links) }))
+}
+
+/// The modules in some text, bitcode or SPIR-V.
+fn read<'a>(bytes: &'a [u8], options: &ReadOptions<'_>) -> Result<Vec<ReadModule<'a>>, ReadError> {
+    if !spirv_reader::is_spirv(bytes) {
+        return reader::read(bytes, options);
+    }
+    Ok(vec![spirv_reader::read(bytes, &spirv_reader::Options::for_compiler(options.debug_info))?])
 }
 
 impl Unit<'_> {
@@ -108,6 +117,7 @@ fn describe(error: &ReadError, piece: &Piece<'_>) -> Diagnostic {
         reader::Position::Bit(bit) => {
             diagnostic.message += &format!(" (at byte {} of the bitcode)", bit / 8)
         }
+        reader::Position::Word(word) => diagnostic.message += &format!(" (at word {word})"),
         reader::Position::Text(range) => {
             let (position, excerpt) = excerpt::locate(piece.bytes, range.clone());
             diagnostic.position = Some(position);

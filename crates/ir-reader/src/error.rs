@@ -14,6 +14,8 @@ pub enum Position {
     Text(Range<usize>),
     /// An offset in bits into a bitcode file.
     Bit(u64),
+    /// An offset in words into a SPIR-V module.
+    Word(u32),
 }
 
 /// Input that is malformed, past a limit, or without meaning on a device.
@@ -32,12 +34,13 @@ struct Details {
 impl ReadError {
     /// An error in malformed input.
     #[cold]
-    pub(crate) fn new(message: impl Into<String>, position: Position) -> Self {
+    pub fn new(message: impl Into<String>, position: Position) -> Self {
         Self(Box::new(Details { kind: ErrorKind::Invalid, message: message.into(), position }))
     }
 
     /// The same error, for input that LLVM would accept.
-    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+    #[must_use]
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self
     }

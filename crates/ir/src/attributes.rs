@@ -22,6 +22,8 @@ bitflags! {
         const READ_ONLY = 1 << 4;
         /// `noreturn`.
         const NO_RETURN = 1 << 5;
+        /// `convergent`. Only the SPIR-V reader gives it, for the optimiser that follows.
+        const CONVERGENT = 1 << 6;
     }
 
     /// A parameter's or result's attributes that take no value.

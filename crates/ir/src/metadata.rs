@@ -45,6 +45,7 @@ keywords! {
         ControlFlowHint = "hlsl.controlflow.hint",
         Decorations = "spirv.Decorations", ParameterDecorations = "spirv.ParameterDecorations",
         CacheControl = "spirv.DecorationCacheControlINTEL",
+        KernelArgAddrSpace = "kernel_arg_addr_space",
         KernelArgAccessQual = "kernel_arg_access_qual", KernelArgType = "kernel_arg_type",
         KernelArgBaseType = "kernel_arg_base_type", KernelArgTypeQual = "kernel_arg_type_qual",
         KernelArgName = "kernel_arg_name",

@@ -11,8 +11,9 @@ use crate::{
     ParamFlags, Type, VariableData, Visibility,
 };
 
-const FUNCTION_FLAGS: [(FunctionFlags, &str); 6] = [
+const FUNCTION_FLAGS: [(FunctionFlags, &str); 7] = [
     (FunctionFlags::ALWAYS_INLINE, "alwaysinline"),
+    (FunctionFlags::CONVERGENT, "convergent"),
     (FunctionFlags::NO_INLINE, "noinline"),
     (FunctionFlags::NO_RETURN, "noreturn"),
     (FunctionFlags::OPT_NONE, "optnone"),

@@ -17,6 +17,12 @@ pub(crate) struct Piece<'a> {
     pub(crate) is_archive_member: bool,
 }
 
+impl Piece<'_> {
+    pub(crate) fn as_input(&self) -> Input<'_> {
+        Input::new(&self.name, self.bytes)
+    }
+}
+
 /// The IR that an input holds. What is neither an archive nor an object file is taken for IR.
 pub(crate) fn unpack(input: Input<'_>) -> Result<Vec<Piece<'_>>, Error> {
     if input.bytes.starts_with(&object::archive::MAGIC) {

@@ -1,4 +1,4 @@
-//! Compiles LLVM IR to SPIR-V, with no LLVM linked.
+//! Compiles LLVM IR to SPIR-V and [back](reverse()), with no LLVM linked.
 //!
 //! [`compile`] takes text or bitcode from LLVM 7 to 23 and gives a module for OpenCL or Vulkan. It
 //! keeps no global state, prints nothing, and may be called from many threads at once. Depend on
@@ -43,6 +43,7 @@ mod pipeline;
 mod process_limits;
 mod reflection;
 mod report;
+mod reverse;
 mod target_machine;
 
 pub use error::{Diagnostic, Error, ErrorKind, Position, SourceLocation};
@@ -52,6 +53,7 @@ pub use options::{
     Target, Version,
 };
 pub use output::{Format, Module};
+pub use reverse::{Builtins, IrFormat, LlvmVersion, ReverseOptions};
 
 /// Compiles a module of LLVM IR, text or bitcode.
 ///
@@ -89,4 +91,28 @@ pub fn compile_inputs(inputs: &[Input<'_>], options: &Options) -> Result<Module,
     spirv_llc_ir::stack::with_enough(|| {
         pipeline::run(inputs, options, &mut pipeline::Inspection::default())
     })
+}
+
+/// Translates a SPIR-V kernel module to LLVM IR, as `llvm-spirv -r` does.
+///
+/// ```
+/// use spirv_llc::{Format, IrFormat, LlvmVersion, Options, ReverseOptions};
+///
+/// let ir = b"define spir_kernel void @nothing() { ret void }";
+/// let spirv = spirv_llc::compile(ir, &Options::default())?.to_bytes(Format::Binary);
+///
+/// let mut options = ReverseOptions::default();
+/// options.llvm_version = LlvmVersion::new(19)?;
+/// options.format = IrFormat::Text;
+/// let text = String::from_utf8(spirv_llc::reverse(&spirv, &options)?)?;
+/// assert!(text.contains("define spir_kernel void @nothing()"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// If the input is not a valid module, is a shader, or is ruled out by the options. No input causes
+/// a panic.
+pub fn reverse(input: &[u8], options: &ReverseOptions) -> Result<Vec<u8>, Error> {
+    spirv_llc_ir::stack::with_enough(|| reverse::run(Input::new("<input>", input), options))
 }

@@ -7,7 +7,7 @@ use spirv_llc_linker::{self as linker, Links, Origin, Part};
 use spirv_llc_spirv_reader as spirv_reader;
 
 use crate::containers::Piece;
-use crate::{Diagnostic, Error, ErrorKind, excerpt, input};
+use crate::{Diagnostic, Error, ErrorKind, Input, excerpt, input};
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -41,7 +41,10 @@ pub(crate) fn link<'a>(
     for piece in pieces {
         let modules = read(piece.bytes, options).map_err(|error| {
             let foreign = input::foreign_format(piece.bytes);
-            foreign.map_or_else(|| describe(&error, piece), |known| known.in_input(&piece.name))
+            foreign.map_or_else(
+                || describe(&error, piece.as_input()),
+                |known| known.in_input(&piece.name),
+            )
         })?;
         let unit = |ReadModule { module, bodies }| Unit { piece, module, bodies };
         units.extend(modules.into_iter().map(unit));
@@ -73,7 +76,7 @@ impl Unit<'_> {
 
     fn decode(&self, module: &ir::Module, function: ir::Function) -> Result<ir::Body, AnyError> {
         let body = self.bodies.decode(module, function);
-        body.map_err(|error| Unreadable(describe(&error, self.piece)).into())
+        body.map_err(|error| Unreadable(describe(&error, self.piece.as_input())).into())
     }
 }
 
@@ -110,7 +113,7 @@ impl BodySource for Source<'_> {
     }
 }
 
-fn describe(error: &ReadError, piece: &Piece<'_>) -> Diagnostic {
+pub(crate) fn describe(error: &ReadError, input: Input<'_>) -> Diagnostic {
     let mut diagnostic = Diagnostic::new(ErrorKind::of(error.kind()), error.to_string());
     match error.position() {
         reader::Position::Whole => {}
@@ -119,10 +122,10 @@ fn describe(error: &ReadError, piece: &Piece<'_>) -> Diagnostic {
         }
         reader::Position::Word(word) => diagnostic.message += &format!(" (at word {word})"),
         reader::Position::Text(range) => {
-            let (position, excerpt) = excerpt::locate(piece.bytes, range.clone());
+            let (position, excerpt) = excerpt::locate(input.bytes, range.clone());
             diagnostic.position = Some(position);
             diagnostic.excerpt = Some(excerpt);
         }
     }
-    diagnostic.in_input(&piece.name)
+    diagnostic.in_input(input.name)
 }

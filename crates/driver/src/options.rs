@@ -118,7 +118,7 @@ pub enum BufferForm {
 pub struct OptionError(String);
 
 impl OptionError {
-    fn new(cause: impl fmt::Display) -> Self {
+    pub(crate) fn new(cause: impl fmt::Display) -> Self {
         Self(cause.to_string())
     }
 }

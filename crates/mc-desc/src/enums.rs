@@ -1,6 +1,6 @@
 //! The shape of the generated enumerant types.
 
-use crate::{
+use crate::{AddressingModel, MemoryModel, 
     Availability, BuiltIn, Capability, Decoration, ExecutionMode, OperandKind, StorageClass,
 };
 
@@ -84,7 +84,15 @@ macro_rules! with_lookups {
     )*};
 }
 
-with_lookups!(BuiltIn, Capability, Decoration, ExecutionMode, StorageClass);
+with_lookups!(
+    AddressingModel,
+    BuiltIn,
+    Capability,
+    Decoration,
+    ExecutionMode,
+    MemoryModel,
+    StorageClass
+);
 
 impl Capability {
     /// The capabilities that declaring this one also declares, one step deep.

@@ -6,7 +6,7 @@ use spirv_llc_target_info::Arch;
 
 use super::arguments::Value;
 use super::invocation::Settings;
-use crate::{BufferForm, Contraction, DebugInfo, Dialect};
+use crate::{BufferForm, Builtins, Contraction, DebugInfo, Dialect};
 
 /// The value of `--filetype`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +35,10 @@ const DEBUG_FLAVOURS: &[(&str, Option<DebugInfo>)] = &[
     ("nonsemantic-shader-100", Some(DebugInfo::Shader100)),
     ("nonsemantic-shader-200", Some(DebugInfo::Shader200)),
 ];
+const BUILTINS: &[(&str, Builtins)] =
+    &[("CL1.2", Builtins::OpenCl12), ("CL2.0", Builtins::OpenCl20), ("SPV-IR", Builtins::Spirv)];
+/// Whether builtin variables stay variables.
+const BUILTIN_FORMATS: &[(&str, bool)] = &[("function", false), ("global", true)];
 const SHELLS: &[(&str, Shell)] = &[
     ("bash", Shell::Bash),
     ("elvish", Shell::Elvish),
@@ -53,7 +57,6 @@ const IGNORED_SWITCHES: &[&str] = &[
     "spirv-allow-extra-diexpressions",
     "spirv-emit-function-ptr-addr-space",
     "spirv-emit-op-names",
-    "spirv-gen-kernel-arg-name-md",
     "spirv-lower-const-expr",
     "spirv-mem2reg",
     "spirv-preserve-auxdata",
@@ -62,28 +65,15 @@ const IGNORED_SWITCHES: &[&str] = &[
     "translator-compatibility-mode",
     "verify-machineinstrs",
 ];
-const IGNORED_VALUES: &[&str] = &[
-    "mattr",
-    "mcpu",
-    "relocation-model",
-    "spirv-builtin-format",
-    "spirv-error-handling",
-    "spirv-ext-inst",
-    "spirv-target-env",
-];
+const IGNORED_VALUES: &[&str] =
+    &["mattr", "mcpu", "relocation-model", "spirv-error-handling", "spirv-ext-inst"];
 
-const FORWARD_ONLY: &str =
-    "this program only translates LLVM IR to SPIR-V; use Khronos's llvm-spirv to read SPIR-V";
 const PRIVATE_TEXT: &str =
     "llvm-spirv's private text format is not written; `--spirv-tools-dis` gives standard assembly";
 
 /// The translator's other jobs, and what to do instead.
 const UNSUPPORTED: &[(&str, &str)] = &[
-    ("r", FORWARD_ONLY),
-    ("spec-const", FORWARD_ONLY),
-    ("spec-const-info", FORWARD_ONLY),
-    ("spirv-print-report", FORWARD_ONLY),
-    ("s", "no LLVM IR is written; `--print-after=regularizer` shows it"),
+    ("s", "the regularized IR is not written as bitcode; `--print-after=regularizer` shows it"),
     ("spirv-text", PRIVATE_TEXT),
     ("to-binary", PRIVATE_TEXT),
     ("to-text", PRIVATE_TEXT),
@@ -272,6 +262,52 @@ const TRANSLATION: &[Flag] = &[
     ),
 ];
 
+const REVERSE: &[Flag] = &[
+    switch!("r", is_reverse, "Translate SPIR-V to bitcode, or with --filetype=asm to LLVM's text"),
+    flag(
+        "llvm-version",
+        Takes::Value("N"),
+        "The LLVM that will read it, from 15 on [default: by the program's name, or 23]",
+        |settings, value| value.parse().map(|major| settings.llvm_major = Some(major)),
+    ),
+    choice!(
+        "spirv-target-env",
+        "BUILTINS",
+        BUILTINS,
+        builtins,
+        "The builtin functions to call [default: CL1.2]"
+    ),
+    choice!(
+        "spirv-builtin-format",
+        "FORM",
+        BUILTIN_FORMATS,
+        keeps_builtin_variables,
+        "What stands for a builtin variable in SPV-IR [default: function]"
+    ),
+    switch!(
+        "spirv-gen-kernel-arg-name-md",
+        wants_kernel_argument_names,
+        "Give kernels !kernel_arg_name"
+    ),
+    flag(
+        "spec-const",
+        Takes::Value("LIST"),
+        "Set specialisation constants: \"ID:TYPE:VALUE ...\"",
+        |settings, value| {
+            for item in value.parse::<String>()?.split_whitespace() {
+                settings.specializations.push(item.parse()?);
+            }
+            Ok(())
+        },
+    ),
+    switch!("spec-const-info", lists_constants, "List a module's specialisation constants"),
+    switch!(
+        "spirv-print-report",
+        prints_report,
+        "List a module's version, capabilities and extensions"
+    ),
+];
+
 const LOOKING_INSIDE: &[Flag] = &[
     switch!("spirv-tools-dis", wants_text, "The same as --filetype=asm"),
     switch!("readable-names", wants_readable_names, "In text, name ids after what they are"),
@@ -302,6 +338,7 @@ pub(super) const LISTED: &[(&str, &[Flag])] = &[
     ("Whole programs", PROGRAMS),
     ("Vulkan", VULKAN),
     ("Translation", TRANSLATION),
+    ("Reverse translation", REVERSE),
     ("Looking inside", LOOKING_INSIDE),
 ];
 

@@ -18,9 +18,9 @@ pub(super) fn completions(shell: Shell) -> Vec<u8> {
 fn command() -> Command {
     let input = Arg::new("INPUT")
         .value_hint(ValueHint::FilePath)
-        .help("The .ll or .bc file [default: standard input]");
+        .help("The .ll, .bc or .spv file [default: standard input]");
     let command = Command::new("spirv-llc")
-        .about("Compiles LLVM IR, text or bitcode, to SPIR-V.")
+        .about("Compiles LLVM IR, text or bitcode, to SPIR-V, and with -r translates it back.")
         .after_help("Options take one dash or two. `@FILE` stands for the words in FILE.")
         .disable_help_flag(true)
         .arg(input);

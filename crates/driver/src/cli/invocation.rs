@@ -9,11 +9,17 @@ use spirv_llc_target_info::Arch;
 use super::arguments;
 use super::files::Stream;
 use super::flags::{self, FileType};
+use super::reverse::{ReverseJob, Task};
+use super::specialization::Specialization;
 use crate::pipeline::Inspection;
-use crate::{Contraction, DebugInfo, Dialect, Format, Options};
+use crate::{
+    Builtins, Contraction, DebugInfo, Dialect, Format, IrFormat, LlvmVersion, Options,
+    ReverseOptions,
+};
 
 pub(super) enum Request {
     Compile(Box<Job>),
+    Reverse(Box<ReverseJob>),
     Help,
     Version,
     Completions(Shell),
@@ -69,6 +75,14 @@ pub(super) struct Settings {
     pub wants_text: bool,
     pub wants_readable_names: bool,
     pub wants_every_stage: bool,
+    pub is_reverse: bool,
+    pub lists_constants: bool,
+    pub prints_report: bool,
+    pub llvm_major: Option<u32>,
+    pub builtins: Option<Builtins>,
+    pub keeps_builtin_variables: Option<bool>,
+    pub wants_kernel_argument_names: bool,
+    pub specializations: Vec<Specialization>,
     pub options: Options,
     pub inspection: Inspection,
 }
@@ -79,11 +93,58 @@ pub(super) fn parse(persona: &Persona, arguments: Vec<OsString>) -> Result<Reque
         Settings { wants_help: true, .. } => Request::Help,
         Settings { wants_version: true, .. } => Request::Version,
         Settings { completions: Some(shell), .. } => Request::Completions(shell),
+        settings if settings.is_reverse || settings.lists_constants || settings.prints_report => {
+            Request::Reverse(Box::new(settings.into_reverse_job(persona)?))
+        }
+        settings if !settings.specializations.is_empty() => {
+            return Err("--spec-const needs -r".to_owned());
+        }
         settings => Request::Compile(Box::new(settings.into_job(persona)?)),
     })
 }
 
 impl Settings {
+    fn into_reverse_job(mut self, persona: &Persona) -> Result<ReverseJob, String> {
+        let input = self.inputs.pop().unwrap_or(Stream::Standard);
+        if !self.inputs.is_empty() {
+            return Err("only one module is read back at a time; link them first".to_owned());
+        }
+        if !self.is_reverse {
+            let Self { lists_constants, prints_report, .. } = self;
+            return Ok(ReverseJob {
+                input,
+                task: Task::Describe { lists_constants, prints_report },
+            });
+        }
+
+        let llvm_version = self.llvm_major.or(persona.llvm_major).map(LlvmVersion::new).transpose();
+        let (format, extension) = match self.file_type {
+            Some(FileType::Assembly) => (IrFormat::Text, "ll"),
+            _ => (IrFormat::Bitcode, "bc"),
+        };
+        let builtins = match (self.builtins.unwrap_or_default(), self.keeps_builtin_variables) {
+            (Builtins::Spirv, Some(true)) => Builtins::SpirvWithVariables,
+            (builtins, _) => builtins,
+        };
+        let mut options = ReverseOptions {
+            llvm_version: llvm_version.map_err(|error| error.to_string())?.unwrap_or_default(),
+            format,
+            builtins,
+            kernel_argument_names: self.wants_kernel_argument_names,
+            max_version: self.options.max_version,
+            threads: self.options.threads,
+            ..ReverseOptions::default()
+        };
+        for list in &self.extension_lists {
+            let applied = options.extensions.apply_list(list, Dialect::LlvmSpirv);
+            applied.map_err(|error| format!("--spirv-ext: {error}"))?;
+        }
+        let output = self.output.unwrap_or_else(|| input.output_beside(extension));
+        let output = Some(output).filter(|_| self.file_type != Some(FileType::Null));
+        let task = Task::Translate { output, options, specializations: self.specializations };
+        Ok(ReverseJob { input, task })
+    }
+
     fn into_job(self, persona: &Persona) -> Result<Job, String> {
         let dialect = self.dialect.unwrap_or(persona.dialect);
         let default_debug_info = match dialect {

@@ -8,6 +8,8 @@ mod flags;
 mod help;
 mod invocation;
 mod output_file;
+mod reverse;
+mod specialization;
 pub mod testing;
 
 use std::fmt::Display;
@@ -77,6 +79,7 @@ fn tell(message: impl Display) {
 fn serve(persona: &Persona, request: Request) -> Result<(), Failure> {
     let text = match request {
         Request::Compile(job) => return compile(*job),
+        Request::Reverse(job) => return reverse::serve(*job),
         Request::Help => help::text(),
         Request::Version => version(persona).into_bytes(),
         Request::Completions(shell) => help::completions(shell),
@@ -93,6 +96,14 @@ fn version(persona: &Persona) -> String {
         persona.llvm_major.unwrap_or(NEWEST_LLVM),
         targets.join(" "),
     )
+}
+
+/// An input's name and its bytes.
+fn read(input: &Stream) -> Result<(String, Vec<u8>), Failure> {
+    let bytes = input.read().map_err(|error| {
+        Failure::Message(format!("cannot read {}: {error}", input.name("standard input")))
+    })?;
+    Ok((input.name("<stdin>"), bytes))
 }
 
 fn write(
@@ -131,13 +142,7 @@ fn write_with_reflection(
 fn compile(job: Job) -> Result<(), Failure> {
     let Job { inputs, output, format, reflection, options, mut inspection } = job;
     let start = Instant::now();
-    let mut files = Vec::new();
-    for input in &inputs {
-        let bytes = input.read().map_err(|error| {
-            Failure::Message(format!("cannot read {}: {error}", input.name("standard input")))
-        })?;
-        files.push((input.name("<stdin>"), bytes));
-    }
+    let files = inputs.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     let inputs: Vec<Input<'_>> =
         files.iter().map(|(name, bytes)| Input::new(name, bytes)).collect();
     inspection.timings.push(("input", start.elapsed()));

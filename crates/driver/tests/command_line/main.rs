@@ -110,7 +110,7 @@ fn bad_command_lines_name_their_fault() {
         ("--spirv-ext=+SPV_NO_such k.ll", "SPV_NO_such"),
         ("--spirv-ext=+all k.ll", "write \"all\""),
         ("-mtriple=x86_64 k.ll", "not a SPIR-V target"),
-        ("-r k.spv", "only translates LLVM IR to SPIR-V"),
+        ("--spec-const=1:i32:2 k.ll", "--spec-const needs -r"),
         ("-spirv-text k.ll", "--spirv-tools-dis"),
         ("@loop", "includes itself"),
     ] {

@@ -18,7 +18,11 @@ struct Prepared {
 impl Prepared {
     fn new(input: &[u8], major: u32) -> Result<Self, Box<dyn std::error::Error>> {
         let version = LlvmVersion::new(major).unwrap();
-        let options = ReadOptions { debug_info: true, default_layout: &|_| DataLayout::default() };
+        let options = ReadOptions {
+            debug_info: true,
+            other_metadata: true,
+            default_layout: &|_| DataLayout::default(),
+        };
         let ReadModule { mut module, bodies: source } =
             spirv_llc_ir_reader::read(input, &options)?.remove(0);
         verify_module(&module)?;

@@ -15,7 +15,7 @@ use crate::workspace_root;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The crates that the program is made of.
-const CRATES: [&str; 11] = [
+const CRATES: [&str; 12] = [
     "spirv-llc",
     "spirv-llc-asm-printer",
     "spirv-llc-codegen",
@@ -25,6 +25,7 @@ const CRATES: [&str; 11] = [
     "spirv-llc-linker",
     "spirv-llc-mc-desc",
     "spirv-llc-runtime",
+    "spirv-llc-spirv-reader",
     "spirv-llc-target-info",
     "spirv-llc-transforms",
 ];

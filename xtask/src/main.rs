@@ -50,7 +50,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "differential",
-        arguments: "[--shaders | --vulkan] (FIRST COUNT | --print SEED)",
+        arguments: "[--shaders | --vulkan | --reverse] (FIRST COUNT | --print SEED)",
         about: "compare random kernels on PoCL, or shaders or kernels on lavapipe, with LLVM's code for the host, or print one",
         run: differential::run,
     },

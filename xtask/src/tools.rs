@@ -22,6 +22,8 @@ pub(crate) const SPIRV_TOOLS: Tool =
 pub(crate) const CLANG: Tool = Tool { name: "clang", packages: &["clang-23=23.1.3"] };
 /// `llc` and `llvm-as`.
 pub(crate) const LLC: Tool = Tool { name: "llc", packages: &["llvm-tools-22=22.1.6"] };
+/// The oldest LLVM that `-r` writes for.
+pub(crate) const LLVM_15: Tool = Tool { name: "llvm-15", packages: &["llvm-tools=15.0.7"] };
 pub(crate) const MPFR: Tool = Tool { name: "mpfr", packages: &["mpfr=4.2.2"] };
 pub(crate) const PKG_CONFIG: Tool = Tool { name: "pkgconf", packages: &["pkgconf=2.5.1"] };
 pub(crate) const POCL: Tool =

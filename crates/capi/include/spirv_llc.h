@@ -1,4 +1,4 @@
-/* spirv-llc: compiles LLVM IR, text or bitcode, to SPIR-V.
+/* spirv-llc: compiles LLVM IR, text or bitcode, to SPIR-V, and translates it back.
  *
  * The library keeps no global state, and every function may be called from many threads at once. */
 
@@ -44,7 +44,7 @@ enum {
 enum {
   SPIRV_LLC_SUCCESS = 0,
   SPIRV_LLC_INVALID_ARGUMENT = 1, /* a pointer or an option */
-  SPIRV_LLC_INVALID_INPUT = 2,    /* not well-formed LLVM IR */
+  SPIRV_LLC_INVALID_INPUT = 2,    /* not well-formed LLVM IR or SPIR-V */
   SPIRV_LLC_WRONG_TARGET = 3,     /* the triple is not SPIR-V's, or disagrees with the options */
   SPIRV_LLC_UNSUPPORTED = 4,      /* valid IR that the target cannot express */
   SPIRV_LLC_LIMIT_EXCEEDED = 5,   /* past a limit of SPIR-V or of the compiler */
@@ -70,9 +70,11 @@ typedef struct spirv_llc_options {
   size_t stack_size;                /* the bytes of each work-item's stack, as --stack-size; 0 for the default */
   uint32_t buffer_form;
   uint32_t reflection;
+  size_t preserve_aux_data;         /* non-zero: as --spirv-preserve-auxdata */
 } spirv_llc_options;
 
-#define SPIRV_LLC_OPTIONS_INIT {sizeof(spirv_llc_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, NULL, 0, 0, 0}
+#define SPIRV_LLC_OPTIONS_INIT \
+  {sizeof(spirv_llc_options), NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, NULL, 0, 0, 0, 0}
 
 /* Only the library makes these, and later releases may add fields. */
 typedef struct spirv_llc_result {
@@ -98,6 +100,42 @@ typedef struct spirv_llc_input {
 /* Links `count` inputs and compiles them as one module. Otherwise like spirv_llc_compile. */
 spirv_llc_result *spirv_llc_compile_inputs(const spirv_llc_input *inputs, size_t count,
                                            const spirv_llc_options *options);
+
+/* spirv_llc_reverse_options.format. */
+enum { SPIRV_LLC_IR_BITCODE = 0, SPIRV_LLC_IR_TEXT = 1 };
+
+/* spirv_llc_reverse_options.builtins: the library that the IR will be linked with. */
+enum {
+  SPIRV_LLC_BUILTINS_OPENCL_1_2 = 0,
+  SPIRV_LLC_BUILTINS_OPENCL_2_0 = 1,
+  SPIRV_LLC_BUILTINS_SPIRV = 2,               /* functions such as __spirv_AtomicIAdd */
+  SPIRV_LLC_BUILTINS_SPIRV_WITH_VARIABLES = 3 /* the same, and variables such as __spirv_BuiltInWorkgroupId */
+};
+
+/* A new value for a specialisation constant. */
+typedef struct spirv_llc_specialization {
+  uint32_t id;
+  uint64_t bits; /* of an integer or a float, in the low end; 0 or 1 for a boolean */
+} spirv_llc_specialization;
+
+/* Start from SPIRV_LLC_REVERSE_OPTIONS_INIT. It grows as spirv_llc_options does. */
+typedef struct spirv_llc_reverse_options {
+  size_t size;             /* sizeof(spirv_llc_reverse_options) */
+  const char *max_version; /* such as "1.2": refuse a module of a higher version */
+  const char *extensions;  /* such as "-all,+SPV_KHR_linkonce_odr": refuse a module that declares another */
+  const spirv_llc_specialization *specializations;
+  size_t specialization_count;
+  uint32_t llvm_version; /* the major version that will read the IR, from 15 on; 0 for the newest */
+  uint32_t format;
+  uint32_t builtins;
+  uint32_t kernel_argument_names; /* non-zero: give kernels !kernel_arg_name */
+  size_t threads;                 /* the most to use; 0 for one a core */
+} spirv_llc_reverse_options;
+
+#define SPIRV_LLC_REVERSE_OPTIONS_INIT {sizeof(spirv_llc_reverse_options), NULL, NULL, NULL, 0, 0, 0, 0, 0, 0}
+
+/* Translates a SPIR-V kernel module to LLVM IR, as `llvm-spirv -r` does. Otherwise like spirv_llc_compile. */
+spirv_llc_result *spirv_llc_reverse(const void *input, size_t input_size, const spirv_llc_reverse_options *options);
 
 /* Frees a result with its data, its message and its reflection. NULL is ignored. */
 void spirv_llc_free(spirv_llc_result *result);

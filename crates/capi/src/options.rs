@@ -42,43 +42,43 @@ pub struct RawOptions {
     stack_size: usize,
     buffer_form: u32,
     reflection: u32,
+    preserve_aux_data: usize,
+}
+
+/// Copies the caller's options, which may come from an older or a newer header.
+///
+/// # Safety
+///
+/// `T` starts with its size, and has only integers and raw pointers. `theirs` is null or points to
+/// as many bytes as that size says.
+pub(crate) unsafe fn read<T>(theirs: *const T) -> Result<T, Failure> {
+    // SAFETY: every field is an integer or a raw pointer.
+    let mut ours: T = unsafe { mem::zeroed() };
+    if theirs.is_null() {
+        return Ok(ours);
+    }
+    // SAFETY: every version of the struct starts with its size.
+    let size = unsafe { theirs.cast::<usize>().read() };
+    if !(size_of::<usize>()..=MAX_SIZE).contains(&size) || !size.is_multiple_of(align_of::<T>()) {
+        return Err(Failure::invalid_argument(
+            "options.size is not set: start from the header's OPTIONS_INIT",
+        ));
+    }
+    let known = size.min(size_of::<T>());
+    // SAFETY: the caller has `size` bytes, of which `known` fit in ours.
+    let unknown = unsafe {
+        ptr::copy_nonoverlapping(theirs.cast::<u8>(), (&raw mut ours).cast(), known);
+        slice::from_raw_parts(theirs.cast::<u8>().add(known), size - known)
+    };
+    if unknown.iter().any(|&byte| byte != 0) {
+        return Err(Failure::invalid_argument(
+            "an option is set that this version of the library does not have",
+        ));
+    }
+    Ok(ours)
 }
 
 impl RawOptions {
-    /// Copies the caller's options, which may come from an older or a newer header.
-    ///
-    /// # Safety
-    ///
-    /// `theirs` is null or points to as many bytes as its `size` says.
-    pub(crate) unsafe fn read(theirs: *const Self) -> Result<Self, Failure> {
-        // SAFETY: every field is an integer or a raw pointer.
-        let mut ours: Self = unsafe { mem::zeroed() };
-        if theirs.is_null() {
-            return Ok(ours);
-        }
-        // SAFETY: every version of the struct starts with its size.
-        let size = unsafe { theirs.cast::<usize>().read() };
-        if !(size_of::<usize>()..=MAX_SIZE).contains(&size)
-            || !size.is_multiple_of(align_of::<Self>())
-        {
-            return Err(Failure::invalid_argument(
-                "options.size is not set: start from SPIRV_LLC_OPTIONS_INIT",
-            ));
-        }
-        let known = size.min(size_of::<Self>());
-        // SAFETY: the caller has `size` bytes, of which `known` fit in ours.
-        let unknown = unsafe {
-            ptr::copy_nonoverlapping(theirs.cast::<u8>(), (&raw mut ours).cast(), known);
-            slice::from_raw_parts(theirs.cast::<u8>().add(known), size - known)
-        };
-        if unknown.iter().any(|&byte| byte != 0) {
-            return Err(Failure::invalid_argument(
-                "an option is set that this version of the library does not have",
-            ));
-        }
-        Ok(ours)
-    }
-
     /// # Safety
     ///
     /// Each string is null or ends with a zero byte, and `entries` is null or ends with a null.
@@ -102,6 +102,7 @@ impl RawOptions {
         options.debug_info = choose("debug_info", DEBUG_INFO, self.debug_info)?;
         options.contraction = choose("contraction", CONTRACTIONS, self.contraction)?;
         options.kernel_argument_strings = self.kernel_argument_strings != 0;
+        options.preserve_aux_data = self.preserve_aux_data != 0;
         options.threads = NonZeroUsize::new(self.threads as usize);
         if !self.entries.is_null() {
             // SAFETY: the caller vouches for the array up to its null, where the reading stops.
@@ -118,7 +119,7 @@ impl RawOptions {
     }
 }
 
-fn choose<T: Copy>(field: &str, values: &[T], index: u32) -> Result<T, Failure> {
+pub(crate) fn choose<T: Copy>(field: &str, values: &[T], index: u32) -> Result<T, Failure> {
     let unknown =
         || Failure::invalid_argument(format!("options.{field} has the unknown value {index}"));
     values.get(index as usize).copied().ok_or_else(unknown)

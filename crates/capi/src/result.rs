@@ -63,11 +63,14 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn new(module: &Module, wanted: Wanted) -> Self {
-        let bytes = module.to_bytes(wanted.format);
-        let mut words = vec![0; bytes.len() / size_of::<u32>() + 1];
-        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(&bytes);
         let reflection = if wanted.has_json { module.reflection_json() } else { None };
-        Self { words, size: bytes.len(), reflection }
+        Self { reflection, ..Self::of_bytes(&module.to_bytes(wanted.format)) }
+    }
+
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
+        let mut words = vec![0; bytes.len() / size_of::<u32>() + 1];
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        Self { words, size: bytes.len(), reflection: None }
     }
 }
 

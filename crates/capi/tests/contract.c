@@ -128,7 +128,38 @@ static void kernels_are_reflected(void) {
   expect(kernel, &options, SPIRV_LLC_INVALID_ARGUMENT, "options.buffer_form");
 }
 
+static void modules_are_read_back(void) {
+  static const char source[] = "declare i32 @_Z20__spirv_SpecConstantii(i32, i32)\n"
+                               "define spir_kernel void @k(ptr addrspace(1) %p) \"key\"=\"kept\" {\n"
+                               "  %n = call i32 @_Z20__spirv_SpecConstantii(i32 5, i32 1)\n"
+                               "  store i32 %n, ptr addrspace(1) %p\n"
+                               "  ret void\n"
+                               "}\n";
+  spirv_llc_options forward = SPIRV_LLC_OPTIONS_INIT;
+  forward.preserve_aux_data = 1;
+  spirv_llc_result *module = spirv_llc_compile(source, strlen(source), &forward);
+  spirv_llc_result *bitcode = spirv_llc_reverse(module->data, module->size, NULL);
+  assert(bitcode->status == SPIRV_LLC_SUCCESS && !memcmp(bitcode->data, "BC\xC0\xDE", 4));
+  spirv_llc_free(bitcode);
+
+  const spirv_llc_specialization value = {5, 1234};
+  spirv_llc_reverse_options options = SPIRV_LLC_REVERSE_OPTIONS_INIT;
+  options.format = SPIRV_LLC_IR_TEXT;
+  check(spirv_llc_reverse(module->data, module->size, &options), SPIRV_LLC_SUCCESS, "\"key\"=\"kept\"");
+  options.specialization_count = 1;
+  check(spirv_llc_reverse(module->data, module->size, &options), SPIRV_LLC_INVALID_ARGUMENT, "NULL");
+  options.specializations = &value;
+  check(spirv_llc_reverse(module->data, module->size, &options), SPIRV_LLC_SUCCESS, "store i32 1234");
+  check(spirv_llc_reverse(source, strlen(source), &options), SPIRV_LLC_INVALID_INPUT, "not a SPIR-V binary");
+  options.max_version = "1.2";
+  check(spirv_llc_reverse(module->data, module->size, &options), SPIRV_LLC_WRONG_TARGET, "above the maximum");
+  options.llvm_version = 14;
+  check(spirv_llc_reverse(module->data, module->size, &options), SPIRV_LLC_INVALID_ARGUMENT, "LLVM 15");
+  spirv_llc_free(module);
+}
+
 int main(void) {
+  modules_are_read_back();
   kernels_are_reflected();
   inputs_are_linked();
   options_are_read();

@@ -43,6 +43,9 @@ pub struct Options {
     /// Record each kernel's argument types and qualifiers as `OpString`s, which Mesa and other
     /// runtimes read.
     pub kernel_argument_strings: bool,
+    /// Keep functions' attributes and metadata as `NonSemantic.AuxData`, for a reverse translation
+    /// to restore. It allows `SPV_KHR_non_semantic_info`, and has no effect for Vulkan.
+    pub preserve_aux_data: bool,
     /// The entry points. Naming any says that the inputs are a whole program: each becomes a
     /// kernel, what they do not reach is dropped, and what they reach must be defined.
     pub entries: Vec<String>,

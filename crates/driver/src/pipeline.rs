@@ -98,8 +98,9 @@ fn attempt(
 ) -> Result<Module, Error> {
     let start = Instant::now();
     let default_layout = &|triple: &str| target_machine::default_layout(options, triple);
-    let (mut module, source) =
-        linking::link(pieces, &ReadOptions { debug_info, default_layout }, &options.entries)?;
+    let other_metadata = options.preserve_aux_data;
+    let read_options = ReadOptions { debug_info, other_metadata, default_layout };
+    let (mut module, source) = linking::link(pieces, &read_options, &options.entries)?;
     inspection.timings.push(("module-reader", start.elapsed()));
 
     let options = configure(&mut module, pieces, options, inspection)?;

@@ -73,6 +73,7 @@ pub(crate) fn configure(
         },
         unknown_intrinsics: options.unknown_intrinsics.clone(),
         kernel_argument_strings: options.kernel_argument_strings,
+        preserves_aux_data: options.preserve_aux_data && target.is_opencl(),
         // Vulkan links nothing, so its kernels are always a whole program.
         entries: match target.has_kernels_on_vulkan() && options.entries.is_empty() {
             true => kernel_names(module).map(str::to_owned).collect(),
@@ -135,6 +136,7 @@ fn subtarget(module: &ir::Module, options: &Options) -> Result<Subtarget, Error>
     target.extensions = options.extensions.applied_to(target.extensions);
     let has_reflection = target.has_kernels_on_vulkan() && !options.omit_reflection;
     if has_reflection
+        || options.preserve_aux_data && target.is_opencl()
         || matches!(options.debug_info, Some(DebugInfo::Shader100 | DebugInfo::Shader200))
     {
         target.extensions.insert(Extension::SPV_KHR_non_semantic_info);

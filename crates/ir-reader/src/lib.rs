@@ -19,6 +19,8 @@ pub use error::{Position, ReadError};
 pub struct ReadOptions<'a> {
     /// Whether to decode debug info, or skip it.
     pub debug_info: bool,
+    /// Whether to keep the metadata of globals even where the IR does not know its kind.
+    pub other_metadata: bool,
     /// Gives the data layout of a module that states none, from its triple.
     pub default_layout: &'a dyn Fn(&str) -> DataLayout,
 }

@@ -10,7 +10,11 @@ use spirv_llc_ir_reader::{Position, ReadError, ReadModule, ReadOptions, read};
 
 /// The module and its bodies, verified.
 fn parse(text: &str, debug_info: bool) -> Result<(Module, Vec<(Function, Body)>), ReadError> {
-    let options = ReadOptions { debug_info, default_layout: &|_| DataLayout::default() };
+    let options = ReadOptions {
+        debug_info,
+        other_metadata: false,
+        default_layout: &|_| DataLayout::default(),
+    };
     let ReadModule { module, bodies: encoded } = read(text.as_bytes(), &options)?.remove(0);
     verify_module(&module).unwrap();
     let mut bodies = Vec::new();

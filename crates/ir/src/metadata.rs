@@ -54,6 +54,9 @@ keywords! {
         MaxWorkGroupSize = "max_work_group_size", MaxGlobalWorkDim = "max_global_work_dim",
         NumSimdWorkItems = "num_simd_work_items", NoGlobalWorkOffset = "no_global_work_offset",
         ExplicitSimd = "sycl_explicit_simd",
+        /// Ours: a global's attachment of any other kind, where those are asked for. Make one with
+        /// [`Metadata::attachment`].
+        Other = "spirv-llc.other",
     }
 }
 
@@ -118,6 +121,23 @@ impl Metadata {
     /// What a node holds.
     pub fn node(&self, md: Md) -> &MdNode {
         self.nodes[md.index()].get().unwrap_or(&MdNode::Skipped)
+    }
+
+    /// An attachment of the kind with this name, whether or not the IR knows that kind.
+    pub fn attachment(&self, name: &str, node: Md) -> Attachment {
+        let Some(kind) = AttachmentKind::from_name(name) else {
+            let name = self.push(MdNode::String(name.into()));
+            let pair = MdNode::Tuple([Some(name), Some(node)].into());
+            return (AttachmentKind::Other, self.push(pair));
+        };
+        (kind, node)
+    }
+
+    /// The inverse of [`attachment`](Self::attachment).
+    pub fn name_and_node(&self, (kind, md): Attachment) -> (&str, Md) {
+        let pair = (kind == AttachmentKind::Other).then_some(md);
+        let parts = pair.and_then(|pair| self.string_at(pair, 0).zip(self.element(pair, 1)));
+        parts.unwrap_or((kind.name(), md))
     }
 
     /// The nodes listed under a name.

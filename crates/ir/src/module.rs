@@ -3,8 +3,8 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::{
-    AddressSpace, Align, Attachments, Dfg, FunctionAttributes, FunctionType, Metadata, Op, Type,
-    Types, Value,
+    AddressSpace, Align, Attachments, Dfg, FunctionAttributes, FunctionType, Metadata, Op,
+    StringAttributes, Type, Types, Value,
 };
 
 /// A function of a [`Module`], defined or only declared.
@@ -165,6 +165,8 @@ pub struct VariableData {
     pub align: Option<Align>,
     /// The group that it is linked with.
     pub comdat: Option<Comdat>,
+    /// Its attributes, which only other tools read.
+    pub attributes: StringAttributes,
     /// Its metadata.
     pub attachments: Attachments,
 }
@@ -183,6 +185,7 @@ impl VariableData {
             is_externally_initialized: false,
             initializer: None,
             align: None,
+            attributes: StringAttributes::default(),
             comdat: None,
             attachments: Attachments::default(),
         }

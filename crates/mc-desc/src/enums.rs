@@ -1,7 +1,8 @@
 //! The shape of the generated enumerant types.
 
-use crate::{AddressingModel, MemoryModel, 
-    Availability, BuiltIn, Capability, Decoration, ExecutionMode, OperandKind, StorageClass,
+use crate::{
+    AddressingModel, Availability, BuiltIn, Capability, Decoration, ExecutionMode, MemoryModel,
+    OperandKind, StorageClass,
 };
 
 /// An open newtype for an operand kind, whose constants the generated code adds.

@@ -21,7 +21,11 @@ static LIBRARY: LazyLock<ReadModule<'static>> =
     LazyLock::new(|| read_library(include_bytes!("generated/library.ll")));
 
 fn read_library(text: &'static [u8]) -> ReadModule<'static> {
-    let options = ReadOptions { debug_info: false, default_layout: &|_| DataLayout::default() };
+    let options = ReadOptions {
+        debug_info: false,
+        other_metadata: false,
+        default_layout: &|_| DataLayout::default(),
+    };
     read(text, &options).expect("the library is valid IR").remove(0)
 }
 

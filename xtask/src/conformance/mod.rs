@@ -15,6 +15,7 @@ mod printing;
 mod programs;
 mod random_shaders;
 mod recipes;
+mod round_trip;
 mod small_devices;
 mod versions;
 mod vulkan_kernels;
@@ -44,6 +45,7 @@ const SUITES: &[fn() -> Result<Vec<Case>>] = &[
     printed_ir::cases,
     printing::cases,
     random_shaders::cases,
+    round_trip::cases,
     small_devices::cases,
     vulkan_kernels::cases,
     crate::accuracy::cases,

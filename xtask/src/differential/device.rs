@@ -14,6 +14,8 @@ use crate::conformance::{VULKAN_TRIPLE, Workbench};
 pub(super) enum Device {
     /// As a kernel, on PoCL.
     OpenCl,
+    /// The same, with `-r` as PoCL's reader of SPIR-V.
+    RoundTrip,
     /// As a compute shader, on lavapipe.
     Shader,
     /// As a kernel, on lavapipe.
@@ -37,10 +39,16 @@ define void @main() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" {
 "#;
 
 impl Device {
+    /// The device whose programs it runs.
+    pub(super) fn model(self) -> Self {
+        if self == Self::RoundTrip { Self::OpenCl } else { self }
+    }
+
     /// The first part of its cases' names.
     pub(super) fn suite(self) -> &'static str {
         match self {
             Self::OpenCl => "differential",
+            Self::RoundTrip => "differential_reverse",
             Self::Shader => "differential_shaders",
             Self::VulkanKernel => "differential_vulkan",
         }
@@ -50,7 +58,7 @@ impl Device {
     /// lavapipe's time grows faster than the shader.
     pub(super) fn batch_size(self) -> usize {
         match self {
-            Self::OpenCl => 20,
+            Self::OpenCl | Self::RoundTrip => 20,
             Self::Shader | Self::VulkanKernel => 1,
         }
     }
@@ -58,7 +66,7 @@ impl Device {
     pub(super) fn module(self, programs: &[Program]) -> String {
         let functions = |convention| module(programs, |program| &program.text, convention);
         match self {
-            Self::OpenCl | Self::VulkanKernel => {
+            Self::OpenCl | Self::RoundTrip | Self::VulkanKernel => {
                 format!(
                     "target triple = \"spirv64-unknown-unknown\"\n{DECLARATIONS}{}",
                     functions("spir_kernel")
@@ -105,11 +113,14 @@ impl Device {
     pub(super) fn run(self, bench: &Workbench, programs: &[Program]) -> Result<Vec<u8>> {
         let ir = bench.path("device.ll");
         fs::write(&ir, self.module(programs))?;
-        let module = bench.compile(&ir, &self.flags(programs))?;
+        let module = bench.compile(&ir, &self.model().flags(programs))?;
         bench.validate(&module).context("the module is invalid")?;
         let mut buffers = [vec![0; programs.len() * OUTPUT_SIZE as usize], input()];
+        if self == Self::RoundTrip {
+            bench.read_modules_for_pocl()?;
+        }
         match (self, &mut buffers) {
-            (Self::OpenCl, buffers) => {
+            (Self::OpenCl | Self::RoundTrip, buffers) => {
                 bench.run_kernel(&module, "test", 1, buffers).context("PoCL failed")?
             }
             (Self::VulkanKernel, [output, input]) => {

@@ -26,6 +26,8 @@ use crate::conformance::{self, Case, Workbench};
 use crate::tools::CLANG;
 
 const CI_KERNEL_SEEDS: Range<u64> = 0..200;
+/// They include whole programs.
+const CI_ROUND_TRIP_SEEDS: Range<u64> = 60..100;
 const CI_SHADER_SEEDS: Range<u64> = 0..30;
 const CI_VULKAN_KERNEL_SEEDS: Range<u64> = 56..86;
 
@@ -33,13 +35,14 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let (device, arguments) = match arguments {
         [flag, rest @ ..] if flag == "--shaders" => (Device::Shader, rest),
         [flag, rest @ ..] if flag == "--vulkan" => (Device::VulkanKernel, rest),
+        [flag, rest @ ..] if flag == "--reverse" => (Device::RoundTrip, rest),
         _ => (Device::OpenCl, arguments),
     };
     let number =
         |text: &String| text.parse::<u64>().with_context(|| format!("{text} is not a number"));
     match arguments {
         [flag, seed] if flag == "--print" => {
-            print!("{}", device.module(&[Program::generate(device, number(seed)?)]));
+            print!("{}", device.module(&[Program::generate(device.model(), number(seed)?)]));
             Ok(())
         }
         [first, count] => conformance::run_cases(cases_of(
@@ -58,6 +61,7 @@ pub(crate) fn program(seed: u64) -> String {
 /// The conformance suites.
 pub(crate) fn cases() -> Result<Vec<Case>> {
     let mut cases = cases_of(Device::OpenCl, CI_KERNEL_SEEDS);
+    cases.extend(cases_of(Device::RoundTrip, CI_ROUND_TRIP_SEEDS));
     cases.extend(cases_of(Device::Shader, CI_SHADER_SEEDS));
     cases.extend(cases_of(Device::VulkanKernel, CI_VULKAN_KERNEL_SEEDS));
     Ok(cases)
@@ -68,7 +72,7 @@ fn cases_of(device: Device, seeds: Range<u64>) -> Vec<Case> {
         let end = seeds.end.min(first + device.batch_size() as u64);
         Case::new(format!("{}/{first}-{}", device.suite(), end - 1), move |bench| {
             let programs: Vec<Program> =
-                (first..end).map(|seed| Program::generate(device, seed)).collect();
+                (first..end).map(|seed| Program::generate(device.model(), seed)).collect();
             let failures = failures(bench, device, &programs);
             ensure!(failures.is_empty(), "{}", failures.join("\n"));
             Ok(())

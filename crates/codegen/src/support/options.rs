@@ -25,6 +25,8 @@ pub struct Options {
     pub unknown_intrinsics: Vec<String>,
     /// Whether to record kernels' argument types and qualifiers as `OpString`s.
     pub kernel_argument_strings: bool,
+    /// Whether to keep attributes and metadata as `NonSemantic.AuxData`.
+    pub preserves_aux_data: bool,
     /// The entry points, if the module is a whole program.
     pub entries: Vec<String>,
     /// The bytes of each invocation's software stack. Giving it asks for recursion to be lowered.
@@ -65,6 +67,7 @@ impl Options {
             contraction: Contraction::AsWritten,
             unknown_intrinsics: Vec::new(),
             kernel_argument_strings: false,
+            preserves_aux_data: false,
             entries: Vec::new(),
             stack_size: None,
             buffer_form: BufferForm::Cheapest,

@@ -59,7 +59,6 @@ const IGNORED_SWITCHES: &[&str] = &[
     "spirv-emit-op-names",
     "spirv-lower-const-expr",
     "spirv-mem2reg",
-    "spirv-preserve-auxdata",
     "spirv-replace-fmuladd-with-ocl-mad",
     "spirv-use-llvm-backend-target",
     "translator-compatibility-mode",
@@ -247,6 +246,11 @@ const TRANSLATION: &[Flag] = &[
         "preserve-ocl-kernel-arg-type-metadata-through-string",
         options.kernel_argument_strings,
         "Record kernels' argument types as strings"
+    ),
+    switch!(
+        "spirv-preserve-auxdata",
+        options.preserve_aux_data,
+        "Keep functions' attributes and metadata, for -r to restore"
     ),
     choice!(
         "spirv-debug-info-version",

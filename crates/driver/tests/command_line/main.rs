@@ -7,6 +7,7 @@ mod output_file;
 #[cfg(target_os = "linux")]
 mod process_limits;
 mod reflection;
+mod reverse;
 mod several_inputs;
 
 use std::fs::File;

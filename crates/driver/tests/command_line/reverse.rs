@@ -53,7 +53,8 @@ fn constants_are_listed_and_set() {
          Spec const id = 7, size in bytes = 4, type = i32\n\
          Spec const id = 3, size in bytes = 4, type = f32\n"
     );
-    let set = text(&folder, "--spec-const=7:i32:5 --spec-const=7:i32:-2 --spec-const=3:i32:0x40200000");
+    let set =
+        text(&folder, "--spec-const=7:i32:5 --spec-const=7:i32:-2 --spec-const=3:i32:0x40200000");
     assert!(set.contains("store i32 -2,") && set.contains("store float 2.5,"), "{set}");
     assert!(folder.refusal("-r s.spv --spec-const=8:i32:1").contains("with the id 8"));
     assert!(folder.refusal("-r s.spv --spec-const=7:i64:1").contains("which is an i32"));

@@ -4,6 +4,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use hashbrown::HashMap;
 use spirv_llc_ir::{AttachmentKind, Attachments, Md, MdNode, Metadata};
 
 use super::codes::metadata as code;
@@ -24,9 +25,17 @@ pub(super) enum Kind {
 
 /// The kinds of attachment, by their numbers in this file.
 #[derive(Default)]
-pub(super) struct Kinds(Vec<Option<Kind>>);
+pub(super) struct Kinds {
+    known: Vec<Option<Kind>>,
+    /// The names of the rest, if those are to be kept.
+    others: Option<HashMap<u64, Box<str>>>,
+}
 
 impl Kinds {
+    pub(super) fn new(keeps_others: bool) -> Self {
+        Self { known: Vec::new(), others: keeps_others.then(HashMap::new) }
+    }
+
     pub(super) fn read(&mut self, mut block: Block<'_, '_>, debug_info: bool) -> Result<()> {
         let mut record = Record::default();
         let mut name = String::new();
@@ -37,19 +46,24 @@ impl Kinds {
                 Some(AttachmentKind::Dbg) if !debug_info => continue,
                 Some(kind) => Kind::Kept(kind),
                 None if name == "nontemporal" => Kind::NonTemporal,
-                None => continue,
+                None => {
+                    if let Some(others) = &mut self.others {
+                        others.insert(record.get(0)?, name.as_str().into());
+                    }
+                    continue;
+                }
             };
             let id = u16::try_from(record.get(0)?)
                 .map_err(|_| record.damaged("a kind's number is too large"))?;
-            self.0.resize(self.0.len().max(usize::from(id) + 1), None);
-            self.0[usize::from(id)] = Some(kind);
+            self.known.resize(self.known.len().max(usize::from(id) + 1), None);
+            self.known[usize::from(id)] = Some(kind);
         }
         Ok(())
     }
 
     #[inline]
     pub(super) fn get(&self, id: u64) -> Option<Kind> {
-        pick(&self.0, id)?
+        pick(&self.known, id)?
     }
 
     /// The kinds that matter among pairs of a kind and a node, each with its node's number.
@@ -184,6 +198,12 @@ impl<'r> Nodes<'r> {
         for (kind, id) in kinds.filter(pairs) {
             if let Kind::Kept(kind) = kind {
                 attachments.push(kind, self.get(id, record)?);
+            }
+        }
+        for &[kind, id] in pairs.as_chunks().0 {
+            if let Some(name) = kinds.others.as_ref().and_then(|others| others.get(&kind)) {
+                let (kind, md) = self.metadata.attachment(name, self.get(id, record)?);
+                attachments.push(kind, md);
             }
         }
         Ok(attachments)

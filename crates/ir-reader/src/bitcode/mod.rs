@@ -169,7 +169,13 @@ fn read_file<'a>(
     modules: &mut Vec<ReadModule<'a>>,
 ) -> Result<usize> {
     let place = unwrap(input).ok_or_else(|| damaged(0, "its wrapper does not hold it"))?;
-    let new_context = || Box::new(Context { debug_info: options.debug_info, ..Context::default() });
+    let new_context = || {
+        Box::new(Context {
+            debug_info: options.debug_info,
+            kinds: Kinds::new(options.other_metadata),
+            ..Context::default()
+        })
+    };
     let mut cursor = Cursor::new(&input[place.clone()], MAGIC.len() * 8);
     let mut end = place.start;
     let mut identified = None;

@@ -162,6 +162,9 @@ impl<'a> ModuleReader<'a, '_> {
         };
         let space = address_space(bits >> 2, record)?;
         let comdat = self.comdat(record.optional(13));
+        let types = &self.context.types;
+        let attributes =
+            self.context.attributes.get(record.optional(14), 0, types, record)?.strings;
         let variable = GlobalValue::Variable(self.module.variables.push(VariableData {
             linkage: linkage(linkage_code),
             visibility: visibility(record.optional(8)),
@@ -170,6 +173,7 @@ impl<'a> ModuleReader<'a, '_> {
             is_externally_initialized: record.optional(11) != 0,
             align: alignment(align, record)?,
             comdat,
+            attributes,
             ..VariableData::new(self.name(record)?, self.context.types.get(ty, record)?, space)
         }));
         self.definitions.extend(initializer.checked_sub(1).map(|id| (variable, id)));

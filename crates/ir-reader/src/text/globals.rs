@@ -56,7 +56,11 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    pub(super) fn variable(&mut self, global: &Global<'_>) -> Result<VariableData> {
+    pub(super) fn variable(
+        &mut self,
+        global: &Global<'_>,
+        groups: &[FunctionAttributes],
+    ) -> Result<VariableData> {
         let (mut variable, is_declaration) = self.variable_prefix(global.name)?;
         self.set_address_type(global, Type::pointer(variable.address_space))?;
         variable.ty = self.value_type()?;
@@ -74,13 +78,21 @@ impl<'a> Parser<'a, '_> {
                 self.skip_property()?;
             }
         }
+        let mut attributes = FunctionAttributes::default();
+        let mut strings = Vec::new();
         while matches!(self.cursor.peek(), b'#' | b'"') {
-            if self.cursor.peek() == b'#' {
-                self.cursor.name().map(drop)
-            } else {
-                self.skip_attribute()
-            }?;
+            if self.cursor.peek() == b'"' {
+                strings.push(self.string_attribute()?);
+            } else if let Some(index) =
+                self.source.outline.attribute_groups.index_of(self.cursor.name()?)
+            {
+                self.merge_strings(&mut attributes, &groups[index].strings)?;
+            }
         }
+        if !strings.is_empty() {
+            self.merge_strings(&mut attributes, &strings.into())?;
+        }
+        variable.attributes = attributes.strings;
         Ok(variable)
     }
 

@@ -6,6 +6,7 @@ use spirv_llc_ir::{AttachmentKind, Attachments, Flags, Md, MdNode, Value};
 
 use super::Result;
 use super::cursor::Cursor;
+use super::names::Name;
 use super::parser::Parser;
 use crate::ReadError;
 use crate::upgrade::constant_node;
@@ -145,8 +146,15 @@ impl Parser<'_, '_> {
 
     /// `!kind !node`, of a global.
     pub(super) fn attachment(&mut self, attachments: &mut Attachments) -> Result<()> {
-        let kind = AttachmentKind::from_bytes(self.cursor.metadata_name());
-        if let Some((kind, md)) = self.attached(kind)? {
+        let name = self.cursor.metadata_name();
+        let kind = AttachmentKind::from_bytes(name);
+        let attachment = if kind.is_none() && self.source.outline.other_metadata {
+            let name = Name::Quoted(name).text();
+            self.metadata()?.map(|md| self.module.metadata.attachment(&name, md))
+        } else {
+            self.attached(kind)?
+        };
+        if let Some((kind, md)) = attachment {
             attachments.push(kind, md);
         }
         Ok(())

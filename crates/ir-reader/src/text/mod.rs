@@ -46,7 +46,10 @@ pub(crate) fn read<'a>(
     input: &'a [u8],
     options: &ReadOptions<'_>,
 ) -> Result<(Module, Box<dyn Bodies + 'a>)> {
-    let outline = Outline::scan(input, options.debug_info)?;
+    let outline = Outline {
+        other_metadata: options.other_metadata,
+        ..Outline::scan(input, options.debug_info)?
+    };
     let triple = outline.triple.to_string();
     let source_filename = outline.source_filename.to_string();
     let mut module =
@@ -96,7 +99,7 @@ fn read_top_level(
                 definitions.push(definition);
             }
             GlobalValue::Variable(_) => {
-                _ = variables.push(parser.whole(text, |parser| parser.variable(global))?)
+                _ = variables.push(parser.whole(text, |parser| parser.variable(global, &groups))?)
             }
             GlobalValue::Alias(_) => {
                 _ = aliases.push(parser.whole(text, |parser| parser.alias(global))?)

@@ -73,6 +73,7 @@ pub(super) struct Global<'a> {
 pub(super) struct Outline<'a> {
     pub(super) file: &'a [u8],
     pub(super) debug_info: bool,
+    pub(super) other_metadata: bool,
     pub(super) triple: Box<str>,
     pub(super) source_filename: Box<str>,
     /// With its offset.
@@ -104,6 +105,7 @@ impl<'a> Outline<'a> {
         let outline = Self {
             file,
             debug_info,
+            other_metadata: false,
             triple: Box::default(),
             source_filename: Box::default(),
             data_layout: None,

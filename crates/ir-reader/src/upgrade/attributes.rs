@@ -50,6 +50,7 @@ flag_attributes! {
     b"sret", 29 => [], [STRUCT_RET];
     b"zeroext", 34 => [], [ZERO_EXT];
     b"optnone", 37 => [OPT_NONE], [];
+    b"convergent", 43 => [CONVERGENT], [];
     b"noundef", 68 => [], [NO_UNDEF];
     b"byref", 69 => [], [BY_REF];
 }

@@ -12,6 +12,9 @@ use super::types::TypeTable;
 const LIST_RECORD: u32 = 2;
 const GROUP_RECORD: u32 = 3;
 
+/// The position of the attributes that are a global's own.
+const OWN_POSITION: u64 = u32::MAX as u64;
+
 // What follows in an attribute.
 const KIND: u64 = 0;
 const KIND_AND_NUMBER: u64 = 1;
@@ -29,6 +32,7 @@ const FUNCTION_FLAGS: &[(FunctionFlags, u64)] = &[
     (FunctionFlags::READ_NONE, 20),
     (FunctionFlags::READ_ONLY, 21),
     (FunctionFlags::OPT_NONE, 37),
+    (FunctionFlags::CONVERGENT, 43),
 ];
 
 const PARAM_FLAGS: &[(ParamFlags, u64)] = &[
@@ -47,6 +51,7 @@ const POINTEE_FLAGS: &[(ParamFlags, u64)] =
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Group {
     Function(FunctionFlags, StringAttributes),
+    Variable(StringAttributes),
     /// The position is 0 for the result, and a parameter's index plus one.
     Passed(u32, ParamAttributes),
 }
@@ -69,11 +74,20 @@ impl AttributeTable {
         self.lists.add(list) + 1
     }
 
+    /// The same for a variable, with 0 for none.
+    pub(super) fn add_of_variable(&mut self, strings: &StringAttributes) -> u32 {
+        if strings.pairs().is_empty() {
+            return 0;
+        }
+        let group = self.groups.add(Group::Variable(strings.clone()));
+        self.lists.add(vec![u64::from(group) + 1]) + 1
+    }
+
     /// The types that the attributes name.
     pub(super) fn types(&self) -> impl Iterator<Item = Type> {
         self.groups.items().iter().filter_map(|group| match group {
             Group::Passed(_, attributes) => attributes.pointee,
-            Group::Function(..) => None,
+            Group::Function(..) | Group::Variable(_) => None,
         })
     }
 
@@ -83,6 +97,10 @@ impl AttributeTable {
                 let mut record = vec![number];
                 match group {
                     Group::Function(flags, strings) => of_function(&mut record, *flags, strings),
+                    Group::Variable(strings) => {
+                        record.push(OWN_POSITION);
+                        of_strings(&mut record, strings);
+                    }
                     Group::Passed(position, attributes) => {
                         record.push((*position).into());
                         of_passed(&mut record, attributes, types);
@@ -98,11 +116,14 @@ impl AttributeTable {
 }
 
 fn of_function(record: &mut Vec<u64>, flags: FunctionFlags, strings: &StringAttributes) {
-    const POSITION: u64 = u32::MAX as u64;
-    record.extend([POSITION, KIND, NO_UNWIND]);
+    record.extend([OWN_POSITION, KIND, NO_UNWIND]);
     for &(_, kind) in FUNCTION_FLAGS.iter().filter(|row| flags.contains(row.0)) {
         record.extend([KIND, kind]);
     }
+    of_strings(record, strings);
+}
+
+fn of_strings(record: &mut Vec<u64>, strings: &StringAttributes) {
     for (key, value) in strings.pairs() {
         record.push(if value.is_empty() { KEY } else { KEY_AND_VALUE });
         for text in [key].into_iter().chain(Some(value).filter(|value| !value.is_empty())) {

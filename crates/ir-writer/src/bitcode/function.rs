@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use spirv_llc_ir::llvm_form::{Forms, Syntax};
 use spirv_llc_ir::{
-    Attachments, Block, Body, Flags, Function, FunctionAttributes, Location, Md, MdNode, Module,
-    SecondaryMap, Type, Value,
+    AttachmentKind, Attachments, Block, Body, Flags, Function, FunctionAttributes, Location, Md,
+    MdNode, Module, SecondaryMap, Type, Value,
 };
 use spirv_llc_ir_reader::codes::{function as code, metadata, value_names};
 
@@ -152,7 +152,7 @@ impl<'a> Drafter<'a> {
     fn add_blocks(&mut self) {
         let body = self.body;
         if body.function_attachments.iter().next().is_some() {
-            push_attachments(&mut self.attachments, &body.function_attachments);
+            push_attachments(&mut self.attachments, self.module, &body.function_attachments);
             self.attachments.end(metadata::ATTACHMENT);
         }
         let mut position = 0;
@@ -198,7 +198,7 @@ impl<'a> Drafter<'a> {
         }
         let attachments = self.body.attachments.get(&inst);
         if let Some(attachments) = attachments.filter(|_| flags.contains(Flags::ATTACHED)) {
-            push_attachments(out, attachments);
+            push_attachments(out, self.module, attachments);
         }
         out.end(metadata::ATTACHMENT);
     }
@@ -217,10 +217,13 @@ impl<'a> Drafter<'a> {
 }
 
 /// Each kind, followed by its node.
-pub(super) fn push_attachments(out: &mut Records, attachments: &Attachments) {
+pub(super) fn push_attachments(out: &mut Records, module: &Module, attachments: &Attachments) {
     for (kind, md) in attachments.iter() {
-        out.number(kind as u32);
-        out.push(Operand::Node(md));
+        match kind {
+            AttachmentKind::Other => out.push(Operand::OtherKind(md)),
+            _ => out.number(kind as u32),
+        }
+        out.push(Operand::Node(module.metadata.name_and_node((kind, md)).1));
     }
 }
 

@@ -6,6 +6,7 @@ use spirv_llc_ir::{
 };
 use spirv_llc_ir_reader::codes::{metadata, module as code};
 
+use super::attributes::AttributeTable;
 use super::calls::{C_CONVENTION, convention};
 use super::constants::Constants;
 use super::function::{Implied, push_attachments};
@@ -28,6 +29,7 @@ impl Globals {
         module: &Module,
         implied: &[Implied],
         is_named: &SecondaryMap<Function, bool>,
+        attributes: &mut AttributeTable,
         constants: &mut Constants<'_>,
     ) -> Self {
         let mut globals = Self::default();
@@ -36,7 +38,7 @@ impl Globals {
             globals.records.number(comdat.selection as u32 + 1);
             globals.records.end(code::COMDAT);
         }
-        globals.add_variables(module, constants);
+        globals.add_variables(module, attributes, constants);
         for (function, data) in &module.functions {
             // The declaration of an intrinsic gives way to the one that its calls imply.
             if !is_named[function] && !data.is_defined && data.name.starts_with("llvm.") {
@@ -64,7 +66,12 @@ impl Globals {
         self.names.extend(name.bytes());
     }
 
-    fn add_variables(&mut self, module: &Module, constants: &mut Constants<'_>) {
+    fn add_variables(
+        &mut self,
+        module: &Module,
+        attributes: &mut AttributeTable,
+        constants: &mut Constants<'_>,
+    ) {
         const HAS_EXPLICIT_TYPE: u32 = 2;
         for data in module.variables.values() {
             self.name(&data.name);
@@ -78,6 +85,7 @@ impl Globals {
             out.numbers([data.visibility as u32, data.is_thread_local.into(), NAMED_ADDRESS]);
             out.numbers([data.is_externally_initialized.into(), NO_DLL_STORAGE]);
             out.number(comdat(data.comdat.filter(|_| initializer.is_some())));
+            out.number(attributes.add_of_variable(&data.attributes));
             out.end(code::VARIABLE);
         }
     }
@@ -163,7 +171,7 @@ pub(super) fn draft_attachments(out: &mut Records, module: &Module) {
         };
         if attachments.iter().next().is_some() {
             out.push(Slot::of_global(global).absolute());
-            push_attachments(out, attachments);
+            push_attachments(out, module, attachments);
             out.end(metadata::GLOBAL_ATTACHMENT);
         }
     }

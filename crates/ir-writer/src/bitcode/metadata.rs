@@ -24,6 +24,8 @@ pub(super) struct MetadataTable<'a> {
     places: SecondaryMap<Md, Option<Place>>,
     strings: Numbering<&'a str>,
     nodes: Vec<Md>,
+    /// The kinds of attachment that follow [`NONTEMPORAL`].
+    other_kinds: Numbering<&'a str>,
     /// One for each of the first nodes. [`complete`](Self::complete) makes the rest.
     pub records: Records,
     /// How many of the records' operands have had their nodes added.
@@ -38,6 +40,7 @@ impl<'a> MetadataTable<'a> {
             places: SecondaryMap::new(),
             strings: Numbering::default(),
             nodes: Vec::new(),
+            other_kinds: Numbering::default(),
             records: Records::default(),
             followed: 0,
             drafted: 0,
@@ -56,11 +59,13 @@ impl<'a> MetadataTable<'a> {
         }
     }
 
-    /// Adds the nodes that these operands name.
+    /// Adds the nodes and kinds that these operands name.
     pub(super) fn add_named_by(&mut self, operands: &[Operand]) {
         for &operand in operands {
-            if let Operand::Node(md) | Operand::OptionalNode(md) = operand {
-                self.add(md);
+            match operand {
+                Operand::Node(md) | Operand::OptionalNode(md) => self.add(md),
+                Operand::OtherKind(md) => _ = self.other_kinds.add(self.kind_name(md)),
+                _ => {}
             }
         }
     }
@@ -116,6 +121,23 @@ impl<'a> MetadataTable<'a> {
         }
     }
 
+    fn kind_name(&self, other: Md) -> &'a str {
+        self.module.metadata.name_and_node((AttachmentKind::Other, other)).0
+    }
+
+    pub(super) fn kind_number(&self, other: Md) -> u32 {
+        NONTEMPORAL + 1 + self.other_kinds.number(&self.kind_name(other))
+    }
+
+    pub(super) fn write_kinds(&self, module: &mut Stream) {
+        let names = AttachmentKind::ALL.iter().map(|kind| kind.name()).chain(["nontemporal"]);
+        module.add_block(block::METADATA_KINDS, |out| {
+            for (number, name) in (0..).zip(names.chain(self.other_kinds.items().iter().copied())) {
+                out.text_record(code::KIND, &[number], name);
+            }
+        });
+    }
+
     /// One record: the strings' lengths as a stream of their own, and then their bytes.
     pub(super) fn write_strings(&self, out: &mut Stream) {
         let strings = self.strings.items();
@@ -129,15 +151,6 @@ impl<'a> MetadataTable<'a> {
         blob.extend(strings.iter().flat_map(|text| text.bytes()));
         out.blob_record(code::STRINGS, &operands, &blob);
     }
-}
-
-pub(super) fn write_kinds(module: &mut Stream) {
-    let names = AttachmentKind::ALL.iter().map(|kind| kind.name()).chain(["nontemporal"]);
-    module.add_block(block::METADATA_KINDS, |out| {
-        for (number, name) in (0..).zip(names) {
-            out.text_record(code::KIND, &[number], name);
-        }
-    });
 }
 
 /// The records of the named nodes.

@@ -53,6 +53,7 @@ impl<'a> ModuleDraft<'a> {
                 draft.call_attributes.iter().map(|list| attributes.add(list)).collect();
             draft.implied.iter().for_each(|intrinsic| _ = implied.add(intrinsic.clone()));
             draft.nodes.iter().for_each(|&md| metadata.add(md));
+            metadata.add_named_by(draft.attachments.operands());
         }
 
         let mut constants = Constants::new(&module.types, &module.constants);
@@ -62,7 +63,8 @@ impl<'a> ModuleDraft<'a> {
         metadata.add_named_by(attachments.operands());
         metadata.complete(&mut constants);
         let is_named = named_functions(module, functions, [&metadata.records, &attachments]);
-        let globals = Globals::new(module, implied.items(), &is_named, &mut constants);
+        let globals =
+            Globals::new(module, implied.items(), &is_named, &mut attributes, &mut constants);
         if let Some(failure) = constants.failure {
             return Err(failure);
         }
@@ -177,7 +179,7 @@ impl<'a> ModuleDraft<'a> {
         }
         resolver.write_all(out, &self.globals.records);
         resolver.add_block(out, block::CONSTANTS, &self.constants);
-        metadata::write_kinds(out);
+        self.metadata.write_kinds(out);
         out.add_block(block::METADATA, |out| {
             self.metadata.write_strings(out);
             let nodes = &self.metadata.records;
@@ -256,6 +258,7 @@ impl Resolver<'_> {
             }
             Operand::AttributesOf(function) => function_attributes[function],
             Operand::CallAttributes(index) => self.call_attributes[index as usize],
+            Operand::OtherKind(md) => metadata.kind_number(md),
             Operand::Node(md) => metadata.number(md),
             Operand::OptionalNode(md) => metadata.number(md) + 1,
             Operand::NodeArgument(md) => back_to(metadata.number(md)),

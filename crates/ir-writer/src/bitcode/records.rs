@@ -66,6 +66,8 @@ pub(super) enum Operand {
     AttributesOf(Function),
     /// One of the lists that the function's own calls need.
     CallAttributes(u32),
+    /// The number of the kind that an [`Other`](spirv_llc_ir::AttachmentKind::Other) node names.
+    OtherKind(Md),
     /// A node's number.
     Node(Md),
     /// A node's number plus one, in a place where 0 means none.

@@ -8,7 +8,7 @@ use super::{Printer, commas, when};
 use crate::llvm_form::Syntax;
 use crate::{
     AliasData, Body, Comdat, FunctionData, FunctionFlags, Intrinsic, Linkage, Op, ParamAttributes,
-    ParamFlags, Type, VariableData, Visibility,
+    ParamFlags, StringAttributes, Type, VariableData, Visibility,
 };
 
 const FUNCTION_FLAGS: [(FunctionFlags, &str); 7] = [
@@ -90,7 +90,8 @@ impl Printer<'_> {
             if let Some(align) = data.align {
                 write!(f, ", align {}", align.bytes())?;
             }
-            writeln!(f, "{}", self.attachments(&data.attachments, ", "))
+            self.attachments(&data.attachments, ", ").fmt(f)?;
+            writeln!(f, "{}", string_attributes(&data.attributes))
         })
     }
 
@@ -243,19 +244,29 @@ impl Printer<'_> {
 
 /// A function's own attributes, each after a space.
 fn function_attributes(data: &FunctionData, body: Option<&Body>, syntax: Syntax) -> impl Display {
-    // `convergent` is not kept, but LLVM demands it of a function that takes its caller's token.
+    // LLVM demands `convergent` of a function that takes its caller's token.
     let takes_token = |body: &Body| {
         body.dfg.iter().any(|(_, node)| node.op == Op::Intrinsic(Intrinsic::ConvergenceEntry))
     };
     from_fn(move |f| {
-        f.write_str(when(body.is_some_and(takes_token), " convergent"))?;
+        let mut flags = data.attributes.flags;
+        if body.is_some_and(takes_token) {
+            flags |= FunctionFlags::CONVERGENT;
+        }
         for (flag, name) in FUNCTION_FLAGS {
-            if data.attributes.flags.contains(flag) {
+            if flags.contains(flag) {
                 write!(f, " {}", spelled(name, syntax))?;
             }
         }
         f.write_str(when(syntax.is_portable(), " nounwind"))?;
-        for (key, value) in data.attributes.strings.pairs() {
+        string_attributes(&data.attributes.strings).fmt(f)
+    })
+}
+
+/// Each after a space.
+fn string_attributes(attributes: &StringAttributes) -> impl Display {
+    from_fn(move |f| {
+        for (key, value) in attributes.pairs() {
             write!(f, " {}", quoted(key))?;
             if !value.is_empty() {
                 write!(f, "={}", quoted(value))?;

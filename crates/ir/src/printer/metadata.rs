@@ -8,6 +8,21 @@ use super::{Printer, commas, when};
 use crate::debug_info::NodeKind;
 use crate::{Attachments, Flags, Md, MdNode, Op, Value};
 
+/// These names take escapes, and no quotes.
+fn metadata_name(name: &str) -> impl Display {
+    from_fn(move |f| {
+        f.write_char('!')?;
+        for (index, byte) in name.bytes().enumerate() {
+            if is_plain(byte) && !(index == 0 && byte.is_ascii_digit()) {
+                f.write_char(byte.into())?;
+            } else {
+                write!(f, "\\{byte:02X}")?;
+            }
+        }
+        Ok(())
+    })
+}
+
 impl Printer<'_> {
     /// A node as an operand: its number, or all of it if LLVM gives it none.
     pub(super) fn metadata(&self, md: Md) -> impl Display {
@@ -41,8 +56,9 @@ impl Printer<'_> {
     /// `!kind !node` for each attachment, after a `separator`.
     pub(super) fn attachments(&self, attachments: &Attachments, separator: &str) -> impl Display {
         from_fn(move |f| {
-            for (kind, md) in attachments.iter() {
-                write!(f, "{separator}!{kind} {}", self.metadata(md))?;
+            for attachment in attachments.iter() {
+                let (name, md) = self.module.metadata.name_and_node(attachment);
+                write!(f, "{separator}{} {}", metadata_name(name), self.metadata(md))?;
             }
             Ok(())
         })
@@ -51,15 +67,7 @@ impl Printer<'_> {
     pub(super) fn named_metadata(&self) -> impl Display {
         from_fn(move |f| {
             for (name, nodes) in &self.module.metadata.named {
-                // These names take escapes, and no quotes.
-                f.write_char('!')?;
-                for byte in name.bytes() {
-                    if is_plain(byte) {
-                        f.write_char(byte.into())?;
-                    } else {
-                        write!(f, "\\{byte:02X}")?;
-                    }
-                }
+                metadata_name(name).fmt(f)?;
                 writeln!(f, " = !{{{}}}", commas(|| nodes.iter().map(|&md| self.metadata(md))))?;
             }
             Ok(())

@@ -1,5 +1,6 @@
 //! Everything but the function bodies.
 
+mod aux_data;
 mod constants;
 mod functions;
 mod kernels;
@@ -77,6 +78,7 @@ pub(crate) fn read(index: Index, options: &Options) -> Result<(Module, EncodedBo
     outline.describe_variables(&cx)?;
     outline.describe_functions(&cx)?;
     outline.describe_kernels(&cx)?;
+    outline.restore_aux_data(&cx)?;
     outline.describe_module(&cx, &summary)?;
 
     let Outline { mut module, constants, sources, mut symbols, .. } = outline;

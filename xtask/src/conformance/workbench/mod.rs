@@ -5,7 +5,7 @@ mod opencl;
 mod reflection;
 mod vulkan;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -28,6 +28,8 @@ pub(crate) struct Workbench {
     /// What the latest module was made from, which may allow what a rule of the environment
     /// otherwise forbids.
     input: RefCell<Input>,
+    /// The link through which PoCL runs the compiler, if that stands in for its translator.
+    translator: OnceCell<PathBuf>,
 }
 
 impl Workbench {
@@ -37,6 +39,7 @@ impl Workbench {
             compiler: compiler.to_owned(),
             folder: folder.to_owned(),
             input: RefCell::default(),
+            translator: OnceCell::new(),
         })
     }
 

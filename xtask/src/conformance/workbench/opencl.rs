@@ -13,6 +13,15 @@ use crate::process;
 use crate::tools::POCL;
 
 impl Workbench {
+    /// From now on, PoCL reads this case's modules with the compiler, and not with its translator.
+    pub(crate) fn read_modules_for_pocl(&self) -> Result<()> {
+        let link = self.path("llvm-spirv-19");
+        if self.translator.set(link.clone()).is_ok() {
+            fs::hard_link(&self.compiler, link)?;
+        }
+        Ok(())
+    }
+
     /// Runs `kernel` as one work-group of `items` work-items. Its arguments are `buffers`, which it
     /// may change.
     pub(crate) fn run_kernel(
@@ -50,6 +59,11 @@ impl Workbench {
         command.env("OCL_ICD_VENDORS", pocl.join("etc/OpenCL/vendors")).env("POCL_DEVICES", "cpu");
         // The cache is keyed by the module's contents, so a second run only builds what changed.
         command.env("POCL_CACHE_DIR", process::target_folder()?.join("pocl-cache"));
+        if let Some(translator) = self.translator.get() {
+            // The shared cache would give what another reader made of the module.
+            command.env("POCL_PATH_LLVM_SPIRV", translator);
+            command.env("POCL_CACHE_DIR", self.path("pocl-cache"));
+        }
         self.run(command.arg(module).arg(kernel).arg(items.to_string()).args(arguments))
     }
 }

@@ -107,6 +107,9 @@ pub(crate) fn begin_function<'a>(
     if data.is_kernel() && program.options.kernel_argument_strings {
         record_argument_strings(metadata, &data.name, attachments, out);
     }
+    if program.options.preserves_aux_data {
+        out.attachments.push((function, attachments.clone()));
+    }
 
     let mut params = SmallVec::new();
     for (index, &ty) in signature.params.iter().enumerate() {

@@ -17,7 +17,9 @@ mod debug_requests;
 use std::hint::select_unpredictable;
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{AddressSpace, Align, Dfg, Function, Md, SecondaryMap, Type, Value, Variable};
+use spirv_llc_ir::{
+    AddressSpace, Align, Attachments, Dfg, Function, Md, SecondaryMap, Type, Value, Variable,
+};
 use spirv_llc_mc_desc::{
     BuiltIn, Decoration, ExecutionMode, ExtInstSet, Instruction, Opcode, Section, SectionKind,
     encode_string,
@@ -137,6 +139,8 @@ pub(crate) struct Fragment<'a> {
     pub(crate) constants: Dfg,
     pub(crate) requirements: Requirements<'a>,
     pub(crate) uses: Vec<(Function, Uses)>,
+    /// Each function with its metadata, if that is to be preserved.
+    pub(crate) attachments: Vec<(Function, Attachments)>,
     pub(crate) local_count: u32,
     /// How many of the local ids are variables.
     pub(crate) variable_count: u32,
@@ -170,6 +174,7 @@ impl<'a> Fragment<'a> {
             constants: Dfg::default(),
             requirements: Requirements::new(target),
             uses: Vec::new(),
+            attachments: Vec::new(),
             local_count: 0,
             variable_count: 0,
             fault: None,

@@ -10,6 +10,7 @@
 //!               local 0 = OpIMul r1 r0 r0    %4 = OpIMul %1 %2 %2
 //! ```
 
+mod aux_data;
 mod coherence;
 mod entry_points;
 mod float_modes;
@@ -81,6 +82,7 @@ pub(crate) fn merge<'a>(
 
     // The preamble declares what everything else has required, so it is made last.
     let reflection = reflection::emit(&mut registry)?;
+    let aux_data = aux_data::emit(&mut registry, &fragments)?;
     debug_info::finish(&mut registry, &mut described)?;
     preamble::emit(program, &mut registry)?;
 
@@ -120,6 +122,7 @@ pub(crate) fn merge<'a>(
         }
     }
     module.push_definitions(reflection);
+    module.push_definitions(aux_data);
     Ok(module)
 }
 

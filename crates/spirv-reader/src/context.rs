@@ -1,11 +1,12 @@
 //! What the outline has made of a module's ids, for its bodies to look up.
 
-use spirv_llc_ir::{AddressSpace, Align, Function, Md, MdNode, Metadata, Type, Value};
+use spirv_llc_ir::{AddressSpace, Align, Function, Md, MdNode, Metadata, Type, Value, Variable};
 use spirv_llc_mc_desc::{
     BuiltIn, Category, Decoration, Opcode, OperandKind, OperandSpec, Quantifier, StorageClass,
 };
 
 use crate::binary::{Inst, after_text, text};
+use crate::debug_info::DebugInfo;
 use crate::index::Index;
 use crate::{BuiltinFormat, Options, Result};
 
@@ -32,6 +33,8 @@ pub(crate) enum Meaning {
 pub(crate) struct Constant {
     /// Its value among the outline's constants, unless only a function can compute it.
     pub(crate) value: Option<Value>,
+    /// The variable that it is the address of.
+    pub(crate) variable: Option<Variable>,
     /// The bits of a scalar.
     pub(crate) bits: Option<u64>,
     /// Whether each function that uses it computes it, at its entry. That is so for a sampler, a
@@ -81,12 +84,21 @@ pub(crate) struct Context {
     pub(crate) functions: Vec<Function>,
     /// Whether a cooperative matrix type is declared, on which any arithmetic is a call.
     pub(crate) has_matrices: bool,
+    /// Empty unless the options ask for it.
+    pub(crate) debug_info: DebugInfo,
 }
 
 impl Context {
     pub(crate) fn new(index: Index, options: Options) -> Self {
         let meanings = vec![Meaning::None; index.shared_count()];
-        Self { index, options, meanings, functions: Vec::new(), has_matrices: false }
+        Self {
+            index,
+            options,
+            meanings,
+            functions: Vec::new(),
+            has_matrices: false,
+            debug_info: DebugInfo::default(),
+        }
     }
 
     #[inline]

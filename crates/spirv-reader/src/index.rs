@@ -62,6 +62,8 @@ pub(crate) struct Index {
     definitions: Vec<Definition>,
     links: Vec<Link>,
     pub(crate) functions: Vec<Span>,
+    /// The id of the callee of each `OpFunctionCall`.
+    pub(crate) callees: Vec<u32>,
 }
 
 impl Index {
@@ -71,6 +73,7 @@ impl Index {
         let mut ordinals = vec![0; binary.id_bound.min(MAX_ID_BOUND) as usize];
         let mut definitions = Vec::new();
         let mut functions = Vec::new();
+        let mut callees = Vec::new();
         let mut open: Option<Span> = None;
         let mut annotations = Vec::new();
 
@@ -83,6 +86,7 @@ impl Index {
                     open = Some(Span { words: at..at, ordinals: first..first, has_body: false });
                 }
                 (Opcode::Label, Some(span)) => span.has_body = true,
+                (Opcode::FunctionCall, _) => callees.extend(inst.args.first()),
                 (Opcode::FunctionEnd, Some(span)) => {
                     span.words.end = at;
                     span.ordinals.end = definitions.len();
@@ -105,7 +109,8 @@ impl Index {
             return Err(damaged(at, "it ends within a function"));
         }
 
-        let mut index = Self { binary, ordinals, definitions, links: Vec::new(), functions };
+        let mut index =
+            Self { binary, ordinals, definitions, links: Vec::new(), functions, callees };
         index.annotate(&annotations)?;
         Ok(index)
     }

@@ -11,6 +11,7 @@
 //! | `binary` | bytes to words, and words to instructions |
 //! | `index` | one scan that finds each id's definition, name and decorations |
 //! | `outline` | types, constants, variables, signatures and metadata: all that bodies share |
+//! | `debug_info` | the nodes that describe the source program |
 //! | `body` | one function's instructions, on any thread |
 //! | `builtins` | the instructions that become calls |
 //!
@@ -21,6 +22,7 @@ mod binary;
 mod body;
 mod builtins;
 mod context;
+mod debug_info;
 mod index;
 mod outline;
 mod summary;

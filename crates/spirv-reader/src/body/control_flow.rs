@@ -37,6 +37,7 @@ impl Decoder<'_> {
             O::Label => {
                 self.block = self.block_of(inst.result)?;
                 self.body.order.push(self.block);
+                self.forget_line();
                 return Ok(());
             }
             _ if self.body.order.is_empty() => return Err(inst.invalid("is outside any block")),

@@ -5,6 +5,7 @@ mod calls;
 mod composites;
 mod control_flow;
 mod decorations;
+mod lines;
 mod memory;
 mod operands;
 mod shape;
@@ -18,6 +19,7 @@ use spirv_llc_ir_reader::{Bodies, Position, ReadError};
 use spirv_llc_mc_desc::Opcode;
 
 use self::control_flow::LoopHints;
+use self::lines::Lines;
 pub(crate) use self::memory::variable_parts;
 use self::operands::Local;
 use self::shape::Shape;
@@ -86,6 +88,7 @@ impl EncodedBodies {
         let callees = Callees::Declared(&self.declarations);
         let mut decoder = Decoder::new(cx, module, &mut body, scope, callees, head);
         decoder.enter(span)?;
+        decoder.start_lines(function);
 
         // Each instruction's first node, for an error of the verifier to find its way back.
         let mut origins = Vec::with_capacity(size);
@@ -133,6 +136,8 @@ pub(crate) struct Decoder<'a> {
     /// Instructions that go before those of the entry block.
     prologue: Block,
     location: Option<Location>,
+    /// `None` if the function has no debug info.
+    lines: Option<Lines>,
 
     /// The ids that the function defines, from the ordinal `first_local` on.
     locals: Vec<Local>,
@@ -171,6 +176,7 @@ impl<'a> Decoder<'a> {
             block: prologue,
             prologue,
             location: None,
+            lines: None,
             locals: Vec::new(),
             first_local: 0,
             copied: HashMap::new(),
@@ -292,7 +298,11 @@ impl<'a> Decoder<'a> {
             Shape::Phi => self.phi()?,
             Shape::Builtin => self.builtin()?,
             Shape::ControlFlow => return self.control_flow().map(|()| None),
-            Shape::Debug | Shape::Nothing => return Ok(None),
+            Shape::Debug => {
+                self.debug_instruction();
+                return Ok(None);
+            }
+            Shape::Nothing => return Ok(None),
         };
         // A pointer into the copy of a builtin variable is private, whatever its type says.
         let ty = self.ty(value);
@@ -310,6 +320,15 @@ impl<'a> Decoder<'a> {
         let prologue = std::mem::take(&mut self.body.blocks[self.prologue]);
         self.body.blocks[entry].splice(..0, prologue);
         self.body.dfg.resolve_aliases();
+        if self.lines.is_some() {
+            // SPIR-V lets a record stand among a block's phis, and LLVM only after them.
+            for insts in self.body.blocks.values_mut() {
+                let dfg = &self.body.dfg;
+                let is_head = |inst: &&Value| matches!(dfg[**inst].op, Op::Phi(_) | Op::Debug(_));
+                let head = insts.iter().take_while(is_head).count();
+                insts[..head].sort_by_key(|&inst| matches!(dfg[inst].op, Op::Debug(_)));
+            }
+        }
         Ok(())
     }
 }

@@ -43,6 +43,15 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// A value that takes no code and is defined by now, for a debug record.
+    pub(super) fn known_value(&mut self, id: u32) -> Option<Value> {
+        match (self.cx.meaning(id), self.local(id)) {
+            (_, Some(&mut Local::Value(value))) => Some(value),
+            (Meaning::Constant(Constant { is_computed: false, .. }), _) => self.value(id).ok(),
+            _ => None,
+        }
+    }
+
     /// The first `N` operands, all of them values.
     #[inline]
     pub(crate) fn operands<const N: usize>(&mut self) -> Result<[Value; N]> {

@@ -78,7 +78,7 @@ impl Outline {
             value: Some(value),
             bits,
             is_computed: stays_open && bits.is_some(),
-            depth: 0,
+            ..Constant::default()
         })
     }
 

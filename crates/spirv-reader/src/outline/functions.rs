@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    AttachmentKind, CallingConvention, Function, FunctionData, FunctionFlags, ParamAttributes,
-    ParamFlags, Type,
+    AttachmentKind, CallingConvention, Function, FunctionData, FunctionFlags, Linkage,
+    ParamAttributes, ParamFlags, Type,
 };
 use spirv_llc_mc_desc::{Decoration, FunctionControl, FunctionParameterAttribute as Attribute};
 
@@ -61,12 +61,22 @@ impl Outline {
             own[wrappers.get(&span).copied().unwrap_or(span)].expect("no wrapper wraps another")
         };
 
-        // A function that several entry points name is the first of them, and the rest call it.
-        let mut is_kernel = vec![false; own.len()];
+        // LLVM forbids calling a kernel. So where an entry point's function is called, or is another
+        // entry point already, the kernel is a new function that calls it.
+        let mut uses = vec![0; own.len()];
+        cx.index
+            .callees
+            .iter()
+            .filter_map(|&id| cx.index.function(id))
+            .for_each(|span| uses[span] += 1);
+        self.kernels
+            .iter()
+            .filter(|kernel| kernel.wrapper.is_none())
+            .for_each(|kernel| uses[kernel.span] += 1);
         for kernel in &mut self.kernels {
-            kernel.function = match std::mem::replace(&mut is_kernel[kernel.span], true) {
-                false => handle(kernel.span),
-                true => add(Source::Forward(handle(kernel.span))),
+            kernel.function = match uses[kernel.span] {
+                1 => handle(kernel.span),
+                _ => add(Source::Forward(handle(kernel.span))),
             };
         }
         (0..own.len()).map(handle).collect()
@@ -81,7 +91,9 @@ impl Outline {
                 Source::Forward(callee) => {
                     let functions = &mut self.module.functions;
                     let name = std::mem::take(&mut functions[function].name);
-                    functions[function] = FunctionData { name, ..functions[callee].clone() };
+                    let linkage = Linkage::External;
+                    functions[function] =
+                        FunctionData { name, linkage, ..functions[callee].clone() };
                 }
             }
         }

@@ -7,7 +7,7 @@
 //!                                           !reqd_work_group_size !{i32 8, i32 4, i32 1}
 //! ```
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use spirv_llc_ir::{
     AttachmentKind as Kind, EntityRef, Function, GlobalValue, Linkage, Md, MdNode, Op, ParamFlags,
     Type, VariableData,
@@ -60,9 +60,10 @@ pub(super) fn find(cx: &Context) -> Result<Vec<Kernel>> {
         let name = text(inst.rest(2));
         kernels.push(Kernel { name, span, wrapper: None, function: Function::new(0) });
     }
-    let entries: HashSet<usize> = kernels.iter().map(|kernel| kernel.span).collect();
-    for kernel in &mut kernels {
-        if let Some(inner) = wrapped(cx, kernel).filter(|inner| !entries.contains(inner)) {
+    let mut entries = vec![0; cx.index.functions.len()];
+    kernels.iter().for_each(|kernel| entries[kernel.span] += 1);
+    for kernel in kernels.iter_mut().filter(|kernel| entries[kernel.span] == 1) {
+        if let Some(inner) = wrapped(cx, kernel).filter(|&inner| entries[inner] == 0) {
             kernel.wrapper = Some(std::mem::replace(&mut kernel.span, inner));
         }
     }

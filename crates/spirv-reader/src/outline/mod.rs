@@ -25,7 +25,7 @@ use crate::body::{EncodedBodies, Source};
 use crate::builtins::Declarations;
 use crate::context::{Context, InstructionSet, Meaning, distinct_tuple, tuple};
 use crate::index::{Index, is_continuation};
-use crate::{Options, Result, Summary};
+use crate::{Options, Result, Summary, debug_info};
 
 /// The module as it is put together. The [`Context`] stays apart, so that an instruction of its
 /// index can be held while this changes.
@@ -80,6 +80,11 @@ pub(crate) fn read(index: Index, options: &Options) -> Result<(Module, EncodedBo
     outline.describe_kernels(&cx)?;
     outline.restore_aux_data(&cx)?;
     outline.describe_module(&cx, &summary)?;
+
+    if options.debug_info {
+        cx.debug_info = debug_info::read(&cx, &mut outline.module);
+        cx.debug_info.attach_subprograms(&mut outline.module);
+    }
 
     let Outline { mut module, constants, sources, mut symbols, .. } = outline;
     let declarations = Declarations::survey(&cx, &mut module, &mut symbols)?;

@@ -26,7 +26,7 @@ impl Outline {
         self.variables.push(inst.at);
         let address = Op::Global(GlobalValue::Variable(variable));
         let value = self.constants.dfg.leaf(address, Type::pointer(space));
-        Ok(Constant { value: Some(value), ..Constant::default() })
+        Ok(Constant { value: Some(value), variable: Some(variable), ..Constant::default() })
     }
 
     pub(super) fn describe_variables(&mut self, cx: &Context) -> Result<()> {

@@ -180,7 +180,9 @@ impl Generator {
 
     fn atomic_update(&mut self) -> Value {
         let ty = match self.device {
-            Device::OpenCl => self.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]),
+            Device::OpenCl | Device::RoundTrip => {
+                self.pick(&[Type::I8, Type::I16, Type::I32, Type::I64])
+            }
             Device::Shader | Device::VulkanKernel => Type::I32,
         };
         let area = match self.hides_pointers() {

@@ -37,7 +37,7 @@ pub(super) fn width(ty: Type) -> u32 {
 impl Generator {
     pub(super) fn floats(&self) -> &'static [Type] {
         match self.device {
-            Device::OpenCl => KERNEL_FLOATS,
+            Device::OpenCl | Device::RoundTrip => KERNEL_FLOATS,
             Device::Shader | Device::VulkanKernel => SHADER_FLOATS,
         }
     }

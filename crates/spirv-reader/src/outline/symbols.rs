@@ -110,6 +110,10 @@ fn symbol(
     let linkage = match kind {
         _ if !can_be_defined => Linkage::External,
         LinkageType::Export if name.starts_with(HELPER_PREFIX) => Linkage::LinkOnceOdr,
+        // So the translator writes a body that another module has too.
+        LinkageType::Import if matches!(global, GlobalValue::Function(_)) => {
+            Linkage::AvailableExternally
+        }
         LinkageType::LinkOnceODR => Linkage::LinkOnceOdr,
         LinkageType::WeakAMD => Linkage::Weak,
         _ => Linkage::External,

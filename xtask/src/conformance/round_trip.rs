@@ -75,7 +75,9 @@ fn verify(bench: &Workbench, module: &Path, trip: &Trip) -> Result<()> {
     let mut reverse = Command::new(bench.compiler());
     bench.run(reverse.arg("-r").args(trip.flags).arg(module).arg("-o").arg(&back))?;
     let mut opt = trip.llvm.command(trip.opt)?;
-    let said = bench.run(opt.args(["-passes=verify", "-disable-output"]).arg(&back))?;
+    // Without another triple, it warns that it has no backend for `spir64`.
+    opt.args(["-mtriple=unknown", "-passes=verify", "-disable-output"]);
+    let said = bench.run(opt.arg(&back))?;
     // Debug info that is not valid gets only a warning.
     ensure!(said.is_empty(), "{said}");
     Ok(())

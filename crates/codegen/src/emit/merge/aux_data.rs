@@ -8,7 +8,7 @@
 //! ```
 
 use spirv_llc_ir::{
-    AttachmentKind, Attachments, Function, FunctionFlags, Linkage, MdNode, StringAttributes, Type,
+    AttachmentKind, Attachments, Function, FunctionFlags, MdNode, StringAttributes, Type,
 };
 use spirv_llc_mc_desc::{Extension, Id, Opcode, Section, Version};
 
@@ -20,18 +20,15 @@ use crate::target::requirements::Need;
 
 const SET: &str = "NonSemantic.AuxData";
 
-/// The instructions, by their numbers in the set.
+/// The instructions, by their numbers in the set. The one for `available_externally` is not
+/// written: DPC++'s translator crashes on it, and a private copy of the function means the same.
 #[derive(Clone, Copy)]
 enum Instruction {
     FunctionMetadata = 0,
     FunctionAttribute = 1,
     VariableMetadata = 2,
     VariableAttribute = 3,
-    Linkage = 4,
 }
-
-/// The one linkage that the set has.
-const AVAILABLE_EXTERNALLY: u64 = 0;
 
 /// The attributes that no function control stands for.
 const FLAGS: [(FunctionFlags, &str); 3] = [
@@ -75,10 +72,6 @@ impl Writer<'_, '_> {
         let flags = FLAGS.iter().filter(|row| data.attributes.flags.contains(row.0));
         let all = flags.map(|row| (row.1, "")).chain(pairs(&data.attributes.strings));
         self.attributes(Instruction::FunctionAttribute, id, all)?;
-        if data.linkage == Linkage::AvailableExternally {
-            let linkage = self.registry.number(Type::I32, AVAILABLE_EXTERNALLY)?;
-            self.write(Instruction::Linkage, &[id, linkage])?;
-        }
         self.metadata(Instruction::FunctionMetadata, id, attachments)
     }
 

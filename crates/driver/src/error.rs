@@ -54,9 +54,9 @@ impl std::error::Error for Error {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The input is not well-formed LLVM IR.
+    /// The input is not well-formed LLVM IR or SPIR-V.
     InvalidInput,
-    /// The module's triple is not a SPIR-V target, or disagrees with the options.
+    /// The module's triple is not a SPIR-V target, or the module disagrees with the options.
     Target,
     /// The IR is valid, but the target cannot express it with the allowed version and extensions.
     Unsupported,

@@ -37,7 +37,8 @@ pub enum MdNode {
 }
 
 keywords! {
-    /// The kinds of attachment that matter to a backend. The readers skip the rest.
+    /// The kinds of attachment that matter to a backend. The readers skip the rest, unless they
+    /// are asked to keep them as [`Other`](Self::Other).
     pub enum AttachmentKind {
         /// A function's subprogram or a variable's expression. Instructions have [`Location`]s.
         Dbg = "dbg",

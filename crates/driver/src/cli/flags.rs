@@ -52,6 +52,7 @@ const LEVELS: &[(&str, ())] = &[("0", ()), ("1", ()), ("2", ()), ("3", ())];
 const IGNORED_SWITCHES: &[&str] = &[
     "asm-verbose",
     "disable-verify",
+    "emit-opaque-pointers",
     "global-isel",
     "opaque-pointers",
     "spirv-allow-extra-diexpressions",

@@ -43,8 +43,8 @@ impl Drafter<'_> {
         let attributes = self.attributes_of(&call);
         let fast_math = arithmetic_flags(flags);
         self.out.push(attributes);
-        self.out
-            .number(convention << 1 | HAS_EXPLICIT_TYPE | u32::from(fast_math != 0) * HAS_FLAGS);
+        let has_flags = if fast_math == 0 { 0 } else { HAS_FLAGS };
+        self.out.number(convention << 1 | HAS_EXPLICIT_TYPE | has_flags);
         self.out.optional(fast_math);
         self.out.ty(signature);
         self.callee(call.callee, signature);

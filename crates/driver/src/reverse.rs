@@ -118,7 +118,7 @@ pub(crate) fn run(input: Input<'_>, options: &ReverseOptions) -> Result<Vec<u8>,
     })
 }
 
-fn check_format(input: Input<'_>) -> Result<(), Diagnostic> {
+fn check_format(input: Input<'_>) -> Result<(), Error> {
     let diagnostic = if input.bytes.len() > input::MAX_BYTES {
         Diagnostic::new(ErrorKind::LimitExceeded, "the input is larger than the limit of 1 GiB")
     } else if reader::is_spirv(input.bytes) {
@@ -127,7 +127,7 @@ fn check_format(input: Input<'_>) -> Result<(), Diagnostic> {
         Diagnostic::new(ErrorKind::InvalidInput, "the input is not a SPIR-V binary")
             .with_help("LLVM IR is compiled without `-r`; `spirv-as` makes a binary of assembly")
     };
-    Err(diagnostic.in_input(input.name))
+    Err(diagnostic.in_input(input.name).into())
 }
 
 /// Refuses a module that the options rule out, or that lacks what they name.

@@ -1,6 +1,7 @@
 //! The inputs that `cargo test` shares with `cargo xtask`: fixtures, generated IR and random
 //! shaders.
 
+mod assembler;
 mod checks;
 mod directives;
 mod generated;
@@ -9,6 +10,7 @@ mod random_shaders;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub use assembler::{assemble, assembly_fixtures};
 pub use checks::Checks;
 pub use directives::Directives;
 pub use generated::{lines, shader};

@@ -10,7 +10,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use spirv_llc_tests::Fixture;
+use spirv_llc_tests::{Fixture, assemble, assembly_fixtures};
 
 use crate::conformance::{VULKAN_TRIPLE, Workbench, validator};
 use crate::tools::CLANG;
@@ -90,8 +90,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Writes every fixture as text and as bitcode, and a few random programs, if their names hold
-/// `only`. Returns the fixtures' excuses.
+/// Writes every fixture as text, as bitcode and as SPIR-V, and a few random programs, if their
+/// names hold `only`. Returns the fixtures' excuses.
 fn write_corpus(fixtures: &[Fixture], only: &str, folder: &Path) -> Result<Vec<String>> {
     let corpus = folder.join("corpus");
     let mut excuses = Vec::new();
@@ -118,6 +118,9 @@ fn write_corpus(fixtures: &[Fixture], only: &str, folder: &Path) -> Result<Vec<S
         if !bitcode.is_empty() && !String::from_utf8_lossy(&text).contains(INLINE_TYPE) {
             add(&format!("{}.bc", fixture.name), &bitcode, &directives.flags)?;
         }
+        if directives.errors.is_empty() && !String::from_utf8_lossy(&text).contains("hlsl") {
+            add(&format!("spirv/{}", fixture.name), &text, &directives.flags)?;
+        }
         excuses.extend(directives.unknown_to_tools);
     }
     for entry in fs::read_dir(workspace_root().join("fixtures/bitcode"))? {
@@ -125,6 +128,9 @@ fn write_corpus(fixtures: &[Fixture], only: &str, folder: &Path) -> Result<Vec<S
         if entry.path().extension().is_some_and(|extension| extension == "bc") {
             add(&entry.file_name().to_string_lossy(), &fs::read(entry.path())?, &[])?;
         }
+    }
+    for (name, text) in assembly_fixtures()? {
+        add(&format!("spirv/{name}"), &assemble(&text), &[])?;
     }
     for seed in 0..10 {
         let program = differential::program(seed);

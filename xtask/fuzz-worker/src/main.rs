@@ -4,10 +4,13 @@
 //! An input is a file `NAME.input`, with its flags in `NAME.flags`. `OUT` gets those that panic or
 //! for which a stage leaves IR that is not valid, with `NAME.panic`, and those that give a new
 //! module, with `NAME.spv`. If the process dies, `current.input` is the cause.
+//!
+//! IR whose name starts with `spirv_` is compiled first, and its module is what is mutated.
 
 mod bytes;
 mod grafts;
 mod tokens;
+mod words;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -21,7 +24,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use fastrand::Rng;
 use spirv_llc::cli::testing::{is_broken_stage, verifying};
-use spirv_llc::{Format, Options};
+use spirv_llc::{Builtins, Format, IrFormat, Options, ReverseOptions};
 
 const STEPS: u32 = 100;
 /// Counted one at a time, so that a machine that was suspended loses only one.
@@ -49,11 +52,16 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 struct Input {
     bytes: Vec<u8>,
     flags: Vec<String>,
+    stands_for_its_module: bool,
 }
 
 impl Input {
     fn is_bitcode(&self) -> bool {
         self.bytes.starts_with(b"BC")
+    }
+
+    fn is_spirv(&self) -> bool {
+        self.bytes.starts_with(&words::MAGIC_NUMBER.to_le_bytes())
     }
 
     fn options(&self) -> Result<Options> {
@@ -81,7 +89,9 @@ fn read_corpus(folder: &Path) -> Result<Vec<Input>> {
             .split_whitespace()
             .map(str::to_owned)
             .collect();
-        Ok(Input { bytes: fs::read(path)?, flags })
+        let stands_for_its_module =
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"spirv_"));
+        Ok(Input { bytes: fs::read(path)?, flags, stands_for_its_module })
     };
     paths.iter().map(|path| read(path)).collect()
 }
@@ -100,6 +110,12 @@ impl Fuzzer<'_> {
     fn walk(&mut self, seed: u64) -> Result<()> {
         let mut rng = Rng::with_seed(seed);
         let mut input = self.corpus[rng.usize(..self.corpus.len())].clone();
+        if input.stands_for_its_module && !input.is_spirv() {
+            let Ok(module) = spirv_llc::compile(&input.bytes, &input.options()?) else {
+                return Ok(());
+            };
+            input.bytes = module.to_bytes(Format::Binary);
+        }
         let own_flags = input.flags.len();
         input
             .flags
@@ -112,7 +128,9 @@ impl Fuzzer<'_> {
         for step in 0..STEPS {
             let mut mutant = input.clone();
             for _ in 0..[1, 1, 1, 2, 3][rng.usize(..5)] {
-                if input.is_bitcode() || rng.u32(..8) == 0 {
+                if input.is_spirv() && rng.u32(..8) != 0 {
+                    words::mutate(&mut mutant.bytes, &mut rng);
+                } else if input.is_spirv() || input.is_bitcode() || rng.u32(..8) == 0 {
                     bytes::mutate(&mut mutant.bytes, &mut rng);
                 } else {
                     mutant.bytes = self.dictionary.mutate(&mutant.bytes, &mut rng);
@@ -142,7 +160,13 @@ impl Fuzzer<'_> {
             Err(error) if is_broken_stage(&error) => panic!("{error}"),
             Err(error) => Err(error.to_string()),
         };
-        match std::panic::catch_unwind(compile) {
+        let translate = || {
+            if input.is_spirv() {
+                read_back(&input.bytes);
+            }
+            compile()
+        };
+        match std::panic::catch_unwind(translate) {
             Ok(Ok(module)) if !self.modules.contains(&module) => {
                 input.save(path, "spv", &module)?;
                 Ok(self.modules.insert(module))
@@ -156,6 +180,21 @@ impl Fuzzer<'_> {
     }
 }
 
+/// Translates SPIR-V to IR with each family of builtins. Any error will do, but no panic.
+fn read_back(spirv: &[u8]) {
+    for (builtins, format) in [
+        (Builtins::OpenCl12, IrFormat::Bitcode),
+        (Builtins::OpenCl20, IrFormat::Text),
+        (Builtins::Spirv, IrFormat::Bitcode),
+    ] {
+        let mut options = ReverseOptions::default();
+        options.builtins = builtins;
+        options.format = format;
+        options.threads = Some(NonZeroUsize::MIN);
+        drop(spirv_llc::reverse(spirv, &options));
+    }
+}
+
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [corpus, out, first, count] = &arguments[..] else {
@@ -165,7 +204,10 @@ fn main() -> Result<()> {
     let out = Path::new(out);
     let first = first.parse()?;
     let count = count.parse()?;
-    let texts = corpus.iter().filter(|input| !input.is_bitcode()).map(|input| &input.bytes[..]);
+    let texts = corpus
+        .iter()
+        .filter(|input| !input.is_bitcode() && !input.is_spirv())
+        .map(|input| &input.bytes[..]);
     let (heartbeat, beats) = mpsc::channel();
     let dictionary = tokens::Dictionary::new(texts);
     let current = File::create(out.join("current.input"))?;

@@ -80,6 +80,8 @@ struct Reader<'a> {
     strings: HashMap<u32, Md>,
     files: HashMap<u32, Md>,
     first_unit: Md,
+    /// The enumerations, until the first unit lists them.
+    enums: Vec<Md>,
     /// What a unit lists of its global variables, and a subprogram of its local ones.
     listed: HashMap<Md, Vec<Md>>,
     info: DebugInfo,
@@ -96,10 +98,12 @@ pub(crate) fn read(cx: &Context, module: &mut Module) -> DebugInfo {
     let metadata = &module.metadata;
     let with_nodes = entries.iter().filter(|entry| entry.role().is_some());
     let nodes: HashMap<u32, Md> = with_nodes.map(|entry| (entry.id, metadata.reserve())).collect();
+    let enums = entries.iter().filter(|entry| entry.is(op::DebugTypeEnum));
     let mut reader = Reader {
         cx,
         module,
         first_unit: nodes[&first_unit.id],
+        enums: enums.map(|entry| nodes[&entry.id]).collect(),
         nodes,
         strings: HashMap::new(),
         files: HashMap::new(),

@@ -56,11 +56,15 @@ impl Reader<'_> {
                     SourceLanguage::OpenCL_C | SourceLanguage::Unknown => DW_LANG_OPENCL,
                     _ => DW_LANG_C_PLUS_PLUS_14,
                 };
+                // An enumeration's names are of use even if no variable has its type.
+                let enums = std::mem::take(&mut self.enums);
+                let enums = (!enums.is_empty()).then(|| tuple(self.metadata(), enums));
                 Fields::default()
                     .int(Field::Language, language)
                     .node(Field::File, self.file(entry, 2))
                     .node(Field::Producer, self.string(entry, 4))
                     .node(Field::Globals, self.list_of(entry))
+                    .node(Field::Enums, enums)
                     .of_kind(NodeKind::CompileUnit)
             }
             Role::Namespace => Fields::default()

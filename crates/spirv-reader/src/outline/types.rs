@@ -92,18 +92,16 @@ impl Outline {
     fn handle_type(&self, cx: &Context, inst: Inst<'_>) -> Result<Type> {
         let types = &self.module.types;
         let handle = Handle::of(cx, inst)?;
-        if !cx.options.calls_opencl() || handle.opencl_name().is_none() {
-            return Ok(match inst.opcode {
-                // OpenCL C has no such type, and passes the two apart.
-                Opcode::TypeSampledImage if cx.options.calls_opencl() => {
-                    types.structure(&[Type::pointer(GLOBAL), Type::pointer(CONSTANT)])
-                }
-                _ => handle.target_type(types),
-            });
-        }
         Ok(match inst.opcode {
+            _ if !cx.options.calls_opencl() || handle.opencl_name().is_none() => {
+                handle.target_type(types)
+            }
             Opcode::TypeImage | Opcode::TypePipe => Type::pointer(GLOBAL),
             Opcode::TypeSampler => Type::pointer(CONSTANT),
+            // OpenCL C has no such type, and passes the two apart.
+            Opcode::TypeSampledImage => {
+                types.structure(&[Type::pointer(GLOBAL), Type::pointer(CONSTANT)])
+            }
             _ => Type::PTR,
         })
     }

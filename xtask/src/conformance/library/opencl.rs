@@ -1,8 +1,12 @@
-//! For OpenCL, each module must be valid and import no builtin.
+//! For OpenCL, each module must be valid and import no builtin, and `-r` must give back
+//! calls that the header declares.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::overloads::{Header, Overload};
 use crate::conformance::{Case, Workbench};
@@ -37,14 +41,38 @@ fn sweep(bench: &Workbench, header: Header, extensions: &str) -> Result<()> {
     let ir = header.compile(bench, &callers)?;
 
     let flags = [format!("--spirv-ext={extensions}")];
-    bench.validate(&bench.compile(&ir, &flags)?)?;
+    let module = bench.compile(&ir, &flags)?;
+    bench.validate(&module)?;
     let text = fs::read_to_string(bench.compile_to_text(&ir, &flags)?)?;
     if let Some(import) =
         text.lines().find(|line| line.ends_with(" Import") && !line.contains("__spirv_BuiltIn"))
     {
         bail!("a builtin is left as an import: {}", import.trim());
     }
+    check_read_back(bench, header, &ir, &module)?;
     println!("OpenCL C {}: {} overloads lowered", header.version, overloads.len());
+    Ok(())
+}
+
+/// Read back, the module must call only what the header declares, which is all that `ir` calls.
+fn check_read_back(bench: &Workbench, header: Header, ir: &Path, module: &Path) -> Result<()> {
+    let environment = if header.version == "1.2" { "CL1.2" } else { "CL2.0" };
+    let back = bench.path("back.ll");
+    let mut reverse = Command::new(bench.compiler());
+    reverse.args(["-r", "--filetype=asm", &format!("--spirv-target-env={environment}")]);
+    bench.run(reverse.arg(module).arg("-o").arg(&back))?;
+    let text = fs::read_to_string(back)?;
+    // Bitcode has its symbols in a row, with nothing between them.
+    let bitcode = String::from_utf8_lossy(&fs::read(ir)?).into_owned();
+    let declared: BTreeSet<&str> = bitcode.split("_Z").collect();
+    let is_declared = |name: &&str| {
+        let next = declared.range(*name..).next();
+        next.is_some_and(|symbol| symbol.starts_with(name))
+    };
+    let declarations = text.lines().filter(|line| line.starts_with("declare "));
+    let called = declarations.filter_map(|line| line.split_once("@_Z")?.1.split('(').next());
+    let unknown: Vec<&str> = called.filter(|name| !is_declared(name)).collect();
+    ensure!(unknown.is_empty(), "read back, it calls what the header lacks: {unknown:?}");
     Ok(())
 }
 

@@ -87,9 +87,11 @@ fn specialisation_reaches_types_and_expressions() {
 #[test]
 fn the_compiler_leaves_specialisation_open() {
     let text = assembly(&compile(&fixture("constants"), &[]));
-    for expected in ["SpecId 1", "SpecId 2", "SpecId 3", "OpIMul", "OpFMul"] {
+    for expected in ["SpecId 2", "SpecId 3", "OpSelect", "OpFMul"] {
         assert!(text.contains(expected), "{expected}: {text}");
     }
+    // An array's length depends on this one.
+    assert!(!text.contains("SpecId 1"), "{text}");
 }
 
 /// The names of a module's debug instructions. Code without a line may as well keep the last.

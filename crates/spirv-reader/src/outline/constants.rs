@@ -1,5 +1,6 @@
 //! Constants. A specialisation constant takes the value that the options give it, or its default.
 
+use hashbrown::HashSet;
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
@@ -73,7 +74,9 @@ impl Outline {
             None => default,
         };
         let bits = bits_of(dfg, value);
-        let stays_open = cx.options.for_compiler && id.is_some() && given.is_none();
+        let stays_open = cx.options.for_compiler
+            && given.is_none()
+            && id.is_some_and(|id| !self.pinned.contains(&id));
         Ok(Constant {
             value: Some(value),
             bits,
@@ -115,12 +118,7 @@ impl Outline {
         let operation = as_code(inst)?;
         let mut whole = Constant::default();
         let mut has_values = true;
-        let id_count = match operation.opcode {
-            Opcode::CompositeExtract => 1,
-            Opcode::CompositeInsert | Opcode::VectorShuffle => 2,
-            _ => usize::MAX,
-        };
-        for &id in operation.args.iter().take(id_count) {
+        for id in operand_ids(inst) {
             if let Meaning::Constant(operand) = cx.meaning(id) {
                 nest(inst, &mut whole, operand)?;
                 has_values &= operand.value.is_some();
@@ -145,6 +143,44 @@ impl Outline {
         let value = dfg.resolve(value);
         Ok(Constant { value: Some(value), bits: bits_of(dfg, value), ..whole })
     }
+}
+
+/// The `SpecId`s that something outside the functions depends on. IR has only numbers there, and the
+/// functions must agree with those.
+pub(super) fn pinned_specializations(cx: &Context) -> HashSet<u32> {
+    use Opcode as O;
+    let mut pending: Vec<u32> = Vec::new();
+    for inst in cx.index.preamble() {
+        pending.extend(match inst.opcode {
+            O::TypeArray | O::TypeVectorIdEXT | O::TypeCooperativeMatrixKHR => inst.rest(1),
+            O::Variable | O::UntypedVariableKHR => inst.rest(1),
+            O::ExecutionModeId | O::DecorateId => inst.rest(2),
+            _ => &[],
+        });
+    }
+    let mut seen = HashSet::new();
+    let mut pinned = HashSet::new();
+    while let Some(id) = pending.pop() {
+        let Some(inst) = cx.index.definition(id).filter(|_| seen.insert(id)) else { continue };
+        match inst.opcode {
+            O::SpecConstantOp => pending.extend(operand_ids(inst)),
+            O::SpecConstantComposite | O::SpecConstantCompositeReplicateEXT => {
+                pending.extend(cx.index.members(inst))
+            }
+            _ => pinned.extend(cx.index.decoration_word(id, Decoration::SpecId)),
+        }
+    }
+    pinned
+}
+
+/// The operands of an `OpSpecConstantOp`, without any literals.
+fn operand_ids(inst: Inst<'_>) -> impl Iterator<Item = u32> {
+    let count = match inst.args.first().map(|&opcode| Opcode(opcode as u16)) {
+        Some(Opcode::CompositeExtract) => 1,
+        Some(Opcode::CompositeInsert | Opcode::VectorShuffle) => 2,
+        _ => usize::MAX,
+    };
+    inst.rest(1).iter().copied().take(count)
 }
 
 /// Notes that one constant is made of another.

@@ -9,7 +9,7 @@ mod symbols;
 mod types;
 mod variables;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
     Body, ErrorKind, Function, Module, PrimaryMap, SecondaryMap, Variable, verify_module,
 };
@@ -39,6 +39,8 @@ struct Outline {
     kernels: Vec<Kernel>,
     /// The bits of specialisation constants, by their `SpecId`.
     specializations: HashMap<u32, u64>,
+    /// Those that cannot stay open to specialisation.
+    pinned: HashSet<u32>,
     struct_names: UniqueNames,
     symbols: UniqueNames,
 }
@@ -48,6 +50,9 @@ pub(crate) fn read(index: Index, options: &Options) -> Result<(Module, EncodedBo
     refuse_shaders(&index, &summary)?;
     let mut cx = Context::new(index, options.clone());
     let mut outline = Outline::new(&summary, options);
+    if options.for_compiler && !summary.spec_constants.is_empty() {
+        outline.pinned = constants::pinned_specializations(&cx);
+    }
 
     // Handles come first, since a constant may hold the address of what follows it.
     outline.kernels = kernels::find(&cx)?;
@@ -140,6 +145,7 @@ impl Outline {
             sources: PrimaryMap::new(),
             kernels: Vec::new(),
             specializations: options.specializations.iter().copied().collect(),
+            pinned: HashSet::new(),
             struct_names: UniqueNames::default(),
             symbols: UniqueNames::default(),
         }

@@ -1,5 +1,5 @@
-//! Runs the stages: [`opencl`], [`vulkan`] and [`vulkan_kernels`] list those that rewrite IR, and [`emission`] those
-//! that follow.
+//! Runs the stages: [`opencl`], [`vulkan`] and [`vulkan_kernels`] list those that rewrite IR, and
+//! [`emission`] those that follow.
 
 mod emission;
 mod inspection;
@@ -27,7 +27,7 @@ use crate::target::reflection::Reflection;
 pub struct Outcome {
     /// The module, or an error for each function that failed, in the input's order.
     pub module: Result<mc::Module, Vec<Error>>,
-    /// The interface of kernels that were compiled for Vulkan.
+    /// The interface of a module that was compiled for Vulkan.
     pub reflection: Option<Reflection>,
     /// The time in each stage, summed over threads, if [`Options::time_stages`] asked.
     pub timings: Vec<(Stage, Duration)>,

@@ -152,7 +152,7 @@ fn configure(
 /// neither change the code nor refuse it.
 fn read_member_names(pieces: &[Piece<'_>], options: &Options) -> Option<MemberNames> {
     let default_layout = &|triple: &str| target_machine::default_layout(options, triple);
-    let reading = ReadOptions { debug_info: true, default_layout };
+    let reading = ReadOptions { debug_info: true, other_metadata: false, default_layout };
     let (module, source) = linking::link(pieces, &reading, &options.entries).ok()?;
     // A type that only a local variable has is decoded with its function.
     for (function, _) in module.functions.iter().filter(|(_, data)| data.is_defined) {

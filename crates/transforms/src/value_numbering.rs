@@ -30,13 +30,26 @@ pub enum Repeats {
     Writes,
 }
 
+/// A stretch of one block in which memory does not change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Epoch(u32);
+
+impl Epoch {
+    /// Stands for every stretch, in what does not depend on memory.
+    const ANY: Self = Self(0);
+
+    fn advance(&mut self) {
+        self.0 += 1;
+    }
+}
+
 /// An instruction or a constant that stands for all that are equal to it.
 struct Leader {
     value: Value,
     hash: u32,
     block: Block,
-    /// The state of memory that it read, or 0.
-    epoch: u32,
+    /// The state of memory that it read.
+    epoch: Epoch,
 }
 
 /// Rewrites a body all of whose blocks are reachable.
@@ -52,16 +65,16 @@ pub fn run(types: &Types, body: &mut Body, repeats: impl Fn(&Dfg, Value) -> Repe
 
     // Equal constants are separate nodes, so each is first given a leader too.
     let mut constant_leaders: Vec<Option<Value>> = Vec::new();
-    let mut epoch = 0;
+    let mut epoch = Epoch::ANY;
     for &block in dominators.preorder() {
-        epoch += 1;
+        epoch.advance();
         blocks[block].retain(|&inst| {
             let read_epoch = match repeats(dfg, inst) {
-                Repeats::Always => 0,
+                Repeats::Always => Epoch::ANY,
                 Repeats::UntilWrite => epoch,
                 Repeats::Never => return true,
                 Repeats::Writes => {
-                    epoch += 1;
+                    epoch.advance();
                     return true;
                 }
             };
@@ -75,8 +88,8 @@ pub fn run(types: &Types, body: &mut Body, repeats: impl Fn(&Dfg, Value) -> Repe
                 let operand = dfg.operands(inst)[at];
                 if is_plain_constant(dfg[operand].op) {
                     let leader = &mut constant_leaders[operand.index()];
-                    dfg.operands_mut(inst)[at] =
-                        *leader.get_or_insert_with(|| table.leader(dfg, operand, entry, 0));
+                    dfg.operands_mut(inst)[at] = *leader
+                        .get_or_insert_with(|| table.leader(dfg, operand, entry, Epoch::ANY));
                 }
             }
             let leader = table.leader(dfg, inst, block, read_epoch);
@@ -121,7 +134,7 @@ struct Table<'a> {
 
 impl Table<'_> {
     /// The value that stands for `value`, which is itself if no equal one is in reach.
-    fn leader(&mut self, dfg: &Dfg, value: Value, block: Block, epoch: u32) -> Value {
+    fn leader(&mut self, dfg: &Dfg, value: Value, block: Block, epoch: Epoch) -> Value {
         let shape = Shape::of(dfg, value);
         let mut hasher = self.hasher.build_hasher();
         (&shape, dfg.ty(value)).hash(&mut hasher);

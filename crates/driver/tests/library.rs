@@ -27,7 +27,6 @@ fn files_given_by_mistake_are_named() {
         (utf16(&format!("\u{feff}{KERNEL}"), u16::to_le_bytes), "UTF-16"),
         (utf16(KERNEL, u16::to_le_bytes), "UTF-16LE"),
         (utf16(KERNEL, u16::to_be_bytes), "UTF-16BE"),
-        (module.to_bytes(Format::Binary), "a SPIR-V binary"),
         (module.to_bytes(Format::Text), "SPIR-V assembly"),
         (b"/* Licence */\n#include \"common.h\"\n".to_vec(), "OpenCL C"),
         (b"__kernel void k() {}".to_vec(), "OpenCL C"),

@@ -93,7 +93,8 @@ impl Attachments {
 /// The metadata of a module. The accessors give `None`, or nothing, for a node of another shape.
 #[derive(Default)]
 pub struct Metadata {
-    nodes: boxcar::Vec<OnceLock<MdNode>>,
+    /// Boxed to keep a module small, as its types are.
+    nodes: Box<boxcar::Vec<OnceLock<MdNode>>>,
     /// `!name = !{…}`.
     pub named: Vec<(Box<str>, Vec<Md>)>,
 }

@@ -90,7 +90,8 @@ pub(crate) struct Entry {
 pub struct Types {
     /// Set it before asking for any size.
     pub data_layout: DataLayout,
-    entries: boxcar::Vec<Entry>,
+    /// Boxed, since its table of buckets would be a third of a module, which is moved by value.
+    entries: Box<boxcar::Vec<Entry>>,
     /// Each entry's hash and position.
     index: RwLock<HashTable<(u64, usize)>>,
     hasher: DefaultHashBuilder,

@@ -433,7 +433,7 @@ impl Rules<'_> {
                 self.origin == Origin::Stage
                     && is_declaration
                     && expected.is_pointer()
-                    && ty.is_pointer()
+                    && (ty.is_pointer() || types.as_target(ty).is_some())
             };
             require!(
                 ty == expected || is_retyped_handle() || is_moved_pointer(),

@@ -27,6 +27,11 @@ const SWEEPS: [(&str, &str, &str); 3] = [
     ("3.0", "spirv64", WITHOUT_FALLBACK),
 ];
 
+/// What comes back under a name that the header may lack. A prefetch takes any number of bytes,
+/// where OpenCL C has a function for each of a few. Khronos's translator passes the events in the
+/// generic space even for OpenCL C 1.2, and runtimes expect that.
+const OWN_NAMES: [&str; 2] = ["__spirv_SubgroupBlockPrefetchINTEL", "wait_group_eventsiPU3AS4"];
+
 pub(super) fn cases() -> impl Iterator<Item = Case> {
     SWEEPS.into_iter().map(|(version, arch, extensions)| {
         Case::new(format!("library/opencl-c-{version}"), move |bench| {
@@ -71,7 +76,8 @@ fn check_read_back(bench: &Workbench, header: Header, ir: &Path, module: &Path) 
     };
     let declarations = text.lines().filter(|line| line.starts_with("declare "));
     let called = declarations.filter_map(|line| line.split_once("@_Z")?.1.split('(').next());
-    let unknown: Vec<&str> = called.filter(|name| !is_declared(name)).collect();
+    let is_expected = |name: &&str| is_declared(name) || OWN_NAMES.iter().any(|it| name.contains(it));
+    let unknown: Vec<&str> = called.filter(|name| !is_expected(name)).collect();
     ensure!(unknown.is_empty(), "read back, it calls what the header lacks: {unknown:?}");
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use hashbrown::HashSet;
 use spirv_llc_ir::EntityRef;
 use spirv_llc_mc_desc::{
     Capability, ExecutionMode, ExecutionModel, Id, Opcode, StorageClass, Version,
@@ -50,6 +51,11 @@ pub(super) fn emit(
 ) -> Result<(), Vec<Error>> {
     let Program { info, target, .. } = registry.program;
     let entries = &info.entry_points;
+    let mut names = HashSet::new();
+    if let Some(twin) = entries.iter().find(|entry| !names.insert((entry.model, &entry.name))) {
+        let message = format!("two entry points have the name \"{}\"", twin.name);
+        return Err(Fault::invalid(message).into());
+    }
     let mut reached = gather(registry, fragments, relocations)?;
     // A shader's variables can add modes, so they are connected first. Modes can raise the version,
     // which decides what `OpEntryPoint` lists, so that comes last.

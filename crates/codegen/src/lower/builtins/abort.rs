@@ -65,8 +65,11 @@ pub(crate) fn lower_aborts(cx: Context<'_>, body: &mut Body) -> Result<()> {
 /// The message itself, where a front end passes a struct in memory.
 fn message(b: &mut Builder<'_>, abort: &FunctionData, argument: Value) -> Value {
     let attributes = abort.attributes.param(0);
+    let given = b.ty(argument);
     match attributes.pointee.filter(|_| attributes.flags.contains(ParamFlags::BY_VAL)) {
-        _ if !b.ty(argument).is_pointer() => argument,
+        // A message is bytes, and SPIR-V's booleans have none.
+        _ if given.scalar() == Type::I1 => b.zext_or_trunc(argument, given.with_scalar(Type::I8)),
+        _ if !given.is_pointer() => argument,
         Some(ty) => b.load(ty, argument, attributes.align.unwrap_or(b.types.align(ty))),
         None => b.view(argument, Type::I8),
     }

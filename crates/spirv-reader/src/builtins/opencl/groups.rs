@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use spirv_llc_ir::{Type, Value};
 use spirv_llc_mc_desc::{GroupOperation, Opcode};
 
-use super::Signs;
+use super::{Signs, lane_suffix};
 use crate::Result;
 use crate::body::Decoder;
 use crate::builtins::Sign::{self, Signed, Unsigned};
@@ -168,7 +168,7 @@ impl Decoder<'_> {
             Some(64) => "_ul",
             _ => "",
         };
-        let lanes = if data.is_vector() { data.lanes().to_string() } else { String::new() };
+        let lanes = lane_suffix(data);
         self.call(&format!("intel_sub_group_block_{verb}{width}{lanes}"), &args, self.result)
     }
 }

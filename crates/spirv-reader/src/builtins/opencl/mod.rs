@@ -59,6 +59,11 @@ fn test_function(opcode: Opcode) -> Option<&'static str> {
     })
 }
 
+/// The length of a vector, as a name ends in it.
+fn lane_suffix(ty: Type) -> String {
+    if ty.is_vector() { ty.lanes().to_string() } else { String::new() }
+}
+
 impl Decoder<'_> {
     /// `None` if OpenCL C has no function for the instruction, or is not wanted.
     pub(super) fn opencl_function(&mut self) -> Result<Option<Value>> {
@@ -88,6 +93,16 @@ impl Decoder<'_> {
                 let own = self.ty(arg.value);
                 let count = self.call_with(FunctionFlags::READ_NONE, "popcount", &[arg], own)?;
                 self.b().zext_or_trunc(count, ty)
+            }
+            O::ConvertFToBF16INTEL | O::ConvertBF16ToFINTEL => {
+                let lanes = lane_suffix(ty);
+                let name = if inst.opcode == O::ConvertFToBF16INTEL {
+                    format!("intel_convert_bfloat16{lanes}_as_ushort{lanes}")
+                } else {
+                    format!("intel_convert_as_bfloat16{lanes}_float{lanes}")
+                };
+                let arg = self.arg(inst.take::<1>()?[0], Unsigned)?;
+                self.call_with(FunctionFlags::READ_NONE, &name, &[arg], ty)?
             }
             O::UMulExtended => self.extended_product(Unsigned)?,
             O::SMulExtended => self.extended_product(Signed)?,

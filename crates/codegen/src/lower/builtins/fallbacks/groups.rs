@@ -75,7 +75,11 @@ pub(super) fn expand(
         }
         _ if !has_shuffles => return Ok(None),
         (O::GroupBroadcast, &[_, value, source]) if is_in_subgroup => shuffle(call, value, source)?,
-        (O::GroupNonUniformBroadcast, _) => call.b.spirv(O::GroupNonUniformShuffle, ty, operands),
+        (O::GroupNonUniformBroadcast, &[scope, value, source]) => {
+            exchange(call, value, |call, value| {
+                Ok(call.b.spirv(O::GroupNonUniformShuffle, call.ty(value), &[scope, value, source]))
+            })?
+        }
         (O::GroupNonUniformRotateKHR, &[_, value, delta, ref cluster @ ..]) if is_in_subgroup => {
             let [id, max_size] = position(call);
             let mask =
@@ -87,9 +91,11 @@ pub(super) fn expand(
             shuffle(call, value, source)?
         }
         (O::SubgroupShuffleINTEL, &[value, source]) => shuffle(call, value, source)?,
-        (O::SubgroupShuffleXorINTEL, _) => {
+        (O::SubgroupShuffleXorINTEL, &[value, mask]) => {
             let scope = call.enumerant(Scope::Subgroup);
-            call.instruction(O::GroupNonUniformShuffleXor, ty, &[scope, operands[0], operands[1]])?
+            exchange(call, value, |call, value| {
+                call.instruction(O::GroupNonUniformShuffleXor, call.ty(value), &[scope, value, mask])
+            })?
         }
         (O::SubgroupShuffleDownINTEL | O::SubgroupShuffleUpINTEL, &[low, high, delta]) => {
             // Both index the two values laid end to end: down from the start of the first, up from
@@ -160,7 +166,27 @@ fn position(call: &mut Call<'_, '_>) -> [Value; 2] {
 
 fn shuffle(call: &mut Call<'_, '_>, value: Value, source: Value) -> Result<Value> {
     let scope = call.enumerant(Scope::Subgroup);
-    call.instruction(Opcode::GroupNonUniformShuffle, call.ty(value), &[scope, value, source])
+    exchange(call, value, |call, value| {
+        call.instruction(Opcode::GroupNonUniformShuffle, call.ty(value), &[scope, value, source])
+    })
+}
+
+/// Applies a shuffle to a value, or to each of its lanes, since OpenCL's shuffles take only scalars.
+fn exchange(
+    call: &mut Call<'_, '_>,
+    value: Value,
+    shuffle: impl Fn(&mut Call<'_, '_>, Value) -> Result<Value>,
+) -> Result<Value> {
+    let ty = call.ty(value);
+    if !ty.is_vector() || call.cx.target.is_vulkan() {
+        return shuffle(call, value);
+    }
+    let mut lanes = Vec::new();
+    for lane in 0..ty.lanes() {
+        let lane = call.b.extract_lane(value, lane);
+        lanes.push(shuffle(call, lane)?);
+    }
+    Ok(call.b.vector(&lanes))
 }
 
 /// Where each of the work-item's lanes is in a block: lane by lane, the work-items' elements lie

@@ -5,13 +5,13 @@ mod arithmetic;
 mod groups;
 
 use spirv_llc_ir::{FlowBuilder, IntPredicate, Intrinsic, Type, Value};
-use spirv_llc_mc_desc::{Capability, Class, Opcode, Scope, Version};
+use spirv_llc_mc_desc::{Capability, Class, MemoryAccess, Opcode, Scope, Version};
 use spirv_llc_target_info::VersionPolicy;
 
 use super::call::Call;
 use super::refusals;
 use crate::lower::short_floats;
-use crate::support::error::Result;
+use crate::support::error::{Fault, Result};
 use crate::target::requirements::Need;
 
 /// What stands in for an instruction whose operands have been checked, or `None` to build the
@@ -23,6 +23,12 @@ pub(super) fn expand(
     operands: &[Value],
 ) -> Result<Option<Value>> {
     use Opcode as O;
+    if let (O::PredicatedLoadINTEL | O::PredicatedStoreINTEL, &[_, _, _, mask, ..]) =
+        (opcode, operands)
+        && call.constant(mask).is_some_and(|mask| mask & u64::from(MemoryAccess::Volatile.0) != 0)
+    {
+        return Err(Fault::invalid(format!("{opcode} cannot be Volatile")));
+    }
     if is_usable(call, opcode, ty, operands) {
         return Ok(None);
     }

@@ -23,10 +23,10 @@ const LAYERS: &[(&str, &[&str])] = &[
         "legalizer", "addressing", "prepare", "kernel_builtins", "maths", "clean_up", "structurizer", "runtime", "program", "kernels",
     ]),
     ("emit", &[
-        "pointee_types", "lowered", "program", "linkage", "fragment", "registry", "debug_info", "call_lowering",
+        "pointee_types", "fragment", "lowered", "program", "linkage", "registry", "debug_info", "call_lowering",
         "selector", "interface", "merge",
     ]),
-    ("pipeline", &["inspection", "runner", "opencl", "vulkan", "vulkan_kernels", "emission"]),
+    ("pipeline", &["inspection", "early_selection", "runner", "opencl", "vulkan", "vulkan_kernels", "emission"]),
 ];
 
 /// A path from the crate's root.

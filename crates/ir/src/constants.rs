@@ -69,9 +69,13 @@ impl Dfg {
     /// The integer that a constant, or every lane of one, holds, if it fits in 64 bits unsigned.
     #[inline]
     pub fn as_unsigned(&self, value: Value) -> Option<u64> {
+        if let Op::Int(number) = self[value].op { Some(number) } else { self.as_splat(value) }
+    }
+
+    /// The number in every lane of a vector that lists its lanes.
+    fn as_splat(&self, value: Value) -> Option<u64> {
         let node = &self[value];
         match node.op {
-            Op::Int(number) => Some(number),
             Op::Data(bytes) if node.ty.is_vector() => {
                 let mut lanes = self[bytes].chunks(node.ty.int_bits()?.div_ceil(8) as usize);
                 let first = lanes.next()?;

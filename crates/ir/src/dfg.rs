@@ -116,7 +116,7 @@ impl Dfg {
     /// Makes room for about `nodes` more values.
     pub fn reserve(&mut self, nodes: usize) {
         self.nodes.reserve(nodes);
-        self.operands.reserve(nodes + nodes / 2);
+        self.operands.reserve(2 * nodes);
     }
 
     /// Adds a value.

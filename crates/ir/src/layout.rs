@@ -79,7 +79,7 @@ impl Types {
 
     /// Whether values of `ty` can live in memory.
     pub fn is_sized(&self, ty: Type) -> bool {
-        self.layout(ty).map_or(ty.scalar().is_scalar(), |layout| layout.sized)
+        ty.scalar().is_scalar() || self.layout(ty).is_some_and(|layout| layout.sized)
     }
 
     /// The bits that a value holds: 1 for `i1`, 96 for `<3 x float>`.

@@ -52,6 +52,7 @@ pub use body::{Block, Body, InlineAsm, InlineAsmRef, Location};
 pub use builder::Builder;
 pub use cfg::{Cfg, reverse_postorder};
 pub use constants::{little_endian, sign_extend};
+pub use cranelift_entity::packed_option::PackedOption;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use data_layout::{DataLayout, DataLayoutError};
 pub use dfg::{BlockList, ByteList, Dfg, IndexList, Node, UNDEFINED_LANE, Value};

@@ -2,6 +2,9 @@
 
 use crate::{Instructions, Opcode, encode_string};
 
+/// The most words of an instruction whose first word has a clear top bit.
+const MAX_SHORT_LENGTH: usize = i16::MAX as usize;
+
 /// Instructions, as words.
 ///
 /// An instruction can hold 65,535 words. A longer one is dropped and remembered in
@@ -10,12 +13,23 @@ use crate::{Instructions, Opcode, encode_string};
 pub struct Section {
     words: Vec<u32>,
     oversized: Option<Opcode>,
+    has_long_instruction: bool,
 }
 
 impl Section {
     /// An empty section.
     pub const fn new() -> Self {
-        Self { words: Vec::new(), oversized: None }
+        Self { words: Vec::new(), oversized: None, has_long_instruction: false }
+    }
+
+    /// Makes room for so many more words.
+    pub fn reserve(&mut self, words: usize) {
+        self.words.reserve(words);
+    }
+
+    /// Gives back the room that is not used.
+    pub fn shrink_to_fit(&mut self) {
+        self.words.shrink_to_fit();
     }
 
     /// Appends an instruction whose operands are already words.
@@ -33,13 +47,34 @@ impl Section {
         first: [u32; N],
         rest: &[W],
     ) {
-        let Ok(word_count) = u16::try_from(1 + N + rest.len()) else {
-            self.oversized.get_or_insert(opcode);
-            return;
-        };
-        self.words.push(opcode.header(word_count));
-        self.words.extend_from_slice(&first);
-        rest.iter().for_each(|&word| self.words.push(word.into()));
+        const USUAL_LENGTH: usize = 8;
+        let length = 1 + N + rest.len();
+        let Some(header) = self.header(opcode, length) else { return };
+        let mut words = [header; USUAL_LENGTH];
+        words[1..=N].copy_from_slice(&first);
+        if length <= USUAL_LENGTH {
+            words[1 + N..].iter_mut().zip(rest).for_each(|(slot, &word)| *slot = word.into());
+            // Copying a fixed number of words needs no call.
+            let end = self.words.len() + length;
+            self.words.extend_from_slice(&words);
+            self.words.truncate(end);
+        } else {
+            self.words.extend_from_slice(&words[..=N]);
+            self.words.extend(rest.iter().map(|&word| word.into()));
+        }
+    }
+
+    /// The first word of an instruction, unless it is too long.
+    #[inline(always)]
+    fn header(&mut self, opcode: Opcode, word_count: usize) -> Option<u32> {
+        if word_count > MAX_SHORT_LENGTH {
+            self.has_long_instruction = true;
+            if word_count > u16::MAX.into() {
+                self.oversized.get_or_insert(opcode);
+                return None;
+            }
+        }
+        Some(opcode.header(word_count as u16))
     }
 
     /// Starts an instruction, which ends when the encoder is dropped.
@@ -61,6 +96,7 @@ impl Section {
     pub fn append(&mut self, other: &Section) {
         self.words.extend_from_slice(&other.words);
         self.oversized = self.oversized.or(other.oversized);
+        self.has_long_instruction |= other.has_long_instruction;
     }
 
     /// The encoded words.
@@ -78,6 +114,11 @@ impl Section {
     /// The instructions, in order.
     pub fn instructions(&self) -> Instructions<'_> {
         Instructions(&self.words)
+    }
+
+    /// Whether some instruction's length may set the top bit of its first word.
+    pub fn has_long_instruction(&self) -> bool {
+        self.has_long_instruction
     }
 
     /// The first instruction that was dropped for its length.
@@ -118,13 +159,10 @@ impl Encoder<'_> {
 impl Drop for Encoder<'_> {
     #[inline]
     fn drop(&mut self) {
-        let Section { words, oversized } = self.section;
-        match u16::try_from(words.len() - self.start) {
-            Ok(word_count) => words[self.start] = self.opcode.header(word_count),
-            Err(_) => {
-                words.truncate(self.start);
-                oversized.get_or_insert(self.opcode);
-            }
+        let Self { section, start, opcode } = self;
+        match section.header(*opcode, section.words.len() - *start) {
+            Some(header) => section.words[*start] = header,
+            None => section.words.truncate(*start),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! A function as it leaves the stages that rewrite it.
 
-use spirv_llc_ir::{Body, Function, GlobalValue, Module, Op, Types};
+use spirv_llc_ir::{Body, Function, GlobalValue, Module, Op, Types, Variable};
 
+use crate::emit::fragment::FinishedFragment;
 use crate::emit::pointee_types::Constraints;
 use crate::target::spirv_op::SpirvOp;
 use crate::target::structure::Structure;
@@ -14,6 +15,8 @@ pub(crate) struct Lowered {
     pub(crate) structure: Structure,
     pub(crate) constraints: Constraints,
     pub(crate) references: References,
+    /// Its words, if it was selected as soon as it was lowered. The body is then empty.
+    pub(crate) selected: Option<Box<FinishedFragment>>,
 }
 
 impl Lowered {
@@ -26,11 +29,12 @@ impl Lowered {
             structure: Structure::new(),
             constraints,
             references: References::default(),
+            selected: None,
         }
     }
 }
 
-/// How one body names functions, where that changes their outside.
+/// How one body names functions and variables.
 #[derive(Default)]
 pub(crate) struct References {
     pub(crate) called_kernels: Vec<Function>,
@@ -38,6 +42,8 @@ pub(crate) struct References {
     pub(crate) enqueued: Vec<Function>,
     /// The functions whose address it takes.
     pub(crate) addressed: Vec<Function>,
+    pub(crate) has_calls: bool,
+    pub(crate) variables: Vec<Variable>,
 }
 
 impl References {
@@ -48,7 +54,12 @@ impl References {
         let mut references = Self::default();
         for (_, node) in body.dfg.iter() {
             match node.op {
-                Op::Call(callee) if is_kernel(callee) => references.called_kernels.push(callee),
+                Op::Call(callee) => {
+                    references.has_calls = true;
+                    references.called_kernels.extend(is_kernel(callee).then_some(callee));
+                }
+                Op::CallIndirect(_) => references.has_calls = true,
+                Op::Global(GlobalValue::Variable(variable)) => references.variables.push(variable),
                 Op::Global(GlobalValue::Function(function)) => references.addressed.push(function),
                 Op::Target(op) if let SpirvOp::FunctionId(kernel) = SpirvOp::decode(op) => {
                     references.enqueued.push(kernel);
@@ -57,5 +68,9 @@ impl References {
             }
         }
         references
+    }
+
+    pub(crate) fn names_a_function(&self) -> bool {
+        self.has_calls || !self.addressed.is_empty() || !self.enqueued.is_empty()
     }
 }

@@ -22,6 +22,19 @@ pub(crate) struct Program<'a> {
     pub(crate) hints: Hints,
 }
 
+impl<'a> Program<'a> {
+    pub(crate) fn new(
+        module: &'a Module,
+        options: &'a Options,
+        pointees: &'a Pointees,
+        info: &'a ModuleInfo,
+    ) -> Self {
+        let target = &options.target;
+        let hints = Hints::of(target);
+        Self { module, types: &module.types, options, target, pointees, info, hints }
+    }
+}
+
 /// The hints that a target takes, worked out once.
 #[derive(Clone, Copy)]
 pub(crate) struct Hints {
@@ -33,7 +46,7 @@ pub(crate) struct Hints {
 }
 
 impl Hints {
-    pub(crate) fn of(target: &Subtarget) -> Self {
+    fn of(target: &Subtarget) -> Self {
         let kernel_has = |decoration| target.is_opencl() && is_available(decoration, target);
         Self {
             floats: FloatControls::of(target),

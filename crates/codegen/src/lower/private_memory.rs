@@ -114,6 +114,10 @@ impl<'a> Disguises<'a> {
         });
     }
 
+    pub(crate) fn were_asked_for(&self) -> bool {
+        self.exist.get().is_some()
+    }
+
     pub(crate) fn exist(&self, module: &Module, target: &Subtarget) -> bool {
         // A body's own turn reports its errors.
         let read = |function| {
@@ -139,7 +143,7 @@ fn is_in_initializer(module: &Module, target: &Subtarget) -> bool {
 }
 
 /// Whether a disguised pointer goes where [`Origin::of`] cannot follow it back.
-fn hands_out(body: &Body, target: &Subtarget) -> bool {
+pub(crate) fn hands_out(body: &Body, target: &Subtarget) -> bool {
     let dfg = &body.dfg;
     body.insts().any(|inst| {
         let operands = dfg.operands(inst);

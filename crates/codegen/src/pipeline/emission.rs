@@ -4,11 +4,11 @@ use spirv_llc_ir::Module;
 use spirv_llc_mc_desc as mc;
 
 use super::runner::Runner;
-use crate::emit::fragment::Fragment;
+use crate::emit::fragment::{FinishedFragment, Fragment};
 use crate::emit::lowered::Lowered;
 use crate::emit::merge::merge;
 use crate::emit::pointee_types::Pointees;
-use crate::emit::program::{Hints, Program};
+use crate::emit::program::Program;
 use crate::emit::selector;
 use crate::support::error::Error;
 use crate::support::stage::Stage;
@@ -30,62 +30,60 @@ pub(super) fn emit(
     let pointees =
         runner.time(Stage::PointeeTypes, || Pointees::solve(module, constraints.collect()));
 
-    let options = runner.options;
-    let target = &options.target;
-    let program = Program {
-        module,
-        types: &module.types,
-        options,
-        target,
-        pointees: &pointees,
-        info,
-        hints: Hints::of(target),
-    };
+    let program = Program::new(module, runner.options, &pointees, info);
     let fragments = select_all(runner, program, functions)?;
     runner.time(Stage::Merge, || merge(program, fragments, &runner.workers))
 }
 
-fn select_all<'p>(
+/// Functions that follow each other, and share a fragment.
+enum Run {
+    Selected(Box<FinishedFragment>),
+    Waiting(Vec<Lowered>),
+}
+
+fn select_all(
     runner: &Runner<'_>,
-    program: Program<'p>,
+    program: Program<'_>,
     functions: Vec<Lowered>,
-) -> Result<Vec<Fragment<'p>>, Vec<Error>> {
+) -> Result<Vec<FinishedFragment>, Vec<Error>> {
     let threads = runner.workers.count();
     let runs = split_into_runs(functions, if threads == 1 { 1 } else { threads * RUNS_PER_THREAD });
-    // A run's functions share a fragment, and so make each request once. One that fails does not
-    // stop the rest, since each is to be reported.
-    let selected = runner.workers.map(runs, |run| {
-        let mut fragment = Fragment::new(program.target, run[0].function);
-        let mut errors = Vec::new();
-        for Lowered { function, body, structure, .. } in run {
-            let select = || selector::select(program, function, &body, &structure, &mut fragment);
-            if let Err(fault) = runner.time(Stage::Selector, select) {
-                errors.push(*fault.locate(
-                    program.module,
-                    &program.module.functions[function].name,
-                    &body,
-                ));
-            }
-        }
-        (fragment, errors)
+    let selected = runner.workers.map(runs, |run| match run {
+        Run::Selected(fragment) => (*fragment, Vec::new()),
+        Run::Waiting(run) => runner.time(Stage::Selector, || select_run(program, run)),
     });
     let (fragments, errors): (Vec<_>, Vec<_>) = selected.into_iter().unzip();
     let errors: Vec<Error> = errors.into_iter().flatten().collect();
     if errors.is_empty() { Ok(fragments) } else { Err(errors) }
 }
 
-/// Cuts `functions` into at most `count` runs of about equal size.
-fn split_into_runs(functions: Vec<Lowered>, count: usize) -> Vec<Vec<Lowered>> {
+/// A function that fails does not stop the rest, since each is to be reported.
+fn select_run(program: Program<'_>, run: Vec<Lowered>) -> (FinishedFragment, Vec<Error>) {
+    let module = program.module;
+    let mut fragment = Fragment::new(program.target, run[0].function);
+    let mut errors = Vec::new();
+    for Lowered { function, body, structure, .. } in run {
+        if let Err(fault) = selector::select(program, function, &body, &structure, &mut fragment) {
+            errors.push(*fault.locate(module, &module.functions[function].name, &body));
+        }
+    }
+    (fragment.finish(), errors)
+}
+
+/// Cuts `functions` into runs of about one `count`th of their size. One that is already selected
+/// ends a run.
+fn split_into_runs(functions: Vec<Lowered>, count: usize) -> Vec<Run> {
     let share =
         functions.iter().map(|lowered| lowered.body.dfg.len()).sum::<usize>().div_ceil(count);
-    let mut runs = Vec::<Vec<Lowered>>::new();
+    let mut runs = Vec::new();
     let mut room = 0;
     for lowered in functions {
         let size = lowered.body.dfg.len();
-        match runs.last_mut() {
-            Some(run) if room > 0 => run.push(lowered),
-            _ => {
-                runs.push(vec![lowered]);
+        match (lowered, runs.last_mut()) {
+            (Lowered { selected: Some(fragment), .. }, _) => runs.push(Run::Selected(fragment)),
+            (lowered, Some(Run::Waiting(run))) if room > 0 => run.push(lowered),
+            (lowered, _) => {
+                runs.push(Run::Waiting(vec![lowered]));
                 room = share;
             }
         }

@@ -52,6 +52,11 @@ impl<'a> Inspector<'a> {
         self.printed.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Whether any stage's result is to be printed or verified.
+    pub(super) fn is_active(&self) -> bool {
+        self.options.verify_each || !self.options.print_after.is_empty()
+    }
+
     fn wants(&self, stage: Stage) -> bool {
         (self.options.verify_each || self.options.print_after.contains(&stage))
             && stage.produces_ir()

@@ -1,6 +1,7 @@
 //! Runs the stages: [`opencl`], [`vulkan`] and [`vulkan_kernels`] list those that rewrite IR, and
 //! [`emission`] those that follow.
 
+mod early_selection;
 mod emission;
 mod inspection;
 mod opencl;

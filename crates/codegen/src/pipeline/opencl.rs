@@ -1,18 +1,19 @@
 //! The stages that rewrite IR for OpenCL, in order.
 
-use spirv_llc_ir::{GlobalValue, Module};
+use spirv_llc_ir::{Body, GlobalValue, Module, Op};
 use spirv_llc_mc_desc::Extension;
-use spirv_llc_transforms::{relative_tables, variadics};
+use spirv_llc_transforms::reachability::Reached;
+use spirv_llc_transforms::{Bodies, relative_tables, variadics};
 
-use super::runner::{Job, Runner, Stages, Unit};
+use super::runner::{Job, Runner, Stages, Streamed, Unit};
 use crate::emit::call_lowering;
 use crate::emit::lowered::Lowered;
 use crate::lower::builtins::{self, Builtins};
 use crate::lower::entries::{self, PlainPointers};
-use crate::lower::program::{self, undefined};
+use crate::lower::program::{self, Rarities, undefined};
 use crate::lower::runtime::{Runtime, quad_floats};
 use crate::lower::spv_intrinsics::Intrinsics;
-use crate::lower::{legalizer, prepare, structurizer};
+use crate::lower::{legalizer, prepare, private_memory, structurizer};
 use crate::support::error::Error;
 use crate::support::options::Options;
 use crate::support::stage::Stage;
@@ -27,8 +28,9 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     let roots = program::roots(&unit.module, options)?;
 
     // Most modules have work for no stage that needs every body at once.
+    let reach = declared_reach(&unit.module, options, &builtins);
     let mut streamed = None;
-    if !declares_whole_module_work(&unit.module, options, &builtins) {
+    if reach == Reach::Nothing {
         let stages = function_stages(&unit.module, &builtins, &runtime);
         streamed = runner.stream_reached(unit, &roots, stages)?;
     }
@@ -37,10 +39,24 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
         None => {
             let is_supplied = |function| builtins.has(function) || runtime.has(function);
             let missing = undefined::find(&unit.module, is_supplied);
-            runner.read_reached(unit, &roots)?;
+            let mut untouched = Streamed::default();
+            if reach == Reach::Users {
+                let stages = function_stages(&unit.module, &builtins, &runtime);
+                untouched = runner.stream_untouched(
+                    unit,
+                    &roots,
+                    |module, body| is_untouched(module, options, &builtins, body),
+                    |module, bodies, reached| leave_others_alone(module, options, bodies, reached),
+                    stages,
+                )?;
+            } else {
+                runner.read_reached(unit, &roots)?;
+            }
             whole_module_stages(runner, unit, &builtins, &missing)?;
             let stages = function_stages(&unit.module, &builtins, &runtime);
-            runner.each_function_and_helper(unit, stages)?
+            let mut functions = runner.each_function_and_helper(unit, stages)?;
+            untouched.replace_stubs(&mut functions);
+            functions
         }
     };
 
@@ -60,18 +76,58 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     Ok(functions)
 }
 
-/// Whether the options or the declarations show work for [`whole_module_stages`]. A body may show
-/// more.
-fn declares_whole_module_work(module: &Module, options: &Options, builtins: &Builtins) -> bool {
-    options.is_whole_program()
+/// Which functions [`whole_module_stages`] may change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Nothing,
+    /// Those that can trap, and those that name a variable which must move.
+    Users,
+    Any,
+}
+
+/// What the options and the declarations show of that. A body may show more.
+fn declared_reach(module: &Module, options: &Options, builtins: &Builtins) -> Reach {
+    let is_wide = options.is_whole_program()
         || options.stack_size.is_some()
         || undefined::declares_stand_in(module)
-        || builtins::declares_abort(module)
         || builtins.has_disguised_handles(module)
         || relative_tables::are_declared(module)
-        || variadics::are_declared(module)
-        || legalizer::has_irregular_globals(module, options)
-        || prepare::may_trap(module)
+        || variadics::are_declared(module);
+    let has_irregular_globals = !is_wide && legalizer::has_irregular_globals(module, options);
+    if is_wide || has_irregular_globals && legalizer::needs_start_up(module, options) {
+        Reach::Any
+    } else if has_irregular_globals || builtins::declares_abort(module) || prepare::may_trap(module)
+    {
+        Reach::Users
+    } else {
+        Reach::Nothing
+    }
+}
+
+/// Whether a body is outside [`Reach::Users`], and tells those stages nothing.
+fn is_untouched(module: &Module, options: &Options, builtins: &Builtins, body: &Body) -> bool {
+    let is_plain = |op: Op| match op {
+        Op::Call(callee) => builtins.has(callee) && !builtins::is_abort(&module.functions[callee]),
+        Op::Global(GlobalValue::Variable(variable)) => {
+            !legalizer::is_misplaced(&module.variables[variable], &options.target)
+        }
+        Op::Global(_) | Op::CallIndirect(_) => false,
+        op => !prepare::is_trap(op),
+    };
+    body.dfg.iter().all(|(_, node)| is_plain(node.op))
+        && !private_memory::hands_out(body, &options.target)
+}
+
+/// Whether the bodies show no more than [`Reach::Users`].
+fn leave_others_alone(
+    module: &Module,
+    options: &Options,
+    bodies: &Bodies,
+    reached: &Reached,
+) -> bool {
+    !program::numbers_addresses(module, options, reached)
+        && !bodies.iter().any(|(_, body)| Rarities::of(module, options, body).needs_whole_module)
+        && !legalizer::has_escaping_variable(module, bodies, &options.target)
 }
 
 /// The stages that need every body at once. `missing` are the symbols that nothing defines.

@@ -38,15 +38,21 @@ impl<V> Default for NumberMap<V> {
     }
 }
 
+#[inline]
 fn array_of(ty: Type) -> Option<usize> {
     [Type::I32, Type::I64].iter().position(|&indexed| indexed == ty)
 }
 
 impl<V: Copy> NumberMap<V> {
+    /// Finds most numbers, without hashing.
+    #[inline(always)]
+    pub(crate) fn get_small(&self, ty: Type, bits: u64) -> Option<V> {
+        *self.small[array_of(ty)?].get(usize::try_from(bits).ok()?)?
+    }
+
     #[inline]
     pub(crate) fn get(&self, ty: Type, bits: u64) -> Option<V> {
-        let small = || *self.small[array_of(ty)?].get(usize::try_from(bits).ok()?)?;
-        small().or_else(|| {
+        self.get_small(ty, bits).or_else(|| {
             let entry = |&position: &u32| &self.others[position as usize];
             let is_it = |position: &u32| entry(position).bits == bits && entry(position).ty == ty;
             self.positions

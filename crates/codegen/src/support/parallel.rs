@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use rayon::{ScopeFifo, ThreadPool, ThreadPoolBuilder};
 use spirv_llc_ir::stack;
 
 /// A thread is worth starting for about this many instructions.
@@ -57,10 +57,11 @@ impl Workers {
         }
     }
 
-    /// Runs `work` on each item, and on each that it hands to its second argument, in no set order.
+    /// Runs `work` on each item, and on each that it hands to its second argument. The items
+    /// start roughly in their order.
     pub(crate) fn explore<T: Send>(&self, mut items: Vec<T>, work: impl Explore<T>) {
-        fn spawn<'s, T: Send + 's>(scope: &Scope<'s>, item: T, work: &'s impl Explore<T>) {
-            scope.spawn(move |scope| work(item, &mut |next| spawn(scope, next, work)));
+        fn spawn<'s, T: Send + 's>(scope: &ScopeFifo<'s>, item: T, work: &'s impl Explore<T>) {
+            scope.spawn_fifo(move |scope| work(item, &mut |next| spawn(scope, next, work)));
         }
         let Some(pool) = &self.0 else {
             items.reverse();
@@ -69,7 +70,7 @@ impl Workers {
             }
             return;
         };
-        pool.scope(|scope| items.into_iter().for_each(|item| spawn(scope, item, &work)));
+        pool.scope_fifo(|scope| items.into_iter().for_each(|item| spawn(scope, item, &work)));
     }
 }
 

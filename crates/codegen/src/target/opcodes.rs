@@ -2,7 +2,7 @@
 //! alike.
 
 use smallvec::{SmallVec, smallvec};
-use spirv_llc_ir::{AddressSpace, BinaryOp, CastOp, Type};
+use spirv_llc_ir::{AddressSpace, BinaryOp, CastOp, Dfg, Intrinsic, Op, Type, Value};
 use spirv_llc_mc_desc::{Opcode, StorageClass};
 use spirv_llc_target_info::Subtarget;
 
@@ -102,4 +102,37 @@ pub(crate) fn address_space_casts(
 /// Whether two equal instructions can be given different values, so that they must not be shared.
 pub(crate) fn is_specializable(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::SpecConstant | Opcode::SpecConstantTrue | Opcode::SpecConstantFalse)
+}
+
+/// `llvm.fshl` or `llvm.fshr` of two integers by a constant: `kept` shifted by `count`, with bits of
+/// `filler` moved in. Hashes and ciphers are full of these, so the selector expands them itself,
+/// which spares each stage before it five nodes.
+pub(crate) struct FunnelShift {
+    pub(crate) kept: Value,
+    pub(crate) filler: Value,
+    /// The shifts of those two.
+    pub(crate) opcodes: [Opcode; 2],
+    pub(crate) counts: [u64; 2],
+}
+
+impl FunnelShift {
+    #[inline]
+    pub(crate) fn of(dfg: &Dfg, inst: Value) -> Option<Self> {
+        const LEFT: Opcode = Opcode::ShiftLeftLogical;
+        const RIGHT: Opcode = Opcode::ShiftRightLogical;
+        let node = &dfg[inst];
+        let &[high, low, count] = dfg.operands(inst) else { return None };
+        let (kept, filler, opcodes) = match node.op {
+            Op::Intrinsic(Intrinsic::Fshl) => (high, low, [LEFT, RIGHT]),
+            Op::Intrinsic(Intrinsic::Fshr) => (low, high, [RIGHT, LEFT]),
+            _ => return None,
+        };
+        let bits = u64::from(node.ty.int_bits()?);
+        match dfg[count].op {
+            Op::Int(count) if (1..bits).contains(&count) => {
+                Some(Self { kept, filler, opcodes, counts: [count, bits - count] })
+            }
+            _ => None,
+        }
+    }
 }

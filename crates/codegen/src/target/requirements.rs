@@ -208,6 +208,9 @@ pub(crate) struct Requirements<'a> {
     needs: HashSet<Need>,
 }
 
+/// What a part of the module has required.
+pub(crate) struct Needs(HashSet<Need>);
+
 impl<'a> Requirements<'a> {
     pub(crate) fn new(target: &'a Subtarget) -> Self {
         Self { target, needs: HashSet::with_capacity(FEW / 2) }
@@ -270,8 +273,12 @@ impl<'a> Requirements<'a> {
         Ok(())
     }
 
-    pub(crate) fn absorb(&mut self, other: &Self) {
-        self.needs.extend(&other.needs);
+    pub(crate) fn into_needs(self) -> Needs {
+        Needs(self.needs)
+    }
+
+    pub(crate) fn absorb(&mut self, needs: &Needs) {
+        self.needs.extend(&needs.0);
     }
 
     /// Makes the choices. The result does not depend on the order of the needs.

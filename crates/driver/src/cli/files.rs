@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::output_file;
+use super::{large_input, output_file};
 use crate::input;
 
 /// Large enough that the many small buffers of a module take few system calls, and small enough to
@@ -54,13 +55,17 @@ impl Stream {
     }
 
     /// Stops just past the limit on input, so that an endless stream is refused like a large file.
-    pub(super) fn read(&self) -> io::Result<Vec<u8>> {
+    pub(super) fn read(&self, threads: Option<NonZeroUsize>) -> io::Result<Vec<u8>> {
         let most = input::MAX_BYTES as u64 + 1;
         let mut bytes = Vec::new();
         match self {
             Self::File(path) => {
                 let file = File::open(path)?;
-                bytes.try_reserve_exact(file.metadata()?.len().min(most) as usize + 1)?;
+                let length = file.metadata()?.len().min(most) as usize;
+                if let Some(whole) = large_input::read_in_parallel(&file, length, threads) {
+                    return Ok(whole);
+                }
+                bytes.try_reserve_exact(length + 1)?;
                 file.take(most).read_to_end(&mut bytes)?
             }
             Self::Standard => io::stdin().take(most).read_to_end(&mut bytes)?,

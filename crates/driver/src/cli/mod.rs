@@ -7,6 +7,7 @@ mod files;
 mod flags;
 mod help;
 mod invocation;
+mod large_input;
 mod output_file;
 mod reverse;
 mod specialization;
@@ -14,6 +15,7 @@ pub mod testing;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -99,10 +101,11 @@ fn version(persona: &Persona) -> String {
 }
 
 /// An input's name and its bytes.
-fn read(input: &Stream) -> Result<(String, Vec<u8>), Failure> {
-    let bytes = input.read().map_err(|error| {
+fn read(input: &Stream, threads: Option<NonZeroUsize>) -> Result<(String, Vec<u8>), Failure> {
+    let bytes = input.read(threads).map_err(|error| {
         Failure::Message(format!("cannot read {}: {error}", input.name("standard input")))
     })?;
+    large_input::keep_freed_memory(bytes.len());
     Ok((input.name("<stdin>"), bytes))
 }
 
@@ -142,7 +145,8 @@ fn write_with_reflection(
 fn compile(job: Job) -> Result<(), Failure> {
     let Job { inputs, output, format, reflection, options, mut inspection } = job;
     let start = Instant::now();
-    let files = inputs.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let files = inputs.iter().map(|input| read(input, options.threads));
+    let files = files.collect::<Result<Vec<_>, _>>()?;
     let inputs: Vec<Input<'_>> =
         files.iter().map(|(name, bytes)| Input::new(name, bytes)).collect();
     inspection.timings.push(("input", start.elapsed()));

@@ -1,5 +1,7 @@
 //! The jobs that take SPIR-V: `-r`, `--spec-const-info` and `--spirv-print-report`.
 
+use std::num::NonZeroUsize;
+
 use std::fmt::Write;
 
 use spirv_llc_ir::stack;
@@ -30,7 +32,11 @@ pub(super) enum Task {
 }
 
 pub(super) fn serve(job: ReverseJob) -> Result<(), Failure> {
-    let (name, bytes) = read(&job.input)?;
+    let threads = match &job.task {
+        Task::Translate { options, .. } => options.threads,
+        Task::Describe { .. } => Some(NonZeroUsize::MIN),
+    };
+    let (name, bytes) = read(&job.input, threads)?;
     let input = Input::new(&name, &bytes);
     let summarize = || stack::with_enough(|| reverse::summarize(input)).map_err(Failure::Compile);
     match job.task {

@@ -116,9 +116,8 @@ impl Abbreviation {
         match &self.tail {
             Tail::None => {}
             Tail::Vbr6Array => {
-                for slot in record.slots(self.fields.len(), read_length(cursor, end)?) {
-                    *slot = cursor.vbr(6);
-                }
+                let length = read_length(cursor, end)?;
+                cursor.vbr6_array(record.slots(self.fields.len(), length));
             }
             Tail::Array(field) => {
                 for slot in record.slots(self.fields.len(), read_length(cursor, end)?) {
@@ -144,9 +143,8 @@ pub(super) fn read_unabbreviated(
     record: &mut Record<'_>,
 ) -> Option<u64> {
     let code = cursor.vbr(6);
-    for slot in record.slots(0, read_length(cursor, end)?) {
-        *slot = cursor.vbr(6);
-    }
+    let length = read_length(cursor, end)?;
+    cursor.vbr6_array(record.slots(0, length));
     Some(code)
 }
 

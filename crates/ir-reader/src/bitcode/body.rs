@@ -4,7 +4,7 @@
 use hashbrown::HashMap;
 use spirv_llc_ir::{
     Block, Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module,
-    Op, Type, Types, Value,
+    Op, PackedOption, Type, Types, Value,
 };
 
 use super::codes::{block, function as code, metadata, value_names};
@@ -41,7 +41,7 @@ pub(super) struct BodyReader<'r> {
     forward: Vec<(Value, usize)>,
     metadata: MetadataTable<'r>,
     /// What each instruction of the input became.
-    insts: Vec<Option<Value>>,
+    insts: Vec<PackedOption<Value>>,
     /// The instructions of the block being read. A finished block gets a list of just its size.
     pub(super) open_block: Vec<Value>,
     pub(super) block_count: usize,
@@ -187,10 +187,9 @@ impl<'r> BodyReader<'r> {
                 continue;
             }
             for (kind, id) in kinds.filter(record.rest(1)) {
-                let inst = self.insts.get(record.operands()[0] as usize);
+                let inst = self.insts.get(record.operands()[0] as usize).map(|inst| inst.expand());
                 match (
-                    *inst
-                        .ok_or_else(|| record.damaged("metadata is attached to no instruction"))?,
+                    inst.ok_or_else(|| record.damaged("metadata is attached to no instruction"))?,
                     kind,
                 ) {
                     (Some(inst), Kind::Kept(kind)) => {
@@ -214,10 +213,15 @@ impl<'r> BodyReader<'r> {
             code::DEBUG_DECLARE => return self.debug_record(DebugKind::Declare, code),
             _ => return self.debug_record(DebugKind::Value, code),
         }
-        if let Some(&Some(inst)) = self.insts.last() {
+        if let Some(inst) = self.last_instruction() {
             self.body.locations[inst] = self.location;
         }
         Ok(())
+    }
+
+    /// What the input's latest instruction became.
+    fn last_instruction(&self) -> Option<Value> {
+        self.insts.last()?.expand()
     }
 
     fn location_record(&self) -> Result<Option<Location>> {
@@ -245,14 +249,14 @@ impl<'r> BodyReader<'r> {
         let op = Op::Debug(DebugRecord { kind, variable, expression });
         let inst = self.body.dfg.push(op, Type::VOID, Flags::empty(), operand.as_slice());
         self.body.locations[inst] = Some(location);
-        match self.insts.last() {
-            Some(&Some(last)) => {
+        match self.last_instruction() {
+            Some(last) => {
                 let is_finished = self.body.dfg[last].op.is_terminator();
                 let finished = self.body.blocks.last_mut().filter(|_| is_finished);
                 let insts = finished.map_or(&mut self.open_block, |entry| entry.1);
                 insts.insert(insts.len() - 1, inst);
             }
-            _ => self.open_block.push(inst),
+            None => self.open_block.push(inst),
         }
         Ok(())
     }
@@ -359,7 +363,13 @@ impl<'r> BodyReader<'r> {
     #[inline(always)]
     pub(super) fn emit(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
         let inst = self.place(op, ty, flags, operands);
-        self.insts.push(Some(inst));
+        self.number(inst, ty)
+    }
+
+    /// Gives an instruction its places among the input's instructions and values.
+    #[inline(always)]
+    fn number(&mut self, inst: Value, ty: Type) -> Value {
+        self.insts.push(inst.into());
         if ty != Type::VOID {
             self.values.push(inst);
         }
@@ -369,15 +379,14 @@ impl<'r> BodyReader<'r> {
     /// Adds an instruction whose operands are in `args`.
     #[inline(always)]
     pub(super) fn emit_with_args(&mut self, op: Op, ty: Type, flags: Flags) -> Value {
-        let args = std::mem::take(&mut self.args);
-        let inst = self.emit(op, ty, flags, &args);
-        self.args = args;
-        inst
+        let inst = self.body.dfg.push(op, ty, flags, &self.args);
+        self.open_block.push(inst);
+        self.number(inst, ty)
     }
 
     /// Passes over an instruction of the input, whose result, if it has one, is an existing value.
     pub(super) fn omit(&mut self, result: Option<Value>) {
-        self.insts.push(None);
+        self.insts.push(None.into());
         result.into_iter().for_each(|value| self.values.push(value));
     }
 

@@ -5,7 +5,9 @@ use spirv_llc_ir::{Flags, FunctionType, GlobalValue, Intrinsic, Op, ParamAttribu
 use super::body::BodyReader;
 use super::operators::fast_math;
 use super::{Context, Result};
-use crate::upgrade::{Call, Callee, attach_max_error, orphan_phis, variadic_argument};
+use crate::upgrade::{
+    Call, Callee, attach_max_error, is_read_as_written, orphan_phis, variadic_argument,
+};
 
 /// In the operand that holds the calling convention: fast-math flags come next.
 const HAS_FAST_MATH: u64 = 1 << 17;
@@ -68,10 +70,17 @@ impl BodyReader<'_> {
             Some(GlobalValue::Function(function))
                 if self.module.functions[function].signature == ty =>
             {
-                if let Some(callee) = self.context.callees[function] {
-                    return self.intrinsic(callee, signature, flags, attribute_list);
+                match self.context.callees[function] {
+                    None => Op::Call(function),
+                    Some(Callee::Intrinsic(intrinsic))
+                        if !signature.variadic && is_read_as_written(intrinsic) =>
+                    {
+                        Op::Intrinsic(intrinsic)
+                    }
+                    Some(callee) => {
+                        return self.intrinsic(callee, signature, flags, attribute_list);
+                    }
                 }
-                Op::Call(function)
             }
             _ => {
                 let callee = self.value_or_typed_forward(callee)?;
@@ -174,6 +183,7 @@ impl BodyReader<'_> {
         }
     }
 
+    #[inline(never)]
     fn intrinsic(
         &mut self,
         callee: Callee,

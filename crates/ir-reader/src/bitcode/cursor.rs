@@ -64,6 +64,39 @@ impl<'a> Cursor<'a> {
         number
     }
 
+    /// Fills `numbers` as [`vbr`](Self::vbr) would with a width of 6, but takes several from each
+    /// word.
+    #[inline(always)]
+    pub(super) fn vbr6_array(&mut self, numbers: &mut [u64]) {
+        const MORE: u64 = 0o40;
+        const PAYLOAD: u64 = 0o37;
+        // The top bit marks where the word's bits end.
+        let fresh = |cursor: &Self| cursor.peek() & ((1 << 56) - 1) | 1 << 56;
+        let mut word = fresh(self);
+        for number in numbers {
+            if word < 1 << 18 {
+                word = fresh(self);
+            }
+            if word & MORE == 0 {
+                *number = word & PAYLOAD;
+                word >>= 6;
+                self.position += 6;
+            } else if word & MORE << 6 == 0 {
+                *number = word & PAYLOAD | word >> 1 & PAYLOAD << 5;
+                word >>= 12;
+                self.position += 12;
+            } else if word & MORE << 12 == 0 {
+                *number = word & PAYLOAD | word >> 1 & PAYLOAD << 5 | word >> 2 & PAYLOAD << 10;
+                word >>= 18;
+                self.position += 18;
+            } else {
+                let first = self.fixed(6);
+                *number = self.continue_vbr(6, first);
+                word = 0;
+            }
+        }
+    }
+
     /// A number in chunks of 2 to 32 bits, after a first chunk that says that more follow.
     #[inline(always)]
     pub(super) fn continue_vbr(&mut self, width: u8, first: u64) -> u64 {
@@ -108,6 +141,20 @@ mod tests {
     fn fields_cross_bytes_and_end_in_zeros() {
         let mut cursor = Cursor::new(&[0b1110_1101, 0b0000_0111], 0);
         assert_eq!((cursor.fixed(2), cursor.vbr(6), cursor.fixed(32)), (1, 27 | 7 << 5, 0));
+    }
+
+    #[test]
+    fn an_array_reads_as_its_numbers_do_one_by_one() {
+        let bytes: Vec<u8> =
+            (0..4000u32).map(|at| (at.wrapping_mul(0x9E37_79B9) >> 13) as u8).collect();
+        for start in 0..8 {
+            let mut single = Cursor::new(&bytes, start);
+            let mut whole = single;
+            let mut numbers = [0; 3000];
+            whole.vbr6_array(&mut numbers);
+            assert_eq!(numbers, std::array::from_fn(|_| single.vbr(6)));
+            assert_eq!(whole.position, single.position);
+        }
     }
 
     #[test]

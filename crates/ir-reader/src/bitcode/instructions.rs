@@ -241,6 +241,7 @@ impl BodyReader<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn gep(&mut self) -> Result<()> {
         let flags = operators::gep_flags(self.next()?);
         let source = self.ty()?;
@@ -249,6 +250,11 @@ impl BodyReader<'_> {
         self.args.push(pointer);
         while self.has_more() {
             let (index, index_type) = self.value_and_type()?;
+            // Most have one index, whose copying then needs no call.
+            if self.args.len() == 1 && !self.has_more() && !index_type.is_vector() {
+                self.emit(Op::Gep(source), ty, flags, &[pointer, index]);
+                return Ok(());
+            }
             if index_type.is_vector() && ty.is_scalar() {
                 ty = index_type.with_scalar(ty);
             }

@@ -2,7 +2,7 @@
 //! reaches it.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{AttachmentKind, Attachments, Md, MdNode, Metadata};
@@ -95,6 +95,8 @@ pub(super) struct MetadataTable<'a> {
     operands: Vec<u64>,
     /// Held until all that a node reaches is defined, so that no thread sees a node half built.
     nodes: Mutex<Vec<Option<Md>>>,
+    /// Those that were asked for and are whole, which can be had without the lock.
+    finished: Vec<OnceLock<Md>>,
 }
 
 impl<'a> MetadataTable<'a> {
@@ -129,6 +131,7 @@ impl<'a> MetadataTable<'a> {
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner)
             .resize(self.entries.len(), None);
+        self.finished.resize(self.entries.len(), OnceLock::new());
         Ok(())
     }
 
@@ -184,7 +187,7 @@ impl<'r> Nodes<'r> {
     pub(super) fn get(self, id: u64, record: &Record<'_>) -> Result<Md> {
         let (nodes, index) =
             self.locate(id).ok_or_else(|| record.damaged("a metadata node is undefined"))?;
-        Ok(nodes.build_from(index))
+        Ok(nodes.node(index))
     }
 
     /// The attachments that we keep, out of pairs of a kind and a node.
@@ -209,7 +212,17 @@ impl<'r> Nodes<'r> {
         Ok(attachments)
     }
 
-    /// Builds the node at an index of `table` and all that it reaches.
+    /// The node at an index of `table`.
+    #[inline]
+    fn node(self, index: usize) -> Md {
+        let finished = &self.table.finished[index];
+        finished.get().copied().unwrap_or_else(|| {
+            let md = self.build_from(index);
+            *finished.get_or_init(|| md)
+        })
+    }
+
+    /// Builds that node and all that it reaches.
     fn build_from(self, root: usize) -> Md {
         let mut built = self.table.nodes.lock().unwrap_or_else(PoisonError::into_inner);
         let mut pending = Vec::new();
@@ -225,7 +238,7 @@ impl<'r> Nodes<'r> {
             let node = self.build(index, |id| {
                 let (nodes, index) = self.locate(id)?;
                 let is_own = std::ptr::eq(nodes.table, self.table);
-                Some(if is_own { reach(index, &mut pending) } else { nodes.build_from(index) })
+                Some(if is_own { reach(index, &mut pending) } else { nodes.node(index) })
             });
             self.metadata.define(md, node.unwrap_or(MdNode::Skipped));
         }

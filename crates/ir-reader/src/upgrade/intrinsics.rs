@@ -136,6 +136,23 @@ impl Callee {
     }
 }
 
+/// Whether a call of `intrinsic` has had the same operands in every version, and needs no upgrade.
+#[inline]
+pub(crate) fn is_read_as_written(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    !matches!(
+        intrinsic,
+        LifetimeStart
+            | LifetimeEnd
+            | Ctlz
+            | Cttz
+            | ObjectSize
+            | PtrAnnotation
+            | VarAnnotation
+            | ConvergenceLoop
+    )
+}
+
 fn immediate(dfg: &Dfg, value: Value) -> Result<u64, CallError> {
     if let Op::Int(number) = dfg[value].op { Ok(number) } else { Err(CallError::Immediate) }
 }

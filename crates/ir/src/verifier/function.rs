@@ -70,6 +70,16 @@ impl Place {
     const EVERYWHERE: Self = Self { block: u32::MAX, position: 0 };
     const NOWHERE: Self = Self { block: u32::MAX, position: 1 };
 
+    /// Passes most operands without the dominator tree.
+    #[inline(always)]
+    fn plainly_precedes(self, user: Self) -> bool {
+        if self.block == user.block {
+            self.position < user.position
+        } else {
+            self == Self::EVERYWHERE
+        }
+    }
+
     fn is_listed(self) -> bool {
         self.block != u32::MAX
     }
@@ -155,9 +165,13 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, inst: Value, block: Block, position: u32, is_last: bool) -> Checked {
+        let here = Place { block: block.as_u32(), position };
         for &operand in self.body.dfg.operands(inst) {
+            if self.places.get(operand.index()).is_some_and(|it| it.plainly_precedes(here)) {
+                continue;
+            }
             self.operand(operand, block, position).or_else(|problem| {
                 // LLVM lets a debug record name a value that is not defined on every path to it.
                 let is_listed =
@@ -179,7 +193,7 @@ impl Verifier<'_> {
     }
 
     /// Checks a use of `value` at `position` in `block`.
-    #[inline]
+    #[inline(never)]
     fn operand(&mut self, value: Value, block: Block, position: u32) -> Checked {
         let place = self.places.get(value.index()).copied().unwrap_or(Place::NOWHERE);
         if place.is_listed() {

@@ -51,14 +51,14 @@ fn is_valid_cast(op: CastOp, from: Type, to: Type) -> bool {
 
 impl Rules<'_> {
     /// The types of an operation's operands, of which there must be `N`.
-    #[inline]
+    #[inline(always)]
     fn operand_types<const N: usize>(&self, inst: Value) -> Checked<[Type; N]> {
         let operands = self.dfg.operands(inst);
         require!(operands.len() == N, "expected {N} operands, found {}", operands.len());
         Ok(std::array::from_fn(|at| self.dfg.ty(operands[at])))
     }
 
-    #[inline]
+    #[inline(always)]
     fn sized(&self, ty: Type) -> Checked<Type> {
         require!(
             self.module.types.is_sized(ty),
@@ -69,7 +69,7 @@ impl Rules<'_> {
     }
 
     /// Checks any instruction but a phi or terminator.
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction(&self, inst: Value) -> Checked {
         let node = &self.dfg[inst];
         let types = &self.module.types;
@@ -84,6 +84,31 @@ impl Rules<'_> {
                 require!(suits && left == right, "{op} takes two {kind} of one type");
                 left
             }
+            Op::Gep(source) => self.gep(inst, source)?,
+            Op::Load(access) => {
+                require!(self.operand_types::<1>(inst)?[0].is_pointer(), "load takes a pointer");
+                self.access(access, node.ty, &[Ordering::Release, Ordering::AcqRel])?;
+                node.ty
+            }
+            Op::Store(access) => {
+                let [value, pointer] = self.operand_types(inst)?;
+                require!(pointer.is_pointer(), "store takes a value and a pointer");
+                self.access(access, value, &[Ordering::Acquire, Ordering::AcqRel])?;
+                Type::VOID
+            }
+            Op::Intrinsic(intrinsic) => return self.intrinsic(inst, intrinsic),
+            _ => self.other_instruction(inst)?,
+        };
+        require!(node.ty == result, "the result must have the type {}", types.display(result));
+        Ok(())
+    }
+
+    /// Checks an operation that is kept out of the hot loop, and gives its result's type.
+    #[inline(never)]
+    fn other_instruction(&self, inst: Value) -> Checked<Type> {
+        let node = &self.dfg[inst];
+        let types = &self.module.types;
+        Ok(match node.op {
             Op::FNeg => {
                 let [ty] = self.operand_types(inst)?;
                 require!(is_floats(ty), "fneg takes a float");
@@ -168,30 +193,15 @@ impl Rules<'_> {
                 );
                 aggregate
             }
-            Op::Gep(source) => self.gep(inst, source)?,
-            Op::Load(access) => {
-                require!(self.operand_types::<1>(inst)?[0].is_pointer(), "load takes a pointer");
-                self.access(access, node.ty, &[Ordering::Release, Ordering::AcqRel])?;
-                node.ty
-            }
-            Op::Store(access) => {
-                let [value, pointer] = self.operand_types(inst)?;
-                require!(pointer.is_pointer(), "store takes a value and a pointer");
-                self.access(access, value, &[Ordering::Acquire, Ordering::AcqRel])?;
-                Type::VOID
-            }
             Op::Call(callee) => match self.module.functions.get(callee) {
                 Some(callee) => {
                     self.call(callee.signature, self.dfg.operands(inst), !callee.is_defined)?
                 }
                 None => node.ty,
             },
-            Op::Intrinsic(intrinsic) => return self.intrinsic(inst, intrinsic),
             Op::Target(_) => node.ty,
             _ => self.rare_instruction(inst)?,
-        };
-        require!(node.ty == result, "the result must have the type {}", types.display(result));
-        Ok(())
+        })
     }
 
     /// Checks an operation that few instructions have, and gives its result's type.
@@ -350,19 +360,22 @@ impl Rules<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn access(&self, access: Access, ty: Type, forbidden: &[Ordering]) -> Checked {
         self.sized(ty)?;
-        if let Some(ordering) = access.ordering {
-            let types = &self.module.types;
-            let bits = self.module.types.bits(ty);
-            require!(!forbidden.contains(&ordering), "this access cannot be {ordering}");
-            let is_whole = ty.scalar().is_scalar() && bits >= 8 && bits.is_power_of_two();
-            require!(is_whole, "an access of {} cannot be atomic", types.display(ty));
-        }
+        access.ordering.map_or(Ok(()), |ordering| self.atomic_access(ordering, ty, forbidden))
+    }
+
+    fn atomic_access(&self, ordering: Ordering, ty: Type, forbidden: &[Ordering]) -> Checked {
+        let types = &self.module.types;
+        let bits = types.bits(ty);
+        require!(!forbidden.contains(&ordering), "this access cannot be {ordering}");
+        let is_whole = ty.scalar().is_scalar() && bits >= 8 && bits.is_power_of_two();
+        require!(is_whole, "an access of {} cannot be atomic", types.display(ty));
         Ok(())
     }
 
+    #[inline(always)]
     fn gep(&self, inst: Value, source: Type) -> Checked<Type> {
         let dfg = self.dfg;
         let types = &self.module.types;

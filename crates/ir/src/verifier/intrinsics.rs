@@ -206,6 +206,28 @@ impl Slot {
 impl Rules<'_> {
     pub(super) fn intrinsic(&self, inst: Value, intrinsic: Intrinsic) -> Checked {
         let dfg = self.dfg;
+        let args = self.dfg.operands(inst);
+        let (class, result, params) = signature(intrinsic);
+
+        // Most take and give one type.
+        let ty = dfg.ty(inst);
+        let is_own = |(slot, &arg)| matches!(slot, &Slot::T) && dfg.ty(arg) == ty;
+        let is_uniform = matches!(result, Slot::T)
+            && args.len() == params.len()
+            && params.iter().zip(args).all(is_own);
+        if !is_uniform || !class.holds(&self.module.types, ty) {
+            self.intrinsic_types(inst, intrinsic)?;
+        }
+        require!(
+            self.sizes_agree(inst, intrinsic),
+            "the widths, lengths or constants of llvm.{intrinsic} do not agree"
+        );
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn intrinsic_types(&self, inst: Value, intrinsic: Intrinsic) -> Checked {
+        let dfg = self.dfg;
         let types = &self.module.types;
         let args = self.dfg.operands(inst);
         let (class, result, params) = signature(intrinsic);
@@ -242,10 +264,6 @@ impl Rules<'_> {
         require!(
             result.takes(types, overload, dfg.ty(inst)),
             "the result of llvm.{intrinsic} has the wrong type"
-        );
-        require!(
-            self.sizes_agree(inst, intrinsic),
-            "the widths, lengths or constants of llvm.{intrinsic} do not agree"
         );
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The debug instructions inside a function.
 
-use smallvec::SmallVec;
+use hashbrown::HashMap;
 use spirv_llc_ir::debug_info::{Field, NodeKind};
 use spirv_llc_ir::{
     AttachmentKind, Block, Body, DebugKind, DebugRecord, Function, Location, Md, Metadata, Type,
@@ -28,6 +28,26 @@ pub(crate) struct Tracker<'a> {
     set: Ref,
     /// Both end with their block. The id is the file's.
     current: Option<(Block, Location, Ref)>,
+    // Optimised code names the same few scopes and expressions at nearly every instruction.
+    scopes: HashMap<(Md, Option<Md>), ScopeIds>,
+    expressible: HashMap<Md, bool>,
+    expressions: HashMap<(Md, Reading), Ref>,
+}
+
+/// The operands of a `DebugScope`, and the file of its lines.
+#[derive(Clone, Copy)]
+struct ScopeIds {
+    scope: Ref,
+    inlined_at: Option<Ref>,
+    file: Ref,
+}
+
+/// What a record takes from its expression.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reading {
+    Whole,
+    Dereferenced,
+    FragmentOnly,
 }
 
 fn request(out: &mut Fragment<'_>, request: DebugRequest) -> Ref {
@@ -49,8 +69,15 @@ impl<'a> Tracker<'a> {
         if subprogram.is_none() && body.locations.values().all(Option::is_none) {
             return None;
         }
-        let tracker =
-            Self { metadata, flavour, set: request(out, DebugRequest::Import), current: None };
+        let tracker = Self {
+            metadata,
+            flavour,
+            set: request(out, DebugRequest::Import),
+            current: None,
+            scopes: HashMap::new(),
+            expressible: HashMap::new(),
+            expressions: HashMap::new(),
+        };
         // Clang's entry point is a wrapper without debug info, and debuggers want the function that
         // it wraps.
         let subprogram = subprogram.or_else(|| {
@@ -66,11 +93,12 @@ impl<'a> Tracker<'a> {
         Some(tracker)
     }
 
+    #[inline(always)]
     fn emit(&self, out: &mut Fragment<'_>, instruction: ExtInst, operands: &[Ref]) {
         let void = out.ty(Type::VOID);
         let id = out.fresh();
         let header = [void.into(), id.into(), self.set.into(), instruction.number()];
-        out.code.begin(Opcode::ExtInst).words(&header).words(operands);
+        out.code.push_parts(Opcode::ExtInst, header, operands);
     }
 
     /// The call that a place was inlined at, in the function itself.
@@ -102,12 +130,12 @@ impl<'a> Tracker<'a> {
         let file = match current {
             Some((_, old, file)) if (old.scope, old.inlined_at) == (scope, inlined_at) => file,
             _ => {
-                let mut operands =
-                    SmallVec::<[Ref; 2]>::from_slice(&[request(out, DebugRequest::Scope(scope))]);
-                let inlined_at = inlined_at.filter(|&md| self.metadata.location(md).is_some());
-                operands.extend(inlined_at.map(|md| request(out, DebugRequest::InlinedAt(md))));
-                self.emit(out, shader_debug::DebugScope, &operands);
-                request(out, DebugRequest::FileOfScope(scope))
+                let ids = self.scope_ids(out, scope, inlined_at);
+                match ids.inlined_at {
+                    Some(call) => self.emit(out, shader_debug::DebugScope, &[ids.scope, call]),
+                    None => self.emit(out, shader_debug::DebugScope, &[ids.scope]),
+                }
+                ids.file
             }
         };
         self.current = Some((block, location, file));
@@ -132,6 +160,27 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    fn scope_ids(&mut self, out: &mut Fragment<'_>, scope: Md, call: Option<Md>) -> ScopeIds {
+        *self.scopes.entry((scope, call)).or_insert_with(|| {
+            let id = request(out, DebugRequest::Scope(scope));
+            let call = call.filter(|&md| self.metadata.location(md).is_some());
+            let inlined_at = call.map(|md| request(out, DebugRequest::InlinedAt(md)));
+            ScopeIds { scope: id, inlined_at, file: request(out, DebugRequest::FileOfScope(scope)) }
+        })
+    }
+
+    fn expression_id(&mut self, out: &mut Fragment<'_>, md: Md, reading: Reading) -> Ref {
+        *self.expressions.entry((md, reading)).or_insert_with(|| {
+            let whole = || Expression::of(self.metadata, md).unwrap_or_default();
+            let expression = match reading {
+                Reading::Whole => whole(),
+                Reading::Dereferenced => whole().dereferenced(),
+                Reading::FragmentOnly => Expression::fragment_of(self.metadata, md),
+            };
+            request(out, DebugRequest::Expression(expression))
+        })
+    }
+
     /// Ties a variable to what holds it. Without a holder, what was known of its value ends here.
     pub(crate) fn record(
         &mut self,
@@ -146,33 +195,27 @@ impl<'a> Tracker<'a> {
         if is_out_of_scope || !is_of_kind(self.metadata, variable, NodeKind::LocalVariable) {
             return;
         }
-        let (instruction, id, expression) =
-            match (kind, holder.zip(Expression::of(self.metadata, expression))) {
-                (DebugKind::Declare, Some((Holder::Variable(id), found))) => {
-                    (shader_debug::DebugDeclare, id, found)
-                }
-                (DebugKind::Declare, Some((Holder::Value(id), found))) => {
-                    (shader_debug::DebugValue, id, found.dereferenced())
-                }
-                (DebugKind::Declare, None) => return,
-                (DebugKind::Value, Some((Holder::Variable(id) | Holder::Value(id), found))) => {
-                    (shader_debug::DebugValue, id, found)
-                }
-                (DebugKind::Value, None) => {
-                    let undef = fragment::Request::Undef(out.ty(Type::I32));
-                    (
-                        shader_debug::DebugValue,
-                        out.request(undef),
-                        Expression::fragment_of(self.metadata, expression),
-                    )
-                }
-            };
+        let is_expressible = *(self.expressible.entry(expression))
+            .or_insert_with(|| Expression::of(self.metadata, expression).is_some());
+        let (instruction, id, reading) = match (kind, holder.filter(|_| is_expressible)) {
+            (DebugKind::Declare, Some(Holder::Variable(id))) => {
+                (shader_debug::DebugDeclare, id, Reading::Whole)
+            }
+            (DebugKind::Declare, Some(Holder::Value(id))) => {
+                (shader_debug::DebugValue, id, Reading::Dereferenced)
+            }
+            (DebugKind::Declare, None) => return,
+            (DebugKind::Value, Some(Holder::Variable(id) | Holder::Value(id))) => {
+                (shader_debug::DebugValue, id, Reading::Whole)
+            }
+            (DebugKind::Value, None) => {
+                let undef = fragment::Request::Undef(out.ty(Type::I32));
+                (shader_debug::DebugValue, out.request(undef), Reading::FragmentOnly)
+            }
+        };
         self.locate(out, block, location);
-        let operands = [
-            request(out, DebugRequest::LocalVariable(variable)),
-            id,
-            request(out, DebugRequest::Expression(expression)),
-        ];
+        let variable = request(out, DebugRequest::LocalVariable(variable));
+        let operands = [variable, id, self.expression_id(out, expression, reading)];
         self.emit(out, instruction, &operands);
     }
 }

@@ -13,8 +13,7 @@
 //! ```
 
 mod debug_requests;
-
-use std::hint::select_unpredictable;
+mod relocation;
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
@@ -27,13 +26,14 @@ use spirv_llc_mc_desc::{
 use spirv_llc_target_info::Subtarget;
 
 pub(crate) use self::debug_requests::{DebugRequest, Expression, Operation};
+pub(crate) use self::relocation::Relocation;
 use crate::support::error::Fault;
 use crate::support::number_map::{FEW, NumberMap};
 use crate::support::type_cache::TypeCache;
 use crate::target::decorations::{Applied, Decorated};
 use crate::target::float_controls::Fusing;
 use crate::target::literals::Literals;
-use crate::target::requirements::{Need, Requirements};
+use crate::target::requirements::{Need, Needs, Requirements};
 
 const REF_BIT: u32 = 1 << 31;
 const REQUEST_BIT: u32 = 1 << 30;
@@ -165,6 +165,19 @@ pub(crate) struct Fragment<'a> {
     recent_decorations: [Option<(Decoration, Option<u32>)>; 4],
 }
 
+/// What the merge needs of a [`Fragment`], whose fields these are.
+pub(crate) struct FinishedFragment {
+    pub(crate) code: Section,
+    pub(crate) module_scope: Vec<(SectionKind, Section)>,
+    pub(crate) requests: Vec<(Request, Function)>,
+    pub(crate) constants: Dfg,
+    pub(crate) needs: Needs,
+    pub(crate) uses: Vec<(Function, Uses)>,
+    pub(crate) attachments: Vec<(Function, Attachments)>,
+    pub(crate) local_count: u32,
+    pub(crate) variable_count: u32,
+}
+
 impl<'a> Fragment<'a> {
     pub(crate) fn new(target: &'a Subtarget, function: Function) -> Self {
         Self {
@@ -188,6 +201,21 @@ impl<'a> Fragment<'a> {
             recent_types: TypeCache::default(),
             recent_pointers: TypeCache::default(),
             recent_decorations: [None; _],
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> FinishedFragment {
+        self.code.shrink_to_fit();
+        FinishedFragment {
+            code: self.code,
+            module_scope: self.module_scope,
+            requests: self.requests,
+            constants: self.constants,
+            needs: self.requirements.into_needs(),
+            uses: self.uses,
+            attachments: self.attachments,
+            local_count: self.local_count,
+            variable_count: self.variable_count,
         }
     }
 
@@ -240,8 +268,13 @@ impl<'a> Fragment<'a> {
         recent.unwrap_or_else(request).1
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&mut self, ty: Type, bits: u64) -> Ref {
+        self.numbers.get_small(ty, bits).unwrap_or_else(|| self.other_number(ty, bits))
+    }
+
+    #[inline(never)]
+    fn other_number(&mut self, ty: Type, bits: u64) -> Ref {
         self.numbers.get(ty, bits).unwrap_or_else(|| {
             let id = self.request_new(Request::Number(ty, bits));
             self.numbers.insert(ty, bits, id)
@@ -376,41 +409,6 @@ impl<'a> Fragment<'a> {
             let mut words = self.string(name);
             words.insert(0, id.0);
             self.emit_at_module_scope(Opcode::Name, &words);
-        }
-    }
-}
-
-/// Turns a fragment's words into final ones.
-pub(crate) struct Relocation {
-    /// The final id of local 0.
-    pub(crate) first_local: u32,
-    /// The final word for each request so far.
-    pub(crate) resolved: Vec<u32>,
-}
-
-impl Relocation {
-    /// Literals, locals and requests come in no pattern, so this has no branch on which a word is.
-    #[inline]
-    pub(crate) fn word(&self, word: impl Into<u32>) -> u32 {
-        let word = word.into();
-        let is_request = word >= REF_BIT | REQUEST_BIT;
-        let index = select_unpredictable(is_request, word & !(REF_BIT | REQUEST_BIT), 0);
-        let resolved = self.resolved.get(index as usize).copied().unwrap_or(0);
-        let local = (word & !REF_BIT).wrapping_add(self.first_local);
-        select_unpredictable(
-            is_request,
-            resolved,
-            select_unpredictable(word & REF_BIT == 0, word, local),
-        )
-    }
-
-    pub(crate) fn apply(&self, section: &mut Section) {
-        // An instruction's first word holds its length, whose top bit is no mark of a `Ref`.
-        let mut operands_left = 0;
-        for word in section.words_mut() {
-            let is_header = operands_left == 0;
-            operands_left = select_unpredictable(is_header, *word >> 16, operands_left) - 1;
-            *word = select_unpredictable(is_header, *word, self.word(*word));
         }
     }
 }

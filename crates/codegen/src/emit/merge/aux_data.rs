@@ -12,7 +12,7 @@ use spirv_llc_ir::{
 };
 use spirv_llc_mc_desc::{Extension, Id, Opcode, Section, Version};
 
-use crate::emit::fragment::Fragment;
+use crate::emit::fragment::FinishedFragment;
 use crate::emit::registry::Registry;
 use crate::support::error::Result;
 use crate::target::literals::string_words;
@@ -38,7 +38,7 @@ const FLAGS: [(FunctionFlags, &str); 3] = [
 ];
 
 /// The instructions, if the options ask for them.
-pub(super) fn emit(registry: &mut Registry<'_>, fragments: &[Fragment<'_>]) -> Result<Section> {
+pub(super) fn emit(registry: &mut Registry<'_>, fragments: &[FinishedFragment]) -> Result<Section> {
     let program = registry.program;
     let mut writer = Writer { registry, section: Section::default() };
     if !program.options.preserves_aux_data {

@@ -7,11 +7,11 @@
 
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
-use crate::emit::fragment::Fragment;
+use crate::emit::fragment::FinishedFragment;
 use crate::emit::registry::Registry;
 use crate::support::error::Result;
 
-pub(super) fn decorate(registry: &mut Registry<'_>, fragments: &[Fragment<'_>]) -> Result<()> {
+pub(super) fn decorate(registry: &mut Registry<'_>, fragments: &[FinishedFragment]) -> Result<()> {
     let info = registry.program.info;
     let resources = &info.writable_resources;
     let mut uses = fragments.iter().flat_map(|fragment| &fragment.uses);

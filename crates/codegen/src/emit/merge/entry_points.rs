@@ -10,7 +10,7 @@ use spirv_llc_mc_desc::{
 use spirv_llc_transforms::gathering::{Graph, TooManySteps};
 
 use super::float_modes;
-use crate::emit::fragment::{Fragment, Relocation};
+use crate::emit::fragment::{FinishedFragment, Relocation};
 use crate::emit::interface::Interface;
 use crate::emit::program::Program;
 use crate::emit::registry::Registry;
@@ -46,7 +46,7 @@ struct Reached {
 
 pub(super) fn emit(
     registry: &mut Registry<'_>,
-    fragments: &[Fragment<'_>],
+    fragments: &[FinishedFragment],
     relocations: &[Relocation],
 ) -> Result<(), Vec<Error>> {
     let Program { info, target, .. } = registry.program;
@@ -142,7 +142,7 @@ fn emit_modes(
 /// What each entry point reaches, in their order.
 fn gather(
     registry: &Registry<'_>,
-    fragments: &[Fragment<'_>],
+    fragments: &[FinishedFragment],
     relocations: &[Relocation],
 ) -> Result<Vec<Reached>> {
     let entries = &registry.program.info.entry_points;
@@ -188,7 +188,7 @@ fn gather(
 /// The functions and then the variables, each leading to those that it names.
 fn graph_of_uses<'f>(
     registry: &Registry<'_>,
-    fragments: &'f [Fragment<'_>],
+    fragments: &'f [FinishedFragment],
     relocations: &[Relocation],
 ) -> Graph<Item<'f>> {
     let function_count = registry.program.module.functions.len();

@@ -23,7 +23,7 @@ use spirv_llc_target_info::Vendor;
 
 use crate::emit::call_lowering::{begin_function, is_kept_constructor_list};
 use crate::emit::debug_info;
-use crate::emit::fragment::{Fragment, Relocation};
+use crate::emit::fragment::{FinishedFragment, Fragment, Relocation};
 use crate::emit::program::Program;
 use crate::emit::registry::Registry;
 use crate::support::error::{Error, Fault};
@@ -44,9 +44,9 @@ fn generator(program: Program<'_>) -> u32 {
 const MAX_ID_BOUND: u64 = 4_194_303;
 const MAX_LOCAL_VARIABLES: u64 = 524_287;
 
-pub(crate) fn merge<'a>(
-    program: Program<'a>,
-    mut fragments: Vec<Fragment<'a>>,
+pub(crate) fn merge(
+    program: Program<'_>,
+    mut fragments: Vec<FinishedFragment>,
     workers: &Workers,
 ) -> Result<mc::Module, Vec<Error>> {
     let variable_count: u64 =
@@ -96,7 +96,7 @@ pub(crate) fn merge<'a>(
         .into());
     }
     for (fragment, relocation) in fragments.iter().zip(&mut relocations) {
-        relocation.first_local = module.id_bound;
+        relocation.start_locals_at(module.id_bound);
         module.id_bound += fragment.local_count;
     }
 
@@ -127,21 +127,20 @@ pub(crate) fn merge<'a>(
 }
 
 /// Gives each request of a fragment its final word. A request may name those before it.
-fn resolve<'a>(
-    registry: &mut Registry<'a>,
+fn resolve(
+    registry: &mut Registry<'_>,
     described: &mut debug_info::Described,
-    fragment: &Fragment<'a>,
+    fragment: &FinishedFragment,
 ) -> Result<Relocation, Vec<Error>> {
     let program = registry.program;
-    registry.requirements.absorb(&fragment.requirements);
-    let mut relocation =
-        Relocation { first_local: 0, resolved: Vec::with_capacity(fragment.requests.len()) };
+    registry.requirements.absorb(&fragment.needs);
+    let mut relocation = Relocation::new(fragment.requests.len());
     for (request, function) in &fragment.requests {
         let word =
             registry.resolve(request, &fragment.constants, &relocation, |registry, request| {
                 debug_info::resolve(registry, described, request)
             });
-        relocation.resolved.push(
+        relocation.resolve_next(
             word.map_err(|fault| fault.in_function(&program.module.functions[*function].name))?,
         );
     }
@@ -169,10 +168,10 @@ fn define_exported_variables(
 }
 
 /// The declarations of the functions that are used and not defined, if there are any.
-fn declare_imports<'a>(
-    program: Program<'a>,
+fn declare_imports(
+    program: Program<'_>,
     used: &[Function],
-) -> Result<Option<Fragment<'a>>, Vec<Error>> {
+) -> Result<Option<FinishedFragment>, Vec<Error>> {
     let mut fragment = None;
     for &function in used {
         let data = &program.module.functions[function];
@@ -184,5 +183,5 @@ fn declare_imports<'a>(
             out.code.push(Opcode::FunctionEnd, &[]);
         }
     }
-    Ok(fragment)
+    Ok(fragment.map(Fragment::finish))
 }

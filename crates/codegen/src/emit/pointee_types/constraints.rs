@@ -84,6 +84,12 @@ impl Constraints {
         links.retain(|link| !link.iter().all(is_typed));
         Self { pointees, links }
     }
+
+    /// What callers can learn from a function that has so many parameters, and is solved alone.
+    pub(crate) fn of_signature(&self, param_count: usize) -> Self {
+        let pointees = self.pointees[..Slot::param(param_count).index()].to_vec();
+        Self { pointees, links: Vec::new() }
+    }
 }
 
 struct Collector<'a> {
@@ -136,15 +142,18 @@ impl Collector<'_> {
     }
 
     /// Whether `value` is an `alloca` of a pointer. Its slot stands for the pointer that it holds.
+    #[inline(always)]
     fn is_pointer_slot(&self, value: Value) -> bool {
         matches!(self.body.dfg[value].op, Op::Alloca(ty, _) if ty.is_pointer())
     }
 
+    #[inline(always)]
     fn node(&self, value: Value) -> Node {
         Node { function: self.function, slot: Slot::of(self.body, value) }
     }
 
     /// The node of a pointer whose type is ours to choose, or to learn from.
+    #[inline(always)]
     fn solvable(&self, value: Value) -> Option<Node> {
         let node = &self.body.dfg[value];
         (node.ty.is_pointer() && !node.op.is_constant() && !self.is_pointer_slot(value))
@@ -152,6 +161,7 @@ impl Collector<'_> {
     }
 
     /// Takes evidence that is better than any so far. Of equals, the first stays.
+    #[inline(always)]
     fn observe(&mut self, pointer: Value, pointee: Type, rank: Rank) {
         if let Some(Node { slot, .. }) = self.solvable(pointer)
             && rank > self.ranks[slot.index()]
@@ -162,6 +172,7 @@ impl Collector<'_> {
     }
 
     /// A load or store of `value` at `address`.
+    #[inline(always)]
     fn access(&mut self, address: Value, value: Value) {
         if self.is_pointer_slot(address) {
             self.link_to(value, self.node(address));
@@ -170,11 +181,15 @@ impl Collector<'_> {
         }
     }
 
+    #[inline(always)]
     fn link(&mut self, a: Value, b: Value) {
         self.link_to(b, self.node(a));
     }
 
+    #[inline(always)]
     fn link_to(&mut self, value: Value, other: Node) {
-        self.constraints.links.extend(self.solvable(value).map(|node| [node, other]));
+        if let Some(node) = self.solvable(value) {
+            self.constraints.links.push([node, other]);
+        }
     }
 }

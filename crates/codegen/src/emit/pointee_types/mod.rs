@@ -15,7 +15,7 @@
 mod constraints;
 
 use std::collections::VecDeque;
-use std::iter::successors;
+use std::iter::{once, successors};
 
 pub(crate) use constraints::{Constraints, is_byte_offset};
 use constraints::{Node, Slot};
@@ -56,24 +56,7 @@ impl Pointees {
             links.extend(constraints.links);
         }
 
-        // A pointee that a parameter declares, as `byval` does, prevails over its uses. A function
-        // without a body gets its slots here, so that its callers can type them.
-        for (function, data) in module.functions.iter() {
-            let params = module.signature(function).params.len();
-            let table = &mut solution.tables[function];
-            table.resize(table.len().max(Slot::param(params).index()), Type::VOID);
-            for (index, attributes) in data.attributes.params.iter().enumerate().take(params) {
-                // Only a declaration of the pointee can be a function or `void`, and SPIR-V has no
-                // pointers to those.
-                let declared = attributes
-                    .pointee
-                    .filter(|&pointee| module.types.as_function(pointee).is_none());
-                if let Some(pointee) = declared.filter(|&pointee| pointee != Type::VOID) {
-                    table[Slot::param(index).index()] = pointee;
-                }
-            }
-        }
-
+        module.functions.keys().for_each(|function| solution.declare(module, function));
         solution.spread(&links);
 
         // Callers and callees are selected on different threads, and must agree on these.
@@ -81,6 +64,46 @@ impl Pointees {
             solution.signatures[function] = Some(solution.type_signature(module, function));
         }
         solution
+    }
+
+    /// The solution for a function that calls none, if it is sure to be the module's: its own
+    /// evidence must type its whole signature, through which alone callers reach it.
+    pub(crate) fn solve_alone(
+        module: &Module,
+        function: Function,
+        constraints: &Constraints,
+    ) -> Option<Self> {
+        let mut solution = Self { tables: SecondaryMap::new(), signatures: SecondaryMap::new() };
+        solution.tables[function] = constraints.pointees.clone();
+        solution.declare(module, function);
+
+        let signature = module.signature(function);
+        let types = once(&signature.result).chain(&signature.params);
+        let is_open = |(ty, pointee): (&Type, &Type)| ty.is_pointer() && *pointee == Type::VOID;
+        if types.zip(&solution.tables[function]).any(is_open) {
+            return None;
+        }
+        solution.spread(&constraints.links);
+        solution.signatures[function] = Some(solution.type_signature(module, function));
+        Some(solution)
+    }
+
+    /// A pointee that a parameter declares, as `byval` does, prevails over its uses. A function
+    /// without a body gets its slots here, so that its callers can type them.
+    fn declare(&mut self, module: &Module, function: Function) {
+        let params = module.signature(function).params.len();
+        let table = &mut self.tables[function];
+        table.resize(table.len().max(Slot::param(params).index()), Type::VOID);
+        let attributes = &module.functions[function].attributes;
+        for (index, attributes) in attributes.params.iter().enumerate().take(params) {
+            // Only a declaration of the pointee can be a function or `void`, and SPIR-V has no
+            // pointers to those.
+            let declared =
+                attributes.pointee.filter(|&pointee| module.types.as_function(pointee).is_none());
+            if let Some(pointee) = declared.filter(|&pointee| pointee != Type::VOID) {
+                table[Slot::param(index).index()] = pointee;
+            }
+        }
     }
 
     fn entry(&mut self, node: Node) -> Option<&mut Type> {

@@ -106,6 +106,15 @@ impl Selector<'_, '_> {
         // A constant is so many whole elements, then a path into one. The base's own pointee is
         // tried first, since it needs no cast.
         let offset = count.checked_mul(i64::try_from(stride).ok()?)?;
+        if own == wanted
+            && let Some(size) = self.stride(own).filter(|size| size.is_power_of_two())
+            && offset.trailing_zeros() >= size.ilog2()
+        {
+            // The commonest case needs no path and no division.
+            let element = self.element_index(inst, offset >> size.ilog2());
+            let base = self.pointer(base, own);
+            return Some(self.chain(inst, base, element, &[], own));
+        }
         let (pointee, elements, (mut path, member)) = [own, wanted].into_iter().find_map(|ty| {
             let size = i64::try_from(self.stride(ty)?).ok()?;
             // A step back past the member might leave the object, which `inbounds` forbids.
@@ -113,15 +122,23 @@ impl Selector<'_, '_> {
             Some((ty, offset / size, path_to_offset(self.types, ty, within, wanted)?))
         })?;
         let base = self.pointer(base, pointee);
-        let element = (elements != 0).then(|| {
-            let ty = self.types.pointer_int(self.space(inst));
-            self.out.number(ty, elements as u64 & u64::MAX >> (64 - self.types.bits(ty)))
-        });
+        let element = self.element_index(inst, elements);
         path.iter_mut().for_each(|step| *step = self.out.number(Type::I32, (*step).into()).into());
         Some(self.chain(inst, base, element, &path, member))
     }
 
+    /// The operand that steps over so many elements, unless there are none.
+    #[inline(always)]
+    fn element_index(&mut self, gep: Value, elements: i64) -> Option<Ref> {
+        if elements == 0 {
+            return None;
+        }
+        let bits = self.types.data_layout.pointer_bits(self.space(gep));
+        Some(self.out.number(Type::int(bits), elements as u64 & u64::MAX >> (u64::BITS - bits)))
+    }
+
     /// The distance between elements of `ty`, if the data layout and every consumer agree on it.
+    #[inline]
     fn stride(&mut self, ty: Type) -> Option<u64> {
         let types = self.types;
         let target = self.program.target;
@@ -133,6 +150,7 @@ impl Selector<'_, '_> {
         })
     }
 
+    #[inline(always)]
     fn chain(
         &mut self,
         inst: Value,
@@ -161,7 +179,9 @@ impl Selector<'_, '_> {
         } else if element.is_none() {
             let opcode =
                 if is_in_bounds { Opcode::InBoundsAccessChain } else { Opcode::AccessChain };
-            self.out.define_core(opcode, ty, &[&[base.into()], members].concat())
+            let id = self.out.fresh();
+            self.out.code.push_parts(opcode, [ty.into(), id.into(), base.into()], members);
+            id
         } else {
             return self.refuse("logical addressing has no pointer arithmetic");
         };

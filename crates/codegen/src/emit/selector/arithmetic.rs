@@ -5,7 +5,7 @@ use spirv_llc_mc_desc::{Capability, Opcode};
 
 use super::{Selected, Selector};
 use crate::emit::fragment::Ref;
-use crate::target::opcodes::binary_opcode;
+use crate::target::opcodes::{FunnelShift, binary_opcode};
 
 fn int_comparison(predicate: IntPredicate, ty: Type) -> Opcode {
     let is_bool = ty.scalar() == Type::I1;
@@ -52,6 +52,15 @@ impl Selector<'_, '_> {
         let ty = self.dfg.ty(inst);
         self.require_arithmetic_on(ty);
         self.simple(binary_opcode(op, ty), inst)
+    }
+
+    pub(super) fn funnel_shift(&mut self, ty: Type, shift: &FunnelShift) -> Ref {
+        let type_id = self.out.ty(ty);
+        let kept = [self.value(shift.kept), self.out.number(ty, shift.counts[0])];
+        let kept = self.out.define_core(shift.opcodes[0], type_id, &kept);
+        let filler = [self.value(shift.filler), self.out.number(ty, shift.counts[1])];
+        let parts = [kept, self.out.define_core(shift.opcodes[1], type_id, &filler)];
+        self.out.define_core(Opcode::BitwiseOr, type_id, &parts)
     }
 
     pub(super) fn negate(&mut self, inst: Value) -> Ref {

@@ -34,7 +34,11 @@ use crate::emit::pointee_types::as_pointer;
 use crate::emit::program::Program;
 use crate::support::error::{Fault, Result};
 use crate::support::type_cache::TypeCache;
+use crate::target::opcodes::FunnelShift;
 use crate::target::structure::Structure;
+
+/// Above the usual mean, so that the words seldom have to move.
+const WORDS_PER_INSTRUCTION: usize = 8;
 
 /// A value in SPIR-V.
 #[derive(Clone, Copy)]
@@ -89,6 +93,7 @@ pub(crate) fn select<'a>(
     out: &mut Fragment<'a>,
 ) -> Result<()> {
     out.function = function;
+    out.code.reserve(WORDS_PER_INSTRUCTION * body.blocks.values().map(Vec::len).sum::<usize>());
     let mut selector = Selector {
         program,
         types: program.types,
@@ -211,6 +216,9 @@ impl Selector<'_, '_> {
             Op::Call(callee) => self.call(inst, callee),
             Op::CallIndirect(signature) => self.call_indirect(inst, signature),
             Op::Target(op) => self.spirv_op(inst, op),
+            Op::Intrinsic(_) if let Some(shift) = FunnelShift::of(self.dfg, inst) => {
+                self.funnel_shift(self.dfg.ty(inst), &shift).into()
+            }
             Op::Debug(_) => Selected::NONE,
             op if op.is_terminator() => self.terminator(inst),
             _ => self.refuse("this instruction has no SPIR-V equivalent on this target"),

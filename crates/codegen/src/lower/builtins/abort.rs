@@ -19,7 +19,7 @@ use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
 const NAME: &str = "__spirv_AbortKHR";
 
-fn is_abort(function: &FunctionData) -> bool {
+pub(crate) fn is_abort(function: &FunctionData) -> bool {
     !function.is_defined && function.name.contains(NAME) && plain_name(&function.name) == NAME
 }
 

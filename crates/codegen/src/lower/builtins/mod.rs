@@ -49,7 +49,7 @@ pub(crate) mod work_items;
 
 use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
 
-pub(crate) use self::abort::{declares_abort, lower_aborts};
+pub(crate) use self::abort::{declares_abort, is_abort, lower_aborts};
 use self::call::Call;
 use self::declaration::Declaration;
 pub(crate) use self::declaration::plain_name;

@@ -1,7 +1,7 @@
 //! Tells which instructions the legalizer must rewrite. Every function passes through here, and
 //! most have none.
 
-use spirv_llc_ir::{BinaryOp, Body, CastOp, Dfg, IntPredicate, Node, Op, Type, Value};
+use spirv_llc_ir::{BinaryOp, Body, CastOp, Dfg, IntPredicate, Intrinsic, Node, Op, Type, Value};
 
 use crate::lower::context::HelperContext;
 use crate::support::type_cache::TypeCache;
@@ -44,7 +44,13 @@ fn is_commonplace(rules: &Rules<'_>, node: &Node) -> bool {
     (matches!(node.ty, Type::I32 | Type::FLOAT) || node.ty == rules.word)
         && matches!(
             node.op,
-            Op::Binary(_) | Op::Int(_) | Op::Float(_) | Op::Phi(_) | Op::Load(_) | Op::Replaced(_)
+            Op::Binary(_)
+                | Op::Int(_)
+                | Op::Float(_)
+                | Op::Phi(_)
+                | Op::Load(_)
+                | Op::Replaced(_)
+                | Op::Intrinsic(Intrinsic::Fshl | Intrinsic::Fshr)
         )
 }
 

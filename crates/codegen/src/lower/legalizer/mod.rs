@@ -36,7 +36,8 @@ use spirv_llc_ir::{
 use spirv_llc_transforms::limits::MAX_GROWTH;
 
 pub(crate) use self::globals::{
-    call_constructors, has_irregular_globals, rewrite_globals, run_on_module, simplify_globals,
+    call_constructors, has_escaping_variable, has_irregular_globals, is_misplaced, keeps_outside,
+    needs_start_up, rewrite_globals, run_on_module, simplify_globals,
 };
 use self::legality::{has_work, is_illegal};
 use self::parts::PendingPhi;

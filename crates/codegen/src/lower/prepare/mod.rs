@@ -39,7 +39,9 @@ mod stack;
 mod unwinding;
 mod vectors;
 
-use spirv_llc_ir::{BinaryOp, Body, Dfg, Edit, Flags, FlowBuilder, Function, Intrinsic, Op, Value};
+use spirv_llc_ir::{
+    BinaryOp, Body, Dfg, Edit, Flags, FlowBuilder, Function, Intrinsic, Op, Type, Value,
+};
 use spirv_llc_transforms::block_order::order_blocks;
 
 pub(crate) use self::early_accesses::simplify_accesses;
@@ -49,14 +51,16 @@ use self::fp_builtins::FpBuiltin;
 pub(crate) use self::unwinding::{is_trap, may_trap, propagate_traps};
 use crate::lower::context::HelperContext;
 use crate::support::error::Result;
+use crate::target::opcodes::FunnelShift;
 
 pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) -> Result<()> {
     let lifetimes = stack::Lifetimes::default();
     let mut has_dead_code = false;
     let mut freezes = Vec::new();
+    let word = cx.rules().word;
     cx.rewrite(
         body,
-        |dfg, inst| needs_expansion(cx, dfg, inst),
+        |dfg, inst| needs_expansion(cx, word, dfg, inst),
         |b, inst| {
             let node = b.body.dfg[inst];
             let args = b.operands(inst);
@@ -165,15 +169,12 @@ pub(crate) fn decorate_constrained_conversions(
     )
 }
 
-#[inline]
-fn needs_expansion(cx: HelperContext<'_>, dfg: &Dfg, inst: Value) -> bool {
+#[inline(always)]
+fn needs_expansion(cx: HelperContext<'_>, word: Type, dfg: &Dfg, inst: Value) -> bool {
     match dfg[inst].op {
         Op::Load(access) | Op::Store(access) => access.ordering.is_some(),
-        Op::Intrinsic(_)
-        | Op::AtomicRmw(..)
-        | Op::CmpXchg(..)
-        | Op::Fence(..)
-        | Op::InlineAsm(_) => true,
+        Op::Intrinsic(_) => !is_left_to_selector(cx, word, dfg, inst),
+        Op::AtomicRmw(..) | Op::CmpXchg(..) | Op::Fence(..) | Op::InlineAsm(_) => true,
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::Masked(..) => true,
         Op::Binary(BinaryOp::SRem) => cx.target.is_vulkan(),
         Op::Binary(BinaryOp::FRem) | Op::Freeze => true,
@@ -183,4 +184,13 @@ fn needs_expansion(cx: HelperContext<'_>, dfg: &Dfg, inst: Value) -> bool {
         Op::Switch(targets) => dfg[targets].len() > 1 + control_flow::MAX_SWITCH_CASES,
         _ => false,
     }
+}
+
+/// A rotation has an instruction of its own, and Vulkan's later stages see only plain shifts.
+#[inline(never)]
+fn is_left_to_selector(cx: HelperContext<'_>, word: Type, dfg: &Dfg, inst: Value) -> bool {
+    let node = &dfg[inst];
+    let is_plain = (node.ty == Type::I32 || node.ty == word) && node.flags.is_empty();
+    let is_no_rotation = |shift: FunnelShift| dfg.resolve(shift.kept) != dfg.resolve(shift.filler);
+    is_plain && cx.target.is_opencl() && FunnelShift::of(dfg, inst).is_some_and(is_no_rotation)
 }

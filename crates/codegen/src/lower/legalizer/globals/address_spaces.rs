@@ -3,7 +3,7 @@
 
 use spirv_llc_ir::{
     AddressSpace, Body, CastOp, Dfg, EntityRef, Flags, GlobalValue, Intrinsic, Module, Op,
-    SecondaryMap, Type, Value, Variable,
+    SecondaryMap, Type, Value, Variable, VariableData,
 };
 use spirv_llc_mc_desc::StorageClass;
 use spirv_llc_target_info::Subtarget;
@@ -26,18 +26,13 @@ enum Usage {
     Escapes,
 }
 
+pub(crate) fn is_misplaced(variable: &VariableData, target: &Subtarget) -> bool {
+    let class = target.storage_class(variable.address_space.number());
+    matches!(class, Some(StorageClass::Function | StorageClass::Generic)) && !is_special(variable)
+}
+
 pub(super) fn misplaced(module: &Module, target: &Subtarget) -> Vec<Variable> {
-    let is_misplaced = |space: AddressSpace| {
-        matches!(
-            target.storage_class(space.number()),
-            Some(StorageClass::Function | StorageClass::Generic)
-        )
-    };
-    let variables = module.variables.iter();
-    variables
-        .filter(|(_, data)| is_misplaced(data.address_space) && !is_special(data))
-        .map(|(variable, _)| variable)
-        .collect()
+    module.variables.keys().filter(|&it| is_misplaced(&module.variables[it], target)).collect()
 }
 
 pub(super) fn relocate(
@@ -52,15 +47,7 @@ pub(super) fn relocate(
     }
     let [private, generic] =
         [target.private_address_space(), target.generic_address_space()].map(AddressSpace::new);
-    let mut usages = SecondaryMap::new();
-    for value in initializers::postorder(module, |_| None) {
-        if let Op::Global(GlobalValue::Variable(variable)) = module.constants[value].op {
-            usages[variable] = Usage::Escapes;
-        }
-    }
-    for (_, body) in bodies.iter() {
-        note_usages(module, body, generic, &mut usages);
-    }
+    let usages = usages(module, bodies, target);
 
     let mut needs_generic_pointers = has_flat_pointers && private == AddressSpace::DEFAULT;
     let mut constant_bytes = 0u64;
@@ -92,6 +79,29 @@ pub(super) fn relocate(
         cast_addresses(module, dfg, generic);
     }
     module.constants = constants;
+}
+
+/// Whether the address of a misplaced variable meets other pointers, which may then change too.
+pub(crate) fn has_escaping_variable(module: &Module, bodies: &Bodies, target: &Subtarget) -> bool {
+    let variables = misplaced(module, target);
+    !variables.is_empty() && {
+        let usages = usages(module, bodies, target);
+        variables.iter().any(|&variable| usages[variable] == Usage::Escapes)
+    }
+}
+
+fn usages(module: &Module, bodies: &Bodies, target: &Subtarget) -> SecondaryMap<Variable, Usage> {
+    let generic = AddressSpace::new(target.generic_address_space());
+    let mut usages = SecondaryMap::new();
+    for value in initializers::postorder(module, |_| None) {
+        if let Op::Global(GlobalValue::Variable(variable)) = module.constants[value].op {
+            usages[variable] = Usage::Escapes;
+        }
+    }
+    for (_, body) in bodies {
+        note_usages(module, body, generic, &mut usages);
+    }
+    usages
 }
 
 /// For each value, the variable that it points into by `getelementptr` alone.

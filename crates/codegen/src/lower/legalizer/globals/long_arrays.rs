@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use spirv_llc_ir::{ByteList, Dfg, Op, StructType, Type, TypeData, Types, Value};
 
 /// An instruction has at most 65,535 words, three of which come before a composite's members.
-const MAX_MEMBERS: u64 = 65_532;
+pub(super) const MAX_MEMBERS: u64 = 65_532;
 
 /// Splits the long arrays in constants of memory types.
 pub(super) struct LongArrays<'a> {

@@ -21,7 +21,8 @@ use spirv_llc_ir::{Body, Function, FunctionData, FunctionFlags, Module, Type, Va
 
 use spirv_llc_transforms::Bodies;
 
-pub(crate) use self::signatures::run_on_module;
+pub(crate) use self::address_spaces::{has_escaping_variable, is_misplaced};
+pub(crate) use self::signatures::{keeps_outside, run_on_module};
 use crate::lower::context::Context;
 use crate::lower::entries::PlainPointers;
 use crate::lower::regularizer;
@@ -45,8 +46,12 @@ pub(crate) fn simplify_globals(module: &mut Module, options: &Options) {
 pub(crate) fn has_irregular_globals(module: &Module, options: &Options) -> bool {
     !address_spaces::misplaced(module, &options.target).is_empty()
         || !aliases::exported(module).is_empty()
-        || !construction::find(module).is_empty()
-        || late_initialization::is_needed(module, options)
+        || needs_start_up(module, options)
+}
+
+/// Whether every kernel and export must first see that the variables are initialised.
+pub(crate) fn needs_start_up(module: &Module, options: &Options) -> bool {
+    !construction::find(module).is_empty() || late_initialization::is_needed(module, options)
 }
 
 /// Rewrites those, and the bodies, which have passed the regularizer.

@@ -5,11 +5,14 @@
 //! @flag = addrspace(1) global i1 true    @flag = addrspace(1) global i8 1
 //! ```
 
-use spirv_llc_ir::{FunctionData, Module, ParamAttributes, ParamFlags, Type, Types, VariableData};
+use spirv_llc_ir::{
+    Function, FunctionData, Module, ParamAttributes, ParamFlags, Type, Types, Variable,
+    VariableData,
+};
 use spirv_llc_target_info::Vendor;
 
 use super::is_special;
-use super::long_arrays::LongArrays;
+use super::long_arrays::{LongArrays, MAX_MEMBERS};
 use crate::lower::legalizer::constants::MemoryForms;
 use crate::lower::legalizer::foreign_type;
 use crate::support::error::Result;
@@ -58,6 +61,26 @@ pub(crate) fn run_on_module(module: &mut Module, options: &Options) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Whether [`run_on_module`] is sure to change neither `function` nor the types of `variables`.
+pub(crate) fn keeps_outside(
+    module: &Module,
+    options: &Options,
+    function: Function,
+    variables: &[Variable],
+) -> bool {
+    let rules = Rules::new(&options.target, &module.types);
+    let original = &module.functions[function];
+    let mut legalized = original.clone();
+    legalize_signature(&rules, &mut legalized);
+    let keeps_type = |&variable: &Variable| {
+        let ty = module.variables[variable].ty;
+        rules.memory_type(ty) == ty && (1..=MAX_MEMBERS).contains(&module.types.size(ty))
+    };
+    legalized.signature == original.signature
+        && legalized.attributes == original.attributes
+        && variables.iter().all(keeps_type)
 }
 
 /// Whether a variable that was declared as a `ty` is work-group memory whose size the launch gives.

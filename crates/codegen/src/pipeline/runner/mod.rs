@@ -1,15 +1,14 @@
 //! What running a stage involves besides its own work: threads, timing, the limit on growth,
 //! errors' places, inspection.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+mod streaming;
 
-use spirv_llc_ir::{Body, Function, GlobalValue, Module, verify_body};
+use spirv_llc_ir::{Body, Function, Module, verify_body};
 use spirv_llc_mc_desc as mc;
 use spirv_llc_transforms::Bodies;
 use spirv_llc_transforms::block_order::order_blocks;
-use spirv_llc_transforms::reachability::{Reached, Search, Uses};
 
+pub(super) use self::streaming::Streamed;
 use super::Outcome;
 use super::inspection::{Inspector, views_of};
 use crate::emit::call_lowering;
@@ -17,13 +16,13 @@ use crate::emit::lowered::{Lowered, References};
 use crate::lower::context::{Context, HelperContext};
 use crate::lower::helpers::Helpers;
 use crate::lower::private_memory::Disguises;
-use crate::lower::program::{self, Rarities};
+use crate::lower::program::Rarities;
 use crate::lower::regularizer::{self, Captures};
 use crate::support::body_source::BodySource;
 use crate::support::error::{Error, Fault, Result};
 use crate::support::growth::Growth;
 use crate::support::options::Options;
-use crate::support::parallel::{Workers, lock};
+use crate::support::parallel::Workers;
 use crate::support::stage::{Clock, Stage};
 use crate::target::module_info::ModuleInfo;
 use crate::target::printing::FunctionView;
@@ -64,6 +63,7 @@ pub(super) struct Runner<'a> {
 /// One function on its way through the stages that need no other.
 pub(super) struct Job<'a> {
     runner: &'a Runner<'a>,
+    growth: &'a Growth,
     pub(super) cx: HelperContext<'a>,
     pub(super) function: Function,
     pub(super) body: Body,
@@ -138,7 +138,8 @@ impl Job<'_> {
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
         let name = &self.cx.function(self.function).name;
-        self.runner.on_body(stage, self.cx.module, name, &mut self.body, work)
+        let result = self.runner.time(stage, || self.growth.track(&mut self.body, work));
+        result.map_err(|fault| fault.locate(self.cx.module, name, &self.body))
     }
 
     fn show(&self, stage: Stage) {
@@ -279,87 +280,6 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// The same for a module whose bodies are unread: each function that `roots` reach is read and
-    /// lowered in one go, while it is in the cache. `None` if a body turns out to need the stages
-    /// that take the whole module. Nothing has changed then.
-    pub(super) fn stream_reached(
-        &self,
-        unit: &mut Unit,
-        roots: &[GlobalValue],
-        stages: impl Stages,
-    ) -> Result<Option<Vec<Lowered>>, Vec<Error>> {
-        let helpers = Helpers::new(&unit.module);
-        let cx = self.helper_context(&unit.module, &helpers);
-        let is_abandoned = AtomicBool::new(false);
-        let (reached, lowered) = self.explore(cx.plain, roots, |function, body| {
-            let job = self.job(cx, function, body);
-            if job.rarities.needs_whole_module {
-                is_abandoned.store(true, Ordering::Relaxed);
-            }
-            if is_abandoned.load(Ordering::Relaxed) {
-                Ok(None)
-            } else {
-                job.finish(&stages).map(Some)
-            }
-        });
-        if is_abandoned.into_inner()
-            || program::numbers_addresses(cx.module, self.options, &reached)
-        {
-            self.growth.reset();
-            self.inspector.discard_kept();
-            return Ok(None);
-        }
-        let lowered = lowered
-            .and_then(|own| self.add_helpers(cx, own.into_iter().flatten().collect(), &stages));
-        unit.unread.clear();
-        program::keep_only(&mut unit.module, &mut unit.bodies, &reached);
-        self.declare_helpers(unit, helpers)?;
-        lowered.map(Some)
-    }
-
-    /// Reads the functions that `roots` reach, and drops all else from the module.
-    pub(super) fn read_reached(
-        &self,
-        unit: &mut Unit,
-        roots: &[GlobalValue],
-    ) -> Result<(), Vec<Error>> {
-        let cx = Context::new(&unit.module, self.options);
-        let (reached, bodies) = self.explore(cx, roots, |function, body| Ok((function, body)));
-        unit.unread.clear();
-        program::keep_only(&mut unit.module, &mut unit.bodies, &reached);
-        self.take_bodies(unit, bodies)
-    }
-
-    /// Reads each function that `roots` reach as soon as it is found, and hands it to `work`. The
-    /// results are in the module's order.
-    fn explore<R: Send>(
-        &self,
-        cx: Context<'_>,
-        roots: &[GlobalValue],
-        work: impl Fn(Function, Body) -> Result<R, Box<Error>> + Sync,
-    ) -> (Reached, Result<Vec<R>, Vec<Error>>) {
-        let keeps_address = |function| program::keeps_address(cx.module, cx.options, function);
-        let mut search = Search::new(cx.module, roots, &keeps_address);
-        let first = search.take_pending();
-        let search = Mutex::new(search);
-        let results = Mutex::new(Vec::new());
-        self.workers.explore(first, |function, spawn: &mut dyn FnMut(Function)| {
-            let result = self.read(cx, function).and_then(|body| {
-                let uses = Uses::of(cx.types, &body);
-                let mut search = lock(&search);
-                search.add(function, &uses);
-                search.take_pending().into_iter().for_each(spawn);
-                drop(search);
-                work(function, body)
-            });
-            lock(&results).push((function, result));
-        });
-        let mut results = std::mem::take(&mut *lock(&results));
-        results.sort_unstable_by_key(|(function, _)| *function);
-        let search = search.into_inner().unwrap_or_else(PoisonError::into_inner);
-        (search.finish(), all_or_errors(results.into_iter().map(|(_, result)| result)))
-    }
-
     fn helper_context<'c>(&'c self, module: &'c Module, helpers: &'c Helpers) -> HelperContext<'c> {
         let disguises = self.options.target.has_physical_addressing().then_some(&self.disguises);
         HelperContext {
@@ -370,7 +290,8 @@ impl<'a> Runner<'a> {
 
     fn job<'c>(&'c self, cx: HelperContext<'c>, function: Function, body: Body) -> Job<'c> {
         let rarities = Rarities::of(cx.module, cx.options, &body);
-        Job { runner: self, cx, function, body, rarities, structure: Structure::new() }
+        let growth = &self.growth;
+        Job { runner: self, growth, cx, function, body, rarities, structure: Structure::new() }
     }
 
     fn lower_each(

@@ -11,7 +11,8 @@ use super::values::{Locals, Scope};
 use super::{Printer, TargetNames, TargetSpelling};
 use crate::llvm_form::Syntax;
 use crate::{
-    Block, Body, Function, FunctionData, GlobalValue, Intrinsic, Module, Op, Value, VariableData,
+    Block, Body, EntityRef, Function, FunctionData, GlobalValue, Intrinsic, Md, MdNode, Module, Op,
+    Value, VariableData,
 };
 
 /// The longest text of a module.
@@ -176,6 +177,14 @@ impl Printer<'_> {
                 let data =
                     FunctionData { address_space, ..FunctionData::new("".into(), signature) };
                 implied.insert(name, self.render(self.declaration(name, &data)));
+            }
+        }
+
+        // Metadata is written later, and may name a function that nothing else does.
+        let metadata = &self.module.metadata;
+        for md in (0..metadata.node_count()).map(Md::new) {
+            if let MdNode::Global(GlobalValue::Function(function)) = *metadata.node(md) {
+                self.mentioned_functions.borrow_mut().insert(function);
             }
         }
 

@@ -167,7 +167,24 @@ impl Registry<'_> {
             Op::Aggregate => {
                 let mut words = Vec::with_capacity(operands.len() + 1);
                 for (index, &member) in operands.iter().enumerate() {
-                    words.push(self.pointing_to(member, operand_type(index), Type::I8)?.id.0);
+                    let is_variable = matches!(
+                        dfg[dfg.operands(value)[index]].op,
+                        Op::Global(GlobalValue::Variable(_))
+                    );
+                    let ty = operand_type(index);
+                    // A member must be a constant. A cast makes one of any other variable.
+                    let member = if is_variable && member.pointee == Type::I8 {
+                        let zero = Constant::plain(self.number(Type::I32, 0)?);
+                        self.operation(
+                            Opcode::InBoundsPtrAccessChain,
+                            ty,
+                            Type::I8,
+                            &[member, zero],
+                        )?
+                    } else {
+                        self.pointing_to(member, ty, Type::I8)?
+                    };
+                    words.push(member.id.0);
                 }
                 self.composite(ty, words, operands.iter().any(|member| member.is_computed))
             }

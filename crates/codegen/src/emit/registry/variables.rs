@@ -84,8 +84,18 @@ impl Registry<'_> {
         let global = GlobalValue::Variable(variable);
         let constants = &program.module.constants;
         let data = &program.module.variables[variable];
+        // Any other variable has been given bytes in place of its booleans.
+        if program.target.is_opencl() && data.ty.scalar() == Type::I1 {
+            let message = format!("`@{}` is no builtin that holds booleans", data.name);
+            return Err(Fault::unsupported(message));
+        }
         let ty = self.pointer_type(data.ty, data.address_space)?;
-        let initializer = data.initializer.filter(|&value| constants[value].op != Op::Undef);
+        // A null image or sampler cannot be used, so its variable needs no initialiser.
+        let is_handle = program.types.as_target(data.ty).is_some();
+        let held = is_handle.then(|| self.ty(data.ty)).transpose()?;
+        let lacks_null = held.is_some_and(|held| self.without_null.contains_key(&held));
+        let has_value = |op: Op| op != Op::Undef && !(op == Op::Null && lacks_null);
+        let initializer = data.initializer.filter(|&value| has_value(constants[value].op));
         let initializer = initializer.map(|value| self.constant(constants, value)).transpose()?;
         let references = references.iter().filter_map(|&other| self.variables[other]).collect();
         let id = self.define_variable(ty, data.address_space, initializer, references)?;

@@ -6,7 +6,7 @@ use spirv_llc_mc_desc::{Capability, Dim, ImageOperands, Opcode};
 use super::call::Call;
 use super::images::{Image, sampled_image_type};
 use super::typing;
-use crate::target::spirv_type::TargetKind;
+use crate::target::spirv_type::{TargetKind, Usage};
 
 pub(super) fn is_same_image(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
     let types = call.cx.types;
@@ -49,6 +49,7 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
         _ => false,
     };
     ids_fit
+        && (is_sampling || image.usage != Usage::SAMPLED)
         && extensions.count_ones() <= typing::ints(texel).into()
         && call.ty(operands[1]).lanes() >= image.lanes()
         && call.ty(operands[1]).scalar_bits() == Some(32)

@@ -9,7 +9,7 @@ use super::sampler_bits::INITIALIZER;
 use super::{Lowering, typing, with};
 use crate::support::error::Result;
 use crate::target::spirv_op::SpirvBuilder;
-use crate::target::spirv_type::{ImageType, SpirvType, TargetKind};
+use crate::target::spirv_type::{ImageType, SpirvType, TargetKind, Usage};
 
 /// `CLK_R` and `CLK_SNORM_INT8`, which SPIR-V both numbers 0.
 pub(crate) const FIRST_CHANNEL_ORDER: u64 = 0x10B0;
@@ -50,6 +50,7 @@ pub(super) struct Image {
     pub(super) dim: Dim,
     pub(super) is_arrayed: bool,
     pub(super) is_multisampled: bool,
+    pub(super) usage: Usage,
 }
 
 impl Image {
@@ -58,8 +59,8 @@ impl Image {
         else {
             return None;
         };
-        let ImageType { texel, dim, is_arrayed, is_multisampled, .. } = image;
-        Some(Self { sampled_type: texel, dim, is_arrayed, is_multisampled })
+        let ImageType { texel, dim, is_arrayed, is_multisampled, usage, .. } = image;
+        Some(Self { sampled_type: texel, dim, is_arrayed, is_multisampled, usage })
     }
 
     pub(super) fn of_first(call: &Call<'_, '_>, values: &[Value]) -> Option<Self> {

@@ -173,7 +173,7 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
             => VOID, [IMAGE, Any(ints), T]
             where |ty| numbers(ty) && ty.lanes() <= 4 => image_rules::is_access;
         ImageQuerySize | ImageQuerySizeLod
-            => T, [IMAGE, INT] where ints => image_rules::is_size_query;
+            => T, [IMAGE, Word] where ints => image_rules::is_size_query;
         ImageQueryFormat | ImageQueryOrder => INT, [IMAGE];
         ImageQueryLevels => INT, [IMAGE] => image_rules::has_levels;
         ImageQuerySamples => INT, [IMAGE] => image_rules::has_samples;
@@ -212,10 +212,10 @@ pub(super) fn of_opcode(opcode: Opcode) -> Option<Signature> {
         | GetKernelLocalSizeForSubgroupCount => Word, [RANGE, INVOKE, PACKET, Word];
 
         CooperativeMatrixLoadKHR
-            => MATRIX, [ELEMENTS, Word, INT] => |call, _, ids| call.constant(ids[1]).is_some();
+            => MATRIX, [ELEMENTS, Word, INT] => |call, _, ids| is_matrix_layout(call, &ids[1..]);
         CooperativeMatrixLoadCheckedINTEL => MATRIX, [ELEMENTS, INT];
         CooperativeMatrixStoreKHR => VOID, [ELEMENTS, MATRIX, Word, INT]
-            => |call, _, ids| call.constant(ids[2]).is_some();
+            => |call, _, ids| is_matrix_layout(call, &ids[2..]);
         CooperativeMatrixStoreCheckedINTEL => VOID, [ELEMENTS, INT, INT, MATRIX, INT];
         CooperativeMatrixMulAddKHR => MATRIX, [MATRIX] => matrices::is_product;
         CooperativeMatrixConstructCheckedINTEL
@@ -355,6 +355,16 @@ fn is_integer_dot(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool
     fits && operands[2..]
         .iter()
         .all(|&operand| call.literal_of(operand).is_some() || call.ty(operand) == result)
+}
+
+/// The layout must be a constant, and one by rows or by columns must be followed by its stride.
+fn is_matrix_layout(call: &Call<'_, '_>, operands: &[Value]) -> bool {
+    const BY_ROWS: u64 = 0;
+    const BY_COLUMNS: u64 = 1;
+    match call.constant(operands[0]) {
+        Some(BY_ROWS | BY_COLUMNS) => operands.len() > 1,
+        layout => layout.is_some(),
+    }
 }
 
 fn reads_global_memory(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {

@@ -94,7 +94,11 @@ pub(super) fn expand(
         (O::SubgroupShuffleXorINTEL, &[value, mask]) => {
             let scope = call.enumerant(Scope::Subgroup);
             exchange(call, value, |call, value| {
-                call.instruction(O::GroupNonUniformShuffleXor, call.ty(value), &[scope, value, mask])
+                call.instruction(
+                    O::GroupNonUniformShuffleXor,
+                    call.ty(value),
+                    &[scope, value, mask],
+                )
             })?
         }
         (O::SubgroupShuffleDownINTEL | O::SubgroupShuffleUpINTEL, &[low, high, delta]) => {

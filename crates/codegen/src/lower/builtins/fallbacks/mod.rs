@@ -25,7 +25,7 @@ pub(super) fn expand(
     use Opcode as O;
     if let (O::PredicatedLoadINTEL | O::PredicatedStoreINTEL, &[_, _, _, mask, ..]) =
         (opcode, operands)
-        && call.constant(mask).is_some_and(|mask| mask & u64::from(MemoryAccess::Volatile.0) != 0)
+        && call.literal_of(mask).is_some_and(|mask| mask & MemoryAccess::Volatile.0 != 0)
     {
         return Err(Fault::invalid(format!("{opcode} cannot be Volatile")));
     }

@@ -44,7 +44,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "bench",
-        arguments: "[speed] [stages] [latency] [growth] [device]",
+        arguments: "[speed] [stages] [paths] [latency] [growth] [device]",
         about: "measure time, memory and size beside llc and llvm-spirv, and draw docs/speed.svg",
         run: bench::run,
     },

@@ -26,16 +26,27 @@ pub(super) struct Load {
 
 /// Fetches and builds the loads on first use.
 pub(super) fn loads(folder: &Path) -> Result<Vec<Load>> {
-    let hashcat = unpack("hashcat-data", folder)?.join("usr/share/hashcat/OpenCL");
-    let macros: Vec<String> =
-        HASHCAT_MACROS.split_whitespace().map(|name| format!("-D{name}")).collect();
     let mut loads = Vec::new();
     for kernel in HASHCAT_KERNELS {
-        let module = build(&hashcat.join(kernel).with_extension("cl"), &macros, folder)?;
+        let module = hashcat(kernel, &[], folder, folder)?;
         loads.push(Load { name: format!("hashcat {kernel}"), modules: vec![module] });
     }
     loads.push(darktable(folder)?);
     Ok(loads)
+}
+
+/// The first load, built with `-g`.
+pub(super) fn hashcat_with_debug_info(folder: &Path) -> Result<PathBuf> {
+    let output = folder.join("debug");
+    fs::create_dir_all(&output)?;
+    hashcat(HASHCAT_KERNELS[0], &["-g"], folder, &output)
+}
+
+fn hashcat(kernel: &str, flags: &[&str], packages: &Path, output: &Path) -> Result<PathBuf> {
+    let sources = unpack("hashcat-data", packages)?.join("usr/share/hashcat/OpenCL");
+    let macros = HASHCAT_MACROS.split_whitespace().map(|name| format!("-D{name}"));
+    let flags: Vec<String> = macros.chain(flags.iter().map(|&flag| flag.to_owned())).collect();
+    build(&sources.join(kernel).with_extension("cl"), &flags, output)
 }
 
 fn darktable(folder: &Path) -> Result<Load> {

@@ -5,6 +5,7 @@ mod device;
 mod growth;
 mod kernels;
 mod measure;
+mod paths;
 mod shapes;
 mod speed;
 mod vulkan_shapes;
@@ -39,9 +40,10 @@ impl Bench {
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("speed", || speed::race(&Bench::new()?)),
     ("stages", || speed::stages(&Bench::new()?)),
+    ("paths", || paths::run(&Bench::new()?)),
     ("latency", latency),
     ("growth", || growth::run(&Bench::new()?)),
     ("device", device::run),

@@ -21,23 +21,27 @@ const ENTRANTS: [&str; 6] = [
 ];
 const FIRST_PEER: usize = 4;
 
+pub(super) fn translator() -> Result<Command> {
+    let mut translator = POCL.command("llvm-spirv-19")?;
+    // Without it the translator refuses the odd widths in some of these kernels.
+    translator.arg("--spirv-ext=+SPV_INTEL_arbitrary_precision_integers");
+    Ok(translator)
+}
+
 fn commands(bench: &Bench, bitcode: &Path) -> Result<Vec<Command>> {
     let with = |mut command: Command, input: &Path| {
         command.arg(input);
         command
     };
     let text = &bitcode.with_extension("ll");
-    let mut translator = POCL.command("llvm-spirv-19")?;
     let mut llc = LLC.command("llc-22")?;
-    // Without it the translator refuses the odd widths in some of these kernels.
-    translator.arg("--spirv-ext=+SPV_INTEL_arbitrary_precision_integers");
     llc.args(["-O0", "-filetype=obj"]);
     Ok(vec![
         with(bench.ours(&[]), bitcode),
         with(bench.ours(&["-j", "1"]), bitcode),
         with(bench.ours(&[]), text),
         with(bench.ours(&["-j", "1"]), text),
-        with(translator, bitcode),
+        with(translator()?, bitcode),
         with(llc, bitcode),
     ])
 }

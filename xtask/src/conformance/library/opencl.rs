@@ -76,7 +76,8 @@ fn check_read_back(bench: &Workbench, header: Header, ir: &Path, module: &Path) 
     };
     let declarations = text.lines().filter(|line| line.starts_with("declare "));
     let called = declarations.filter_map(|line| line.split_once("@_Z")?.1.split('(').next());
-    let is_expected = |name: &&str| is_declared(name) || OWN_NAMES.iter().any(|it| name.contains(it));
+    let is_expected =
+        |name: &&str| is_declared(name) || OWN_NAMES.iter().any(|it| name.contains(it));
     let unknown: Vec<&str> = called.filter(|name| !is_expected(name)).collect();
     ensure!(unknown.is_empty(), "read back, it calls what the header lacks: {unknown:?}");
     Ok(())

@@ -80,6 +80,7 @@ pub(crate) struct Entry {
     pub(crate) data: TypeData,
     depth: u32,
     holds_only_numbers: bool,
+    holds_target_type: bool,
     /// Filled on first use, because bitcode gives its types before its data layout.
     pub(crate) layout: OnceLock<Layout>,
     stand_in: OnceLock<Type>,
@@ -140,13 +141,18 @@ impl Types {
             .entry(hash, |&(_, at)| self.entries[at].data == data, |entry| entry.0)
             .or_insert_with(|| {
                 let depth = 1 + data.parts().map(|part| self.depth(part)).max().unwrap_or(0);
-                let holds_only_numbers = matches!(data, TypeData::Array(..) | TypeData::Struct(_))
-                    && data.parts().all(|part| self.holds_only_numbers(part));
-                let (layout, stand_in) = Default::default();
-                (
-                    hash,
-                    self.entries.push(Entry { data, depth, holds_only_numbers, layout, stand_in }),
-                )
+                let is_aggregate = matches!(data, TypeData::Array(..) | TypeData::Struct(_));
+                let entry = Entry {
+                    depth,
+                    holds_only_numbers: is_aggregate
+                        && data.parts().all(|part| self.holds_only_numbers(part)),
+                    holds_target_type: matches!(data, TypeData::Target(_))
+                        || is_aggregate && data.parts().any(|part| self.holds_target_type(part)),
+                    layout: OnceLock::new(),
+                    stand_in: OnceLock::new(),
+                    data,
+                };
+                (hash, self.entries.push(entry))
             });
         Type::interned(entry.get().1)
     }
@@ -275,6 +281,12 @@ impl Types {
     /// Whether `ty` is made of integers and floats alone.
     pub fn holds_only_numbers(&self, ty: Type) -> bool {
         self.entry(ty).map_or(ty.scalar_bits().is_some(), |entry| entry.holds_only_numbers)
+    }
+
+    /// Whether `ty` is a target type, or an aggregate with one at any depth.
+    #[inline]
+    pub fn holds_target_type(&self, ty: Type) -> bool {
+        self.entry(ty).is_some_and(|entry| entry.holds_target_type)
     }
 
     /// How many members an array, struct or vector has.

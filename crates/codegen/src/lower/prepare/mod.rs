@@ -180,7 +180,7 @@ fn needs_expansion(cx: HelperContext<'_>, word: Type, dfg: &Dfg, inst: Value) ->
         Op::Binary(BinaryOp::FRem) | Op::Freeze => true,
         Op::Call(callee) => cx.function(callee).name.starts_with("llvm."),
         Op::Alloca(..) => !dfg.operands(inst).is_empty(),
-        Op::Select => cx.target.is_opencl() && cx.types.as_target(dfg.ty(inst)).is_some(),
+        Op::Select => cx.target.is_opencl() && cx.types.holds_target_type(dfg.ty(inst)),
         Op::Switch(targets) => dfg[targets].len() > 1 + control_flow::MAX_SWITCH_CASES,
         _ => false,
     }

@@ -19,6 +19,10 @@ const ARCHIVES: &[(&str, &str)] = &[
     ("util", "-l:libutil.a"),
 ];
 
+/// A file that LLD writes through a mapping stays in Linux's cache as single pages, which take
+/// longer to map than those of an installed copy. Not every linker has this flag.
+const WRITE_IN_ONE_PIECE: &str = "-Wl,--no-mmap-output-file";
+
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let is_native_glibc =
@@ -34,9 +38,12 @@ fn main() -> io::Result<()> {
     for (library, archives) in ARCHIVES {
         fs::write(folder.join(format!("lib{library}.so")), format!("GROUP({archives})\n"))?;
     }
-    let arguments = [&format!("-L{}", folder.display()), "-static-pie"];
-    if can_link(&arguments, &folder)? {
-        arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+    let arguments = [&format!("-L{}", folder.display()), "-static-pie", WRITE_IN_ONE_PIECE];
+    for arguments in [&arguments[..], &arguments[..2]] {
+        if can_link(arguments, &folder)? {
+            arguments.iter().for_each(|it| println!("cargo::rustc-link-arg-bins={it}"));
+            break;
+        }
     }
     Ok(())
 }

@@ -68,7 +68,7 @@ impl Scope<'_> {
         arguments.filter_map(pair).flatten().collect()
     }
 
-    /// `token` is that of the [`Intrinsic::ConvergenceUse`] before the call.
+    /// `token` is that of the `ConvergenceUse` before the call.
     pub(super) fn call(
         &self,
         f: &mut Formatter<'_>,

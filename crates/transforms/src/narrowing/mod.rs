@@ -8,8 +8,8 @@
 //! %inside = icmp ult i64 %id, %limit
 //! ```
 //!
-//! One walk finds each integer's [range](ranges), and from those each instruction's
-//! [recipe](recipes) on 32-bit words. A value stays wide if it has no recipe, or if something that
+//! One walk finds each integer's range, and from those each instruction's
+//! recipe on 32-bit words. A value stays wide if it has no recipe, or if something that
 //! stays uses it. Every other is replaced by one of its words, so nothing is computed twice. A
 //! division that fits is narrowed in any case, and extended again for the users that stay.
 

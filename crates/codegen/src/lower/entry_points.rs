@@ -48,6 +48,11 @@ impl Callers {
         }
     }
 
+    /// Those of every function of a kernel on Vulkan.
+    pub(crate) fn compute() -> Self {
+        Self { has_stage: STAGES.map(|stage| stage == ExecutionModel::GLCompute), threads: None }
+    }
+
     /// Takes in the callers of a function that calls this one.
     pub(crate) fn absorb(&mut self, caller: Self) {
         self.has_stage.iter_mut().zip(caller.has_stage).for_each(|(own, more)| *own |= more);

@@ -443,10 +443,11 @@ impl Rules<'_> {
                     && (types.as_target(ty).is_some() || self.dfg[arg].op.is_constant())
             };
             let is_moved_pointer = || {
+                let is_reference = |ty: Type| ty.is_pointer() || types.as_target(ty).is_some();
                 self.origin == Origin::Stage
                     && is_declaration
-                    && expected.is_pointer()
-                    && (ty.is_pointer() || types.as_target(ty).is_some())
+                    && is_reference(expected)
+                    && is_reference(ty)
             };
             require!(
                 ty == expected || is_retyped_handle() || is_moved_pointer(),

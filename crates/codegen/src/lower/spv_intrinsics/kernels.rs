@@ -46,6 +46,7 @@ impl Intrinsics {
         if self.lowerings.is_empty() {
             return Ok(());
         }
+        let callers = if cx.target.is_vulkan() { Callers::compute() } else { Callers::default() };
         cx.rewrite(
             body,
             |dfg, inst| self.of_call(dfg, inst).is_some(),
@@ -55,7 +56,7 @@ impl Intrinsics {
                 let lowering = self
                     .of_call(&b.body.dfg, inst)
                     .filter(|found| !matches!(found, Lowering::Resource(_)));
-                let call = &mut Call { cx, b, callers: &Callers::default(), ty, args: &args };
+                let call = &mut Call { cx, b, callers: &callers, ty, args: &args };
                 let result = build(call, lowering.ok_or_else(only_in_shaders)?)?;
                 Ok(if ty == Type::VOID { Edit::Remove } else { Edit::Replace(result) })
             },

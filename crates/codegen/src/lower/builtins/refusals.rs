@@ -5,6 +5,7 @@ use spirv_llc_mc_desc::{Class, Opcode};
 use super::call::Call;
 use super::{enqueue, pipes};
 use crate::support::error::{Fault, Result};
+use crate::target::spirv_type::TargetKind;
 
 /// Whether an instruction comes from an extension that only OpenCL's devices have.
 pub(super) fn is_vendors(opcode: Opcode) -> bool {
@@ -20,7 +21,10 @@ impl Call<'_, '_> {
         let name = self.name();
         let stem = name.strip_prefix("__spirv_").and_then(|name| name.split('_').next());
         let class = stem.and_then(Opcode::from_name).map(Opcode::class);
-        if class == Some(Class::Pipe) || pipes::find(name).is_some() {
+        let is_matrix = |ty| TargetKind::of(self.cx.types, ty) == Some(TargetKind::Matrix);
+        if is_matrix(self.result) || self.args.iter().any(|&arg| is_matrix(self.ty(arg))) {
+            Err(self.lacking("cooperative matrices in a kernel"))
+        } else if class == Some(Class::Pipe) || pipes::find(name).is_some() {
             Err(self.lacking("pipes"))
         } else if class == Some(Class::DeviceSideEnqueue) || enqueue::find(name).is_some() {
             Err(self.lacking("device-side enqueue"))
@@ -37,9 +41,6 @@ impl Call<'_, '_> {
         match opcode {
             Opcode::NamedBarrierInitialize | Opcode::MemoryNamedBarrier => {
                 Err(self.lacking("named barriers"))
-            }
-            Opcode::CooperativeMatrixLoadKHR | Opcode::CooperativeMatrixStoreKHR => {
-                Err(self.lacking("cooperative matrices in a kernel"))
             }
             _ if is_vendors(opcode) => Err(self.lacking(&opcode.to_string())),
             _ => Ok(()),

@@ -442,15 +442,14 @@ impl Rules<'_> {
                     && types.as_target(expected).is_some()
                     && (types.as_target(ty).is_some() || self.dfg[arg].op.is_constant())
             };
-            let is_moved_pointer = || {
-                let is_reference = |ty: Type| ty.is_pointer() || types.as_target(ty).is_some();
-                self.origin == Origin::Stage
-                    && is_declaration
-                    && is_reference(expected)
-                    && is_reference(ty)
+            // The lowering of a builtin checks its pointers and handles itself.
+            let is_for_builtin = || {
+                let has_handle = types.as_target(expected).or(types.as_target(ty)).is_some();
+                let are_pointers = expected.is_pointer() && ty.is_pointer();
+                self.origin == Origin::Stage && is_declaration && (has_handle || are_pointers)
             };
             require!(
-                ty == expected || is_retyped_handle() || is_moved_pointer(),
+                ty == expected || is_retyped_handle() || is_for_builtin(),
                 "argument {} must have the type {}",
                 at + 1,
                 types.display(expected)

@@ -148,8 +148,13 @@ fn encodings(fixture: &Fixture, clang_flags: &[String], cache: &Path) -> Result<
         (fs::read(&fixture.path)?, ["source", "ir.ll", "ir.bc"].map(|n| cache.join(n)));
     if !fs::read(&stamp).is_ok_and(|cached| cached == source) {
         let bench = Workbench::new(Path::new("spirv-llc"), cache)?;
-        fs::copy(bench.front_end(&fixture.path, fixture.language, clang_flags)?, &text)?;
-        let ir = String::from_utf8_lossy(&fs::read(&text)?).into_owned();
+        let compiled = bench.front_end(&fixture.path, fixture.language, clang_flags)?;
+        // A seed must give the same mutants in any checkout, so no input may hold its path.
+        let mut ir = String::from_utf8_lossy(&fs::read(compiled)?).into_owned();
+        for folder in [&CLANG.prefix()?, workspace_root()] {
+            ir = ir.replace(&*folder.to_string_lossy(), ".");
+        }
+        fs::write(&text, &ir)?;
         let triple =
             ir.split_once("target triple = \"").and_then(|parts| parts.1.split('"').next());
         let mut clang = CLANG.command("clang-23")?;
@@ -160,7 +165,8 @@ fn encodings(fixture: &Fixture, clang_flags: &[String], cache: &Path) -> Result<
             "-triple",
             triple.unwrap_or("spirv64"),
         ]);
-        if !process::attempt(clang.arg(&text).arg("-o").arg(&bitcode), cache)?.status.success() {
+        clang.current_dir(cache).args(["ir.ll", "-o", "ir.bc"]);
+        if !process::attempt(&mut clang, cache)?.status.success() {
             fs::write(&bitcode, [])?;
         }
         fs::write(stamp, source)?;

@@ -165,6 +165,17 @@ impl<'a> Builder<'a> {
         self.sub(zero, value)
     }
 
+    /// The remainder of a signed division, with the divisor's sign.
+    pub fn modulo(&mut self, dividend: Value, divisor: Value) -> Value {
+        let remainder = self.binary(BinaryOp::SRem, dividend, divisor);
+        let signs = self.xor(remainder, divisor);
+        let signs_differ = self.icmp_with(IntPredicate::Slt, signs, 0);
+        let is_inexact = self.icmp_with(IntPredicate::Ne, remainder, 0);
+        let is_off = self.and(signs_differ, is_inexact);
+        let moved = self.add(remainder, divisor);
+        self.select(is_off, moved, remainder)
+    }
+
     /// `icmp`.
     pub fn icmp(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
         self.inst(Op::ICmp(predicate), self.ty(left).with_scalar(Type::I1), &[left, right])

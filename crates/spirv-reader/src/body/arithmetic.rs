@@ -105,15 +105,7 @@ impl Decoder<'_> {
                 let factor = self.splat(scalar, ty)?;
                 self.b().fmul(vector, factor)
             }
-            (O::SMod, &[left, right]) => {
-                let remainder = b.binary(BinaryOp::SRem, left, right);
-                let signs = b.xor(remainder, right);
-                let signs_differ = b.icmp_with(IntPredicate::Slt, signs, 0);
-                let is_inexact = b.icmp_with(IntPredicate::Ne, remainder, 0);
-                let is_off = b.and(signs_differ, is_inexact);
-                let moved = b.add(remainder, right);
-                b.select(is_off, moved, remainder)
-            }
+            (O::SMod, &[left, right]) => b.modulo(left, right),
             (O::FMod, &[left, right]) => {
                 // The result has the divisor's sign, where a remainder has the dividend's.
                 let remainder = b.binary(BinaryOp::FRem, left, right);

@@ -5,10 +5,10 @@ use spirv_llc_ir::{AttachmentKind, Body, Builder, CastOp, Dfg, Edit, Intrinsic, 
 use spirv_llc_mc_desc::{Decoration, FPRoundingMode, Opcode};
 
 use super::float_formats::{float_from_integer, narrowed_bits};
-use super::integers::{Sign, saturate};
+use super::integers::saturate;
 use super::{Inst, lane_bits, literal};
 use crate::lower::context::Context;
-use crate::lower::prepare::Format;
+use crate::lower::prepare::{Format, Sign};
 use crate::support::error::Result;
 use crate::target::spirv_op::SpirvOp;
 

@@ -4,9 +4,9 @@
 use spirv_llc_ir::{BinaryOp, Builder, CastOp, IntPredicate, Intrinsic, Type, Value};
 use spirv_llc_mc_desc::FPRoundingMode;
 
-use super::integers::{Sign, without_poison};
+use super::integers::without_poison;
 use super::{integers_like, lane_bits};
-use crate::lower::prepare::Format;
+use crate::lower::prepare::{Format, Sign};
 
 fn with_constant(b: &mut Builder<'_>, intrinsic: Intrinsic, value: Value, other: u64) -> Value {
     let other = b.constant(b.ty(value), other);

@@ -4,20 +4,10 @@ use spirv_llc_ir::{BinaryOp, Builder, CastOp, Intrinsic, Type, Value};
 use spirv_llc_mc_desc::{ExtInst, Opcode, opencl_std as cl};
 
 use super::{Inst, by_lanes, lane_bits, lane_of};
+use crate::lower::prepare::Sign;
 use crate::target::spirv_op::SpirvBuilder;
 
-/// How an integer's top bit is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sign {
-    Signed,
-    Unsigned,
-}
-
 impl Sign {
-    pub(super) fn pick<T>(self, signed: T, unsigned: T) -> T {
-        if self == Self::Signed { signed } else { unsigned }
-    }
-
     pub(super) fn resize(self, b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
         if self == Self::Signed { b.sext_or_trunc(value, ty) } else { b.zext_or_trunc(value, ty) }
     }

@@ -7,8 +7,9 @@ use spirv_llc_ir::{
 use spirv_llc_mc_desc::{Opcode, Scope};
 
 use super::common::Floats;
-use super::integers::{Sign, high_product};
+use super::integers::high_product;
 use super::{Inst, integers_like, lane_of, viewed};
+use crate::lower::prepare::Sign;
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
 /// The instruction of the IR that has the same operands.
@@ -108,7 +109,7 @@ pub(super) fn expand(b: &mut Builder<'_>, opcode: Opcode, inst: Inst<'_>) -> Opt
             let count = b.zext_or_trunc(count, ty);
             b.binary(op, x, count)
         }
-        (O::SMod, &[x, y]) => integer_modulo(b, x, y),
+        (O::SMod, &[x, y]) => b.modulo(x, y),
         (O::IAddCarry | O::ISubBorrow, &[x, y]) => {
             let result = if opcode == O::IAddCarry { b.add(x, y) } else { b.sub(x, y) };
             let [low, high] = if opcode == O::IAddCarry { [result, x] } else { [x, y] };
@@ -142,17 +143,6 @@ pub(super) fn expand(b: &mut Builder<'_>, opcode: Opcode, inst: Inst<'_>) -> Opt
         }
         _ => return None,
     })
-}
-
-/// The remainder with the divisor's sign.
-fn integer_modulo(b: &mut Builder<'_>, x: Value, y: Value) -> Value {
-    let remainder = b.binary(BinaryOp::SRem, x, y);
-    let signs = b.xor(remainder, y);
-    let is_opposite = b.icmp_with(IntPredicate::Slt, signs, 0);
-    let is_left = b.icmp_with(IntPredicate::Ne, remainder, 0);
-    let is_wrong = b.and(is_opposite, is_left);
-    let other = b.add(remainder, y);
-    b.select(is_wrong, other, remainder)
 }
 
 /// The remainder with the divisor's sign.

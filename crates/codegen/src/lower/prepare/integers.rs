@@ -11,13 +11,13 @@ use crate::target::spirv_op::SpirvBuilder;
 
 /// How an integer's top bit is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sign {
+pub(crate) enum Sign {
     Signed,
     Unsigned,
 }
 
 impl Sign {
-    pub(super) fn pick<T>(self, signed: T, unsigned: T) -> T {
+    pub(crate) fn pick<T>(self, signed: T, unsigned: T) -> T {
         if self == Self::Signed { signed } else { unsigned }
     }
 

@@ -48,6 +48,7 @@ pub(crate) use self::early_accesses::simplify_accesses;
 use self::expander::Expander;
 pub(crate) use self::float_format::Format;
 use self::fp_builtins::FpBuiltin;
+pub(crate) use self::integers::Sign;
 pub(crate) use self::unwinding::{is_trap, may_trap, propagate_traps};
 use crate::lower::context::HelperContext;
 use crate::support::error::Result;

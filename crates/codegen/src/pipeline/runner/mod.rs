@@ -138,8 +138,7 @@ impl Job<'_> {
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
         let name = &self.cx.function(self.function).name;
-        let result = self.runner.time(stage, || self.growth.track(&mut self.body, work));
-        result.map_err(|fault| fault.locate(self.cx.module, name, &self.body))
+        self.runner.on_body(stage, self.growth, self.cx.module, name, &mut self.body, work)
     }
 
     fn show(&self, stage: Stage) {
@@ -228,7 +227,9 @@ impl<'a> Runner<'a> {
         let cx = Context::new(&unit.module, self.options);
         self.each(unit.bodies.iter_mut().collect(), |&mut (function, ref mut body)| {
             let name = &cx.function(function).name;
-            self.on_body(stage, cx.module, name, body, |body| work(cx, function, body))
+            self.on_body(stage, &self.growth, cx.module, name, body, |body| {
+                work(cx, function, body)
+            })
         })?;
         self.inspector.inspect(stage, &unit.module, views_of(&unit.bodies))
     }
@@ -372,11 +373,11 @@ impl<'a> Runner<'a> {
         });
         let mut body = body.map_err(|fault| fault.locate(module, &data.name, &Body::default()))?;
 
-        self.on_body(Stage::Verifier, module, &data.name, &mut body, |body| {
+        self.on_body(Stage::Verifier, &self.growth, module, &data.name, &mut body, |body| {
             verify_body(module, function, body)?;
             call_lowering::refuse_explicit_simd(data, body, cx.target)
         })?;
-        self.on_body(Stage::Regularizer, module, &data.name, &mut body, |body| {
+        self.on_body(Stage::Regularizer, &self.growth, module, &data.name, &mut body, |body| {
             regularizer::run(cx, body, &self.captures)
         })?;
         let view = FunctionView { function, body: &body, structure: None };
@@ -387,12 +388,13 @@ impl<'a> Runner<'a> {
     fn on_body<T>(
         &self,
         stage: Stage,
+        growth: &Growth,
         module: &Module,
         name: &str,
         body: &mut Body,
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
-        let result = self.time(stage, || self.growth.track(body, work));
+        let result = self.time(stage, || growth.track(body, work));
         result.map_err(|fault| fault.locate(module, name, body))
     }
 

@@ -10,7 +10,7 @@ use std::fmt;
 
 use smallvec::smallvec;
 use spirv_llc_ir::{AddressSpace, Function, Module, Type};
-use spirv_llc_mc_desc::{ExecutionMode, ExecutionModel, Extension, Version};
+use spirv_llc_mc_desc::{ExecutionMode, ExecutionModel, Extension};
 use spirv_llc_target_info::{ShaderStage, Subtarget};
 
 use crate::support::error::{Error, Fault, Result};
@@ -149,13 +149,6 @@ fn describe(
     }
     let model = ShaderStage::from_name(stage).and_then(ShaderStage::execution_model);
     let model = model.ok_or_else(|| Fault::invalid(format!("`{stage}` is no shader stage")))?;
-    // The grammar does not say what version an extension builds on.
-    if matches!(model, ExecutionModel::TaskEXT | ExecutionModel::MeshEXT)
-        && target.max_version() < Version::V1_4
-    {
-        let fault = Fault::unsupported(format!("a {model:?} shader needs SPIR-V 1.4"));
-        return Err(fault.help("ask for it with a triple that starts spirv1.4, through -mtriple"));
-    }
     // `!spirv.ExecutionMode` adds to these later.
     let mut modes = match model {
         _ if has_workgroups(model) => {

@@ -33,6 +33,23 @@ const NOT_IN_SHADERS: &[Capability] = &[
 ];
 const NOT_IN_KERNELS: &[Capability] = &[Capability::Shader, Capability::VulkanMemoryModel];
 
+/// The version that an extension builds on, which the grammar does not say.
+fn base_version(extension: Extension) -> Version {
+    match extension {
+        Extension::SPV_KHR_vulkan_memory_model
+        | Extension::SPV_QCOM_cooperative_matrix_conversion => Version::V1_3,
+        Extension::SPV_EXT_mesh_shader
+        | Extension::SPV_EXT_shader_invocation_reorder
+        | Extension::SPV_KHR_workgroup_memory_explicit_layout
+        | Extension::SPV_NV_cluster_acceleration_structure
+        | Extension::SPV_NV_linear_swept_spheres
+        | Extension::SPV_NV_shader_invocation_reorder
+        | Extension::SPV_QCOM_image_processing
+        | Extension::SPV_QCOM_image_processing2 => Version::V1_4,
+        _ => Version::V1_0,
+    }
+}
+
 /// Something that a module uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Need {
@@ -124,6 +141,12 @@ impl Need {
                 (None, None) => {}
             }
         }
+        if !is_core(&availability, target)
+            && let Some(extension) = first_allowed(&availability, target)
+            && base_version(extension) > target.max_version()
+        {
+            return Some(Obstacle::Version(base_version(extension)));
+        }
         // Of several blocked capabilities, report one that a flag can unblock.
         availability
             .capabilities
@@ -151,6 +174,11 @@ impl fmt::Display for Need {
 
 fn is_core(availability: &Availability, target: &Subtarget) -> bool {
     availability.first_version.is_some_and(|first| first <= target.max_version())
+}
+
+/// The extension that a module declares for something that is not core.
+fn first_allowed(availability: &Availability, target: &Subtarget) -> Option<Extension> {
+    availability.extensions.iter().copied().find(|&name| target.allows(name))
 }
 
 /// Why a target does not allow something; the easiest to remove first.
@@ -350,9 +378,9 @@ impl Declarations {
     fn enable(&mut self, availability: &Availability, target: &Subtarget) {
         if is_core(availability, target) {
             self.version = self.version.max(availability.first_version.unwrap_or(Version::V1_0));
-        } else {
-            self.extensions
-                .extend(availability.extensions.iter().copied().find(|&name| target.allows(name)));
+        } else if let Some(extension) = first_allowed(availability, target) {
+            self.extensions.insert(extension);
+            self.version = self.version.max(base_version(extension));
         }
     }
 

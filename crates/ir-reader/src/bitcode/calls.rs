@@ -43,8 +43,15 @@ impl BodyReader<'_> {
 
     pub(super) fn landing_pad(&mut self) -> Result<()> {
         let ty = self.ty()?;
-        orphan_phis(&mut self.body.dfg, &self.open_block);
-        let nothing = self.body.dfg.undef(ty);
+        let dfg = &mut self.body.dfg;
+        let nothing = dfg.undef(ty);
+        // The phis still hold bitcode's numbers, which must not stay behind in the pool of operands.
+        for &inst in &self.open_block {
+            if let Op::Phi(_) = dfg[inst].op {
+                dfg.operands_mut(inst).fill(nothing);
+            }
+        }
+        orphan_phis(dfg, &self.open_block);
         self.emit(Op::Freeze, ty, Flags::empty(), &[nothing]);
         Ok(())
     }

@@ -172,6 +172,7 @@ impl Call<'_> {
 
     fn intrinsic(&mut self, dfg: &mut Dfg, intrinsic: Intrinsic) -> Op {
         match (intrinsic, self.args.len()) {
+            _ if is_read_as_written(intrinsic) => {}
             (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, 2) => _ = self.args.remove(0),
             (Intrinsic::Ctlz | Intrinsic::Cttz, 1) => self.args.push(dfg.zero(Type::I1)),
             (Intrinsic::ObjectSize, 2 | 3) => self.args.resize(4, dfg.zero(Type::I1)),

@@ -25,7 +25,7 @@ use super::numbers::{AddressMap, Numbering};
 use super::survey::{Survey, check_addresses};
 use super::webs::{Root, Webs};
 use crate::lower::context::Context;
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, Fault, Result};
 use crate::support::options::{BufferForm, Options};
 use crate::support::parallel::Workers;
 use crate::target::module_info::ModuleInfo;
@@ -123,7 +123,31 @@ pub(crate) fn address_shader_pointers(
     let webs = Webs::of_one_space(cx.types, body, spaces::CROSS_WORKGROUP);
     let escapes = Escapes::of(cx.module, &memory, body, webs);
     let map = AddressMap::default();
-    Numbering { cx, memory: &memory, map: &map, escapes: &escapes }.rewrite(function, body)
+    Numbering { cx, memory: &memory, map: &map, escapes: &escapes }.rewrite(function, body)?;
+    check_signatures(cx, function, body)
+}
+
+/// A shader's functions keep their signatures, so no number can stand for a pointer in one.
+fn check_signatures(cx: Context<'_>, function: Function, body: &Body) -> Result<()> {
+    let dfg = &body.dfg;
+    let have_types = |values: &[Value], types: &[Type]| {
+        values.iter().zip(types).all(|(&value, &ty)| dfg.ty(value) == ty)
+    };
+    let own = cx.module.signature(function);
+    let fits = |inst: Value| match dfg[inst].op {
+        Op::Return => have_types(dfg.operands(inst), &[own.result]),
+        Op::Call(callee) => {
+            let signature = cx.module.signature(callee);
+            dfg.ty(inst) == signature.result && have_types(dfg.operands(inst), &signature.params)
+        }
+        _ => true,
+    };
+    let fault = || Fault::unsupported("a device address cannot pass between a shader's functions");
+    match body.insts().find(|&inst| !fits(inst)) {
+        Some(inst) => Err(fault().at(inst)),
+        None if have_types(&body.params, &own.params) => Ok(()),
+        None => Err(fault()),
+    }
 }
 
 /// `work` is given each function's position among the bodies too.

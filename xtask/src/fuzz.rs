@@ -13,7 +13,8 @@ use anyhow::{Context, Result, bail, ensure};
 use spirv_llc_tests::{Fixture, assemble, assembly_fixtures};
 
 use crate::conformance::{VULKAN_TRIPLE, Workbench, validator};
-use crate::tools::CLANG;
+use crate::process::{Outcome, Profile};
+use crate::tools::{CLANG, SPIRV_TOOLS};
 use crate::{differential, process, workspace_root};
 
 /// The seeds that one worker takes. Each is a walk of a hundred mutants.
@@ -59,7 +60,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         }
     }
     let worker = match seconds {
-        Some(_) => process::build_program_in("fuzz-worker", "fuzz")?,
+        Some(_) => process::build_program_in("fuzz-worker", Profile::Fuzz)?,
         None => process::build_program("fuzz-worker")?,
     };
     let folder = process::target_folder()?.join("fuzzing");
@@ -225,13 +226,28 @@ impl Campaign {
             // A module has crashed the validator, which must not hide the others.
             for entry in fs::read_dir(modules)? {
                 let module = entry?.path();
-                let outcome = process::attempt(validator(&module)?.1.arg(&module), &self.folder)?;
+                let outcome = self.validate_alone(&module)?;
                 if !outcome.status.success() {
                     self.judge(&module, &format!("{} ({})", outcome.said.trim(), outcome.status))?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// The validator crashes where it would quote a source that has no text. Its verdict on such a
+    /// module is taken without the debug info.
+    fn validate_alone(&self, module: &Path) -> Result<Outcome> {
+        let outcome = process::attempt(validator(module)?.1.arg(module), &self.folder)?;
+        if outcome.status.code().is_some() {
+            return Ok(outcome);
+        }
+        let mut strip = SPIRV_TOOLS.command("spirv-opt")?;
+        strip.args(["--skip-validation", "--strip-nonsemantic", "-o"]).args([module, module]);
+        process::attempt(&mut strip, &self.folder)?;
+        let retried = process::attempt(validator(module)?.1.arg(module), &self.folder)?;
+        // If it now passes, the fault was in the debug info.
+        Ok(if retried.status.success() { outcome } else { retried })
     }
 
     /// Counts the validator's `message` on a module of this round as a fault, unless it is excused.

@@ -1,18 +1,14 @@
-//! Installing the C library, and checking that the program installs.
+//! `cargo xtask check-install`: the ways to install from the source.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 
-use crate::conformance::Workbench;
-use crate::process::{self, cargo, run_visibly};
-use crate::workspace_root;
-
-/// The workspace's version, which xtask shares.
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+use crate::process::{cargo, run_visibly};
+use crate::python::Environment;
+use crate::release::trials;
+use crate::{VERSION, workspace_root};
 
 /// The crates that the program is made of.
 const CRATES: [&str; 12] = [
@@ -30,46 +26,23 @@ const CRATES: [&str; 12] = [
     "spirv-llc-transforms",
 ];
 
-/// `cargo xtask install-capi PREFIX`.
-pub(crate) fn install_capi(arguments: &[String]) -> Result<()> {
-    let [prefix] = arguments else { bail!("usage: cargo xtask install-capi PREFIX") };
-    install_c_library(Path::new(prefix), "release")
-}
-
-/// Builds with a cargo profile, and fills `prefix`'s `include` and `lib`.
-pub(crate) fn install_c_library(prefix: &Path, profile: &str) -> Result<()> {
-    let built = process::build("spirv-llc-capi", profile)?;
-    let source = workspace_root().join("crates/capi");
-    for folder in ["include", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
-        fs::create_dir_all(&folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
-    }
-    fs::copy(source.join("include/spirv_llc.h"), prefix.join("include/spirv_llc.h"))?;
-    for library in ["libspirvllc.a".to_owned(), format!("{DLL_PREFIX}spirvllc{DLL_SUFFIX}")] {
-        // A running program may have the old library mapped, so that file is replaced, not
-        // overwritten.
-        let partial = prefix.join("lib").join(format!("{library}.new"));
-        fs::copy(built.join(&library), &partial)?;
-        fs::rename(partial, prefix.join("lib").join(library))?;
-    }
-    let package = fs::read_to_string(source.join("spirv-llc.pc.in"))?.replace("@VERSION@", VERSION);
-    Ok(fs::write(prefix.join("lib/pkgconfig/spirv-llc.pc"), package)?)
-}
-
-/// `cargo xtask check-install`.
 pub(crate) fn check(arguments: &[String]) -> Result<()> {
     ensure!(arguments.is_empty(), "usage: cargo xtask check-install");
-    let outside = std::env::temp_dir().join(format!("spirv-llc-install-{}", std::process::id()));
-    process::empty_folder(&outside)?;
+    let outside = tempfile::tempdir()?;
+    let outside = outside.path();
 
     let git_url = format!("file://{}", workspace_root().display());
-    install_and_try(
-        &outside,
-        "from-git",
-        &["--locked".into(), "--git".into(), git_url, "spirv-llc".into()],
-    )?;
-    install_and_try(&outside, "from-packages", &unpack_crates(&outside)?)?;
-    Ok(fs::remove_dir_all(outside)?)
+    let from_git = ["--locked", "--git", &git_url, "spirv-llc"].map(String::from);
+    install_and_try(outside, "from-git", &from_git)?;
+    install_and_try(outside, "from-packages", &unpack_crates(outside)?)?;
+
+    let environment = Environment::create(&outside.join("environment"))?;
+    let mut pip = environment.pip_install();
+    pip.env("MATURIN_PEP517_ARGS", "--profile dev").env("CARGO_TARGET_DIR", outside.join("build"));
+    run_visibly(pip.current_dir(outside).arg(format!("git+{git_url}")))?;
+    trials::python_package(&environment, &outside.join("python"))?;
+    println!("with pip: the installed package and its command compile the example");
+    Ok(())
 }
 
 /// Packages the crates as for publishing and unpacks them. Returns the arguments that install from
@@ -114,10 +87,7 @@ fn install_and_try(outside: &Path, name: &str, source: &[String]) -> Result<()> 
         .arg(&root);
     run_visibly(install.args(source))?;
 
-    let bench = Workbench::new(&root.join("bin/spirv-llc"), &root.join("work"))?;
-    let example = bench.path("saxpy.ll");
-    fs::copy(workspace_root().join("fixtures/examples/saxpy.ll"), &example)?;
-    bench.validate(&bench.compile(&example, &[])?)?;
+    trials::program(&root.join("bin/spirv-llc"), &root.join("work"))?;
     println!("{name}: the installed program compiles the example");
     Ok(())
 }

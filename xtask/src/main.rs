@@ -6,7 +6,10 @@ mod conformance;
 mod differential;
 mod fuzz;
 mod install;
+mod platforms;
 mod process;
+mod python;
+mod release;
 mod tablegen;
 mod tools;
 
@@ -63,16 +66,37 @@ const TASKS: &[Task] = &[
     Task {
         name: "install-capi",
         arguments: "PREFIX",
-        about: "build the C libraries, and install them with their header and pkg-config file",
-        run: install::install_capi,
+        about: "build the C libraries, and install them with their header and their files for pkg-config and CMake",
+        run: release::install_capi,
     },
     Task {
         name: "check-install",
         arguments: "",
-        about: "install the program from the last commit and from the packaged crates, and try both",
+        about: "install from the last commit with cargo and with pip, and from the packaged crates, and try each",
         run: install::check,
     },
+    Task {
+        name: "platforms",
+        arguments: "",
+        about: "check the code for Windows, macOS and aarch64 Linux, and run the library as WebAssembly",
+        run: platforms::run,
+    },
+    Task {
+        name: "python",
+        arguments: "[PYTEST-ARGUMENT...]",
+        about: "build the Python package, and run ruff, mypy and its tests",
+        run: python::run,
+    },
+    Task {
+        name: "release",
+        arguments: "[--debug]",
+        about: "pack the program, the C library and the wheel into target/dist, and try each",
+        run: release::run,
+    },
 ];
+
+/// The workspace's version, which xtask shares.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")

@@ -1,5 +1,7 @@
 //! Child processes, cargo among them.
 
+use std::env;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -12,6 +14,29 @@ use crate::workspace_root;
 
 /// Far above what any step needs; it turns a kernel that never ends into a failure.
 const TIME_LIMIT: Duration = Duration::from_secs(180);
+
+/// A profile of the workspace's `Cargo.toml`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Profile {
+    Dev,
+    Fuzz,
+    Release,
+}
+
+impl Profile {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Dev => "dev",
+            Self::Fuzz => "fuzz",
+            Self::Release => "release",
+        }
+    }
+
+    /// The name of the folder that holds its products.
+    fn folder(self) -> &'static str {
+        if self == Self::Dev { "debug" } else { self.name() }
+    }
+}
 
 /// How a program ended.
 pub(crate) struct Outcome {
@@ -43,7 +68,7 @@ pub(crate) fn run(command: &mut Command, folder: &Path) -> Result<String> {
 
 /// Cargo, in the workspace.
 pub(crate) fn cargo() -> Command {
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     command.current_dir(workspace_root());
     command
 }
@@ -57,24 +82,31 @@ pub(crate) fn run_visibly(command: &mut Command) -> Result<()> {
 
 /// Cargo's target folder.
 pub(crate) fn target_folder() -> Result<PathBuf> {
-    let program = std::env::current_exe()?;
+    let program = env::current_exe()?;
     Ok(program.ancestors().nth(2).context("xtask is not in a target folder")?.to_owned())
 }
 
 /// Builds a package with the dev profile, and returns the path of its program of the same name.
 pub(crate) fn build_program(package: &str) -> Result<PathBuf> {
-    build_program_in(package, "dev")
+    build_program_in(package, Profile::Dev)
 }
 
 /// As [`build_program`], with any profile.
-pub(crate) fn build_program_in(package: &str, profile: &str) -> Result<PathBuf> {
-    Ok(build(package, profile)?.join(package).with_extension(std::env::consts::EXE_EXTENSION))
+pub(crate) fn build_program_in(package: &str, profile: Profile) -> Result<PathBuf> {
+    Ok(build(package, profile)?.join(package).with_extension(env::consts::EXE_EXTENSION))
 }
 
 /// Builds a package with a cargo profile, and returns the folder that holds its products.
-pub(crate) fn build(package: &str, profile: &str) -> Result<PathBuf> {
-    run_visibly(cargo().args(["build", "--quiet", "--package", package, "--profile", profile]))?;
-    Ok(target_folder()?.join(if profile == "dev" { "debug" } else { profile }))
+pub(crate) fn build(package: &str, profile: Profile) -> Result<PathBuf> {
+    run_visibly(cargo().args([
+        "build",
+        "--quiet",
+        "--package",
+        package,
+        "--profile",
+        profile.name(),
+    ]))?;
+    Ok(target_folder()?.join(profile.folder()))
 }
 
 /// Makes `path` an empty folder.
@@ -83,4 +115,10 @@ pub(crate) fn empty_folder(path: &Path) -> Result<()> {
         fs::remove_dir_all(path)?;
     }
     fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// `PATH`, with `folder` in front.
+pub(crate) fn path_starting_with(folder: PathBuf) -> Result<OsString> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths([folder].into_iter().chain(env::split_paths(&inherited)))?)
 }

@@ -32,6 +32,21 @@ pub(crate) const LAVAPIPE: Tool =
     Tool { name: "lavapipe", packages: &["mesa-lavapipe=26.2.3", "libvulkan-loader=1.4.357.0"] };
 pub(crate) const VALIDATION_LAYER: Tool =
     Tool { name: "validation-layer", packages: &["vulkan-validation-layers=1.4.341.0"] };
+pub(crate) const CMAKE: Tool = Tool { name: "cmake", packages: &["cmake=4.4.4", "make=4.4.1"] };
+pub(crate) const NODE: Tool = Tool { name: "node", packages: &["nodejs=26.10.0"] };
+/// `crates/python/requirements-dev.txt` pins the packages that go into it.
+pub(crate) const PYTHON: Tool = Tool { name: "python", packages: &["python=3.11", "pip"] };
+/// A second Rust, which has the standard libraries of other platforms.
+pub(crate) const CROSS_RUST: Tool = Tool {
+    name: "cross-rust",
+    packages: &[
+        "rust=1.96.0",
+        "rust-src=1.96.0",
+        "rust-std-aarch64-apple-darwin=1.96.0",
+        "rust-std-wasm32-unknown-unknown=1.96.0",
+        "rust-std-x86_64-pc-windows-msvc=1.96.0",
+    ],
+};
 pub(crate) const SPIRV_CROSS: DebianTool = DebianTool("spirv-cross");
 
 // Only the benchmarks need these.
@@ -102,7 +117,11 @@ impl DebianTool {
 
 /// The folder `name`, under `.tools` or `$SPIRV_LLC_TOOLS`. `install` makes it, unless it already
 /// holds what `pins` says.
-fn installed(name: &str, pins: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub(crate) fn installed(
+    name: &str,
+    pins: &str,
+    install: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let root = std::env::var_os("SPIRV_LLC_TOOLS")
         .map_or_else(|| crate::workspace_root().join(".tools"), PathBuf::from);
     fs::create_dir_all(&root).with_context(|| format!("cannot create {}", root.display()))?;

@@ -96,12 +96,13 @@ fn attempt(
     debug_info: bool,
     inspection: &mut Inspection,
 ) -> Result<Module, Error> {
-    let start = Instant::now();
+    // WebAssembly has no clock, so it is read only on request.
+    let start = inspection.time_stages.then(Instant::now);
     let default_layout = &|triple: &str| target_machine::default_layout(options, triple);
     let other_metadata = options.preserve_aux_data;
     let read_options = ReadOptions { debug_info, other_metadata, default_layout };
     let (mut module, source) = linking::link(pieces, &read_options, &options.entries)?;
-    inspection.timings.push(("module-reader", start.elapsed()));
+    inspection.timings.extend(start.map(|start| ("module-reader", start.elapsed())));
 
     let options = configure(&mut module, pieces, options, inspection)?;
     let outcome = codegen::compile(module, &source, &options);

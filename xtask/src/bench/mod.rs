@@ -16,7 +16,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
-use crate::process::{build_program_in, cargo, run_visibly, target_folder};
+use crate::process::{Profile, build_program_in, cargo, run_visibly, target_folder};
 
 /// The program under test, and a folder for its inputs and outputs.
 struct Bench {
@@ -28,7 +28,7 @@ impl Bench {
     fn new() -> Result<Self> {
         let folder = target_folder()?.join("bench");
         fs::create_dir_all(&folder)?;
-        Ok(Self { program: build_program_in("spirv-llc", "release")?, folder })
+        Ok(Self { program: build_program_in("spirv-llc", Profile::Release)?, folder })
     }
 
     fn ours(&self, flags: &[&str]) -> Command {

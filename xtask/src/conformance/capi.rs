@@ -7,8 +7,10 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use super::{Case, Workbench};
+use crate::process::Profile;
+use crate::release::c_library;
 use crate::tools::PKG_CONFIG;
-use crate::{install, workspace_root};
+use crate::workspace_root;
 
 #[derive(Clone, Copy)]
 enum Linking {
@@ -54,7 +56,7 @@ fn leak_is_noticed(bench: &Workbench) -> Result<()> {
 
 fn build(bench: &Workbench, source: &Path, linking: Linking) -> Result<PathBuf> {
     let prefix = bench.path("prefix");
-    install::install_c_library(&prefix, "dev")?;
+    c_library::install(&prefix, Profile::Dev)?;
     let mut query = PKG_CONFIG.command("pkgconf")?;
     query.env("PKG_CONFIG_PATH", prefix.join("lib/pkgconfig")).args([
         "--cflags",

@@ -27,7 +27,7 @@ use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 
 pub(crate) use self::vulkan_kernels::TRIPLE as VULKAN_TRIPLE;
-pub(crate) use self::workbench::{Workbench, kernel_host, reflection_of, validator};
+pub(crate) use self::workbench::{Workbench, kernel_host, reflection_of, use_pocl, validator};
 use crate::process;
 
 const SUITES: &[fn() -> Result<Vec<Case>>] = &[

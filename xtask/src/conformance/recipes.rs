@@ -4,16 +4,16 @@
 //! after them. If a `text` block comes next, the script must print it. Otherwise it must leave
 //! `<kernel>.spv`, whose kernel maps each word of its second buffer to its first.
 
+use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
 use super::workbench::{example_host, use_lavapipe};
 use super::{Case, Workbench};
 use crate::tools::CLANG;
-use crate::workspace_root;
+use crate::{process, workspace_root};
 
 const PAGES: [&str; 2] = ["README.md", "docs/whole-programs.md"];
 const WORK_ITEMS: u32 = 16;
@@ -90,8 +90,7 @@ fn prepare(bench: &Workbench, recipe: &Recipe) -> Result<Command> {
     for name in ["clang", "clang++"] {
         symlink(CLANG.prefix()?.join("bin/clang-23"), programs.join(name))?;
     }
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths([programs].into_iter().chain(env::split_paths(&inherited)))?;
+    let path = process::path_starting_with(programs)?;
     let mut shell = Command::new("sh");
     shell.current_dir(bench.path("")).env("PATH", path).args(["-ec", &recipe.script]);
     Ok(shell)

@@ -107,7 +107,7 @@ impl<'a> Value<'a> {
 /// Response files may name others; this stops one that names itself.
 const MAX_RESPONSE_FILES: usize = 256;
 
-/// Replaces each `@file` with the words in it, quoted as for a shell.
+/// Replaces each `@file` with the words in it, quoted as for the system's shell.
 fn expand_response_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, String> {
     let mut pending = arguments;
     pending.reverse();
@@ -131,10 +131,21 @@ fn expand_response_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, Stri
         if files_read > MAX_RESPONSE_FILES {
             return Err(format!("the response file {path:?} includes itself"));
         }
-        let words = shlex::split(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+        let words = split_words(text.trim_start_matches('\u{feff}'));
         let words =
             words.ok_or_else(|| format!("the response file {path:?} has an unclosed quote"))?;
         pending.extend(words.into_iter().rev().map(OsString::from));
     }
     Ok(expanded)
+}
+
+#[cfg(not(windows))]
+fn split_words(text: &str) -> Option<Vec<String>> {
+    shlex::split(&text.replace("\r\n", "\n"))
+}
+
+/// Here a backslash separates folders, and escapes only a quote.
+#[cfg(windows)]
+fn split_words(text: &str) -> Option<Vec<String>> {
+    Some(text.lines().flat_map(winsplit::split).collect())
 }

@@ -6,6 +6,25 @@ use std::path::Path;
 
 use crate::process_limits;
 
+/// Whether giving `path` this extension would name the same file. Windows and macOS ignore case.
+pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
+    let ignores_case = cfg!(any(windows, target_os = "macos"));
+    path.extension()
+        .is_some_and(|own| own == extension || ignores_case && own.eq_ignore_ascii_case(extension))
+}
+
+/// Whether `file` keeps what is written to it, as a pipe or a device does not.
+#[cfg(not(windows))]
+pub(super) fn is_stored(file: &File) -> io::Result<bool> {
+    Ok(file.metadata()?.is_file())
+}
+
+/// Here the metadata would call a pipe a file, and `NUL` has none.
+#[cfg(windows)]
+pub(super) fn is_stored(file: &File) -> io::Result<bool> {
+    Ok(winapi_util::file::typ(file)?.is_disk())
+}
+
 /// Whether `path` is the own name of the file with this metadata.
 #[cfg(unix)]
 pub(super) fn is_name_of(path: &Path, file: &Metadata) -> bool {

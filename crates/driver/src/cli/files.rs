@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::{large_input, output_file};
+use super::{file_system, large_input, output_file};
 use crate::input;
 
 /// Large enough that the many small buffers of a module take few system calls, and small enough to
@@ -29,7 +29,7 @@ impl Stream {
         match self {
             Self::Standard => Self::Standard,
             // Bitcode is often named `.o`, and must not be overwritten.
-            Self::File(input) if input.extension().is_some_and(|own| own == extension) => {
+            Self::File(input) if file_system::has_extension(input, extension) => {
                 Self::File(input.with_added_extension(extension))
             }
             Self::File(input) => Self::File(input.with_extension(extension)),
@@ -61,7 +61,8 @@ impl Stream {
         match self {
             Self::File(path) => {
                 let file = File::open(path)?;
-                let length = file.metadata()?.len().min(most) as usize;
+                // A device of Windows, such as `NUL`, has no metadata.
+                let length = file.metadata().map_or(0, |it| it.len().min(most) as usize);
                 if let Some(whole) = large_input::read_in_parallel(&file, length, threads) {
                     return Ok(whole);
                 }

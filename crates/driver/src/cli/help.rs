@@ -15,10 +15,13 @@ pub(super) fn completions(shell: Shell) -> Vec<u8> {
     script
 }
 
-fn command() -> Command {
+/// The flags as clap describes them, which the manual page is also made from.
+pub fn command() -> Command {
     let input = Arg::new("INPUT")
         .value_hint(ValueHint::FilePath)
-        .help("The .ll, .bc or .spv file [default: standard input]");
+        .num_args(0..)
+        .help_heading("Arguments")
+        .help("The .ll, .bc or .spv files, objects or archives to link [default: standard input]");
     let command = Command::new("spirv-llc")
         .about("Compiles LLVM IR, text or bitcode, to SPIR-V, and with -r translates it back.")
         .after_help("Options take one dash or two. `@FILE` stands for the words in FILE.")

@@ -47,7 +47,9 @@ pub(super) struct Persona {
 
 impl Persona {
     pub(super) fn of(program: &OsStr) -> Self {
-        let name = Path::new(program).file_stem().unwrap_or_default().to_string_lossy();
+        // Windows finds `llvm-spirv.exe` by any case of its name.
+        let stem = Path::new(program).file_stem().unwrap_or_default().to_ascii_lowercase();
+        let name = stem.to_string_lossy();
         Self {
             dialect: if name.contains("llvm-spirv") { Dialect::LlvmSpirv } else { Dialect::Llc },
             llvm_major: name.rsplit_once('-').and_then(|(_, suffix)| suffix.parse().ok()),

@@ -13,6 +13,7 @@ mod reverse;
 mod specialization;
 pub mod testing;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 use spirv_llc_ir::stack;
 
 use self::files::Stream;
+pub use self::help::command;
 use self::invocation::{Job, Persona, Request};
 use crate::report::{Report, Style, printable};
 use crate::{Error, Input, Module, Options, pipeline, process_limits};
@@ -41,19 +43,15 @@ enum Failure {
     Compile(Error),
 }
 
-/// Runs the program.
-pub fn main() -> ExitCode {
-    let mut arguments = std::env::args_os();
+/// Runs the program. The first argument is its name.
+pub fn run(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let persona = Persona::of(&arguments.next().unwrap_or_default());
     let request = invocation::parse(&persona, arguments.collect()).map_err(Failure::Message);
     let Err(failure) = request.and_then(|request| serve(&persona, request)) else {
         return ExitCode::SUCCESS;
     };
 
-    let is_off = |name, off: fn(&str) -> bool| std::env::var(name).is_ok_and(|value| off(&value));
-    let colour = io::stderr().is_terminal()
-        && !is_off("NO_COLOR", |v| !v.is_empty())
-        && !is_off("TERM", |v| v == "dumb");
+    let colour = can_show_colour();
     match failure {
         Failure::Message(message) => tell(format_args!(
             "spirv-llc: {} {}",
@@ -63,6 +61,19 @@ pub fn main() -> ExitCode {
         Failure::Compile(error) => tell(Report { error: &error, colour }),
     }
     ExitCode::FAILURE
+}
+
+/// Runs the program with the arguments of the process.
+pub fn main() -> ExitCode {
+    run(std::env::args_os())
+}
+
+fn can_show_colour() -> bool {
+    io::stderr().is_terminal()
+        && !anstyle_query::no_color()
+        && std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
+        // A console of Windows must be asked. Elsewhere this gives `None`.
+        && anstyle_query::windows::enable_ansi_colors() != Some(false)
 }
 
 /// The options that these flags ask for.

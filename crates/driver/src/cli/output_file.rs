@@ -33,7 +33,7 @@ pub(super) fn write(
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     match File::options().write(true).open(path) {
-        Ok(file) if file.metadata()?.is_file() => replace(&file, &follow_links(path), contents),
+        Ok(file) if file_system::is_stored(&file)? => replace(&file, &follow_links(path), contents),
         // A pipe or a device holds nothing to lose.
         Ok(mut stream) => contents(&mut stream),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {

@@ -5,30 +5,50 @@ best that its degree allows. It has the least degree that meets its tolerance.
 """
 
 import textwrap
+from collections.abc import Callable, Iterator
 
-from mpmath import mp, mpf
-from mpmath import asin, atan, cbrt, cos, erf, erfc, exp, expm1, log, log1p, loggamma, pi, rgamma
-from mpmath import sin, sinh, sqrt
+from mpmath import (
+    asin,
+    atan,
+    cbrt,
+    cos,
+    erf,
+    erfc,
+    exp,
+    expm1,
+    log,
+    log1p,
+    loggamma,
+    mp,
+    mpf,
+    pi,
+    rgamma,
+    sin,
+    sinh,
+    sqrt,
+)
+
+Function = Callable[[mpf], mpf]
 
 mp.prec = 256
 
 
-def rounded(number, bits):
+def rounded(number: mpf, bits: int) -> mpf:
     with mp.workprec(bits):
         return +number
 
 
-def literal(number, precision):
+def literal(number: mpf, precision: int) -> str:
     digits, exponent = float(rounded(number, precision)).hex().split("p")
     return f"{digits.rstrip('0').rstrip('.')}p{exponent}{'f' if precision == 24 else ''}"
 
 
-def define(name, items):
+def define(name: str, items: list[str]) -> None:
     lines = textwrap.wrap(f"#define {name} {', '.join(items)}", 98, subsequent_indent="  ")
     print(" \\\n".join(lines))
 
 
-def interpolate(function, low, high, tolerance):
+def interpolate(function: Function, low: mpf, high: mpf, tolerance: mpf) -> list[mpf]:
     """The coefficients, from the highest power down."""
     points = [low + (high - low) * (step + mpf(1) / 3) / 64 for step in range(64)]
     samples = [(x, function(x)) for x in points]
@@ -36,33 +56,38 @@ def interpolate(function, low, high, tolerance):
     for count in range(2, 40):
         coefficients = mp.chebyfit(function, [low, high * (1 + mpf(2) ** -20)], count)
         if all(abs(mp.polyval(coefficients, x) - y) < tolerance for x, y in samples):
-            return coefficients
+            return list(coefficients)
     raise ValueError("no polynomial is close enough")
 
 
-def of_root(function):
+def of_root(function: Function) -> Function:
     return lambda square: function(sqrt(square))
 
 
-def scaled_erfc(t):
+def scaled_erfc(t: mpf) -> mpf:
     x = 3 * (1 + t) / (1 - t)
     return (1 + 2 * x) * exp(x * x) * erfc(x)
 
 
-def stirling(inverse):
+def stirling(inverse: mpf) -> mpf:
     x = 1 / inverse
     return x * (loggamma(x) - (x - 0.5) * log(x) + x - log(2 * pi) / 2)
 
 
-def polynomials(precision):
+def polynomials(precision: int) -> list[tuple[str, Function, mpf, mpf, float]]:
     """Name, function, interval, and absolute tolerance in units of 2^-precision."""
     erfc_limit = mpf(11 if precision == 24 else 28)
     eighth_turn = (pi / 4 + 0.001) ** 2
     return [
         ("EXP", lambda r: (expm1(r) - r) / r**2, -0.35, 0.35, 1),
         ("LOG", lambda f: (log1p(f) - f + f * f / 2) / f**3, -0.293, 0.415, 1),
-        ("ATANH", of_root(lambda s: (log((1 + s) / (1 - s)) - 2 * s - 2 * s**3 / 3) / s**5),
-         0, 0.0295, 2),
+        (
+            "ATANH",
+            of_root(lambda s: (log((1 + s) / (1 - s)) - 2 * s - 2 * s**3 / 3) / s**5),
+            0,
+            0.0295,
+            2,
+        ),
         ("SIN", of_root(lambda x: (sin(x) - x) / x**3), 0, eighth_turn, 0.4),
         ("COS", of_root(lambda x: (cos(x) - 1) / x**2), 0, eighth_turn, 0.4),
         ("ASIN", of_root(lambda x: (asin(x) - x) / x**3), 0, 0.25, 0.5),
@@ -76,7 +101,7 @@ def polynomials(precision):
     ]
 
 
-def constants(precision):
+def constants(precision: int) -> list[tuple[str, mpf, list[int]]]:
     """Name, value, and the widths of the pieces that add up to it."""
     exponent_bits, turn_bits = (9, 10) if precision == 24 else (12, 22)
     whole, pair = [precision], [precision] * 2
@@ -102,14 +127,14 @@ def constants(precision):
     ]
 
 
-def pieces(number, widths):
+def pieces(number: mpf, widths: list[int]) -> Iterator[mpf]:
     for width in widths:
         piece = rounded(number, width)
         number -= piece
         yield piece
 
 
-def two_over_pi_words(count):
+def two_over_pi_words(count: int) -> list[str]:
     """The first word is the integer part."""
     with mp.workprec(32 * count + 64):
         return [f"0x{int(2 / pi * 2 ** (32 * at)) % 2**32:08X}" for at in range(count)]

@@ -15,6 +15,7 @@ use spirv_llc_tests::Language;
 
 use self::binary::{HEADER_WORDS, read_words, universal_environment};
 pub(crate) use self::binary::{is_shader, validator};
+pub(crate) use self::opencl::use_pocl;
 pub(crate) use self::reflection::{layout_feature, reflection_of, targets_vulkan};
 pub(crate) use self::vulkan::{build_once, example_host, kernel_host, use_lavapipe};
 use super::environment::{self, Input};

@@ -12,6 +12,16 @@ use super::Workbench;
 use crate::process;
 use crate::tools::POCL;
 
+/// Makes PoCL the only OpenCL platform that `command` finds.
+pub(crate) fn use_pocl(command: &mut Command) -> Result<()> {
+    let pocl = POCL.prefix()?;
+    command.env("OPENCL_DYLIB_PATH", pocl.join("lib/libOpenCL.so.1"));
+    command.env("OCL_ICD_VENDORS", pocl.join("etc/OpenCL/vendors")).env("POCL_DEVICES", "cpu");
+    // The cache is keyed by the module's contents, so a second run only builds what changed.
+    command.env("POCL_CACHE_DIR", process::target_folder()?.join("pocl-cache"));
+    Ok(())
+}
+
 impl Workbench {
     /// From now on, PoCL reads this case's modules with the compiler, and not with its translator.
     pub(crate) fn read_modules_for_pocl(&self) -> Result<()> {
@@ -54,11 +64,7 @@ impl Workbench {
         static RUNNER: OnceLock<Result<PathBuf>> = OnceLock::new();
         let runner = RUNNER.get_or_init(|| process::build_program("run-opencl"));
         let mut command = Command::new(runner.as_ref().map_err(|error| anyhow!("{error:#}"))?);
-        let pocl = POCL.prefix()?;
-        command.env("OPENCL_DYLIB_PATH", pocl.join("lib/libOpenCL.so.1"));
-        command.env("OCL_ICD_VENDORS", pocl.join("etc/OpenCL/vendors")).env("POCL_DEVICES", "cpu");
-        // The cache is keyed by the module's contents, so a second run only builds what changed.
-        command.env("POCL_CACHE_DIR", process::target_folder()?.join("pocl-cache"));
+        use_pocl(&mut command)?;
         if let Some(translator) = self.translator.get() {
             // The shared cache would give what another reader made of the module.
             command.env("POCL_PATH_LLVM_SPIRV", translator);

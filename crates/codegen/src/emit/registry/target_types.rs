@@ -85,6 +85,9 @@ impl Registry<'_> {
                 self.require(Capability::ImageReadWrite)?;
             }
         }
+        if image.is_multisampled && image.usage == Usage::STORAGE && image.dim != Dim::SubpassData {
+            self.require(Capability::StorageImageMultisample)?;
+        }
         let mut words = Words::from_slice(&[self.ty(texel)?.0]);
         words.extend(image.operands());
         self.share(Opcode::TypeImage, &words)

@@ -1,12 +1,13 @@
 //! Calls, direct and through pointers.
 
-use spirv_llc_ir::{Function, Type, Value};
+use spirv_llc_ir::{EntityRef, Function, Op, Type, Value};
 use spirv_llc_mc_desc::Opcode;
 
 use super::operands::Words;
 use super::{Selected, Selector};
 use crate::emit::fragment::{Ref, Request};
 use crate::target::float_controls::Fusing;
+use crate::target::spaces;
 
 impl Selector<'_, '_> {
     pub(super) fn call(&mut self, inst: Value, callee: Function) -> Selected {
@@ -51,6 +52,14 @@ impl Selector<'_, '_> {
             return self
                 .refuse("a shader cannot pass this resource to a function of another module");
         }
+        if !self.program.target.has_physical_addressing()
+            && !arguments.iter().all(|&argument| self.is_logical_argument(argument))
+        {
+            return self.refuse(
+                "a shader can pass a function of another module only a whole local, static or \
+                 group-shared variable",
+            );
+        }
         let mut words = Words::from_slice(&[callee.into()]);
         words.extend(
             arguments
@@ -60,6 +69,24 @@ impl Selector<'_, '_> {
         );
         let ty = self.out.ty(signature.result);
         self.result(signature.result, |this| this.out.define(opcode, ty, &words))
+    }
+
+    /// Whether logical addressing lets a call take this value.
+    fn is_logical_argument(&self, argument: Value) -> bool {
+        let base_of = |&pointer: &Value| match (self.dfg[pointer].op, self.dfg.operands(pointer)) {
+            (Op::Gep(_), &[base, ..]) => Some(base),
+            _ => None,
+        };
+        let id_of = |pointer: Value| self.values[pointer.index()].id;
+        match self.dfg.ty(argument).address_space() {
+            None | Some(spaces::DEVICE_ADDRESS | spaces::UNIFORM_CONSTANT) => true,
+            // An address that selects no instruction has the id of its variable.
+            Some(spaces::FUNCTION | spaces::PRIVATE | spaces::WORKGROUP) => {
+                std::iter::successors(Some(argument), base_of).last().map(id_of)
+                    == Some(id_of(argument))
+            }
+            Some(_) => false,
+        }
     }
 
     /// The id of a function that this one uses.

@@ -27,6 +27,10 @@ const ALIAS_LISTS: [(AttachmentKind, MemoryAccess, Decoration); 2] = [
     (AttachmentKind::NoAlias, MemoryAccess::NoAliasINTELMask, Decoration::NoAliasINTEL),
 ];
 
+/// The decorations that say how a result may be computed.
+const ON_ARITHMETIC: [Decoration; 3] =
+    [Decoration::FPFastMathMode, Decoration::NoContraction, Decoration::RelaxedPrecision];
+
 impl Selector<'_, '_> {
     /// Decorates the new result of an instruction. What its metadata asks for comes first, and so
     /// prevails.
@@ -155,6 +159,10 @@ impl Selector<'_, '_> {
             self.out.fail(fault);
             Vec::new()
         });
+        // A copy computes nothing, and shares its id with a value that these must not change.
+        if let Site::Result(Opcode::CopyObject, _) = site {
+            asked.retain(|(decoration, _)| !ON_ARITHMETIC.contains(decoration));
+        }
         if hints.max_error
             && let Some(accuracy) = attachment(AttachmentKind::FpMath)
             && let Argument::Float(ulps) =

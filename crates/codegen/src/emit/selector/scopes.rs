@@ -40,7 +40,14 @@ impl Selector<'_, '_> {
         let specs = opcode.operands();
         let after_result = usize::from(opcode.has_type()) + usize::from(opcode.has_result());
         for (at, (spec, &operand)) in specs[after_result..].iter().zip(operands).enumerate() {
-            let Op::Int(word) = self.dfg[operand].op else { continue };
+            let Op::Int(word) = self.dfg[operand].op else {
+                let is_rule =
+                    matches!(spec.kind, OperandKind::IdScope | OperandKind::IdMemorySemantics);
+                if is_rule && target.is_vulkan() {
+                    self.refuse(format!("on Vulkan, {opcode} needs constant scopes and semantics"));
+                }
+                continue;
+            };
             match (spec.kind, word as u32) {
                 (OperandKind::IdScope, word) if !takes_scope(opcode, Scope(word), target) => {
                     self.refuse(format!("{opcode} cannot have the scope {:?}", Scope(word)));

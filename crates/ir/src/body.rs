@@ -189,7 +189,7 @@ impl Body {
 
     /// Attaches metadata to an instruction.
     pub fn attach(&mut self, inst: Value, kind: AttachmentKind, node: Md) {
-        self.dfg[inst].flags |= Flags::ATTACHED;
+        self.dfg.add_flags(inst, Flags::ATTACHED);
         self.attachments.entry(inst).or_default().push(kind, node);
     }
 
@@ -206,7 +206,7 @@ impl Body {
     /// Gives `to` the metadata of `from`.
     pub fn copy_attachments(&mut self, from: Value, to: Value) {
         if let Some(attachments) = self.attachments.get(&from).cloned() {
-            self.dfg[to].flags |= Flags::ATTACHED;
+            self.dfg.add_flags(to, Flags::ATTACHED);
             self.attachments.insert(to, attachments);
         }
     }

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Block, Flags, Op, Type};
+use crate::{Block, Flags, Op, OpKinds, Type};
 
 /// A constant, parameter or instruction in a [`Dfg`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -110,6 +110,8 @@ pub struct Dfg {
     indices: Vec<u32>,
     bytes: Vec<u8>,
     has_aliases: bool,
+    /// Every kind of operation that a node has or had, and perhaps more.
+    kinds: OpKinds,
 }
 
 impl Dfg {
@@ -120,15 +122,17 @@ impl Dfg {
     }
 
     /// Adds a value.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
         let operands = Span::push(&mut self.operands, operands.iter().copied());
+        self.kinds |= OpKinds::of(op);
         self.nodes.push(Node { op, ty, flags, operands })
     }
 
     /// Adds a value without flags or operands.
     #[inline]
     pub fn leaf(&mut self, op: Op, ty: Type) -> Value {
+        self.kinds |= OpKinds::of(op);
         self.nodes.push(Node { op, ty, flags: Flags::empty(), operands: Span::default() })
     }
 
@@ -136,6 +140,18 @@ impl Dfg {
     #[inline]
     pub fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Whether some node may be of one of these kinds. If not, no node is.
+    #[inline]
+    pub fn may_have(&self, kinds: OpKinds) -> bool {
+        self.kinds.intersects(kinds)
+    }
+
+    /// Sets flags of a node. Unlike a change through indexing, it keeps
+    /// [`may_have`](Self::may_have) as exact as it was.
+    pub fn add_flags(&mut self, value: Value, flags: Flags) {
+        self.nodes[value].flags |= flags;
     }
 
     /// The room that the nodes, their operands and constants' bytes take, counted in nodes.
@@ -317,6 +333,8 @@ impl Index<Value> for Dfg {
 impl IndexMut<Value> for Dfg {
     #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Node {
+        // The caller may make any operation of it.
+        self.kinds = OpKinds::all();
         &mut self.nodes[value]
     }
 }

@@ -34,6 +34,7 @@ mod loops;
 mod metadata;
 mod module;
 mod op;
+mod op_kinds;
 mod printer;
 mod rewrite;
 pub mod stack;
@@ -72,6 +73,7 @@ pub use op::{
     Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate,
     MaskedOp, Op, Ordering, RmwOp, SyncScope, TargetOp,
 };
+pub use op_kinds::OpKinds;
 pub use printer::{
     Definition, Remark, TargetNames, TargetSpelling, display_global, instruction_text, module_text,
     module_text_in,

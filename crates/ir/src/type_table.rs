@@ -1,6 +1,7 @@
 //! The interned types of a module. Any thread may add one.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
@@ -95,7 +96,24 @@ pub struct Types {
     entries: Box<boxcar::Vec<Entry>>,
     /// Each entry's hash and position.
     index: RwLock<HashTable<(u64, usize)>>,
+    recent: Box<RecentTypes>,
     hasher: DefaultHashBuilder,
+}
+
+/// By hash, the position of the entry that was found last. Even a lock for reading is a write to
+/// memory that all threads share, and most lookups are of a few types, so these come first.
+struct RecentTypes([AtomicU32; 64]);
+
+impl Default for RecentTypes {
+    fn default() -> Self {
+        Self([const { AtomicU32::new(0) }; _])
+    }
+}
+
+impl RecentTypes {
+    fn slot(&self, hash: u64) -> &AtomicU32 {
+        &self.0[hash as usize % self.0.len()]
+    }
 }
 
 impl Types {
@@ -128,10 +146,16 @@ impl Types {
     }
 
     fn find(&self, hash: u64, is_it: impl Fn(&TypeData) -> bool) -> Option<Type> {
+        // The position is only a guess, which the entry itself confirms.
+        let recent = self.recent.slot(hash);
+        let guess = recent.load(Ordering::Relaxed) as usize;
+        if self.entries.get(guess).is_some_and(|entry| is_it(&entry.data)) {
+            return Some(Type::interned(guess));
+        }
         let index = self.index.read().unwrap_or_else(PoisonError::into_inner);
-        index
-            .find(hash, |&(_, at)| is_it(&self.entries[at].data))
-            .map(|&(_, at)| Type::interned(at))
+        let &(_, at) = index.find(hash, |&(_, at)| is_it(&self.entries[at].data))?;
+        recent.store(at as u32, Ordering::Relaxed);
+        Some(Type::interned(at))
     }
 
     fn insert(&self, hash: u64, data: TypeData) -> Type {

@@ -5,7 +5,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    AddressSpace, Block, Body, Dfg, EntityRef, Function, GlobalValue, Linkage, Module, Op,
+    AddressSpace, Block, Body, Dfg, EntityRef, Function, GlobalValue, Linkage, Module, Op, OpKinds,
     SecondaryMap, Type, Types, Value, Variable, VariableData,
 };
 
@@ -46,6 +46,9 @@ impl Uses {
     /// For a body whose constants hold no addresses. It may list variables that only removed
     /// instructions named.
     pub fn of(types: &Types, body: &Body) -> Self {
+        if !body.dfg.may_have(OpKinds::CALL | OpKinds::GLOBAL) {
+            return Self::default();
+        }
         // Most bodies have lost no block and take no function's address, and then one scan of the
         // nodes will do.
         let mut uses = Self::default();

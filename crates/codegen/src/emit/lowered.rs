@@ -1,6 +1,6 @@
 //! A function as it leaves the stages that rewrite it.
 
-use spirv_llc_ir::{Body, Function, GlobalValue, Module, Op, Types, Variable};
+use spirv_llc_ir::{Body, Function, GlobalValue, Module, Op, OpKinds, Types, Variable};
 
 use crate::emit::fragment::FinishedFragment;
 use crate::emit::pointee_types::Constraints;
@@ -52,6 +52,9 @@ impl References {
         let is_kernel =
             |function| module.functions.get(function).is_some_and(|data| data.is_kernel());
         let mut references = Self::default();
+        if !body.dfg.may_have(OpKinds::CALL | OpKinds::GLOBAL | OpKinds::TARGET) {
+            return references;
+        }
         for (_, node) in body.dfg.iter() {
             match node.op {
                 Op::Call(callee) => {

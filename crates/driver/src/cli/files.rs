@@ -1,16 +1,12 @@
 //! Reading the input and writing the output.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::{file_system, large_input, output_file};
 use crate::input;
-
-/// Large enough that the many small buffers of a module take few system calls, and small enough to
-/// reuse freed memory.
-const WRITE_BUFFER_BYTES: usize = 32 * 1024;
 
 /// A file, or a standard stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,10 +75,7 @@ impl Stream {
         &self,
         contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        let write_to = |sink: &mut dyn Write| {
-            let mut buffered = BufWriter::with_capacity(WRITE_BUFFER_BYTES, sink);
-            contents(&mut buffered).and_then(|()| buffered.flush())
-        };
+        let write_to = |sink: &mut dyn Write| contents(sink).and_then(|()| sink.flush());
         let outcome = match self {
             Self::Standard => write_to(&mut io::stdout().lock()),
             Self::File(path) => output_file::write(path, write_to),

@@ -15,7 +15,7 @@ pub mod testing;
 
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -26,7 +26,7 @@ use self::files::Stream;
 pub use self::help::command;
 use self::invocation::{Job, Persona, Request};
 use crate::report::{Report, Style, printable};
-use crate::{Error, Input, Module, Options, pipeline, process_limits};
+use crate::{Error, Format, Input, Module, Options, pipeline, process_limits};
 
 /// The newest LLVM whose IR can be read.
 const NEWEST_LLVM: u32 = 23;
@@ -175,7 +175,7 @@ fn compile(job: Job) -> Result<(), Failure> {
 
     let writing = Instant::now();
     let write_module =
-        || format.map_or(Ok(()), |format| write(&output, |out| module.write(format, out)));
+        || format.map_or(Ok(()), |format| write(&output, |out| write_as(format, &module, out)));
     match &reflection {
         Some(reflection) => write_with_reflection(&module, reflection, write_module)?,
         None => write_module()?,
@@ -187,6 +187,16 @@ fn compile(job: Job) -> Result<(), Failure> {
         tell(timing_table(&inspection.timings, start.elapsed()));
     }
     Ok(())
+}
+
+/// A binary goes out in one call, and text a line at a time.
+fn write_as(format: Format, module: &Module, out: &mut dyn Write) -> io::Result<()> {
+    const TEXT_BUFFER_BYTES: usize = 32 * 1024;
+    if format == Format::Binary {
+        return module.write(format, out);
+    }
+    let mut buffered = BufWriter::with_capacity(TEXT_BUFFER_BYTES, out);
+    module.write(format, &mut buffered).and_then(|()| buffered.flush())
 }
 
 fn timing_table(timings: &[(&str, Duration)], wall: Duration) -> String {

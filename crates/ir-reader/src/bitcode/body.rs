@@ -196,7 +196,7 @@ impl<'r> BodyReader<'r> {
                         self.body.attach(inst, kind, self.nodes().get(id, &record)?)
                     }
                     (Some(inst), Kind::NonTemporal) => {
-                        self.body.dfg[inst].flags |= Flags::NONTEMPORAL
+                        self.body.dfg.add_flags(inst, Flags::NONTEMPORAL)
                     }
                     (None, _) => {}
                 }

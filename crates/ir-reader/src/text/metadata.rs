@@ -176,7 +176,7 @@ impl Parser<'_, '_> {
         let name = self.cursor.metadata_name();
         let Some(inst) = inst else { return self.skip_metadata() };
         if name == b"nontemporal" {
-            self.body.dfg[inst].flags |= Flags::NONTEMPORAL;
+            self.body.dfg.add_flags(inst, Flags::NONTEMPORAL);
         }
         match self.attached(AttachmentKind::from_bytes(name))? {
             Some((AttachmentKind::Dbg, md)) => self.locate(inst, md),

@@ -47,7 +47,7 @@ mod typing;
 mod variables;
 pub(crate) mod work_items;
 
-use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, Type, Value};
+use spirv_llc_ir::{Body, Dfg, Edit, EntityRef, Function, Module, Op, OpKinds, Type, Value};
 
 pub(crate) use self::abort::{declares_abort, is_abort, lower_aborts};
 use self::call::Call;
@@ -155,6 +155,9 @@ impl Builtins {
 
     /// Replaces each call of a builtin, and each use of a builtin variable.
     pub(crate) fn lower(&self, cx: Context<'_>, body: &mut Body) -> Result<()> {
+        if !body.dfg.may_have(OpKinds::CALL | OpKinds::GLOBAL) {
+            return Ok(());
+        }
         self.variables.lower(cx, body)?;
         self.lower_calls(cx, body, |_| true)?;
         if self.has_blocks { enqueue::drop_block_addresses(cx, body) } else { Ok(()) }

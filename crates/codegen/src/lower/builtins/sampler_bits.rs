@@ -19,8 +19,11 @@ pub(super) const INITIALIZER: &str = "__translate_sampler_initializer";
 const MAX_SEARCHED: usize = 256;
 
 pub(crate) fn split_chosen_samplers(cx: Context<'_>, body: &mut Body) -> Result<()> {
-    let has_chosen_bits = |dfg: &Dfg, inst: Value| match (dfg[inst].op, dfg.operands(inst)) {
-        (Op::Call(callee), &[bits]) if matches!(dfg[bits].op, Op::Phi(_) | Op::Select) => {
+    let has_chosen_bits = |dfg: &Dfg, inst: Value| match dfg[inst].op {
+        Op::Call(callee)
+            if let &[bits] = dfg.operands(inst)
+                && matches!(dfg[bits].op, Op::Phi(_) | Op::Select) =>
+        {
             // A helper's callees are not in the module yet.
             let Some(callee) = cx.module.functions.get(callee) else { return false };
             dfg.ty(bits).is_int() && !callee.is_defined && plain_name(&callee.name) == INITIALIZER

@@ -7,8 +7,8 @@
 pub(crate) mod undefined;
 
 use spirv_llc_ir::{
-    AttachmentKind, Body, Dfg, Function, GlobalValue, Intrinsic, Linkage, Module, Op, Value,
-    Visibility,
+    AttachmentKind, Body, Dfg, Function, GlobalValue, Intrinsic, Linkage, Module, Node, Op,
+    OpKinds, Value, Visibility,
 };
 use spirv_llc_mc_desc::Extension;
 use spirv_llc_transforms::call_graph::{Callers, addressed};
@@ -116,18 +116,22 @@ pub(crate) struct Rarities {
 
 impl Rarities {
     pub(crate) fn of(module: &Module, options: &Options, body: &Body) -> Self {
+        let dfg = &body.dfg;
         let mut found = Self::default();
-        for (value, node) in body.dfg.iter() {
+        for (_, node) in dfg.iter() {
             found.has_quad_floats |= node.ty.scalar() == QUAD;
-            found.needs_whole_module |= match node.op {
-                Op::Alloca(..) => needs_software_stack(module, options, &body.dfg, value),
-                Op::CallIndirect(signature) => {
-                    !has_function_pointers(options)
-                        || module.types.as_function(signature).is_some_and(|called| called.variadic)
-                }
-                op => matches!(op, Op::Intrinsic(Intrinsic::VaArg)),
-            };
+            found.needs_whole_module |= matches!(node.op, Op::Intrinsic(Intrinsic::VaArg));
         }
+        let needs_whole_module = |(value, node): (Value, &Node)| match node.op {
+            Op::Alloca(..) => needs_software_stack(module, options, dfg, value),
+            Op::CallIndirect(signature) => {
+                !has_function_pointers(options)
+                    || module.types.as_function(signature).is_some_and(|called| called.variadic)
+            }
+            _ => false,
+        };
+        found.needs_whole_module |=
+            dfg.may_have(OpKinds::ALLOCA | OpKinds::CALL) && dfg.iter().any(needs_whole_module);
         found
     }
 }

@@ -20,7 +20,7 @@ mod wide_joins;
 
 use std::cell::Cell;
 
-use spirv_llc_ir::{Body, CastOp, Dfg, Edit, Op, Value};
+use spirv_llc_ir::{Body, CastOp, Dfg, Edit, Op, OpKinds, Value};
 use spirv_llc_transforms::block_order::order_blocks;
 
 pub(crate) use self::escapes::Captures;
@@ -49,6 +49,10 @@ pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
     constant_expressions::place(cx, body);
     order_blocks(body);
     wide_joins::split(cx.types, body);
+    if !body.dfg.may_have(OpKinds::BITCAST | OpKinds::CALL | OpKinds::ALLOCA) {
+        body.dfg.resolve_aliases();
+        return Ok(0);
+    }
     let allocas = Cell::new(0);
     cx.rewrite(
         body,

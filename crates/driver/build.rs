@@ -1,5 +1,5 @@
 //! Links the program as a static, position-independent executable on Linux with glibc, so that it
-//! starts sooner. `docs/performance.md` gives what that saves.
+//! starts sooner. `docs/reference/performance.md` gives what that saves.
 //!
 //! `-C target-feature=+crt-static` also links statically, but Cargo cannot give it to one program,
 //! and it breaks the build of procedural macros and of the C library.

@@ -1,11 +1,11 @@
-//! `docs/extensions.md`, against what the fixtures compile to.
+//! `docs/reference/extensions.md`, against what the fixtures compile to.
 
 use std::collections::BTreeSet;
 
 use spirv_llc::Format;
 use spirv_llc_tests::{Fixture, Language};
 
-const PAGE: &str = include_str!("../../docs/extensions.md");
+const PAGE: &str = include_str!("../../docs/reference/extensions.md");
 /// `oversized.rs` covers it.
 const TOO_LONG_FOR_A_FIXTURE: &str = "SPV_INTEL_long_composites";
 

@@ -1,4 +1,5 @@
-//! Input past a limit of `docs/limits.md` is refused as such, with a message that states the limit.
+//! Input past a limit of `docs/reference/limits.md` is refused as such, with a message that
+//! states the limit.
 
 use spirv_llc::{ErrorKind, Options, compile};
 use spirv_llc_tests::{lines, shader};

@@ -1,11 +1,11 @@
-//! The reflection's JSON, against `docs/reflection.md` and Vulkan's rules for features.
+//! The reflection's JSON, against `docs/reference/reflection.md` and Vulkan's rules for features.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use spirv_llc_tests::{Fixture, Language, shader};
 
-const PAGE: &str = include_str!("../../docs/reflection.md");
+const PAGE: &str = include_str!("../../docs/reference/reflection.md");
 const VULKAN_1_1: &str = "-mtriple=spirv-unknown-vulkan1.1-compute";
 const VULKAN_1_3: &str = "-mtriple=spirv1.6-unknown-vulkan1.3-compute";
 

@@ -30,7 +30,7 @@ const TASKS: &[Task] = &[
     Task {
         name: "gen",
         arguments: "[--check]",
-        about: "write mc-desc's tables, the runtime library and docs/extensions.md, or check that they are fresh",
+        about: "write mc-desc's tables, the runtime library and docs/reference/extensions.md, or check that they are fresh",
         run: tablegen::run,
     },
     Task {
@@ -48,7 +48,7 @@ const TASKS: &[Task] = &[
     Task {
         name: "bench",
         arguments: "[speed] [stages] [paths] [latency] [growth] [device]",
-        about: "measure time, memory and size beside llc and llvm-spirv, and draw docs/speed.svg",
+        about: "measure time, memory and size beside llc and llvm-spirv, and draw docs/reference/speed.svg",
         run: bench::run,
     },
     Task {

@@ -3,7 +3,7 @@
 //!
 //! Each folder is a layer that imports only from those before it: `support`, `target`, `lower`,
 //! `emit`, `pipeline`. Start reading at `pipeline/opencl.rs` or `pipeline/vulkan.rs`;
-//! `docs/architecture.md` explains the stages.
+//! `docs/internals/architecture.md` explains the stages.
 
 mod emit;
 mod lower;

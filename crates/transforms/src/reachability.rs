@@ -88,11 +88,6 @@ impl Uses {
         }
         uses
     }
-
-    /// Whether the body calls through a pointer.
-    pub fn has_indirect_calls(&self) -> bool {
-        !self.indirect_calls.is_empty()
-    }
 }
 
 /// A search in progress. What it reaches does not depend on the order in which it is given bodies.

@@ -1,4 +1,4 @@
-//! Reading the reflection, whose format is in `docs/reflection.md`.
+//! Reading the reflection, whose format is in `docs/reference/reflection.md`.
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: prints the tables of `docs/performance.md`, and draws its chart.
+//! `cargo xtask bench`: prints the tables of `docs/reference/performance.md`, and draws its chart.
 
 mod chart;
 mod device;

@@ -89,7 +89,7 @@ pub(super) fn race(bench: &Bench) -> Result<()> {
         }
         groups.push((name, bars));
     }
-    Ok(std::fs::write(workspace_root().join("docs/speed.svg"), chart::draw(&groups))?)
+    Ok(std::fs::write(workspace_root().join("docs/reference/speed.svg"), chart::draw(&groups))?)
 }
 
 /// The `--time-passes` figures of the first load on one thread, each the least of several runs.

@@ -27,7 +27,7 @@ const LANGUAGES: [(Consumer, &str, [&str; 3]); 2] = [
     (Msl, "metal", ["--msl", "--msl-version", "30000"]),
 ];
 
-/// What `docs/vulkan.md` advises for naga.
+/// What `docs/guides/vulkan-shaders.md` advises for naga.
 const FOR_NAGA: &str = "--avoid-spirv-capabilities=DemoteToHelperInvocation,\
                         DotProductInput4x8BitPacked,RoundingModeRTE,SignedZeroInfNanPreserve";
 

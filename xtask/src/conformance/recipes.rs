@@ -15,7 +15,7 @@ use super::{Case, Workbench};
 use crate::tools::CLANG;
 use crate::{process, workspace_root};
 
-const PAGES: [&str; 2] = ["README.md", "docs/whole-programs.md"];
+const PAGES: [&str; 2] = ["README.md", "docs/guides/whole-programs.md"];
 const WORK_ITEMS: u32 = 16;
 
 /// What a kernel makes of a word.

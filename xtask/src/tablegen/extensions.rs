@@ -1,4 +1,4 @@
-//! `docs/extensions.md`: what the compiler does with each extension.
+//! `docs/reference/extensions.md`: what the compiler does with each extension.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -42,7 +42,7 @@ const KERNELS: &[Row] = &[
     ("INTEL_float_controls2", "rounding and floating-point modes in `!spirv.ExecutionMode`", Refused),
     ("INTEL_fp_fast_math_mode", "`contract` and `reassoc` on an instruction", Dropped),
     ("INTEL_fp_max_error", "`!fpmath`; the bounds of [`llvm.fpbuiltin`](floating-point.md#llvmfpbuiltin), which hold without it too", Dropped),
-    ("INTEL_function_pointers", "addresses of functions, indirect calls, `\"referenced-indirectly\"`, and `llvm.global_ctors` as an array", Emulated("[numbers and switches](whole-programs.md#calls), within one module")),
+    ("INTEL_function_pointers", "addresses of functions, indirect calls, `\"referenced-indirectly\"`, and `llvm.global_ctors` as an array", Emulated("[numbers and switches](../guides/whole-programs.md#calls), within one module")),
     ("INTEL_global_variable_fpga_decorations", "`ImplementInRegisterMap` in `!spirv.Decorations`. `InitMode` is left out, since SPIRV-Tools cannot parse it", Dropped),
     ("INTEL_global_variable_host_access INTEL_global_variable_decorations", "`HostAccess` in `!spirv.Decorations`, under either number. The second is the first's draft, which DPC++ uses", Dropped),
     ("INTEL_inline_assembly", "inline assembly. An empty one needs no extension", Refused),
@@ -61,7 +61,7 @@ const KERNELS: &[Row] = &[
     ("INTEL_ternary_bitwise_function", "its builtin", Emulated("bitwise instructions")),
     ("INTEL_unstructured_loop_controls", "unrolling hints on any loop", Emulated("`OpLoopMerge`, on a loop with one latch and one exit")),
     ("INTEL_usm_storage_classes", "address spaces 5 and 6", Emulated("global memory")),
-    ("INTEL_variable_length_array", "`alloca` of variable length, `llvm.stacksave` and `llvm.stackrestore`", Emulated("[a stack](whole-programs.md#the-stack) in private memory")),
+    ("INTEL_variable_length_array", "`alloca` of variable length, `llvm.stacksave` and `llvm.stackrestore`", Emulated("[a stack](../guides/whole-programs.md#the-stack) in private memory")),
     ("KHR_abort", "`__spirv_AbortKHR`", Emulated("a trap, without the message")),
     ("KHR_bfloat16", "the type `bfloat`", Emulated("`i16`")),
     ("KHR_bit_instructions", "`llvm.bitreverse` and bit-field builtins", Emulated("shifts and masks")),
@@ -73,7 +73,7 @@ const KERNELS: &[Row] = &[
     ("KHR_integer_dot_product", "dot-product builtins, below SPIR-V 1.6", Emulated("products and sums")),
     ("KHR_linkonce_odr", "`linkonce_odr`", Emulated("an export")),
     ("KHR_no_integer_wrap_decoration", "`nsw` and `nuw`, below SPIR-V 1.4", Dropped),
-    ("KHR_non_semantic_info", "[debug info](debug-info.md) in a non-semantic set, and a shader's `printf`, below SPIR-V 1.6", Refused),
+    ("KHR_non_semantic_info", "[debug info](../guides/debug-info.md) in a non-semantic set, and a shader's `printf`, below SPIR-V 1.6", Refused),
     ("KHR_shader_clock", "clock builtins and `llvm.readcyclecounter`, which otherwise gives 0", Refused),
     ("KHR_subgroup_rotate", "rotation builtins", Emulated("a shuffle")),
     ("KHR_uniform_group_instructions", "bitwise, logical and product reductions", Emulated("other reductions, except for a work-group's product")),
@@ -103,7 +103,7 @@ an error that names the flag.
 
 `--avoid-spirv-capabilities` steers the choices: of several capabilities that enable an instruction, an avoided one is the
 last taken, and a hint, a float control or an atomic that has a fallback does without it. A capability that nothing can
-replace is still declared. On Vulkan, `Int8`, `Int16` and `Int64` are [emulated](small-devices.md#emulation).
+replace is still declared. On Vulkan, `Int8`, `Int16` and `Int64` are [emulated](../guides/small-devices.md#emulation).
 ";
 
 const OTHERS: &str = "

@@ -33,7 +33,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
             "crates/mc-desc/src/generated/tables.rs",
             format!("{HEADER}{}", tables::render(&grammar)?),
         ),
-        ("docs/extensions.md", extensions::render(&grammar)?),
+        ("docs/reference/extensions.md", extensions::render(&grammar)?),
         ("crates/runtime/src/generated/library.ll", runtime::render()?),
         ("crates/runtime/src/generated/maths_f32.rs", maths::render(32)?),
         ("crates/runtime/src/generated/maths_f64.rs", maths::render(64)?),

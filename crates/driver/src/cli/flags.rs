@@ -1,4 +1,4 @@
-//! The flags of both tools, as one table. `docs/flags.md` describes each.
+//! The flags of both tools, as one table. `docs/reference/flags.md` describes each.
 
 use clap_complete::Shell;
 use spirv_llc_codegen::Stage;

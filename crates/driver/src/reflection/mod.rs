@@ -1,4 +1,4 @@
-//! What a host must know to run a module on Vulkan, as the JSON of `docs/reflection.md`.
+//! What a host must know to run a module on Vulkan, as the JSON of `docs/reference/reflection.md`.
 
 mod block_layout;
 mod data_types;

@@ -9,6 +9,8 @@ mod process_limits;
 mod reflection;
 mod reverse;
 mod several_inputs;
+#[cfg(windows)]
+mod windows;
 
 use std::fs::File;
 use std::process::{Command, Stdio};
@@ -44,7 +46,7 @@ fn default_names_and_formats() {
 #[test]
 fn every_spelling_of_an_option() {
     let folder = Folder::new("spellings");
-    folder.write("inner", "\u{feff}-o\r\n'-'\r\n");
+    folder.write("inner", "\u{feff}-o\r\n\"-\"\r\n");
     folder.write("outer", "-filetype=obj @inner");
     let expected = folder.run("--filetype=obj -o - k.ll");
     for line in [
@@ -78,12 +80,11 @@ fn versions_and_targets() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn the_programs_name_chooses_the_dialect() {
     let folder = Folder::new("persona");
-    let link = folder.0.join("llvm-spirv-19");
-    std::os::unix::fs::symlink(PROGRAM, &link).unwrap();
+    let link = folder.0.join("LLVM-spirv-19").with_extension(std::env::consts::EXE_EXTENSION);
+    std::fs::hard_link(PROGRAM, &link).unwrap();
     let run = |line: &str| {
         Command::new(&link).current_dir(&folder.0).args(line.split(' ')).output().unwrap()
     };

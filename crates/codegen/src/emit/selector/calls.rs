@@ -1,13 +1,15 @@
 //! Calls, direct and through pointers.
 
-use spirv_llc_ir::{EntityRef, Function, Op, Type, Value};
+use spirv_llc_ir::{Function, Type, Value};
 use spirv_llc_mc_desc::Opcode;
 
 use super::operands::Words;
 use super::{Selected, Selector};
 use crate::emit::fragment::{Ref, Request};
+use crate::emit::pointee_types::as_pointer;
 use crate::target::float_controls::Fusing;
 use crate::target::spaces;
+use crate::target::spirv_op::SpirvOp;
 
 impl Selector<'_, '_> {
     pub(super) fn call(&mut self, inst: Value, callee: Function) -> Selected {
@@ -73,19 +75,20 @@ impl Selector<'_, '_> {
 
     /// Whether logical addressing lets a call take this value.
     fn is_logical_argument(&self, argument: Value) -> bool {
-        let base_of = |&pointer: &Value| match (self.dfg[pointer].op, self.dfg.operands(pointer)) {
-            (Op::Gep(_), &[base, ..]) => Some(base),
-            _ => None,
-        };
-        let id_of = |pointer: Value| self.values[pointer.index()].id;
-        match self.dfg.ty(argument).address_space() {
-            None | Some(spaces::DEVICE_ADDRESS | spaces::UNIFORM_CONSTANT) => true,
-            // An address that selects no instruction has the id of its variable.
-            Some(spaces::FUNCTION | spaces::PRIVATE | spaces::WORKGROUP) => {
-                std::iter::successors(Some(argument), base_of).last().map(id_of)
-                    == Some(id_of(argument))
+        let ty = self.dfg.ty(argument);
+        if !ty.is_pointer() && as_pointer(self.types, ty).is_none() {
+            return true;
+        }
+        match self.space(argument) {
+            spaces::DEVICE_ADDRESS | spaces::UNIFORM_CONSTANT => true,
+            spaces::FUNCTION | spaces::PRIVATE | spaces::WORKGROUP => {
+                let mut pointer = argument;
+                while let Some(SpirvOp::View(_)) = SpirvOp::of(self.dfg, pointer) {
+                    pointer = self.dfg.operands(pointer)[0];
+                }
+                SpirvOp::of(self.dfg, pointer) != Some(SpirvOp::Instruction(Opcode::AccessChain))
             }
-            Some(_) => false,
+            _ => false,
         }
     }
 

@@ -9,8 +9,9 @@ use spirv_llc_mc_desc::{Decoration, Opcode};
 
 use super::addresses::Place;
 use super::lowering::Lowering;
-use super::objects::{Element, Root, View};
+use super::objects::Root;
 use super::offset::Arithmetic;
+use super::views::{Element, View};
 use crate::lower::addressing::address_types::is_address;
 use crate::lower::resources::{ImageOp, Resource, is_handle};
 use crate::support::error::{Fault, Result};

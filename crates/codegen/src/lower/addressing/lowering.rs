@@ -8,10 +8,11 @@ use spirv_llc_ir::{
 
 use super::Analysis;
 use super::addresses::Addresses;
-use super::objects::{Objects, Root, View};
+use super::objects::{Objects, Root};
 use super::offset::Arithmetic;
 use super::survey::Request;
 use super::texels::TexelStores;
+use super::views::View;
 use crate::lower::addressing::address_types::is_address;
 use crate::lower::context::Context;
 use crate::lower::resources::{ImageOp, Resource, is_handle};

@@ -37,6 +37,7 @@ mod texels;
 mod tracer;
 mod units;
 mod variables;
+mod views;
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{Body, Function, Module, SecondaryMap, Value, Variable};

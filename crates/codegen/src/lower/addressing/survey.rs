@@ -6,10 +6,11 @@ use hashbrown::HashSet;
 use spirv_llc_ir::{Access, Body, Dfg, Op, Type, Types, Value};
 
 use super::Analysis;
-use super::objects::{Object, Objects, Root, View};
+use super::objects::{Object, Objects, Root};
 use super::offset::{DryRun, Offset};
 use super::plan::{Piece, Region};
 use super::units::MAX_UNIT;
+use super::views::View;
 use crate::lower::addressing::address_types::holds_address;
 use crate::lower::context::Context;
 use crate::lower::entry_points::{self, Callers};

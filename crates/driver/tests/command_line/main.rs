@@ -84,7 +84,10 @@ fn versions_and_targets() {
 fn the_programs_name_chooses_the_dialect() {
     let folder = Folder::new("persona");
     let link = folder.0.join("LLVM-spirv-19").with_extension(std::env::consts::EXE_EXTENSION);
-    std::fs::hard_link(PROGRAM, &link).unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(PROGRAM, &link).unwrap();
+    #[cfg(windows)]
+    std::fs::copy(PROGRAM, &link).unwrap();
     let run = |line: &str| {
         Command::new(&link).current_dir(&folder.0).args(line.split(' ')).output().unwrap()
     };

@@ -5,8 +5,8 @@
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    AddressSpace, Block, Body, Dfg, EntityRef, Function, GlobalValue, Linkage, Module, Op, OpKinds,
-    SecondaryMap, Type, Types, Value, Variable, VariableData,
+    AddressSpace, Alias, Block, Body, Dfg, EntityRef, Function, GlobalValue, Linkage, Module, Op,
+    OpKinds, SecondaryMap, Type, Types, Value, Variable, VariableData,
 };
 
 use crate::Bodies;
@@ -302,6 +302,7 @@ impl Reached {
         for (function, data) in module.functions.iter_mut() {
             data.is_defined &= self.contains(GlobalValue::Function(function));
         }
+        let mut dropped = None;
         for (variable, data) in module.variables.iter_mut() {
             if !self.contains(GlobalValue::Variable(variable)) && !data.name.starts_with("llvm.") {
                 let name = std::mem::take(&mut data.name);
@@ -309,7 +310,19 @@ impl Reached {
                     linkage: Linkage::Internal,
                     ..VariableData::new(name, Type::I8, space)
                 };
+                dropped = Some(GlobalValue::Variable(variable));
             }
+        }
+
+        // An alias that was not reached may hold such a variable's address in its old space.
+        let Some(dropped) = dropped else { return };
+        let is_stale = |&alias: &Alias| {
+            let behind = module.behind_aliases(GlobalValue::Alias(alias));
+            behind.is_some_and(|it| !matches!(it, GlobalValue::Function(_)) && !self.contains(it))
+        };
+        for alias in module.aliases.keys().filter(is_stale).collect::<Vec<_>>() {
+            let nowhere = module.constants.leaf(Op::Global(dropped), Type::pointer(space));
+            module.aliases[alias].aliasee = nowhere;
         }
     }
 }

@@ -17,7 +17,9 @@ const INTERPOLATIONS: [Decoration; 4] =
     [Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
 
 /// The decorations that only these roles take.
-const STAGE_DECORATIONS: [(Decoration, &[Role]); 3] = [
+const STAGE_DECORATIONS: [(Decoration, &[Role]); 5] = [
+    (Decoration::Index, &[PIXEL_OUTPUT]),
+    (Decoration::PerVertexKHR, &[PIXEL_INPUT]),
     (Decoration::Patch, &[HULL_OUTPUT, DOMAIN_INPUT]),
     (Decoration::PerPrimitiveEXT, &[MESH_OUTPUT, PIXEL_INPUT]),
     (Decoration::Stream, &[GEOMETRY_OUTPUT]),
@@ -185,6 +187,9 @@ impl<'a> Port<'a> {
                     && !entry.has_mode(mode) =>
             {
                 Err(Fault::invalid(format!("`{name}` is {builtin}, which needs the mode {mode}")))
+            }
+            _ if self.has(Decoration::PerVertexKHR) && types.as_array(self.ty).is_none() => {
+                Err(Fault::invalid(format!("`{name}` is PerVertexKHR, and so must be an array")))
             }
             _ => self.check_length(types, entry),
         }

@@ -31,6 +31,7 @@ enum Item<'f> {
     Fusing(Fusing),
     Workgroup,
     WorkgroupWait,
+    OutputRead,
     MeshCount(u32, u64),
 }
 
@@ -41,6 +42,7 @@ struct Reached {
     modes: BTreeSet<(u32, Literals)>,
     fusing: Fusing,
     needs_workgroup: bool,
+    reads_outputs: bool,
     mesh_counts: Vec<(ExecutionMode, u64)>,
 }
 
@@ -96,6 +98,12 @@ fn emit_modes(
     entry: &EntryPoint,
     reached: &mut Reached,
 ) -> Result<()> {
+    // Addressing has refused the program's own loads, but makes some to change part of a number.
+    if reached.reads_outputs && entry.model == ExecutionModel::MeshEXT {
+        return Err(Fault::unsupported(
+            "a mesh shader cannot store to part of a number in an output",
+        ));
+    }
     // Some of what the entry point reaches needs a work-group of known size.
     if reached.modes.iter().all(|mode| mode.0 != ExecutionMode::LocalSize.0) {
         if reached.needs_workgroup {
@@ -161,7 +169,7 @@ fn gather(
                 Item::Mode(mode, literals) => _ = modes.insert((mode, literals.clone())),
                 Item::Fusing(own) => fusing = fusing.max(own),
                 Item::MeshCount(mode, count) => mesh_counts.push((ExecutionMode(mode), count)),
-                Item::Workgroup | Item::WorkgroupWait => {}
+                Item::Workgroup | Item::WorkgroupWait | Item::OutputRead => {}
             }
         }
         let has_patch = entries[all.len()].model == ExecutionModel::TessellationControl;
@@ -170,6 +178,7 @@ fn gather(
             modes,
             fusing,
             mesh_counts,
+            reads_outputs: items.contains(&Item::OutputRead),
             needs_workgroup: items.contains(&Item::Workgroup)
                 || items.contains(&Item::WorkgroupWait) && !has_patch,
         });
@@ -200,6 +209,7 @@ fn graph_of_uses<'f>(
             let items =
                 modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
             let items = items.chain(uses.needs_workgroup.then_some(Item::Workgroup));
+            let items = items.chain(uses.reads_outputs.then_some(Item::OutputRead));
             let items = items.chain(uses.waits_for_workgroup.then_some(Item::WorkgroupWait));
             let items = items.chain(
                 uses.mesh_counts.iter().map(|&(mode, count)| Item::MeshCount(mode.0, count)),

@@ -97,7 +97,11 @@ impl Registry<'_> {
         let is_aggregate = matches!(opcode, Opcode::TypeArray | Opcode::TypeStruct);
         if matches!(
             opcode,
-            Opcode::TypeImage | Opcode::TypeSampler | Opcode::TypeSampledImage | Opcode::TypePipe
+            Opcode::TypeImage
+                | Opcode::TypeSampler
+                | Opcode::TypeSampledImage
+                | Opcode::TypePipe
+                | Opcode::TypePipeStorage
         ) || is_aggregate
             && operands.iter().any(|&part| self.without_null.contains_key(&Id(part)))
         {

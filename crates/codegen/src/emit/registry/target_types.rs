@@ -85,8 +85,20 @@ impl Registry<'_> {
                 self.require(Capability::ImageReadWrite)?;
             }
         }
-        if image.is_multisampled && image.usage == Usage::STORAGE && image.dim != Dim::SubpassData {
-            self.require(Capability::StorageImageMultisample)?;
+        // The grammar ties none of these to the type's operands.
+        let is_storage = image.usage == Usage::STORAGE;
+        let is_kernel = self.program.target.is_opencl();
+        for (capability, is_needed) in [
+            (Capability::Image1D, is_kernel && image.dim == Dim::Dim1D),
+            (Capability::ImageBuffer, is_kernel && image.dim == Dim::Buffer),
+            (
+                Capability::StorageImageMultisample,
+                image.is_multisampled && image.dim != Dim::SubpassData,
+            ),
+        ] {
+            if is_storage && is_needed {
+                self.require(capability)?;
+            }
         }
         let mut words = Words::from_slice(&[self.ty(texel)?.0]);
         words.extend(image.operands());

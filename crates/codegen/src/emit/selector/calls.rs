@@ -55,7 +55,10 @@ impl Selector<'_, '_> {
                 .refuse("a shader cannot pass this resource to a function of another module");
         }
         if !self.program.target.has_physical_addressing()
-            && !arguments.iter().all(|&argument| self.is_logical_argument(argument))
+            && !arguments
+                .iter()
+                .zip(&signature.params)
+                .all(|(&it, &ty)| self.is_logical_argument(it, ty))
         {
             return self.refuse(
                 "a shader can pass a function of another module only a whole local, static or \
@@ -73,13 +76,11 @@ impl Selector<'_, '_> {
         self.result(signature.result, |this| this.out.define(opcode, ty, &words))
     }
 
-    /// Whether logical addressing lets a call take this value.
-    fn is_logical_argument(&self, argument: Value) -> bool {
-        let ty = self.dfg.ty(argument);
-        if !ty.is_pointer() && as_pointer(self.types, ty).is_none() {
-            return true;
-        }
-        match self.space(argument) {
+    /// Whether logical addressing lets a call take this value for a parameter of the type `wanted`.
+    fn is_logical_argument(&self, argument: Value, wanted: Type) -> bool {
+        let Some((_, space)) = as_pointer(self.types, wanted) else { return true };
+        match space {
+            _ if space != self.space(argument) => false,
             spaces::DEVICE_ADDRESS | spaces::UNIFORM_CONSTANT => true,
             spaces::FUNCTION | spaces::PRIVATE | spaces::WORKGROUP => {
                 let mut pointer = argument;

@@ -117,6 +117,9 @@ impl Selector<'_, '_> {
             pointee = self.held_pointee(address, space).unwrap_or_else(|| self.solved(inst));
             ty = pointer_to(self.types, pointee, space);
         }
+        if self.program.target.is_vulkan() {
+            self.uses.reads_outputs |= self.space(address) == spaces::OUTPUT;
+        }
         let address = self.pointer(address, ty);
         let ty = self.out.ty(ty);
         let id = self.out.fresh();

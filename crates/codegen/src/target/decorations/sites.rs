@@ -72,10 +72,14 @@ impl Site {
             | D::GLSLPacked
             | D::CPacked
             | D::ArrayStride => false,
-            D::RowMajor | D::ColMajor | D::MatrixStride | D::SpecId => false,
+            D::RowMajor | D::ColMajor | D::MatrixStride | D::SpecId | D::UTFEncodedKHR => false,
             D::Binding | D::DescriptorSet | D::InputAttachmentIndex | D::NonReadable => false,
             // These are for variables that hold pointers, which no module of ours has.
             D::RestrictPointer | D::AliasedPointer => false,
+            // These need an addressing mode for images, which no module of ours declares.
+            D::BindlessSamplerNV | D::BindlessImageNV | D::BoundSamplerNV | D::BoundImageNV => {
+                false
+            }
 
             D::Location
             | D::Component

@@ -74,10 +74,12 @@ pub(super) fn relocate(
     if needs_generic_pointers {
         generic_pointers::convert(module, bodies, private, generic);
     }
-    let mut constants = std::mem::take(&mut module.constants);
-    for dfg in bodies.iter_mut().map(|(_, body)| &mut body.dfg).chain([&mut constants]) {
-        cast_addresses(module, dfg, generic);
+    // In a body, any other stale address is one that no instruction uses.
+    for (_, body) in bodies {
+        cast_addresses(module, &mut body.dfg, |old| old == generic);
     }
+    let mut constants = std::mem::take(&mut module.constants);
+    cast_addresses(module, &mut constants, |_| true);
     module.constants = constants;
 }
 
@@ -170,8 +172,9 @@ fn follow_variables(module: &Module, body: &mut Body, is_followed: &SecondaryMap
     }
 }
 
-/// Turns each address whose type is no longer its global's into a cast of the true address.
-fn cast_addresses(module: &Module, dfg: &mut Dfg, generic: AddressSpace) {
+/// Turns each address whose type is no longer its global's into a cast of the true address, if its
+/// old space `is_wanted`.
+fn cast_addresses(module: &Module, dfg: &mut Dfg, is_wanted: impl Fn(AddressSpace) -> bool) {
     for value in (0..dfg.len()).map(Value::new) {
         let node = dfg[value];
         let space = match node.op {
@@ -179,8 +182,7 @@ fn cast_addresses(module: &Module, dfg: &mut Dfg, generic: AddressSpace) {
             Op::Global(GlobalValue::Function(function)) => module.functions[function].address_space,
             _ => continue,
         };
-        // Any other stale address is in a constant that is never declared.
-        if node.ty == Type::pointer(generic) && space != generic {
+        if node.ty.address_space().is_some_and(|old| old != space && is_wanted(old)) {
             let address = dfg.leaf(node.op, Type::pointer(space));
             dfg[value].op = Op::Cast(CastOp::AddrSpaceCast);
             dfg[value].flags = Flags::empty();

@@ -159,10 +159,17 @@ pub(crate) fn add_listed_modes(
     Ok(())
 }
 
-/// Whether an entry point may be given a mode. The grammar's capabilities sort out a kernel's, but
-/// not a stage's.
+/// Whether an entry point may be given a mode. The grammar's capabilities sort out most of a
+/// kernel's, but not a stage's.
 fn suits(mode: Mode, model: ExecutionModel) -> bool {
     match mode {
+        // These are for pixels, though their capabilities do not imply `Shader`.
+        Mode::NonCoherentColorAttachmentReadEXT
+        | Mode::NonCoherentDepthAttachmentReadEXT
+        | Mode::NonCoherentStencilAttachmentReadEXT
+        | Mode::PostDepthCoverage
+        | Mode::QuadDerivativesKHR
+        | Mode::RequireFullQuadsKHR => mode_group(model, mode).is_some(),
         _ if model == ExecutionModel::Kernel || WIDTH_MODES.contains(&mode) => true,
         Mode::MaximallyReconvergesKHR | Mode::SubgroupUniformControlFlowKHR => true,
         _ => mode_group(model, mode).is_some(),

@@ -14,12 +14,14 @@ use spirv_llc_mc_desc::{Decoration, FunctionControl, Opcode};
 use super::parameters::{Parameter, decorate_result, record_argument_strings};
 use crate::emit::fragment::{Fragment, Ref, Request};
 use crate::emit::linkage::linkage_operands;
+use crate::emit::pointee_types::as_pointer;
 use crate::emit::program::Program;
 use crate::lower::helpers;
 use crate::support::error::{Fault, Result};
 use crate::target::decorations::{self, Applied, Site, is_available};
 use crate::target::literals::Literals;
 use crate::target::requirements::Need;
+use crate::target::spaces;
 
 /// SPIR-V's universal limit.
 const MAX_PARAMETERS: usize = 255;
@@ -51,6 +53,14 @@ pub(crate) fn begin_function<'a>(
         return Err(Fault::limit(format!(
             "SPIR-V allows a function no more than {MAX_PARAMETERS} parameters"
         )));
+    }
+
+    // Addressing has refused a `ret` of a pointer, but an import or a function that traps has none.
+    if !target.has_physical_addressing()
+        && as_pointer(program.types, signature.result)
+            .is_some_and(|(_, space)| space != spaces::DEVICE_ADDRESS)
+    {
+        return Err(Fault::unsupported("a shader's function cannot return a pointer"));
     }
 
     // Controls are hints, so one that the target lacks is left out.

@@ -58,7 +58,12 @@ pub(super) fn is_access(call: &Call<'_, '_>, result: Type, operands: &[Value]) -
 
 pub(super) fn is_size_query(call: &Call<'_, '_>, result: Type, operands: &[Value]) -> bool {
     Image::of_first(call, operands).is_some_and(|image| {
-        result.lanes() == image.lanes() && (operands.len() == 1 || image.has_levels())
+        // A shader's image is sampled unless it says that it is for storage.
+        let is_sampled = image.usage == Usage::SAMPLED
+            || image.usage != Usage::STORAGE && !call.cx.target.has_opencl_source();
+        let needs_level = is_sampled && image.has_levels() && image.dim != Dim::Rect;
+        let has_level = operands.len() > 1;
+        result.lanes() == image.lanes() && if has_level { image.has_levels() } else { !needs_level }
     })
 }
 

@@ -310,7 +310,7 @@ impl Reached {
                     linkage: Linkage::Internal,
                     ..VariableData::new(name, Type::I8, space)
                 };
-                dropped = Some(GlobalValue::Variable(variable));
+                dropped = Some(variable);
             }
         }
 
@@ -321,8 +321,10 @@ impl Reached {
             behind.is_some_and(|it| !matches!(it, GlobalValue::Function(_)) && !self.contains(it))
         };
         for alias in module.aliases.keys().filter(is_stale).collect::<Vec<_>>() {
-            let nowhere = module.constants.leaf(Op::Global(dropped), Type::pointer(space));
-            module.aliases[alias].aliasee = nowhere;
+            let address = Op::Global(GlobalValue::Variable(dropped));
+            module.aliases[alias].aliasee = module.constants.leaf(address, Type::pointer(space));
+            // LLVM wants an alias to name a definition.
+            module.variables[dropped].initializer = Some(module.constants.undef(Type::I8));
         }
     }
 }

@@ -7,6 +7,7 @@
 //!
 //! IR whose name starts with `spirv_` is compiled first, and its module is what is mutated.
 
+mod archives;
 mod bytes;
 mod grafts;
 mod tokens;
@@ -27,6 +28,8 @@ use spirv_llc::cli::testing::{is_broken_stage, verifying};
 use spirv_llc::{Builtins, Format, IrFormat, Options, ReverseOptions};
 
 const STEPS: u32 = 100;
+/// One walk in this many links each mutant with a second module.
+const LINKED_WALKS: u32 = 10;
 /// Counted one at a time, so that a machine that was suspended loses only one.
 const MAX_SECONDS: u32 = 20;
 /// What a thread gets by default. A library's caller may have no more.
@@ -62,6 +65,21 @@ impl Input {
 
     fn is_spirv(&self) -> bool {
         self.bytes.starts_with(&words::MAGIC_NUMBER.to_le_bytes())
+    }
+
+    fn is_text(&self) -> bool {
+        !self.is_bitcode() && !self.is_spirv()
+    }
+
+    /// An archive of this input and `partner`, which is sometimes damaged.
+    fn archived_with(&self, partner: &[u8], rng: &mut Rng) -> Self {
+        let mut members = [&self.bytes[..], partner];
+        rng.shuffle(&mut members);
+        let mut bytes = archives::pack(members);
+        if rng.u32(..8) == 0 {
+            bytes::mutate(&mut bytes, rng);
+        }
+        Self { bytes, ..self.clone() }
     }
 
     fn options(&self) -> Result<Options> {
@@ -125,6 +143,7 @@ impl Fuzzer<'_> {
         }
         let options = input.options()?;
         fs::write(self.out.join("current.flags"), input.flags.join(" "))?;
+        let partner = (rng.u32(..LINKED_WALKS) == 0).then(|| self.partner_for(&input, &mut rng));
         for step in 0..STEPS {
             let mut mutant = input.clone();
             for _ in 0..[1, 1, 1, 2, 3][rng.usize(..5)] {
@@ -136,7 +155,9 @@ impl Fuzzer<'_> {
                     mutant.bytes = self.dictionary.mutate(&mutant.bytes, &mut rng);
                 }
             }
-            if self.gives_new_module(&mutant, &options, &self.out.join(format!("{seed}-{step}")))?
+            let archive = partner.as_ref().map(|partner| mutant.archived_with(partner, &mut rng));
+            let path = self.out.join(format!("{seed}-{step}"));
+            if self.gives_new_module(archive.as_ref().unwrap_or(&mutant), &options, &path)?
                 // A walk that loses most of its input finds no more.
                 && (input.bytes.len() * 3 / 4..input.bytes.len() + 2000).contains(&mutant.bytes.len())
             {
@@ -144,6 +165,13 @@ impl Fuzzer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Text to link with the mutants of `input`. If it is `input` itself, all their names meet.
+    fn partner_for(&self, input: &Input, rng: &mut Rng) -> Vec<u8> {
+        let texts: Vec<_> = self.corpus.iter().filter(|other| other.is_text()).collect();
+        let other = rng.choice(texts).filter(|_| !input.is_text() || rng.bool());
+        archives::weakened(&other.unwrap_or(input).bytes)
     }
 
     fn gives_new_module(&mut self, input: &Input, options: &Options, path: &Path) -> Result<bool> {
@@ -204,10 +232,7 @@ fn main() -> Result<()> {
     let out = Path::new(out);
     let first = first.parse()?;
     let count = count.parse()?;
-    let texts = corpus
-        .iter()
-        .filter(|input| !input.is_bitcode() && !input.is_spirv())
-        .map(|input| &input.bytes[..]);
+    let texts = corpus.iter().filter(|input| input.is_text()).map(|input| &input.bytes[..]);
     let (heartbeat, beats) = mpsc::channel();
     let dictionary = tokens::Dictionary::new(texts);
     let current = File::create(out.join("current.input"))?;

@@ -52,6 +52,11 @@ bitflags! {
     }
 }
 
+impl ParamFlags {
+    /// Those that make a parameter the address of a value whose type they give.
+    pub const IN_MEMORY: Self = Self::BY_VAL.union(Self::BY_REF).union(Self::STRUCT_RET);
+}
+
 /// What is known of a parameter or result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ParamAttributes {

@@ -8,11 +8,12 @@
 //! first: br label %last
 //! ```
 
-use spirv_llc_ir::{Block, Body, EntityRef, Value, reverse_postorder};
+use spirv_llc_ir::{Block, Body, EntityRef, Op, Value, reverse_postorder};
 
 /// Puts the reachable blocks in reverse postorder and drops the rest, leaving one phi entry for
 /// each predecessor.
 pub fn order_blocks(body: &mut Body) {
+    drop_entry_phis(body);
     if body.order.len() == 1 {
         return;
     }
@@ -40,4 +41,18 @@ pub fn order_blocks(body: &mut Body) {
             }
         }
     }
+}
+
+/// LLVM allows a phi without values in the entry block, where it is undefined.
+fn drop_entry_phis(body: &mut Body) {
+    let entry = body.entry();
+    let count = body.phis(entry).len();
+    if count == 0 {
+        return;
+    }
+    for phi in body.blocks[entry].drain(..count) {
+        let undefined = body.dfg.leaf(Op::Undef, body.dfg.ty(phi));
+        body.dfg.replace(phi, undefined);
+    }
+    body.dfg.resolve_aliases();
 }

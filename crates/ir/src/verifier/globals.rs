@@ -84,10 +84,7 @@ fn check_function(types: &Types, function: &FunctionData) -> Checked {
     for (index, &param) in signature.params.iter().enumerate() {
         require!(is_passable(param), "a parameter cannot have the type {}", types.display(param));
         let attributes = function.attributes.param(index);
-        if attributes
-            .flags
-            .intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF | ParamFlags::STRUCT_RET)
-        {
+        if attributes.flags.intersects(ParamFlags::IN_MEMORY) {
             require!(
                 param.is_pointer()
                     && attributes.pointee.is_some_and(|pointee| types.is_sized(pointee)),

@@ -1,7 +1,7 @@
 //! The `target("spirv.*")` types.
 
 use spirv_llc_ir::Type;
-use spirv_llc_mc_desc::{AccessQualifier, Capability, Dim, Id, Opcode, Scope};
+use spirv_llc_mc_desc::{AccessQualifier, Capability, Dim, Id, ImageFormat, Opcode, Scope};
 
 use super::{Registry, Words};
 use crate::support::error::{Fault, Result};
@@ -74,6 +74,15 @@ impl Registry<'_> {
         if image.is_irregular || image.depth > Depth::UNKNOWN || image.usage > Usage::STORAGE {
             return Err(Fault::invalid(
                 "an image type's depth, arrayed, multisampled or sampled is out of range",
+            ));
+        }
+        if image.dim == Dim::SubpassData
+            && (image.usage != Usage::STORAGE
+                || image.is_arrayed
+                || image.format != ImageFormat::Unknown)
+        {
+            return Err(Fault::invalid(
+                "a subpass input's type must have a sampled of 2, one layer and no format",
             ));
         }
         if self.program.target.is_opencl() {

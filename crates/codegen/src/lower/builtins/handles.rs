@@ -10,8 +10,8 @@
 //! name, a builtin or a kernel's metadata gives any of its members.
 
 use spirv_llc_ir::{
-    Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, SecondaryMap, Type,
-    TypeData, Types, Value,
+    Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, ParamFlags, SecondaryMap,
+    Type, TypeData, Types, Value,
 };
 
 use super::Builtins;
@@ -87,6 +87,13 @@ impl Builtins {
             let result = types.next().unwrap_or(Type::VOID);
             let params = types.collect();
             let signature = FunctionType { result, params, variadic: signature.variadic };
+            // `byval` and its like say that a parameter is the address of data.
+            let attributes = &module.functions[function].attributes;
+            let is_copied = |index| attributes.param(index).flags.intersects(ParamFlags::IN_MEMORY);
+            if signature.params.iter().enumerate().any(|(at, ty)| is_copied(at) && !ty.is_pointer())
+            {
+                return Err(misused(module, function));
+            }
             module.functions[function].signature =
                 module.types.intern(TypeData::Function(signature));
         }

@@ -187,6 +187,9 @@ impl Image {
         if self.dim == Dim::Cube && !self.is_storage {
             return Err(Fault::unsupported("a cube texture can only be sampled"));
         }
+        if self.dim == Dim::SubpassData && b.body.dfg.as_unsigned(coordinate) != Some(0) {
+            return Err(Fault::invalid("a subpass input is read only at the constant (0, 0)"));
+        }
         let mut operands = SmallVec::<[Value; 4]>::from_slice(&[image, coordinate]);
         if self.is_multisampled || self.has_levels() {
             let kind =

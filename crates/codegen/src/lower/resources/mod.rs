@@ -42,6 +42,11 @@ pub(crate) fn is_handle(types: &Types, ty: Type) -> bool {
     matches!(TargetKind::of(types, ty), Some(Buffer | Image | SignedImage | Sampler))
 }
 
+/// Whether `ty` is a handle of an attachment, which holds one texel for each pixel that is drawn.
+pub(crate) fn is_subpass_input(types: &Types, ty: Type) -> bool {
+    ImageType::of(types, ty).is_some_and(|image| image.dim == Dim::SubpassData)
+}
+
 impl Resource {
     pub(crate) fn of(types: &Types, handle: Type) -> Result<Self> {
         let malformed =

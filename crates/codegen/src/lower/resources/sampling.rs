@@ -220,6 +220,9 @@ impl Image {
         last: Option<Opcode>,
         ty: Type,
     ) -> Result<Value> {
+        if self.dim == Dim::SubpassData {
+            return Err(Fault::invalid("a subpass input cannot be asked for its size"));
+        }
         let count = self.dimensions() + u32::from(self.is_arrayed);
         let has_last = last.is_none_or(|last| match last {
             Opcode::ImageQueryLevels => self.has_levels(),

@@ -24,7 +24,7 @@ use spirv_llc_mc_desc::{BuiltIn, ExtInst, GroupOperation, MemorySemantics, Opcod
 
 use crate::lower::context::Context;
 use crate::lower::entry_points::Callers;
-use crate::lower::resources::{ImageOp, fold_arguments};
+use crate::lower::resources::{ImageOp, fold_arguments, is_subpass_input};
 use crate::support::error::{Fault, Result};
 use crate::target::spirv_op::{SpirvBuilder, SpirvOp};
 
@@ -170,6 +170,9 @@ impl Intrinsics {
                 if let Lowering::Resource(op) = lowering {
                     if matches!(op, ResourceOp::Image(op) if op.needs_derivatives()) {
                         callers.need_pixels("choosing a level of detail from derivatives")?;
+                    }
+                    if args.first().is_some_and(|&handle| is_subpass_input(b.types, b.ty(handle))) {
+                        callers.need_pixels("a subpass input")?;
                     }
                     if let ResourceOp::Image(ImageOp::Sample(_, arguments)) = op {
                         fold_arguments(cx.module, b, inst, arguments);

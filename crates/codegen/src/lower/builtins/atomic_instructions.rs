@@ -221,10 +221,12 @@ fn at_least(
     }
 }
 
-/// OpenCL leaves an atomic instruction on private memory undefined. A call that names the
-/// instruction for a generic pointer gets it all the same, as it does from the translator.
+/// SPIR-V has no atomic instruction on constant memory, and OpenCL leaves one on private memory
+/// undefined. A call that names the instruction for a generic pointer gets it all the same, as it
+/// does from the translator.
 fn takes_instruction(call: &Call<'_, '_>, pointer: Value) -> bool {
-    call.storage_class(call.ty(pointer)) != Some(StorageClass::Function)
+    let class = call.storage_class(call.ty(pointer));
+    !matches!(class, Some(StorageClass::Function | StorageClass::UniformConstant))
         && (call.name().starts_with("__spirv_")
             || Origin::of(&call.b.body.dfg, call.cx.target, pointer) == Origin::Shared)
 }

@@ -25,7 +25,10 @@ impl Workers {
             .map_or(1, usize::from)
             .min(useful);
         // Where threads cannot be started, the caller's does the work.
-        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(stack::AMPLE_BYTES);
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(stack::AMPLE_BYTES)
+            .start_handler(|_| widen_heap());
         Self(if threads > 1 { pool.build().ok() } else { None })
     }
 
@@ -72,6 +75,15 @@ impl Workers {
         };
         pool.scope_fifo(|scope| items.into_iter().for_each(|item| spawn(scope, item, &work)));
     }
+}
+
+/// glibc grows a thread's heap by just the pages that are needed, and each time stalls the other
+/// threads' page faults. One large block, which is never touched, makes it do so once.
+fn widen_heap() {
+    const BLOCK_BYTES: usize = 12 << 20;
+    let mut block = Vec::<u8>::new();
+    _ = block.try_reserve_exact(BLOCK_BYTES);
+    std::hint::black_box(block);
 }
 
 /// The work of [`Workers::explore`].

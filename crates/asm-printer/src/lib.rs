@@ -17,15 +17,35 @@ pub enum IdStyle {
     Readable,
 }
 
-/// Writes the binary in the host's byte order, straight from the module's buffers. They can be many
-/// and small, so a file needs a `BufWriter`.
+/// Linux caches a file in blocks of memory as large as its writes. Small blocks cost more for each
+/// byte. Those of megabytes are often ones that a virtual machine has given back to its host, and
+/// then take ten times as long.
+const BYTES_PER_WRITE: usize = 128 << 10;
+
+/// Writes the binary in the host's byte order, straight from the module's buffers.
 pub fn write_binary(module: &Module, out: &mut dyn Write) -> io::Result<()> {
-    // A file system caches one large write in large pieces, which takes a third less time.
     let header = module.header();
-    let parts = iter::once(&header[..]).chain(module.sections().map(|section| section.words()));
-    let mut parts: Vec<_> = parts.map(|words| IoSlice::new(bytemuck::cast_slice(words))).collect();
-    parts.retain(|part| !part.is_empty());
-    let mut rest = &mut parts[..];
+    let mut batch = Vec::new();
+    let mut room = BYTES_PER_WRITE;
+    for words in iter::once(&header[..]).chain(module.sections().map(|section| section.words())) {
+        let mut bytes: &[u8] = bytemuck::cast_slice(words);
+        while !bytes.is_empty() {
+            let (fitting, rest) = bytes.split_at(bytes.len().min(room));
+            batch.push(IoSlice::new(fitting));
+            room -= fitting.len();
+            bytes = rest;
+            if room == 0 {
+                write_slices(out, &mut batch)?;
+                batch.clear();
+                room = BYTES_PER_WRITE;
+            }
+        }
+    }
+    write_slices(out, &mut batch)
+}
+
+/// `Write::write_all_vectored`, which is not yet stable.
+fn write_slices(out: &mut dyn Write, mut rest: &mut [IoSlice<'_>]) -> io::Result<()> {
     while !rest.is_empty() {
         match out.write_vectored(rest) {
             Ok(0) => return Err(io::ErrorKind::WriteZero.into()),

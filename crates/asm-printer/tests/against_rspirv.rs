@@ -104,3 +104,12 @@ fn readable_names_are_distinct_identifiers() {
     );
     assert!(text.contains("%10 = OpExtInst %float %1 sqrt %float_n0_5"));
 }
+
+#[test]
+fn a_binary_of_several_writes_is_whole() {
+    let module = sample(&"n".repeat(200_001));
+    let mut bytes = Vec::new();
+    write_binary(&module, &mut bytes).unwrap();
+    assert!(bytes.len() > 200_000);
+    assert!(bytes.into_iter().eq(to_words(&module).iter().flat_map(|word| word.to_ne_bytes())));
+}

@@ -189,7 +189,7 @@ fn compile(job: Job) -> Result<(), Failure> {
     Ok(())
 }
 
-/// A binary goes out in one call, and text a line at a time.
+/// A binary comes in large pieces, but text a line at a time.
 fn write_as(format: Format, module: &Module, out: &mut dyn Write) -> io::Result<()> {
     const TEXT_BUFFER_BYTES: usize = 32 * 1024;
     if format == Format::Binary {

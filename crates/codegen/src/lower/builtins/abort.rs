@@ -48,6 +48,11 @@ pub(crate) fn lower_aborts(cx: Context<'_>, body: &mut Body) -> Result<()> {
             };
             if is_native {
                 let message = message(b, abort, argument);
+                if b.types.holds_target_type(b.ty(message)) {
+                    return Err(Fault::unsupported(format!(
+                        "the message of `{NAME}` cannot hold an image, an event or another handle"
+                    )));
+                }
                 let message_type = b.spirv_leaf(SpirvOp::TypeId(b.ty(message)));
                 b.spirv(Opcode::AbortKHR, Type::VOID, &[message_type, message]);
             } else {

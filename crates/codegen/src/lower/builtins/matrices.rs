@@ -25,7 +25,7 @@ pub(super) fn find(
         (Opcode::CooperativeMatrixMulAddKHR, _) => with(multiply_add),
         (Opcode::CompositeConstruct, Some(component)) => with(move |call| fill(call, component)),
         (Opcode::MatrixTimesScalar, Some(component)) => with(move |call| scale(call, component)),
-        (_, Some(component)) if matches!(opcode.class(), Class::Arithmetic | Class::Conversion) => {
+        (_, Some(component)) if is_elementwise(opcode) => {
             with(move |call| elementwise(call, opcode, modifiers, component))
         }
         _ => return None,
@@ -90,6 +90,14 @@ fn scale(call: &mut Call<'_, '_>, component: Type) -> Result<Value> {
     let [matrix, factor] = call.exactly()?;
     call.ensure(call.ty(matrix) == call.result && call.ty(factor) == component)?;
     Ok(call.b.spirv(Opcode::MatrixTimesScalar, call.result, &[matrix, factor]))
+}
+
+/// The extension lets matrices take the arithmetic and the conversions, but for a few.
+fn is_elementwise(opcode: Opcode) -> bool {
+    use Opcode as O;
+    matches!(opcode.class(), Class::Arithmetic | Class::Conversion)
+        && !matches!(opcode, O::UMod | O::SRem | O::SMod | O::FRem | O::FMod)
+        && !matches!(opcode, O::QuantizeToF16 | O::SatConvertSToU | O::SatConvertUToS)
 }
 
 /// An instruction on matrices of one shape, which fits if it would fit their elements.

@@ -87,7 +87,7 @@ impl Registry<'_> {
             None => self.share(Opcode::ConstantNull, &[ty.0]),
             Some(false) => self.share(Opcode::Undef, &[ty.0]),
             Some(true) => Err(Fault::unsupported(
-                "an aggregate that holds an image, sampler or pipe has no zero",
+                "an aggregate that holds an image, sampler, pipe or named barrier has no zero",
             )),
         }
     }
@@ -102,6 +102,7 @@ impl Registry<'_> {
                 | Opcode::TypeSampledImage
                 | Opcode::TypePipe
                 | Opcode::TypePipeStorage
+                | Opcode::TypeNamedBarrier
         ) || is_aggregate
             && operands.iter().any(|&part| self.without_null.contains_key(&Id(part)))
         {

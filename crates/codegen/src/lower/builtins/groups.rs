@@ -186,10 +186,15 @@ fn is_cluster_size(call: &Call<'_, '_>, size: Value) -> bool {
     call.constant(size).is_some_and(u64::is_power_of_two)
 }
 
-/// A clustered reduction, and nothing else, has a cluster size.
+/// A clustered reduction, and nothing else, has a cluster size. The partitioned operations would
+/// need a ballot in its place.
 pub(super) fn has_valid_cluster(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {
-    let is_clustered = call.literal_of(operands[1]) == Some(GroupOperation::ClusteredReduce.into());
-    operands.get(3).map_or(!is_clustered, |&size| is_clustered && is_cluster_size(call, size))
+    use GroupOperation as G;
+    match (call.literal_of(operands[1]).map(GroupOperation), operands.get(3)) {
+        (Some(G::ClusteredReduce), Some(&size)) => is_cluster_size(call, size),
+        (Some(G::Reduce | G::InclusiveScan | G::ExclusiveScan), None) => true,
+        _ => false,
+    }
 }
 
 pub(super) fn has_valid_rotation_cluster(call: &Call<'_, '_>, _: Type, operands: &[Value]) -> bool {

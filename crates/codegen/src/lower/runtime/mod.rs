@@ -21,7 +21,7 @@ use spirv_llc_transforms::OWN_PREFIX;
 use spirv_llc_transforms::block_order::order_blocks;
 
 use crate::lower::context::HelperContext;
-use crate::support::error::Result;
+use crate::support::error::{Fault, Result};
 use crate::support::options::Options;
 
 /// What stands for a call.
@@ -100,6 +100,12 @@ impl Runtime {
         cx.rewrite(body, is_supplied, |b, call| {
             let ty = b.ty(call);
             let mut args = b.operands(call);
+            // A pointer may have proved to be a handle since the declaration was looked up.
+            if args.iter().chain([&call]).any(|&value| b.types.holds_target_type(b.ty(value))) {
+                return Err(Fault::unsupported(
+                    "a function of the runtime library takes and gives no image, sampler or event",
+                ));
+            }
             let result = match self.of_call(&b.body.dfg, call).expect("only such calls are visited")
             {
                 Supply::Routine(name) => call_routine(cx, b, name, &args, ty)?,

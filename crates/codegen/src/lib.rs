@@ -17,6 +17,6 @@ pub use support::body_source::BodySource;
 pub use support::error::{BROKEN_STAGE_HELP, Error, SourcePlace};
 pub use support::member_names::MemberNames;
 pub use support::options::{BufferForm, Contraction, DebugFlavour, Dialect, Options};
-pub use support::parallel::Workers;
+pub use support::parallel::{Workers, reserve_and_free};
 pub use support::stage::Stage;
 pub use target::reflection;

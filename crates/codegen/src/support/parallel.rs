@@ -81,8 +81,13 @@ impl Workers {
 /// threads' page faults. One large block, which is never touched, makes it do so once.
 fn widen_heap() {
     const BLOCK_BYTES: usize = 12 << 20;
+    reserve_and_free(BLOCK_BYTES);
+}
+
+/// Shows the allocator a block of this size, without touching its pages. A failure changes nothing.
+pub fn reserve_and_free(bytes: usize) {
     let mut block = Vec::<u8>::new();
-    _ = block.try_reserve_exact(BLOCK_BYTES);
+    _ = block.try_reserve_exact(bytes);
     std::hint::black_box(block);
 }
 

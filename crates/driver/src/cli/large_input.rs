@@ -49,8 +49,6 @@ pub(super) fn read_in_parallel(_: &File, _: usize, _: Option<NonZeroUsize>) -> O
 pub(super) fn keep_freed_memory(input_bytes: usize) {
     const BLOCK_BYTES: usize = 16 << 20;
     if input_bytes >= BYTES_PER_THREAD {
-        let mut block = Vec::<u8>::new();
-        _ = block.try_reserve_exact(BLOCK_BYTES);
-        std::hint::black_box(block);
+        spirv_llc_codegen::reserve_and_free(BLOCK_BYTES);
     }
 }

@@ -89,8 +89,13 @@ impl Builtins {
             let signature = FunctionType { result, params, variadic: signature.variadic };
             // `byval` and its like say that a parameter is the address of data.
             let attributes = &module.functions[function].attributes;
-            let is_copied = |index| attributes.param(index).flags.intersects(ParamFlags::IN_MEMORY);
-            if signature.params.iter().enumerate().any(|(at, ty)| is_copied(at) && !ty.is_pointer())
+            let is_address =
+                |index| attributes.param(index).flags.intersects(ParamFlags::IN_MEMORY);
+            if signature
+                .params
+                .iter()
+                .enumerate()
+                .any(|(at, ty)| is_address(at) && !ty.is_pointer())
             {
                 return Err(misused(module, function));
             }

@@ -21,7 +21,7 @@ use super::escapes::Escapes;
 use super::generic_casts;
 use super::layout::Layout;
 use super::memory::{Class, Memory, relocate};
-use super::numbers::{AddressMap, Numbering};
+use super::numbers::{AddressMap, Numbering, declared_signature};
 use super::survey::{Survey, check_addresses};
 use super::webs::{Root, Webs};
 use crate::lower::context::Context;
@@ -100,6 +100,11 @@ pub(crate) fn run(
     })?;
     for &(function, _) in bodies.iter() {
         module.functions[function].signature = map.signature(module, &memory, function);
+    }
+    for function in module.functions.keys() {
+        if !module.functions[function].is_defined {
+            module.functions[function].signature = declared_signature(module, function);
+        }
     }
     Ok(remarks)
 }

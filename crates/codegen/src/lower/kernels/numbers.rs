@@ -16,7 +16,8 @@
 use hashbrown::HashMap;
 use spirv_llc_ir::{
     AddressSpace, Align, BinaryOp, Body, Builder, CastOp, Dfg, Edit, EntityRef, Function,
-    GlobalValue, IntPredicate, Module, Op, StructType, Type, TypeData, Types, Value, Variable,
+    FunctionType, GlobalValue, IntPredicate, Module, Op, StructType, Type, TypeData, Types, Value,
+    Variable,
 };
 
 use super::arenas::{Encoding, Region, Regions};
@@ -68,6 +69,17 @@ impl AddressMap {
         }
         module.types.function(numeric.of(signature.result), &params)
     }
+}
+
+/// The signature that calls of an intrinsic have once vectors and aggregates hold numbers. A
+/// pointer that stands alone stays one, since it must be traced.
+pub(super) fn declared_signature(module: &Module, function: Function) -> Type {
+    let mut numeric = NumericTypes::new(module);
+    let mut retype = |ty: Type| if ty.is_pointer() { ty } else { numeric.of(ty) };
+    let old = module.signature(function);
+    let params = old.params.iter().map(|&ty| retype(ty)).collect();
+    let new = FunctionType { result: retype(old.result), params, variadic: old.variadic };
+    module.types.intern(TypeData::Function(new))
 }
 
 /// Types with integers for their pointers.

@@ -304,10 +304,7 @@ impl Reached {
         }
         let mut dropped = None;
         for (variable, data) in module.variables.iter_mut() {
-            // The list of annotations keeps nothing alive, so it would name what is dropped.
-            let is_kept_list =
-                data.name.starts_with("llvm.") && &*data.name != "llvm.global.annotations";
-            if !self.contains(GlobalValue::Variable(variable)) && !is_kept_list {
+            if !self.contains(GlobalValue::Variable(variable)) {
                 let name = std::mem::take(&mut data.name);
                 *data = VariableData {
                     linkage: Linkage::Internal,

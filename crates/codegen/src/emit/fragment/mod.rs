@@ -122,6 +122,8 @@ pub(crate) struct Uses {
     pub(crate) needs_workgroup: bool,
     /// Whether it waits for one, which a hull shader's patch counts as too.
     pub(crate) waits_for_workgroup: bool,
+    /// Whether it is a shader function that waits for its sub-group.
+    pub(crate) waits_for_subgroup: bool,
     /// Whether it is a shader function that loads from an output.
     pub(crate) reads_outputs: bool,
     /// The constant counts of a mesh's outputs, each with the mode that must allow it.

@@ -18,6 +18,7 @@ use crate::support::error::{Error, Fault, Result};
 use crate::target::float_controls::Fusing;
 use crate::target::literals::{Literals, string_words};
 use crate::target::module_info::EntryPoint;
+use crate::target::shader_stages::has_workgroups;
 
 /// The most calls and variables that the entry points may meet, after the shared parts are summed
 /// up.
@@ -31,6 +32,7 @@ enum Item<'f> {
     Fusing(Fusing),
     Workgroup,
     WorkgroupWait,
+    SubgroupWait,
     OutputRead,
     MeshCount(u32, u64),
 }
@@ -42,6 +44,7 @@ struct Reached {
     modes: BTreeSet<(u32, Literals)>,
     fusing: Fusing,
     needs_workgroup: bool,
+    waits_for_subgroup: bool,
     reads_outputs: bool,
     mesh_counts: Vec<(ExecutionMode, u64)>,
 }
@@ -118,6 +121,15 @@ fn emit_modes(
             return Err(fault.help("give the kernel !reqd_work_group_size"));
         }
     }
+    let always_has_barriers =
+        has_workgroups(entry.model) || entry.model == ExecutionModel::TessellationControl;
+    if reached.waits_for_subgroup
+        && !always_has_barriers
+        && registry.program.target.max_version() < Version::V1_3
+    {
+        let message = format!("a barrier in a {:?} shader needs SPIR-V 1.3", entry.model);
+        return Err(Fault::unsupported(message));
+    }
     for &(mode, count) in &reached.mesh_counts {
         if let Some(limit) = entry.count(mode).filter(|&limit| u64::from(limit) < count) {
             return Err(Fault::invalid(format!(
@@ -169,7 +181,7 @@ fn gather(
                 Item::Mode(mode, literals) => _ = modes.insert((mode, literals.clone())),
                 Item::Fusing(own) => fusing = fusing.max(own),
                 Item::MeshCount(mode, count) => mesh_counts.push((ExecutionMode(mode), count)),
-                Item::Workgroup | Item::WorkgroupWait | Item::OutputRead => {}
+                Item::Workgroup | Item::WorkgroupWait | Item::SubgroupWait | Item::OutputRead => {}
             }
         }
         let has_patch = entries[all.len()].model == ExecutionModel::TessellationControl;
@@ -178,6 +190,7 @@ fn gather(
             modes,
             fusing,
             mesh_counts,
+            waits_for_subgroup: items.contains(&Item::SubgroupWait),
             reads_outputs: items.contains(&Item::OutputRead),
             needs_workgroup: items.contains(&Item::Workgroup)
                 || items.contains(&Item::WorkgroupWait) && !has_patch,
@@ -209,6 +222,7 @@ fn graph_of_uses<'f>(
             let items =
                 modes.chain((uses.fusing != Fusing::Moot).then_some(Item::Fusing(uses.fusing)));
             let items = items.chain(uses.needs_workgroup.then_some(Item::Workgroup));
+            let items = items.chain(uses.waits_for_subgroup.then_some(Item::SubgroupWait));
             let items = items.chain(uses.reads_outputs.then_some(Item::OutputRead));
             let items = items.chain(uses.waits_for_workgroup.then_some(Item::WorkgroupWait));
             let items = items.chain(

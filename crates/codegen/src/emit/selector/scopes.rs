@@ -76,6 +76,8 @@ impl Selector<'_, '_> {
 
     fn note_shader_scope(&mut self, opcode: Opcode, scope: Scope) {
         self.uses.needs_workgroup |= scope == Scope::Workgroup;
+        self.uses.waits_for_subgroup |=
+            (opcode, scope) == (Opcode::ControlBarrier, Scope::Subgroup);
         // Vulkan has this scope of memory only in a module that declares sub-groups.
         let subgroups = Need::from(Capability::GroupNonUniform);
         let has_memory_scope = matches!(opcode.class(), Class::Atomic | Class::Barrier);

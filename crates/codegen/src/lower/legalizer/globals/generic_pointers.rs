@@ -44,7 +44,11 @@ pub(super) fn convert(
         variable.initializer =
             variable.initializer.map(|initializer| module.constants.resolve(initializer));
     }
-    for function in module.functions.values_mut().filter(|function| !function.is_kernel()) {
+    for function in module.functions.values_mut() {
+        if function.is_kernel() {
+            function.signature = conversion.kernel_signature(function.signature);
+            continue;
+        }
         function.signature = conversion.ty(function.signature);
         for attributes in &mut function.attributes.params {
             attributes.flags -= ParamFlags::BY_VAL;
@@ -112,6 +116,15 @@ impl Conversion<'_> {
             _ => return ty,
         };
         *self.known.entry(ty).or_insert(self.types.intern(data))
+    }
+
+    /// A parameter that is a private pointer stays one, but no pointer inside a parameter does.
+    fn kernel_signature(&mut self, signature: Type) -> Type {
+        let Some(old) = self.types.as_function(signature) else { return signature };
+        let params = old.params.iter().map(|&ty| if ty == self.old { ty } else { self.ty(ty) });
+        let params = params.collect();
+        let new = FunctionType { params, result: self.ty(old.result), variadic: old.variadic };
+        self.types.intern(TypeData::Function(new))
     }
 
     fn graph(&mut self, dfg: &mut Dfg) {

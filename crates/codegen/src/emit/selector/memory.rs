@@ -157,6 +157,10 @@ impl Selector<'_, '_> {
         source_align: Align,
     ) -> Selected {
         let [destination, source, length] = self.dfg.args(inst);
+        // SPIR-V forbids a constant size of zero, and the legalizer can fold a length to that.
+        if self.dfg.as_unsigned(length) == Some(0) {
+            return Selected::NONE;
+        }
         let ids = [
             self.pointer(destination, Type::I8),
             self.pointer(source, Type::I8),

@@ -70,6 +70,7 @@ pub(crate) fn merge(
     // Decorations and entry points' interfaces can list variables only once all are defined.
     define_exported_variables(program, &mut registry)?;
     coherence::decorate(&mut registry, &fragments)?;
+    preamble::emit_memory_model(program, &mut registry)?;
     entry_points::emit(&mut registry, &fragments, &relocations)?;
 
     // Only now is it known which imports are used: an initialiser may name one too. Their

@@ -15,7 +15,8 @@ use crate::support::options::Dialect;
 use crate::target::literals::string_words;
 use crate::target::requirements::Need;
 
-pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<()> {
+/// The models can raise the version, which decides what an entry point lists, so they come first.
+pub(super) fn emit_memory_model(program: Program<'_>, registry: &mut Registry<'_>) -> Result<()> {
     let target = program.target;
     let metadata = &program.module.metadata;
     let (mut addressing, usual) = target.memory_model();
@@ -23,7 +24,12 @@ pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<
         addressing = AddressingModel::PhysicalStorageBuffer64;
     }
     let memory = listed_memory_model(metadata, target).unwrap_or(usual);
-    registry.emit(Opcode::MemoryModel, &[addressing.0, memory.0])?;
+    registry.emit(Opcode::MemoryModel, &[addressing.0, memory.0])
+}
+
+pub(super) fn emit(program: Program<'_>, registry: &mut Registry<'_>) -> Result<()> {
+    let target = program.target;
+    let metadata = &program.module.metadata;
     if program.info.entry_points.is_empty() {
         registry.require(Capability::Linkage)?;
     }

@@ -23,6 +23,10 @@ const ARCHIVES: &[(&str, &str)] = &[
 /// longer to map than those of an installed copy. Not every linker has this flag.
 const WRITE_IN_ONE_PIECE: &str = "-Wl,--no-mmap-output-file";
 
+/// The program then reads 2 kB of relocations as it starts, and not 160. glibc before 2.36 cannot
+/// start such a program.
+const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let is_native_glibc =
@@ -38,8 +42,9 @@ fn main() -> io::Result<()> {
     for (library, archives) in ARCHIVES {
         fs::write(folder.join(format!("lib{library}.so")), format!("GROUP({archives})\n"))?;
     }
-    let arguments = [&format!("-L{}", folder.display()), "-static-pie", WRITE_IN_ONE_PIECE];
-    for arguments in [&arguments[..], &arguments[..2]] {
+    let search_path = format!("-L{}", folder.display());
+    let arguments = [&search_path, "-static-pie", WRITE_IN_ONE_PIECE, PACK_RELOCATIONS];
+    for arguments in [&arguments[..], &arguments[..3], &arguments[..2]] {
         if can_link(arguments, &folder)? {
             arguments.iter().for_each(|it| println!("cargo::rustc-link-arg-bins={it}"));
             break;

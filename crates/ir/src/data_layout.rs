@@ -88,6 +88,7 @@ impl DataLayout {
     }
 
     /// The width of a pointer: 1 to 64 bits.
+    #[inline]
     pub fn pointer_bits(&self, space: AddressSpace) -> u32 {
         self.pointer(space).bits
     }

@@ -184,7 +184,13 @@ impl Dfg {
     /// The operands of a value.
     #[inline]
     pub fn operands(&self, value: Value) -> &[Value] {
-        &self.operands[self.nodes[value].operands.range()]
+        self.operands_of(&self.nodes[value])
+    }
+
+    /// The same, for a caller that has the value's node at hand.
+    #[inline]
+    pub fn operands_of(&self, node: &Node) -> &[Value] {
+        &self.operands[node.operands.range()]
     }
 
     /// The operands of a value, to edit.

@@ -16,6 +16,8 @@ bitflags::bitflags! {
         const BITCAST = 1 << 3;
         /// An operation of the target.
         const TARGET = 1 << 4;
+        /// A `freeze`.
+        const FREEZE = 1 << 5;
     }
 }
 
@@ -28,6 +30,7 @@ impl OpKinds {
             Op::Alloca(..) => Self::ALLOCA,
             Op::Cast(CastOp::Bitcast) => Self::BITCAST,
             Op::Target(_) => Self::TARGET,
+            Op::Freeze => Self::FREEZE,
             _ => Self::empty(),
         }
     }

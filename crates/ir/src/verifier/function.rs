@@ -168,7 +168,10 @@ impl Verifier<'_> {
     #[inline(always)]
     fn instruction(&mut self, inst: Value, block: Block, position: u32, is_last: bool) -> Checked {
         let here = Place { block: block.as_u32(), position };
-        for &operand in self.body.dfg.operands(inst) {
+        let dfg = self.rules.dfg;
+        let node = &dfg[inst];
+        let operands = dfg.operands_of(node);
+        for &operand in operands {
             if self.places.get(operand.index()).is_some_and(|it| it.plainly_precedes(here)) {
                 continue;
             }
@@ -176,19 +179,15 @@ impl Verifier<'_> {
                 // LLVM lets a debug record name a value that is not defined on every path to it.
                 let is_listed =
                     self.places.get(operand.index()).is_some_and(|place| place.is_listed());
-                if is_listed && matches!(self.body.dfg[inst].op, Op::Debug(_)) {
-                    Ok(())
-                } else {
-                    Err(problem)
-                }
+                if is_listed && matches!(node.op, Op::Debug(_)) { Ok(()) } else { Err(problem) }
             })?;
         }
-        match self.body.dfg[inst].op {
+        match node.op {
             _ if is_last => self.rules.terminator(inst, self.result),
             Op::InlineAsm(asm) if !self.body.inline_asm.is_valid(asm) => {
                 Err("the assembly is missing".into())
             }
-            _ => self.rules.instruction(inst),
+            _ => self.rules.instruction_at_hand(inst, node, operands),
         }
     }
 

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Checked, Origin, Rules};
-use crate::{Access, CastOp, MaskedOp, Op, Ordering, RmwOp, Type, UNDEFINED_LANE, Value};
+use crate::{
+    Access, CastOp, Intrinsic, MaskedOp, Node, Op, Ordering, RmwOp, Type, UNDEFINED_LANE, Value,
+};
 
 fn is_ints(ty: Type) -> bool {
     ty.int_bits().is_some()
@@ -53,7 +55,11 @@ impl Rules<'_> {
     /// The types of an operation's operands, of which there must be `N`.
     #[inline(always)]
     fn operand_types<const N: usize>(&self, inst: Value) -> Checked<[Type; N]> {
-        let operands = self.dfg.operands(inst);
+        self.types_of(self.dfg.operands(inst))
+    }
+
+    #[inline(always)]
+    fn types_of<const N: usize>(&self, operands: &[Value]) -> Checked<[Type; N]> {
         require!(operands.len() == N, "expected {N} operands, found {}", operands.len());
         Ok(std::array::from_fn(|at| self.dfg.ty(operands[at])))
     }
@@ -69,13 +75,22 @@ impl Rules<'_> {
     }
 
     /// Checks any instruction but a phi or terminator.
-    #[inline(always)]
     pub(super) fn instruction(&self, inst: Value) -> Checked {
-        let node = &self.dfg[inst];
+        self.instruction_at_hand(inst, &self.dfg[inst], self.dfg.operands(inst))
+    }
+
+    /// The same, for a caller that has already looked up the instruction's parts.
+    #[inline(always)]
+    pub(super) fn instruction_at_hand(
+        &self,
+        inst: Value,
+        node: &Node,
+        operands: &[Value],
+    ) -> Checked {
         let types = &self.module.types;
         let result = match node.op {
             Op::Binary(op) => {
-                let [left, right] = self.operand_types(inst)?;
+                let [left, right] = self.types_of(operands)?;
                 let (suits, kind) = if op.is_float() {
                     (is_floats(left), "floats")
                 } else {
@@ -84,17 +99,25 @@ impl Rules<'_> {
                 require!(suits && left == right, "{op} takes two {kind} of one type");
                 left
             }
-            Op::Gep(source) => self.gep(inst, source)?,
+            Op::Gep(source) => self.gep(operands, source)?,
             Op::Load(access) => {
-                require!(self.operand_types::<1>(inst)?[0].is_pointer(), "load takes a pointer");
+                require!(self.types_of::<1>(operands)?[0].is_pointer(), "load takes a pointer");
                 self.access(access, node.ty, &[Ordering::Release, Ordering::AcqRel])?;
                 node.ty
             }
             Op::Store(access) => {
-                let [value, pointer] = self.operand_types(inst)?;
+                let [value, pointer] = self.types_of(operands)?;
                 require!(pointer.is_pointer(), "store takes a value and a pointer");
                 self.access(access, value, &[Ordering::Acquire, Ordering::AcqRel])?;
                 Type::VOID
+            }
+            Op::Intrinsic(Intrinsic::Fshl | Intrinsic::Fshr)
+                if is_ints(node.ty)
+                    && operands.len() == 3
+                    && operands.iter().all(|&operand| self.dfg.ty(operand) == node.ty) =>
+            {
+                // Hashes and ciphers are full of these, so a sound one is spared the table.
+                node.ty
             }
             Op::Intrinsic(intrinsic) => return self.intrinsic(inst, intrinsic),
             _ => self.other_instruction(inst)?,
@@ -376,10 +399,9 @@ impl Rules<'_> {
     }
 
     #[inline(always)]
-    fn gep(&self, inst: Value, source: Type) -> Checked<Type> {
+    fn gep(&self, operands: &[Value], source: Type) -> Checked<Type> {
         let dfg = self.dfg;
         let types = &self.module.types;
-        let operands = self.dfg.operands(inst);
         require!(
             operands.first().is_some_and(|&base| is_pointers(dfg.ty(base))),
             "getelementptr takes a pointer"

@@ -4,47 +4,77 @@ use spirv_llc_mc_desc::Section;
 
 use super::{REF_BIT, REQUEST_BIT, Ref};
 
-const LOCALS: usize = 1;
-const FIRST_REQUEST: usize = 2;
+/// How many words are rewritten together: one for each bit of a mask.
+const RUN: usize = u32::BITS as usize;
 
-/// Literals, locals and requests come in no pattern, so a word picks its row without a branch.
+/// The final word for each [`Ref`] of a fragment.
 pub(crate) struct Relocation {
-    /// What is added to a literal, to a local id, and to each request that is resolved so far.
-    offsets: Vec<u32>,
+    /// What is added to a local id.
+    local_offset: u32,
+    /// The word of each request that is resolved so far.
+    requests: Vec<u32>,
+}
+
+#[inline]
+fn is_request(word: u32) -> bool {
+    word >= REF_BIT | REQUEST_BIT
 }
 
 impl Relocation {
     pub(crate) fn new(request_count: usize) -> Self {
-        let mut offsets = Vec::with_capacity(FIRST_REQUEST + request_count);
-        offsets.resize(FIRST_REQUEST, 0);
-        Self { offsets }
+        Self { local_offset: 0, requests: Vec::with_capacity(request_count) }
     }
 
     /// Gives the next request its final word.
     pub(crate) fn resolve_next(&mut self, word: u32) {
-        let request = Ref::request(self.offsets.len() - FIRST_REQUEST);
-        self.offsets.push(word.wrapping_sub(request.0));
+        self.requests.push(word);
     }
 
     /// Gives local 0 its final id. The others follow it.
     pub(crate) fn start_locals_at(&mut self, id: u32) {
-        self.offsets[LOCALS] = id.wrapping_sub(REF_BIT);
+        self.local_offset = id.wrapping_sub(REF_BIT);
     }
 
     #[inline]
     pub(crate) fn word(&self, word: impl Into<u32>) -> u32 {
-        const REQUEST_ROWS: i64 = FIRST_REQUEST as i64 - (REF_BIT | REQUEST_BIT) as i64;
         let word = word.into();
-        // The first is the higher only for a request.
-        let row = (i64::from(word) + REQUEST_ROWS).max((word / REF_BIT).into());
-        word.wrapping_add(self.offsets[row as usize])
+        if is_request(word) { self.of_request(word) } else { self.of_local_or_literal(word) }
+    }
+
+    #[inline]
+    fn of_request(&self, word: u32) -> u32 {
+        self.requests[(word - (REF_BIT | REQUEST_BIT)) as usize]
+    }
+
+    /// Leaves a request as it is.
+    #[inline]
+    fn of_local_or_literal(&self, word: u32) -> u32 {
+        word.wrapping_add(if Ref::is_local(word) { self.local_offset } else { 0 })
+    }
+
+    /// Literals, locals and requests come in no pattern, so no branch asks which a word is. The
+    /// first loop becomes vector instructions, and the second visits only the requests.
+    #[inline]
+    fn apply_to_run(&self, words: &mut [u32; RUN]) {
+        let mut requests = 0u32;
+        for (at, word) in words.iter_mut().enumerate() {
+            requests |= u32::from(is_request(*word)) << at;
+            *word = self.of_local_or_literal(*word);
+        }
+        while requests != 0 {
+            let word = &mut words[requests.trailing_zeros() as usize];
+            *word = self.of_request(*word);
+            requests &= requests - 1;
+        }
     }
 
     pub(crate) fn apply(&self, section: &mut Section) {
         let has_long_instruction = section.has_long_instruction();
         let mut words = section.words_mut();
         if !has_long_instruction {
-            return words.iter_mut().for_each(|word| *word = self.word(*word));
+            let (runs, rest) = words.as_chunks_mut();
+            runs.iter_mut().for_each(|run| self.apply_to_run(run));
+            return rest.iter_mut().for_each(|word| *word = self.word(*word));
         }
         // The top bit of such an instruction's first word is no mark of a `Ref`.
         while let Some((header, rest)) = words.split_first_mut() {

@@ -9,7 +9,7 @@
 //! ```
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Flags, Type, TypeData, Types, Value};
+use spirv_llc_ir::{Flags, Node, Type, TypeData, Types, Value};
 use spirv_llc_mc_desc::Opcode;
 
 use super::{Selected, Selector};
@@ -67,7 +67,35 @@ fn path_to_offset(
 }
 
 impl Selector<'_, '_> {
-    pub(super) fn gep(&mut self, inst: Value, source: Type) -> Selected {
+    #[inline(always)]
+    pub(super) fn gep(&mut self, inst: Value, node: &Node, source: Type) -> Selected {
+        if let (Type::I8, &[base, offset]) = (source, self.dfg.operands_of(node))
+            && let Some(offset) = self.dfg.as_signed(offset)
+            && let Some(selected) = self.whole_elements(inst, base, offset)
+        {
+            return selected;
+        }
+        self.other_gep(inst, source)
+    }
+
+    /// The commonest case, which needs no cast, no path and no division: a constant offset that
+    /// steps over whole elements of the base's own pointee.
+    #[inline(always)]
+    fn whole_elements(&mut self, inst: Value, base: Value, offset: i64) -> Option<Selected> {
+        let Selected { id, pointee } = self.selected(base);
+        if pointee != self.solved(inst) {
+            return None;
+        }
+        let shift = self.stride(pointee).filter(|size| size.is_power_of_two())?.trailing_zeros();
+        if offset.trailing_zeros() < shift {
+            return None;
+        }
+        let element = self.element_index(inst, offset >> shift);
+        Some(self.chain(inst, id, element, &[], pointee))
+    }
+
+    #[inline(never)]
+    fn other_gep(&mut self, inst: Value, source: Type) -> Selected {
         let (base, indices) = match self.dfg.operands(inst) {
             [base, indices @ ..] if !indices.is_empty() => (*base, indices),
             operands => return self.selected(operands[0]),
@@ -106,15 +134,6 @@ impl Selector<'_, '_> {
         // A constant is so many whole elements, then a path into one. The base's own pointee is
         // tried first, since it needs no cast.
         let offset = count.checked_mul(i64::try_from(stride).ok()?)?;
-        if own == wanted
-            && let Some(size) = self.stride(own).filter(|size| size.is_power_of_two())
-            && offset.trailing_zeros() >= size.ilog2()
-        {
-            // The commonest case needs no path and no division.
-            let element = self.element_index(inst, offset >> size.ilog2());
-            let base = self.pointer(base, own);
-            return Some(self.chain(inst, base, element, &[], own));
-        }
         let (pointee, elements, (mut path, member)) = [own, wanted].into_iter().find_map(|ty| {
             let size = i64::try_from(self.stride(ty)?).ok()?;
             // A step back past the member might leave the object, which `inbounds` forbids.

@@ -54,6 +54,7 @@ impl Selector<'_, '_> {
         self.simple(binary_opcode(op, ty), inst)
     }
 
+    #[inline(always)]
     pub(super) fn funnel_shift(&mut self, ty: Type, shift: &FunnelShift) -> Ref {
         let type_id = self.out.ty(ty);
         let kept = [self.value(shift.kept), self.out.number(ty, shift.counts[0])];

@@ -113,13 +113,14 @@ impl Selector<'_, '_> {
     }
 
     /// Selects an instruction that has metadata.
+    #[cold]
     pub(super) fn select_attached(&mut self, inst: Value) -> Selected {
         let originals = self.control_caches(inst).unwrap_or_else(|fault| {
             self.out.fail(fault);
             SmallVec::new()
         });
         self.first_word = self.out.code.words().len();
-        let selected = self.select_inst(inst);
+        let selected = self.select_inst(inst, &self.dfg[inst]);
         for (pointer, original) in originals {
             self.values[pointer.index()] = original;
         }

@@ -1,7 +1,7 @@
 //! Stack variables, loads, stores and copies.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{AddressSpace, Align, EntityRef, Flags, Op, Type, Value};
+use spirv_llc_ir::{AddressSpace, Align, EntityRef, Flags, Node, Op, Type, Value};
 use spirv_llc_mc_desc::{Decoration, MemoryAccess, Opcode, StorageClass, Version};
 
 use super::{Selected, Selector};
@@ -63,9 +63,10 @@ impl Selector<'_, '_> {
         opcode: Opcode,
         first: [u32; N],
         inst: Value,
+        flags: Flags,
         align: Align,
     ) {
-        if self.dfg[inst].flags.is_empty() && self.program.target.has_physical_addressing() {
+        if flags.is_empty() && self.program.target.has_physical_addressing() {
             return self.out.code.push_parts(
                 opcode,
                 first,
@@ -108,10 +109,10 @@ impl Selector<'_, '_> {
         (held.1 == space).then_some(held.0)
     }
 
-    #[inline]
-    pub(super) fn load(&mut self, inst: Value, align: Align) -> Selected {
-        let [address] = self.dfg.args(inst);
-        let mut ty = self.dfg.ty(inst);
+    #[inline(always)]
+    pub(super) fn load(&mut self, inst: Value, node: &Node, align: Align) -> Selected {
+        let address = self.dfg.operands_of(node)[0];
+        let mut ty = node.ty;
         let mut pointee = Type::VOID;
         if let Some(space) = ty.address_space() {
             pointee = self.held_pointee(address, space).unwrap_or_else(|| self.solved(inst));
@@ -123,13 +124,14 @@ impl Selector<'_, '_> {
         let address = self.pointer(address, ty);
         let ty = self.out.ty(ty);
         let id = self.out.fresh();
-        self.access(Opcode::Load, [ty.into(), id.into(), address.into()], inst, align);
+        self.access(Opcode::Load, [ty.into(), id.into(), address.into()], inst, node.flags, align);
         Selected { id, pointee }
     }
 
-    #[inline]
-    pub(super) fn store(&mut self, inst: Value, align: Align) -> Selected {
-        let [value, address] = self.dfg.args(inst);
+    #[inline(always)]
+    pub(super) fn store(&mut self, inst: Value, node: &Node, align: Align) -> Selected {
+        let operands = self.dfg.operands_of(node);
+        let (value, address) = (operands[0], operands[1]);
         let mut ty = self.dfg.ty(value);
         if let Some(space) = ty.address_space() {
             let pointee =
@@ -146,7 +148,7 @@ impl Selector<'_, '_> {
             return self.refuse(format!("this stores to the read-only storage class {class}"));
         }
         let operands = [self.pointer(address, ty).into(), self.value_as(value, ty).into()];
-        self.access(Opcode::Store, operands, inst, align);
+        self.access(Opcode::Store, operands, inst, node.flags, align);
         Selected::NONE
     }
 

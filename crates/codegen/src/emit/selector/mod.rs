@@ -24,7 +24,9 @@ mod scopes;
 mod spirv_ops;
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Block, Body, Dfg, EntityRef, Flags, Function, Op, Type, Types, Value};
+use spirv_llc_ir::{
+    Block, Body, Dfg, EntityRef, Flags, Function, Node, Op, OpKinds, Type, Types, Value,
+};
 use spirv_llc_mc_desc::{FPFastMathMode, Opcode};
 
 use crate::emit::call_lowering;
@@ -149,9 +151,11 @@ impl Selector<'_, '_> {
                 if let Some(tracker) = &mut tracker {
                     self.describe(tracker, inst);
                 }
-                let is_attached = self.dfg[inst].flags.contains(Flags::ATTACHED);
-                let selected =
-                    if is_attached { self.select_attached(inst) } else { self.select_inst(inst) };
+                let node = &body.dfg[inst];
+                let selected = match node.flags.contains(Flags::ATTACHED) {
+                    true => self.select_attached(inst),
+                    false => self.select_inst(inst, node),
+                };
                 self.values[inst.index()] = selected;
                 self.check(inst)?;
             }
@@ -166,18 +170,22 @@ impl Selector<'_, '_> {
     /// their predecessors.
     fn survey(&mut self) -> Result<()> {
         let body = self.body;
-        for inst in body.insts() {
-            match self.dfg[inst].op {
-                Op::Alloca(ty, align) => {
-                    self.values[inst.index()] = self.variable(inst, ty, align);
-                    self.check(inst)?;
+        let dfg = self.dfg;
+        if dfg.may_have(OpKinds::ALLOCA | OpKinds::FREEZE) {
+            for inst in body.insts() {
+                match dfg[inst].op {
+                    Op::Alloca(ty, align) => {
+                        self.values[inst.index()] = self.variable(inst, ty, align);
+                        self.check(inst)?;
+                    }
+                    Op::Freeze => self.undef_is_zero = true,
+                    _ => {}
                 }
-                Op::Phi(_) if self.dfg.ty(inst).is_pointer() => {
-                    self.phis.add_pointer_edges(self.dfg, inst)
-                }
-                Op::Freeze => self.undef_is_zero = true,
-                _ => {}
             }
+        }
+        let phis = body.order.iter().flat_map(|&block| body.phis(block));
+        for &phi in phis.filter(|&&phi| dfg.ty(phi).is_pointer()) {
+            self.phis.add_pointer_edges(dfg, phi);
         }
         Ok(())
     }
@@ -192,8 +200,22 @@ impl Selector<'_, '_> {
         }
     }
 
-    #[inline]
-    fn select_inst(&mut self, inst: Value) -> Selected {
+    /// The commonest operations are selected inside the caller's loop.
+    #[inline(always)]
+    fn select_inst(&mut self, inst: Value, node: &Node) -> Selected {
+        match node.op {
+            Op::Load(access) if access.ordering.is_none() => self.load(inst, node, access.align),
+            Op::Store(access) if access.ordering.is_none() => self.store(inst, node, access.align),
+            Op::Gep(source) => self.gep(inst, node, source),
+            Op::Intrinsic(_) if let Some(shift) = FunnelShift::of(self.dfg, inst) => {
+                self.funnel_shift(node.ty, &shift).into()
+            }
+            _ => self.select_other(inst),
+        }
+    }
+
+    #[inline(never)]
+    fn select_other(&mut self, inst: Value) -> Selected {
         match self.dfg[inst].op {
             Op::Binary(op) => self.binary(inst, op).into(),
             Op::FNeg => self.negate(inst).into(),
@@ -209,16 +231,10 @@ impl Selector<'_, '_> {
             Op::ExtractValue(path) => self.with_literals(Opcode::CompositeExtract, inst, path),
             Op::InsertValue(path) => self.with_literals(Opcode::CompositeInsert, inst, path),
             Op::Alloca(..) => self.address_of_variable(inst),
-            Op::Load(access) if access.ordering.is_none() => self.load(inst, access.align),
-            Op::Store(access) if access.ordering.is_none() => self.store(inst, access.align),
             Op::MemCopy(destination, source) => self.copy_memory(inst, destination, source),
-            Op::Gep(source) => self.gep(inst, source),
             Op::Call(callee) => self.call(inst, callee),
             Op::CallIndirect(signature) => self.call_indirect(inst, signature),
             Op::Target(op) => self.spirv_op(inst, op),
-            Op::Intrinsic(_) if let Some(shift) = FunnelShift::of(self.dfg, inst) => {
-                self.funnel_shift(self.dfg.ty(inst), &shift).into()
-            }
             Op::Debug(_) => Selected::NONE,
             op if op.is_terminator() => self.terminator(inst),
             _ => self.refuse("this instruction has no SPIR-V equivalent on this target"),

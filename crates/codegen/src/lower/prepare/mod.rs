@@ -61,6 +61,7 @@ pub(crate) fn run(cx: HelperContext<'_>, function: Function, body: &mut Body) ->
     let word = cx.rules().word;
     cx.rewrite(
         body,
+        #[inline(always)]
         |dfg, inst| needs_expansion(cx, word, dfg, inst),
         |b, inst| {
             let node = b.body.dfg[inst];

@@ -112,7 +112,9 @@ impl<'a> MemoryForms<'a> {
     fn by_bits(&mut self, dfg: &mut Dfg, constant: Value, memory: Type) -> Value {
         let types = self.rules.types;
         let mut bytes = dfg.packed_bytes(types, constant).unwrap_or_default();
-        bytes.resize(types.size(memory) as usize, 0);
+        // A constant's bytes are packed, even where the layout pads each element.
+        let packed_size = |(element, count)| types.bits(element) / 8 * count;
+        bytes.resize(types.as_array(memory).map_or(types.size(memory), packed_size) as usize, 0);
         if memory.is_int() {
             return dfg.big_constant(memory, &BigUint::from_bytes_le(&bytes));
         }

@@ -201,6 +201,7 @@ impl<'a> Search<'a> {
     }
 
     fn reach_listed(&mut self, list: Variable) {
+        self.reached.users.insert(GlobalValue::Variable(list), None);
         let constants = &self.module.constants;
         let mut seen = HashSet::new();
         let mut unvisited = Vec::from_iter(self.module.variables[list].initializer);

@@ -70,15 +70,17 @@ impl Stream {
         Ok(bytes)
     }
 
-    /// A reader that has gone away is no error.
+    /// `length` is how many bytes `contents` writes, if that is known. A reader that has gone away
+    /// is no error.
     pub(super) fn write(
         &self,
+        length: Option<u64>,
         contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
         let write_to = |sink: &mut dyn Write| contents(sink).and_then(|()| sink.flush());
         let outcome = match self {
             Self::Standard => write_to(&mut io::stdout().lock()),
-            Self::File(path) => output_file::write(path, write_to),
+            Self::File(path) => output_file::write(path, length, write_to),
         };
         outcome.or_else(
             |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },

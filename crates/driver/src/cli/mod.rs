@@ -124,9 +124,11 @@ fn write(
     output: &Stream,
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    output.write(contents).map_err(|error| {
-        Failure::Message(format!("cannot write {}: {error}", output.name("standard output")))
-    })
+    output.write(None, contents).map_err(|error| unwritable(output, &error))
+}
+
+fn unwritable(output: &Stream, error: &io::Error) -> Failure {
+    Failure::Message(format!("cannot write {}: {error}", output.name("standard output")))
 }
 
 /// Writes the module while the reflection is still a draft, so that if either file cannot be
@@ -174,8 +176,7 @@ fn compile(job: Job) -> Result<(), Failure> {
     let module = outcome.map_err(Failure::Compile)?;
 
     let writing = Instant::now();
-    let write_module =
-        || format.map_or(Ok(()), |format| write(&output, |out| write_as(format, &module, out)));
+    let write_module = || format.map_or(Ok(()), |format| write_as(format, &module, &output));
     match &reflection {
         Some(reflection) => write_with_reflection(&module, reflection, write_module)?,
         None => write_module()?,
@@ -190,13 +191,17 @@ fn compile(job: Job) -> Result<(), Failure> {
 }
 
 /// A binary comes in large pieces, but text a line at a time.
-fn write_as(format: Format, module: &Module, out: &mut dyn Write) -> io::Result<()> {
+fn write_as(format: Format, module: &Module, output: &Stream) -> Result<(), Failure> {
     const TEXT_BUFFER_BYTES: usize = 32 * 1024;
     if format == Format::Binary {
-        return module.write(format, out);
+        let length = (module.code.word_count() * size_of::<u32>()) as u64;
+        let written = output.write(Some(length), |out| module.write(format, out));
+        return written.map_err(|error| unwritable(output, &error));
     }
-    let mut buffered = BufWriter::with_capacity(TEXT_BUFFER_BYTES, out);
-    module.write(format, &mut buffered).and_then(|()| buffered.flush())
+    write(output, |out| {
+        let mut buffered = BufWriter::with_capacity(TEXT_BUFFER_BYTES, out);
+        module.write(format, &mut buffered).and_then(|()| buffered.flush())
+    })
 }
 
 fn timing_table(timings: &[(&str, Duration)], wall: Duration) -> String {

@@ -27,17 +27,20 @@ const UNFINISHED: [u8; 4] = *b"????";
 /// Linux's limit on a chain of symbolic links.
 const MAX_LINKS: usize = 40;
 
-/// Makes `path` hold what `contents` writes.
+/// Makes `path` hold what `contents` writes. If `length` is given, that must be so many bytes.
 pub(super) fn write(
     path: &Path,
+    length: Option<u64>,
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     match File::options().write(true).open(path) {
-        Ok(file) if file_system::is_stored(&file)? => replace(&file, &follow_links(path), contents),
+        Ok(file) if file_system::is_stored(&file)? => {
+            replace(&file, &follow_links(path), length, contents)
+        }
         // A pipe or a device holds nothing to lose.
         Ok(mut stream) => contents(&mut stream),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            create(&follow_links(path), contents)
+            create(&follow_links(path), length, contents)
         }
         Err(error) => Err(error),
     }
@@ -75,12 +78,20 @@ fn make_beside<T>(
     tempfile::Builder::new().prefix(".spirv-llc-").suffix(".tmp").make_in(folder_of(path), make)
 }
 
-fn new_draft(path: &Path) -> io::Result<NamedTempFile> {
-    make_beside(path, |name| File::create_new(name))
+fn new_draft(path: &Path, length: Option<u64>) -> io::Result<NamedTempFile> {
+    let draft = make_beside(path, |name| File::create_new(name))?;
+    if let Some(length) = length {
+        file_system::announce_length(draft.as_file(), length);
+    }
+    Ok(draft)
 }
 
-fn create(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut draft = new_draft(path)?;
+fn create(
+    path: &Path,
+    length: Option<u64>,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut draft = new_draft(path, length)?;
     contents(draft.as_file_mut())?;
     Ok(draft.into_temp_path().persist(path)?)
 }
@@ -88,12 +99,13 @@ fn create(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) 
 fn replace(
     file: &File,
     path: &Path,
+    length: Option<u64>,
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let metadata = file.metadata()?;
     // Nothing can stand in for a file in an unwritable folder, or for one without a name, as
     // `/dev/fd/3` may be.
-    let draft = file_system::is_name_of(path, &metadata).then(|| new_draft(path));
+    let draft = file_system::is_name_of(path, &metadata).then(|| new_draft(path, length));
     let Some(Ok(mut draft)) = draft else {
         let mut bytes = Vec::new();
         contents(&mut bytes)?;

@@ -120,14 +120,29 @@ impl Selector<'_, '_> {
             SmallVec::new()
         });
         self.first_word = self.out.code.words().len();
-        let selected = self.select_inst(inst, &self.dfg[inst]);
+        let mut selected = self.select_inst(inst, &self.dfg[inst]);
         for (pointer, original) in originals {
             self.values[pointer.index()] = original;
         }
         if Ref::is_local(selected.id.into()) && !matches!(self.dfg[inst].op, Op::Alloca(..)) {
+            selected.id = self.id_to_decorate(inst, selected);
             self.decorate_as_asked(inst, selected.id);
         }
         selected
+    }
+
+    /// A kernel's pointer that needed no code shares the id of its operand. If it has decorations,
+    /// it gets a copy, since the operand has its own, and its other uses made no such promises.
+    fn id_to_decorate(&mut self, inst: Value, selected: Selected) -> Ref {
+        let needs_copy = self.program.target.is_opencl()
+            && self.dfg.ty(inst).is_pointer()
+            && self.body.attachment(inst, AttachmentKind::Decorations).is_some()
+            && matches!(self.site(inst, selected.id), Site::Result(Opcode::CopyObject, _));
+        if !needs_copy {
+            return selected.id;
+        }
+        let ty = self.out.pointer_type(selected.pointee, self.space(inst));
+        self.out.define_core(Opcode::CopyObject, ty, &[selected.id])
     }
 
     /// What the result of an instruction with metadata has become. One that needed no code is a

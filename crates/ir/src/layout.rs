@@ -82,6 +82,12 @@ impl Types {
         ty.scalar().is_scalar() || self.layout(ty).is_some_and(|layout| layout.sized)
     }
 
+    /// Whether LLVM lets an access of `ty` be atomic: its size must be a power of two bytes.
+    pub fn can_be_atomic(&self, ty: Type) -> bool {
+        let bits = self.bits(ty);
+        ty.scalar().is_scalar() && bits >= 8 && bits.is_power_of_two()
+    }
+
     /// The bits that a value holds: 1 for `i1`, 96 for `<3 x float>`.
     pub fn bits(&self, ty: Type) -> u64 {
         match self.layout(ty) {

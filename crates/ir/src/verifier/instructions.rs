@@ -391,10 +391,8 @@ impl Rules<'_> {
 
     fn atomic_access(&self, ordering: Ordering, ty: Type, forbidden: &[Ordering]) -> Checked {
         let types = &self.module.types;
-        let bits = types.bits(ty);
         require!(!forbidden.contains(&ordering), "this access cannot be {ordering}");
-        let is_whole = ty.scalar().is_scalar() && bits >= 8 && bits.is_power_of_two();
-        require!(is_whole, "an access of {} cannot be atomic", types.display(ty));
+        require!(types.can_be_atomic(ty), "an access of {} cannot be atomic", types.display(ty));
         Ok(())
     }
 

@@ -137,6 +137,9 @@ impl Atomic {
         pointer: Value,
         values: &[Value],
     ) -> Result<Value> {
+        if !call.cx.types.can_be_atomic(ty) {
+            return Err(call.misfit());
+        }
         // The strongest order and the widest scope stand in for those known only at run time.
         let ordering = |semantics: Given<Semantics>| match semantics {
             Given::Known(known) => known.ordering,

@@ -204,7 +204,7 @@ fn build(call: &mut Call<'_, '_>, lowering: Lowering) -> Result<Value> {
         Lowering::Subgroup(opcode) => wave::whole(call.b, opcode, ty, args),
         Lowering::Wave(operation, combine) => wave::combine(call, operation, combine),
         Lowering::Barrier { scope, memory, waits } => system::barrier(call, scope, memory, waits)?,
-        Lowering::Atomic(op) if call.b.ty(args[1]) == ty => {
+        Lowering::Atomic(op) if call.b.ty(args[1]) == ty && call.cx.types.can_be_atomic(ty) => {
             let access = Access {
                 align: call.cx.types.align(ty),
                 ordering: Some(Ordering::Monotonic),

@@ -59,6 +59,7 @@ pub(crate) enum Need {
     /// Any one of these, the first for choice.
     AnyCapability(&'static [Capability]),
     Extension(Extension),
+    Version(Version),
 }
 
 impl From<Capability> for Need {
@@ -83,6 +84,7 @@ impl Need {
             }
             Self::AnyCapability(capabilities) => Some(Availability { capabilities, ..always }),
             Self::Extension(_) => Some(always),
+            Self::Version(version) => Some(Availability { first_version: Some(version), ..always }),
         }
     }
 
@@ -167,7 +169,7 @@ impl fmt::Display for Need {
                 None => write!(f, "{kind:?} {value}"),
             },
             Self::AnyCapability(capabilities) => write!(f, "Capability {}", capabilities[0]),
-            Self::Extension(_) => f.write_str("this"),
+            Self::Extension(_) | Self::Version(_) => f.write_str("this"),
         }
     }
 }

@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 use spirv_llc_ir::{Dfg, Function, Md, SecondaryMap, Type, Variable};
 use spirv_llc_mc_desc::{
     self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Id, Instruction, Opcode, SectionKind,
-    StorageClass,
+    StorageClass, Version,
 };
 
 use crate::emit::fragment::{DebugRequest, Relocation, Request};
@@ -179,6 +179,10 @@ impl<'a> Registry<'a> {
     }
 
     pub(crate) fn import(&mut self, set: ExtInstSet) -> Result<Id> {
+        // Under an older limit, the call has asked for the extension instead.
+        if set == ExtInstSet::DebugPrintf && self.program.target.max_version() >= Version::V1_6 {
+            self.requirements.require(Need::Version(Version::V1_6))?;
+        }
         self.share(Opcode::ExtInstImport, &string_words(set.name()))
     }
 

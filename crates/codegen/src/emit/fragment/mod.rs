@@ -285,6 +285,13 @@ impl<'a> Fragment<'a> {
         })
     }
 
+    /// Whether `id` is that of a constant number with no bit set.
+    pub(crate) fn is_zero(&self, id: Ref) -> bool {
+        let index = id.0.checked_sub(Ref::request(0).0);
+        let request = index.map(|index| &self.requests[index as usize].0);
+        matches!(request, Some(Request::Number(_, 0) | Request::Null(_)))
+    }
+
     /// The word for a literal that may be 2³¹ or more.
     #[inline]
     pub(crate) fn literal(&mut self, word: u32) -> u32 {

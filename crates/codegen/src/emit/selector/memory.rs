@@ -159,15 +159,15 @@ impl Selector<'_, '_> {
         source_align: Align,
     ) -> Selected {
         let [destination, source, length] = self.dfg.args(inst);
-        // SPIR-V forbids a constant size of zero, and the legalizer can fold a length to that.
-        if self.dfg.as_unsigned(length) == Some(0) {
-            return Selected::NONE;
-        }
         let ids = [
             self.pointer(destination, Type::I8),
             self.pointer(source, Type::I8),
             self.value(length),
         ];
+        // SPIR-V forbids a constant size of zero, which a folded or frozen length can become.
+        if self.out.is_zero(ids[2]) {
+            return Selected::NONE;
+        }
         let mut words: AccessWords = ids.into_iter().map(u32::from).collect();
         if destination_align != source_align
             && self.program.target.final_version(Version::V1_0) >= Version::V1_4

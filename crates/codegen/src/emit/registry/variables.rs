@@ -1,7 +1,7 @@
 //! Variables at module scope.
 
 use hashbrown::HashSet;
-use spirv_llc_ir::{AddressSpace, Align, GlobalValue, Op, Type, Variable, VariableData};
+use spirv_llc_ir::{AddressSpace, Align, GlobalValue, Op, Type, Types, Variable, VariableData};
 use spirv_llc_mc_desc::{BuiltIn, Decoration, Id, LinkageType, Opcode, StorageClass};
 
 use super::{GlobalVariable, Registry, Words};
@@ -9,10 +9,28 @@ use crate::emit::linkage::linkage_operands;
 use crate::support::error::{Fault, Result};
 use crate::target::literals::{alignment_word, string_words};
 use crate::target::spaces;
+use crate::target::spirv_type::SpirvType;
 use crate::target::vulkan_builtins::declared_builtin;
 
 /// SPIR-V's universal limit.
 const MAX_VARIABLES: usize = 65_535;
+
+/// Whether `ty` is a cooperative matrix, or an aggregate with one at any depth.
+fn holds_matrix(types: &Types, ty: Type) -> bool {
+    if !types.holds_target_type(ty) {
+        return false;
+    }
+    let mut seen = HashSet::new();
+    let mut pending = vec![ty];
+    while let Some(ty) = pending.pop() {
+        if let Some(SpirvType::Matrix { .. }) = SpirvType::of(types, ty) {
+            return true;
+        }
+        let aggregate = types.data(ty).filter(|_| types.is_aggregate(ty));
+        pending.extend(aggregate.iter().flat_map(|it| it.parts()).filter(|&it| seen.insert(it)));
+    }
+    false
+}
 
 impl Registry<'_> {
     /// A variable of the module, after those that its initialiser names.
@@ -88,6 +106,12 @@ impl Registry<'_> {
         if program.target.is_opencl() && data.ty.scalar() == Type::I1 {
             let message = format!("`@{}` is no builtin that holds booleans", data.name);
             return Err(Fault::unsupported(message));
+        }
+        if holds_matrix(program.types, data.ty) {
+            return Err(Fault::unsupported(format!(
+                "`@{}` holds a cooperative matrix, which only a function's variable can",
+                data.name
+            )));
         }
         let ty = self.pointer_type(data.ty, data.address_space)?;
         // A null image or sampler cannot be used, so its variable needs no initialiser.

@@ -74,9 +74,7 @@ impl Constraints {
         let constraints = Self { pointees: vec![Type::VOID; slots], links: Vec::new() };
         let mut collector =
             Collector { types, function, body, constraints, ranks: vec![Rank::None; slots] };
-        for &block in &body.order {
-            body.blocks[block].iter().for_each(|&inst| collector.visit(&body.dfg, inst));
-        }
+        body.insts().for_each(|inst| collector.visit(inst));
 
         // Most links are between pointers that both have a type: spare the serial phase those.
         let Self { pointees, mut links } = collector.constraints;
@@ -103,10 +101,11 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    #[inline(always)]
-    fn visit(&mut self, dfg: &Dfg, inst: Value) {
+    #[inline]
+    fn visit(&mut self, inst: Value) {
+        let dfg = &self.body.dfg;
         let node = &dfg[inst];
-        let operands = || dfg.operands_of(node);
+        let operands = || dfg.operands(inst);
         match node.op {
             Op::Alloca(ty, _) if !ty.is_pointer() => self.observe(inst, ty, Rank::Defined),
             Op::Load(_) => self.access(operands()[0], inst),

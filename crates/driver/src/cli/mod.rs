@@ -97,7 +97,7 @@ fn serve(persona: &Persona, request: Request) -> Result<(), Failure> {
         Request::Version => version(persona).into_bytes(),
         Request::Completions(shell) => help::completions(shell),
     };
-    write(&Stream::Standard, |out| out.write_all(&text))
+    write(&Stream::Standard, None, |out| out.write_all(&text))
 }
 
 /// Build systems look here for `LLVM version N` and for the targets' names.
@@ -122,13 +122,12 @@ fn read(input: &Stream, threads: Option<NonZeroUsize>) -> Result<(String, Vec<u8
 
 fn write(
     output: &Stream,
+    length: Option<u64>,
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    output.write(None, contents).map_err(|error| unwritable(output, &error))
-}
-
-fn unwritable(output: &Stream, error: &io::Error) -> Failure {
-    Failure::Message(format!("cannot write {}: {error}", output.name("standard output")))
+    output.write(length, contents).map_err(|error| {
+        Failure::Message(format!("cannot write {}: {error}", output.name("standard output")))
+    })
 }
 
 /// Writes the module while the reflection is still a draft, so that if either file cannot be
@@ -142,10 +141,10 @@ fn write_with_reflection(
         module.reflection_json().ok_or_else(|| Failure::Message(NO_REFLECTION.to_owned()))?;
     if *reflection == Stream::Standard {
         return write_module()
-            .and_then(|()| write(reflection, |out| out.write_all(json.as_bytes())));
+            .and_then(|()| write(reflection, None, |out| out.write_all(json.as_bytes())));
     }
     let mut of_module = Ok(());
-    let of_reflection = write(reflection, |out| {
+    let of_reflection = write(reflection, None, |out| {
         let drafted = out.write_all(json.as_bytes()).and_then(|()| out.flush());
         if drafted.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             of_module = write_module();
@@ -195,10 +194,9 @@ fn write_as(format: Format, module: &Module, output: &Stream) -> Result<(), Fail
     const TEXT_BUFFER_BYTES: usize = 32 * 1024;
     if format == Format::Binary {
         let length = (module.code.word_count() * size_of::<u32>()) as u64;
-        let written = output.write(Some(length), |out| module.write(format, out));
-        return written.map_err(|error| unwritable(output, &error));
+        return write(output, Some(length), |out| module.write(format, out));
     }
-    write(output, |out| {
+    write(output, None, |out| {
         let mut buffered = BufWriter::with_capacity(TEXT_BUFFER_BYTES, out);
         module.write(format, &mut buffered).and_then(|()| buffered.flush())
     })

@@ -44,7 +44,7 @@ pub(super) fn serve(job: ReverseJob) -> Result<(), Failure> {
             let summary = summarize()?;
             let mut text = if lists_constants { constant_list(&summary) } else { String::new() };
             text.extend(prints_report.then(|| report(&summary)));
-            write(&Stream::Standard, |out| out.write_all(text.as_bytes()))
+            write(&Stream::Standard, None, |out| out.write_all(text.as_bytes()))
         }
         Task::Translate { output, mut options, specializations } => {
             if !specializations.is_empty() {
@@ -59,7 +59,7 @@ pub(super) fn serve(job: ReverseJob) -> Result<(), Failure> {
                 stack::with_enough(run)
             };
             let ir = outcome.map_err(Failure::Compile)?;
-            output.map_or(Ok(()), |output| write(&output, |out| out.write_all(&ir)))
+            output.map_or(Ok(()), |output| write(&output, None, |out| out.write_all(&ir)))
         }
     }
 }

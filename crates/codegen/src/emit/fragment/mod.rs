@@ -285,11 +285,14 @@ impl<'a> Fragment<'a> {
         })
     }
 
-    /// Whether `id` is that of a constant number with no bit set.
-    pub(crate) fn is_zero(&self, id: Ref) -> bool {
-        let index = id.0.checked_sub(Ref::request(0).0);
-        let request = index.map(|index| &self.requests[index as usize].0);
-        matches!(request, Some(Request::Number(_, 0) | Request::Null(_)))
+    /// The bits of the constant number that has this id, if one does.
+    pub(crate) fn bits_of(&self, id: Ref) -> Option<u64> {
+        let index = id.0.checked_sub(Ref::request(0).0)?;
+        match self.requests[index as usize].0 {
+            Request::Number(_, bits) => Some(bits),
+            Request::Null(_) => Some(0),
+            _ => None,
+        }
     }
 
     /// The word for a literal that may be 2³¹ or more.

@@ -164,8 +164,8 @@ impl Selector<'_, '_> {
             self.pointer(source, Type::I8),
             self.value(length),
         ];
-        // SPIR-V forbids a constant size of zero, which a folded or frozen length can become.
-        if self.out.is_zero(ids[2]) {
+        // SPIR-V forbids a constant size of zero.
+        if self.constant_bits(length) == Some(0) {
             return Selected::NONE;
         }
         let mut words: AccessWords = ids.into_iter().map(u32::from).collect();

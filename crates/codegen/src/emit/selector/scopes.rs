@@ -1,7 +1,7 @@
 //! Checks constant scopes and memory semantics. It is done last because a stage may fold one that
 //! was computed.
 
-use spirv_llc_ir::{Op, Value};
+use spirv_llc_ir::Value;
 use spirv_llc_mc_desc::{Capability, Class, MemorySemantics, Opcode, OperandKind, Scope};
 use spirv_llc_target_info::Subtarget;
 
@@ -34,13 +34,13 @@ fn is_valid_semantics(word: u32, target: &Subtarget) -> bool {
 }
 
 impl Selector<'_, '_> {
-    /// `operands` are those after the result.
+    /// `operands` are those after the result, and have been selected.
     pub(super) fn check_scopes(&mut self, opcode: Opcode, operands: &[Value]) {
         let target = self.program.target;
         let specs = opcode.operands();
         let after_result = usize::from(opcode.has_type()) + usize::from(opcode.has_result());
         for (at, (spec, &operand)) in specs[after_result..].iter().zip(operands).enumerate() {
-            let Op::Int(word) = self.dfg[operand].op else {
+            let Some(word) = self.constant_bits(operand) else {
                 let is_rule =
                     matches!(spec.kind, OperandKind::IdScope | OperandKind::IdMemorySemantics);
                 if is_rule && target.is_vulkan() {

@@ -107,9 +107,7 @@ impl Selector<'_, '_> {
         if opcode == Opcode::SetMeshOutputsEXT {
             let limits = [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT];
             for (limit, &count) in limits.into_iter().zip(operands) {
-                self.uses
-                    .mesh_counts
-                    .extend(self.dfg.as_unsigned(count).map(|count| (limit, count)));
+                self.uses.mesh_counts.extend(self.constant_bits(count).map(|count| (limit, count)));
             }
         }
         if !opcode.has_type() {

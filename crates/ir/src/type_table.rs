@@ -32,6 +32,15 @@ pub struct FunctionType {
     pub variadic: bool,
 }
 
+impl FunctionType {
+    /// This signature with other types for its parameters and its result.
+    pub fn map(&self, mut retype: impl FnMut(Type) -> Type) -> Self {
+        let result = retype(self.result);
+        let params = self.params.iter().map(|&param| retype(param)).collect();
+        Self { result, params, variadic: self.variadic }
+    }
+}
+
 /// `target("name", types…, integers…)`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TargetType {

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use hashbrown::HashMap;
 use spirv_llc_ir::debug_info::{DebugNode, FieldValue};
 use spirv_llc_ir::{
-    AddressSpace, Attachments, Body, CastOp, Dfg, EntityRef, FunctionAttributes, FunctionType,
-    GlobalValue, Md, MdNode, Module, Op, StructType, TargetType, Type, TypeData, Value,
+    AddressSpace, Attachments, Body, CastOp, Dfg, EntityRef, FunctionAttributes, GlobalValue, Md,
+    MdNode, Module, Op, StructType, TargetType, Type, TypeData, Value,
 };
 
 /// What one module's handles mean in another. Any thread may use it.
@@ -85,11 +85,7 @@ impl Transfer<'_> {
             TypeData::Target(old) => {
                 TypeData::Target(TargetType { types: self.list(&old.types), ..old.clone() })
             }
-            TypeData::Function(old) => TypeData::Function(FunctionType {
-                result: self.ty(old.result),
-                params: self.list(&old.params),
-                variadic: old.variadic,
-            }),
+            TypeData::Function(old) => TypeData::Function(old.map(|ty| self.ty(ty))),
             TypeData::Opaque(_) | TypeData::Foreign(_) => data.clone(),
         };
         let imported = self.into.types.intern(data);

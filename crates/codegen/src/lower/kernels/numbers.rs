@@ -16,8 +16,7 @@
 use hashbrown::HashMap;
 use spirv_llc_ir::{
     AddressSpace, Align, BinaryOp, Body, Builder, CastOp, Dfg, Edit, EntityRef, Function,
-    FunctionType, GlobalValue, IntPredicate, Module, Op, StructType, Type, TypeData, Types, Value,
-    Variable,
+    GlobalValue, IntPredicate, Module, Op, StructType, Type, TypeData, Types, Value, Variable,
 };
 
 use super::arenas::{Encoding, Region, Regions};
@@ -75,10 +74,8 @@ impl AddressMap {
 /// pointer that stands alone stays one, since it must be traced.
 pub(super) fn declared_signature(module: &Module, function: Function) -> Type {
     let mut numeric = NumericTypes::new(module);
-    let mut retype = |ty: Type| if ty.is_pointer() { ty } else { numeric.of(ty) };
-    let old = module.signature(function);
-    let params = old.params.iter().map(|&ty| retype(ty)).collect();
-    let new = FunctionType { result: retype(old.result), params, variadic: old.variadic };
+    let new =
+        module.signature(function).map(|ty| if ty.is_pointer() { ty } else { numeric.of(ty) });
     module.types.intern(TypeData::Function(new))
 }
 

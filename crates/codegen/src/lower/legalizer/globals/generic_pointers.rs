@@ -6,8 +6,8 @@ use std::convert::Infallible;
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    AddressSpace, Body, Builder, CastOp, Dfg, Edit, EntityRef, FunctionData, FunctionType,
-    Intrinsic, Module, Op, ParamFlags, StructType, Type, TypeData, Types, Value,
+    AddressSpace, Body, Builder, CastOp, Dfg, Edit, EntityRef, FunctionData, Intrinsic, Module, Op,
+    ParamFlags, StructType, Type, TypeData, Types, Value,
 };
 
 use super::Bodies;
@@ -102,16 +102,12 @@ impl Conversion<'_> {
         if let Some(&known) = self.known.get(&ty) {
             return known;
         }
-        let mut each = |list: &[Type]| list.iter().map(|&ty| self.ty(ty)).collect();
         let data = match data {
             TypeData::Struct(old) => {
-                TypeData::Struct(StructType { fields: each(&old.fields), ..old.clone() })
+                let fields = old.fields.iter().map(|&ty| self.ty(ty)).collect();
+                TypeData::Struct(StructType { fields, ..old.clone() })
             }
-            TypeData::Function(old) => TypeData::Function(FunctionType {
-                params: each(&old.params),
-                result: self.ty(old.result),
-                variadic: old.variadic,
-            }),
+            TypeData::Function(old) => TypeData::Function(old.map(|ty| self.ty(ty))),
             &TypeData::Array(element, length) => TypeData::Array(self.ty(element), length),
             _ => return ty,
         };
@@ -121,9 +117,8 @@ impl Conversion<'_> {
     /// A parameter that is a private pointer stays one, but no pointer inside a parameter does.
     fn kernel_signature(&mut self, signature: Type) -> Type {
         let Some(old) = self.types.as_function(signature) else { return signature };
-        let params = old.params.iter().map(|&ty| if ty == self.old { ty } else { self.ty(ty) });
-        let params = params.collect();
-        let new = FunctionType { params, result: self.ty(old.result), variadic: old.variadic };
+        let mut new = old.map(|ty| if ty == self.old { ty } else { self.ty(ty) });
+        new.result = self.ty(old.result);
         self.types.intern(TypeData::Function(new))
     }
 

@@ -18,3 +18,17 @@ define void @main() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" {{
 }}"#
     )
 }
+
+/// An archive of these named files, as `ar` writes it.
+pub fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut bytes = b"!<arch>\n".to_vec();
+    for (name, contents) in members {
+        let name = format!("{name}/");
+        let size = contents.len();
+        // A header has a name, a date, an owner, a group, a mode and a size.
+        bytes.extend(format!("{name:16}{:<12}{:<6}{:<6}{:<8}{size:<10}`\n", 0, 0, 0, 644).bytes());
+        bytes.extend(*contents);
+        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
+    }
+    bytes
+}

@@ -13,7 +13,7 @@ use std::{fs, io};
 pub use assembler::{assemble, assembly_fixtures};
 pub use checks::Checks;
 pub use directives::Directives;
-pub use generated::{lines, shader};
+pub use generated::{archive, lines, shader};
 pub use random_shaders::{RandomShader, THREADS};
 
 /// The language of a fixture.

@@ -7,9 +7,9 @@
 //!
 //! IR whose name starts with `spirv_` is compiled first, and its module is what is mutated.
 
-mod archives;
 mod bytes;
 mod grafts;
+mod partners;
 mod tokens;
 mod words;
 
@@ -26,6 +26,7 @@ use anyhow::{Result, anyhow, bail};
 use fastrand::Rng;
 use spirv_llc::cli::testing::{is_broken_stage, verifying};
 use spirv_llc::{Builtins, Format, IrFormat, Options, ReverseOptions};
+use spirv_llc_tests::archive;
 
 const STEPS: u32 = 100;
 /// One walk in this many links each mutant with a second module.
@@ -75,7 +76,7 @@ impl Input {
     fn archived_with(&self, partner: &[u8], rng: &mut Rng) -> Self {
         let mut members = [&self.bytes[..], partner];
         rng.shuffle(&mut members);
-        let mut bytes = archives::pack(members);
+        let mut bytes = archive(&[("0.o", members[0]), ("1.o", members[1])]);
         if rng.u32(..8) == 0 {
             bytes::mutate(&mut bytes, rng);
         }
@@ -171,7 +172,7 @@ impl Fuzzer<'_> {
     fn partner_for(&self, input: &Input, rng: &mut Rng) -> Vec<u8> {
         let texts: Vec<_> = self.corpus.iter().filter(|other| other.is_text()).collect();
         let other = rng.choice(texts).filter(|_| !input.is_text() || rng.bool());
-        archives::weakened(&other.unwrap_or(input).bytes)
+        partners::weakened(&other.unwrap_or(input).bytes)
     }
 
     fn gives_new_module(&mut self, input: &Input, options: &Options, path: &Path) -> Result<bool> {

@@ -1,24 +1,13 @@
 //! Several files, archives and entry points.
 
+use spirv_llc_tests::archive;
+
 use crate::folder::Folder;
 
 const MAIN: &str = "declare i32 @answer()
 define void @run(ptr %out) { %a = call i32 @answer() store i32 %a, ptr %out ret void }";
 const LIBRARY: &str = "define i32 @answer() { ret i32 42 }";
 const UNNEEDED: &str = "define double @unneeded() { ret double 1.0 }";
-
-/// An archive as `ar` writes it.
-fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bytes = b"!<arch>\n".to_vec();
-    for (name, contents) in members {
-        let name = format!("{name}/");
-        let size = contents.len();
-        bytes.extend(format!("{name:16}{:<12}{:<6}{:<6}{:<8}{size:<10}`\n", 0, 0, 0, 644).bytes());
-        bytes.extend(*contents);
-        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
-    }
-    bytes
-}
 
 fn folder(name: &str) -> Folder {
     let folder = Folder::new(name);

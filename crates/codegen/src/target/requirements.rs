@@ -69,6 +69,16 @@ impl From<Capability> for Need {
 }
 
 impl Need {
+    /// What lets a module import a non-semantic set: SPIR-V 1.6, or an extension. The extension is
+    /// chosen where it spares raising the version.
+    pub(crate) fn for_non_semantic_sets(target: &Subtarget) -> Self {
+        let extension = Self::Extension(Extension::SPV_KHR_non_semantic_info);
+        let version = Self::Version(Version::V1_6);
+        let has_version = target.final_version(Version::V1_0) >= Version::V1_6;
+        let must_raise_version = !extension.is_met_by(target) && version.is_met_by(target);
+        if has_version || must_raise_version { version } else { extension }
+    }
+
     fn availability(self) -> Option<Availability> {
         let always = Availability {
             capabilities: &[],

@@ -7,16 +7,13 @@ use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use spirv_llc_ir::debug_info::{DebugNode, Field, FieldValue, NodeKind};
 use spirv_llc_ir::{Function, Md, Metadata, Type, stack};
-use spirv_llc_mc_desc::{
-    ExtInst, ExtInstSet, Extension, Id, Opcode, SectionKind, Version, shader_debug,
-};
+use spirv_llc_mc_desc::{ExtInst, ExtInstSet, Id, Opcode, SectionKind, shader_debug};
 
 use super::types::DescribedTypes;
 use crate::emit::registry::Registry;
 use crate::support::error::Result;
 use crate::support::options::DebugFlavour;
 use crate::target::literals::string_words;
-use crate::target::requirements::Need;
 
 /// The most members, parameters or enumerators that are described, so that they fit in an
 /// instruction.
@@ -86,19 +83,12 @@ impl<'r, 'a> Writer<'r, 'a> {
         if let Some(set) = self.described.set {
             return Ok(set);
         }
-        let extension = Need::Extension(Extension::SPV_KHR_non_semantic_info);
-        let target = self.registry.program.target;
-        if self.is_non_semantic()
-            && (target.max_version() < Version::V1_6 || extension.is_met_by(target))
-        {
-            self.registry.requirements.require(extension)?;
-        }
         let name = match self.flavour {
             DebugFlavour::OpenCl100 => ExtInstSet::OpenClDebugInfo.name(),
             DebugFlavour::Shader100 => ExtInstSet::ShaderDebugInfo.name(),
             DebugFlavour::Shader200 => SHADER_200,
         };
-        let set = self.registry.share(Opcode::ExtInstImport, &string_words(name))?;
+        let set = self.registry.import_named(name)?;
         Ok(*self.described.set.insert(set))
     }
 

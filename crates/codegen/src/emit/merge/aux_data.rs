@@ -10,13 +10,12 @@
 use spirv_llc_ir::{
     AttachmentKind, Attachments, Function, FunctionFlags, MdNode, StringAttributes, Type,
 };
-use spirv_llc_mc_desc::{Extension, Id, Opcode, Section, Version};
+use spirv_llc_mc_desc::{Id, Opcode, Section};
 
 use crate::emit::fragment::FinishedFragment;
 use crate::emit::registry::Registry;
 use crate::support::error::Result;
 use crate::target::literals::string_words;
-use crate::target::requirements::Need;
 
 const SET: &str = "NonSemantic.AuxData";
 
@@ -132,11 +131,8 @@ impl Writer<'_, '_> {
 
     fn write(&mut self, instruction: Instruction, operands: &[Id]) -> Result<()> {
         let registry = &mut *self.registry;
-        if registry.program.target.final_version(Version::V1_0) < Version::V1_6 {
-            registry.requirements.require(Need::Extension(Extension::SPV_KHR_non_semantic_info))?;
-        }
         let void = registry.ty(Type::VOID)?;
-        let set = registry.share(Opcode::ExtInstImport, &string_words(SET))?;
+        let set = registry.import_named(SET)?;
         let mut words = vec![void.0, registry.module.fresh_id().0, set.0, instruction as u32];
         words.extend(operands.iter().map(|id| id.0));
         self.section.push(Opcode::ExtInst, &words);

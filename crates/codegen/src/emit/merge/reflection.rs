@@ -3,8 +3,7 @@
 
 use spirv_llc_ir::Type;
 use spirv_llc_mc_desc::{
-    BuiltIn, Decoration, ExtInst, ExtInstSet, Extension, Id, Opcode, Section, Version,
-    clspv_reflection as clspv,
+    BuiltIn, Decoration, ExtInst, ExtInstSet, Id, Opcode, Section, clspv_reflection as clspv,
 };
 
 use crate::emit::registry::Registry;
@@ -15,7 +14,6 @@ use crate::target::reflection::{
     Argument, ArgumentKind, ArgumentProperty, Binding, BufferContents, BufferPlace, ImageKind,
     Kernel, ModuleBuffer, PropertyKind, Reflection, Slot,
 };
-use crate::target::requirements::Need;
 
 /// The size of a device address.
 const ADDRESS_SIZE: u32 = 8;
@@ -31,12 +29,6 @@ pub(super) fn emit(registry: &mut Registry<'_>) -> Result<Section> {
         declare_workgroup_size(writer.registry, ids)?;
     }
     if program.options.embeds_reflection {
-        if program.target.final_version(Version::V1_0) < Version::V1_6 {
-            writer
-                .registry
-                .requirements
-                .require(Need::Extension(Extension::SPV_KHR_non_semantic_info))?;
-        }
         writer.module(reflection, &program.info.entry_points)?;
     }
     Ok(writer.section)

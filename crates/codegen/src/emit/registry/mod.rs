@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 use spirv_llc_ir::{Dfg, Function, Md, SecondaryMap, Type, Variable};
 use spirv_llc_mc_desc::{
     self as mc, BuiltIn, Capability, Decoration, ExtInstSet, Id, Instruction, Opcode, SectionKind,
-    StorageClass, Version,
+    StorageClass,
 };
 
 use crate::emit::fragment::{DebugRequest, Relocation, Request};
@@ -179,11 +179,15 @@ impl<'a> Registry<'a> {
     }
 
     pub(crate) fn import(&mut self, set: ExtInstSet) -> Result<Id> {
-        // Under an older limit, the call has asked for the extension instead.
-        if set == ExtInstSet::DebugPrintf && self.program.target.max_version() >= Version::V1_6 {
-            self.requirements.require(Need::Version(Version::V1_6))?;
+        self.import_named(set.name())
+    }
+
+    /// Imports a set of extended instructions, which the grammar need not know.
+    pub(crate) fn import_named(&mut self, name: &str) -> Result<Id> {
+        if name.starts_with("NonSemantic.") {
+            self.requirements.require(Need::for_non_semantic_sets(self.program.target))?;
         }
-        self.share(Opcode::ExtInstImport, &string_words(set.name()))
+        self.share(Opcode::ExtInstImport, &string_words(name))
     }
 
     pub(crate) fn require(&mut self, capability: Capability) -> Result<()> {

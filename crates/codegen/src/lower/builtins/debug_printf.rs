@@ -10,7 +10,7 @@
 use std::fmt::Write;
 
 use spirv_llc_ir::{CastOp, FlowBuilder, Op, Type, Value};
-use spirv_llc_mc_desc::{Extension, Opcode, Version, debug_printf};
+use spirv_llc_mc_desc::{Opcode, debug_printf};
 
 use super::call::Call;
 use super::format::{Conversion, specifications};
@@ -42,12 +42,10 @@ pub(super) fn printf(call: &mut Call<'_, '_>) -> Result<Value> {
 
 /// Prints with one format. Arguments that it has no use for are left out.
 pub(super) fn print(call: &mut Call<'_, '_>, format: &[u8], values: &[Value]) -> Result<Value> {
-    if call.cx.target.max_version() < Version::V1_6 {
-        let extension = Extension::SPV_KHR_non_semantic_info;
-        Requirements::new(call.cx.target)
-            .require_for(Need::Extension(extension), &"printing from a shader")?;
-        call.b.require_extension(extension);
-    }
+    // The import checks this too, but its error could not name the cause.
+    let target = call.cx.target;
+    Requirements::new(target)
+        .require_for(Need::for_non_semantic_sets(target), &"printing from a shader")?;
 
     let format = String::from_utf8_lossy(format);
     let mut text = String::new();

@@ -67,7 +67,8 @@ pub use loops::Loops;
 pub use metadata::{Attachment, AttachmentKind, Attachments, Md, MdNode, Metadata};
 pub use module::{
     Alias, AliasData, CallingConvention, Comdat, ComdatData, ComdatSelection, Function,
-    FunctionData, GlobalValue, Linkage, Module, Variable, VariableData, Visibility,
+    FunctionData, GlobalValue, Linkage, Module, STRUCTOR_ARRAYS, Variable, VariableData,
+    Visibility,
 };
 pub use op::{
     Access, BinaryOp, CastOp, DebugKind, DebugRecord, Flags, FloatPredicate, IntPredicate,

@@ -7,6 +7,10 @@ use crate::{
     StringAttributes, Type, Types, Value,
 };
 
+/// The variables that list constructors and destructors. An entry has a priority, a function, and
+/// perhaps a global whose comdat it goes with.
+pub const STRUCTOR_ARRAYS: [&str; 2] = ["llvm.global_ctors", "llvm.global_dtors"];
+
 /// A function of a [`Module`], defined or only declared.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Function(u32);

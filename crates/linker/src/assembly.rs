@@ -2,15 +2,12 @@
 
 use hashbrown::{HashMap, HashSet};
 use spirv_llc_ir::{
-    AliasData, Dfg, GlobalValue, Linkage, Module, Op, PrimaryMap, Type, Value, Variable, Visibility,
+    AliasData, Dfg, GlobalValue, Linkage, Module, Op, PrimaryMap, STRUCTOR_ARRAYS, Type, Value,
+    Variable, Visibility,
 };
 
 use crate::resolution::{Resolution, Symbol, is_shared};
 use crate::{Importer, LinkError, Links, Origin, Part, module_flags};
-
-/// The arrays whose entries go with a comdat: each has a priority, a function and perhaps its
-/// variable.
-const STRUCTOR_ARRAYS: [&str; 2] = ["llvm.global_ctors", "llvm.global_dtors"];
 
 struct Assembler<'a> {
     parts: &'a [Part<'a>],

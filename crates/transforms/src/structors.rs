@@ -1,6 +1,6 @@
 //! The functions that `llvm.global_ctors` and `llvm.global_dtors` list.
 
-use spirv_llc_ir::{Function, GlobalValue, Module, Op, Type, Value, Variable};
+use spirv_llc_ir::{Function, GlobalValue, Module, Op, STRUCTOR_ARRAYS, Type, Value, Variable};
 
 /// One of the two lists.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,9 +17,10 @@ impl Structors {
 
     /// The name of the variable that holds the list.
     pub const fn array_name(self) -> &'static str {
+        let [constructors, destructors] = STRUCTOR_ARRAYS;
         match self {
-            Self::Constructors => "llvm.global_ctors",
-            Self::Destructors => "llvm.global_dtors",
+            Self::Constructors => constructors,
+            Self::Destructors => destructors,
         }
     }
 

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Checked, Origin, Rules};
 use crate::limits::{MAX_NESTING, is_too_deep};
-use crate::{GlobalValue, Op, Type, Value};
+use crate::{GlobalValue, Op, STRUCTOR_ARRAYS, Type, Value};
 
 /// Checks the constants of one graph, each once.
 pub(super) struct Constants<'a> {
@@ -108,6 +108,10 @@ impl Rules<'_> {
             _ => ty == Type::METADATA,
         };
         require!(is_well_formed, "a constant does not fit its type, {}", types.display(ty));
+        if let Op::Global(global @ GlobalValue::Variable(_)) = dfg[value].op {
+            let name = self.module.name(global);
+            require!(!STRUCTOR_ARRAYS.contains(&name), "nothing may use the address of `@{name}`");
+        }
         Ok(())
     }
 }

@@ -113,8 +113,14 @@ fn legalize_attributes(
         if attributes.flags.contains(ParamFlags::BY_VAL) && rules.memory_type(pointee) != pointee {
             attributes.align.get_or_insert_with(|| rules.types.align(pointee));
         }
-        attributes.pointee =
-            Some(rules.memory_type(pointee)).filter(|&memory| memory != Type::VOID);
+        attributes.pointee = match rules.memory_type(pointee) {
+            // An argument in memory must keep its size, though nothing can read its members.
+            Type::VOID if attributes.flags.intersects(ParamFlags::IN_MEMORY) => {
+                Some(rules.types.array(Type::I8, rules.types.size(pointee)))
+            }
+            Type::VOID => None,
+            memory => Some(memory),
+        };
     }
     if rules.carrier(ty, is_kernel) != ty {
         attributes.flags -= ParamFlags::SIGN_EXT | ParamFlags::ZERO_EXT;

@@ -1,8 +1,10 @@
 //! The structure of a body: blocks, phis, and uses that follow their definitions.
 
 use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
 
 use super::constants::Constants;
+use super::usable::Usable;
 use super::{Checked, Origin, Problem, Rules, VerifyError};
 use crate::{Block, Body, Cfg, Dominators, Function, FunctionType, Module, Op, Type, Value};
 
@@ -25,14 +27,17 @@ pub fn verify_body_from(
     let signature = module.signature(function);
 
     // Dominators can be found only once every block is known to end in a sound terminator.
-    let mut places = vec![Place::NOWHERE; body.dfg.len()];
-    let result = place_values(body, signature, &mut places).and_then(|()| {
+    let mut homes = vec![PackedOption::default(); body.dfg.len()];
+    let result = find_homes(body, signature, &mut homes).and_then(|()| {
         let cfg = Cfg::new(body);
+        let mut usable = Usable::new(&body.dfg);
+        body.params.iter().for_each(|&param| usable.add_for_good(param, body.dfg.ty(param)));
         let mut verifier = Verifier {
             rules,
             body,
             result: signature.result,
-            places,
+            homes,
+            usable,
             constants: Constants::new(rules),
             dominators: Dominators::new(body, &cfg),
             edges: vec![Edge::default(); body.blocks.len()],
@@ -58,35 +63,8 @@ pub fn verify_body_from(
 
 type Located = Result<(), (Option<Value>, Problem)>;
 
-/// Where a value is defined.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Place {
-    block: u32,
-    position: u32,
-}
-
-impl Place {
-    /// A parameter, or a constant that is checked.
-    const EVERYWHERE: Self = Self { block: u32::MAX, position: 0 };
-    const NOWHERE: Self = Self { block: u32::MAX, position: 1 };
-
-    /// Passes most operands without the dominator tree.
-    #[inline(always)]
-    fn plainly_precedes(self, user: Self) -> bool {
-        if self.block == user.block {
-            self.position < user.position
-        } else {
-            self == Self::EVERYWHERE
-        }
-    }
-
-    fn is_listed(self) -> bool {
-        self.block != u32::MAX
-    }
-}
-
-/// Fills `places`, and checks what finding the edges relies on.
-fn place_values(body: &Body, signature: &FunctionType, places: &mut [Place]) -> Located {
+/// Finds the block of each instruction, and checks what finding the edges relies on.
+fn find_homes(body: &Body, signature: &FunctionType, homes: &mut [PackedOption<Block>]) -> Located {
     let fault = |inst, message: &str| Err((inst, message.into()));
     let is_param = |((index, &param), &ty): ((u32, &Value), &Type)| {
         param.index() < body.dfg.len()
@@ -98,7 +76,6 @@ fn place_values(body: &Body, signature: &FunctionType, places: &mut [Place]) -> 
     {
         return fault(None, "the parameters do not match the function's type");
     }
-    body.params.iter().for_each(|param| places[param.index()] = Place::EVERYWHERE);
     let mut is_in_order = vec![false; body.blocks.len()];
     for &block in &body.order {
         if is_in_order.get_mut(block.index()).is_none_or(|seen| std::mem::replace(seen, true)) {
@@ -106,11 +83,9 @@ fn place_values(body: &Body, signature: &FunctionType, places: &mut [Place]) -> 
         }
     }
     for &block in &body.order {
-        for (position, &inst) in (0..).zip(&body.blocks[block]) {
-            match places.get_mut(inst.index()) {
-                Some(place) if *place == Place::NOWHERE => {
-                    *place = Place { block: block.as_u32(), position }
-                }
+        for &inst in &body.blocks[block] {
+            match homes.get_mut(inst.index()) {
+                Some(home) if home.is_none() => *home = block.into(),
                 _ => return fault(None, "an instruction is missing or stands in two places"),
             }
         }
@@ -125,6 +100,9 @@ fn place_values(body: &Body, signature: &FunctionType, places: &mut [Place]) -> 
                 return fault(last, "nothing may branch to the entry block");
             }
         }
+    }
+    if body.params.iter().any(|param| homes[param.index()].is_some()) {
+        return fault(None, "a parameter stands in a block");
     }
     if body.order.is_empty() { fault(None, "a function's body must have a block") } else { Ok(()) }
 }
@@ -141,7 +119,9 @@ struct Verifier<'a> {
     rules: Rules<'a>,
     body: &'a Body,
     result: Type,
-    places: Vec<Place>,
+    /// The block of each instruction.
+    homes: Vec<PackedOption<Block>>,
+    usable: Usable,
     constants: Constants<'a>,
     dominators: Dominators,
     edges: Vec<Edge>,
@@ -157,60 +137,68 @@ impl Verifier<'_> {
         for &phi in phis {
             self.phi(phi, block, predecessors.len()).map_err(|problem| (Some(phi), problem))?;
         }
-        for (position, &inst) in insts.iter().enumerate().skip(phis.len()) {
-            let is_last = position + 1 == insts.len();
-            self.instruction(inst, block, position as u32, is_last)
+        let dfg = self.rules.dfg;
+        phis.iter().for_each(|&phi| self.usable.add(phi, dfg.ty(phi)));
+
+        // The terminator is never plainly sound, so it ends this loop.
+        let mut rest = &insts[phis.len()..];
+        while !rest.is_empty() {
+            let (passed, others) = rest.split_at(self.usable.add_plainly_sound(dfg, rest));
+            debug_assert!(passed.iter().all(|&inst| self.rules.instruction(inst).is_ok()));
+            let inst = others[0];
+            rest = &others[1..];
+            self.instruction(inst, block, rest.is_empty())
                 .map_err(|problem| (Some(inst), problem))?;
+            self.usable.add(inst, dfg.ty(inst));
         }
+        self.usable.end_block();
         Ok(())
     }
 
-    #[inline(always)]
-    fn instruction(&mut self, inst: Value, block: Block, position: u32, is_last: bool) -> Checked {
-        let here = Place { block: block.as_u32(), position };
+    fn instruction(&mut self, inst: Value, block: Block, is_last: bool) -> Checked {
         let dfg = self.rules.dfg;
-        let node = &dfg[inst];
-        let operands = dfg.operands_of(node);
-        for &operand in operands {
-            if self.places.get(operand.index()).is_some_and(|it| it.plainly_precedes(here)) {
+        let op = dfg[inst].op;
+        for &operand in dfg.operands(inst) {
+            if self.usable.type_of(operand).is_some() {
                 continue;
             }
-            self.operand(operand, block, position).or_else(|problem| {
+            match self.home_of(operand) {
+                None => self.constant(operand)?,
+                // What stands earlier in the same block is known to be usable.
+                Some(home) if home != block && self.dominators.dominates(home, block) => {
+                    self.usable.add(operand, dfg.ty(operand));
+                }
                 // LLVM lets a debug record name a value that is not defined on every path to it.
-                let is_listed =
-                    self.places.get(operand.index()).is_some_and(|place| place.is_listed());
-                if is_listed && matches!(node.op, Op::Debug(_)) { Ok(()) } else { Err(problem) }
-            })?;
+                Some(_) if matches!(op, Op::Debug(_)) => {}
+                Some(_) => self.excuse_early_use(operand, block)?,
+            }
         }
-        match node.op {
+        match op {
             _ if is_last => self.rules.terminator(inst, self.result),
             Op::InlineAsm(asm) if !self.body.inline_asm.is_valid(asm) => {
                 Err("the assembly is missing".into())
             }
-            _ => self.rules.instruction_at_hand(inst, node, operands),
+            _ => self.rules.instruction(inst),
         }
     }
 
-    /// Checks a use of `value` at `position` in `block`.
-    #[inline(never)]
-    fn operand(&mut self, value: Value, block: Block, position: u32) -> Checked {
-        let place = self.places.get(value.index()).copied().unwrap_or(Place::NOWHERE);
-        if place.is_listed() {
-            let home = Block::from_u32(place.block);
-            let precedes = if home == block {
-                place.position < position
-            } else {
-                self.dominators.dominates(home, block)
-            };
-            require!(
-                precedes || !self.dominators.is_reachable(block),
-                "{value} is not defined on every path to this use"
-            );
-        } else if place == Place::NOWHERE {
-            // What no block lists must be a constant, and is checked at its first use.
-            self.constants.check(value, &|part| self.places[part.index()].is_listed())?;
-            self.places[value.index()] = Place::EVERYWHERE;
-        }
+    fn home_of(&self, value: Value) -> Option<Block> {
+        self.homes.get(value.index())?.expand()
+    }
+
+    /// What no block lists must be a constant, and is checked at its first use.
+    fn constant(&mut self, value: Value) -> Checked {
+        self.constants.check(value, &|part| self.homes[part.index()].is_some())?;
+        self.usable.add_for_good(value, self.rules.dfg.ty(value));
+        Ok(())
+    }
+
+    /// Only code that never runs may use a value that is not defined on every path to it.
+    fn excuse_early_use(&self, value: Value, block: Block) -> Checked {
+        require!(
+            !self.dominators.is_reachable(block),
+            "{value} is not defined on every path to this use"
+        );
         Ok(())
     }
 
@@ -229,7 +217,12 @@ impl Verifier<'_> {
                 self.edges.get(from.index()).is_some_and(|edge| edge.target == Some(block));
             require!(is_edge, "{from} does not branch to this phi's block");
             // A phi uses its value at the end of the predecessor.
-            self.operand(value, from, u32::MAX)?;
+            match self.home_of(value) {
+                None if self.usable.type_of(value).is_some() => {}
+                None => self.constant(value)?,
+                Some(home) if home == from || self.dominators.dominates(home, from) => {}
+                Some(_) => self.excuse_early_use(value, from)?,
+            }
             require!(dfg.ty(value) == ty, "a phi's values must have its type");
             // A predecessor may be listed once for each of its edges, and counts once.
             match self.edges[from.index()].entry.replace((phi, value)) {
@@ -252,7 +245,7 @@ impl Verifier<'_> {
     /// Constants are not interned, and any one of a phi's repeats may be kept, so only scalars are
     /// compared.
     fn may_be_equal(&self, first: Value, second: Value) -> bool {
-        let is_constant = |value: Value| !self.places[value.index()].is_listed();
+        let is_constant = |value: Value| self.home_of(value).is_none();
         match (self.body.dfg[first].op, self.body.dfg[second].op) {
             (one @ (Op::Int(_) | Op::Float(_) | Op::Param(_)), other)
                 if self.body.dfg.ty(first).is_scalar() =>

@@ -3,9 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Checked, Origin, Rules};
-use crate::{
-    Access, CastOp, Intrinsic, MaskedOp, Node, Op, Ordering, RmwOp, Type, UNDEFINED_LANE, Value,
-};
+use crate::{Access, CastOp, MaskedOp, Op, Ordering, RmwOp, Type, UNDEFINED_LANE, Value};
 
 fn is_ints(ty: Type) -> bool {
     ty.int_bits().is_some()
@@ -76,17 +74,8 @@ impl Rules<'_> {
 
     /// Checks any instruction but a phi or terminator.
     pub(super) fn instruction(&self, inst: Value) -> Checked {
-        self.instruction_at_hand(inst, &self.dfg[inst], self.dfg.operands(inst))
-    }
-
-    /// The same, for a caller that has already looked up the instruction's parts.
-    #[inline(always)]
-    pub(super) fn instruction_at_hand(
-        &self,
-        inst: Value,
-        node: &Node,
-        operands: &[Value],
-    ) -> Checked {
+        let node = &self.dfg[inst];
+        let operands = self.dfg.operands_of(node);
         let types = &self.module.types;
         let result = match node.op {
             Op::Binary(op) => {
@@ -111,27 +100,7 @@ impl Rules<'_> {
                 self.access(access, value, &[Ordering::Acquire, Ordering::AcqRel])?;
                 Type::VOID
             }
-            Op::Intrinsic(Intrinsic::Fshl | Intrinsic::Fshr)
-                if is_ints(node.ty)
-                    && operands.len() == 3
-                    && operands.iter().all(|&operand| self.dfg.ty(operand) == node.ty) =>
-            {
-                // Hashes and ciphers are full of these, so a sound one is spared the table.
-                node.ty
-            }
             Op::Intrinsic(intrinsic) => return self.intrinsic(inst, intrinsic),
-            _ => self.other_instruction(inst)?,
-        };
-        require!(node.ty == result, "the result must have the type {}", types.display(result));
-        Ok(())
-    }
-
-    /// Checks an operation that is kept out of the hot loop, and gives its result's type.
-    #[inline(never)]
-    fn other_instruction(&self, inst: Value) -> Checked<Type> {
-        let node = &self.dfg[inst];
-        let types = &self.module.types;
-        Ok(match node.op {
             Op::FNeg => {
                 let [ty] = self.operand_types(inst)?;
                 require!(is_floats(ty), "fneg takes a float");
@@ -218,13 +187,24 @@ impl Rules<'_> {
             }
             Op::Call(callee) => match self.module.functions.get(callee) {
                 Some(callee) => {
-                    self.call(callee.signature, self.dfg.operands(inst), !callee.is_defined)?
+                    let is_declaration = !callee.is_defined;
+                    let result =
+                        self.call(callee.signature, self.dfg.operands(inst), is_declaration)?;
+                    // As for its arguments, the lowering of a builtin checks a handle itself.
+                    let is_retyped_handle = || {
+                        self.origin == Origin::Stage
+                            && is_declaration
+                            && self.module.types.as_target(node.ty).is_some()
+                    };
+                    if result != node.ty && is_retyped_handle() { node.ty } else { result }
                 }
                 None => node.ty,
             },
             Op::Target(_) => node.ty,
             _ => self.rare_instruction(inst)?,
-        })
+        };
+        require!(node.ty == result, "the result must have the type {}", types.display(result));
+        Ok(())
     }
 
     /// Checks an operation that few instructions have, and gives its result's type.

@@ -19,6 +19,7 @@ mod instructions;
 mod intrinsics;
 #[cfg(test)]
 mod tests;
+mod usable;
 
 use hashbrown::HashSet;
 use thiserror::Error;

@@ -206,7 +206,13 @@ impl Builtins {
                         return Ok(Edit::Replace(operands[0]));
                     }
                     Op::Call(callee) if self.declaration(callee).is_some() => {
-                        return Ok(Edit::Keep);
+                        // A builtin's pointer may be a handle that its name does not tell of. Its
+                        // number never is.
+                        let is_number = module.signature(callee).result.is_int();
+                        return match is_number && is_handle(types, ty) {
+                            true => Err(misused(module, function)),
+                            false => Ok(Edit::Keep),
+                        };
                     }
                     Op::Call(callee) => {
                         module.signature(callee).params.iter().map(|&ty| Some(ty)).collect()

@@ -35,8 +35,7 @@ impl Selector<'_, '_> {
     /// The number that an operand is in SPIR-V, if it is a constant there. In the IR it may be an
     /// instruction that needs no code, such as a `freeze`.
     pub(super) fn constant_bits(&self, operand: Value) -> Option<u64> {
-        let id = self.values[operand.index()].id;
-        if id == Ref::NONE { None } else { self.out.bits_of(id) }
+        self.out.bits_of(self.values[operand.index()].id)
     }
 
     #[inline(never)]

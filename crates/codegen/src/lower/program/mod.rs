@@ -8,7 +8,7 @@ pub(crate) mod undefined;
 
 use spirv_llc_ir::{
     AttachmentKind, Body, Dfg, Function, GlobalValue, Intrinsic, Linkage, Module, Node, Op,
-    OpKinds, Value, Visibility,
+    OpKinds, STRUCTOR_ARRAYS, Value, Visibility,
 };
 use spirv_llc_mc_desc::Extension;
 use spirv_llc_transforms::call_graph::{Callers, addressed};
@@ -28,9 +28,10 @@ use crate::target::spaces;
 /// The bytes of the software stack, unless `--stack-size` says otherwise.
 const DEFAULT_STACK_SIZE: u32 = 16 << 10;
 
-/// The arrays whose members must be kept although no code names them.
-const KEEPING_ARRAYS: [&str; 4] =
-    ["llvm.global_ctors", "llvm.global_dtors", "llvm.used", "llvm.compiler.used"];
+/// Whether the members of the array with this name must be kept although no code names them.
+fn keeps_its_members(name: &str) -> bool {
+    STRUCTOR_ARRAYS.contains(&name) || matches!(name, "llvm.used" | "llvm.compiler.used")
+}
 
 fn has_function_pointers(options: &Options) -> bool {
     options.target.is_opencl() && options.target.allows(Extension::SPV_INTEL_function_pointers)
@@ -52,7 +53,7 @@ pub(crate) fn exports(module: &Module, options: &Options) -> Vec<GlobalValue> {
                     && !options.is_whole_program()
         }
         GlobalValue::Variable(variable) => match &module.variables[variable] {
-            data if data.name.starts_with("llvm.") => KEEPING_ARRAYS.contains(&&*data.name),
+            data if data.name.starts_with("llvm.") => keeps_its_members(&data.name),
             // A decoration may give the host a name for a hidden variable.
             data if data.attachments.get(AttachmentKind::Decorations).is_some() => {
                 !data.linkage.is_local()

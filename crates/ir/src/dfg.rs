@@ -124,9 +124,13 @@ impl Dfg {
     /// Adds a value.
     #[inline(always)]
     pub fn push(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
-        let operands = Span::push(&mut self.operands, operands.iter().copied());
+        let span = Span { start: self.operands.len() as u32, len: operands.len() as u32 };
+        // There are so few that a call to copy them would cost more.
+        for &operand in operands {
+            self.operands.push(operand);
+        }
         self.kinds |= OpKinds::of(op);
-        self.nodes.push(Node { op, ty, flags, operands })
+        self.nodes.push(Node { op, ty, flags, operands: span })
     }
 
     /// Adds a value without flags or operands.

@@ -11,7 +11,7 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Field {
     literal: u64,
-    mask: u32,
+    mask: u64,
     /// The highest chunk that is the operand itself. Any other starts a longer number, or is a
     /// character.
     plain: i64,
@@ -26,7 +26,7 @@ impl Field {
     }
 
     const fn fixed(width: u8) -> Self {
-        let mask = ((1u64 << width) - 1) as u32;
+        let mask = (1 << width) - 1;
         Self { literal: 0, mask, plain: mask as i64, width }
     }
 
@@ -36,7 +36,7 @@ impl Field {
 
     #[inline(always)]
     fn read(&self, cursor: &mut Cursor<'_>) -> u64 {
-        match cursor.masked(self.width, self.mask.into()) {
+        match cursor.masked(self.width, self.mask) {
             chunk if chunk as i64 <= self.plain => chunk | self.literal,
             chunk if self.plain < 0 => CHAR6[chunk as usize % 64].into(),
             chunk => cursor.continue_vbr(self.width, chunk),
@@ -59,6 +59,10 @@ pub(super) struct Abbreviation {
     fields: Vec<Field>,
     tail: Tail,
 }
+
+/// The shape of a record that has no abbreviation.
+pub(super) static PLAIN: Abbreviation =
+    Abbreviation { code: Field::vbr(6), fields: Vec::new(), tail: Tail::Vbr6Array };
 
 impl Abbreviation {
     pub(super) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
@@ -101,15 +105,50 @@ impl Abbreviation {
         (!fields.is_empty()).then(|| Self { code: fields.remove(0), fields, tail })
     }
 
-    /// Gives the record's code.
     #[inline(always)]
-    pub(super) fn read_record<'a>(
+    pub(super) fn read_code(&self, cursor: &mut Cursor<'_>) -> u64 {
+        if self.code.width == 0 { self.code.literal } else { self.code.read(cursor) }
+    }
+
+    /// The operands of a record that has four, in one of the shapes that LLVM writes. If
+    /// `last_is_optional`, it may have three, and the fourth is then 0.
+    #[inline(always)]
+    pub(super) fn read_four(
+        &self,
+        cursor: &mut Cursor<'_>,
+        last_is_optional: bool,
+    ) -> Option<[u64; 4]> {
+        match (&self.fields[..], &self.tail) {
+            ([first, second, third, last @ ..], Tail::None) => {
+                let [first, second, third] =
+                    [first.read(cursor), second.read(cursor), third.read(cursor)];
+                match last {
+                    [] => last_is_optional.then_some([first, second, third, 0]),
+                    [fourth] => Some([first, second, third, fourth.read(cursor)]),
+                    _ => None,
+                }
+            }
+            ([first, second], Tail::Vbr6Array) => {
+                let [first, second] = [first.read(cursor), second.read(cursor)];
+                let 2 = cursor.fixed(6) else { return None };
+                Some([first, second, cursor.vbr6(), cursor.vbr6()])
+            }
+            ([], Tail::Vbr6Array) => {
+                let 4 = cursor.fixed(6) else { return None };
+                Some([cursor.vbr6(), cursor.vbr6(), cursor.vbr6(), cursor.vbr6()])
+            }
+            _ => None,
+        }
+    }
+
+    /// Reads any operands into `record`. `end` is the end of their block.
+    #[inline(always)]
+    pub(super) fn read_operands<'a>(
         &self,
         cursor: &mut Cursor<'a>,
         end: usize,
         record: &mut Record<'a>,
-    ) -> Option<u64> {
-        let code = if self.code.width == 0 { self.code.literal } else { self.code.read(cursor) };
+    ) -> Option<()> {
         for (slot, field) in record.slots(0, self.fields.len()).iter_mut().zip(&self.fields) {
             *slot = field.read(cursor);
         }
@@ -117,7 +156,9 @@ impl Abbreviation {
             Tail::None => {}
             Tail::Vbr6Array => {
                 let length = read_length(cursor, end)?;
-                cursor.vbr6_array(record.slots(self.fields.len(), length));
+                for slot in record.slots(self.fields.len(), length) {
+                    *slot = cursor.vbr6();
+                }
             }
             Tail::Array(field) => {
                 for slot in record.slots(self.fields.len(), read_length(cursor, end)?) {
@@ -131,27 +172,14 @@ impl Abbreviation {
                 cursor.align();
             }
         }
-        Some(code)
+        Some(())
     }
-}
-
-/// Gives the record's code.
-#[inline(always)]
-pub(super) fn read_unabbreviated(
-    cursor: &mut Cursor<'_>,
-    end: usize,
-    record: &mut Record<'_>,
-) -> Option<u64> {
-    let code = cursor.vbr(6);
-    let length = read_length(cursor, end)?;
-    cursor.vbr6_array(record.slots(0, length));
-    Some(code)
 }
 
 /// Every element takes a bit at least, so the block's size bounds the buffer's.
 #[inline(always)]
 fn read_length(cursor: &mut Cursor<'_>, end: usize) -> Option<usize> {
-    usize::try_from(cursor.vbr(6))
+    usize::try_from(cursor.vbr6())
         .ok()
-        .filter(|&length| length <= end.saturating_sub(cursor.position))
+        .filter(|&length| length <= end.saturating_sub(cursor.position()))
 }

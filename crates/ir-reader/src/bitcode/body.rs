@@ -1,16 +1,15 @@
-//! A function block: its frame of blocks, operands, locations and attachments around the
-//! instructions.
+//! A function block: its frame of blocks, locations and attachments around the instructions.
 
 use hashbrown::HashMap;
 use spirv_llc_ir::{
-    Block, Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module,
-    Op, PackedOption, Type, Types, Value,
+    Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module, Op,
+    PackedOption, Type, Types, Value,
 };
 
 use super::codes::{block, function as code, metadata, value_names};
 use super::constants::ConstantReader;
 use super::metadata::{Kind, MetadataTable, Nodes, Uses};
-use super::record::{Record, text};
+use super::record::{Operands, Record, text};
 use super::stream::{Entry, Span};
 use super::values::Values;
 use super::{Context, Result};
@@ -27,9 +26,6 @@ pub(super) struct BodyReader<'r> {
     pub(super) types: &'r Types,
     pub(super) body: Body,
     pub(super) values: Values<'r>,
-    pub(super) record: Record<'r>,
-    /// The index of the record's next operand.
-    pub(super) at: usize,
     /// The operands of the instruction being read, where their number varies.
     pub(super) args: Vec<Value>,
     pub(super) assembly: HashMap<Value, InlineAsm>,
@@ -38,7 +34,7 @@ pub(super) struct BodyReader<'r> {
     /// Their operands hold bitcode's numbers until the end, since most phis look forward.
     pub(super) phis: Vec<Value>,
     /// What stands for each other use of a later value, with the value's number.
-    forward: Vec<(Value, usize)>,
+    pub(super) forward: Vec<(Value, usize)>,
     metadata: MetadataTable<'r>,
     /// What each instruction of the input became.
     insts: Vec<PackedOption<Value>>,
@@ -64,8 +60,6 @@ pub(super) fn read(
         types: &module.types,
         body: Body::with_capacity(params, nodes),
         values: Values::new(&context.values, nodes),
-        record: Record::default(),
-        at: 0,
         args: Vec::with_capacity(16),
         assembly: HashMap::new(),
         convergence_token: None,
@@ -79,22 +73,29 @@ pub(super) fn read(
     };
     reader.body.params.iter().for_each(|&param| reader.values.push(param));
     let mut block = context.block_info.enter(span);
+    let mut record = Record::default();
     loop {
-        match block.next(&mut reader.record)? {
-            Entry::Record(code) => reader.read_record(code, span)?,
+        match block.open(&mut record)? {
+            Entry::Record(mut open) => match reader.usual_instruction(&mut open, &record) {
+                Some(outcome) => outcome?,
+                None => {
+                    let code = open.read(&mut record)?;
+                    reader.read_record(&record, code, span)?;
+                }
+            },
             Entry::Block(span) => reader.read_block(span)?,
-            Entry::End => return reader.finish(),
+            Entry::End => return reader.finish(&record),
         }
     }
 }
 
 impl<'r> BodyReader<'r> {
-    #[inline(always)]
-    fn read_record(&mut self, code: u32, span: Span<'_>) -> Result<()> {
-        self.at = 0;
+    #[inline(never)]
+    fn read_record(&mut self, record: &Record<'_>, code: u32, span: Span<'_>) -> Result<()> {
+        let operands = &mut Operands::new(record, record.operands());
         match code {
-            code::DECLARE_BLOCKS => self.declare_blocks(span),
-            code::BUNDLE => self.bundle(),
+            code::DECLARE_BLOCKS => self.declare_blocks(record, span),
+            code::BUNDLE => self.bundle(operands),
             code::LOCATION
             | code::SAME_LOCATION
             | code::DEBUG_LABEL
@@ -104,20 +105,20 @@ impl<'r> BodyReader<'r> {
             | code::DEBUG_DECLARE
             | code::DEBUG_DECLARE_VALUE => {
                 if self.context.debug_info {
-                    self.debug(code)
+                    self.debug(record, code)
                 } else {
                     Ok(())
                 }
             }
             code::BLOCK_ADDRESS_USERS => Ok(()),
-            _ => self.instruction(code),
+            _ => self.instruction(operands, code),
         }
     }
 
-    fn declare_blocks(&mut self, span: Span<'_>) -> Result<()> {
-        let count = self.next()?;
+    fn declare_blocks(&mut self, record: &Record<'_>, span: Span<'_>) -> Result<()> {
+        let count = record.get(0)?;
         if count > span.bits() as u64 / 2 || self.block_count != 0 {
-            return Err(self.record.damaged("a function declares too many blocks"));
+            return Err(record.damaged("a function declares too many blocks"));
         }
         self.block_count = count as usize;
         self.body.blocks.reserve(self.block_count.min(size_hint(span)));
@@ -205,13 +206,13 @@ impl<'r> BodyReader<'r> {
     }
 
     /// Reads a location or a debug record. Both follow their instruction.
-    fn debug(&mut self, code: u32) -> Result<()> {
+    fn debug(&mut self, record: &Record<'_>, code: u32) -> Result<()> {
         match code {
-            code::LOCATION => self.location = self.location_record()?,
+            code::LOCATION => self.location = self.location_record(record)?,
             code::SAME_LOCATION => {}
             code::DEBUG_LABEL => return Ok(()),
-            code::DEBUG_DECLARE => return self.debug_record(DebugKind::Declare, code),
-            _ => return self.debug_record(DebugKind::Value, code),
+            code::DEBUG_DECLARE => return self.debug_record(record, DebugKind::Declare, code),
+            _ => return self.debug_record(record, DebugKind::Value, code),
         }
         if let Some(inst) = self.last_instruction() {
             self.body.locations[inst] = self.location;
@@ -224,8 +225,7 @@ impl<'r> BodyReader<'r> {
         self.insts.last()?.expand()
     }
 
-    fn location_record(&self) -> Result<Option<Location>> {
-        let record = &self.record;
+    fn location_record(&self, record: &Record<'_>) -> Result<Option<Location>> {
         let node = |index| {
             record.get(index)?.checked_sub(1).map(|id| self.nodes().get(id, record)).transpose()
         };
@@ -235,16 +235,17 @@ impl<'r> BodyReader<'r> {
         Ok(node(2)?.map(|scope| Location { line, column, scope, inlined_at }))
     }
 
-    fn debug_record(&mut self, kind: DebugKind, code: u32) -> Result<()> {
-        let node = |index| self.nodes().get(self.record.get(index)?, &self.record);
+    fn debug_record(&mut self, record: &Record<'_>, kind: DebugKind, code: u32) -> Result<()> {
+        let node = |index| self.nodes().get(record.get(index)?, record);
         let location = node(0)?;
         let variable = node(1)?;
         let expression = node(2)?;
         let Some(location) = self.module.metadata.location(location) else { return Ok(()) };
-        self.at = 3;
         let operand = match code {
-            code::DEBUG_SIMPLE_VALUE => Some(self.typed_value()?),
-            _ => self.wrapped_value(self.record.get(3)?)?,
+            code::DEBUG_SIMPLE_VALUE => {
+                Some(self.typed_value(&mut Operands::new(record, record.rest(3)))?)
+            }
+            _ => self.wrapped_value(record, record.get(3)?)?,
         };
         let op = Op::Debug(DebugRecord { kind, variable, expression });
         let inst = self.body.dfg.push(op, Type::VOID, Flags::empty(), operand.as_slice());
@@ -262,93 +263,10 @@ impl<'r> BodyReader<'r> {
     }
 
     /// The value in `metadata i32 %x`; `None` for any other metadata.
-    pub(super) fn wrapped_value(&mut self, id: u64) -> Result<Option<Value>> {
+    pub(super) fn wrapped_value(&mut self, record: &Record<'_>, id: u64) -> Result<Option<Value>> {
         let Some([ty, id]) = self.nodes().wrapped_value(id) else { return Ok(None) };
-        let ty = self.context.types.get(ty, &self.record)?;
+        let ty = self.context.types.get(ty, record)?;
         Ok(Some(self.value_or_forward(id as usize, ty)))
-    }
-
-    /// The record's next operand.
-    #[inline(always)]
-    pub(super) fn next(&mut self) -> Result<u64> {
-        self.at += 1;
-        self.record.get(self.at - 1)
-    }
-
-    /// The record's next operand, or 0 if it has ended.
-    #[inline(always)]
-    pub(super) fn optional(&mut self) -> u64 {
-        self.at += 1;
-        self.record.optional(self.at - 1)
-    }
-
-    #[inline(always)]
-    pub(super) fn has_more(&self) -> bool {
-        self.at < self.record.operands().len()
-    }
-
-    #[inline(always)]
-    pub(super) fn ty(&mut self) -> Result<Type> {
-        let id = self.next()?;
-        self.context.types.get(id, &self.record)
-    }
-
-    #[inline(always)]
-    pub(super) fn block(&mut self) -> Result<Block> {
-        match self.next()? {
-            index if index < self.block_count as u64 => Ok(Block::new(index as usize)),
-            _ => Err(self.record.damaged("a block is undefined")),
-        }
-    }
-
-    /// A value's number. Operands count back from the instruction, and wrap to reach forward.
-    #[inline(always)]
-    pub(super) fn id(&mut self) -> Result<usize> {
-        Ok((self.values.next_id() as u32).wrapping_sub(self.next()? as u32) as usize)
-    }
-
-    /// The value of a number. Its type is the next operand if the value comes later.
-    #[inline(always)]
-    pub(super) fn value_or_typed_forward(&mut self, id: usize) -> Result<Value> {
-        match self.values.get(id, &mut self.body.dfg) {
-            Some(value) => Ok(value),
-            None => self.ty().map(|ty| self.forward(id, ty)),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn value_or_forward(&mut self, id: usize, ty: Type) -> Value {
-        self.values.get(id, &mut self.body.dfg).unwrap_or_else(|| self.forward(id, ty))
-    }
-
-    /// An operand that may have any type.
-    #[inline(always)]
-    pub(super) fn typed_value(&mut self) -> Result<Value> {
-        let id = self.id()?;
-        self.value_or_typed_forward(id)
-    }
-
-    /// An operand whose type follows from the others.
-    #[inline(always)]
-    pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
-        let id = self.id()?;
-        Ok(self.value_or_forward(id, ty))
-    }
-
-    /// An operand that is given by its own number, and comes earlier.
-    #[inline]
-    pub(super) fn absolute_value(&mut self) -> Result<Value> {
-        let id = self.next()? as usize;
-        self.values
-            .get(id, &mut self.body.dfg)
-            .ok_or_else(|| self.record.damaged("a value is undefined"))
-    }
-
-    #[cold]
-    fn forward(&mut self, id: usize, ty: Type) -> Value {
-        let placeholder = self.body.dfg.leaf(Op::Forward, ty);
-        self.forward.push((placeholder, id));
-        placeholder
     }
 
     /// Adds an instruction that the input does not number.
@@ -396,8 +314,8 @@ impl<'r> BodyReader<'r> {
         self.open_block.clear();
     }
 
-    fn finish(self) -> Result<Body> {
-        let Self { mut body, mut values, record, .. } = self;
+    fn finish(self, record: &Record<'_>) -> Result<Body> {
+        let Self { mut body, mut values, .. } = self;
         if body.blocks.len() != self.block_count
             || self.block_count == 0
             || !self.open_block.is_empty()

@@ -4,6 +4,7 @@ use spirv_llc_ir::{Flags, FunctionType, GlobalValue, Intrinsic, Op, ParamAttribu
 
 use super::body::BodyReader;
 use super::operators::fast_math;
+use super::record::{Operands, Record};
 use super::{Context, Result};
 use crate::upgrade::{
     Call, Callee, attach_max_error, is_read_as_written, orphan_phis, variadic_argument,
@@ -13,36 +14,37 @@ use crate::upgrade::{
 const HAS_FAST_MATH: u64 = 1 << 17;
 
 impl BodyReader<'_> {
-    pub(super) fn bundle(&mut self) -> Result<()> {
-        if Some(self.next()? as usize) == self.context.convergence_tag {
-            self.convergence_token = Some(self.typed_value()?);
+    pub(super) fn bundle(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        if Some(operands.next()? as usize) == self.context.convergence_tag {
+            self.convergence_token = Some(self.typed_value(operands)?);
         }
         Ok(())
     }
 
-    pub(super) fn call(&mut self) -> Result<()> {
-        let attribute_list = self.next()?;
-        let flags = if self.next()? & HAS_FAST_MATH == 0 {
+    #[inline(always)]
+    pub(super) fn call(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        let attribute_list = operands.next()?;
+        let flags = if operands.next()? & HAS_FAST_MATH == 0 {
             Flags::empty()
         } else {
-            fast_math(self.next()?)
+            fast_math(operands.next()?)
         };
-        self.callee_and_arguments(attribute_list, flags)
+        self.callee_and_arguments(operands, attribute_list, flags)
     }
 
-    pub(super) fn invoke(&mut self) -> Result<()> {
-        let attribute_list = self.next()?;
-        let _convention = self.next()?;
-        let next = self.block()?;
-        let _landing_pad = self.block()?;
-        self.callee_and_arguments(attribute_list, Flags::empty())?;
+    pub(super) fn invoke(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        let attribute_list = operands.next()?;
+        let _convention = operands.next()?;
+        let next = self.block(operands)?;
+        let _landing_pad = self.block(operands)?;
+        self.callee_and_arguments(operands, attribute_list, Flags::empty())?;
         self.place(Op::Jump(next), Type::VOID, Flags::empty(), &[]);
         self.close_block();
         Ok(())
     }
 
-    pub(super) fn landing_pad(&mut self) -> Result<()> {
-        let ty = self.ty()?;
+    pub(super) fn landing_pad(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        let ty = self.ty(operands)?;
         let dfg = &mut self.body.dfg;
         let nothing = dfg.undef(ty);
         // The phis still hold bitcode's numbers, which must not stay behind in the pool of operands.
@@ -56,48 +58,70 @@ impl BodyReader<'_> {
         Ok(())
     }
 
-    pub(super) fn va_arg(&mut self) -> Result<()> {
-        let list_type = self.ty()?;
-        let list = self.value(list_type)?;
-        let ty = self.ty()?;
+    pub(super) fn va_arg(&mut self, operands: &mut Operands<'_>) -> Result<()> {
+        let list_type = self.ty(operands)?;
+        let list = self.value(operands, list_type)?;
+        let ty = self.ty(operands)?;
         self.emit(Op::Intrinsic(Intrinsic::VaArg), ty, Flags::empty(), &[list]);
         Ok(())
     }
 
     #[inline(always)]
-    fn callee_and_arguments(&mut self, attribute_list: u64, flags: Flags) -> Result<()> {
-        let ty = self.ty()?;
-        let callee = self.id()?;
+    fn callee_and_arguments(
+        &mut self,
+        operands: &mut Operands<'_>,
+        attribute_list: u64,
+        flags: Flags,
+    ) -> Result<()> {
+        let ty = self.ty(operands)?;
+        let callee = self.id(operands.next()?);
         let signature = self
             .types
             .as_function(ty)
-            .ok_or_else(|| self.record.damaged("a call has no signature"))?;
+            .ok_or_else(|| operands.record.damaged("a call has no signature"))?;
         self.args.clear();
-        let op = match self.context.global(callee) {
+        let function = match self.context.global(callee) {
             Some(GlobalValue::Function(function))
                 if self.module.functions[function].signature == ty =>
             {
-                match self.context.callees[function] {
-                    None => Op::Call(function),
-                    Some(Callee::Intrinsic(intrinsic))
-                        if !signature.variadic && is_read_as_written(intrinsic) =>
-                    {
-                        Op::Intrinsic(intrinsic)
-                    }
-                    Some(callee) => {
-                        return self.intrinsic(callee, signature, flags, attribute_list);
-                    }
-                }
+                function
             }
             _ => {
-                let callee = self.value_or_typed_forward(callee)?;
-                self.other_callee(callee, ty)
+                let callee = self.value_or_typed_forward(operands, callee)?;
+                let op = self.other_callee(callee, ty);
+                return self.call_as(operands, op, signature, flags, attribute_list);
             }
         };
+        match self.context.callees[function] {
+            None => self.call_as(operands, Op::Call(function), signature, flags, attribute_list),
+            Some(Callee::Intrinsic(intrinsic))
+                if !signature.variadic && is_read_as_written(intrinsic) =>
+            {
+                self.call_as(operands, Op::Intrinsic(intrinsic), signature, flags, attribute_list)
+            }
+            Some(callee) => self.intrinsic(*operands, callee, signature, flags, attribute_list),
+        }
+    }
+
+    /// Reads the arguments of a call that needs no upgrade, and adds it.
+    #[inline(always)]
+    fn call_as(
+        &mut self,
+        operands: &mut Operands<'_>,
+        op: Op,
+        signature: &FunctionType,
+        flags: Flags,
+        attribute_list: u64,
+    ) -> Result<()> {
         let first_argument = self.args.len();
-        self.arguments(signature, false)?;
+        self.arguments(operands, signature, false)?;
         if signature.variadic {
-            self.mark_copied_arguments(attribute_list, first_argument, signature.params.len())?;
+            self.mark_copied_arguments(
+                operands.record,
+                attribute_list,
+                first_argument,
+                signature.params.len(),
+            )?;
         }
         self.mark_convergence();
         let call = self.emit_with_args(op, signature.result, flags);
@@ -108,13 +132,14 @@ impl BodyReader<'_> {
     #[cold]
     fn mark_copied_arguments(
         &mut self,
+        record: &Record<'_>,
         attribute_list: u64,
         first_argument: usize,
         fixed_count: usize,
     ) -> Result<()> {
         let Context { attributes: table, types, .. } = self.context;
         let arguments = &mut self.args[first_argument..];
-        let attributes = table.get(attribute_list, arguments.len(), types, &self.record)?;
+        let attributes = table.get(attribute_list, arguments.len(), types, record)?;
         for (index, argument) in arguments.iter_mut().enumerate().skip(fixed_count) {
             let dfg = &mut self.body.dfg;
             *argument = variadic_argument(
@@ -153,28 +178,35 @@ impl BodyReader<'_> {
     }
 
     #[inline(always)]
-    fn arguments(&mut self, signature: &FunctionType, unwraps_metadata: bool) -> Result<()> {
+    fn arguments(
+        &mut self,
+        operands: &mut Operands<'_>,
+        signature: &FunctionType,
+        unwraps_metadata: bool,
+    ) -> Result<()> {
         for &ty in &signature.params {
             let arg = match ty {
-                Type::METADATA => self.metadata_argument(unwraps_metadata)?,
-                Type::LABEL => return Err(self.record.foreign("a label as an argument")),
-                _ => self.value(ty)?,
+                Type::METADATA => {
+                    let id = self.id(operands.next()?) as u64;
+                    self.metadata_argument(operands.record, id, unwraps_metadata)?
+                }
+                Type::LABEL => return Err(operands.record.foreign("a label as an argument")),
+                _ => self.value(operands, ty)?,
             };
             self.args.push(arg);
         }
-        while signature.variadic && self.has_more() {
-            let arg = self.typed_value()?;
+        while signature.variadic && operands.has_more() {
+            let arg = self.typed_value(operands)?;
             self.args.push(arg);
         }
         Ok(())
     }
 
-    fn metadata_argument(&mut self, unwraps: bool) -> Result<Value> {
-        let id = self.id()? as u64;
-        if unwraps && let Some(value) = self.wrapped_value(id)? {
+    fn metadata_argument(&mut self, record: &Record<'_>, id: u64, unwraps: bool) -> Result<Value> {
+        if unwraps && let Some(value) = self.wrapped_value(record, id)? {
             return Ok(value);
         }
-        let md = self.nodes().get(id, &self.record)?;
+        let md = self.nodes().get(id, record)?;
         Ok(self.body.dfg.leaf(Op::Metadata(md), Type::METADATA))
     }
 
@@ -193,13 +225,14 @@ impl BodyReader<'_> {
     #[inline(never)]
     fn intrinsic(
         &mut self,
+        mut operands: Operands<'_>,
         callee: Callee,
         signature: &FunctionType,
         flags: Flags,
         attribute_list: u64,
     ) -> Result<()> {
         if callee != Callee::Dropped {
-            self.arguments(signature, matches!(callee, Callee::Debug(_)))?;
+            self.arguments(&mut operands, signature, matches!(callee, Callee::Debug(_)))?;
         }
         if callee == Callee::Intrinsic(Intrinsic::ConvergenceLoop) {
             self.args.extend(self.convergence_token.take());
@@ -212,7 +245,7 @@ impl BodyReader<'_> {
             }
             _ => {
                 let Context { attributes: table, types, .. } = self.context;
-                attributes = table.get(attribute_list, self.args.len(), types, &self.record)?;
+                attributes = table.get(attribute_list, self.args.len(), types, operands.record)?;
                 (&attributes.params[..], attributes.result)
             }
         };
@@ -225,7 +258,7 @@ impl BodyReader<'_> {
         };
         match callee
             .upgrade(&mut self.body.dfg, self.types, call)
-            .map_err(|error| self.record.refuse(error))?
+            .map_err(|error| operands.record.refuse(error))?
         {
             Some((op, flags)) => {
                 let call = self.emit_with_args(op, signature.result, flags);

@@ -143,7 +143,7 @@ impl<'a> MetadataTable<'a> {
         let mut lengths = Cursor::new(lengths, 0);
         for _ in 0..count {
             let string = characters.split_off(..usize::try_from(lengths.vbr(6)).ok()?)?;
-            if lengths.position > lengths.len() {
+            if lengths.position() > lengths.stream().len() * 8 {
                 return None;
             }
             self.entries.push(Entry::String(string));

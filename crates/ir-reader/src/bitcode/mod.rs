@@ -14,6 +14,7 @@ mod debug_info;
 mod instructions;
 mod metadata;
 mod module;
+mod operands;
 mod operators;
 mod record;
 mod stream;
@@ -183,7 +184,7 @@ fn read_file<'a>(
     let mut found: Vec<(Span<'a>, Box<Context<'a>>, &[u8])> = Vec::new();
     let mut with_strings = 0;
     while let Some(span) = Span::top_level(&mut cursor)? {
-        end = place.start + cursor.position / 8;
+        end = place.start + cursor.position() / 8;
         match span.id {
             block::IDENTIFICATION => identified.insert(new_context()).identify(span)?,
             block::MODULE => found.push((span, identified.take().unwrap_or_else(new_context), &[])),
@@ -196,7 +197,7 @@ fn read_file<'a>(
         }
     }
     if found.is_empty() {
-        return Err(damaged(cursor.position, "it holds no module"));
+        return Err(damaged(cursor.position(), "it holds no module"));
     }
     for (span, mut context, strings) in found {
         let module = module::read(span, strings, &mut context, options)?;

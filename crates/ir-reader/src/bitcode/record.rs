@@ -53,11 +53,12 @@ impl Record<'_> {
     /// An operand that must be there.
     #[inline(always)]
     pub(super) fn get(&self, index: usize) -> Result<u64> {
-        if index < self.len {
-            Ok(self.buffer[index])
-        } else {
-            Err(self.damaged("a record is too short"))
-        }
+        if index < self.len { Ok(self.buffer[index]) } else { Err(self.too_short()) }
+    }
+
+    #[cold]
+    fn too_short(&self) -> ReadError {
+        self.damaged("a record is too short")
     }
 
     /// An operand that older versions leave out, or 0.
@@ -95,6 +96,42 @@ impl Record<'_> {
     #[cold]
     pub(super) fn bad_type(&self, error: TypeError) -> ReadError {
         self.refuse(error).with_kind(error.kind())
+    }
+}
+
+/// Takes a record's operands in order. It is small enough to stay in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Operands<'r> {
+    /// Gives errors their place. It need not hold the operands.
+    pub(super) record: &'r Record<'r>,
+    /// Those that are not taken yet.
+    pub(super) rest: &'r [u64],
+}
+
+impl<'r> Operands<'r> {
+    #[inline(always)]
+    pub(super) fn new(record: &'r Record<'r>, operands: &'r [u64]) -> Self {
+        Self { record, rest: operands }
+    }
+
+    /// The next operand, which must be there.
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> Result<u64> {
+        match self.rest.split_off_first() {
+            Some(&operand) => Ok(operand),
+            None => Err(self.record.too_short()),
+        }
+    }
+
+    /// The next operand, or 0 if the record has ended.
+    #[inline(always)]
+    pub(super) fn optional(&mut self) -> u64 {
+        self.rest.split_off_first().copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub(super) fn has_more(&self) -> bool {
+        !self.rest.is_empty()
     }
 }
 

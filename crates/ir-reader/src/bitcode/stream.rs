@@ -1,10 +1,11 @@
 //! LLVM's bitstream container: nested blocks of records, which abbreviations compress.
 
-use super::abbreviation::{Abbreviation, read_unabbreviated};
+use super::abbreviation::{self, Abbreviation};
 use super::codes::block;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, WINDOW_BITS, peek};
 use super::record::Record;
 use super::{Result, damaged};
+use crate::ReadError;
 
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
@@ -47,7 +48,9 @@ impl BlockInfo {
 #[derive(Clone, Copy)]
 pub(super) struct Span<'a> {
     pub(super) id: u32,
-    cursor: Cursor<'a>,
+    stream: &'a [u8],
+    /// Of the next entry, in bits.
+    position: usize,
     end: usize,
     id_width: u8,
 }
@@ -59,29 +62,22 @@ impl<'a> Span<'a> {
         let id_width = cursor.vbr(4);
         cursor.align();
         let length = cursor.fixed(32) * 32;
-        if length > limit.saturating_sub(cursor.position) as u64 || length == 0 {
-            return Err(damaged(
-                cursor.position,
-                "a block runs past the end: the file may be cut short",
-            ));
+        let position = cursor.position();
+        if length > limit.saturating_sub(position) as u64 || length == 0 {
+            return Err(damaged(position, "a block runs past the end: the file may be cut short"));
         }
         let (Ok(id), 2..=32) = (u32::try_from(id), id_width) else {
-            return Err(damaged(cursor.position, "a block has a malformed header"));
+            return Err(damaged(position, "a block has a malformed header"));
         };
-        let span = Self {
-            id,
-            cursor: *cursor,
-            end: cursor.position + length as usize,
-            id_width: id_width as u8,
-        };
-        cursor.position = span.end;
-        Ok(span)
+        let end = position + length as usize;
+        cursor.seek(end);
+        Ok(Self { id, stream: cursor.stream(), position, end, id_width: id_width as u8 })
     }
 
     /// The next block at the top level of a file, if what follows is more than padding.
     pub(super) fn top_level(cursor: &mut Cursor<'a>) -> Result<Option<Self>> {
         if cursor.fixed(2) == ENTER_BLOCK {
-            Self::read(cursor, cursor.len()).map(Some)
+            Self::read(cursor, cursor.stream().len() * 8).map(Some)
         } else {
             Ok(None)
         }
@@ -89,14 +85,14 @@ impl<'a> Span<'a> {
 
     /// The size of the block.
     pub(super) fn bits(&self) -> usize {
-        self.end - self.cursor.position
+        self.end - self.position
     }
 }
 
 /// What comes next in a block.
-pub(super) enum Entry<'a> {
-    /// A record with this code.
-    Record(u32),
+pub(super) enum Entry<'a, R = u32> {
+    /// A record: its code, or an [`OpenRecord`].
+    Record(R),
     Block(Span<'a>),
     End,
 }
@@ -104,6 +100,7 @@ pub(super) enum Entry<'a> {
 /// A block that is being read.
 pub(super) struct Block<'a, 'i> {
     span: Span<'a>,
+    id_mask: u64,
     inherited: &'i [Abbreviation],
     own: Vec<Abbreviation>,
 }
@@ -115,86 +112,112 @@ impl<'a, 'i> Block<'a, 'i> {
     }
 
     fn new(span: Span<'a>, inherited: &'i [Abbreviation]) -> Self {
-        Self { span, inherited, own: Vec::new() }
+        Self { span, id_mask: (1 << span.id_width) - 1, inherited, own: Vec::new() }
     }
 
     /// Reads the next record into `record`, or passes over the next block.
     #[inline(always)]
     pub(super) fn next(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
-        loop {
-            let Span { mut cursor, end, id_width, .. } = self.span;
-            record.position = cursor.position;
-            let code = match cursor.fixed(id_width) {
-                UNABBREVIATED => read_unabbreviated(&mut cursor, end, record),
-                id @ FIRST_ABBREVIATION.. => {
-                    let index = (id - FIRST_ABBREVIATION) as usize;
-                    let found = self
-                        .inherited
-                        .get(index)
-                        .or_else(|| self.own.get(index - self.inherited.len()));
-                    found
-                        .and_then(|abbreviation| abbreviation.read_record(&mut cursor, end, record))
-                }
-                id => {
-                    self.span.cursor.position = cursor.position;
-                    match self.structure(id)? {
-                        Some(entry) => return Ok(entry),
-                        None => continue,
-                    }
-                }
-            };
-            self.span.cursor.position = cursor.position;
-            return match code {
-                Some(code) if cursor.position <= end => Ok(Entry::Record(code as u32)),
-                _ => {
-                    Err(record.damaged("a record has no known form, or does not fit in its block"))
-                }
-            };
-        }
+        Ok(match self.open(record)? {
+            Entry::Record(open) => Entry::Record(open.read(record)?),
+            Entry::Block(span) => Entry::Block(span),
+            Entry::End => Entry::End,
+        })
+    }
+
+    /// The same, but of a record it reads only the code. `record` gets its position.
+    #[inline(always)]
+    pub(super) fn open(
+        &mut self,
+        record: &mut Record<'a>,
+    ) -> Result<Entry<'a, OpenRecord<'a, '_>>> {
+        let (id, mut cursor) = loop {
+            let Span { stream, position, id_width, .. } = self.span;
+            let mut cursor = Cursor::new(stream, position);
+            record.position = position;
+            match cursor.masked(id_width, self.id_mask) {
+                id @ UNABBREVIATED.. => break (id, cursor),
+                END_BLOCK => return self.end(cursor.position()).map(|()| Entry::End),
+                ENTER_BLOCK => return self.pass_block(cursor.position()).map(Entry::Block),
+                DEFINE_ABBREVIATION => self.define_abbreviation(cursor.position())?,
+            }
+        };
+        let (code, abbreviation) = if id == UNABBREVIATED {
+            (cursor.vbr6(), &abbreviation::PLAIN)
+        } else {
+            let index = (id - FIRST_ABBREVIATION) as usize;
+            let found =
+                self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
+            let abbreviation = found.ok_or_else(|| misshapen(record))?;
+            (abbreviation.read_code(&mut cursor), abbreviation)
+        };
+        Ok(Entry::Record(OpenRecord {
+            code: code as u32,
+            cursor,
+            abbreviation,
+            block: &mut self.span,
+        }))
     }
 
     /// Passes over unabbreviated records with this code and three operands, while the second is
     /// small and `is_ignored`. Most memory accesses have such a record for their alias metadata,
     /// and this takes it from one word.
     pub(super) fn skip_triples(&mut self, code: u32, is_ignored: impl Fn(u64) -> bool) {
-        // The length of a number of at most three 6-bit chunks, or else one that no word holds.
-        let length = |word: u64| (!word & 0o40_40_40).trailing_zeros() + 1;
-        let Span { mut cursor, end, id_width, .. } = self.span;
+        // In each 6-bit chunk, the bit that says whether more follow.
+        const MORE: u64 = 0o40_40_40_40_40_40_40;
+        // The length of a number, or else one that no word holds.
+        let length = |word: u64| (!word & MORE).trailing_zeros() + 1;
+        let Span { stream, mut position, end, id_width, .. } = self.span;
         let header = UNABBREVIATED | (u64::from(code) | 3 << 6) << id_width;
         let header_width = u32::from(id_width) + 12;
-        while cursor.position < end {
-            let word = cursor.peek();
+        let header_mask = (1 << header_width) - 1;
+        while position < end {
+            let word = peek(stream, position);
             let second_at = header_width + length(word >> header_width);
             let second = word.unbounded_shr(second_at) & 0o77;
             let width = second_at + 6 + length(word.unbounded_shr(second_at + 6));
-            if word & ((1 << header_width) - 1) != header
-                || width > 57
+            if word & header_mask != header
+                || width > WINDOW_BITS
                 || second >= 0o40
                 || !is_ignored(second)
             {
                 break;
             }
-            cursor.position += width as usize;
+            // Those that follow mostly have the same second operand, and others of the same length.
+            let shape =
+                (header_mask | MORE << header_width | 0o77 << second_at) & ((1 << width) - 1);
+            while position < end && peek(stream, position) & shape == word & shape {
+                position += width as usize;
+            }
         }
-        self.span.cursor.position = cursor.position;
+        self.span.position = position;
     }
 
-    /// Handles the entries that are not records.
+    /// Checks that the block's last entry ends at `position`.
     #[inline(never)]
-    fn structure(&mut self, id: u64) -> Result<Option<Entry<'a>>> {
-        let Span { cursor, end, .. } = &mut self.span;
-        match id {
-            END_BLOCK if cursor.position.next_multiple_of(32) == *end => Ok(Some(Entry::End)),
-            ENTER_BLOCK => Ok(Some(Entry::Block(Span::read(cursor, *end)?))),
-            DEFINE_ABBREVIATION => match Abbreviation::read(cursor) {
-                Some(abbreviation) if cursor.position <= *end => {
-                    self.own.push(abbreviation);
-                    Ok(None)
-                }
-                _ => Err(damaged(cursor.position, "an abbreviation is malformed")),
-            },
-            _ => Err(damaged(cursor.position, "a block does not end where its header says")),
+    fn end(&self, position: usize) -> Result<()> {
+        match position.next_multiple_of(32) == self.span.end {
+            true => Ok(()),
+            false => Err(damaged(position, "a block does not end where its header says")),
         }
+    }
+
+    #[inline(never)]
+    fn pass_block(&mut self, position: usize) -> Result<Span<'a>> {
+        let inner = Span::read(&mut Cursor::new(self.span.stream, position), self.span.end)?;
+        self.span.position = inner.end;
+        Ok(inner)
+    }
+
+    #[inline(never)]
+    fn define_abbreviation(&mut self, position: usize) -> Result<()> {
+        let mut cursor = Cursor::new(self.span.stream, position);
+        let abbreviation = Abbreviation::read(&mut cursor)
+            .filter(|_| cursor.position() <= self.span.end)
+            .ok_or_else(|| damaged(cursor.position(), "an abbreviation is malformed"))?;
+        self.own.push(abbreviation);
+        self.span.position = cursor.position();
+        Ok(())
     }
 
     /// Reads the next record, passing over blocks, and gives its code; `None` at the end.
@@ -207,4 +230,43 @@ impl<'a, 'i> Block<'a, 'i> {
             }
         }
     }
+}
+
+/// A record whose code is read. Its block moves on once the operands are read too.
+pub(super) struct OpenRecord<'a, 'b> {
+    pub(super) code: u32,
+    cursor: Cursor<'a>,
+    abbreviation: &'b Abbreviation,
+    block: &'b mut Span<'a>,
+}
+
+impl<'a> OpenRecord<'a, '_> {
+    /// Reads the operands into `record`, and gives the code.
+    #[inline(always)]
+    pub(super) fn read(mut self, record: &mut Record<'a>) -> Result<u32> {
+        let mut cursor = self.cursor;
+        let read = self.abbreviation.read_operands(&mut cursor, self.block.end, record);
+        read.and_then(|()| self.close(cursor)).ok_or_else(|| misshapen(record))?;
+        Ok(self.code)
+    }
+
+    /// Reads the operands as [`Abbreviation::read_four`] does, or else leaves the record open.
+    #[inline(always)]
+    pub(super) fn take_four(&mut self, last_is_optional: bool) -> Option<[u64; 4]> {
+        let mut cursor = self.cursor;
+        let operands = self.abbreviation.read_four(&mut cursor, last_is_optional)?;
+        self.close(cursor).map(|()| operands)
+    }
+
+    /// Moves the block to the record's end, unless that lies outside it.
+    #[inline(always)]
+    fn close(&mut self, end: Cursor<'_>) -> Option<()> {
+        let position = end.position();
+        (position <= self.block.end).then(|| self.block.position = position)
+    }
+}
+
+#[cold]
+fn misshapen(record: &Record<'_>) -> ReadError {
+    record.damaged("a record has no known form, or does not fit in its block")
 }

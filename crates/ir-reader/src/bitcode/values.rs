@@ -1,7 +1,7 @@
 //! Bitcode numbers its values in one sequence: the module's, then those of the function being read.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Dfg, Value};
+use spirv_llc_ir::{Dfg, PackedOption, Value};
 
 /// As many shared values as most functions use.
 const FEW_IMPORTS: usize = 28;
@@ -17,7 +17,8 @@ pub(super) struct SharedValues {
 impl SharedValues {
     /// The finished values of a module, which live in `dfg`.
     pub(super) fn new(dfg: Dfg, values: Values<'_>) -> Self {
-        Self { dfg, values: values.own, depths: values.depths }
+        let Values { latest, depths, .. } = values;
+        Self { dfg, values: latest.into_iter().filter_map(PackedOption::expand).collect(), depths }
     }
 
     /// How many there are, which is the number of a function's first parameter.
@@ -34,7 +35,10 @@ impl SharedValues {
 /// The values of one graph, numbered after the shared ones, which are copied into it on first use.
 pub(super) struct Values<'m> {
     shared: &'m SharedValues,
-    own: Vec<Value>,
+    /// The values from the number `first_listed` on: the last of the shared ones, each once it is
+    /// copied, and then the graph's own.
+    latest: Vec<PackedOption<Value>>,
+    first_listed: usize,
     imported: HashMap<Value, Value>,
     /// How deep each constant with operands nests.
     depths: HashMap<usize, u32>,
@@ -42,9 +46,14 @@ pub(super) struct Values<'m> {
 
 impl<'m> Values<'m> {
     pub(super) fn new(shared: &'m SharedValues, capacity: usize) -> Self {
+        // Listing them all would make each small function pay for the size of its module.
+        let listed = shared.count().min(capacity);
+        let mut latest = Vec::with_capacity(listed + capacity);
+        latest.resize(listed, None.into());
         Self {
             shared,
-            own: Vec::with_capacity(capacity),
+            latest,
+            first_listed: shared.count() - listed,
             imported: HashMap::with_capacity(capacity.min(FEW_IMPORTS)),
             depths: HashMap::new(),
         }
@@ -53,25 +62,37 @@ impl<'m> Values<'m> {
     /// The number that the next value gets.
     #[inline]
     pub(super) fn next_id(&self) -> usize {
-        self.shared.values.len() + self.own.len()
+        self.first_listed + self.latest.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, value: Value) {
-        self.own.push(value);
+        self.latest.push(value.into());
+    }
+
+    /// Finds most operands at once: the value that is numbered so far before the next.
+    #[inline(always)]
+    pub(super) fn at_distance(&self, distance: u32) -> Option<Value> {
+        self.latest.get(self.latest.len().wrapping_sub(distance as usize))?.expand()
     }
 
     /// The value of this number, if there is one yet.
     #[inline]
     pub(super) fn get(&mut self, id: usize, dfg: &mut Dfg) -> Option<Value> {
-        match id.checked_sub(self.shared.values.len()) {
-            Some(index) => self.own.get(index).copied(),
-            None => Some(self.import(self.shared.values[id], dfg)),
-        }
+        let listed = self.latest.get(id.wrapping_sub(self.first_listed));
+        listed.and_then(|value| value.expand()).or_else(|| self.import(id, dfg))
     }
 
     #[inline(never)]
-    fn import(&mut self, shared: Value, dfg: &mut Dfg) -> Value {
+    fn import(&mut self, id: usize, dfg: &mut Dfg) -> Option<Value> {
+        let value = self.copy_of(self.shared.get(id)?, dfg);
+        if let Some(index) = id.checked_sub(self.first_listed) {
+            self.latest[index] = value.into();
+        }
+        Some(value)
+    }
+
+    fn copy_of(&mut self, shared: Value, dfg: &mut Dfg) -> Value {
         if let Some(&value) = self.imported.get(&shared) {
             return value;
         }
@@ -83,7 +104,7 @@ impl<'m> Values<'m> {
 
     /// Gives a number of this graph to a constant whose operands came later.
     pub(super) fn set(&mut self, id: usize, value: Value, depth: u32) {
-        self.own[id - self.shared.values.len()] = value;
+        self.latest[id - self.first_listed] = value.into();
         self.depths.insert(id, depth);
     }
 

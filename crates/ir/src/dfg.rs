@@ -129,14 +129,14 @@ impl Dfg {
         for &operand in operands {
             self.operands.push(operand);
         }
-        self.kinds |= OpKinds::of(op);
+        self.kinds |= OpKinds::of(op, ty);
         self.nodes.push(Node { op, ty, flags, operands: span })
     }
 
     /// Adds a value without flags or operands.
     #[inline]
     pub fn leaf(&mut self, op: Op, ty: Type) -> Value {
-        self.kinds |= OpKinds::of(op);
+        self.kinds |= OpKinds::of(op, ty);
         self.nodes.push(Node { op, ty, flags: Flags::empty(), operands: Span::default() })
     }
 

@@ -1,11 +1,13 @@
 //! A summary of a graph, which lets a stage skip a search for operations that it does not have.
 
-use crate::{CastOp, Op};
+use std::hint::cold_path;
+
+use crate::{CastOp, FloatKind, Intrinsic, Op, Type};
 
 bitflags::bitflags! {
     /// The kinds of operation that stages search for, and that plain arithmetic lacks.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct OpKinds: u8 {
+    pub struct OpKinds: u16 {
         /// A call of a function or through a pointer, but not of an intrinsic.
         const CALL = 1;
         /// The address of a variable, a function or an alias.
@@ -18,21 +20,34 @@ bitflags::bitflags! {
         const TARGET = 1 << 4;
         /// A `freeze`.
         const FREEZE = 1 << 5;
+        /// A call through a pointer.
+        const INDIRECT_CALL = 1 << 6;
+        /// A `va_arg`.
+        const VA_ARG = 1 << 7;
+        /// Any operation that gives `fp128`, or a vector of it.
+        const QUAD_FLOAT = 1 << 8;
     }
 }
 
 impl OpKinds {
     #[inline(always)]
-    pub(crate) fn of(op: Op) -> Self {
-        match op {
-            Op::Call(_) | Op::CallIndirect(_) => Self::CALL,
+    pub(crate) fn of(op: Op, ty: Type) -> Self {
+        let mut kinds = match op {
+            Op::Call(_) => Self::CALL,
+            Op::CallIndirect(_) => Self::CALL | Self::INDIRECT_CALL,
+            Op::Intrinsic(Intrinsic::VaArg) => Self::VA_ARG,
             Op::Global(_) => Self::GLOBAL,
             Op::Alloca(..) => Self::ALLOCA,
             Op::Cast(CastOp::Bitcast) => Self::BITCAST,
             Op::Target(_) => Self::TARGET,
             Op::Freeze => Self::FREEZE,
             _ => Self::empty(),
+        };
+        if ty.has_lanes_of(Type::float(FloatKind::Fp128)) {
+            cold_path();
+            kinds |= Self::QUAD_FLOAT;
         }
+        kinds
     }
 }
 

@@ -261,6 +261,12 @@ impl Type {
         if self.has_lane_field() { Self(self.0 & SCALAR_MASK) } else { self }
     }
 
+    /// Whether this is the integer, float or pointer type `scalar`, or a vector of it.
+    #[inline]
+    pub const fn has_lanes_of(self, scalar: Self) -> bool {
+        self.0 & SCALAR_MASK == scalar.0
+    }
+
     /// A vector's length, and 1 for any other type.
     #[inline]
     pub const fn lanes(self) -> u32 {

@@ -5,6 +5,9 @@ use crate::{Instructions, Opcode, encode_string};
 /// The most words of an instruction whose first word has a clear top bit.
 const MAX_SHORT_LENGTH: usize = i16::MAX as usize;
 
+/// Few instructions have more words.
+const USUAL_LENGTH: usize = 8;
+
 /// Instructions, as words.
 ///
 /// An instruction can hold 65,535 words. A longer one is dropped and remembered in
@@ -38,8 +41,16 @@ impl Section {
         self.push_parts(opcode, [], operands);
     }
 
-    /// Appends an instruction whose operands are `first`, then `rest`. Its length is known, so it
-    /// is the quickest way.
+    /// The quickest way, for a short instruction of a fixed length.
+    #[inline(always)]
+    pub fn push_array<const N: usize>(&mut self, opcode: Opcode, operands: [u32; N]) {
+        const { assert!(N < USUAL_LENGTH) };
+        let mut words = [opcode.header(1 + N as u16); USUAL_LENGTH];
+        words[1..1 + N].copy_from_slice(&operands);
+        self.words.extend_from_slice(&words[..1 + N]);
+    }
+
+    /// Appends an instruction whose operands are `first`, then `rest`.
     #[inline(always)]
     pub fn push_parts<const N: usize, W: Copy + Into<u32>>(
         &mut self,
@@ -47,11 +58,10 @@ impl Section {
         first: [u32; N],
         rest: &[W],
     ) {
-        const USUAL_LENGTH: usize = 8;
         let length = 1 + N + rest.len();
         let Some(header) = self.header(opcode, length) else { return };
         let mut words = [header; USUAL_LENGTH];
-        words[1..=N].copy_from_slice(&first);
+        words[1..1 + N].copy_from_slice(&first);
         if length <= USUAL_LENGTH {
             words[1 + N..].iter_mut().zip(rest).for_each(|(slot, &word)| *slot = word.into());
             // Copying a fixed number of words needs no call.

@@ -362,6 +362,19 @@ impl<'a> Fragment<'a> {
         id
     }
 
+    /// The same for two operands, which most instructions have.
+    #[inline(always)]
+    pub(crate) fn define_pair(
+        &mut self,
+        opcode: Opcode,
+        ty: TypeRef,
+        [first, second]: [Ref; 2],
+    ) -> Ref {
+        let id = self.fresh();
+        self.code.push_array(opcode, [ty.into(), id.0, first.0, second.0]);
+        id
+    }
+
     /// Adds an instruction without a result to its section of the module.
     pub(crate) fn emit_at_module_scope(&mut self, opcode: Opcode, words: &[u32]) {
         self.check(opcode, words);

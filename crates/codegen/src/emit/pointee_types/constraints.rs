@@ -74,7 +74,9 @@ impl Constraints {
         let constraints = Self { pointees: vec![Type::VOID; slots], links: Vec::new() };
         let mut collector =
             Collector { types, function, body, constraints, ranks: vec![Rank::None; slots] };
-        body.insts().for_each(|inst| collector.visit(inst));
+        for &block in &body.order {
+            collector.visit_each(&body.dfg, &body.blocks[block]);
+        }
 
         // Most links are between pointers that both have a type: spare the serial phase those.
         let Self { pointees, mut links } = collector.constraints;
@@ -101,11 +103,17 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    #[inline]
-    fn visit(&mut self, inst: Value) {
-        let dfg = &self.body.dfg;
+    #[inline(never)]
+    fn visit_each(&mut self, dfg: &Dfg, insts: &[Value]) {
+        for &inst in insts {
+            self.visit(dfg, inst);
+        }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, dfg: &Dfg, inst: Value) {
         let node = &dfg[inst];
-        let operands = || dfg.operands(inst);
+        let operands = || dfg.operands_of(node);
         match node.op {
             Op::Alloca(ty, _) if !ty.is_pointer() => self.observe(inst, ty, Rank::Defined),
             Op::Load(_) => self.access(operands()[0], inst),

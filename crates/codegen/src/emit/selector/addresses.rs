@@ -66,12 +66,31 @@ fn path_to_offset(
     Some((path, ty))
 }
 
+fn pointer_chain_opcode(flags: Flags) -> Opcode {
+    if flags.contains(Flags::INBOUNDS) {
+        Opcode::InBoundsPtrAccessChain
+    } else {
+        Opcode::PtrAccessChain
+    }
+}
+
+/// What it takes to step a pointer over whole elements. Such steps come in long runs.
+#[derive(Clone, Copy)]
+pub(super) struct Stepping {
+    pointer: Type,
+    pointee: Type,
+    /// An element has `1 << shift` bytes.
+    shift: u32,
+    /// The type that counts elements.
+    index: Type,
+}
+
 impl Selector<'_, '_> {
     #[inline(always)]
     pub(super) fn gep(&mut self, inst: Value, node: &Node, source: Type) -> Selected {
         if let (Type::I8, &[base, offset]) = (source, self.dfg.operands_of(node))
             && let Some(offset) = self.dfg.as_signed(offset)
-            && let Some(selected) = self.whole_elements(inst, base, offset)
+            && let Some(selected) = self.whole_elements(inst, node, base, offset)
         {
             return selected;
         }
@@ -81,17 +100,40 @@ impl Selector<'_, '_> {
     /// The commonest case, which needs no cast, no path and no division: a constant offset that
     /// steps over whole elements of the base's own pointee.
     #[inline(always)]
-    fn whole_elements(&mut self, inst: Value, base: Value, offset: i64) -> Option<Selected> {
+    fn whole_elements(
+        &mut self,
+        inst: Value,
+        node: &Node,
+        base: Value,
+        offset: i64,
+    ) -> Option<Selected> {
         let Selected { id, pointee } = self.selected(base);
         if pointee != self.solved(inst) {
             return None;
         }
-        let shift = self.stride(pointee).filter(|size| size.is_power_of_two())?.trailing_zeros();
-        if offset.trailing_zeros() < shift {
+        let stepping = match self.last_stepping {
+            Some(last) if last.pointer == node.ty && last.pointee == pointee => last,
+            _ => self.stepping(node.ty, pointee)?,
+        };
+        if offset.trailing_zeros() < stepping.shift {
             return None;
+        } else if offset == 0 {
+            return Some(Selected { id, pointee });
         }
-        let element = self.element_index(inst, offset >> shift);
-        Some(self.chain(inst, id, element, &[], pointee))
+        let element = self.element_count(stepping.index, offset >> stepping.shift);
+        let ty = self.out.pointer_type(pointee, node.ty.address_space()?);
+        let id = self.out.define_pair(pointer_chain_opcode(node.flags), ty, [id, element]);
+        Some(Selected { id, pointee })
+    }
+
+    #[inline(never)]
+    fn stepping(&mut self, pointer: Type, pointee: Type) -> Option<Stepping> {
+        let space =
+            pointer.address_space().filter(|_| self.program.target.has_physical_addressing())?;
+        let shift = self.stride(pointee).filter(|size| size.is_power_of_two())?.trailing_zeros();
+        let index = Type::int(self.types.data_layout.pointer_bits(space));
+        self.last_stepping = Some(Stepping { pointer, pointee, shift, index });
+        self.last_stepping
     }
 
     #[inline(never)]
@@ -141,19 +183,17 @@ impl Selector<'_, '_> {
             Some((ty, offset / size, path_to_offset(self.types, ty, within, wanted)?))
         })?;
         let base = self.pointer(base, pointee);
-        let element = self.element_index(inst, elements);
+        let index = Type::int(self.types.data_layout.pointer_bits(self.space(inst)));
+        let element = (elements != 0).then(|| self.element_count(index, elements));
         path.iter_mut().for_each(|step| *step = self.out.number(Type::I32, (*step).into()).into());
         Some(self.chain(inst, base, element, &path, member))
     }
 
-    /// The operand that steps over so many elements, unless there are none.
+    /// The constant of the integer type `index` that steps over so many elements.
     #[inline(always)]
-    fn element_index(&mut self, gep: Value, elements: i64) -> Option<Ref> {
-        if elements == 0 {
-            return None;
-        }
-        let bits = self.types.data_layout.pointer_bits(self.space(gep));
-        Some(self.out.number(Type::int(bits), elements as u64 & u64::MAX >> (u64::BITS - bits)))
+    fn element_count(&mut self, index: Type, elements: i64) -> Ref {
+        let bits = index.int_bits().unwrap_or(u64::BITS);
+        self.out.number(index, elements as u64 & u64::MAX >> (u64::BITS - bits))
     }
 
     /// The distance between elements of `ty`, if the data layout and every consumer agree on it.
@@ -169,7 +209,6 @@ impl Selector<'_, '_> {
         })
     }
 
-    #[inline(always)]
     fn chain(
         &mut self,
         inst: Value,
@@ -181,12 +220,11 @@ impl Selector<'_, '_> {
         if element.is_none() && members.is_empty() {
             return Selected { id: base, pointee };
         }
-        let is_in_bounds = self.dfg[inst].flags.contains(Flags::INBOUNDS);
+        let flags = self.dfg[inst].flags;
         let ty = self.out.pointer_type(pointee, self.space(inst));
         let id = if self.program.target.has_physical_addressing() {
             // Kernels always get the form with an element: runtimes are tested on little else.
-            let opcode =
-                if is_in_bounds { Opcode::InBoundsPtrAccessChain } else { Opcode::PtrAccessChain };
+            let opcode = pointer_chain_opcode(flags);
             let element = element.unwrap_or_else(|| self.out.number(Type::I32, 0));
             let id = self.out.fresh();
             self.out.code.push_parts(
@@ -196,8 +234,11 @@ impl Selector<'_, '_> {
             );
             id
         } else if element.is_none() {
-            let opcode =
-                if is_in_bounds { Opcode::InBoundsAccessChain } else { Opcode::AccessChain };
+            let opcode = if flags.contains(Flags::INBOUNDS) {
+                Opcode::InBoundsAccessChain
+            } else {
+                Opcode::AccessChain
+            };
             let id = self.out.fresh();
             self.out.code.push_parts(opcode, [ty.into(), id.into(), base.into()], members);
             id

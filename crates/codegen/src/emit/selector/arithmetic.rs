@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons and `select`.
 
-use spirv_llc_ir::{BinaryOp, FloatPredicate, IntPredicate, Type, Value};
+use spirv_llc_ir::{BinaryOp, FloatPredicate, IntPredicate, Node, Type, Value};
 use spirv_llc_mc_desc::{Capability, Opcode};
 
 use super::{Selected, Selector};
@@ -47,21 +47,25 @@ fn float_comparison(predicate: FloatPredicate) -> Option<Opcode> {
 }
 
 impl Selector<'_, '_> {
-    #[inline]
-    pub(super) fn binary(&mut self, inst: Value, op: BinaryOp) -> Ref {
-        let ty = self.dfg.ty(inst);
-        self.require_arithmetic_on(ty);
-        self.simple(binary_opcode(op, ty), inst)
+    #[inline(always)]
+    pub(super) fn binary(&mut self, inst: Value, node: &Node, op: BinaryOp) -> Ref {
+        self.require_arithmetic_on(node.ty);
+        let operands = self.dfg.operands_of(node);
+        let ty = self.out.ty(node.ty);
+        let operands = [self.value(operands[0]), self.value(operands[1])];
+        let id = self.out.define_pair(binary_opcode(op, node.ty), ty, operands);
+        self.decorate_result(inst, id);
+        id
     }
 
     #[inline(always)]
     pub(super) fn funnel_shift(&mut self, ty: Type, shift: &FunnelShift) -> Ref {
         let type_id = self.out.ty(ty);
         let kept = [self.value(shift.kept), self.out.number(ty, shift.counts[0])];
-        let kept = self.out.define_core(shift.opcodes[0], type_id, &kept);
+        let kept = self.out.define_pair(shift.opcodes[0], type_id, kept);
         let filler = [self.value(shift.filler), self.out.number(ty, shift.counts[1])];
-        let parts = [kept, self.out.define_core(shift.opcodes[1], type_id, &filler)];
-        self.out.define_core(Opcode::BitwiseOr, type_id, &parts)
+        let parts = [kept, self.out.define_pair(shift.opcodes[1], type_id, filler)];
+        self.out.define_pair(Opcode::BitwiseOr, type_id, parts)
     }
 
     pub(super) fn negate(&mut self, inst: Value) -> Ref {

@@ -49,8 +49,11 @@ impl Selector<'_, '_> {
             Some(space) => (self.out.pointer_type(self.solved(inst), space), self.solved(inst)),
             None => (self.out.ty(self.dfg.ty(inst)), Type::VOID),
         };
-        let words: Words =
-            self.dfg.blocks(inst).iter().flat_map(|&from| [0, self.label(from)]).collect();
+        let blocks = self.dfg.blocks(inst);
+        let mut words = Words::from_elem(0, 2 * blocks.len());
+        for ([_value, label], &from) in words.as_chunks_mut().0.iter_mut().zip(blocks) {
+            *label = self.label(from);
+        }
         let start = self.out.code.words().len();
         let id = self.out.define_core(Opcode::Phi, ty, &words);
         if self.out.code.words().len() == start {

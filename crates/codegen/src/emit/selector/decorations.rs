@@ -34,7 +34,7 @@ const ON_ARITHMETIC: [Decoration; 3] =
 impl Selector<'_, '_> {
     /// Decorates the new result of an instruction. What its metadata asks for comes first, and so
     /// prevails.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decorate_result(&mut self, inst: Value, id: Ref) {
         let node = &self.dfg[inst];
         if !node.flags.is_empty() || node.ty.float_kind().is_some() {
@@ -42,6 +42,7 @@ impl Selector<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn decorate_flagged(&mut self, inst: Value, id: Ref) {
         let node = self.dfg[inst];
         let hints = self.program.hints;

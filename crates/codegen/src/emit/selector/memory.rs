@@ -56,26 +56,19 @@ impl Selector<'_, '_> {
         self.change_space(variable, self.stack_space(), self.space(inst))
     }
 
-    /// Emits a load or a store, whose operands before the memory operands are `first`.
+    /// The memory operands of a load or a store, if they are the usual two.
     #[inline(always)]
-    fn access<const N: usize>(
-        &mut self,
-        opcode: Opcode,
-        first: [u32; N],
-        inst: Value,
-        flags: Flags,
-        align: Align,
-    ) {
-        if flags.is_empty() && self.program.target.has_physical_addressing() {
-            return self.out.code.push_parts(
-                opcode,
-                first,
-                &[MemoryAccess::Aligned.0, alignment_word(align)],
-            );
-        }
-        let mut words = AccessWords::new();
+    fn only_alignment(&self, flags: Flags, align: Align) -> Option<[u32; 2]> {
+        (flags.is_empty() && self.program.target.has_physical_addressing())
+            .then(|| [MemoryAccess::Aligned.0, alignment_word(align)])
+    }
+
+    /// Emits any load or store, whose operands before the memory operands are `first`.
+    #[inline(never)]
+    fn access(&mut self, opcode: Opcode, first: &[u32], inst: Value, align: Align) {
+        let mut words = AccessWords::from_slice(first);
         self.push_memory_operands(&mut words, inst, align);
-        self.out.code.push_parts(opcode, first, &words);
+        self.out.code.push(opcode, &words);
     }
 
     fn push_memory_operands(&mut self, words: &mut AccessWords, inst: Value, align: Align) {
@@ -121,10 +114,15 @@ impl Selector<'_, '_> {
         if self.program.target.is_vulkan() {
             self.uses.reads_outputs |= self.space(address) == spaces::OUTPUT;
         }
-        let address = self.pointer(address, ty);
-        let ty = self.out.ty(ty);
+        let address = self.pointer(address, ty).into();
+        let ty = self.out.ty(ty).into();
         let id = self.out.fresh();
-        self.access(Opcode::Load, [ty.into(), id.into(), address.into()], inst, node.flags, align);
+        match self.only_alignment(node.flags, align) {
+            Some([mask, bytes]) => {
+                self.out.code.push_array(Opcode::Load, [ty, id.into(), address, mask, bytes])
+            }
+            None => self.access(Opcode::Load, &[ty, id.into(), address], inst, align),
+        }
         Selected { id, pointee }
     }
 
@@ -147,8 +145,14 @@ impl Selector<'_, '_> {
         {
             return self.refuse(format!("this stores to the read-only storage class {class}"));
         }
-        let operands = [self.pointer(address, ty).into(), self.value_as(value, ty).into()];
-        self.access(Opcode::Store, operands, inst, node.flags, align);
+        let address = self.pointer(address, ty).into();
+        let value = self.value_as(value, ty).into();
+        match self.only_alignment(node.flags, align) {
+            Some([mask, bytes]) => {
+                self.out.code.push_array(Opcode::Store, [address, value, mask, bytes])
+            }
+            None => self.access(Opcode::Store, &[address, value], inst, align),
+        }
         Selected::NONE
     }
 

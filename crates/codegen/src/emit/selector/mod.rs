@@ -77,6 +77,8 @@ struct Selector<'a, 'f> {
     /// The latest cast of each pointer to each pointee, with its block.
     casts: HashMap<(Ref, Type), (Block, Ref)>,
     strides: TypeCache<Option<u64>>,
+    /// How the latest constant offset stepped over whole elements.
+    last_stepping: Option<addresses::Stepping>,
     phis: control_flow::Phis,
     /// With a `freeze` about, `undef` must be one fixed value wherever it flows.
     undef_is_zero: bool,
@@ -110,6 +112,7 @@ pub(crate) fn select<'a>(
         block: body.entry(),
         casts: HashMap::new(),
         strides: TypeCache::default(),
+        last_stepping: None,
         phis: control_flow::Phis::default(),
         undef_is_zero: false,
         last_fast_math_mode: FPFastMathMode::None,
@@ -147,23 +150,36 @@ impl Selector<'_, '_> {
             if block != body.entry() {
                 self.out.code.push(Opcode::Label, &[self.label(block)]);
             }
-            for &inst in &body.blocks[block] {
-                if let Some(tracker) = &mut tracker {
-                    self.describe(tracker, inst);
+            let insts = &body.blocks[block];
+            match &mut tracker {
+                None => self.select_each(insts)?,
+                Some(tracker) => {
+                    for &inst in insts {
+                        self.describe(tracker, inst);
+                        self.select_each(&[inst])?;
+                    }
                 }
-                let node = &body.dfg[inst];
-                let selected = match node.flags.contains(Flags::ATTACHED) {
-                    true => self.select_attached(inst),
-                    false => self.select_inst(inst, node),
-                };
-                self.values[inst.index()] = selected;
-                self.check(inst)?;
             }
         }
 
         self.fill_phis();
         self.out.code.push(Opcode::FunctionEnd, &[]);
         self.out.fault.take().map_or(Ok(()), Err)
+    }
+
+    #[inline(never)]
+    fn select_each(&mut self, insts: &[Value]) -> Result<()> {
+        let dfg = self.dfg;
+        for &inst in insts {
+            let node = &dfg[inst];
+            let selected = match node.flags.contains(Flags::ATTACHED) {
+                true => self.select_attached(inst),
+                false => self.select_inst(inst, node),
+            };
+            self.values[inst.index()] = selected;
+            self.check(inst)?;
+        }
+        Ok(())
     }
 
     /// What must be done before any instruction: SPIR-V wants variables first, and phis cast in
@@ -207,6 +223,7 @@ impl Selector<'_, '_> {
             Op::Load(access) if access.ordering.is_none() => self.load(inst, node, access.align),
             Op::Store(access) if access.ordering.is_none() => self.store(inst, node, access.align),
             Op::Gep(source) => self.gep(inst, node, source),
+            Op::Binary(op) => self.binary(inst, node, op).into(),
             Op::Intrinsic(_) if let Some(shift) = FunnelShift::of(self.dfg, inst) => {
                 self.funnel_shift(node.ty, &shift).into()
             }
@@ -217,7 +234,6 @@ impl Selector<'_, '_> {
     #[inline(never)]
     fn select_other(&mut self, inst: Value) -> Selected {
         match self.dfg[inst].op {
-            Op::Binary(op) => self.binary(inst, op).into(),
             Op::FNeg => self.negate(inst).into(),
             Op::ICmp(predicate) => self.compare_ints(inst, predicate).into(),
             Op::FCmp(predicate) => self.compare_floats(inst, predicate).into(),
@@ -259,7 +275,7 @@ impl Selector<'_, '_> {
         let id = match *self.dfg.operands(inst) {
             [left, right] => {
                 let operands = [self.value(left), self.value(right)];
-                self.out.define_core(opcode, ty, &operands)
+                self.out.define_pair(opcode, ty, operands)
             }
             ref operands => {
                 let operands = self.values_of(operands);

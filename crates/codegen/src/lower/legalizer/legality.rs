@@ -20,7 +20,8 @@ pub(super) fn has_work(
     let mut is_legal = |ty| verdicts.get_or_insert_with(ty, || rules.is_legal(ty));
     // Every operand is a node too, so this scan need not look at operands' types.
     let is_suspect = |(value, node): (Value, &Node)| {
-        !is_commonplace(rules, node) && (!is_legal(node.ty) || lacks(cx, rules, &body.dfg, value))
+        !is_commonplace(rules, &body.dfg, node)
+            && (!is_legal(node.ty) || lacks(cx, rules, &body.dfg, value))
     };
     let is_passed_otherwise = |&param: &Value| {
         let ty = body.dfg.ty(param);
@@ -34,28 +35,34 @@ pub(super) fn is_illegal(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, in
     let node = &dfg[inst];
     let has_illegal_operand =
         || dfg.operands(inst).iter().any(|&operand| !rules.is_legal(dfg.ty(operand)));
-    !is_commonplace(rules, node)
+    !is_commonplace(rules, dfg, node)
         && (!rules.is_legal(node.ty) || has_illegal_operand() || lacks(cx, rules, dfg, inst))
 }
 
-/// Passes most nodes at a glance: those that the target has, whatever their operands.
-#[inline]
-fn is_commonplace(rules: &Rules<'_>, node: &Node) -> bool {
-    (matches!(node.ty, Type::I32 | Type::FLOAT) || node.ty == rules.word)
-        && matches!(
-            node.op,
-            Op::Binary(_)
-                | Op::Int(_)
-                | Op::Float(_)
-                | Op::Phi(_)
-                | Op::Load(_)
-                | Op::Replaced(_)
-                | Op::Intrinsic(Intrinsic::Fshl | Intrinsic::Fshr)
-        )
+/// Passes most nodes at a glance: those that every target has, on the commonest types.
+#[inline(always)]
+fn is_commonplace(rules: &Rules<'_>, dfg: &Dfg, node: &Node) -> bool {
+    let is_index = |ty: Type| ty == Type::I32 || ty == rules.word;
+    let is_number = |ty: Type| is_index(ty) || ty == Type::FLOAT;
+    match node.op {
+        Op::Binary(_)
+        | Op::Int(_)
+        | Op::Float(_)
+        | Op::Phi(_)
+        | Op::Load(_)
+        | Op::Replaced(_)
+        | Op::Intrinsic(Intrinsic::Fshl | Intrinsic::Fshr) => is_number(node.ty),
+        Op::Store(_) => matches!(*dfg.operands_of(node), [value, _] if is_number(dfg.ty(value))),
+        Op::Gep(Type::I8) => {
+            node.ty.is_pointer()
+                && matches!(*dfg.operands_of(node), [_, offset] if is_index(dfg.ty(offset)))
+        }
+        _ => false,
+    }
 }
 
 /// Whether the target lacks an operation even if it has the types of the result and the operands.
-#[inline(always)]
+#[inline(never)]
 fn lacks(cx: HelperContext<'_>, rules: &Rules<'_>, dfg: &Dfg, inst: Value) -> bool {
     let node = &dfg[inst];
     let operand = |index: usize| dfg.ty(dfg.operands(inst)[index]);

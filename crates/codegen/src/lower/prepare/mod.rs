@@ -189,7 +189,7 @@ fn needs_expansion(cx: HelperContext<'_>, word: Type, dfg: &Dfg, inst: Value) ->
 }
 
 /// A rotation has an instruction of its own, and Vulkan's later stages see only plain shifts.
-#[inline(never)]
+#[inline(always)]
 fn is_left_to_selector(cx: HelperContext<'_>, word: Type, dfg: &Dfg, inst: Value) -> bool {
     let node = &dfg[inst];
     let is_plain = (node.ty == Type::I32 || node.ty == word) && node.flags.is_empty();

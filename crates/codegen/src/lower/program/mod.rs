@@ -118,12 +118,8 @@ pub(crate) struct Rarities {
 impl Rarities {
     pub(crate) fn of(module: &Module, options: &Options, body: &Body) -> Self {
         let dfg = &body.dfg;
-        let mut found = Self::default();
-        for (_, node) in dfg.iter() {
-            found.has_quad_floats |= node.ty.scalar() == QUAD;
-            found.needs_whole_module |= matches!(node.op, Op::Intrinsic(Intrinsic::VaArg));
-        }
         let needs_whole_module = |(value, node): (Value, &Node)| match node.op {
+            Op::Intrinsic(Intrinsic::VaArg) => true,
             Op::Alloca(..) => needs_software_stack(module, options, dfg, value),
             Op::CallIndirect(signature) => {
                 !has_function_pointers(options)
@@ -131,9 +127,13 @@ impl Rarities {
             }
             _ => false,
         };
-        found.needs_whole_module |=
-            dfg.may_have(OpKinds::ALLOCA | OpKinds::CALL) && dfg.iter().any(needs_whole_module);
-        found
+        Self {
+            has_quad_floats: dfg.may_have(OpKinds::QUAD_FLOAT)
+                && dfg.iter().any(|(_, node)| node.ty.has_lanes_of(QUAD)),
+            needs_whole_module: dfg
+                .may_have(OpKinds::VA_ARG | OpKinds::ALLOCA | OpKinds::INDIRECT_CALL)
+                && dfg.iter().any(needs_whole_module),
+        }
     }
 }
 

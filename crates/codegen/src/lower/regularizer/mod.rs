@@ -49,7 +49,7 @@ pub(crate) fn reshape(cx: Context<'_>, body: &mut Body) -> Result<usize> {
     constant_expressions::place(cx, body);
     order_blocks(body);
     wide_joins::split(cx.types, body);
-    if !body.dfg.may_have(OpKinds::BITCAST | OpKinds::CALL | OpKinds::ALLOCA) {
+    if !body.dfg.may_have(OpKinds::BITCAST | OpKinds::INDIRECT_CALL | OpKinds::ALLOCA) {
         body.dfg.resolve_aliases();
         return Ok(0);
     }

@@ -60,6 +60,19 @@ pub(super) struct Abbreviation {
     tail: Tail,
 }
 
+/// All the operands of a short record.
+pub(super) struct FewOperands {
+    numbers: [u64; 4],
+    count: usize,
+}
+
+impl FewOperands {
+    #[inline(always)]
+    pub(super) fn as_slice(&self) -> &[u64] {
+        &self.numbers[..self.count]
+    }
+}
+
 /// The shape of a record that has no abbreviation.
 pub(super) static PLAIN: Abbreviation =
     Abbreviation { code: Field::vbr(6), fields: Vec::new(), tail: Tail::Vbr6Array };
@@ -110,35 +123,32 @@ impl Abbreviation {
         if self.code.width == 0 { self.code.literal } else { self.code.read(cursor) }
     }
 
-    /// The operands of a record that has four, in one of the shapes that LLVM writes. If
-    /// `last_is_optional`, it may have three, and the fourth is then 0.
+    /// The operands of a record that has three or four, in one of the shapes that LLVM gives its
+    /// commonest instructions. No loop reads them, so they can stay in registers.
     #[inline(always)]
-    pub(super) fn read_four(
-        &self,
-        cursor: &mut Cursor<'_>,
-        last_is_optional: bool,
-    ) -> Option<[u64; 4]> {
-        match (&self.fields[..], &self.tail) {
-            ([first, second, third, last @ ..], Tail::None) => {
-                let [first, second, third] =
-                    [first.read(cursor), second.read(cursor), third.read(cursor)];
-                match last {
-                    [] => last_is_optional.then_some([first, second, third, 0]),
-                    [fourth] => Some([first, second, third, fourth.read(cursor)]),
-                    _ => None,
+    pub(super) fn read_few(&self, cursor: &mut Cursor<'_>) -> Option<FewOperands> {
+        let numbers = match (&self.fields[..], &self.tail) {
+            ([first, second, third, others @ ..], Tail::None) => {
+                let mut numbers = [first.read(cursor), second.read(cursor), third.read(cursor), 0];
+                match others {
+                    [] => return Some(FewOperands { numbers, count: 3 }),
+                    [fourth] => numbers[3] = fourth.read(cursor),
+                    _ => return None,
                 }
+                numbers
             }
             ([first, second], Tail::Vbr6Array) => {
                 let [first, second] = [first.read(cursor), second.read(cursor)];
                 let 2 = cursor.fixed(6) else { return None };
-                Some([first, second, cursor.vbr6(), cursor.vbr6()])
+                [first, second, cursor.vbr6(), cursor.vbr6()]
             }
             ([], Tail::Vbr6Array) => {
                 let 4 = cursor.fixed(6) else { return None };
-                Some([cursor.vbr6(), cursor.vbr6(), cursor.vbr6(), cursor.vbr6()])
+                [cursor.vbr6(), cursor.vbr6(), cursor.vbr6(), cursor.vbr6()]
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        Some(FewOperands { numbers, count: 4 })
     }
 
     /// Reads any operands into `record`. `end` is the end of their block.

@@ -30,20 +30,18 @@ const REFUSED: &[(u32, &str)] = &[
 
 impl BodyReader<'_> {
     /// Reads a record if it is one of the commonest instructions, in the form that LLVM usually
-    /// gives it. Its operands then stay in registers, and their number is a constant.
+    /// gives it. That spares its operands the way through `record`'s buffer.
     #[inline(always)]
     pub(super) fn usual_instruction(
         &mut self,
         open: &mut OpenRecord<'_, '_>,
         record: &Record<'_>,
     ) -> Option<Result<()>> {
-        let ends_in_flags = match open.code {
-            code::BINARY | code::CAST => true,
-            code::GEP | code::LOAD | code::STORE => false,
-            _ => return None,
-        };
-        let numbers = open.take_four(ends_in_flags)?;
-        let operands = &mut Operands::new(record, &numbers);
+        if !matches!(open.code, code::BINARY | code::CAST | code::GEP | code::LOAD | code::STORE) {
+            return None;
+        }
+        let few = open.take_few()?;
+        let operands = &mut Operands::new(record, few.as_slice());
         Some(match open.code {
             code::BINARY => self.binary(operands),
             code::CAST => self.cast(operands),
@@ -410,9 +408,7 @@ impl BodyReader<'_> {
                 }
                 Op::Return
             }
-            code::BRANCH if operands.record.operands().len() == 1 => {
-                Op::Jump(self.block(operands)?)
-            }
+            code::BRANCH if operands.rest.len() == 1 => Op::Jump(self.block(operands)?),
             code::BRANCH => {
                 let targets = [self.block(operands)?, self.block(operands)?];
                 let condition = self.value(operands, Type::I1)?;

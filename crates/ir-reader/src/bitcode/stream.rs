@@ -1,6 +1,6 @@
 //! LLVM's bitstream container: nested blocks of records, which abbreviations compress.
 
-use super::abbreviation::{self, Abbreviation};
+use super::abbreviation::{self, Abbreviation, FewOperands};
 use super::codes::block;
 use super::cursor::{Cursor, WINDOW_BITS, peek};
 use super::record::Record;
@@ -250,11 +250,11 @@ impl<'a> OpenRecord<'a, '_> {
         Ok(self.code)
     }
 
-    /// Reads the operands as [`Abbreviation::read_four`] does, or else leaves the record open.
+    /// Reads the operands as [`Abbreviation::read_few`] does, or else leaves the record open.
     #[inline(always)]
-    pub(super) fn take_four(&mut self, last_is_optional: bool) -> Option<[u64; 4]> {
+    pub(super) fn take_few(&mut self) -> Option<FewOperands> {
         let mut cursor = self.cursor;
-        let operands = self.abbreviation.read_four(&mut cursor, last_is_optional)?;
+        let operands = self.abbreviation.read_few(&mut cursor)?;
         self.close(cursor).map(|()| operands)
     }
 

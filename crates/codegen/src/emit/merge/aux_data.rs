@@ -39,7 +39,7 @@ const FLAGS: [(FunctionFlags, &str); 3] = [
 /// The instructions, if the options ask for them.
 pub(super) fn emit(registry: &mut Registry<'_>, fragments: &[FinishedFragment]) -> Result<Section> {
     let program = registry.program;
-    let mut writer = Writer { registry, section: Section::default() };
+    let mut writer = Writer { registry, set: None, section: Section::default() };
     if !program.options.preserves_aux_data {
         return Ok(writer.section);
     }
@@ -61,6 +61,8 @@ fn pairs(attributes: &StringAttributes) -> impl Iterator<Item = (&str, &str)> {
 
 struct Writer<'r, 'a> {
     registry: &'r mut Registry<'a>,
+    /// Imported with the first instruction.
+    set: Option<Id>,
     section: Section,
 }
 
@@ -132,7 +134,10 @@ impl Writer<'_, '_> {
     fn write(&mut self, instruction: Instruction, operands: &[Id]) -> Result<()> {
         let registry = &mut *self.registry;
         let void = registry.ty(Type::VOID)?;
-        let set = registry.import_named(SET)?;
+        let set = match self.set {
+            Some(set) => set,
+            None => *self.set.insert(registry.import_named(SET)?),
+        };
         let mut words = vec![void.0, registry.module.fresh_id().0, set.0, instruction as u32];
         words.extend(operands.iter().map(|id| id.0));
         self.section.push(Opcode::ExtInst, &words);

@@ -72,10 +72,12 @@ impl Constraints {
     pub(crate) fn collect(types: &Types, function: Function, body: &Body) -> Self {
         let slots = Slot::param(body.params.len() + body.dfg.len()).index();
         let constraints = Self { pointees: vec![Type::VOID; slots], links: Vec::new() };
-        let mut collector =
-            Collector { types, function, body, constraints, ranks: vec![Rank::None; slots] };
+        let ranks = vec![Rank::None; body.dfg.len()];
+        let mut collector = Collector { types, function, body, constraints, ranks };
         for &block in &body.order {
-            collector.visit_each(&body.dfg, &body.blocks[block]);
+            for &inst in &body.blocks[block] {
+                collector.visit(inst);
+            }
         }
 
         // Most links are between pointers that both have a type: spare the serial phase those.
@@ -99,19 +101,14 @@ struct Collector<'a> {
     function: Function,
     body: &'a Body,
     constraints: Constraints,
+    /// By value, how good its best evidence is.
     ranks: Vec<Rank>,
 }
 
 impl Collector<'_> {
-    #[inline(never)]
-    fn visit_each(&mut self, dfg: &Dfg, insts: &[Value]) {
-        for &inst in insts {
-            self.visit(dfg, inst);
-        }
-    }
-
     #[inline(always)]
-    fn visit(&mut self, dfg: &Dfg, inst: Value) {
+    fn visit(&mut self, inst: Value) {
+        let dfg = &self.body.dfg;
         let node = &dfg[inst];
         let operands = || dfg.operands_of(node);
         match node.op {
@@ -171,10 +168,10 @@ impl Collector<'_> {
     /// Takes evidence that is better than any so far. Of equals, the first stays.
     #[inline(always)]
     fn observe(&mut self, pointer: Value, pointee: Type, rank: Rank) {
-        if let Some(Node { slot, .. }) = self.solvable(pointer)
-            && rank > self.ranks[slot.index()]
+        if rank > self.ranks[pointer.index()]
+            && let Some(Node { slot, .. }) = self.solvable(pointer)
         {
-            self.ranks[slot.index()] = rank;
+            self.ranks[pointer.index()] = rank;
             self.constraints.pointees[slot.index()] = pointee;
         }
     }
@@ -182,6 +179,10 @@ impl Collector<'_> {
     /// A load or store of `value` at `address`.
     #[inline(always)]
     fn access(&mut self, address: Value, value: Value) {
+        // Most pointers are accessed more than once.
+        if self.ranks[address.index()] >= Rank::Accessed {
+            return;
+        }
         if self.is_pointer_slot(address) {
             self.link_to(value, self.node(address));
         } else {

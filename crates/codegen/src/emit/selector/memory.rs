@@ -126,6 +126,14 @@ impl Selector<'_, '_> {
         Selected { id, pointee }
     }
 
+    /// The storage class of a pointer, if nothing may be stored there.
+    fn read_only_class(&self, pointer: Value) -> Option<StorageClass> {
+        const READ_ONLY: [StorageClass; 3] =
+            [StorageClass::UniformConstant, StorageClass::Input, StorageClass::PushConstant];
+        let class = self.program.target.storage_class(self.space(pointer).number());
+        class.filter(|class| READ_ONLY.contains(class))
+    }
+
     #[inline(always)]
     pub(super) fn store(&mut self, inst: Value, node: &Node, align: Align) -> Selected {
         let operands = self.dfg.operands_of(node);
@@ -136,12 +144,8 @@ impl Selector<'_, '_> {
                 self.held_pointee(address, space).unwrap_or_else(|| self.selected(value).pointee);
             ty = pointer_to(self.types, pointee, space);
         }
-        let target = self.program.target;
-        if let Some(
-            class @ (StorageClass::UniformConstant
-            | StorageClass::Input
-            | StorageClass::PushConstant),
-        ) = target.storage_class(self.space(address).number())
+        if self.dfg.ty(address) != Type::PTR
+            && let Some(class) = self.read_only_class(address)
         {
             return self.refuse(format!("this stores to the read-only storage class {class}"));
         }

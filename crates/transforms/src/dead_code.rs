@@ -28,12 +28,15 @@ pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool)
     for inst in body.insts() {
         if matches!(body.dfg[inst].op, Op::Debug(_)) {
             records.push(inst);
-        } else if !is_optional(&body.dfg, inst) {
+        } else if !is_needed[inst.index()] && !is_optional(&body.dfg, inst) {
+            is_needed[inst.index()] = true;
             pending.push(inst);
         }
         while let Some(value) = pending.pop() {
-            if !std::mem::replace(&mut is_needed[value.index()], true) {
-                pending.extend(body.dfg.operands(value));
+            for &operand in body.dfg.operands(value) {
+                if !std::mem::replace(&mut is_needed[operand.index()], true) {
+                    pending.push(operand);
+                }
             }
         }
     }

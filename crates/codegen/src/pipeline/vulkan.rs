@@ -86,7 +86,15 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     runner.whole_module(Stage::LogicalAddressing, unit, |unit| {
         let facts =
             addressing::Facts { intrinsics: &intrinsics, members: &members, callers: &callers };
-        addressing::run(&mut unit.module, &mut unit.bodies, options, facts, growth, &mut unit.info)
+        addressing::run(
+            &mut unit.module,
+            &mut unit.bodies,
+            options,
+            facts,
+            &runner.workers,
+            growth,
+            &mut unit.info,
+        )
     })?;
     if let Some(declared) = &stage_instructions {
         runner.each_body(Stage::StageInstructions, unit, |cx, function, body| {

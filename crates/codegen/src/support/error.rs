@@ -163,3 +163,15 @@ impl SourcePlace {
         })
     }
 }
+
+/// Every result, or else every error, so that each function that fails is reported.
+pub(crate) fn all_or_errors<R>(
+    results: impl IntoIterator<Item = Result<R, Box<Error>>>,
+) -> Result<Vec<R>, Vec<Error>> {
+    let mut errors = Vec::new();
+    let results = results
+        .into_iter()
+        .filter_map(|result| result.map_err(|error| errors.push(*error)).ok())
+        .collect();
+    if errors.is_empty() { Ok(results) } else { Err(errors) }
+}

@@ -43,8 +43,11 @@ pub(super) fn run(types: &Types, body: &mut Body, searches: &mut Searches) -> Re
     let has_phis = body.order.iter().any(|&block| !body.phis(block).is_empty());
     let dominators = has_phis.then(|| Dominators::new(body, &Cfg::new(body)));
     let mut homes = SecondaryMap::<Value, Option<Block>>::new();
-    for &block in body.order.iter().filter(|_| has_phis) {
-        body.blocks[block].iter().for_each(|&inst| homes[inst] = Some(block));
+    if has_phis {
+        homes.resize(body.dfg.len());
+        for &block in &body.order {
+            body.blocks[block].iter().for_each(|&inst| homes[inst] = Some(block));
+        }
     }
     let precedes = |value: Value, block: Block| match (homes[value], &dominators) {
         (Some(home), Some(dominators)) => home != block && dominators.dominates(home, block),

@@ -50,9 +50,10 @@ use self::variables::Variables;
 use crate::lower::context::Context;
 use crate::lower::entry_points::Callers;
 use crate::lower::spv_intrinsics::Intrinsics;
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, Result, all_or_errors};
 use crate::support::growth::Growth;
 use crate::support::options::Options;
+use crate::support::parallel::Workers;
 use crate::target::module_info::ModuleInfo;
 
 /// What earlier stages found.
@@ -75,6 +76,7 @@ pub(crate) fn run(
     bodies: &mut [(Function, Body)],
     options: &Options,
     facts: Facts<'_>,
+    workers: &Workers,
     growth: &Growth,
     info: &mut ModuleInfo,
 ) -> Result<(), Vec<Error>> {
@@ -87,14 +89,18 @@ pub(crate) fn run(
     })?;
     objects.keep_copied_padding();
 
-    // With the declarations settled, accesses become access chains. Promotion then removes the
-    // local variables that this has made simple.
+    // With the declarations settled, accesses become access chains.
     let mut analyses = analyses.into_iter();
     each(module, growth, bodies, |_, body| {
         let analysis = analyses.next().expect("there is one for each function");
-        lowering::rewrite(facts.intrinsics, &mut objects, analysis, body)?;
-        Ok(promotion::run(cx.module, body)?)
+        lowering::rewrite(facts.intrinsics, &mut objects, analysis, body)
     })?;
+
+    // That has made some local variables simple enough for promotion, which shares nothing.
+    let promoted = workers.map(bodies.iter_mut().collect(), |(function, body)| {
+        on_body(module, growth, *function, body, |body| Ok(promotion::run(module, body)?))
+    });
+    all_or_errors(promoted)?;
 
     // The bodies now name the new variables only.
     let Variables { variables, constants } = objects.declare(info)?;
@@ -131,15 +137,18 @@ fn each<T>(
     bodies: &mut [(Function, Body)],
     mut work: impl FnMut(Function, &mut Body) -> Result<T>,
 ) -> Result<Vec<T>, Vec<Error>> {
-    let mut results = Vec::new();
-    let mut errors = Vec::new();
-    for (function, body) in bodies {
-        match growth.track(body, |body| work(*function, body)) {
-            Ok(result) => results.push(result),
-            Err(fault) => {
-                errors.push(*fault.locate(module, &module.functions[*function].name, body))
-            }
-        }
-    }
-    if errors.is_empty() { Ok(results) } else { Err(errors) }
+    all_or_errors(bodies.iter_mut().map(|(function, body)| {
+        on_body(module, growth, *function, body, |body| work(*function, body))
+    }))
+}
+
+fn on_body<T>(
+    module: &Module,
+    growth: &Growth,
+    function: Function,
+    body: &mut Body,
+    work: impl FnOnce(&mut Body) -> Result<T>,
+) -> Result<T, Box<Error>> {
+    let result = growth.track(body, work);
+    result.map_err(|fault| fault.locate(module, &module.functions[function].name, body))
 }

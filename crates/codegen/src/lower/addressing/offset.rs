@@ -64,10 +64,15 @@ impl Offset {
 
     /// The least and the greatest value of an offset that is known to lie in `0..size`.
     pub(super) fn range_within(&self, size: u32) -> Bounds {
-        let modulus = i64::from(self.modulus().max(1));
         let last = i64::from(size) - 1;
-        let residue = i64::from(self.constant).rem_euclid(modulus);
-        let top = last - (last - residue).rem_euclid(modulus);
+        let (residue, top) = match i64::from(self.modulus()) {
+            // Most offsets are constants, which need no division.
+            0 => (0, last),
+            modulus => {
+                let residue = i64::from(self.constant).rem_euclid(modulus);
+                (residue, last - (last - residue).rem_euclid(modulus))
+            }
+        };
         let (least, greatest) = self.range().unwrap_or((residue, top));
         Bounds {
             least: least.max(residue).min(last) as u32,

@@ -32,9 +32,11 @@ pub(super) fn run(
 
     // Some values no longer dominate their uses. Only those that cannot be dropped or computed
     // again are carried.
-    drop_lost_debug_values(body, &homes, &carrier.ssa.dominators);
-    recompute_handles(cx, body, &homes, &carrier.ssa.dominators)?;
-    carry_values(body, &homes, &mut carrier);
+    if has_lost_use(body, &homes, &carrier.ssa.dominators) {
+        drop_lost_debug_values(body, &homes, &carrier.ssa.dominators);
+        recompute_handles(cx, body, &homes, &carrier.ssa.dominators)?;
+        carry_values(body, &homes, &mut carrier);
+    }
 
     // Phis and the selector are variables with a write in each of several blocks.
     move_phis(body, &mut carrier);
@@ -42,7 +44,11 @@ pub(super) fn run(
     carrier.finish(body);
 
     // A `select` that was made for the selector is of no use if no guard reads it.
-    remove_unused(body, |dfg, inst| inst.index() >= first_new_value && dfg[inst].op == Op::Select);
+    let is_new_select =
+        |dfg: &Dfg, value: Value| value.index() >= first_new_value && dfg[value].op == Op::Select;
+    if (first_new_value..body.dfg.len()).any(|index| is_new_select(&body.dfg, Value::new(index))) {
+        remove_unused(body, is_new_select);
+    }
     Ok(())
 }
 
@@ -89,6 +95,19 @@ impl Homes {
         let home = self.of(value)?.block;
         (home != user && !dominators.dominates(home, user)).then_some(home)
     }
+}
+
+/// Whether any value no longer dominates one of its uses. In most functions each still does.
+fn has_lost_use(body: &Body, homes: &Homes, dominators: &Dominators) -> bool {
+    let dfg = &body.dfg;
+    let is_lost = |value, user| homes.out_of_reach(dominators, value, user).is_some();
+    body.order.iter().any(|&block| {
+        body.blocks[block].iter().any(|&inst| match dfg[inst].op {
+            // A phi uses its operand at the end of the predecessor.
+            Op::Phi(_) => dfg.incoming(inst).any(|(value, from)| is_lost(value, from)),
+            _ => dfg.operands(inst).iter().any(|&value| is_lost(value, block)),
+        })
+    })
 }
 
 /// Debug info must not change the code, so it gets no phis.

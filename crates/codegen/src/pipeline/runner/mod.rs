@@ -19,7 +19,7 @@ use crate::lower::private_memory::Disguises;
 use crate::lower::program::Rarities;
 use crate::lower::regularizer::{self, Captures};
 use crate::support::body_source::BodySource;
-use crate::support::error::{Error, Fault, Result};
+use crate::support::error::{Error, Fault, Result, all_or_errors};
 use crate::support::growth::Growth;
 use crate::support::options::Options;
 use crate::support::parallel::Workers;
@@ -404,15 +404,6 @@ impl<'a> Runner<'a> {
         items: Vec<T>,
         work: impl Fn(T) -> Result<R, Box<Error>> + Send + Sync,
     ) -> Result<Vec<R>, Vec<Error>> {
-        all_or_errors(self.workers.map(items, work).into_iter())
+        all_or_errors(self.workers.map(items, work))
     }
-}
-
-fn all_or_errors<R>(
-    results: impl Iterator<Item = Result<R, Box<Error>>>,
-) -> Result<Vec<R>, Vec<Error>> {
-    let mut errors = Vec::new();
-    let results =
-        results.filter_map(|result| result.map_err(|error| errors.push(*error)).ok()).collect();
-    if errors.is_empty() { Ok(results) } else { Err(errors) }
 }

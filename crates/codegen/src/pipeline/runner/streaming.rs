@@ -9,14 +9,14 @@ use spirv_llc_ir::{Body, Builder, Function, GlobalValue, Module, Op, Type};
 use spirv_llc_transforms::Bodies;
 use spirv_llc_transforms::reachability::{Reached, Search, Uses};
 
-use super::{Job, Runner, Stages, Unit, all_or_errors};
+use super::{Job, Runner, Stages, Unit};
 use crate::emit::lowered::Lowered;
 use crate::lower::context::{Context, HelperContext};
 use crate::lower::helpers::Helpers;
 use crate::lower::private_memory::Disguises;
 use crate::lower::program;
 use crate::pipeline::early_selection;
-use crate::support::error::Error;
+use crate::support::error::{Error, all_or_errors};
 use crate::support::growth::Growth;
 use crate::support::parallel::lock;
 use crate::support::stage::Stage;

@@ -54,7 +54,7 @@ impl OpKinds {
 #[cfg(test)]
 mod tests {
     use super::OpKinds;
-    use crate::{CastOp, Dfg, Flags, Op, Type};
+    use crate::{CastOp, Dfg, Flags, FloatKind, Op, Type};
 
     #[test]
     fn a_graph_never_denies_a_kind_that_it_has() {
@@ -63,7 +63,10 @@ mod tests {
         let cast = dfg.push(Op::Cast(CastOp::Bitcast), Type::FLOAT, Flags::empty(), &[one]);
         dfg.add_flags(cast, Flags::ATTACHED);
         assert!(dfg.may_have(OpKinds::BITCAST));
-        assert!(!dfg.may_have(OpKinds::ALLOCA | OpKinds::CALL));
+        assert!(!dfg.may_have(OpKinds::ALLOCA | OpKinds::CALL | OpKinds::QUAD_FLOAT));
+
+        dfg.leaf(Op::Undef, Type::float(FloatKind::Fp128).vector(2));
+        assert!(dfg.may_have(OpKinds::QUAD_FLOAT));
 
         dfg[cast].op = Op::CallIndirect(Type::VOID);
         assert!(dfg.may_have(OpKinds::CALL));

@@ -183,7 +183,8 @@ impl<'a, 'i> Block<'a, 'i> {
             {
                 break;
             }
-            // Those that follow mostly have the same second operand, and others of the same length.
+            // The next records mostly differ from this one only in the digits of their first and
+            // last operands, so one comparison passes each.
             let shape =
                 (header_mask | MORE << header_width | 0o77 << second_at) & ((1 << width) - 1);
             while position < end && peek(stream, position) & shape == word & shape {
@@ -269,4 +270,72 @@ impl<'a> OpenRecord<'a, '_> {
 #[cold]
 fn misshapen(record: &Record<'_>) -> ReadError {
     record.damaged("a record has no known form, or does not fit in its block")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Block, Entry, Record, Span, UNABBREVIATED};
+
+    const CODE: u64 = 11;
+    const ID_WIDTH: u8 = 3;
+
+    /// The contents of a block of unabbreviated records with the code [`CODE`], and their length in bits.
+    fn encode(records: &[&[u64]]) -> (Vec<u8>, usize) {
+        let mut bits = Vec::new();
+        let mut put = |field: u64, width: u8| bits.extend((0..width).map(|at| field >> at & 1));
+        for operands in records {
+            put(UNABBREVIATED, ID_WIDTH);
+            for &number in [CODE, operands.len() as u64].iter().chain(*operands) {
+                let mut rest = number;
+                while rest >= 32 {
+                    put(rest % 32 + 32, 6);
+                    rest /= 32;
+                }
+                put(rest, 6);
+            }
+        }
+        let byte = |bits: &[u64]| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | bit as u8);
+        (bits.chunks(8).map(byte).collect(), bits.len())
+    }
+
+    fn block((stream, end): &(Vec<u8>, usize)) -> Block<'_, '_> {
+        Block::plain(Span { id: 0, stream, position: 0, end: *end, id_width: ID_WIDTH })
+    }
+
+    #[test]
+    fn skipping_stops_at_the_first_record_that_matters() {
+        const IGNORED: u64 = 1;
+        let same_lengths: &[u64] = &[41, 9, 7];
+        let another_pair: &[u64] = &[41, IGNORED, 7, 9, 7];
+        let long_kind: &[u64] = &[41, IGNORED + 32, 7];
+        for wanted in [same_lengths, another_pair, long_kind] {
+            let encoded = encode(&[
+                &[30, IGNORED, 7],
+                &[31, IGNORED, 8],
+                &[32, IGNORED, 5000],
+                &[40, IGNORED, 7],
+                wanted,
+            ]);
+            let mut block = block(&encoded);
+            let mut record = Record::default();
+            block.skip_triples(CODE as u32, |kind| kind == IGNORED);
+            block.next_record(&mut record).unwrap();
+            assert_eq!(record.operands(), wanted);
+        }
+    }
+
+    #[test]
+    fn a_record_that_is_not_short_stays_open() {
+        let encoded = encode(&[&[1, 40, 1 << 20, u64::MAX], &[1, 2, 3, 4, 5]]);
+        let mut block = block(&encoded);
+        let mut record = Record::default();
+
+        let Ok(Entry::Record(mut short)) = block.open(&mut record) else { panic!("no record") };
+        assert_eq!(short.take_few().unwrap().as_slice(), [1, 40, 1 << 20, u64::MAX]);
+
+        let Ok(Entry::Record(mut long)) = block.open(&mut record) else { panic!("no record") };
+        assert!(long.take_few().is_none());
+        assert_eq!(long.read(&mut record), Ok(CODE as u32));
+        assert_eq!(record.operands(), [1, 2, 3, 4, 5]);
+    }
 }

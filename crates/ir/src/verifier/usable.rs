@@ -36,7 +36,7 @@ impl Usable {
         self.entries[value.index()] = Entry { last_turn: Turn::MAX, ty };
     }
 
-    /// Adds an instruction for the rest of the block.
+    /// Adds, for the rest of the block, an instruction that dominates it.
     #[inline(always)]
     pub(super) fn add(&mut self, inst: Value, ty: Type) {
         self.entries[inst.index()] = Entry { last_turn: self.turn, ty };

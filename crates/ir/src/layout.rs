@@ -110,8 +110,13 @@ impl Types {
     #[inline]
     pub fn size(&self, ty: Type) -> u64 {
         match (ty, self.layout(ty)) {
+            // Old releases of LLVM let a layout align bytes to more than one. Bytes still count
+            // offsets and fill gaps, so neither they nor their arrays are padded.
             (Type::I8, _) => 1,
-            (_, Some(layout)) => layout.align.round_up(layout.size),
+            (_, Some(layout)) => match layout.align.round_up(layout.size) {
+                padded if padded == layout.size || self.as_array(ty).is_none() => padded,
+                _ => layout.size,
+            },
             _ => self.align(ty).round_up(self.bits(ty).div_ceil(8)),
         }
     }

@@ -86,15 +86,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     runner.whole_module(Stage::LogicalAddressing, unit, |unit| {
         let facts =
             addressing::Facts { intrinsics: &intrinsics, members: &members, callers: &callers };
-        addressing::run(
-            &mut unit.module,
-            &mut unit.bodies,
-            options,
-            facts,
-            &runner.workers,
-            growth,
-            &mut unit.info,
-        )
+        address_logically(runner, unit, facts)
     })?;
     if let Some(declared) = &stage_instructions {
         runner.each_body(Stage::StageInstructions, unit, |cx, function, body| {
@@ -106,6 +98,16 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
     }
 
     last_stages(runner, unit, Some(&builtins))
+}
+
+/// The work of [`Stage::LogicalAddressing`], for shaders and kernels alike.
+pub(super) fn address_logically(
+    runner: &Runner<'_>,
+    unit: &mut Unit,
+    facts: addressing::Facts<'_>,
+) -> Result<(), Vec<Error>> {
+    let Unit { module, bodies, info, .. } = unit;
+    addressing::run(module, bodies, runner.options, facts, &runner.workers, &runner.growth, info)
 }
 
 /// The stages that follow logical addressing. Kernels have had their `builtins` lowered before it.

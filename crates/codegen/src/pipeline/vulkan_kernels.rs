@@ -105,15 +105,7 @@ pub(super) fn lower(runner: &Runner<'_>, unit: &mut Unit) -> Result<Vec<Lowered>
             members: &Default::default(),
             callers: &Default::default(),
         };
-        addressing::run(
-            &mut unit.module,
-            &mut unit.bodies,
-            options,
-            facts,
-            &runner.workers,
-            growth,
-            &mut unit.info,
-        )
+        vulkan::address_logically(runner, unit, facts)
     })?;
     runner.transform(Stage::Traps, unit, prepare::propagate_traps)?;
     vulkan::last_stages(runner, unit, None)

@@ -3,10 +3,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use spirv_llc_ir::Body;
+use spirv_llc_ir::{Body, Module};
 use spirv_llc_transforms::limits::{MAX_GROWTH, too_much_growth};
 
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 
 /// How many values have been added to the module's functions, on any thread.
 #[derive(Default)]
@@ -34,6 +34,17 @@ impl Growth {
         // instruction.
         self.add((body.dfg.len() - before).min(MAX_GROWTH));
         result
+    }
+
+    /// The same, with a fault placed in the function of this name.
+    pub(crate) fn track_function<T>(
+        &self,
+        module: &Module,
+        name: &str,
+        body: &mut Body,
+        work: impl FnOnce(&mut Body) -> Result<T>,
+    ) -> Result<T, Box<Error>> {
+        self.track(body, work).map_err(|fault| fault.locate(module, name, body))
     }
 
     /// Reads a body of about so many instructions, and counts what it holds beyond what they

@@ -131,7 +131,7 @@ impl Selector<'_, '_> {
         let space =
             pointer.address_space().filter(|_| self.program.target.has_physical_addressing())?;
         let shift = self.stride(pointee).filter(|size| size.is_power_of_two())?.trailing_zeros();
-        let index = Type::int(self.types.data_layout.pointer_bits(space));
+        let index = self.types.pointer_int(space);
         self.last_stepping = Some(Stepping { pointer, pointee, shift, index });
         self.last_stepping
     }
@@ -183,7 +183,7 @@ impl Selector<'_, '_> {
             Some((ty, offset / size, path_to_offset(self.types, ty, within, wanted)?))
         })?;
         let base = self.pointer(base, pointee);
-        let index = Type::int(self.types.data_layout.pointer_bits(self.space(inst)));
+        let index = self.types.pointer_int(self.space(inst));
         let element = (elements != 0).then(|| self.element_count(index, elements));
         path.iter_mut().for_each(|step| *step = self.out.number(Type::I32, (*step).into()).into());
         Some(self.chain(inst, base, element, &path, member))

@@ -144,6 +144,7 @@ impl Selector<'_, '_> {
                 self.held_pointee(address, space).unwrap_or_else(|| self.selected(value).pointee);
             ty = pointer_to(self.types, pointee, space);
         }
+        // A plain `ptr` can always be stored to, and is spared the search.
         if self.dfg.ty(address) != Type::PTR
             && let Some(class) = self.read_only_class(address)
         {

@@ -98,7 +98,8 @@ pub(crate) fn run(
 
     // That has made some local variables simple enough for promotion, which shares nothing.
     let promoted = workers.map(bodies.iter_mut().collect(), |(function, body)| {
-        on_body(module, growth, *function, body, |body| Ok(promotion::run(module, body)?))
+        let name = &module.functions[*function].name;
+        growth.track_function(module, name, body, |body| Ok(promotion::run(module, body)?))
     });
     all_or_errors(promoted)?;
 
@@ -138,17 +139,7 @@ fn each<T>(
     mut work: impl FnMut(Function, &mut Body) -> Result<T>,
 ) -> Result<Vec<T>, Vec<Error>> {
     all_or_errors(bodies.iter_mut().map(|(function, body)| {
-        on_body(module, growth, *function, body, |body| work(*function, body))
+        let name = &module.functions[*function].name;
+        growth.track_function(module, name, body, |body| work(*function, body))
     }))
-}
-
-fn on_body<T>(
-    module: &Module,
-    growth: &Growth,
-    function: Function,
-    body: &mut Body,
-    work: impl FnOnce(&mut Body) -> Result<T>,
-) -> Result<T, Box<Error>> {
-    let result = growth.track(body, work);
-    result.map_err(|fault| fault.locate(module, &module.functions[function].name, body))
 }

@@ -394,8 +394,7 @@ impl<'a> Runner<'a> {
         body: &mut Body,
         work: impl FnOnce(&mut Body) -> Result<T>,
     ) -> Result<T, Box<Error>> {
-        let result = self.time(stage, || growth.track(body, work));
-        result.map_err(|fault| fault.locate(module, name, body))
+        self.time(stage, || growth.track_function(module, name, body, work))
     }
 
     /// The result of `work` on each item, or all of its errors.

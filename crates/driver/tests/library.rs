@@ -85,12 +85,48 @@ fn the_output_is_the_same_for_any_number_of_threads() {
         }
         input += &format!("  %r = call {ty} @llvm.bswap.{ty}({ty} %v1000)\n  ret {ty} %r\n}}\n");
     }
+    compile_alike_on_any_threads(&input, Options::default());
+}
+
+#[test]
+fn kernels_for_vulkan_keep_their_variables_on_any_number_of_threads() {
+    // Each kernel meets the shared tables in another order.
+    const KERNELS: usize = 24;
+    let mut input = String::new();
+    for kernel in 0..KERNELS {
+        input += &format!(
+            "@table{kernel} = internal addrspace(3) global [64 x i32] undef
+            define spir_kernel void @k{kernel}(ptr addrspace(1) %out, i32 %v0) {{\n"
+        );
+        for n in 0..KERNELS * 20 {
+            let table = (kernel + n + 1) % KERNELS;
+            input += &format!(
+                "%p{n} = getelementptr i32, ptr addrspace(3) @table{table}, i32 %v{n}
+                %v{} = load i32, ptr addrspace(3) %p{n}\n",
+                n + 1
+            );
+        }
+        input += &format!("store i32 %v{}, ptr addrspace(1) %out ret void }}\n", KERNELS * 20);
+    }
+    let mut options = Options::default();
+    options.target = Some("spirv1.6-unknown-vulkan1.3-compute".parse().unwrap());
+    let text = compile_alike_on_any_threads(&input, options);
+
+    let tables = text.lines().filter(|line| line.contains("OpAccessChain"));
+    let tables = tables.filter_map(|line| line.split_once("%table")?.1.split(' ').next());
+    let expected =
+        (0..KERNELS).flat_map(|kernel| (0..KERNELS * 20).map(move |n| (kernel + n + 1) % KERNELS));
+    assert!(tables.map(|number| number.parse::<usize>().unwrap()).eq(expected));
+}
+
+/// Gives the module as readable text.
+fn compile_alike_on_any_threads(input: &str, mut options: Options) -> String {
     let [one, two, four] = [1, 2, 4].map(|threads| {
-        let mut options = Options::default();
         options.threads = std::num::NonZeroUsize::new(threads);
-        compile(input.as_bytes(), &options).unwrap().to_words()
+        compile(input.as_bytes(), &options).unwrap()
     });
-    assert!(one == two && one == four);
+    assert!(one.to_words() == two.to_words() && one.to_words() == four.to_words());
+    String::from_utf8(one.to_bytes(Format::ReadableText)).unwrap()
 }
 
 #[test]

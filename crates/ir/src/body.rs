@@ -161,7 +161,7 @@ impl Body {
     }
 
     /// Every instruction, in order.
-    pub fn insts(&self) -> impl Iterator<Item = Value> {
+    pub fn insts(&self) -> impl DoubleEndedIterator<Item = Value> {
         self.order.iter().flat_map(|&block| &self.blocks[block]).copied()
     }
 

@@ -21,14 +21,17 @@ pub fn remove_dead_code(body: &mut Body) -> bool {
 /// it. A debug record keeps nothing alive: it loses its operand instead. Returns whether any went.
 pub fn remove_unused(body: &mut Body, is_optional: impl Fn(&Dfg, Value) -> bool) -> bool {
     // Marking from the instructions that must stay also finds the cycles of phis that only use each
-    // other.
+    // other. Going backwards, most instructions are marked before they would be asked about.
     let mut is_needed = vec![false; body.dfg.len()];
     let mut pending = Vec::new();
     let mut records = Vec::new();
-    for inst in body.insts() {
+    for inst in body.insts().rev() {
+        if is_needed[inst.index()] {
+            continue;
+        }
         if matches!(body.dfg[inst].op, Op::Debug(_)) {
             records.push(inst);
-        } else if !is_needed[inst.index()] && !is_optional(&body.dfg, inst) {
+        } else if !is_optional(&body.dfg, inst) {
             is_needed[inst.index()] = true;
             pending.push(inst);
         }

@@ -73,6 +73,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     row("hashcat with `-r`", translator, vec![reverse.into()])?;
     let for_opencl = "llvm-spirv 19, for OpenCL";
     row("hashcat for Vulkan", for_opencl, vec![beside(&[VULKAN_TRIPLE], hashcat)?])?;
+    let largest = &loads[loads.len() - 1].modules[0];
+    row("m13721-pure for Vulkan", for_opencl, vec![beside(&[VULKAN_TRIPLE], largest)?])?;
     let darktable = darktable.iter().map(|module| beside(&[VULKAN_TRIPLE], module));
     row("darktable for Vulkan", for_opencl, darktable.collect::<Result<_>>()?)?;
     let shaders = SHADERS.iter().map(|name| {

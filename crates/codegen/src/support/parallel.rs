@@ -60,6 +60,24 @@ impl Workers {
         }
     }
 
+    /// The same, where `work` also needs a copy of `original` to change. A copy serves item after
+    /// item, so no result may depend on what an earlier item did to it.
+    pub(crate) fn map_with<S: Clone + Send + Sync, T: Send, R: Send>(
+        &self,
+        original: &S,
+        items: Vec<T>,
+        work: impl Fn(&mut S, T) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let idle_copies = Mutex::new(Vec::new());
+        self.map(items, |item| {
+            let idle = lock(&idle_copies).pop();
+            let mut copy = idle.unwrap_or_else(|| original.clone());
+            let result = work(&mut copy, item);
+            lock(&idle_copies).push(copy);
+            result
+        })
+    }
+
     /// Runs `work` on each item, and on each that it hands to its second argument. The items
     /// start roughly in their order.
     pub(crate) fn explore<T: Send>(&self, mut items: Vec<T>, work: impl Explore<T>) {

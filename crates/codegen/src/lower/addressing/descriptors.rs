@@ -4,10 +4,11 @@
 //! is told otherwise.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{EntityRef, GlobalValue, Variable};
+use spirv_llc_ir::{GlobalValue, Variable};
 use spirv_llc_mc_desc::{AccessQualifier, Decoration};
 
 use super::objects::{Object, Objects, Origin};
+use super::uses::Uses;
 use crate::lower::resources::{Descriptor, Resource, Storage, assign_bindings};
 use crate::target::module_info::ModuleInfo;
 use crate::target::spirv_type::ImageType;
@@ -18,6 +19,7 @@ struct Bound<'o> {
     object: &'o Object,
     descriptor: Descriptor,
     resource: Resource,
+    has_volatile_texels: bool,
 }
 
 /// The variables through which a shader reaches one storage buffer or image.
@@ -28,8 +30,8 @@ struct Views {
 }
 
 impl Objects<'_> {
-    pub(super) fn decorate_resources(&self, info: &mut ModuleInfo) {
-        let resources: Vec<Bound<'_>> = self.bound_variables().collect();
+    pub(super) fn decorate_resources(&self, uses: &Uses, info: &mut ModuleInfo) {
+        let resources: Vec<Bound<'_>> = self.bound_variables(uses).collect();
         let bindings =
             assign_bindings(resources.iter().flat_map(|bound| bound.descriptor.slots()).collect());
         let memory_of = |bound: &Bound<'_>| -> Option<(u32, u32, Storage)> {
@@ -61,7 +63,7 @@ impl Objects<'_> {
                 (Decoration::NonReadable, is_write_only),
                 (Decoration::NonWritable, !bound.object.is_writable()),
                 (Decoration::Aliased, views.has_writer && views.count > 1 || may_alias),
-                (Decoration::Volatile, bound.object.has_volatile_texels),
+                (Decoration::Volatile, bound.has_volatile_texels),
             ];
             for (decoration, _) in decorations.into_iter().filter(|(_, applies)| *applies) {
                 info.decorate(global, decoration, &[]);
@@ -72,11 +74,12 @@ impl Objects<'_> {
         }
     }
 
-    fn bound_variables(&self) -> impl Iterator<Item = Bound<'_>> {
-        self.variables.iter().enumerate().filter_map(|(index, (view, _))| {
+    fn bound_variables(&self, uses: &Uses) -> impl Iterator<Item = Bound<'_>> {
+        uses.variables.iter().filter_map(|(variable, view)| {
             let object = &self.objects[view.object as usize];
             let Origin::Descriptor(descriptor, resource) = object.origin else { return None };
-            Some(Bound { variable: Variable::new(index), object, descriptor, resource })
+            let has_volatile_texels = uses.volatile_images.contains(&view.object);
+            Some(Bound { variable, object, descriptor, resource, has_volatile_texels })
         })
     }
 }

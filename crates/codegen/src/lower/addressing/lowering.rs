@@ -12,6 +12,7 @@ use super::objects::{Objects, Root};
 use super::offset::Arithmetic;
 use super::survey::Request;
 use super::texels::TexelStores;
+use super::uses::Uses;
 use super::views::View;
 use crate::lower::addressing::address_types::is_address;
 use crate::lower::context::Context;
@@ -19,12 +20,14 @@ use crate::lower::resources::{ImageOp, Resource, is_handle};
 use crate::lower::spv_intrinsics::{Intrinsics, ResourceOp};
 use crate::support::error::{Fault, Result};
 
+/// Afterwards the body names its variables by their numbers in the result.
 pub(super) fn rewrite(
     intrinsics: &Intrinsics,
     objects: &mut Objects<'_>,
     analysis: Analysis,
     body: &mut Body,
-) -> Result<()> {
+) -> Result<Uses> {
+    objects.uses = Uses::default();
     let cx = objects.cx;
     let old_values = body.dfg.len();
     let Analysis { addresses, padding } = analysis;
@@ -53,7 +56,7 @@ pub(super) fn rewrite(
             body.dfg[value].op = Op::Undef;
         }
     }
-    Ok(())
+    Ok(std::mem::take(&mut objects.uses))
 }
 
 /// The rewrite of one function. The files beside this one add its methods for accesses, handles and

@@ -36,6 +36,7 @@ mod survey;
 mod texels;
 mod tracer;
 mod units;
+mod uses;
 mod variables;
 mod views;
 
@@ -46,6 +47,7 @@ use spirv_llc_transforms::promotion;
 use self::addresses::Addresses;
 use self::constant_buffers::Member;
 use self::objects::Objects;
+use self::uses::Uses;
 use self::variables::Variables;
 use crate::lower::context::Context;
 use crate::lower::entry_points::Callers;
@@ -82,29 +84,38 @@ pub(crate) fn run(
 ) -> Result<(), Vec<Error>> {
     let cx = Context::new(module, options);
     let mut objects = Objects::new(cx, facts.members, info);
+    let name_of = |function: Function| &module.functions[function].name;
 
     // An access in any function may change how a variable is declared, so all are surveyed first.
-    let analyses = each(module, growth, bodies, |function, body| {
-        survey(facts.intrinsics, &mut objects, body, &facts.callers[function])
-    })?;
+    let analyses = all_or_errors(bodies.iter_mut().map(|(function, body)| {
+        growth.track_function(module, name_of(*function), body, |body| {
+            survey(facts.intrinsics, &mut objects, body, &facts.callers[*function])
+        })
+    }))?;
     objects.keep_copied_padding();
 
-    // With the declarations settled, accesses become access chains.
-    let mut analyses = analyses.into_iter();
-    each(module, growth, bodies, |_, body| {
-        let analysis = analyses.next().expect("there is one for each function");
-        lowering::rewrite(facts.intrinsics, &mut objects, analysis, body)
-    })?;
+    // With the declarations settled, accesses become access chains. That still works out shapes,
+    // so each thread has its own copy of the objects.
+    let jobs = bodies.iter_mut().zip(analyses).collect();
+    let rewritten = workers.map_with(&objects, jobs, |objects, ((function, body), analysis)| {
+        growth.track_function(module, name_of(*function), body, |body| {
+            lowering::rewrite(facts.intrinsics, objects, analysis, body)
+        })
+    });
+    let mut uses = Uses::default();
+    let renumberings = all_or_errors(rewritten)?.into_iter().map(|own| uses.absorb(own));
 
     // That has made some local variables simple enough for promotion, which shares nothing.
-    let promoted = workers.map(bodies.iter_mut().collect(), |(function, body)| {
-        let name = &module.functions[*function].name;
-        growth.track_function(module, name, body, |body| Ok(promotion::run(module, body)?))
-    });
-    all_or_errors(promoted)?;
+    let jobs = bodies.iter_mut().zip(renumberings).collect();
+    all_or_errors(workers.map(jobs, |((function, body), renumbering)| {
+        renumbering.apply(body);
+        growth.track_function(module, name_of(*function), body, |body| {
+            Ok(promotion::run(module, body)?)
+        })
+    }))?;
 
     // The bodies now name the new variables only.
-    let Variables { variables, constants } = objects.declare(info)?;
+    let Variables { variables, constants } = objects.declare(uses, info)?;
     module.variables = variables;
     module.constants = constants;
     module.aliases.clear();
@@ -129,17 +140,4 @@ fn survey(
     }
     objects.survey(body, &analysis, callers)?;
     Ok(analysis)
-}
-
-/// The result of `work` on each function, or all of its errors.
-fn each<T>(
-    module: &Module,
-    growth: &Growth,
-    bodies: &mut [(Function, Body)],
-    mut work: impl FnMut(Function, &mut Body) -> Result<T>,
-) -> Result<Vec<T>, Vec<Error>> {
-    all_or_errors(bodies.iter_mut().map(|(function, body)| {
-        let name = &module.functions[*function].name;
-        growth.track_function(module, name, body, |body| work(*function, body))
-    }))
 }

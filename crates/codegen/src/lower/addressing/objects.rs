@@ -6,6 +6,7 @@ use spirv_llc_mc_desc::StorageClass;
 
 use super::names;
 use super::shape::{MAX_SIZE, Shape, Shapes};
+use super::uses::Uses;
 use super::views::View;
 use crate::lower::addressing::constant_buffers::Member;
 use crate::lower::context::Context;
@@ -39,6 +40,7 @@ pub(super) enum Origin {
     Address(Value),
 }
 
+#[derive(Clone)]
 pub(super) struct Object {
     pub(super) origin: Origin,
     pub(super) space: AddressSpace,
@@ -52,9 +54,6 @@ pub(super) struct Object {
     /// Whether it is a shader's constant buffer or push constant, and all its data is in members.
     has_only_constant_members: bool,
     pub(super) is_used: bool,
-    /// Whether it is an image with a volatile access, which an image instruction has no operand
-    /// for.
-    pub(super) has_volatile_texels: bool,
     /// The constant that a resource's name is in.
     pub(super) name: Option<Variable>,
     /// Whether another binding may be the same memory.
@@ -63,6 +62,7 @@ pub(super) struct Object {
     pub(super) length_id: Option<u32>,
 }
 
+#[derive(Clone)]
 pub(super) struct Objects<'a> {
     pub(super) cx: Context<'a>,
     pub(super) shapes: Shapes<'a>,
@@ -72,19 +72,17 @@ pub(super) struct Objects<'a> {
     pub(super) members_by_place: HashMap<(Descriptor, u32), Variable>,
     bound_buffers: HashMap<Variable, BoundBuffer>,
     specialized_lengths: HashMap<Variable, u32>,
-    /// The blocks that device addresses point to.
-    pub(super) addressed_blocks: Vec<Type>,
     globals: HashMap<Variable, u32>,
     descriptors: HashMap<Descriptor, u32>,
-    pub(super) views: HashMap<View, (Option<Variable>, Shape)>,
+    pub(super) flat_shapes: HashMap<View, Shape>,
     /// The widest type of an object's atomic accesses, which is its unit if it is flattened.
     pub(super) atomic_types: HashMap<u32, Type>,
     /// For each object, those whose bytes are copied into its padding.
     pub(super) padding_sources: HashMap<u32, Vec<Root>>,
     /// How many members of aggregates the survey has looked at.
     pub(super) members_surveyed: usize,
-    /// The variables of the rewritten module, in order.
-    pub(super) variables: Vec<(View, Shape)>,
+    /// What the function that is being rewritten has used so far.
+    pub(super) uses: Uses,
 }
 
 impl std::ops::Index<Root> for Objects<'_> {
@@ -115,7 +113,6 @@ impl Object {
             flat_unit: None,
             has_only_constant_members: false,
             is_used: false,
-            has_volatile_texels: false,
             name: None,
             may_alias: false,
             length_id: None,
@@ -190,14 +187,13 @@ impl<'a> Objects<'a> {
             members,
             bound_buffers: std::mem::take(&mut info.bound_buffers),
             specialized_lengths: std::mem::take(&mut info.specialized_lengths),
-            addressed_blocks: Vec::new(),
             globals: HashMap::new(),
             descriptors: HashMap::new(),
-            views: HashMap::new(),
+            flat_shapes: HashMap::new(),
             atomic_types: HashMap::new(),
             padding_sources: HashMap::new(),
             members_surveyed: 0,
-            variables: Vec::new(),
+            uses: Uses::default(),
         }
     }
 

@@ -19,10 +19,17 @@ pub(super) struct Term {
     pub(super) max: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Offset {
     pub(super) constant: i32,
     pub(super) terms: SmallVec<[Term; 2]>,
+}
+
+/// Each access copies several offsets, and a derived `clone` would take the terms one at a time.
+impl Clone for Offset {
+    fn clone(&self) -> Self {
+        Self { constant: self.constant, terms: SmallVec::from_slice(&self.terms) }
+    }
 }
 
 /// What an offset lies between, both included.
@@ -41,7 +48,7 @@ impl Offset {
     }
 
     pub(super) fn plus(&self, bytes: u32) -> Self {
-        Self { constant: self.constant.wrapping_add(bytes as i32), terms: self.terms.clone() }
+        Self { constant: self.constant.wrapping_add(bytes as i32), ..self.clone() }
     }
 
     /// The largest number that divides every stride; zero for a constant.

@@ -62,6 +62,7 @@ pub(super) struct ShapeData {
     pub(super) explicit: Option<Type>,
 }
 
+#[derive(Clone)]
 pub(super) struct Shapes<'a> {
     types: &'a Types,
     rules: Rules<'a>,

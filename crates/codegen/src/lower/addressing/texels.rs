@@ -45,7 +45,9 @@ impl Lowering<'_, '_> {
         }
 
         let channels = Channels::covered_by(b, image, &place.offset, request)?;
-        self.objects[root].has_volatile_texels |= b.body.dfg[inst].flags.contains(Flags::VOLATILE);
+        if b.body.dfg[inst].flags.contains(Flags::VOLATILE) {
+            self.objects.uses.volatile_images.insert(root.object);
+        }
         if request.mode == Mode::Load {
             let (handle, _) = self.load_descriptor(b, place, root)?;
             let texel = image.read(b, handle, coordinate, None)?;

@@ -10,6 +10,7 @@ use spirv_llc_ir::{
 use super::names;
 use super::objects::{Objects, Origin};
 use super::shape::{Form, Shape, Shapes};
+use super::uses::Uses;
 use crate::support::error::{Fault, Result};
 use crate::target::module_info::ModuleInfo;
 use crate::target::reflection::ArgumentKind;
@@ -25,7 +26,7 @@ pub(crate) struct Variables {
 }
 
 impl Objects<'_> {
-    pub(super) fn declare(&self, info: &mut ModuleInfo) -> Result<Variables> {
+    pub(super) fn declare(mut self, uses: Uses, info: &mut ModuleInfo) -> Result<Variables> {
         let module = self.cx.module;
         let types = self.cx.types;
         // The variables are numbered anew, and take their decorations along.
@@ -34,7 +35,8 @@ impl Objects<'_> {
         let mut decorations: HashMap<_, _> = info.decorations.extract_if(is_variable).collect();
         let mut declared = Variables { variables: PrimaryMap::new(), constants: Dfg::default() };
         let mut initialized_bytes = 0;
-        for &(view, shape) in &self.variables {
+        for &view in uses.variables.values() {
+            let shape = self.shape(view);
             let object = &self.objects[view.object as usize];
             let ty = self.variable_type(view, shape);
             let global = GlobalValue::Variable(declared.variables.next_key());
@@ -126,9 +128,9 @@ impl Objects<'_> {
                 set_element_size(info, length_id, types.size(unit) as u32);
             }
         }
-        self.decorate_resources(info);
-        info.addressed_blocks.clone_from(&self.addressed_blocks);
-        info.struct_names.clone_from(&self.shapes.struct_names);
+        self.decorate_resources(&uses, info);
+        info.addressed_blocks = uses.addressed_blocks;
+        info.struct_names = self.shapes.struct_names;
         Ok(declared)
     }
 

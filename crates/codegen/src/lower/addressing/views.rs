@@ -2,7 +2,7 @@
 //! chains into them.
 
 use smallvec::SmallVec;
-use spirv_llc_ir::{Builder, EntityRef, GlobalValue, Op, Type, Value, Variable};
+use spirv_llc_ir::{Builder, GlobalValue, Op, Type, Value};
 use spirv_llc_mc_desc::{Capability, Decoration, Extension, Opcode, Version};
 
 use super::objects::{Objects, Origin};
@@ -41,16 +41,15 @@ impl Objects<'_> {
         let Some(unit) = view.unit else {
             return object.shape.expect("an object without a shape is flat");
         };
-        let (_, shape) = self.views.entry(view).or_insert_with(|| {
+        *self.flat_shapes.entry(view).or_insert_with(|| {
             let declared = object.shape.map_or(0, |shape| self.shapes[shape].size.into());
             let size = types.size(object.ty).max(declared);
             let is_unsized = object.length_id.is_some()
                 || matches!(object.space, spaces::STORAGE_BUFFER | spaces::DEVICE_ADDRESS);
             let length = if is_unsized { 0 } else { size.div_ceil(types.size(unit)).max(1) };
             let element = self.shapes.of(unit).expect("a unit holds data");
-            (None, self.shapes.sequence(element, types.size(unit) as u32, length as u32))
-        });
-        *shape
+            self.shapes.sequence(element, types.size(unit) as u32, length as u32)
+        })
     }
 
     /// The type that a variable of this view holds, or each element of it if it is an array of
@@ -110,19 +109,13 @@ impl Objects<'_> {
         if let Origin::Address(address) = object.origin {
             return self.at_address(b, address, self.element_type(view, shape));
         }
-        let variable =
-            *self.views.entry(view).or_insert((None, shape)).0.get_or_insert_with(|| {
-                self.variables.push((view, shape));
-                Variable::new(self.variables.len() - 1)
-            });
+        let variable = self.uses.variable(view);
         b.body.dfg.leaf(Op::Global(GlobalValue::Variable(variable)), Type::pointer(object.space))
     }
 
     /// A pointer to the `block` at a device address.
     fn at_address(&mut self, b: &mut Builder<'_>, address: Value, block: Type) -> Value {
-        if !self.addressed_blocks.contains(&block) {
-            self.addressed_blocks.push(block);
-        }
+        self.uses.add_addressed_block(block);
         let ty = b.types.typed_pointer(block, spaces::DEVICE_ADDRESS);
         let address = b.body.dfg.resolve(address);
         if self.cx.target.max_version() < Version::V1_5 {

@@ -1,0 +1,54 @@
+//! What rewritten functions need the module to declare.
+//!
+//! Each function numbers its variables from zero, so that any thread can rewrite it. The module
+//! then numbers them all in the order of its functions.
+
+use hashbrown::{HashMap, HashSet};
+use spirv_llc_ir::{Body, EntityRef, GlobalValue, Op, PrimaryMap, Type, Value, Variable};
+
+use super::views::View;
+
+/// What one function uses, or the whole module.
+#[derive(Clone, Default)]
+pub(super) struct Uses {
+    /// In the order of their first uses.
+    pub(super) variables: PrimaryMap<Variable, View>,
+    numbers: HashMap<View, Variable>,
+    /// The blocks that device addresses point to.
+    pub(super) addressed_blocks: Vec<Type>,
+    /// The objects that are images with a volatile access, which an image instruction has no
+    /// operand for.
+    pub(super) volatile_images: HashSet<u32>,
+}
+
+/// The module's number for each variable of one function.
+pub(super) struct Renumbering(PrimaryMap<Variable, Variable>);
+
+impl Uses {
+    pub(super) fn variable(&mut self, view: View) -> Variable {
+        *self.numbers.entry(view).or_insert_with(|| self.variables.push(view))
+    }
+
+    pub(super) fn add_addressed_block(&mut self, block: Type) {
+        if !self.addressed_blocks.contains(&block) {
+            self.addressed_blocks.push(block);
+        }
+    }
+
+    /// Adds the uses of one more function.
+    pub(super) fn absorb(&mut self, function: Self) -> Renumbering {
+        function.addressed_blocks.into_iter().for_each(|block| self.add_addressed_block(block));
+        self.volatile_images.extend(function.volatile_images);
+        Renumbering(function.variables.values().map(|&view| self.variable(view)).collect())
+    }
+}
+
+impl Renumbering {
+    pub(super) fn apply(&self, body: &mut Body) {
+        for value in (0..body.dfg.len()).map(Value::new) {
+            if let Op::Global(GlobalValue::Variable(own)) = body.dfg[value].op {
+                body.dfg[value].op = Op::Global(GlobalValue::Variable(self.0[own]));
+            }
+        }
+    }
+}

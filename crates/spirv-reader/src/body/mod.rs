@@ -131,6 +131,8 @@ pub(crate) struct Decoder<'a> {
     pub(crate) inst: Inst<'a>,
     /// The type of its result.
     pub(crate) result: Type,
+    /// The pairs that `OpSampledImage` has made.
+    pub(crate) sampled_images: Vec<Value>,
     scope: Scope<'a>,
     block: Block,
     /// Instructions that go before those of the entry block.
@@ -172,6 +174,7 @@ impl<'a> Decoder<'a> {
             callees,
             inst,
             result: Type::VOID,
+            sampled_images: Vec::new(),
             scope,
             block: prologue,
             prologue,
@@ -314,12 +317,13 @@ impl<'a> Decoder<'a> {
         Ok(Some(value))
     }
 
-    fn finish(self) -> Result<()> {
+    fn finish(mut self) -> Result<()> {
         self.check_references()?;
         let Some(&entry) = self.body.order.first() else { return Ok(()) };
         let prologue = std::mem::take(&mut self.body.blocks[self.prologue]);
         self.body.blocks[entry].splice(..0, prologue);
         self.body.dfg.resolve_aliases();
+        self.drop_unused_sampled_images();
         if self.lines.is_some() {
             // SPIR-V lets a record stand among a block's phis, and LLVM only after them.
             for insts in self.body.blocks.values_mut() {

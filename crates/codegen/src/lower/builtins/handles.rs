@@ -13,6 +13,7 @@ use spirv_llc_ir::{
     Body, CastOp, Edit, EntityRef, Function, FunctionType, Module, Op, ParamFlags, SecondaryMap,
     Type, TypeData, Types, Value,
 };
+use spirv_llc_transforms::dead_code::remove_unused;
 
 use super::Builtins;
 use super::named_handles::{FIRST_PARAM, RESULT, kernel_handle, named_handles};
@@ -172,6 +173,9 @@ impl Builtins {
         body: &mut Body,
         mut handle: impl FnMut(Value) -> Option<Type>,
     ) -> Result<()> {
+        // A handle cannot be followed into a struct, but one that nothing reads does no harm.
+        remove_unused(body, |dfg, inst| matches!(dfg[inst].op, Op::InsertValue(_)));
+
         // First change the types in place. A variable takes that of what it holds.
         let count = body.dfg.len();
         for value in (0..count).map(Value::new) {

@@ -5,6 +5,7 @@
 //! OpImageSampleExplicitLod %v4float %both %at Lod %zero    read_imagef(image, sampler, at)
 //! ```
 
+use hashbrown::HashSet;
 use smallvec::smallvec;
 use spirv_llc_ir::{BinaryOp, IntPredicate, Type, Value};
 use spirv_llc_mc_desc::{Dim, ImageOperands, Opcode};
@@ -41,7 +42,9 @@ impl Decoder<'_> {
         Ok(Some(match inst.opcode {
             O::SampledImage => {
                 let parts = self.operands::<2>()?;
-                self.b().aggregate(ty, &parts)
+                let pair = self.b().aggregate(ty, &parts);
+                self.sampled_images.push(pair);
+                pair
             }
             O::Image => self.image_and_sampler(first)?[0].value,
             O::ImageSampleExplicitLod => {
@@ -79,6 +82,25 @@ impl Decoder<'_> {
             Arg { value: image, c_type },
             Arg { value: sampler, c_type: CType::named("ocl_sampler") },
         ])
+    }
+
+    /// Removes the pairs that only reads took, since those take the parts. A compiler that has to
+    /// infer which pointers are images may not follow one into a struct.
+    pub(crate) fn drop_unused_sampled_images(&mut self) {
+        if self.sampled_images.is_empty() {
+            return;
+        }
+        let dfg = &self.body.dfg;
+        let mut unused: HashSet<Value> = self.sampled_images.drain(..).collect();
+        for operand in self.body.insts().flat_map(|inst| dfg.operands(inst)) {
+            unused.remove(operand);
+        }
+        // A pair is two insertions, of which the second names the first.
+        let unused: HashSet<Value> =
+            unused.into_iter().flat_map(|pair| [pair, dfg.operands(pair)[0]]).collect();
+        for insts in self.body.blocks.values_mut() {
+            insts.retain(|inst| !unused.contains(inst));
+        }
     }
 
     fn details(&mut self, words: &[u32]) -> Result<Details> {

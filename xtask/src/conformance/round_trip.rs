@@ -1,4 +1,5 @@
-//! Each kernel fixture to SPIR-V and back with `-r`: LLVM must verify the bitcode and the text.
+//! Each kernel fixture to SPIR-V and back with `-r`: LLVM must verify the bitcode and the text,
+//! and we must compile it again.
 
 use std::fs;
 use std::path::Path;
@@ -66,6 +67,22 @@ fn check(fixture: &Fixture, directives: &Directives, bench: &Workbench) -> Resul
         bench.read_modules_for_pocl()?;
         let work_items = directives.work_items.unwrap_or(1);
         check_on_device(bench, &module, work_items, &directives.expected_bytes)?;
+    }
+    compile_again(bench, &module, directives)
+}
+
+/// OpenCL C's names cannot tell the types of some extensions, so only a fixture without flags goes
+/// through those.
+fn compile_again(bench: &Workbench, module: &Path, directives: &Directives) -> Result<()> {
+    let flags = &directives.flags;
+    let names = if flags.is_empty() { "CL2.0" } else { "SPV-IR" };
+    let back = bench.path("back.bc");
+    let mut reverse = Command::new(bench.compiler());
+    reverse.arg("-r").arg(format!("--spirv-target-env={names}"));
+    bench.run(reverse.arg(module).arg("-o").arg(&back))?;
+    let again = bench.compile(&back, flags).context("compiled again")?;
+    if directives.unknown_to_tools.is_none() {
+        bench.validate(&again).context("compiled again")?;
     }
     Ok(())
 }

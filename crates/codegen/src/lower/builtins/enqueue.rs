@@ -5,6 +5,7 @@ use spirv_llc_ir::{
 };
 use spirv_llc_mc_desc::{Extension, Opcode};
 use spirv_llc_target_info::Subtarget;
+use spirv_llc_transforms::dead_code::remove_unused;
 
 use super::call::{Call, Values};
 use super::instruction::instruction;
@@ -85,6 +86,19 @@ pub(super) fn invoke(call: &mut Call<'_, '_>, pointer: Value) -> Result<Value> {
         }
         _ => Err(call.needs("a block whose function is known at compile time")),
     }
+}
+
+/// Whether an instruction has an operand that [`invoke`] gave.
+pub(super) fn names_kernel(dfg: &Dfg, inst: Value) -> bool {
+    let is_kernel = |&operand| matches!(SpirvOp::of(dfg, operand), Some(SpirvOp::FunctionId(_)));
+    dfg.operands(inst).iter().any(is_kernel)
+}
+
+/// Removes the casts that [`invoke`] looked through, since a function's address needs an extension.
+pub(super) fn drop_unused_addresses(body: &mut Body) {
+    remove_unused(body, |dfg, inst| {
+        matches!(dfg[base_of(dfg, inst, Offsets::None)].op, Op::Global(GlobalValue::Function(_)))
+    });
 }
 
 /// A block's four operands: its kernel, its literal, and the literal's size and alignment.

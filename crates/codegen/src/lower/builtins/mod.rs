@@ -170,6 +170,7 @@ impl Builtins {
         is_wanted: impl Fn(&Declaration) -> bool,
     ) -> Result<()> {
         let mut makes_sampled_images = false;
+        let mut names_kernels = false;
         cx.rewrite(
             body,
             |dfg, inst| self.callee(dfg, inst).is_some_and(|(_, callee)| is_wanted(callee)),
@@ -180,9 +181,13 @@ impl Builtins {
                 let has_result = b.ty(inst) != Type::VOID;
                 let result = Call::new(cx, b, inst, function, declaration).lower()?;
                 makes_sampled_images |= sampled_images::is_sampled_image(&b.body.dfg, result);
+                names_kernels |= enqueue::names_kernel(&b.body.dfg, result);
                 Ok(if has_result { Edit::Replace(result) } else { Edit::Remove })
             },
         )?;
+        if names_kernels {
+            enqueue::drop_unused_addresses(body);
+        }
         if makes_sampled_images {
             sampled_images::bring_to_uses(cx, body)?;
         }

@@ -11,7 +11,7 @@ pub(crate) fn data_element_size(element: Type) -> Option<usize> {
 }
 
 /// The array or vector with these little-endian bytes.
-pub(crate) fn data_constant(dfg: &mut Dfg, ty: Type, bytes: &[u8]) -> Value {
+pub fn data_constant(dfg: &mut Dfg, ty: Type, bytes: &[u8]) -> Value {
     if bytes.iter().all(|&byte| byte == 0) {
         return dfg.zero(ty);
     }
@@ -24,7 +24,7 @@ pub(crate) fn data_constant(dfg: &mut Dfg, ty: Type, bytes: &[u8]) -> Value {
 }
 
 /// The array, struct or vector of these constants.
-pub(crate) fn aggregate_constant(dfg: &mut Dfg, ty: Type, members: &[Value]) -> Value {
+pub fn aggregate_constant(dfg: &mut Dfg, ty: Type, members: &[Value]) -> Value {
     if members.iter().all(|&member| matches!(dfg[member].op, Op::Null | Op::Int(0) | Op::Float(0)))
     {
         return dfg.zero(ty);

@@ -7,6 +7,7 @@ use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
 use spirv_llc_ir::{
     BinaryOp, CastOp, Dfg, ErrorKind, GlobalValue, Op, Type, Types, Value, verify_instruction,
 };
+use spirv_llc_ir_reader::{aggregate_constant, data_constant};
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
 use super::Outline;
@@ -223,10 +224,9 @@ fn aggregate(dfg: &mut Dfg, types: &Types, ty: Type, members: &[Value]) -> Value
     match (width, numbers) {
         (Some(width @ (8 | 16 | 32 | 64)), Some(numbers)) if !numbers.is_empty() => {
             let bytes = |number: u64| number.to_le_bytes().into_iter().take(width as usize / 8);
-            let bytes = dfg.byte_list(numbers.into_iter().flat_map(bytes));
-            dfg.leaf(Op::Data(bytes), ty)
+            data_constant(dfg, ty, &numbers.into_iter().flat_map(bytes).collect::<Vec<u8>>())
         }
-        _ => dfg.aggregate(ty, members),
+        _ => aggregate_constant(dfg, ty, members),
     }
 }
 

@@ -129,6 +129,10 @@ pub(crate) fn read_one(
         return Err(Fault::invalid("a decoration in metadata must start with its number"));
     };
     let decoration = Decoration(number as u32);
+    // `llvm-spirv -r` repeats a global's linkage here, and Vulkan links nothing.
+    if decoration == Decoration::LinkageAttributes && target.is_vulkan() {
+        return Ok(None);
+    }
     // Of a number that is not in the grammar, nothing says that it is only a hint.
     let is_known_hint =
         !BINDING.contains(&decoration) && Decoration::KIND.enumerant(decoration.0).is_some();

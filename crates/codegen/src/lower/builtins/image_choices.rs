@@ -32,7 +32,7 @@ const MAX_SEARCHED: usize = 1024;
 /// The builtins that make a handle from their arguments alone, and so can be called again anywhere.
 const MAKERS: [&str; 2] = [INITIALIZER, "__spirv_SampledImage"];
 
-fn is_image_or_sampler(types: &Types, ty: Type) -> bool {
+pub(crate) fn is_image_or_sampler(types: &Types, ty: Type) -> bool {
     use TargetKind::{Image, SampledImage, Sampler, SignedImage};
     matches!(TargetKind::of(types, ty), Some(Image | SignedImage | Sampler | SampledImage))
 }

@@ -55,7 +55,7 @@ use self::declaration::Declaration;
 pub(crate) use self::declaration::plain_name;
 pub(crate) use self::enqueue::is_block_function;
 pub(crate) use self::handles::has_disguised_arguments;
-pub(crate) use self::image_choices::{passes_images, remove_image_choices};
+pub(crate) use self::image_choices::{is_image_or_sampler, passes_images, remove_image_choices};
 pub(crate) use self::images::{FIRST_CHANNEL_DATA_TYPE, FIRST_CHANNEL_ORDER};
 pub(crate) use self::memory::cast_generic_pointer;
 pub(crate) use self::sampler_bits::split_chosen_samplers;

@@ -5,21 +5,27 @@
 //! define spir_kernel void @k() { call void @set(ptr @g) }    … @k() { store i32 1, ptr @g }
 //! ```
 //!
-//! A large function that is called from several places stays, and `specialization` copies it.
+//! A large function that is called from several places stays, and `specialization` copies it. The
+//! exception is one that loads an image, which has no bits that memory could hold.
 
-use spirv_llc_ir::{Body, Function, FunctionFlags, Module, SecondaryMap, Type};
+use spirv_llc_ir::{Body, Function, FunctionFlags, Module, Op, SecondaryMap, Type, Types, Value};
 use spirv_llc_transforms::call_graph::{Recursion, callees_first, calls};
 use spirv_llc_transforms::{Bodies, inliner, promotion};
 
 use super::plain_pointers;
 use crate::lower::addressing::address_types::holds_address;
+use crate::lower::builtins::is_image_or_sampler;
 use crate::lower::context::Context;
 use crate::support::error::{Error, Fault, Result};
 use crate::support::growth::Growth;
 use crate::target::module_info::EntryPoint;
+use crate::target::pointers::{Offsets, base_of};
+use crate::target::spaces;
 
 /// The most instructions of a function that is inlined at several calls, its own callees included.
 const SMALL: usize = 64;
+/// The most instructions that inlining one function may add, to take an image out of memory.
+const MAX_ADDED_FOR_IMAGES: usize = 1 << 18;
 
 /// Readies a body for the decisions on its pointers.
 pub(crate) fn simplify(cx: Context<'_>, body: &mut Body) -> Result<()> {
@@ -83,6 +89,7 @@ fn choose(
     }
 
     let mut is_inlined = SecondaryMap::<Function, bool>::new();
+    let mut loads_images = SecondaryMap::<Function, bool>::new();
     let mut sizes = SecondaryMap::<Function, usize>::new();
     for &function in callees_first {
         let body = body_of(function);
@@ -106,9 +113,41 @@ fn choose(
             let mut all = signature.params.iter().chain([&signature.result]);
             all.any(|&ty| module.types.has_leaf(ty, is_handle))
         };
+        // An image leaves memory only in the function that owns that memory.
+        loads_images[function] =
+            takes_pointer && loads_callers_image(&module.types, body, &loads_images);
+        let frees_image = loads_images[function]
+            && sizes[function].saturating_mul(call_counts[function]) <= MAX_ADDED_FOR_IMAGES;
         // A returned pointer can always be a number instead, so it justifies only so much growth.
         is_inlined[function] = takes_pointer && is_cheap && !asks_to_stay
+            || frees_image
             || needs_caller && (is_cheap || sizes[function] <= 16 * SMALL || takes_handle());
     }
     is_inlined
+}
+
+/// Whether a body loads an image or a sampler from memory that may be a caller's, or passes such
+/// memory to a function that does.
+fn loads_callers_image(
+    types: &Types,
+    body: &Body,
+    callees_that_do: &SecondaryMap<Function, bool>,
+) -> bool {
+    let dfg = &body.dfg;
+    let may_be_callers = |&value: &Value| {
+        dfg.ty(value).address_space().is_some_and(|space| space != spaces::CROSS_WORKGROUP)
+            && matches!(dfg[base_of(dfg, value, Offsets::Any)].op, Op::Param(_) | Op::Load(_))
+    };
+    body.insts().any(|inst| {
+        let loads_image = match dfg[inst].op {
+            Op::Load(_) => {
+                let ty = dfg.ty(inst);
+                !types.holds_only_numbers(ty)
+                    && types.has_leaf(ty, |leaf| is_image_or_sampler(types, leaf))
+            }
+            Op::Call(callee) => callees_that_do[callee],
+            _ => false,
+        };
+        loads_image && dfg.operands(inst).iter().any(may_be_callers)
+    })
 }

@@ -14,6 +14,9 @@ const INSTRUCTIONS_PER_THREAD: usize = 8_000;
 pub struct Workers(Option<ThreadPool>);
 
 impl Workers {
+    /// Only the caller's thread.
+    pub(crate) const NONE: Self = Self(None);
+
     /// As many threads as so many instructions are worth, up to `most` or one a core.
     pub fn new(most: Option<NonZeroUsize>, instructions: usize) -> Self {
         let useful = instructions / INSTRUCTIONS_PER_THREAD;
@@ -60,18 +63,21 @@ impl Workers {
         }
     }
 
-    /// The same, where `work` also needs a copy of `original` to change. A copy serves item after
-    /// item, so no result may depend on what an earlier item did to it.
+    /// The same, where `work` also changes `state`, or its thread's copy of that. So no result may
+    /// depend on what an earlier item did to it.
     pub(crate) fn map_with<S: Clone + Send + Sync, T: Send, R: Send>(
         &self,
-        original: &S,
+        state: &mut S,
         items: Vec<T>,
         work: impl Fn(&mut S, T) -> R + Send + Sync,
     ) -> Vec<R> {
+        if self.0.is_none() {
+            return items.into_iter().map(|item| work(state, item)).collect();
+        }
         let idle_copies = Mutex::new(Vec::new());
         self.map(items, |item| {
             let idle = lock(&idle_copies).pop();
-            let mut copy = idle.unwrap_or_else(|| original.clone());
+            let mut copy = idle.unwrap_or_else(|| state.clone());
             let result = work(&mut copy, item);
             lock(&idle_copies).push(copy);
             result

@@ -75,7 +75,7 @@ impl Objects<'_> {
     }
 
     fn bound_variables(&self, uses: &Uses) -> impl Iterator<Item = Bound<'_>> {
-        uses.variables.iter().filter_map(|(variable, view)| {
+        uses.variables().filter_map(|(variable, view)| {
             let object = &self.objects[view.object as usize];
             let Origin::Descriptor(descriptor, resource) = object.origin else { return None };
             let has_volatile_texels = uses.volatile_images.contains(&view.object);

@@ -27,7 +27,8 @@ pub(super) fn rewrite(
     analysis: Analysis,
     body: &mut Body,
 ) -> Result<Uses> {
-    objects.uses = Uses::default();
+    // A function that failed has left its uses behind.
+    objects.uses.take();
     let cx = objects.cx;
     let old_values = body.dfg.len();
     let Analysis { addresses, padding } = analysis;
@@ -56,7 +57,7 @@ pub(super) fn rewrite(
             body.dfg[value].op = Op::Undef;
         }
     }
-    Ok(std::mem::take(&mut objects.uses))
+    Ok(objects.uses.take())
 }
 
 /// The rewrite of one function. The files beside this one add its methods for accesses, handles and

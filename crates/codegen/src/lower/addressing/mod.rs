@@ -58,6 +58,9 @@ use crate::support::options::Options;
 use crate::support::parallel::Workers;
 use crate::target::module_info::ModuleInfo;
 
+/// With less code for each object, as in a module of many tiny kernels, one thread is faster.
+const VALUES_PER_COPIED_OBJECT: usize = 32;
+
 /// What earlier stages found.
 pub(crate) struct Facts<'a> {
     pub(crate) intrinsics: &'a Intrinsics,
@@ -96,12 +99,16 @@ pub(crate) fn run(
 
     // With the declarations settled, accesses become access chains. That still works out shapes,
     // so each thread has its own copy of the objects.
+    let values: usize = bodies.iter().map(|(_, body)| body.dfg.len()).sum();
+    let pays_for_copies = values >= VALUES_PER_COPIED_OBJECT * objects.objects.len();
+    let rewriters = if pays_for_copies { workers } else { &Workers::NONE };
     let jobs = bodies.iter_mut().zip(analyses).collect();
-    let rewritten = workers.map_with(&objects, jobs, |objects, ((function, body), analysis)| {
-        growth.track_function(module, name_of(*function), body, |body| {
-            lowering::rewrite(facts.intrinsics, objects, analysis, body)
-        })
-    });
+    let rewritten =
+        rewriters.map_with(&mut objects, jobs, |objects, ((function, body), analysis)| {
+            growth.track_function(module, name_of(*function), body, |body| {
+                lowering::rewrite(facts.intrinsics, objects, analysis, body)
+            })
+        });
     let mut uses = Uses::default();
     let renumberings = all_or_errors(rewritten)?.into_iter().map(|own| uses.absorb(own));
 

@@ -35,11 +35,11 @@ impl Objects<'_> {
         let mut decorations: HashMap<_, _> = info.decorations.extract_if(is_variable).collect();
         let mut declared = Variables { variables: PrimaryMap::new(), constants: Dfg::default() };
         let mut initialized_bytes = 0;
-        for &view in uses.variables.values() {
+        for (variable, view) in uses.variables() {
             let shape = self.shape(view);
             let object = &self.objects[view.object as usize];
             let ty = self.variable_type(view, shape);
-            let global = GlobalValue::Variable(declared.variables.next_key());
+            let global = GlobalValue::Variable(variable);
             let data = match object.origin {
                 Origin::Descriptor(..) => {
                     let source = object.name.map(|variable| &module.variables[variable]);

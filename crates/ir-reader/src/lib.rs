@@ -13,7 +13,7 @@ use spirv_llc_ir::{Body, DataLayout, Function, Module};
 
 pub use bitcode::codes;
 pub use error::{Position, ReadError};
-pub use upgrade::{aggregate_constant, data_constant};
+pub use upgrade::{aggregate_constant, data_constant, data_element_size};
 
 /// How to read a module.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use spirv_llc_ir::{CastOp, Dfg, MdNode, Op, Type, Value, little_endian};
 
 /// The size in bytes of each element of an [`Op::Data`] of `element`, if there can be one.
-pub(crate) fn data_element_size(element: Type) -> Option<usize> {
+pub fn data_element_size(element: Type) -> Option<usize> {
     let bits = element
         .scalar_bits()
         .filter(|bits| element.is_scalar() && matches!(bits, 8 | 16 | 32 | 64));

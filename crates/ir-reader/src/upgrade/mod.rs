@@ -13,8 +13,8 @@ use spirv_llc_ir::{CastOp, Type, Types};
 pub(crate) use accuracy::{attach_max_error, max_error};
 pub(crate) use attributes::{FlagAttribute, KERNEL_CONVENTIONS, memory_flags};
 pub(crate) use calls::{orphan_phis, variadic_argument};
-pub use constants::{aggregate_constant, data_constant};
-pub(crate) use constants::{constant_node, data_element_size};
+pub(crate) use constants::constant_node;
+pub use constants::{aggregate_constant, data_constant, data_element_size};
 pub(crate) use intrinsics::{Call, Callee, is_read_as_written};
 pub(crate) use opaque_types::{pointee_hint, pointer_type};
 

@@ -7,7 +7,7 @@ use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
 use spirv_llc_ir::{
     BinaryOp, CastOp, Dfg, ErrorKind, GlobalValue, Op, Type, Types, Value, verify_instruction,
 };
-use spirv_llc_ir_reader::{aggregate_constant, data_constant};
+use spirv_llc_ir_reader::{aggregate_constant, data_constant, data_element_size};
 use spirv_llc_mc_desc::{Decoration, Opcode};
 
 use super::Outline;
@@ -219,11 +219,11 @@ fn bits_of(dfg: &Dfg, value: Value) -> Option<u64> {
 
 /// An array of numbers is packed, which is how later stages know a string.
 fn aggregate(dfg: &mut Dfg, types: &Types, ty: Type, members: &[Value]) -> Value {
-    let width = types.as_array(ty).and_then(|(element, _)| element.scalar_bits());
+    let size = types.as_array(ty).and_then(|(element, _)| data_element_size(element));
     let numbers: Option<Vec<u64>> = members.iter().map(|&member| bits_of(dfg, member)).collect();
-    match (width, numbers) {
-        (Some(width @ (8 | 16 | 32 | 64)), Some(numbers)) if !numbers.is_empty() => {
-            let bytes = |number: u64| number.to_le_bytes().into_iter().take(width as usize / 8);
+    match (size, numbers) {
+        (Some(size), Some(numbers)) if !numbers.is_empty() => {
+            let bytes = |number: u64| number.to_le_bytes().into_iter().take(size);
             data_constant(dfg, ty, &numbers.into_iter().flat_map(bytes).collect::<Vec<u8>>())
         }
         _ => aggregate_constant(dfg, ty, members),

@@ -99,7 +99,10 @@ impl Call<'_, '_> {
                 "the OpenCL builtin `{}` cannot be used in a shader",
                 self.name()
             ))
-            .help("a module without a kernel counts as a shader; if this is a library of OpenCL C, give the file of a kernel that calls it too"));
+            .help(
+                "a module without a kernel counts as a shader; if this is a library of OpenCL C, \
+                 give the file of a kernel that calls it too",
+            ));
         }
         let signature = signatures::of_extended(inst);
         let (ty, operands) = self.operands(signature, inst.operands(), result, args)?;

@@ -67,9 +67,9 @@ pub(super) fn needless_ints(
 
 /// The types of a value and its operands, and any other that they name.
 fn types_named_by(dfg: &Dfg, value: Value) -> impl Iterator<Item = Type> {
-    let named = |value: Value| match dfg[value].op {
-        Op::Alloca(ty, _) | Op::Gep(ty) => ty,
-        Op::Target(op) if let SpirvOp::View(ty) | SpirvOp::TypeId(ty) = SpirvOp::decode(op) => ty,
+    let named = |value: Value| match (dfg[value].op, SpirvOp::of(dfg, value)) {
+        (Op::Alloca(ty, _) | Op::Gep(ty), _) => ty,
+        (_, Some(SpirvOp::View(ty) | SpirvOp::TypeId(ty))) => ty,
         _ => dfg.ty(value),
     };
     let operands = match (dfg[value].op, dfg.operands(value)) {

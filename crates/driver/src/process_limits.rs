@@ -13,15 +13,9 @@ const BYTES_PER_THREAD: u64 = stack::AMPLE_BYTES as u64 + (128 << 20);
 const RESERVED_BYTES: u64 = 2 << 30;
 const RESERVED_PER_INPUT_BYTE: u64 = 128;
 
-/// A smaller input never has enough work for threads, and is spared the system calls.
-const SMALL_INPUT_BYTES: usize = 64 << 10;
-
 /// The most threads that a compilation may use. Running out of memory ends the process, so under a
 /// cap, threads get only what the work itself cannot need.
 pub(crate) fn threads(wanted: Option<NonZeroUsize>, input_bytes: usize) -> Option<NonZeroUsize> {
-    if input_bytes < SMALL_INPUT_BYTES {
-        return wanted;
-    }
     let Some(cap) = system::memory() else { return wanted };
     let affordable = affordable_threads(cap.saturating_sub(mapped_bytes()), input_bytes);
     let wanted = wanted.or_else(|| std::thread::available_parallelism().ok());

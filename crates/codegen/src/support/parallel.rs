@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use rayon::{ScopeFifo, ThreadPool, ThreadPoolBuilder};
 use spirv_llc_ir::stack;
 
-/// A thread is worth starting for about this many instructions.
-const INSTRUCTIONS_PER_THREAD: usize = 8_000;
+/// Starting a thread costs about as much as compiling this many instructions.
+const THREAD_COST: usize = 400;
 
 /// The threads of one compilation. With none, work runs on the caller's.
 pub struct Workers(Option<ThreadPool>);
@@ -19,7 +19,8 @@ impl Workers {
 
     /// As many threads as so many instructions are worth, up to `most` or one a core.
     pub fn new(most: Option<NonZeroUsize>, instructions: usize) -> Self {
-        let useful = instructions / INSTRUCTIONS_PER_THREAD;
+        // With n threads the time is `instructions / n + n * THREAD_COST`, which is least here.
+        let useful = (instructions / THREAD_COST).isqrt();
         if useful < 2 {
             return Self(None);
         }

@@ -15,6 +15,7 @@ pub(super) fn read_in_parallel(
     threads: Option<NonZeroUsize>,
 ) -> Option<Vec<u8>> {
     use std::os::unix::fs::FileExt;
+    use std::sync::Barrier;
     use std::thread;
 
     let useful = Some(length / BYTES_PER_THREAD).filter(|&useful| useful > 1)?;
@@ -25,15 +26,22 @@ pub(super) fn read_in_parallel(
 
     let mut bytes = vec![0; length];
     let read = |offset: usize, part: &mut [u8]| file.read_exact_at(part, offset as u64).ok();
+    // A scheduler may leave a new thread on its parent's core until the reading is over. So the two
+    // meet first: one of them sleeps, and wakes on an idle core.
+    let meeting = &Barrier::new(2);
     thread::scope(|scope| {
         let (own, rest) = bytes.split_at_mut(share);
-        let others: Vec<_> = (share..length)
-            .step_by(share)
-            .zip(rest.chunks_mut(share))
-            .map(|(at, part)| thread::Builder::new().spawn_scoped(scope, move || read(at, part)))
-            .collect();
+        let mut others = Vec::new();
+        for (offset, part) in (share..length).step_by(share).zip(rest.chunks_mut(share)) {
+            let meet_and_read = move || {
+                meeting.wait();
+                read(offset, part)
+            };
+            others.push(thread::Builder::new().spawn_scoped(scope, meet_and_read).ok()?);
+            meeting.wait();
+        }
         read(0, own)?;
-        others.into_iter().try_for_each(|other| other.ok()?.join().ok()?)
+        others.into_iter().try_for_each(|other| other.join().ok()?)
     })?;
     let has_ended = file.read_at(&mut [0], length as u64).ok()? == 0;
     has_ended.then_some(bytes)

@@ -22,6 +22,8 @@ pub(crate) fn use_lavapipe(command: &mut Command) -> Result<()> {
     // The vector width sets the size of a wave, which is then eight lanes on any host.
     command.env("VK_DRIVER_FILES", lavapipe.join(driver)).env("LP_NATIVE_VECTOR_WIDTH", "256");
     command.env("MESA_SHADER_CACHE_DISABLE", "true");
+    // Otherwise Mesa makes a folder of its own, and crashes if another process is making it too.
+    command.env("XDG_RUNTIME_DIR", std::env::temp_dir());
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! From bytes to a module: the reader and the linker, then the code generator.
 
+use std::collections::HashSet;
+use std::iter;
 use std::time::{Duration, Instant};
 
 use spirv_llc_codegen::{self as codegen, BodySource, MemberNames, Stage};
@@ -101,7 +103,8 @@ fn attempt(
     let default_layout = &|triple: &str| target_machine::default_layout(options, triple);
     let other_metadata = options.preserve_aux_data;
     let read_options = ReadOptions { debug_info, other_metadata, default_layout };
-    let (mut module, source) = linking::link(pieces, &read_options, &options.entries)?;
+    let read_module = || linking::link(pieces, &read_options, &options.entries);
+    let (mut module, source) = read_module()?;
     inspection.timings.extend(start.map(|start| ("module-reader", start.elapsed())));
 
     let options = configure(&mut module, pieces, options, inspection)?;
@@ -111,9 +114,13 @@ fn attempt(
         .extend(outcome.timings.into_iter().map(|(stage, time)| (stage.name(), time)));
     inspection.printed += &outcome.printed;
 
-    let module = outcome
-        .module
-        .map_err(|errors| Error::new(errors.into_iter().map(|error| describe(error, &source))))?;
+    let module = outcome.module.map_err(|mut errors| {
+        // The code generator has used up the module.
+        if let Ok((input, _)) = read_module() {
+            name_originals(&mut errors, &input);
+        }
+        Error::new(errors.into_iter().map(|error| describe(error, &source)))
+    })?;
     if let Some(opcode) = module.oversized() {
         let message = format!(
             "an {opcode} needs more than the 65,535 words that a SPIR-V instruction can have"
@@ -171,6 +178,20 @@ fn has_debug_info(module: &ir::Module) -> bool {
         .iter()
         .filter_map(key)
         .any(|key| key == "Debug Info Version")
+}
+
+/// A stage names its copy of a function with a suffix, as in `f.body.unwinding3`. Users know only
+/// the names of their input.
+fn name_originals(errors: &mut [codegen::Error], input: &ir::Module) {
+    // More than the stages add to one name. It bounds the work on a name that is all dots.
+    const MOST_SUFFIXES: usize = 16;
+    let known: HashSet<&str> = input.functions.values().map(|function| &*function.name).collect();
+    for name in errors.iter_mut().filter_map(|error| error.function.as_mut()) {
+        let stems = iter::successors(Some(&name[..]), |stem| Some(stem.rsplit_once('.')?.0));
+        if let Some(original) = stems.take(MOST_SUFFIXES).find(|stem| known.contains(stem)) {
+            name.truncate(original.len());
+        }
+    }
 }
 
 fn describe(error: codegen::Error, source: &Source<'_>) -> Diagnostic {

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use spirv_llc::cli::testing::{stage_outputs, verifying};
-use spirv_llc::{DebugInfo, ErrorKind, Input, Options, compile, compile_inputs};
+use spirv_llc::{DebugInfo, ErrorKind, Format, Input, Options, compile, compile_inputs};
 
 const MODULES: [&str; 5] = ["llvm7", "llvm15", "llvm23", "records", "calls"];
 
@@ -57,6 +57,22 @@ fn valid_input_that_is_refused_is_not_called_invalid() {
             );
         }
     }
+}
+
+#[test]
+fn inline_assembly_among_a_modules_constants_stays_assembly() {
+    let bitcode = read("assembly", "bc");
+    let compile_entry = |name: &str| {
+        let mut options = options(None);
+        options.target = Some("spirv64".parse().unwrap());
+        options.entries = vec![name.to_owned()];
+        compile(&bitcode, &options)
+    };
+
+    let text = compile_entry("keep").unwrap().to_bytes(Format::ReadableText);
+    assert!(String::from_utf8(text).unwrap().contains("OpStore"));
+    let error = compile_entry("pause").unwrap_err().to_string();
+    assert!(error.contains("\"pause\": core SPIR-V has no inline assembly"), "{error}");
 }
 
 fn wrap(bitcode: &[u8]) -> Vec<u8> {

@@ -1,10 +1,12 @@
 //! The encodings of a record's operands: an abbreviation's, or the plain one.
 
+use smallvec::SmallVec;
+
 use super::cursor::Cursor;
 use super::record::Record;
 
 /// Literals take no bits, so without a bound a small file could hold any number of operands.
-const MAX_ABBREVIATION_FIELDS: u64 = 64;
+const MAX_PARTS: usize = 64;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 /// How an operand is encoded, in a form that is read without asking which encoding it is.
@@ -51,6 +53,8 @@ enum Tail {
     /// The commonest array, read with its width as a constant.
     Vbr6Array,
     Blob,
+    /// No record can have this shape.
+    Unusable,
 }
 
 /// The shape of a record, checked once so that reading with it cannot go wrong.
@@ -77,45 +81,78 @@ impl FewOperands {
 pub(super) static PLAIN: Abbreviation =
     Abbreviation { code: Field::vbr(6), fields: Vec::new(), tail: Tail::Vbr6Array };
 
+/// One entry in the definition of an abbreviation.
+#[derive(Clone, Copy)]
+enum Part {
+    Field(Field),
+    /// Its elements are as the next part says.
+    Array,
+    Blob,
+    /// A variable-width field of one bit, which leaves no room for a digit.
+    Digitless,
+}
+
+impl Part {
+    fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
+        const FIXED: u64 = 1;
+        const VBR: u64 = 2;
+        const ARRAY: u64 = 3;
+        const CHARACTER: u64 = 4;
+        const BLOB: u64 = 5;
+
+        let is_literal = cursor.fixed(1) == 1;
+        if is_literal {
+            return Some(Self::Field(Field::literal(cursor.vbr(8))));
+        }
+        Some(match cursor.fixed(3) {
+            encoding @ (FIXED | VBR) => match (encoding, cursor.vbr(5)) {
+                (_, 0) => Self::Field(Field::literal(0)),
+                (FIXED, width @ ..=32) => Self::Field(Field::fixed(width as u8)),
+                (VBR, 1) => Self::Digitless,
+                (VBR, width @ ..=32) => Self::Field(Field::vbr(width as u8)),
+                _ => return None,
+            },
+            ARRAY => Self::Array,
+            CHARACTER => Self::Field(Field::CHAR6),
+            BLOB => Self::Blob,
+            _ => return None,
+        })
+    }
+}
+
 impl Abbreviation {
+    /// Parts that fit no record are a fault only once a record uses them, as in LLVM. Zig defines
+    /// arrays of elements without bits in the modules that do not need them.
     pub(super) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
-        let mut remaining =
-            Some(cursor.vbr(5)).filter(|&count| count <= MAX_ABBREVIATION_FIELDS)?;
-        let mut fields = Vec::with_capacity(remaining as usize);
-        let mut tail = Tail::None;
-        let mut in_array = false;
-        while remaining > 0 {
-            remaining -= 1;
-            let field = if cursor.fixed(1) == 1 {
-                Field::literal(cursor.vbr(8))
-            } else {
-                match (cursor.fixed(3), remaining) {
-                    (encoding @ (1 | 2), _) => match (encoding, cursor.vbr(5)) {
-                        (_, 0) => Field::literal(0),
-                        (1, width @ ..=32) => Field::fixed(width as u8),
-                        (2, width @ 2..=32) => Field::vbr(width as u8),
-                        _ => return None,
-                    },
-                    (3, 1) => {
-                        in_array = true;
-                        continue;
-                    }
-                    (4, _) => Field::CHAR6,
-                    (5, 0) if !in_array => {
-                        tail = Tail::Blob;
-                        continue;
-                    }
-                    _ => return None,
-                }
-            };
-            match field {
-                Field { width: 0, .. } if in_array => return None,
-                _ if in_array && field == Field::vbr(6) => tail = Tail::Vbr6Array,
-                _ if in_array => tail = Tail::Array(field),
-                _ => fields.push(field),
+        const UNUSABLE: Abbreviation =
+            Abbreviation { code: Field::literal(0), fields: Vec::new(), tail: Tail::Unusable };
+
+        let count = Some(cursor.vbr(5)).filter(|&count| count > 0)?;
+        let mut parts = SmallVec::<[Part; 16]>::new();
+        for _ in 0..count {
+            let part = Part::read(cursor)?;
+            if parts.len() <= MAX_PARTS {
+                parts.push(part);
             }
         }
-        (!fields.is_empty()).then(|| Self { code: fields.remove(0), fields, tail })
+        Some(Self::of(&parts).filter(|_| parts.len() <= MAX_PARTS).unwrap_or(UNUSABLE))
+    }
+
+    fn of(parts: &[Part]) -> Option<Self> {
+        let (head, tail) = match *parts {
+            [ref head @ .., Part::Array, Part::Field(element)] => match element {
+                Field { width: 0, .. } => return None,
+                _ if element == Field::vbr(6) => (head, Tail::Vbr6Array),
+                _ => (head, Tail::Array(element)),
+            },
+            [ref head @ .., Part::Blob] => (head, Tail::Blob),
+            _ => (parts, Tail::None),
+        };
+        let mut fields = head.iter().map(|&part| match part {
+            Part::Field(field) => Some(field),
+            _ => None,
+        });
+        Some(Self { code: fields.next()??, fields: fields.collect::<Option<_>>()?, tail })
     }
 
     #[inline(always)]
@@ -181,6 +218,7 @@ impl Abbreviation {
                 record.blob = cursor.bytes(length)?;
                 cursor.align();
             }
+            Tail::Unusable => return None,
         }
         Some(())
     }

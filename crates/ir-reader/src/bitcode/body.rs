@@ -1,9 +1,8 @@
 //! A function block: its frame of blocks, locations and attachments around the instructions.
 
-use hashbrown::HashMap;
 use spirv_llc_ir::{
-    Body, DebugKind, DebugRecord, EntityRef, Flags, Function, InlineAsm, Location, Module, Op,
-    PackedOption, Type, Types, Value,
+    Body, DebugKind, DebugRecord, EntityRef, Flags, Function, Location, Module, Op, PackedOption,
+    Type, Types, Value,
 };
 
 use super::codes::{block, function as code, metadata, value_names};
@@ -28,7 +27,6 @@ pub(super) struct BodyReader<'r> {
     pub(super) values: Values<'r>,
     /// The operands of the instruction being read, where their number varies.
     pub(super) args: Vec<Value>,
-    pub(super) assembly: HashMap<Value, InlineAsm>,
     /// The token of a `convergencectrl` bundle, for the next call.
     pub(super) convergence_token: Option<Value>,
     /// Their operands hold bitcode's numbers until the end, since most phis look forward.
@@ -61,7 +59,6 @@ pub(super) fn read(
         body: Body::with_capacity(params, nodes),
         values: Values::new(&context.values, nodes),
         args: Vec::with_capacity(16),
-        assembly: HashMap::new(),
         convergence_token: None,
         phis: Vec::new(),
         forward: Vec::new(),
@@ -131,15 +128,8 @@ impl<'r> BodyReader<'r> {
             block::CONSTANTS => {
                 let dfg = &mut self.body.dfg;
                 let values = &mut self.values;
-                let assembly = &mut self.assembly;
-                ConstantReader {
-                    dfg,
-                    values,
-                    assembly,
-                    table: &self.context.types,
-                    types: self.types,
-                }
-                .read(block)
+                ConstantReader { dfg, values, table: &self.context.types, types: self.types }
+                    .read(block)
             }
             block::METADATA => {
                 self.metadata.read(block, self.context.debug_info, &mut Uses::default())

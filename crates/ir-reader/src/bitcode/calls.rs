@@ -163,7 +163,7 @@ impl BodyReader<'_> {
     /// A call through a value, which after an omitted cast may still be a function of the same
     /// signature.
     fn other_callee(&mut self, callee: Value, signature: Type) -> Op {
-        match (self.body.dfg[callee].op, self.assembly.get(&callee)) {
+        match (self.body.dfg[callee].op, self.values.assembly.get(&callee)) {
             (_, Some(assembly)) => Op::InlineAsm(self.body.inline_asm.push(assembly.clone())),
             (Op::Global(GlobalValue::Function(function)), _)
                 if self.module.functions[function].signature == signature =>

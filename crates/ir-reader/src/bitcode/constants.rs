@@ -1,6 +1,5 @@
 //! A block of constants, of the module or of one function.
 
-use hashbrown::HashMap;
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 use spirv_llc_ir::limits::{MAX_NESTING, is_too_deep};
@@ -27,8 +26,6 @@ struct Compound<'a> {
 pub(super) struct ConstantReader<'r, 'm> {
     pub(super) dfg: &'r mut Dfg,
     pub(super) values: &'r mut Values<'m>,
-    /// Gets each piece of assembly, under the value that stands for it as a callee.
-    pub(super) assembly: &'r mut HashMap<Value, InlineAsm>,
     pub(super) table: &'r TypeTable<'r>,
     pub(super) types: &'r Types,
 }
@@ -116,7 +113,7 @@ impl ConstantReader<'_, '_> {
         let (assembly, rest) = counted_text(rest)?;
         let (constraints, _) = counted_text(rest)?;
         let callee = self.dfg.undef(ty);
-        self.assembly.insert(
+        self.values.assembly.insert(
             callee,
             InlineAsm { text: assembly, constraints, has_side_effects: flags & 1 != 0 },
         );

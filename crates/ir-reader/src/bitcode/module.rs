@@ -89,15 +89,8 @@ impl<'a> ModuleReader<'a, '_> {
             block::CONSTANTS => {
                 let dfg = &mut self.dfg;
                 let values = &mut self.values;
-                let assembly = &mut HashMap::new();
-                ConstantReader {
-                    dfg,
-                    values,
-                    assembly,
-                    table: &context.types,
-                    types: &self.module.types,
-                }
-                .read(block)?;
+                ConstantReader { dfg, values, table: &context.types, types: &self.module.types }
+                    .read(block)?;
             }
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! Bitcode numbers its values in one sequence: the module's, then those of the function being read.
 
 use hashbrown::HashMap;
-use spirv_llc_ir::{Dfg, PackedOption, Value};
+use spirv_llc_ir::{Dfg, InlineAsm, PackedOption, Value};
 
 /// As many shared values as most functions use.
 const FEW_IMPORTS: usize = 28;
@@ -12,13 +12,16 @@ pub(super) struct SharedValues {
     pub(super) dfg: Dfg,
     values: Vec<Value>,
     depths: HashMap<usize, u32>,
+    /// LLVM writes inline assembly with the function that calls it, but Zig with the module.
+    assembly: HashMap<Value, InlineAsm>,
 }
 
 impl SharedValues {
     /// The finished values of a module, which live in `dfg`.
     pub(super) fn new(dfg: Dfg, values: Values<'_>) -> Self {
-        let Values { latest, depths, .. } = values;
-        Self { dfg, values: latest.into_iter().filter_map(PackedOption::expand).collect(), depths }
+        let Values { latest, depths, assembly, .. } = values;
+        let values = latest.into_iter().filter_map(PackedOption::expand).collect();
+        Self { dfg, values, depths, assembly }
     }
 
     /// How many there are, which is the number of a function's first parameter.
@@ -42,6 +45,8 @@ pub(super) struct Values<'m> {
     imported: HashMap<Value, Value>,
     /// How deep each constant with operands nests.
     depths: HashMap<usize, u32>,
+    /// Each piece of inline assembly, under the value that stands for it as a callee.
+    pub(super) assembly: HashMap<Value, InlineAsm>,
 }
 
 impl<'m> Values<'m> {
@@ -56,6 +61,7 @@ impl<'m> Values<'m> {
             first_listed: shared.count() - listed,
             imported: HashMap::with_capacity(capacity.min(FEW_IMPORTS)),
             depths: HashMap::new(),
+            assembly: HashMap::new(),
         }
     }
 
@@ -85,7 +91,11 @@ impl<'m> Values<'m> {
 
     #[inline(never)]
     fn import(&mut self, id: usize, dfg: &mut Dfg) -> Option<Value> {
-        let value = self.copy_of(self.shared.get(id)?, dfg);
+        let shared = self.shared.get(id)?;
+        let value = self.copy_of(shared, dfg);
+        if let Some(assembly) = self.shared.assembly.get(&shared) {
+            self.assembly.entry(value).or_insert_with(|| assembly.clone());
+        }
         if let Some(index) = id.checked_sub(self.first_listed) {
             self.latest[index] = value.into();
         }

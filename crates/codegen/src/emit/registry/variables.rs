@@ -1,7 +1,9 @@
 //! Variables at module scope.
 
 use hashbrown::HashSet;
-use spirv_llc_ir::{AddressSpace, Align, GlobalValue, Op, Type, Types, Variable, VariableData};
+use spirv_llc_ir::{
+    AddressSpace, Align, GlobalValue, Op, Type, Types, Value, Variable, VariableData,
+};
 use spirv_llc_mc_desc::{BuiltIn, Decoration, Id, LinkageType, Opcode, StorageClass};
 
 use super::{GlobalVariable, Registry, Words};
@@ -114,12 +116,7 @@ impl Registry<'_> {
             )));
         }
         let ty = self.pointer_type(data.ty, data.address_space)?;
-        // A null image or sampler cannot be used, so its variable needs no initialiser.
-        let is_handle = program.types.as_target(data.ty).is_some();
-        let held = is_handle.then(|| self.ty(data.ty)).transpose()?;
-        let lacks_null = held.is_some_and(|held| self.without_null.contains_key(&held));
-        let has_value = |op: Op| op != Op::Undef && !(op == Op::Null && lacks_null);
-        let initializer = data.initializer.filter(|&value| has_value(constants[value].op));
+        let initializer = self.needed_initializer(variable)?;
         let initializer = initializer.map(|value| self.constant(constants, value)).transpose()?;
         let references = references.iter().filter_map(|&other| self.variables[other]).collect();
         let id = self.define_variable(ty, data.address_space, initializer, references)?;
@@ -141,6 +138,31 @@ impl Registry<'_> {
             self.decorate(id, Decoration::LinkageAttributes, &words)?;
         }
         Ok(id)
+    }
+
+    /// A variable's initialiser, unless it can go without.
+    fn needed_initializer(&mut self, variable: Variable) -> Result<Option<Value>> {
+        let program = self.program;
+        let data = &program.module.variables[variable];
+        let Some(value) = data.initializer else { return Ok(None) };
+        let is_needed = match program.module.constants[value].op {
+            // Runtimes built on the Khronos translator take constant memory that lacks one for an
+            // import. So it gets zeros.
+            Op::Undef => {
+                program.target.is_opencl()
+                    && self.storage_class(data.address_space)? == StorageClass::UniformConstant
+                    && self.has_null(data.ty)?
+            }
+            // A null image or sampler cannot be used.
+            Op::Null if program.types.as_target(data.ty).is_some() => self.has_null(data.ty)?,
+            _ => true,
+        };
+        Ok(is_needed.then_some(value))
+    }
+
+    fn has_null(&mut self, ty: Type) -> Result<bool> {
+        let id = self.ty(ty)?;
+        Ok(!self.without_null.contains_key(&id))
     }
 
     fn describe_memory(&mut self, id: Id, is_constant: bool, align: Option<Align>) -> Result<()> {

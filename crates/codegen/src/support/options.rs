@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use spirv_llc_target_info::Subtarget;
+use spirv_llc_target_info::{Subtarget, Vendor};
 
 use crate::support::member_names::MemberNames;
 use crate::support::stage::Stage;
@@ -50,6 +50,12 @@ impl Options {
     /// caller's linker.
     pub(crate) fn supplies_libraries(&self) -> bool {
         self.target.has_opencl_source() && (self.dialect == Dialect::Llc || self.is_whole_program())
+    }
+
+    /// Whether the flags or the triple ask for an import in place of an intrinsic that we lack.
+    pub(crate) fn imports_intrinsic(&self, name: &str) -> bool {
+        self.unknown_intrinsics.iter().any(|prefix| name.starts_with(prefix))
+            || self.dialect == Dialect::Llc && self.target.triple.vendor == Vendor::Amd
     }
 
     /// Whether the module is a whole program, so that nothing will be linked to it.

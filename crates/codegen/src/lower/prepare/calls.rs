@@ -7,7 +7,6 @@ use spirv_llc_ir::{
     verify_instruction,
 };
 use spirv_llc_mc_desc::Decoration;
-use spirv_llc_target_info::Vendor;
 
 use super::elements::updates_elements;
 use super::expander::Expander;
@@ -142,9 +141,7 @@ impl Expander<'_, '_> {
             "is unknown"
         };
         let fault = Fault::unsupported(format!("the intrinsic `{name}` {problem}"));
-        let is_allowed = options.unknown_intrinsics.iter().any(|prefix| name.starts_with(prefix))
-            || options.dialect == Dialect::Llc && options.target.triple.vendor == Vendor::Amd;
-        match (self.is_opencl(), is_allowed) {
+        match (self.is_opencl(), options.imports_intrinsic(name)) {
             (true, true) => Ok(Edit::Keep),
             (true, false) => {
                 Err(fault.help("--spirv-allow-unknown-intrinsics imports it as a function"))

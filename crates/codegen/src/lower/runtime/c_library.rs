@@ -50,6 +50,8 @@ pub(super) fn find(name: &str, options: &Options) -> Option<(&'static str, Suppl
         _ if let Some(stem) = name.strip_suffix("f128") => {
             return exact_maths(stem).or_else(|| maths(stem));
         }
+        // libquadmath's names, which Zig calls.
+        _ if let Some(stem) = name.strip_suffix('q') => return exact_maths(stem),
         _ => return maths(name).or_else(|| maths(name.strip_suffix('f')?)),
     })
 }

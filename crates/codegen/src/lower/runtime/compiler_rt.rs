@@ -5,7 +5,8 @@
 //! read.
 
 use spirv_llc_ir::{
-    BinaryOp, Builder, CastOp, FlowBuilder, IntPredicate, Intrinsic, Op, Type, Value,
+    BinaryOp, Builder, CastOp, FloatPredicate, FlowBuilder, IntPredicate, Intrinsic, Op, Type,
+    Value,
 };
 
 use super::Supply::{self, Mixed, Operation, With};
@@ -73,6 +74,15 @@ fn on_floats(stem: &str) -> Option<(&'static str, Supply)> {
         "mul" => binary(BinaryOp::FMul),
         "div" => binary(BinaryOp::FDiv),
         "powi" => ("=:fi", Mixed(Op::Intrinsic(Intrinsic::Powi))),
+        "cmp" | "eq" | "ne" | "lt" | "le" => (
+            "i:f=",
+            With(|b, args, ty| order(b, [FloatPredicate::Ugt, FloatPredicate::Olt], args, ty)),
+        ),
+        "gt" | "ge" => (
+            "i:f=",
+            With(|b, args, ty| order(b, [FloatPredicate::Ogt, FloatPredicate::Ult], args, ty)),
+        ),
+        "unord" => ("i:f=", With(|b, args, ty| holds(b, FloatPredicate::Uno, args, ty))),
         _ if matches!(without_mode(stem, FLOAT_MODES)?, "extend" | "trunc") => {
             ("f:f", With(|b, args, ty| b.fpext_or_trunc(args[0], ty)))
         }
@@ -132,6 +142,19 @@ fn compare(b: &mut Builder<'_>, predicates: [IntPredicate; 2], args: &[Value], t
         b.zext_or_trunc(holds, ty)
     });
     b.add(greater, at_least)
+}
+
+/// -1 for less, 0 for equal and 1 for greater. A NaN counts as one of the two, so that the
+/// comparison in the routine's name fails, or for `ne` holds.
+fn order(b: &mut Builder<'_>, predicates: [FloatPredicate; 2], args: &[Value], ty: Type) -> Value {
+    let [greater, less] = predicates.map(|predicate| holds(b, predicate, args, ty));
+    b.sub(greater, less)
+}
+
+/// 1 if two floats compare so, and else 0.
+fn holds(b: &mut Builder<'_>, predicate: FloatPredicate, args: &[Value], ty: Type) -> Value {
+    let truth = b.fcmp(predicate, args[0], args[1]);
+    b.zext_or_trunc(truth, ty)
 }
 
 /// Gives the quotient, and stores the remainder unless its pointer is null.

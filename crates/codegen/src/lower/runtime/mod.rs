@@ -59,6 +59,15 @@ fn matches(pattern: &str, signature: &FunctionType) -> bool {
         && letters.zip(types).all(is_as)
 }
 
+/// LLVM lets these intrinsics give null for a frame that cannot be identified. Zig's allocators and
+/// error traces call them.
+fn frame_query(name: &str, options: &Options) -> Option<(&'static str, Supply)> {
+    let family = name.strip_prefix("llvm.")?.split('.').next()?;
+    let is_imported = options.target.is_opencl() && options.imports_intrinsic(name);
+    (matches!(family, "returnaddress" | "frameaddress") && !is_imported)
+        .then_some(("p:i", Supply::IGNORED))
+}
+
 /// What is supplied for each declaration of a module.
 pub(crate) struct Runtime(SecondaryMap<Function, Option<Supply>>);
 
@@ -72,6 +81,7 @@ impl Runtime {
         for (function, data) in declared {
             let found = c_library::find(&data.name, options)
                 .or_else(|| compiler_rt::find(&data.name))
+                .or_else(|| frame_query(&data.name, options))
                 .or_else(|| cxx_abi::find(&data.name).filter(|_| options.is_whole_program()));
             if let Some((_, supply)) =
                 found.filter(|(pattern, _)| matches(pattern, module.signature(function)))

@@ -16,6 +16,11 @@ use crate::support::error::Result;
 
 pub(crate) const QUAD: Type = Type::float(FloatKind::Fp128);
 const BITS: Type = Type::int(128);
+const FRACTION_BITS: u32 = 112;
+/// The exponent field of 1.0.
+const BIAS: u64 = 16_383;
+/// The exponent field of infinities and NaNs.
+const TOP_EXPONENT: u64 = 2 * BIAS + 1;
 
 /// How `quad_round` rounds, in the order of its own numbers.
 #[derive(Clone, Copy)]
@@ -38,6 +43,14 @@ enum Operation {
     Compare(FloatPredicate),
     /// The first operand if this holds of the two, or if the second is a NaN; else the second.
     Extreme(FloatPredicate),
+    /// The same, but -0 is less than +0.
+    StrictExtreme {
+        predicate: FloatPredicate,
+        passes_nans_on: bool,
+    },
+    Canonicalize,
+    /// Whether the first operand is in one of the classes that the second has a bit for.
+    IsInClass,
     Round(Direction),
     /// With the widths of the fraction and the exponent, of the operand and then of the result.
     Convert([u32; 4]),
@@ -45,6 +58,10 @@ enum Operation {
         is_signed: bool,
     },
     ToInteger,
+    RoundToInteger(Direction),
+    SaturateToInteger {
+        is_signed: bool,
+    },
 }
 
 /// The bits of a format's fraction and of its exponent.
@@ -54,7 +71,7 @@ fn widths(ty: Type) -> Option<[u32; 2]> {
         FloatKind::BFloat => Some([7, 8]),
         FloatKind::Float => Some([23, 8]),
         FloatKind::Double => Some([52, 11]),
-        FloatKind::Fp128 => Some([112, 15]),
+        FloatKind::Fp128 => Some([FRACTION_BITS, 15]),
         FloatKind::X86Fp80 | FloatKind::PpcFp128 => None,
     }
 }
@@ -69,6 +86,7 @@ impl Operation {
         {
             return None;
         }
+        let strict = |predicate, passes_nans_on| Self::StrictExtreme { predicate, passes_nans_on };
         Some(match dfg[inst].op {
             Op::Binary(BinaryOp::FAdd) => Self::Routine("quad_add"),
             Op::Binary(BinaryOp::FSub) => Self::Subtract,
@@ -90,6 +108,20 @@ impl Operation {
             Op::Intrinsic(Intrinsic::Fma | Intrinsic::FMulAdd) => Self::Routine("quad_fma"),
             Op::Intrinsic(Intrinsic::MinNum) => Self::Extreme(FloatPredicate::Olt),
             Op::Intrinsic(Intrinsic::MaxNum) => Self::Extreme(FloatPredicate::Ogt),
+            Op::Intrinsic(Intrinsic::Minimum) => strict(FloatPredicate::Olt, true),
+            Op::Intrinsic(Intrinsic::Maximum) => strict(FloatPredicate::Ogt, true),
+            Op::Intrinsic(Intrinsic::MinimumNum) => strict(FloatPredicate::Olt, false),
+            Op::Intrinsic(Intrinsic::MaximumNum) => strict(FloatPredicate::Ogt, false),
+            Op::Intrinsic(Intrinsic::Canonicalize) => Self::Canonicalize,
+            Op::Intrinsic(Intrinsic::IsFpClass) => Self::IsInClass,
+            Op::Intrinsic(Intrinsic::FpToSiSat) => Self::SaturateToInteger { is_signed: true },
+            Op::Intrinsic(Intrinsic::FpToUiSat) => Self::SaturateToInteger { is_signed: false },
+            Op::Intrinsic(Intrinsic::LRound | Intrinsic::LLRound) => {
+                Self::RoundToInteger(Direction::NearestAway)
+            }
+            Op::Intrinsic(Intrinsic::LRint | Intrinsic::LLRint) => {
+                Self::RoundToInteger(Direction::NearestEven)
+            }
             Op::Intrinsic(Intrinsic::Trunc) => Self::Round(Direction::TowardsZero),
             Op::Intrinsic(Intrinsic::Floor) => Self::Round(Direction::Down),
             Op::Intrinsic(Intrinsic::Ceil) => Self::Round(Direction::Up),
@@ -112,9 +144,7 @@ impl Operation {
         match self {
             Self::Routine(name) => call_routine(cx, b, name, args, ty),
             Self::Subtract => {
-                let subtrahend = b.bitcast(args[1], QUAD);
-                let negated = b.inst(Op::FNeg, QUAD, &[subtrahend]);
-                let addends = [args[0], b.bitcast(negated, BITS)];
+                let addends = [args[0], negate(b, args[1])];
                 call_routine(cx, b, "quad_add", &addends, ty)
             }
             Self::ReplaceSign => {
@@ -125,18 +155,23 @@ impl Operation {
                 let sign = b.binary_with(BinaryOp::Shl, is_negative, 127);
                 Ok(b.or(magnitude, sign))
             }
-            Self::Compare(predicate) => {
-                // A predicate's number has a bit for each relation that satisfies it.
-                let relation = call_routine(cx, b, "quad_compare", args, Type::I32)?;
-                let satisfied = b.binary_with(BinaryOp::And, relation, predicate as u64);
-                Ok(b.icmp_with(IntPredicate::Ne, satisfied, 0))
-            }
+            Self::Compare(predicate) => compare(cx, b, predicate, args),
             Self::Extreme(predicate) => {
-                let is_better = Self::Compare(predicate).build(cx, b, args, Type::I1)?;
-                let is_other_nan =
-                    Self::Compare(FloatPredicate::Uno).build(cx, b, &[args[1]; 2], Type::I1)?;
+                let is_better = compare(cx, b, predicate, args)?;
+                let is_other_nan = compare(cx, b, FloatPredicate::Uno, &[args[1]; 2])?;
                 let is_first = b.or(is_better, is_other_nan);
                 Ok(b.select(is_first, args[0], args[1]))
+            }
+            Self::StrictExtreme { predicate, passes_nans_on } => {
+                strict_extreme(cx, b, predicate, passes_nans_on, args)
+            }
+            Self::Canonicalize => {
+                let factors = [args[0], power_of_two(b, 0)];
+                call_routine(cx, b, "quad_multiply", &factors, ty)
+            }
+            Self::IsInClass => {
+                let classmate = float_of_same_class(b, args[0]);
+                Ok(b.inst(Op::Intrinsic(Intrinsic::IsFpClass), ty, &[classmate, args[1]]))
             }
             Self::Round(direction) => {
                 let args = [args[0], b.i32(direction as u32)];
@@ -153,8 +188,111 @@ impl Operation {
                 call_routine(cx, b, "quad_from_integer", &args, ty)
             }
             Self::ToInteger => call_routine(cx, b, "quad_to_integer", args, ty),
+            Self::RoundToInteger(direction) => {
+                let whole = Self::Round(direction).build(cx, b, args, BITS)?;
+                Self::ToInteger.build(cx, b, &[whole], ty)
+            }
+            Self::SaturateToInteger { is_signed } => saturate(cx, b, is_signed, args[0], ty),
         }
     }
+}
+
+fn compare(
+    cx: HelperContext<'_>,
+    b: &mut Builder<'_>,
+    predicate: FloatPredicate,
+    pair: &[Value],
+) -> Result<Value> {
+    // A predicate's number has a bit for each relation that satisfies it.
+    let relation = call_routine(cx, b, "quad_compare", pair, Type::I32)?;
+    let satisfied = b.binary_with(BinaryOp::And, relation, predicate as u64);
+    Ok(b.icmp_with(IntPredicate::Ne, satisfied, 0))
+}
+
+fn power_of_two(b: &mut Builder<'_>, exponent: u32) -> Value {
+    let field = b.constant(BITS, BIAS + u64::from(exponent));
+    b.binary_with(BinaryOp::Shl, field, FRACTION_BITS.into())
+}
+
+fn strict_extreme(
+    cx: HelperContext<'_>,
+    b: &mut Builder<'_>,
+    predicate: FloatPredicate,
+    passes_nans_on: bool,
+    pair: &[Value],
+) -> Result<Value> {
+    let extreme = Operation::Extreme(predicate).build(cx, b, pair, BITS)?;
+
+    // Equal numbers differ at most in the sign of a zero.
+    let are_equal = compare(cx, b, FloatPredicate::Oeq, pair)?;
+    let merge = if predicate == FloatPredicate::Olt { BinaryOp::Or } else { BinaryOp::And };
+    let merged = b.binary(merge, pair[0], pair[1]);
+    let extreme = b.select(are_equal, merged, extreme);
+    if !passes_nans_on {
+        return Ok(extreme);
+    }
+    let has_nan = compare(cx, b, FloatPredicate::Uno, pair)?;
+    let quiet_nan = call_routine(cx, b, "quad_add", pair, BITS)?;
+    Ok(b.select(has_nan, quiet_nan, extreme))
+}
+
+/// A number past the range of `ty` gives its bound, and a NaN gives 0.
+fn saturate(
+    cx: HelperContext<'_>,
+    b: &mut Builder<'_>,
+    is_signed: bool,
+    number: Value,
+    ty: Type,
+) -> Result<Value> {
+    let bits = ty.int_bits().expect("the verifier checked the result");
+    let zero = b.zero(BITS);
+    let all_ones = b.signed(ty, -1);
+    let upper = power_of_two(b, bits - u32::from(is_signed));
+    let (lower, greatest) = if is_signed {
+        (negate(b, upper), b.binary_with(BinaryOp::LShr, all_ones, 1))
+    } else {
+        (zero, all_ones)
+    };
+    let least = b.xor(greatest, all_ones);
+
+    let is_inside = compare(cx, b, FloatPredicate::Ogt, &[number, lower])?;
+    let is_too_great = compare(cx, b, FloatPredicate::Oge, &[number, upper])?;
+    let is_too_small = compare(cx, b, FloatPredicate::Ole, &[number, lower])?;
+    let convertible = b.select(is_inside, number, zero);
+    let convertible = b.select(is_too_great, zero, convertible);
+    let integer = Operation::ToInteger.build(cx, b, &[convertible], ty)?;
+    let integer = b.select(is_too_small, least, integer);
+    Ok(b.select(is_too_great, greatest, integer))
+}
+
+fn negate(b: &mut Builder<'_>, encoding: Value) -> Value {
+    let number = b.bitcast(encoding, QUAD);
+    let negated = b.inst(Op::FNeg, QUAD, &[number]);
+    b.bitcast(negated, BITS)
+}
+
+/// A `float` with the same sign and class, which `llvm.is.fpclass` can then test.
+fn float_of_same_class(b: &mut Builder<'_>, encoding: Value) -> Value {
+    const SIGN: u64 = 0x8000_0000;
+    const LEAST_NORMAL: u64 = 0x0080_0000;
+    const INFINITY: u64 = 0x7F80_0000;
+    const QUIET: u64 = 0x0040_0000;
+
+    let exponent = b.binary_with(BinaryOp::LShr, encoding, FRACTION_BITS.into());
+    let exponent = b.binary_with(BinaryOp::And, exponent, TOP_EXPONENT);
+    let fraction = b.binary_with(BinaryOp::Shl, encoding, (128 - FRACTION_BITS).into());
+    let traits = [
+        (b.icmp_with(IntPredicate::Slt, encoding, 0), SIGN),
+        (b.icmp_with(IntPredicate::Ne, exponent, 0), LEAST_NORMAL),
+        (b.icmp_with(IntPredicate::Eq, exponent, TOP_EXPONENT), INFINITY),
+        (b.icmp_with(IntPredicate::Slt, fraction, 0), QUIET),
+        (b.icmp_with(IntPredicate::Ne, fraction, 0), 1),
+    ];
+    let bits = traits.into_iter().fold(b.i32(0), |bits, (holds, mask)| {
+        let with_trait = b.binary_with(BinaryOp::Or, bits, mask);
+        b.select(holds, with_trait, bits)
+    });
+    b.bitcast(bits, Type::FLOAT)
 }
 
 fn bits_type(ty: Type) -> Type {
@@ -171,7 +309,8 @@ pub(crate) fn lower(cx: HelperContext<'_>, body: &mut Body) -> Result<()> {
         let mut lanes = Vec::new();
         for lane in 0..ty.lanes() {
             let encoding = |&operand: &Value| {
-                let number = if ty.is_vector() { b.extract_lane(operand, lane) } else { operand };
+                let is_vector = b.ty(operand).is_vector();
+                let number = if is_vector { b.extract_lane(operand, lane) } else { operand };
                 b.bitcast(number, bits_type(b.ty(number)))
             };
             let args: Vec<Value> = operands.iter().map(encoding).collect();

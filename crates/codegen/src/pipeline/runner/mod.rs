@@ -152,8 +152,8 @@ impl<'a> Runner<'a> {
     pub(super) fn new(module: &Module, source: &'a dyn BodySource, options: &'a Options) -> Self {
         let instructions: usize =
             definitions(module).map(|function| source.size_hint(function)).sum();
-        // For Vulkan, threads have about three times as much to share for each instruction.
-        let work = if options.target.is_vulkan() { instructions * 3 } else { instructions };
+        // For Vulkan, threads have about twice as much to share for each instruction.
+        let work = if options.target.is_vulkan() { instructions * 2 } else { instructions };
         Self {
             options,
             workers: Workers::new(options.threads, work),

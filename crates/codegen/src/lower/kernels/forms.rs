@@ -51,8 +51,8 @@ pub(crate) fn run(
     let is_private_flat = has_flat_private_pointers(module, bodies, options);
     let survey = Survey { module, bodies, options, memory: &memory, escapes: &escapes };
     let cause = survey.cause_of_addresses(&data, is_private_flat);
-    let has_guarded_loads = cause.is_some() && !options.target.avoids(Capability::GroupNonUniform);
-    let passes_addresses = cause.is_some() || options.buffer_form == BufferForm::Addresses;
+    let needs_addresses = cause.is_some();
+    let passes_addresses = needs_addresses || options.buffer_form == BufferForm::Addresses;
     if passes_addresses {
         check_addresses(module, options).map_err(|fault| match &cause {
             Some(cause) => cause.locate(fault, module, bodies),
@@ -79,10 +79,13 @@ pub(crate) fn run(
     let mut map = AddressMap {
         has_generic_addresses: passes_addresses,
         is_private_flat,
-        has_guarded_loads,
         ..Default::default()
     };
     map.regions = arenas::assign(module, &memory, &escaped, &mut map.placements)?;
+    // A generic pointer into an arena is no valid address, and only a switch keeps a load from it.
+    let has_arena = map.regions.private.is_some() || !map.regions.local.is_empty();
+    map.has_guarded_loads = (needs_addresses || passes_addresses && has_arena)
+        && !options.target.avoids(Capability::GroupNonUniform);
     let buffers = data.place(module, passes_addresses, &mut map.placements)?;
     let placements = &mut map.placements;
     let layout = Layout { module, memory: &memory, info, placements, passes_addresses };
